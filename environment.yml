@@ -1,0 +1,11 @@
+# The toolchain and control plane that `make` installs into .tools.
+name: davit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - rust=1.96.0
+  - rust-std-wasm32-unknown-unknown=1.96.0
+  - kubernetes-server=1.34.3
+  - kubernetes-client=1.34.3
+  - etcd=3.4.16
