@@ -1,0 +1,99 @@
+//! Settings and limits.
+
+use std::time::Duration;
+
+use crate::Networks;
+
+/// How a [`Transport`](crate::Transport) treats every BMC.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// Where connections may go.
+    pub networks: Networks,
+    /// PEM certificates of the trusted authorities. Without them only pinned BMCs are verified.
+    pub ca_pem: Option<Vec<u8>>,
+    /// For name resolution, TCP and TLS together.
+    pub connect_timeout: Duration,
+    /// From sending a read to the last byte of its reply.
+    pub read_timeout: Duration,
+    /// The same for a write or a login.
+    pub write_timeout: Duration,
+    /// For each wait behind other requests to the same BMC.
+    pub queue_timeout: Duration,
+    /// For all the pages and members of a collection.
+    pub collection_timeout: Duration,
+    /// For logging out of the whole fleet.
+    pub shutdown_timeout: Duration,
+    /// From a timeout to the first probe. Later probes back off.
+    pub probe_delay: Duration,
+    /// How long a rejected password rests. It must outlast a BMC's own lock.
+    pub login_pause: Duration,
+    /// How long credentials go unused before their session is closed and their state dropped.
+    pub unused_timeout: Duration,
+    /// How long a connection is kept for the next read.
+    pub idle_connection_timeout: Duration,
+    /// Requests in flight to one BMC.
+    pub max_requests_per_bmc: usize,
+    /// Idle connections to the whole fleet.
+    pub max_idle_connections: usize,
+    /// Size of a reply, before and after decompression, and of a whole collection.
+    pub max_reply_bytes: usize,
+    /// Size of the whole fleet's cached replies.
+    pub max_cache_bytes: usize,
+    /// Pages in a collection.
+    pub max_pages: usize,
+    /// Members in a collection.
+    pub max_members: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            networks: Networks::default(),
+            ca_pem: None,
+            connect_timeout: Duration::from_secs(10),
+            read_timeout: Duration::from_secs(30),
+            write_timeout: Duration::from_secs(120),
+            queue_timeout: Duration::from_secs(60),
+            collection_timeout: Duration::from_secs(180),
+            shutdown_timeout: Duration::from_secs(5),
+            probe_delay: Duration::from_secs(1),
+            login_pause: Duration::from_secs(600),
+            unused_timeout: Duration::from_secs(600),
+            idle_connection_timeout: Duration::from_secs(30),
+            max_requests_per_bmc: 3,
+            max_idle_connections: 256,
+            max_reply_bytes: 16 << 20,
+            max_cache_bytes: 64 << 20,
+            max_pages: 100,
+            max_members: 2000,
+        }
+    }
+}
+
+/// A setting that cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("{0:?} is not a network such as 10.0.0.0/8")]
+    Network(String),
+    #[error("the BMC certificate authorities are unusable: {0}")]
+    Authorities(String),
+    #[error("{0} must not be zero")]
+    Zero(&'static str),
+}
+
+impl Config {
+    /// Refuses the values that would stall every request or make a background task spin.
+    pub(crate) fn validate(&self) -> Result<(), ConfigError> {
+        let zeroes = [
+            ("max_requests_per_bmc", self.max_requests_per_bmc == 0),
+            ("probe_delay", self.probe_delay.is_zero()),
+            ("login_pause", self.login_pause.is_zero()),
+            ("unused_timeout", self.unused_timeout.is_zero()),
+            ("idle_connection_timeout", self.idle_connection_timeout.is_zero()),
+        ];
+        match zeroes.into_iter().find(|(_, is_zero)| *is_zero) {
+            Some((name, _)) => Err(ConfigError::Zero(name)),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! One HTTP/1.1 connection.
+//!
+//! This uses hyper's bare connection and not a client library, so nothing beneath it retries,
+//! redirects or picks a proxy, and it is always known whether a request may have left.
+
+use std::io::{self, Read};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use bytes::Bytes;
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use http::header::{self, HeaderMap};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::Incoming;
+use hyper::client::conn::http1;
+use hyper_util::rt::TokioIo;
+use rustls::pki_types::ServerName;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpStream, lookup_host};
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_rustls::TlsConnector;
+
+use crate::answer::Answer;
+use crate::target::Origin;
+use crate::{Cause, Config, Error, tls};
+
+pub(crate) struct Connection {
+    sender: http1::SendRequest<Full<Bytes>>,
+}
+
+/// What went wrong once a request had been handed to the connection.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Fault {
+    Closed,
+    TimedOut,
+    NotHttp,
+    TooLarge(usize),
+    Undecodable,
+}
+
+impl Fault {
+    pub fn error(self, origin: &Origin) -> Error {
+        let (cause, what) = match self {
+            Self::Closed => (Cause::Unreachable, "closed the connection mid-request".into()),
+            Self::TimedOut => (Cause::Timeout, "did not answer in time".into()),
+            Self::NotHttp => (Cause::BadReply, "did not answer in HTTP".into()),
+            Self::TooLarge(limit) => (Cause::BadReply, format!("sent more than {limit} bytes")),
+            Self::Undecodable => (Cause::BadReply, "sent a body that cannot be decoded".into()),
+        };
+        cause.error(format!("{origin} {what}"))
+    }
+}
+
+impl Connection {
+    pub async fn open(origin: &Origin, tls: TlsConnector, config: &Config) -> Result<Self, Error> {
+        let open = async {
+            let stream = connect(origin, config).await?;
+            if origin.https {
+                Self::over(origin, secure(origin, tls, stream).await?).await
+            } else {
+                Self::over(origin, stream).await
+            }
+        };
+        timeout(config.connect_timeout, open).await.map_err(|_| Fault::TimedOut.error(origin))?
+    }
+
+    async fn over(
+        origin: &Origin,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    ) -> Result<Self, Error> {
+        // Embedded web servers match header names by case and are careless with their own.
+        let (sender, driver) = http1::Builder::new()
+            .title_case_headers(true)
+            .allow_spaces_after_header_name_in_responses(true)
+            .allow_obsolete_multiline_headers_in_responses(true)
+            .handshake(TokioIo::new(stream))
+            .await
+            .map_err(|_| Fault::Closed.error(origin))?;
+        // The driver ends when the sender is dropped, and its errors surface through the sender.
+        tokio::spawn(driver);
+        Ok(Self { sender })
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.sender.is_closed()
+    }
+
+    /// Sends once. A status is worth having alone, so a fault in the body still gives an answer.
+    pub async fn send(
+        &mut self,
+        request: http::Request<Full<Bytes>>,
+        time_limit: Duration,
+        size_limit: usize,
+    ) -> Result<Answer, Fault> {
+        let deadline = Instant::now() + time_limit;
+        let response = async {
+            self.sender.ready().await?;
+            self.sender.send_request(request).await
+        };
+        let (head, body) = timeout_at(deadline, response)
+            .await
+            .map_err(|_| Fault::TimedOut)?
+            .map_err(|error| if error.is_parse() { Fault::NotHttp } else { Fault::Closed })?
+            .into_parts();
+        let body = timeout_at(deadline, read_body(body, &head.headers, size_limit)).await;
+        Ok(Answer::new(head.status, head.headers, body.unwrap_or(Err(Fault::TimedOut))))
+    }
+}
+
+/// Connects to the very addresses that were checked, so a name cannot change its answer between.
+async fn connect(origin: &Origin, config: &Config) -> Result<TcpStream, Error> {
+    let mut addresses = resolve(origin).await?;
+    addresses.retain(|address| config.networks.allows(address.ip()));
+    // A silent address must leave time for the next.
+    let share = config.connect_timeout.div_f64(addresses.len().max(1) as f64);
+    let mut failure = outside_networks(origin);
+    for address in addresses {
+        failure = match timeout(share, TcpStream::connect(address)).await {
+            Ok(connected) => match connected.and_then(without_delay) {
+                Ok(stream) => return Ok(stream),
+                Err(error) => Cause::Unreachable
+                    .error(format!("cannot connect to {origin}: {}", error.kind())),
+            },
+            Err(_) => Fault::TimedOut.error(origin),
+        };
+    }
+    Err(failure)
+}
+
+fn without_delay(stream: TcpStream) -> io::Result<TcpStream> {
+    stream.set_nodelay(true).map(|()| stream)
+}
+
+pub(crate) fn outside_networks(origin: &Origin) -> Error {
+    Error::Denied(format!("{origin} is outside the allowed BMC networks"))
+}
+
+async fn resolve(origin: &Origin) -> Result<Vec<SocketAddr>, Error> {
+    if let Some(address) = origin.literal() {
+        return Ok(vec![SocketAddr::new(address, origin.port)]);
+    }
+    match lookup_host((origin.host.to_string(), origin.port)).await {
+        Ok(addresses) => Ok(addresses.collect()),
+        Err(_) => Err(Cause::Unreachable.error(format!("cannot resolve {}", origin.host))),
+    }
+}
+
+async fn secure(
+    origin: &Origin,
+    tls: TlsConnector,
+    stream: TcpStream,
+) -> Result<tokio_rustls::client::TlsStream<TcpStream>, Error> {
+    let name = match origin.literal() {
+        Some(address) => ServerName::from(address),
+        None => ServerName::try_from(origin.host.to_string())
+            .map_err(|_| Error::Invalid(format!("{} is not a valid host name", origin.host)))?,
+    };
+    tls.connect(name, stream).await.map_err(|error| match tls::explain(&error) {
+        Some(reason) => Cause::Tls.error(format!("TLS with {origin} failed: {reason}")),
+        None => Cause::Unreachable.error(format!("{origin} hung up during the TLS handshake")),
+    })
+}
+
+/// Decodes by `Content-Encoding` whatever was asked for: some resources exist only compressed.
+async fn read_body(body: Incoming, headers: &HeaderMap, limit: usize) -> Result<Bytes, Fault> {
+    let raw = match Limited::new(body, limit).collect().await {
+        Ok(collected) => collected.to_bytes(),
+        Err(error) if error.is::<LengthLimitError>() => return Err(Fault::TooLarge(limit)),
+        Err(_) => return Err(Fault::Closed),
+    };
+    let encoding = headers.get(header::CONTENT_ENCODING).filter(|_| !raw.is_empty());
+    match encoding.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
+        Some(b"gzip" | b"x-gzip") => inflate(MultiGzDecoder::new(&raw[..]), limit),
+        Some(b"deflate") => inflate(ZlibDecoder::new(&raw[..]), limit),
+        // A copy, because a slice would pin the connection's whole read buffer in the cache.
+        None | Some(b"" | b"identity") => Ok(Bytes::copy_from_slice(&raw)),
+        Some(_) => Err(Fault::Undecodable),
+    }
+}
+
+fn inflate(decoder: impl Read, limit: usize) -> Result<Bytes, Fault> {
+    let mut body = Vec::new();
+    let one_too_many = (limit as u64).saturating_add(1);
+    match decoder.take(one_too_many).read_to_end(&mut body) {
+        Ok(length) if length > limit => Err(Fault::TooLarge(limit)),
+        Ok(_) => Ok(body.into_boxed_slice().into()),
+        Err(_) => Err(Fault::Undecodable),
+    }
+}

@@ -1,0 +1,127 @@
+//! Links, reduced to what may be sent.
+
+use std::fmt;
+use std::str::FromStr;
+
+use http::uri::PathAndQuery;
+
+use crate::Error;
+use crate::target::Origin;
+
+const MAX_BYTES: usize = 4096;
+
+/// The path and query of a link, exactly as they go on the wire.
+///
+/// Parsing drops a scheme, host and fragment, and refuses whatever a server might resolve to
+/// another path. Code that grants access by path should judge [`Link::path`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Link(PathAndQuery);
+
+impl Link {
+    pub(crate) fn fixed(path: &'static str) -> Self {
+        Self(PathAndQuery::from_static(path))
+    }
+
+    /// The path and query. Parsing them again gives the same link.
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+
+    /// The path without the query.
+    pub fn path(&self) -> &str {
+        self.0.path()
+    }
+
+    pub(crate) fn uri(&self) -> http::Uri {
+        self.0.clone().into()
+    }
+
+    pub(crate) fn with_parameter(&self, parameter: &str) -> Result<Self, Error> {
+        let separator = if self.0.query().is_some() { '&' } else { '?' };
+        format!("{self}{separator}{parameter}").parse()
+    }
+
+    /// Whether the two differ at most by a trailing slash and the case of the path.
+    pub(crate) fn names_same_resource(&self, other: &Self) -> bool {
+        let [this, that] = [self, other].map(|link| link.path().trim_end_matches('/'));
+        this.eq_ignore_ascii_case(that) && self.0.query() == other.0.query()
+    }
+
+    /// Where a redirect leads, unless it leaves `origin`.
+    pub(crate) fn within(origin: &Origin, location: &str) -> Option<Self> {
+        let named = match split_origin(location).0 {
+            "" => return location.parse().ok(),
+            host if host.starts_with("//") => format!("{}:{host}", origin.scheme()),
+            named => named.to_owned(),
+        };
+        if Origin::parse(&named).ok()? == *origin { location.parse().ok() } else { None }
+    }
+}
+
+impl FromStr for Link {
+    type Err = Error;
+
+    fn from_str(link: &str) -> Result<Self, Error> {
+        let invalid = |why: &str| Error::Invalid(format!("a Redfish path {why}"));
+        if link.len() > MAX_BYTES {
+            return Err(invalid(&format!("must not exceed {MAX_BYTES} bytes")));
+        }
+        let without_fragment = link.split_once('#').map_or(link, |(before, _)| before);
+        let (_, target) = split_origin(without_fragment);
+        if !target.starts_with('/') || target.starts_with("//") {
+            return Err(invalid("must start with one slash"));
+        }
+        let path = fully_decoded(target.split_once('?').map_or(target, |(path, _)| path));
+        if link.contains('\\') || path.contains(&b'\\') {
+            return Err(invalid("must not hold a backslash"));
+        }
+        if path.iter().any(u8::is_ascii_control) {
+            return Err(invalid("must not hold a control character"));
+        }
+        if path.split(|byte| *byte == b'/').any(is_dot_segment) {
+            return Err(invalid("must not hold a dot segment"));
+        }
+        // Some member ids hold a space, which a request line cannot carry as given.
+        let target = target.replace(' ', "%20");
+        target.parse().map(Self).map_err(|_| invalid("must hold only the characters of a URI"))
+    }
+}
+
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// Splits off a leading `scheme://host` or `//host`.
+fn split_origin(link: &str) -> (&str, &str) {
+    let has_prefix = |prefix: &&str| {
+        link.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+    };
+    let Some(prefix) = ["//", "http://", "https://"].into_iter().find(has_prefix) else {
+        return ("", link);
+    };
+    let host_length = link[prefix.len()..].find(['/', '?', '#']);
+    link.split_at(host_length.map_or(link.len(), |length| prefix.len() + length))
+}
+
+/// Undoes escapes to any depth, since a BMC's proxy and its backend may each decode once.
+fn fully_decoded(path: &str) -> Vec<u8> {
+    let mut decoded = Vec::with_capacity(path.len());
+    for byte in path.bytes() {
+        decoded.push(byte);
+        let mut unescaped = [0];
+        while let [.., b'%', high, low] = decoded[..]
+            && hex::decode_to_slice([high, low], &mut unescaped).is_ok()
+        {
+            decoded.truncate(decoded.len() - 3);
+            decoded.extend(unescaped);
+        }
+    }
+    decoded
+}
+
+/// Some servers drop `;parameters` before they resolve a segment.
+fn is_dot_segment(segment: &[u8]) -> bool {
+    matches!(segment, [b'.'] | [b'.', b'.'] | [b'.', b';', ..] | [b'.', b'.', b';', ..])
+}

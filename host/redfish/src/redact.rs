@@ -1,0 +1,106 @@
+//! Keeps passwords and tokens out of replies.
+//!
+//! BMCs echo them: in session resources, in accounts, and in complaints about a value. Replacing
+//! every occurrence would corrupt data when the password is `admin`, so a secret that could pass
+//! for ordinary text is replaced only where an echo would be.
+
+use http::header;
+use serde_json::Value;
+
+use crate::Credentials;
+use crate::answer::Answer;
+
+const REDACTED: &str = "[redacted]";
+
+/// Properties that hold someone's secret, known to us or not.
+const SECRET_PROPERTIES: [&str; 5] =
+    ["Password", "Token", "AuthToken", "SessionToken", "X-Auth-Token"];
+
+/// The secrets that one request could have shown to the BMC.
+pub(crate) struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub fn new(credentials: &Credentials, request_body: &[u8], tokens: &[Option<&str>]) -> Self {
+        let mut secrets = vec![credentials.password.clone(), credentials.basic()];
+        secrets.extend(tokens.iter().flatten().map(|token| token.to_string()));
+        collect("", &serde_json::from_slice(request_body).unwrap_or_default(), &mut secrets);
+        secrets.retain(|secret| !secret.is_empty());
+        // Longest first, or a secret inside another would leave the rest of that one readable.
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Self(secrets)
+    }
+
+    /// A body with nothing to hide stays as it is, byte for byte.
+    pub fn remove_from(&self, answer: &mut Answer) {
+        if answer.json.is_null() {
+            let mut text = String::from_utf8_lossy(&answer.body).into_owned();
+            let is_complaint = !answer.status.is_success();
+            if self.scrub_text(&mut text, is_complaint) {
+                answer.body = text.into();
+            }
+        } else if self.scrub("", &mut answer.json) {
+            answer.body = answer.json.to_string().into();
+        }
+        let mut location = answer.header(header::LOCATION).unwrap_or_default().to_owned();
+        if self.scrub_text(&mut location, false) {
+            answer.headers.remove(header::LOCATION);
+        }
+    }
+
+    /// Returns whether anything changed.
+    fn scrub(&self, property: &str, value: &mut Value) -> bool {
+        match value {
+            Value::Object(fields) => {
+                fields.iter_mut().filter_map(|(name, v)| self.scrub(name, v).then_some(())).count()
+                    > 0
+            }
+            Value::Array(items) => {
+                items.iter_mut().filter_map(|v| self.scrub(property, v).then_some(())).count() > 0
+            }
+            Value::String(text) if self.is_secret(property, text) => {
+                REDACTED.clone_into(text);
+                true
+            }
+            Value::String(text) => self.scrub_text(text, property.eq_ignore_ascii_case("Message")),
+            _ => false,
+        }
+    }
+
+    fn is_secret(&self, property: &str, text: &str) -> bool {
+        let is_known = || self.0.iter().any(|secret| secret == text);
+        let always = SECRET_PROPERTIES.iter().any(|name| name.eq_ignore_ascii_case(property));
+        (always && !text.is_empty())
+            || (is_known() && (property == "MessageArgs" || suggests_secret(property)))
+    }
+
+    fn scrub_text(&self, text: &mut String, is_complaint: bool) -> bool {
+        let mut changed = false;
+        for secret in &self.0 {
+            if (is_complaint || is_unmistakable(secret)) && text.contains(secret) {
+                *text = text.replace(secret, REDACTED);
+                changed = true;
+            }
+        }
+        changed
+    }
+}
+
+/// Gathers the secrets that a request body sets, such as an account's new password.
+fn collect(property: &str, value: &Value, secrets: &mut Vec<String>) {
+    match value {
+        Value::Object(fields) => fields.iter().for_each(|(name, v)| collect(name, v, secrets)),
+        Value::Array(items) => items.iter().for_each(|v| collect(property, v, secrets)),
+        Value::String(text) if suggests_secret(property) => secrets.push(text.clone()),
+        _ => {}
+    }
+}
+
+fn suggests_secret(property: &str) -> bool {
+    let property = property.to_ascii_lowercase();
+    ["passw", "passphrase", "token", "secret"].iter().any(|word| property.contains(word))
+}
+
+/// Too long or too odd to appear in a resource by chance, as `Administrator` would.
+fn is_unmistakable(secret: &str) -> bool {
+    secret.len() >= 20 || (secret.len() >= 12 && !secret.chars().all(char::is_alphabetic))
+}
