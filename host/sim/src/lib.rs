@@ -1,0 +1,24 @@
+//! A stateful Redfish simulator for many machines.
+//!
+//! A [`Tree`] holds the documents of one model of BMC. A [`Service`] is one BMC: a small state
+//! laid over a shared tree, with no sockets and no clock, so a test can drive it with simulated
+//! time. A [`Simulator`] puts services on the network. `docs/simulator.md` is the manual.
+
+mod boot;
+mod config;
+mod identity;
+mod machine;
+mod network;
+mod probe;
+mod quirk;
+mod service;
+mod tree;
+
+pub use boot::{BootOverride, BootSource, OverrideEnabled};
+pub use config::BmcConfig;
+pub use machine::{MachineView, PowerState};
+pub use network::{RunningBmc, Scheme, Simulator, Traffic};
+pub use probe::Registration;
+pub use quirk::{Quirk, UnknownQuirk};
+pub use service::{Delivery, LoggedRequest, MAX_REQUEST_BYTES, RequestTotals, Service};
+pub use tree::{CaptureError, Tree};

@@ -1,0 +1,72 @@
+//! What decides where a machine boots from.
+
+use serde_json::Value;
+
+pub(crate) const ENABLED: &str = "BootSourceOverrideEnabled";
+pub(crate) const TARGET: &str = "BootSourceOverrideTarget";
+pub(crate) const MODE: &str = "BootSourceOverrideMode";
+pub(crate) const ORDER: &str = "BootOrder";
+
+/// Where a machine booted from. Every local device counts as a disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BootSource {
+    Network,
+    Disk,
+}
+
+/// For how many boots the override holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OverrideEnabled {
+    Disabled,
+    Once,
+    Continuous,
+}
+
+impl OverrideEnabled {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Disabled => "Disabled",
+            Self::Once => "Once",
+            Self::Continuous => "Continuous",
+        }
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        [Self::Disabled, Self::Once, Self::Continuous].into_iter().find(|it| it.as_str() == text)
+    }
+}
+
+/// The three `BootSourceOverride` properties of a system.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BootOverride {
+    pub enabled: OverrideEnabled,
+    /// `None`, `Pxe`, `Hdd` or another value that the tree allows.
+    pub target: String,
+    /// `UEFI` or `Legacy`, where the tree has the property.
+    pub mode: Option<String>,
+}
+
+impl BootOverride {
+    pub(crate) fn read(boot: &Value) -> Self {
+        let enabled = boot[ENABLED].as_str().and_then(OverrideEnabled::parse);
+        Self {
+            enabled: enabled.unwrap_or(OverrideEnabled::Disabled),
+            target: boot[TARGET].as_str().unwrap_or("None").to_owned(),
+            mode: boot[MODE].as_str().map(str::to_owned),
+        }
+    }
+
+    /// The source that the override forces on this boot. `Once` is used up.
+    pub(crate) fn consume(&mut self) -> Option<BootSource> {
+        let source = match (self.enabled, self.target.as_str()) {
+            (OverrideEnabled::Disabled, _) | (_, "None") => None,
+            (_, "Pxe" | "UefiHttp") => Some(BootSource::Network),
+            _ => Some(BootSource::Disk),
+        };
+        if self.enabled == OverrideEnabled::Once {
+            self.enabled = OverrideEnabled::Disabled;
+            self.target = "None".into();
+        }
+        source
+    }
+}

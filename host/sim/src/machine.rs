@@ -1,0 +1,250 @@
+//! One machine behind a BMC: its power, its boots and the probe that a network boot starts.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::identity::{Identity, byte_swapped, uuid_from};
+use crate::tree::System;
+use crate::{BmcConfig, BootOverride, BootSource, Quirk};
+
+const REMEMBERED_BOOTS: usize = 256;
+
+/// The `PowerState` of a system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PowerState {
+    Off,
+    PoweringOn,
+    On,
+    PoweringOff,
+}
+
+impl PowerState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Off => "Off",
+            Self::PoweringOn => "PoweringOn",
+            Self::On => "On",
+            Self::PoweringOff => "PoweringOff",
+        }
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let all = [Self::Off, Self::PoweringOn, Self::On, Self::PoweringOff];
+        all.into_iter().find(|state| state.as_str() == text)
+    }
+}
+
+/// A snapshot of one machine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MachineView {
+    pub uri: String,
+    /// The `UUID` exactly as Redfish shows it.
+    pub uuid: Option<String>,
+    /// The UUID under which the machine registers.
+    pub host_uuid: String,
+    pub power: PowerState,
+    pub boot_override: BootOverride,
+    pub boot_order: Vec<String>,
+    /// The latest 256 boots, oldest first.
+    pub boots: Vec<BootSource>,
+}
+
+/// What a reset asks of the machine, whatever the vendor calls it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PowerCommand {
+    On,
+    Shutdown,
+    ForceOff,
+    Reboot,
+    ForceRestart,
+    PushButton,
+    /// Interrupts the operating system and leaves the power alone.
+    Nmi,
+}
+
+impl PowerCommand {
+    pub fn for_reset_type(reset_type: &str) -> Option<Self> {
+        Some(match reset_type {
+            "On" | "ForceOn" => Self::On,
+            // `Off` is Cray's name for it.
+            "GracefulShutdown" | "Off" => Self::Shutdown,
+            "ForceOff" => Self::ForceOff,
+            "GracefulRestart" => Self::Reboot,
+            "ForceRestart" | "PowerCycle" | "FullPowerCycle" => Self::ForceRestart,
+            "PushPowerButton" => Self::PushButton,
+            "Nmi" => Self::Nmi,
+            _ => return None,
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Phase {
+    Off,
+    PoweringOn { until: Duration },
+    SelfTest { until: Duration, source: BootSource },
+    RunningFromDisk,
+    RunningProbe { next_registration: Duration },
+    PoweringOff { until: Duration, restart: bool },
+}
+
+pub(crate) struct Machine {
+    pub system: Arc<System>,
+    pub boot_override: BootOverride,
+    pub boot_order: Arc<[String]>,
+    /// The `IndicatorLED`, once a client has changed it from the tree's.
+    pub indicator: Option<String>,
+    pub host_uuid: String,
+    pub ignores_shutdown: bool,
+    /// Q23c: a configuration job takes over the next boot.
+    pub job_pending: bool,
+    phase: Phase,
+    boots: Vec<BootSource>,
+}
+
+impl Machine {
+    pub fn new(system: Arc<System>, config: &BmcConfig) -> Self {
+        let until = config.power_delay;
+        let phase = match config.power.unwrap_or(system.power) {
+            PowerState::Off => Phase::Off,
+            PowerState::PoweringOn => Phase::PoweringOn { until },
+            PowerState::On => Phase::RunningFromDisk,
+            PowerState::PoweringOff => Phase::PoweringOff { until, restart: false },
+        };
+        // A host has a UUID even when its BMC shows none.
+        let uuid = system.uuid.clone().unwrap_or_else(|| uuid_from(&system.uri));
+        Self {
+            boot_override: system.boot_override.clone(),
+            boot_order: system.boot_order.clone(),
+            indicator: None,
+            host_uuid: Identity(config.index).uuid(&uuid).to_lowercase(),
+            ignores_shutdown: false,
+            job_pending: false,
+            phase,
+            boots: Vec::new(),
+            system,
+        }
+    }
+
+    pub fn power(&self) -> PowerState {
+        match self.phase {
+            Phase::Off => PowerState::Off,
+            Phase::PoweringOn { .. } => PowerState::PoweringOn,
+            Phase::PoweringOff { .. } => PowerState::PoweringOff,
+            Phase::SelfTest { .. } | Phase::RunningFromDisk | Phase::RunningProbe { .. } => {
+                PowerState::On
+            }
+        }
+    }
+
+    pub fn in_self_test(&self) -> bool {
+        matches!(self.phase, Phase::PoweringOn { .. } | Phase::SelfTest { .. })
+    }
+
+    /// The `UUID` that Redfish shows.
+    pub fn shown_uuid(&self, config: &BmcConfig) -> Option<String> {
+        let uuid = Identity(config.index).uuid(self.system.uuid.as_ref()?);
+        Some(if config.has(Quirk::Q36) { byte_swapped(&uuid).to_uppercase() } else { uuid })
+    }
+
+    pub fn view(&self, config: &BmcConfig) -> MachineView {
+        MachineView {
+            uri: self.system.uri.clone(),
+            uuid: self.shown_uuid(config),
+            host_uuid: self.host_uuid.clone(),
+            power: self.power(),
+            boot_override: self.boot_override.clone(),
+            boot_order: self.boot_order.to_vec(),
+            boots: self.boots.clone(),
+        }
+    }
+
+    pub fn command(&mut self, command: PowerCommand, now: Duration, config: &BmcConfig) {
+        use PowerCommand::*;
+
+        let until = now.saturating_add(config.power_delay);
+        self.phase = match (command, self.phase) {
+            (Nmi, _) | (Shutdown, Phase::Off) => self.phase,
+            (ForceOff, _) => Phase::Off,
+            (ForceRestart, _) | (On | Reboot | PushButton, Phase::Off) => {
+                Phase::PoweringOn { until }
+            }
+            (_, Phase::PoweringOff { until, .. }) => {
+                Phase::PoweringOff { until, restart: matches!(command, On | Reboot) }
+            }
+            (On, _) => self.phase,
+            (Shutdown | Reboot | PushButton, _) if self.ignores_shutdown => self.phase,
+            (Shutdown | PushButton, _) => Phase::PoweringOff { until, restart: false },
+            (Reboot, _) => Phase::PoweringOff { until, restart: true },
+        };
+        self.settle(now, config);
+    }
+
+    /// Puts the machine in a state at once, whatever its BMC and operating system would do.
+    pub fn force(&mut self, state: PowerState, now: Duration, config: &BmcConfig) {
+        let until = now.saturating_add(config.power_delay);
+        self.phase = match state {
+            _ if state == self.power() => self.phase,
+            PowerState::Off => Phase::Off,
+            PowerState::PoweringOn => Phase::PoweringOn { until },
+            PowerState::On => self.boot(now, config),
+            PowerState::PoweringOff => Phase::PoweringOff { until, restart: false },
+        };
+        self.settle(now, config);
+    }
+
+    /// Passes through every phase that has ended by `now`. Each starts when the last one ended,
+    /// so the outcome does not depend on how often this is called.
+    pub fn settle(&mut self, now: Duration, config: &BmcConfig) {
+        loop {
+            self.phase = match self.phase {
+                Phase::PoweringOn { until } if until <= now && config.has(Quirk::Q21) => Phase::Off,
+                Phase::PoweringOn { until } if until <= now => self.boot(until, config),
+                Phase::SelfTest { until, source } if until <= now => match source {
+                    BootSource::Network => Phase::RunningProbe { next_registration: until },
+                    BootSource::Disk => Phase::RunningFromDisk,
+                },
+                Phase::PoweringOff { until, restart: true } if until <= now => {
+                    Phase::PoweringOn { until: until.saturating_add(config.power_delay) }
+                }
+                Phase::PoweringOff { until, restart: false } if until <= now => Phase::Off,
+                _ => return,
+            };
+        }
+    }
+
+    pub fn next_change(&self) -> Option<Duration> {
+        match self.phase {
+            Phase::Off | Phase::RunningFromDisk => None,
+            Phase::PoweringOn { until }
+            | Phase::SelfTest { until, .. }
+            | Phase::PoweringOff { until, .. } => Some(until),
+            Phase::RunningProbe { next_registration } => Some(next_registration),
+        }
+    }
+
+    /// When the probe registers next, if it is running.
+    pub fn next_registration(&mut self) -> Option<&mut Duration> {
+        match &mut self.phase {
+            Phase::RunningProbe { next_registration } => Some(next_registration),
+            _ => None,
+        }
+    }
+
+    fn boot(&mut self, at: Duration, config: &BmcConfig) -> Phase {
+        let first_entry = self.boot_order.first();
+        let source = match self.boot_override.consume() {
+            _ if std::mem::take(&mut self.job_pending) => BootSource::Disk,
+            Some(source) => source,
+            None if first_entry.is_some_and(|it| self.system.network_entries.contains(it)) => {
+                BootSource::Network
+            }
+            None => BootSource::Disk,
+        };
+        if self.boots.len() == REMEMBERED_BOOTS {
+            self.boots.remove(0);
+        }
+        self.boots.push(source);
+        Phase::SelfTest { until: at.saturating_add(config.boot_delay), source }
+    }
+}

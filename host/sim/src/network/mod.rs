@@ -1,0 +1,169 @@
+//! Services on real sockets and the real clock.
+
+mod connection;
+mod registry;
+mod tls;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use tokio::net::TcpListener;
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+use tokio::time::{Duration, Instant};
+
+use crate::{BmcConfig, Service};
+use registry::Registry;
+use tls::SelfSigned;
+
+/// How a BMC is reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheme {
+    Http,
+    /// With a certificate that the BMC signs itself when it starts.
+    Https,
+}
+
+impl std::fmt::Display for Scheme {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Http => "http",
+            Self::Https => "https",
+        })
+    }
+}
+
+/// Starts BMCs whose machines all register at one registry.
+#[derive(Clone)]
+pub struct Simulator {
+    registry: Result<Option<Registry>, String>,
+}
+
+impl Simulator {
+    /// Without a URL, registrations go nowhere. [`Self::serve`] reports a URL that is unusable.
+    pub fn new(registry_url: Option<String>) -> Simulator {
+        Simulator { registry: registry_url.as_deref().map(Registry::new).transpose() }
+    }
+
+    /// Starts one BMC. Port 0 picks a free port.
+    pub async fn serve(
+        &self,
+        config: BmcConfig,
+        address: SocketAddr,
+        scheme: Scheme,
+    ) -> io::Result<RunningBmc> {
+        let registry = (self.registry.clone())
+            .map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
+        let listener = TcpListener::bind(address).await.map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot listen on {address}: {error}"))
+        })?;
+        let address = listener.local_addr()?;
+        let tls = (scheme == Scheme::Https).then(|| SelfSigned::new(address.ip())).transpose()?;
+        let (acceptor, certificate_pem) = tls.map(|tls| (tls.acceptor, tls.pem)).unzip();
+
+        let bmc = Arc::new(Bmc {
+            service: Mutex::new(Service::new(config)),
+            started: Instant::now(),
+            rescheduled: Notify::new(),
+            hanging: AtomicBool::new(false),
+            traffic: Mutex::default(),
+        });
+        let mut tasks = JoinSet::new();
+        tasks.spawn(connection::accept(listener, acceptor, bmc.clone()));
+        if let Some(registry) = registry {
+            tasks.spawn(registry.report(bmc.clone()));
+        }
+        Ok(RunningBmc { bmc, address, scheme, certificate_pem, tasks })
+    }
+}
+
+/// A BMC that is listening. Dropping it closes its port and its connections.
+pub struct RunningBmc {
+    bmc: Arc<Bmc>,
+    address: SocketAddr,
+    scheme: Scheme,
+    certificate_pem: Option<String>,
+    tasks: JoinSet<()>,
+}
+
+impl RunningBmc {
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Such as `https://127.0.0.1:8000`.
+    pub fn url(&self) -> String {
+        format!("{}://{}", self.scheme, self.address)
+    }
+
+    /// Looks at or changes the service, brought up to the present. Requests wait meanwhile.
+    pub fn with<T>(&self, f: impl FnOnce(&mut Service) -> T) -> T {
+        self.bmc.with(|service, _| f(service))
+    }
+
+    /// Valid for `localhost`, both loopback addresses and the address served.
+    pub fn certificate_pem(&self) -> Option<&str> {
+        self.certificate_pem.as_deref()
+    }
+
+    /// A request that arrives while the BMC hangs has no effect and is never answered.
+    pub fn set_hanging(&self, hanging: bool) {
+        self.bmc.hanging.store(hanging, Ordering::Relaxed);
+    }
+
+    pub fn set_latency(&self, latency: Duration) {
+        self.with(|service| service.set_latency(latency));
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        *self.bmc.traffic.lock()
+    }
+
+    /// Like dropping, but returns only when the port is free again.
+    pub async fn stop(mut self) {
+        self.tasks.shutdown().await;
+    }
+}
+
+impl std::fmt::Debug for RunningBmc {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("RunningBmc").field(&self.url()).finish()
+    }
+}
+
+/// What a BMC's sockets have seen, answered or not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    pub connections: u64,
+    pub requests: u64,
+    /// Requests that are waiting for their answer.
+    pub in_flight: usize,
+    pub peak_in_flight: usize,
+}
+
+/// What a BMC's tasks and its handle share.
+struct Bmc {
+    service: Mutex<Service>,
+    started: Instant,
+    /// Signals that the service's next change has moved.
+    rescheduled: Notify,
+    hanging: AtomicBool,
+    traffic: Mutex<Traffic>,
+}
+
+impl Bmc {
+    fn with<T>(&self, f: impl FnOnce(&mut Service, Duration) -> T) -> T {
+        let mut service = self.service.lock();
+        let now = self.started.elapsed();
+        let planned = service.next_change();
+        service.settle(now);
+        let result = f(&mut service, now);
+        if service.next_change() != planned {
+            self.rescheduled.notify_one();
+        }
+        result
+    }
+}

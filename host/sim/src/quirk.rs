@@ -1,0 +1,98 @@
+//! The catalogue of ways in which real BMCs depart from the standard.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// Declares each quirk once, so that its id, documentation and summary cannot drift apart.
+macro_rules! quirks {
+    ($($id:ident: $summary:literal,)*) => {
+        /// A misbehaviour seen on real BMCs, which can be switched on by itself.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Quirk {
+            $(#[doc = $summary] $id,)*
+        }
+
+        impl Quirk {
+            pub const ALL: &[Quirk] = &[$(Quirk::$id,)*];
+
+            pub fn id(self) -> &'static str {
+                match self {
+                    $(Quirk::$id => stringify!($id),)*
+                }
+            }
+
+            /// What the BMC does, in one line.
+            pub fn summary(self) -> &'static str {
+                match self {
+                    $(Quirk::$id => $summary,)*
+                }
+            }
+        }
+    };
+}
+
+quirks! {
+    Q01: "Holds few sessions; a login beyond them gets 503",
+    Q02: "Goes away after Manager.Reset and forgets its sessions",
+    Q03: "Locks the account after five failed logins",
+    Q04a: "Takes logins only at /redfish/v1/Sessions",
+    Q04b: "Names a new session by a full https URL",
+    Q05: "Answers 403 until the password is changed",
+    Q06: "Answers 403 for resources that need a licence",
+    Q08: "Answers 428 to a PATCH without If-Match",
+    Q09a: "Issues weak ETags and accepts only the strong form",
+    Q09b: "Accepts an ETag only without its quotes",
+    Q09c: "Refuses every If-Match",
+    Q10a: "Serves registries and BIOS resources only compressed",
+    Q10b: "Adds -gzip to the ETag of a compressed reply",
+    Q11: "Redirects to a trailing slash; has lower-case and escaped links",
+    Q12a: "Sends errors as XHTML",
+    Q12b: "Sends an error's extended info as an object",
+    Q12c: "Sends errors with the key MessageID and no text",
+    Q13a: "Reports a successful write inside an error object",
+    Q13b: "Sets the boot override but answers with warnings and 400",
+    Q14a: "Refuses an IPv6 Host header without brackets",
+    Q14b: "Refuses a Host header that is not an IP address",
+    Q16: "Is slow to answer writes and the first login",
+    Q17: "Closes a kept-alive connection when it is reused",
+    Q18: "Answers 503 for systems and storage for a while",
+    Q19: "Refuses a reset that does not fit the power state",
+    Q20: "Lists reset types only in ActionInfo, and lacks the restarts",
+    Q21: "Accepts power-on and stays off",
+    Q22: "Refuses a boot target during the power-on self-test",
+    Q23a: "Has no boot mode and refuses one",
+    Q23b: "Shows the boot mode but refuses to write it",
+    Q23c: "Boots from disk after the boot mode was sent",
+    Q23d: "Refuses the boot target None",
+    Q24: "Resets the override properties that a PATCH leaves out",
+    Q25a: "Takes boot changes only on the settings object",
+    Q25b: "Has a settings object that refuses the boot override",
+    Q33: "Splits collections into pages",
+    Q34: "Reports mistyped values, an empty slot and a broken member",
+    Q35: "Lists a baseboard and an auxiliary manager first",
+    Q36: "Shows the system UUID byte-swapped and in upper case",
+}
+
+impl fmt::Display for Quirk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.id())
+    }
+}
+
+impl FromStr for Quirk {
+    type Err = UnknownQuirk;
+
+    fn from_str(id: &str) -> Result<Self, UnknownQuirk> {
+        let found = Self::ALL.iter().find(|quirk| quirk.id().eq_ignore_ascii_case(id));
+        found.copied().ok_or_else(|| UnknownQuirk(id.to_owned()))
+    }
+}
+
+/// An id that names no [`Quirk`].
+#[derive(Debug, thiserror::Error)]
+#[error("unknown quirk {:?}; the known ones are {}", .0, known_ids())]
+pub struct UnknownQuirk(String);
+
+fn known_ids() -> String {
+    Quirk::ALL.iter().map(|quirk| quirk.id()).collect::<Vec<_>>().join(", ")
+}

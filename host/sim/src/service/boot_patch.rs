@@ -1,0 +1,123 @@
+//! Changes to `Boot`, where vendors differ most.
+
+use serde_json::Value;
+
+use super::Service;
+use super::fault::{Fault, Message};
+use super::patch::{choice, refusal};
+use crate::boot::{ENABLED, MODE, ORDER, TARGET};
+use crate::machine::Machine;
+use crate::tree::strings;
+use crate::{BmcConfig, OverrideEnabled, Quirk};
+
+const STANDARD_TARGETS: &[&str] =
+    &["None", "Pxe", "UefiHttp", "Hdd", "Cd", "Usb", "BiosSetup", "Diags", "UefiTarget"];
+
+/// A change that has passed every check.
+#[derive(Default)]
+pub(super) struct BootPatch {
+    enabled: Option<OverrideEnabled>,
+    target: Option<String>,
+    mode: Option<String>,
+    order: Option<Vec<String>>,
+}
+
+impl Service {
+    pub(super) fn check_boot(
+        &self,
+        system: usize,
+        shown: &Value,
+        changes: &Value,
+    ) -> Result<BootPatch, Fault> {
+        let machine = &self.machines[system];
+        let changes =
+            changes.as_object().ok_or_else(|| Fault::wrong_type("Boot", changes, "an object"))?;
+        let mut patch = BootPatch::default();
+        for (name, value) in changes {
+            match name.as_str() {
+                // Only the settings object lacks them.
+                ENABLED | TARGET if self.has(Quirk::Q25b) && shown.get(name).is_none() => {
+                    return Err(Fault::property_not_writable(name));
+                }
+                _ if shown.get(name).is_none() => return Err(Fault::property_unknown(name)),
+                ENABLED => {
+                    let enabled = choice(shown, name, value, &["Disabled", "Once", "Continuous"])?;
+                    patch.enabled = OverrideEnabled::parse(&enabled);
+                }
+                TARGET if self.has(Quirk::Q22) && machine.in_self_test() => {
+                    let text = "The boot target cannot be changed during POST.";
+                    return Err(
+                        Message::new("iLO.2.37.UnableToModifyDuringSystemPOST", text).status(400)
+                    );
+                }
+                TARGET if self.has(Quirk::Q23d) && value == "None" => {
+                    let text = format!("{TARGET} cannot be set to None.");
+                    return Err(Message::base("PropertyValueNotInList", text)
+                        .arg("None")
+                        .arg(name)
+                        .status(400));
+                }
+                TARGET => patch.target = Some(choice(shown, name, value, STANDARD_TARGETS)?),
+                MODE if !self.has(Quirk::Q23b) => {
+                    patch.mode = Some(choice(shown, name, value, &["UEFI", "Legacy"])?);
+                }
+                ORDER => patch.order = Some(check_order(value, &machine.system.boot_order)?),
+                _ => return Err(refusal(shown, name)),
+            }
+        }
+        Ok(patch)
+    }
+}
+
+fn check_order(value: &Value, known: &[String]) -> Result<Vec<String>, Fault> {
+    let order = strings(value)
+        .filter(|order| value.as_array().is_some_and(|items| items.len() == order.len()))
+        .ok_or_else(|| Fault::wrong_type(ORDER, value, "an array of strings"))?;
+    for (position, entry) in order.iter().enumerate() {
+        if !known.contains(entry) {
+            return Err(Fault::not_in_list(ORDER, entry, known));
+        }
+        if order[..position].contains(entry) {
+            let text = format!("{ORDER} names {entry} twice.");
+            return Err(Message::base("PropertyValueIncorrect", text)
+                .arg(ORDER)
+                .arg(entry)
+                .status(400));
+        }
+    }
+    Ok(order)
+}
+
+impl BootPatch {
+    /// Returns the warnings with which the BMC answers although it made the change.
+    pub fn apply(mut self, machine: &mut Machine, config: &BmcConfig) -> Option<Fault> {
+        let sets_override = self.enabled.is_some() || self.target.is_some() || self.mode.is_some();
+        machine.job_pending |= config.has(Quirk::Q23c) && self.mode.is_some();
+        if sets_override && config.has(Quirk::Q24) {
+            self.enabled.get_or_insert(OverrideEnabled::Once);
+            self.target.get_or_insert_with(|| "None".into());
+            self.mode.get_or_insert_with(|| "Legacy".into());
+        }
+        let warns = sets_override && config.has(Quirk::Q13b);
+
+        let current = &mut machine.boot_override;
+        if let Some(enabled) = self.enabled {
+            current.enabled = enabled;
+        }
+        if let Some(target) = self.target {
+            current.target = target;
+        }
+        if self.mode.is_some() && !warns {
+            current.mode = self.mode;
+        }
+        if let Some(order) = self.order {
+            machine.boot_order = order.into();
+        }
+
+        warns.then(|| {
+            Message::new("IDRAC.1.6.SYS444", format!("{MODE} was left as it is."))
+                .status(if config.has(Quirk::Q13a) { 200 } else { 400 })
+                .and(Message::new("IDRAC.1.6.SYS410", "Some properties could not be changed."))
+        })
+    }
+}

@@ -1,0 +1,178 @@
+//! The quirks that change which documents exist and what they say.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+
+use super::Service;
+use super::fault::{Fault, Message};
+use super::resource::{hide, show};
+use crate::Quirk;
+use crate::tree::link;
+
+/// Q11: ends each processor's URI. A client that decodes or encodes it again gets 404.
+const ESCAPED_SUFFIX: &str = "%23Socket%7C0";
+/// Q34: ids of the processors that are added.
+const EMPTY_SOCKET: &str = "CPUempty";
+const BROKEN_PROCESSOR: &str = "CPUnil";
+/// Q35: the members that come first.
+const BASEBOARD: &str = "/redfish/v1/Systems/Baseboard";
+const BASEBOARD_BIOS: &str = "/redfish/v1/Systems/Baseboard/Bios";
+const AUXILIARY_MANAGER: &str = "/redfish/v1/Managers/Auxiliary";
+
+/// The last part of `@odata.type`, such as `Processor`.
+pub(super) fn kind(document: &Value) -> &str {
+    document["@odata.type"].as_str().and_then(|name| name.rsplit('.').next()).unwrap_or_default()
+}
+
+impl Service {
+    /// The document behind a path, before state and distortions are applied.
+    pub(super) fn stored(&self, path: &str) -> Option<Cow<'_, Value>> {
+        if !self.has(Quirk::Q11) {
+            return self.stored_plainly(path);
+        }
+        let mut bios_uris = self.config.tree.systems().iter().filter_map(|it| it.bios_uri.as_ref());
+        if let Some(bios) = bios_uris.find(|uri| uri.to_lowercase() == path) {
+            return self.stored_plainly(bios);
+        }
+        let unescaped = path.strip_suffix(ESCAPED_SUFFIX);
+        let document = self.stored_plainly(unescaped.unwrap_or(path))?;
+        ((kind(&document) == "Processor") == unescaped.is_some()).then_some(document)
+    }
+
+    fn stored_plainly(&self, path: &str) -> Option<Cow<'_, Value>> {
+        let tree = &self.config.tree;
+        if let Some(document) = tree.get(path) {
+            return Some(Cow::Borrowed(document));
+        }
+        let (parent, id) = path.rsplit_once('/')?;
+        let (schema, mut document) = match path {
+            BASEBOARD if self.has(Quirk::Q35) => (
+                "ComputerSystem.v1_20_0.ComputerSystem",
+                json!({ "PowerState": "On", "Bios": { "@odata.id": BASEBOARD_BIOS } }),
+            ),
+            BASEBOARD_BIOS if self.has(Quirk::Q35) => {
+                ("Bios.v1_2_0.Bios", json!({ "Attributes": {} }))
+            }
+            AUXILIARY_MANAGER if self.has(Quirk::Q35) => {
+                ("Manager.v1_17_0.Manager", json!({ "ManagerType": "AuxiliaryController" }))
+            }
+            _ if self.has(Quirk::Q34)
+                && [EMPTY_SOCKET, BROKEN_PROCESSOR].contains(&id)
+                && kind(tree.get(parent)?) == "ProcessorCollection" =>
+            {
+                ("Processor.v1_18_0.Processor", json!({ "Status": { "State": "Absent" } }))
+            }
+            _ => return None,
+        };
+        document["@odata.id"] = path.into();
+        document["@odata.type"] = format!("#{schema}").into();
+        document["Id"] = id.into();
+        document["Name"] = id.into();
+        Some(Cow::Owned(document))
+    }
+
+    pub(super) fn distort(&self, path: &str, document: &mut Value) -> Result<(), Fault> {
+        for quirk in &self.config.quirks {
+            match quirk {
+                Quirk::Q04a => move_sessions(document, self.sessions_uri()),
+                Quirk::Q06 => require_licence(path, document)?,
+                Quirk::Q34 => loosen(path, document)?,
+                Quirk::Q35 => crowd(document),
+                _ => {}
+            }
+        }
+        // Last, so that it also covers the links that other quirks add.
+        if self.has(Quirk::Q11) {
+            respell_links(document);
+        }
+        Ok(())
+    }
+}
+
+fn move_sessions(document: &mut Value, uri: &str) {
+    let pointer = match kind(document) {
+        "ServiceRoot" => "/Links/Sessions/@odata.id",
+        "SessionService" => "/Sessions/@odata.id",
+        _ => return,
+    };
+    if let Some(link) = document.pointer_mut(pointer) {
+        *link = uri.into();
+    }
+}
+
+fn require_licence(path: &str, document: &Value) -> Result<(), Fault> {
+    match kind(document) {
+        "SecureBoot" | "StorageCollection" | "SoftwareInventoryCollection" => {
+            let text = format!("{path} needs the licence SFT-DCMS-SINGLE.");
+            Err(Message::new("SMC.1.0.OemLicenseNotPassed", text).status(403))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn respell_links(document: &mut Value) {
+    let escape = |target: &mut Value| {
+        if let Some(uri) = link(target) {
+            target["@odata.id"] = format!("{uri}{ESCAPED_SUFFIX}").into();
+        }
+    };
+    match kind(document) {
+        "Processor" => escape(document),
+        "ProcessorCollection" => edit_members(document, |all| all.iter_mut().for_each(escape)),
+        "ComputerSystem" => {
+            if let Some(uri) = link(&document["Bios"]).filter(|uri| *uri != BASEBOARD_BIOS) {
+                document["Bios"]["@odata.id"] = format!("{}/", uri.to_lowercase()).into();
+            }
+        }
+        _ => {}
+    }
+}
+
+fn loosen(path: &str, document: &mut Value) -> Result<(), Fault> {
+    match kind(document) {
+        "Processor" if document["Id"] == BROKEN_PROCESSOR => {
+            return Err(Message::base("InternalError", "The processor cannot be read.").status(500));
+        }
+        "Processor" => {
+            show(document, "MaxSpeedMHz", "");
+            show(document, "Socket", 1);
+            show(document, "TotalThreads", "N/A");
+        }
+        "ProcessorCollection" => edit_members(document, |members| {
+            let added = [BROKEN_PROCESSOR, EMPTY_SOCKET];
+            members.extend(added.map(|id| json!({ "@odata.id": format!("{path}/{id}") })));
+        }),
+        "Memory" => show(document, "CapacityMiB", Value::Null),
+        "EthernetInterface" => show(document, "MACAddress", "Not Available"),
+        "Manager" => hide(document, "PowerState"),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn crowd(document: &mut Value) {
+    let prepend = |uri| move |all: &mut Vec<Value>| all.insert(0, json!({ "@odata.id": uri }));
+    match kind(document) {
+        "ComputerSystemCollection" => edit_members(document, prepend(BASEBOARD)),
+        "ManagerCollection" => edit_members(document, prepend(AUXILIARY_MANAGER)),
+        "ComputerSystem" => {
+            show(document, "SerialNumber", "SHARED0001");
+            if let Some(links) = document.get_mut("Links") {
+                hide(links, "ManagedBy");
+            }
+        }
+        "Manager" if document["ManagerType"] == "BMC" => {
+            show(document, "ManagerType", "EnclosureManager");
+        }
+        _ => {}
+    }
+}
+
+fn edit_members(collection: &mut Value, edit: impl FnOnce(&mut Vec<Value>)) {
+    if let Some(Value::Array(members)) = collection.get_mut("Members") {
+        edit(members);
+        let count = members.len();
+        show(collection, "Members@odata.count", count);
+    }
+}

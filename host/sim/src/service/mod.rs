@@ -1,0 +1,224 @@
+//! One BMC as a state machine: requests and time go in, responses and registrations come out.
+
+mod access;
+mod boot_patch;
+mod distortion;
+mod etag;
+mod fault;
+mod log;
+mod patch;
+mod query;
+mod reset;
+mod resource;
+mod route;
+mod wire;
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::Method;
+
+pub use log::{LoggedRequest, RequestTotals};
+pub use wire::{Delivery, MAX_REQUEST_BYTES};
+
+use crate::machine::Machine;
+use crate::probe::REGISTRATION_INTERVAL;
+use crate::{BmcConfig, MachineView, PowerState, Quirk, Registration};
+use access::Access;
+use fault::Fault;
+use log::RequestLog;
+use resource::Readiness;
+use route::Route;
+use wire::{Reply, Request};
+
+/// One BMC and the machines behind it.
+///
+/// Every `now` is the time since the service started. A `now` earlier than one already seen
+/// counts as that one. Methods without a `now` act at the latest time seen.
+pub struct Service {
+    config: BmcConfig,
+    now: Duration,
+    machines: Vec<Machine>,
+    access: Access,
+    readiness: Readiness,
+    /// Q02: the BMC is restarting until then.
+    back_at: Duration,
+    log: RequestLog,
+}
+
+impl Service {
+    pub fn new(config: BmcConfig) -> Service {
+        let systems = config.tree.systems().iter();
+        let mut service = Service {
+            now: Duration::ZERO,
+            machines: systems.map(|system| Machine::new(system.clone(), &config)).collect(),
+            access: Access::default(),
+            readiness: Readiness::default(),
+            back_at: Duration::ZERO,
+            log: RequestLog::new(config.request_log),
+            config,
+        };
+        service.settle(Duration::ZERO);
+        service
+    }
+
+    /// Answers a request, which takes effect at once. [`Delivery::of`] tells when and whether the
+    /// response reaches the client.
+    pub fn handle(
+        &mut self,
+        request: http::Request<Bytes>,
+        now: Duration,
+    ) -> http::Response<Bytes> {
+        self.settle(now);
+        let request = Request::new(request);
+        let reply = self.answer(&request).unwrap_or_else(|fault| fault.into_reply(&self.config));
+        let response = reply.encode(&request, &self.config);
+        self.log.record(self.config.index, self.now, request, response.status());
+        response
+    }
+
+    /// Lets time pass and returns the registrations that fell due, at most one for each machine.
+    /// Each counts as accepted unless [`Self::registration_failed`] says otherwise.
+    pub fn advance(&mut self, now: Duration) -> Vec<Registration> {
+        self.settle(now);
+        let mut due = Vec::new();
+        for (system, machine) in self.machines.iter_mut().enumerate() {
+            if let Some(next) = machine.next_registration().filter(|next| **next <= self.now) {
+                *next = self.now.saturating_add(REGISTRATION_INTERVAL);
+                due.push(Registration::new(system, machine, &self.config));
+            }
+        }
+        due
+    }
+
+    /// Makes the probe, if it still runs, try again after [`BmcConfig::registration_retry`].
+    pub fn registration_failed(&mut self, registration: &Registration) {
+        let machine = self.machines.get_mut(registration.system);
+        if let Some(next) = machine.and_then(Machine::next_registration) {
+            *next = self.now.saturating_add(self.config.registration_retry).min(*next);
+        }
+    }
+
+    /// When something next happens without a request. It is in the past while a registration waits
+    /// for [`Self::advance`].
+    pub fn next_change(&self) -> Option<Duration> {
+        let restart = self.is_restarting().then_some(self.back_at);
+        self.machines.iter().filter_map(Machine::next_change).chain(restart).min()
+    }
+
+    /// The machines, in the order of the tree's `Systems` collection.
+    pub fn machines(&self) -> Vec<MachineView> {
+        self.machines.iter().map(|machine| machine.view(&self.config)).collect()
+    }
+
+    /// Changes a machine's power behind the client's back. Turning it on boots it.
+    ///
+    /// # Panics
+    /// If `system` is not a position in [`Self::machines`].
+    pub fn set_power(&mut self, system: usize, power: PowerState) {
+        self.machines[system].force(power, self.now, &self.config);
+    }
+
+    /// Sets the UUID under which a machine registers, as the probe's `--server-uuid` does.
+    ///
+    /// # Panics
+    /// If `system` is not a position in [`Self::machines`].
+    pub fn set_host_uuid(&mut self, system: usize, uuid: &str) {
+        self.machines[system].host_uuid = uuid.to_lowercase();
+    }
+
+    /// Makes every operating system ignore requests to shut down or restart gracefully.
+    pub fn set_ignores_shutdown(&mut self, ignores: bool) {
+        for machine in &mut self.machines {
+            machine.ignores_shutdown = ignores;
+        }
+    }
+
+    /// Changes the password behind the client's back, which ends all sessions.
+    pub fn set_password(&mut self, password: &str) {
+        password.clone_into(&mut self.config.password);
+        self.drop_sessions();
+    }
+
+    pub fn set_latency(&mut self, latency: Duration) {
+        self.config.latency = latency;
+    }
+
+    pub fn set_quirk(&mut self, quirk: Quirk, on: bool) {
+        if !on {
+            self.config.quirks.remove(&quirk);
+            return;
+        }
+        self.config.quirks.insert(quirk);
+        if quirk == Quirk::Q18 {
+            self.readiness = Readiness::default();
+        }
+    }
+
+    /// Forgets all sessions without warning.
+    pub fn drop_sessions(&mut self) {
+        self.access.drop_sessions();
+    }
+
+    pub fn open_sessions(&self) -> usize {
+        self.access.sessions().len()
+    }
+
+    /// The latest [`BmcConfig::request_log`] reads and as many writes, oldest first. The two are
+    /// bounded separately so that polling cannot push a write out.
+    pub fn requests(&self) -> Vec<LoggedRequest> {
+        self.log.entries()
+    }
+
+    /// Counts of all requests, including those that the log has forgotten.
+    pub fn request_totals(&self) -> RequestTotals {
+        self.log.totals()
+    }
+
+    pub(crate) fn has(&self, quirk: Quirk) -> bool {
+        self.config.has(quirk)
+    }
+
+    pub(crate) fn settle(&mut self, now: Duration) {
+        self.now = self.now.max(now);
+        self.access.expire(self.now, self.config.session_timeout);
+        for machine in &mut self.machines {
+            machine.settle(self.now, &self.config);
+        }
+    }
+
+    fn is_restarting(&self) -> bool {
+        self.now < self.back_at
+    }
+
+    fn answer(&mut self, request: &Request) -> Result<Reply, Fault> {
+        if self.is_restarting() {
+            return Err(Fault::restarting());
+        }
+        request.check(&self.config)?;
+        if let Some(redirect) = request.redirect(&self.config) {
+            return Ok(redirect);
+        }
+
+        let route = self.route(request.path());
+        match (request.method(), route) {
+            (&Method::POST, Route::Sessions) => return self.log_in(request),
+            (&Method::POST, Route::FormerSessions) => return Err(Fault::method_not_allowed(route)),
+            // An expanded root would show what lies behind the login.
+            (_, Route::Versions | Route::Root) if request.query().is_empty() => {}
+            _ => self.authorize(request, route)?,
+        }
+
+        match (request.method(), route) {
+            (_, Route::Missing) => Err(Fault::not_found(request.path())),
+            (&Method::POST, Route::SystemReset(system)) => self.reset_system(system, request),
+            (&Method::POST, Route::ManagerReset(manager)) => self.reset_manager(manager, request),
+            (&Method::PATCH, Route::System(system)) => self.patch_system(system, request),
+            (&Method::PATCH, Route::Settings(system)) => self.patch_settings(system, request),
+            (&Method::PATCH, Route::Account) => self.patch_account(request),
+            (&Method::DELETE, Route::Session(id)) => Ok(self.log_out(id)),
+            _ if request.is_read() && !route.is_action() => self.read(request),
+            _ => Err(Fault::method_not_allowed(route)),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The `Reset` actions of systems and managers.
+
+use serde_json::{Value, json};
+
+use super::Service;
+use super::fault::{Fault, Message};
+use super::wire::{Reply, Request};
+use crate::machine::PowerCommand;
+use crate::{PowerState, Quirk};
+
+impl Service {
+    pub(super) fn reset_system(
+        &mut self,
+        system: usize,
+        request: &Request,
+    ) -> Result<Reply, Fault> {
+        let offered = self.reset_types(system);
+        let reset_type = requested_type(request, &offered)?;
+        let command = PowerCommand::for_reset_type(reset_type).ok_or_else(|| {
+            let text =
+                format!("The simulator does not know what the reset type {reset_type} does.");
+            Message::base("ActionNotSupported", text).arg(reset_type).status(400)
+        })?;
+        if self.has(Quirk::Q19) {
+            check_fits(command, self.machines[system].power())?;
+        }
+        self.machines[system].command(command, self.now, &self.config);
+        Ok(Reply::done(&self.config))
+    }
+
+    pub(super) fn reset_manager(
+        &mut self,
+        manager: usize,
+        request: &Request,
+    ) -> Result<Reply, Fault> {
+        let offered = &self.config.tree.manager_resets()[manager].types;
+        requested_type(request, &offered.iter().map(String::as_str).collect::<Vec<_>>())?;
+        if self.has(Quirk::Q02) {
+            self.back_at = self.now.saturating_add(self.config.downtime);
+            self.drop_sessions();
+        }
+        Ok(Reply::done(&self.config))
+    }
+
+    pub(super) fn reset_info_document(&self, system: usize, path: &str) -> Value {
+        json!({
+            "@odata.id": path,
+            "@odata.type": "#ActionInfo.v1_3_0.ActionInfo",
+            "Id": "ResetActionInfo",
+            "Name": "Reset Action Info",
+            "Parameters": [{
+                "Name": "ResetType",
+                "Required": true,
+                "DataType": "String",
+                "AllowableValues": self.reset_types(system),
+            }],
+        })
+    }
+
+    fn reset_types(&self, system: usize) -> Vec<&str> {
+        let in_tree = self.machines[system].system.reset.iter().flat_map(|reset| &reset.types);
+        let withheld = |name: &str| self.has(Quirk::Q20) && name.ends_with("Restart");
+        in_tree.map(String::as_str).filter(|name| !withheld(name)).collect()
+    }
+}
+
+fn requested_type<'a>(request: &'a Request, offered: &[&str]) -> Result<&'a str, Fault> {
+    let parameters = request.object()?;
+    if let Some(name) = parameters.keys().find(|name| *name != "ResetType" && !name.contains('@')) {
+        let text = format!("Reset has no parameter {name}.");
+        return Err(Message::base("ActionParameterUnknown", text)
+            .arg("Reset")
+            .arg(name)
+            .status(400));
+    }
+    let Some(reset_type) = parameters.get("ResetType").and_then(Value::as_str) else {
+        let message = Message::base("ActionParameterMissing", "Reset needs the string ResetType.");
+        return Err(message.arg("Reset").arg("ResetType").status(400));
+    };
+    if !offered.contains(&reset_type) {
+        let text = format!("ResetType cannot be {reset_type:?}; it takes {}.", offered.join(", "));
+        let message = Message::base("ActionParameterValueNotInList", text);
+        return Err(message.arg(reset_type).arg("ResetType").arg("Reset").status(400));
+    }
+    Ok(reset_type)
+}
+
+fn check_fits(command: PowerCommand, power: PowerState) -> Result<(), Fault> {
+    let (status, id, text) = match (command, power) {
+        (PowerCommand::On, PowerState::On) => {
+            (409, "IDRAC.2.8.PSU501", "The server is already on.")
+        }
+        (PowerCommand::Shutdown | PowerCommand::ForceOff, PowerState::Off) => {
+            (409, "IDRAC.2.8.PSU502", "The server is already off.")
+        }
+        (PowerCommand::Reboot | PowerCommand::ForceRestart, PowerState::Off) => {
+            (400, "iLO.2.15.InvalidOperationForSystemState", "The server is off.")
+        }
+        _ => return Ok(()),
+    };
+    Err(Message::new(id, text).status(status))
+}

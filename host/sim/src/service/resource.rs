@@ -1,0 +1,188 @@
+//! Reads: the tree's documents with this BMC's state laid over them.
+
+use std::time::Duration;
+
+use http::{StatusCode, header};
+use serde_json::{Value, json};
+
+use super::Service;
+use super::distortion::kind;
+use super::etag::ETag;
+use super::fault::{Fault, Message};
+use super::query::Query;
+use super::route::Route;
+use super::wire::{Reply, Request};
+use crate::identity::Identity;
+use crate::machine::Machine;
+use crate::{Quirk, boot};
+
+/// Q18: when each kind of resource becomes ready. The wait starts with its first read, so that a
+/// client meets it however late it connects.
+#[derive(Default)]
+pub(super) struct Readiness {
+    systems: Option<Duration>,
+    storage: Option<Duration>,
+}
+
+impl Service {
+    pub(super) fn read(&mut self, request: &Request) -> Result<Reply, Fault> {
+        let path = request.path();
+        let query = Query::parse(request.query(), self.config.tree.root())?;
+        let (mut document, mut tag) = self.resource(path)?;
+        self.check_ready(&document)?;
+        if self.shape(&mut document, path, &query)? {
+            tag = ETag::of(&document);
+        }
+
+        let mut compress = self.has(Quirk::Q10a) && is_stored_compressed(path);
+        if compress && request.accepts_gzip() == Some(false) {
+            let text = "This resource exists only with Content-Encoding gzip.";
+            return Err(Message::base("HeaderInvalid", text).status(406));
+        }
+        if self.has(Quirk::Q10b) && request.accepts_gzip() == Some(true) {
+            compress = true;
+            tag = tag.compressed();
+        }
+
+        let reply = if tag.is_cached_by(request, &self.config) {
+            Reply::empty(StatusCode::NOT_MODIFIED)
+        } else if compress {
+            Reply::json(StatusCode::OK, &document).gzip()
+        } else {
+            Reply::json(StatusCode::OK, &document)
+        };
+        Ok(reply
+            .header(header::ETAG, &tag.issued(&self.config))
+            .header(header::ALLOW, self.route(path).allowed_methods()))
+    }
+
+    /// The resource at `path` as a client sees it now.
+    pub(super) fn resource(&self, path: &str) -> Result<(Value, ETag), Fault> {
+        let mut document = match self.route(path) {
+            Route::Versions => json!({ "v1": "/redfish/v1/" }),
+            Route::Sessions | Route::FormerSessions => self.sessions_document(path),
+            Route::Session(id) => self.session_document(id),
+            Route::Account => self.account_document(),
+            Route::System(system) => self.system_document(&self.machines[system])?,
+            Route::Settings(system) => self.settings_document(&self.machines[system], path),
+            Route::ResetInfo(system) => self.reset_info_document(system, path),
+            Route::Root | Route::Document => self.plain_document(path)?,
+            Route::SystemReset(_) | Route::ManagerReset(_) | Route::Missing => {
+                return Err(Fault::not_found(path));
+            }
+        };
+        self.distort(path, &mut document)?;
+        let tag = ETag::of(&document);
+        show(&mut document, "@odata.etag", tag.issued(&self.config));
+        Ok((document, tag))
+    }
+
+    fn plain_document(&self, path: &str) -> Result<Value, Fault> {
+        let stored = self.stored(path).filter(|document| document.get("error").is_none());
+        let mut document = stored.ok_or_else(|| Fault::not_found(path))?.into_owned();
+        Identity(self.config.index).stamp(&mut document);
+        Ok(document)
+    }
+
+    fn system_document(&self, machine: &Machine) -> Result<Value, Fault> {
+        let mut document = self.plain_document(&machine.system.uri)?;
+        document["PowerState"] = machine.power().as_str().into();
+        if let Some(uuid) = machine.shown_uuid(&self.config) {
+            document["UUID"] = uuid.into();
+        }
+        if let Some(indicator) = &machine.indicator {
+            show(&mut document, "IndicatorLED", indicator.as_str());
+            show(&mut document, "LocationIndicatorActive", indicator != "Off");
+        }
+        self.show_boot(machine, &mut document);
+        if machine.system.settings_uri.is_none()
+            && let Some(uri) = self.settings_uri(&machine.system)
+        {
+            document["@Redfish.Settings"] = json!({
+                "@odata.type": "#Settings.v1_3_5.Settings",
+                "SettingsObject": { "@odata.id": uri },
+            });
+        }
+        if let Some(uri) = self.reset_info_uri(&machine.system) {
+            let action = &mut document["Actions"]["#ComputerSystem.Reset"];
+            hide(action, "ResetType@Redfish.AllowableValues");
+            action["@Redfish.ActionInfo"] = uri.into();
+        }
+        Ok(document)
+    }
+
+    fn settings_document(&self, machine: &Machine, path: &str) -> Value {
+        let tree = &self.config.tree;
+        let mut document = tree.get(path).cloned().unwrap_or_else(|| {
+            json!({
+                "@odata.id": path,
+                "@odata.type": "#ComputerSystem.v1_20_0.ComputerSystem",
+                "Id": "SD",
+                "Name": "Pending Settings",
+            })
+        });
+        if (self.has(Quirk::Q25a) || self.has(Quirk::Q25b))
+            && let Some(boot) = tree.get(&machine.system.uri).and_then(|system| system.get("Boot"))
+        {
+            document["Boot"] = boot.clone();
+            if self.has(Quirk::Q25b) {
+                hide(&mut document["Boot"], boot::ENABLED);
+                hide(&mut document["Boot"], boot::TARGET);
+            }
+        }
+        self.show_boot(machine, &mut document);
+        document
+    }
+
+    fn show_boot(&self, machine: &Machine, document: &mut Value) {
+        let Some(shown) = document.get_mut("Boot") else { return };
+        show(shown, boot::ENABLED, machine.boot_override.enabled.as_str());
+        show(shown, boot::TARGET, machine.boot_override.target.as_str());
+        show(shown, boot::MODE, machine.boot_override.mode.as_deref());
+        show(shown, boot::ORDER, &*machine.boot_order);
+        show(shown, "BootOrder@odata.count", machine.boot_order.len());
+        if self.has(Quirk::Q23a) {
+            hide(shown, boot::MODE);
+        }
+    }
+
+    fn check_ready(&mut self, document: &Value) -> Result<(), Fault> {
+        if !self.has(Quirk::Q18) {
+            return Ok(());
+        }
+        let (ready_at, id) = match kind(document) {
+            "ComputerSystem" => (&mut self.readiness.systems, "IDRAC.2.8.SYS518"),
+            "StorageCollection" => (&mut self.readiness.storage, "iLO.2.15.ResourceNotReadyRetry"),
+            _ => return Ok(()),
+        };
+        let ready_at = ready_at.get_or_insert(self.now.saturating_add(self.config.not_ready_time));
+        let seconds = ready_at.saturating_sub(self.now).as_nanos().div_ceil(1_000_000_000);
+        if seconds == 0 {
+            return Ok(());
+        }
+        let wait = Message::base("ServiceTemporarilyUnavailable", format!("Retry in {seconds} s."));
+        let fault = Message::new(id, "The data is not ready yet.").status(503);
+        Err(match kind(document) {
+            "ComputerSystem" => fault.and(wait.arg(seconds.to_string())),
+            _ => fault,
+        })
+    }
+}
+
+fn is_stored_compressed(path: &str) -> bool {
+    let path = path.to_ascii_lowercase();
+    path.contains("/registr") || path.contains("/bios")
+}
+
+/// Updates a property only where the document has it, so each vendor's tree keeps its shape.
+pub(super) fn show(document: &mut Value, name: &str, value: impl Into<Value>) {
+    if let Some(slot) = document.get_mut(name) {
+        *slot = value.into();
+    }
+}
+
+pub(super) fn hide(document: &mut Value, name: &str) {
+    if let Some(properties) = document.as_object_mut() {
+        properties.remove(name);
+    }
+}

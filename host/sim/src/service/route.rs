@@ -1,0 +1,102 @@
+//! What a request path names.
+
+use super::Service;
+use crate::Quirk;
+use crate::tree::{ACCOUNT, ROOT, System, USUAL_SESSIONS, link};
+
+/// Systems and managers are named by their position.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Route {
+    Versions,
+    Root,
+    Sessions,
+    /// Q04a: the usual place of the sessions, where this BMC takes no login.
+    FormerSessions,
+    Session(u64),
+    Account,
+    System(usize),
+    Settings(usize),
+    SystemReset(usize),
+    /// Q20: the `ActionInfo` of a system's reset.
+    ResetInfo(usize),
+    ManagerReset(usize),
+    /// Any other resource. None of them can be written.
+    Document,
+    Missing,
+}
+
+impl Route {
+    pub fn is_action(self) -> bool {
+        matches!(self, Self::SystemReset(_) | Self::ManagerReset(_))
+    }
+
+    pub fn allowed_methods(self) -> &'static str {
+        match self {
+            Self::SystemReset(_) | Self::ManagerReset(_) => "POST",
+            Self::Sessions => "GET, HEAD, POST",
+            Self::Session(_) => "GET, HEAD, DELETE",
+            Self::Account | Self::System(_) | Self::Settings(_) => "GET, HEAD, PATCH",
+            _ => "GET, HEAD",
+        }
+    }
+}
+
+impl Service {
+    pub(super) fn route(&self, path: &str) -> Route {
+        let tree = &self.config.tree;
+        match path {
+            "/redfish" => Route::Versions,
+            ROOT => Route::Root,
+            ACCOUNT => Route::Account,
+            _ if path == self.sessions_uri() => Route::Sessions,
+            USUAL_SESSIONS => Route::FormerSessions,
+            _ => (self.session_route(path))
+                .or_else(|| self.system_route(path))
+                .or_else(|| {
+                    let manager = tree.manager_resets().iter().position(|it| it.target == path);
+                    manager.map(Route::ManagerReset)
+                })
+                .or_else(|| self.stored(path).map(|_| Route::Document))
+                .unwrap_or(Route::Missing),
+        }
+    }
+
+    pub(super) fn sessions_uri(&self) -> &str {
+        if self.has(Quirk::Q04a) {
+            return "/redfish/v1/Sessions";
+        }
+        link(&self.config.tree.root()["Links"]["Sessions"]).unwrap_or(USUAL_SESSIONS)
+    }
+
+    /// The system's settings object: the tree's own, or one that Q25 adds.
+    pub(super) fn settings_uri(&self, system: &System) -> Option<String> {
+        let added = || self.has(Quirk::Q25a) || self.has(Quirk::Q25b);
+        system.settings_uri.clone().or_else(|| added().then(|| format!("{}/SD", system.uri)))
+    }
+
+    pub(super) fn reset_info_uri(&self, system: &System) -> Option<String> {
+        let moved = self.has(Quirk::Q20) && system.reset.is_some();
+        moved.then(|| format!("{}/ResetActionInfo", system.uri))
+    }
+
+    fn session_route(&self, path: &str) -> Option<Route> {
+        let id = path.strip_prefix(self.sessions_uri())?.strip_prefix('/')?.parse().ok()?;
+        self.access.sessions().any(|open| open == id).then_some(Route::Session(id))
+    }
+
+    fn system_route(&self, path: &str) -> Option<Route> {
+        self.config.tree.systems().iter().enumerate().find_map(|(position, system)| {
+            if system.uri == path {
+                Some(Route::System(position))
+            } else if system.reset.as_ref().is_some_and(|reset| reset.target == path) {
+                Some(Route::SystemReset(position))
+            } else if self.settings_uri(system).is_some_and(|uri| uri == path) {
+                Some(Route::Settings(position))
+            } else if self.reset_info_uri(system).is_some_and(|uri| uri == path) {
+                Some(Route::ResetInfo(position))
+            } else {
+                None
+            }
+        })
+    }
+}

@@ -1,0 +1,300 @@
+//! The simulator's own machine, the Davit Simulated 1U.
+
+use serde_json::{Value, json};
+
+use super::{ACCOUNT, Documents, ROOT, USUAL_SESSIONS};
+use crate::identity::{mac_from, uuid_from};
+
+const MANAGER: &str = "/redfish/v1/Managers/BMC";
+const CHASSIS: &str = "/redfish/v1/Chassis/1";
+const BIOS_REGISTRY: &str = "BiosAttributeRegistry.v1_0_0";
+const BIOS_VERSION: &str = "1.0.0";
+const BMC_VERSION: &str = "2.0.0";
+const DRIVE_BYTES: u64 = 960_197_124_096;
+
+pub(super) fn documents(systems: usize) -> Documents {
+    let mut tree = Documents::default();
+    let systems: Vec<_> = (1..=systems).map(|number| tree.system(number)).collect();
+    let root = json!({
+        "RedfishVersion": "1.17.0",
+        "Vendor": "Davit",
+        "Product": "Simulated BMC",
+        "UUID": uuid_from(ROOT),
+        "ProtocolFeaturesSupported": {
+            "ExpandQuery": {
+                "ExpandAll": true, "Links": true, "NoLinks": true, "Levels": true, "MaxLevels": 3,
+            },
+        },
+        "Managers": tree.managers(&systems),
+        "Chassis": tree.chassis(&systems),
+        "Systems": tree.collection(&format!("{ROOT}/Systems"), "ComputerSystem", &systems),
+        "Registries": tree.registries(),
+        "AccountService": tree.account_service(),
+        "SessionService": tree.session_service(),
+        "UpdateService": tree.update_service(),
+        "Links": { "Sessions": to(USUAL_SESSIONS) },
+    });
+    tree.add(ROOT, "ServiceRoot.v1_15_0", "Root Service", root);
+    tree
+}
+
+/// Each method stores resources and returns the link to the topmost.
+impl Documents {
+    fn add(&mut self, uri: &str, schema: &str, name: &str, mut body: Value) -> Value {
+        let kind = schema.split('.').next().unwrap_or(schema);
+        body["@odata.id"] = uri.into();
+        body["@odata.type"] = format!("#{schema}.{kind}").into();
+        body["Name"] = name.into();
+        if body.get("Members").is_none() {
+            body["Id"] = uri.rsplit('/').next().into();
+        }
+        self.0.insert(uri.to_owned(), body);
+        to(uri)
+    }
+
+    fn collection(&mut self, uri: &str, kind: &str, members: &[Value]) -> Value {
+        let body = json!({ "Members": members, "Members@odata.count": members.len() });
+        self.add(uri, &format!("{kind}Collection"), &format!("{kind} Collection"), body)
+    }
+
+    /// A collection and its members, each given as id, name and body.
+    fn filled<const N: usize>(
+        &mut self,
+        uri: &str,
+        schema: &str,
+        members: [(&str, &str, Value); N],
+    ) -> Value {
+        let members =
+            members.map(|(id, name, body)| self.add(&format!("{uri}/{id}"), schema, name, body));
+        self.collection(uri, schema.split('.').next().unwrap_or(schema), &members)
+    }
+
+    fn system(&mut self, number: usize) -> Value {
+        let uri = format!("{ROOT}/Systems/{number}");
+        let body = json!({
+            "@odata.etag": "",
+            "SystemType": "Physical",
+            "Manufacturer": "Davit",
+            "Model": "Simulated 1U",
+            "SKU": "DV-1U",
+            "SerialNumber": format!("DVS{number:04}"),
+            "UUID": uuid_from(&uri),
+            "BiosVersion": BIOS_VERSION,
+            "PowerState": "Off",
+            "IndicatorLED": "Off",
+            "LocationIndicatorActive": false,
+            "Status": healthy(),
+            "Boot": self.boot(&uri),
+            "ProcessorSummary": { "Count": 2, "Model": "Simulated 16-Core" },
+            "MemorySummary": { "TotalSystemMemoryGiB": 128 },
+            "Processors": self.processors(&uri),
+            "Memory": self.memory(&uri),
+            "Storage": self.storage(&uri, number),
+            "EthernetInterfaces": self.nics(&uri),
+            "Bios": self.add(&format!("{uri}/Bios"), "Bios.v1_2_0", "BIOS", json!({
+                "AttributeRegistry": BIOS_REGISTRY,
+                "Attributes": { "Hyperthreading": true },
+            })),
+            "SecureBoot": self.add(
+                &format!("{uri}/SecureBoot"),
+                "SecureBoot.v1_1_0",
+                "UEFI Secure Boot",
+                json!({ "SecureBootEnable": false, "SecureBootCurrentBoot": "Disabled" }),
+            ),
+            "Links": { "ManagedBy": [to(MANAGER)], "Chassis": [to(CHASSIS)] },
+            "Actions": {
+                "#ComputerSystem.Reset": {
+                    "target": format!("{uri}/Actions/ComputerSystem.Reset"),
+                    "ResetType@Redfish.AllowableValues": [
+                        "On", "ForceOn", "ForceOff", "GracefulShutdown", "GracefulRestart",
+                        "ForceRestart", "PowerCycle", "PushPowerButton", "Nmi",
+                    ],
+                },
+            },
+        });
+        self.add(&uri, "ComputerSystem.v1_20_0", &format!("System {number}"), body)
+    }
+
+    fn boot(&mut self, system: &str) -> Value {
+        let options = [("Hdd", "Local disk"), ("Pxe", "PXE on NIC 1"), ("Cd", "Virtual CD")].map(
+            |(id, name)| {
+                (id, name, json!({ "BootOptionReference": id, "Alias": id, "DisplayName": name }))
+            },
+        );
+        json!({
+            "BootSourceOverrideEnabled": "Disabled",
+            "BootSourceOverrideTarget": "None",
+            "BootSourceOverrideTarget@Redfish.AllowableValues":
+                ["None", "Pxe", "UefiHttp", "Hdd", "Cd", "Usb", "BiosSetup"],
+            "BootSourceOverrideMode": "UEFI",
+            "BootOrder": ["Hdd", "Pxe", "Cd"],
+            "BootOptions": self.filled(&format!("{system}/BootOptions"), "BootOption.v1_0_4", options),
+        })
+    }
+
+    fn processors(&mut self, system: &str) -> Value {
+        let members = [("CPU1", "Processor 1"), ("CPU2", "Processor 2")].map(|(id, name)| {
+            let body = json!({
+                "Socket": id,
+                "ProcessorType": "CPU",
+                "ProcessorArchitecture": "x86",
+                "InstructionSet": "x86-64",
+                "Manufacturer": "Davit",
+                "Model": "Simulated 16-Core",
+                "MaxSpeedMHz": 3200,
+                "TotalCores": 16,
+                "TotalThreads": 32,
+                "Status": healthy(),
+            });
+            (id, name, body)
+        });
+        self.filled(&format!("{system}/Processors"), "Processor.v1_18_0", members)
+    }
+
+    fn memory(&mut self, system: &str) -> Value {
+        let dimm = json!({ "CapacityMiB": 65536, "MemoryDeviceType": "DDR5", "Status": healthy() });
+        let members = [("DIMM1", "DIMM 1", dimm.clone()), ("DIMM2", "DIMM 2", dimm)];
+        self.filled(&format!("{system}/Memory"), "Memory.v1_17_0", members)
+    }
+
+    fn storage(&mut self, system: &str, number: usize) -> Value {
+        let uri = format!("{system}/Storage/1");
+        let drives = [1, 2].map(|bay| {
+            let body = json!({
+                "Manufacturer": "Davit",
+                "Model": "Simulated SSD",
+                "SerialNumber": format!("DVD{number:04}{bay}"),
+                "MediaType": "SSD",
+                "DriveFormFactor": "Drive2_5",
+                "CapacityBytes": DRIVE_BYTES,
+                "Status": healthy(),
+            });
+            self.add(&format!("{uri}/Drives/{bay}"), "Drive.v1_17_0", &format!("Drive {bay}"), body)
+        });
+        let volume = json!({
+            "RAIDType": "RAID1",
+            "CapacityBytes": DRIVE_BYTES,
+            "Status": healthy(),
+            "Links": { "Drives": drives },
+        });
+        let volumes =
+            self.filled(&format!("{uri}/Volumes"), "Volume.v1_9_0", [("1", "Boot volume", volume)]);
+        let body = json!({ "Drives": drives, "Volumes": volumes, "Status": healthy() });
+        self.filled(
+            &format!("{system}/Storage"),
+            "Storage.v1_15_0",
+            [("1", "RAID controller", body)],
+        )
+    }
+
+    fn nics(&mut self, owner: &str) -> Value {
+        let members = [("1", "NIC 1"), ("2", "NIC 2")].map(|(id, name)| {
+            let mac = mac_from(&format!("{owner}/{id}"));
+            let body = json!({
+                "MACAddress": mac,
+                "PermanentMACAddress": mac,
+                "LinkStatus": "LinkUp",
+                "SpeedMbps": 25000,
+                "Status": healthy(),
+            });
+            (id, name, body)
+        });
+        self.filled(&format!("{owner}/EthernetInterfaces"), "EthernetInterface.v1_9_0", members)
+    }
+
+    fn managers(&mut self, systems: &[Value]) -> Value {
+        let body = json!({
+            "ManagerType": "BMC",
+            "Manufacturer": "Davit",
+            "Model": "Simulated BMC",
+            "PartNumber": "DV-BMC",
+            "SerialNumber": "DVM0001",
+            "UUID": uuid_from(MANAGER),
+            "ServiceEntryPointUUID": uuid_from(ROOT),
+            "FirmwareVersion": BMC_VERSION,
+            "PowerState": "On",
+            "Status": healthy(),
+            "GraphicalConsole": {
+                "ServiceEnabled": true, "MaxConcurrentSessions": 2, "ConnectTypesSupported": ["KVMIP"],
+            },
+            "EthernetInterfaces": self.nics(MANAGER),
+            "Links": { "ManagerForServers": systems, "ManagerForChassis": [to(CHASSIS)] },
+            "Actions": {
+                "#Manager.Reset": {
+                    "target": format!("{MANAGER}/Actions/Manager.Reset"),
+                    "ResetType@Redfish.AllowableValues": ["GracefulRestart", "ForceRestart"],
+                },
+            },
+        });
+        self.filled(&format!("{ROOT}/Managers"), "Manager.v1_17_0", [("BMC", "Manager", body)])
+    }
+
+    fn chassis(&mut self, systems: &[Value]) -> Value {
+        let body = json!({
+            "ChassisType": "RackMount",
+            "Manufacturer": "Davit",
+            "Model": "Simulated 1U",
+            "SerialNumber": "DVC0001",
+            "Status": healthy(),
+            "Links": { "ComputerSystems": systems, "ManagedBy": [to(MANAGER)] },
+        });
+        self.filled(&format!("{ROOT}/Chassis"), "Chassis.v1_22_0", [("1", "Chassis", body)])
+    }
+
+    fn registries(&mut self) -> Value {
+        let uri = format!("{ROOT}/Registries/Bios/{BIOS_REGISTRY}");
+        let registry = json!({
+            "Language": "en",
+            "OwningEntity": "Davit",
+            "RegistryVersion": "1.0.0",
+            "RegistryEntries": {
+                "Attributes": [
+                    { "AttributeName": "Hyperthreading", "Type": "Boolean", "ReadOnly": true },
+                ],
+            },
+        });
+        self.add(&uri, "AttributeRegistry.v1_3_6", "BIOS attributes", registry);
+        let file = json!({
+            "Registry": BIOS_REGISTRY,
+            "Languages": ["en"],
+            "Location": [{ "Language": "en", "Uri": uri }],
+        });
+        let files = [("Bios", "BIOS attribute registry", file)];
+        self.filled(&format!("{ROOT}/Registries"), "MessageRegistryFile.v1_1_3", files)
+    }
+
+    fn account_service(&mut self) -> Value {
+        let uri = format!("{ROOT}/AccountService");
+        let accounts =
+            self.collection(&format!("{uri}/Accounts"), "ManagerAccount", &[to(ACCOUNT)]);
+        self.add(&uri, "AccountService.v1_12_0", "Account Service", json!({ "Accounts": accounts }))
+    }
+
+    fn session_service(&mut self) -> Value {
+        let body = json!({ "ServiceEnabled": true, "SessionTimeout": 1800, "Sessions": to(USUAL_SESSIONS) });
+        self.add(
+            &format!("{ROOT}/SessionService"),
+            "SessionService.v1_1_8",
+            "Session Service",
+            body,
+        )
+    }
+
+    fn update_service(&mut self) -> Value {
+        let uri = format!("{ROOT}/UpdateService");
+        let images = [("BIOS", BIOS_VERSION), ("BMC", BMC_VERSION)]
+            .map(|(id, version)| (id, id, json!({ "Version": version, "Updateable": false })));
+        let inventory =
+            self.filled(&format!("{uri}/FirmwareInventory"), "SoftwareInventory.v1_9_0", images);
+        let body = json!({ "FirmwareInventory": inventory });
+        self.add(&uri, "UpdateService.v1_11_0", "Update Service", body)
+    }
+}
+
+fn to(uri: &str) -> Value {
+    json!({ "@odata.id": uri })
+}
+
+fn healthy() -> Value {
+    json!({ "State": "Enabled", "Health": "OK" })
+}
