@@ -1,4 +1,4 @@
-//! PATCH of a system and of its settings object. A request is checked whole before any of it applies.
+//! PATCH of a system and of its settings object. A request applies whole or not at all.
 
 use serde_json::{Map, Value};
 

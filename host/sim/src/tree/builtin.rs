@@ -121,6 +121,7 @@ impl Documents {
                 (id, name, json!({ "BootOptionReference": id, "Alias": id, "DisplayName": name }))
             },
         );
+        let options = self.filled(&format!("{system}/BootOptions"), "BootOption.v1_0_4", options);
         json!({
             "BootSourceOverrideEnabled": "Disabled",
             "BootSourceOverrideTarget": "None",
@@ -128,7 +129,7 @@ impl Documents {
                 ["None", "Pxe", "UefiHttp", "Hdd", "Cd", "Usb", "BiosSetup"],
             "BootSourceOverrideMode": "UEFI",
             "BootOrder": ["Hdd", "Pxe", "Cd"],
-            "BootOptions": self.filled(&format!("{system}/BootOptions"), "BootOption.v1_0_4", options),
+            "BootOptions": options,
         })
     }
 
@@ -215,7 +216,9 @@ impl Documents {
             "PowerState": "On",
             "Status": healthy(),
             "GraphicalConsole": {
-                "ServiceEnabled": true, "MaxConcurrentSessions": 2, "ConnectTypesSupported": ["KVMIP"],
+                "ServiceEnabled": true,
+                "MaxConcurrentSessions": 2,
+                "ConnectTypesSupported": ["KVMIP"],
             },
             "EthernetInterfaces": self.nics(MANAGER),
             "Links": { "ManagerForServers": systems, "ManagerForChassis": [to(CHASSIS)] },
@@ -271,7 +274,11 @@ impl Documents {
     }
 
     fn session_service(&mut self) -> Value {
-        let body = json!({ "ServiceEnabled": true, "SessionTimeout": 1800, "Sessions": to(USUAL_SESSIONS) });
+        let body = json!({
+            "ServiceEnabled": true,
+            "SessionTimeout": 1800,
+            "Sessions": to(USUAL_SESSIONS),
+        });
         self.add(
             &format!("{ROOT}/SessionService"),
             "SessionService.v1_1_8",

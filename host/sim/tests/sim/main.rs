@@ -1,0 +1,10 @@
+//! The simulator's promises: the core with plain values, the network part over real sockets.
+
+mod access;
+mod boot;
+mod captures;
+mod network;
+mod power;
+mod protocol;
+mod reads;
+mod support;
