@@ -80,6 +80,9 @@ impl Bmc {
     ///
     /// The status counts, as do `fields`, which are JSON pointers; with none, the whole body does.
     /// So does a BMC that stops or resumes answering. `on_change` must not block.
+    ///
+    /// # Panics
+    /// Outside a Tokio runtime.
     pub fn watch(
         &self,
         path: &str,

@@ -49,21 +49,24 @@ impl Secrets {
 
     /// Returns whether anything changed.
     fn scrub(&self, property: &str, value: &mut Value) -> bool {
+        let mut changed = false;
         match value {
             Value::Object(fields) => {
-                fields.iter_mut().filter_map(|(name, v)| self.scrub(name, v).then_some(())).count()
-                    > 0
+                fields.iter_mut().for_each(|(name, field)| changed |= self.scrub(name, field));
             }
             Value::Array(items) => {
-                items.iter_mut().filter_map(|v| self.scrub(property, v).then_some(())).count() > 0
+                items.iter_mut().for_each(|item| changed |= self.scrub(property, item));
             }
             Value::String(text) if self.is_secret(property, text) => {
                 REDACTED.clone_into(text);
-                true
+                changed = true;
             }
-            Value::String(text) => self.scrub_text(text, property.eq_ignore_ascii_case("Message")),
-            _ => false,
+            Value::String(text) => {
+                changed = self.scrub_text(text, property.eq_ignore_ascii_case("Message"));
+            }
+            _ => {}
         }
+        changed
     }
 
     fn is_secret(&self, property: &str, text: &str) -> bool {

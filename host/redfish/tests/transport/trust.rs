@@ -1,0 +1,100 @@
+//! TLS: no verification, an authority, or a pin.
+
+use davit_redfish::{Bmc, Cause, Config, ConfigError, Error, Target, Transport};
+use davit_sim::{BmcConfig, RunningBmc, Scheme};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use sha2::{Digest, Sha256};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpListener;
+
+use crate::support::*;
+
+async fn self_signed() -> RunningBmc {
+    serve(BmcConfig::default(), Scheme::Https).await
+}
+
+fn trusting(sim: &RunningBmc) -> Transport {
+    let ca_pem = sim.certificate_pem().map(|pem| pem.as_bytes().to_vec());
+    Transport::new(Config { ca_pem, ..Config::default() }).unwrap()
+}
+
+/// As `openssl x509 -fingerprint -sha256` prints it.
+fn fingerprint(sim: &RunningBmc) -> String {
+    let der = CertificateDer::from_pem_slice(sim.certificate_pem().unwrap().as_bytes()).unwrap();
+    Sha256::digest(der).iter().map(|byte| format!("{byte:02X}")).collect::<Vec<_>>().join(":")
+}
+
+fn open(transport: &Transport, sim: &RunningBmc, pin: Option<String>) -> Bmc {
+    transport.open(Target { certificate_sha256: pin, ..target(&sim.url(), "bar") }).unwrap()
+}
+
+#[tokio::test]
+async fn a_factory_certificate_is_accepted_by_default_q15a() {
+    let sim = self_signed().await;
+    let bmc = open(&transport(), &sim, None);
+    assert_eq!(bmc.send(light_indicator(), always).await.unwrap().status, 204);
+}
+
+#[tokio::test]
+async fn an_authority_turns_verification_on_q15a() {
+    let (known, stranger) = (self_signed().await, self_signed().await);
+    let transport = trusting(&known);
+    document(open(&transport, &known, None).get(SYSTEM, FRESH).await);
+    assert_eq!(cause(open(&transport, &stranger, None).get(SYSTEM, FRESH).await), Cause::Tls);
+    assert_eq!(stranger.traffic().requests, 0);
+}
+
+#[tokio::test]
+async fn a_pin_alone_decides_q15a() {
+    let (known, stranger) = (self_signed().await, self_signed().await);
+    let (transport, pin) = (trusting(&known), Some(fingerprint(&stranger)));
+    document(open(&transport, &stranger, pin.clone()).get(SYSTEM, FRESH).await);
+
+    let error = open(&transport, &known, pin).get(SYSTEM, FRESH).await.unwrap_err();
+    assert_eq!(error.cause(), Some(Cause::Tls));
+    assert_mentions(&error, "does not match the pin");
+    assert_eq!(known.traffic().requests, 0);
+}
+
+#[tokio::test]
+async fn a_pinned_caller_gets_nothing_that_was_read_without_the_pin() {
+    let (sim, transport) = (self_signed().await, transport());
+    document(open(&transport, &sim, None).get(SYSTEM, HOUR).await);
+    assert_eq!(
+        cause(open(&transport, &sim, Some("00".repeat(32))).get(SYSTEM, HOUR).await),
+        Cause::Tls
+    );
+}
+
+#[tokio::test]
+async fn a_bmc_without_a_common_cipher_is_a_tls_failure_that_names_the_limit_q15b() {
+    const HANDSHAKE_FAILURE_ALERT: [u8; 7] = [21, 3, 3, 0, 2, 2, 40];
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let origin = format!("https://{}", listener.local_addr().unwrap());
+    let bmc = transport().open(target(&origin, "bar")).unwrap();
+    let (outcome, _open) = tokio::join!(bmc.get(SYSTEM, FRESH), async {
+        let (mut stream, _) = listener.accept().await.unwrap();
+        stream.read_u8().await.unwrap();
+        stream.write_all(&HANDSHAKE_FAILURE_ALERT).await.unwrap();
+        stream
+    });
+    assert_eq!(cause(outcome.clone()), Cause::Tls);
+    assert_mentions(&outcome.unwrap_err(), "RSA key exchange");
+}
+
+#[test]
+fn unusable_trust_settings_are_refused_and_never_ignored() {
+    for pem in ["", "not a certificate"] {
+        let outcome = Transport::new(Config { ca_pem: Some(pem.into()), ..Config::default() });
+        assert!(matches!(outcome, Err(ConfigError::Authorities(_))));
+    }
+    let pins = [("https", String::new()), ("https", "zz".repeat(32)), ("http", "00".repeat(32))];
+    for (scheme, pin) in pins {
+        let target = Target {
+            certificate_sha256: Some(pin),
+            ..target(&format!("{scheme}://[::1]:1"), "bar")
+        };
+        assert!(matches!(transport().open(target), Err(Error::Invalid(_))));
+    }
+}
