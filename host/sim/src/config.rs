@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::{PowerState, Quirk, Tree};
 
 /// How one BMC looks and behaves. The default is one built-in machine, login `foo`/`bar`, no
-/// delays and no quirks.
+/// quirks, and no delays but that of update tasks.
 #[derive(Clone)]
 pub struct BmcConfig {
     pub tree: Tree,
@@ -23,6 +23,10 @@ pub struct BmcConfig {
     pub boot_delay: Duration,
     /// How long the probe waits after a registration that was not accepted.
     pub registration_retry: Duration,
+    /// How long the task of a firmware update runs.
+    pub task_time: Duration,
+    /// What `SimpleUpdate` must bring for its task to succeed.
+    pub image_credentials: Option<ImageCredentials>,
     /// Added to every reply.
     pub latency: Duration,
     /// How long an unused session lives.
@@ -42,6 +46,13 @@ pub struct BmcConfig {
     pub not_ready_time: Duration,
     /// Q33: members on each page of a collection.
     pub page_size: usize,
+}
+
+/// The login of the server that holds firmware images.
+#[derive(Clone)]
+pub struct ImageCredentials {
+    pub username: String,
+    pub password: String,
 }
 
 impl BmcConfig {
@@ -64,6 +75,8 @@ impl Default for BmcConfig {
             power_delay: Duration::ZERO,
             boot_delay: Duration::ZERO,
             registration_retry: Duration::from_secs(1),
+            task_time: Duration::from_millis(600),
+            image_credentials: None,
             latency: Duration::ZERO,
             session_timeout: Duration::from_secs(1800),
             request_log: 512,

@@ -4,8 +4,11 @@
 //! laid over a shared tree, with no sockets and no clock, so a test can drive it with simulated
 //! time. A [`Simulator`] puts services on the network. `docs/simulator.md` is the manual.
 
+mod attributes;
+mod bios;
 mod boot;
 mod config;
+mod firmware;
 mod identity;
 mod machine;
 mod network;
@@ -13,12 +16,16 @@ mod probe;
 mod quirk;
 mod service;
 mod tree;
+mod vendor;
 
 pub use boot::{BootOverride, BootSource, OverrideEnabled};
-pub use config::BmcConfig;
+pub use config::{BmcConfig, ImageCredentials};
 pub use machine::{MachineView, PowerState};
 pub use network::{RunningBmc, Scheme, Simulator, Traffic};
 pub use probe::Registration;
 pub use quirk::{Quirk, UnknownQuirk};
-pub use service::{Delivery, LoggedRequest, MAX_REQUEST_BYTES, RequestTotals, Service};
+pub use service::{
+    Delivery, LoggedRequest, MAX_REQUEST_BYTES, RequestTotals, Service, SubmittedUpdate,
+};
 pub use tree::{CaptureError, Tree};
+pub use vendor::{UnknownVendor, Vendor};

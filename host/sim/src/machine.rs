@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::bios::Bios;
 use crate::identity::{Identity, byte_swapped, uuid_from};
 use crate::tree::System;
 use crate::{BmcConfig, BootOverride, BootSource, Quirk};
@@ -90,6 +91,7 @@ enum Phase {
 
 pub(crate) struct Machine {
     pub system: Arc<System>,
+    pub bios: Bios,
     pub boot_override: BootOverride,
     pub boot_order: Arc<[String]>,
     /// The `IndicatorLED`, once a client has changed it from the tree's.
@@ -114,6 +116,7 @@ impl Machine {
         // A host has a UUID even when its BMC shows none.
         let uuid = system.uuid.clone().unwrap_or_else(|| uuid_from(&system.uri));
         Self {
+            bios: Bios::new(&system),
             boot_override: system.boot_override.clone(),
             boot_order: system.boot_order.clone(),
             indicator: None,
@@ -232,6 +235,7 @@ impl Machine {
     }
 
     fn boot(&mut self, at: Duration, config: &BmcConfig) -> Phase {
+        self.bios.boot(at, config);
         let first_entry = self.boot_order.first();
         let source = match self.boot_override.consume() {
             _ if std::mem::take(&mut self.job_pending) => BootSource::Disk,

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::Service;
+use super::bios_settings::STRAY_REGISTRY;
 use super::fault::{Fault, Message};
 use super::resource::{hide, show};
 use crate::Quirk;
@@ -45,6 +46,12 @@ impl Service {
         if let Some(document) = tree.get(path) {
             return Some(Cow::Borrowed(document));
         }
+        if path == STRAY_REGISTRY && self.has(Quirk::Q28) {
+            return tree.bios_registry().map(Cow::Borrowed);
+        }
+        if let Some(entry) = self.staged_entry(path) {
+            return Some(Cow::Owned(entry));
+        }
         let (parent, id) = path.rsplit_once('/')?;
         let (schema, mut document) = match path {
             BASEBOARD if self.has(Quirk::Q35) => (
@@ -77,6 +84,9 @@ impl Service {
             match quirk {
                 Quirk::Q04a => move_sessions(document, self.sessions_uri()),
                 Quirk::Q06 => require_licence(path, document)?,
+                Quirk::Q28 if kind(document) == "Bios" => {
+                    show(document, "AttributeRegistry", "BiosAttributeRegistry.v1_0_9");
+                }
                 Quirk::Q34 => loosen(path, document)?,
                 Quirk::Q35 => crowd(document),
                 _ => {}
@@ -169,7 +179,7 @@ fn crowd(document: &mut Value) {
     }
 }
 
-fn edit_members(collection: &mut Value, edit: impl FnOnce(&mut Vec<Value>)) {
+pub(super) fn edit_members(collection: &mut Value, edit: impl FnOnce(&mut Vec<Value>)) {
     if let Some(Value::Array(members)) = collection.get_mut("Members") {
         edit(members);
         let count = members.len();

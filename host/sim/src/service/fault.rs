@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::route::Route;
 use super::wire::{Delivery, Reply};
+use crate::tree::Refusal;
 use crate::{BmcConfig, Quirk};
 
 /// An entry of `@Message.ExtendedInfo`.
@@ -95,6 +96,23 @@ impl Fault {
     pub fn not_in_list(name: &str, value: &str, allowed: &[String]) -> Self {
         let text = format!("{name} cannot be {value:?}; it takes {}.", allowed.join(", "));
         Message::base("PropertyValueNotInList", text).arg(value).arg(name).status(400)
+    }
+
+    pub fn refused(name: &str, value: &Value, cause: Refusal) -> Self {
+        match cause {
+            Refusal::Unknown => Self::property_unknown(name),
+            Refusal::ReadOnly => Self::property_not_writable(name),
+            Refusal::WrongType(wanted) => Self::wrong_type(name, value, wanted),
+            Refusal::NotInList(allowed) => {
+                Self::not_in_list(name, value.as_str().unwrap_or_default(), &allowed)
+            }
+            Refusal::OutOfRange(wanted) => {
+                Message::base("PropertyValueOutOfRange", format!("{name} must be {wanted}."))
+                    .arg(value.to_string())
+                    .arg(name)
+                    .status(400)
+            }
+        }
     }
 
     pub fn and(mut self, message: Message) -> Self {

@@ -17,7 +17,7 @@ pub struct LoggedRequest {
     pub method: Method,
     /// As it was sent, with any query.
     pub path: String,
-    /// The JSON object that was sent, without its passwords.
+    /// The JSON object that was sent, without passwords and image credentials.
     pub body: Option<Value>,
     pub status: StatusCode,
 }
@@ -67,7 +67,7 @@ impl RequestLog {
         self.totals.unauthorized += u64::from(status == StatusCode::UNAUTHORIZED);
 
         let mut body = request.into_json().filter(Value::is_object);
-        body.iter_mut().for_each(remove_passwords);
+        body.iter_mut().for_each(remove_credentials);
         entries.push_back(LoggedRequest { number, at, method, path, body, status });
         if entries.len() > self.capacity {
             entries.pop_front();
@@ -85,13 +85,16 @@ impl RequestLog {
     }
 }
 
-fn remove_passwords(value: &mut Value) {
+/// `Username` is an image server's. The `UserName` of a login stays.
+pub(super) fn remove_credentials(value: &mut Value) {
     match value {
         Value::Object(properties) => {
-            properties.retain(|name, _| !name.to_ascii_lowercase().ends_with("password"));
-            properties.values_mut().for_each(remove_passwords);
+            properties.retain(|name, _| {
+                name != "Username" && !name.to_ascii_lowercase().ends_with("password")
+            });
+            properties.values_mut().for_each(remove_credentials);
         }
-        Value::Array(items) => items.iter_mut().for_each(remove_passwords),
+        Value::Array(items) => items.iter_mut().for_each(remove_credentials),
         _ => {}
     }
 }

@@ -1,16 +1,24 @@
 //! One BMC as a state machine: requests and time go in, responses and registrations come out.
 
 mod access;
+mod attributes;
+mod backdoor;
+mod bios_settings;
 mod boot_patch;
 mod distortion;
 mod etag;
 mod fault;
+mod inventory;
 mod log;
+mod manager;
 mod patch;
 mod query;
 mod reset;
 mod resource;
 mod route;
+mod subscription;
+mod task;
+mod update;
 mod wire;
 
 use std::time::Duration;
@@ -19,16 +27,21 @@ use bytes::Bytes;
 use http::Method;
 
 pub use log::{LoggedRequest, RequestTotals};
+pub use update::SubmittedUpdate;
 pub use wire::{Delivery, MAX_REQUEST_BYTES};
 
 use crate::machine::Machine;
 use crate::probe::REGISTRATION_INTERVAL;
 use crate::{BmcConfig, MachineView, PowerState, Quirk, Registration};
 use access::Access;
+use attributes::Face;
 use fault::Fault;
 use log::RequestLog;
+use manager::ManagerState;
 use resource::Readiness;
 use route::Route;
+use subscription::Subscriptions;
+use update::Updates;
 use wire::{Reply, Request};
 
 /// One BMC and the machines behind it.
@@ -39,6 +52,9 @@ pub struct Service {
     config: BmcConfig,
     now: Duration,
     machines: Vec<Machine>,
+    manager: ManagerState,
+    subscriptions: Subscriptions,
+    updates: Updates,
     access: Access,
     readiness: Readiness,
     /// Q02: the BMC is restarting until then.
@@ -52,6 +68,9 @@ impl Service {
         let mut service = Service {
             now: Duration::ZERO,
             machines: systems.map(|system| Machine::new(system.clone(), &config)).collect(),
+            manager: ManagerState::new(&config.tree),
+            subscriptions: Subscriptions::default(),
+            updates: Updates::default(),
             access: Access::default(),
             readiness: Readiness::default(),
             back_at: Duration::ZERO,
@@ -103,7 +122,8 @@ impl Service {
     /// for [`Self::advance`].
     pub fn next_change(&self) -> Option<Duration> {
         let restart = self.is_restarting().then_some(self.back_at);
-        self.machines.iter().filter_map(Machine::next_change).chain(restart).min()
+        let update = self.updates.next_end(self.config.task_time).map(|(_, end)| end);
+        self.machines.iter().filter_map(Machine::next_change).chain(restart).chain(update).min()
     }
 
     /// The machines, in the order of the tree's `Systems` collection.
@@ -180,8 +200,14 @@ impl Service {
     }
 
     pub(crate) fn settle(&mut self, now: Duration) {
-        self.now = self.now.max(now);
-        self.access.expire(self.now, self.config.session_timeout);
+        let now = self.now.max(now);
+        self.end_updates(now);
+        self.settle_machines(now);
+        self.access.expire(now, self.config.session_timeout);
+    }
+
+    fn settle_machines(&mut self, now: Duration) {
+        self.now = now;
         for machine in &mut self.machines {
             machine.settle(self.now, &self.config);
         }
@@ -215,6 +241,17 @@ impl Service {
             (&Method::POST, Route::ManagerReset(manager)) => self.reset_manager(manager, request),
             (&Method::PATCH, Route::System(system)) => self.patch_system(system, request),
             (&Method::PATCH, Route::Settings(system)) => self.patch_settings(system, request),
+            (&Method::PATCH, Route::Bios(system, Face::Pending)) => {
+                self.patch_bios(system, request)
+            }
+            (&Method::PATCH, Route::ManagerAttributes(group, _)) => {
+                self.patch_manager_attributes(group, request)
+            }
+            (&Method::PATCH, Route::NetworkProtocol) => self.patch_protocol(request),
+            (&Method::POST, Route::Subscriptions) => self.subscribe(request),
+            (&Method::DELETE, Route::Subscription(id)) => Ok(self.unsubscribe(id)),
+            (&Method::POST, Route::SimpleUpdate) => self.simple_update(request),
+            (_, Route::TaskMonitor) if request.is_read() => self.monitor(request.path()),
             (&Method::PATCH, Route::Account) => self.patch_account(request),
             (&Method::DELETE, Route::Session(id)) => Ok(self.log_out(id)),
             _ if request.is_read() && !route.is_action() => self.read(request),

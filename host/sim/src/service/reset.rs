@@ -35,10 +35,11 @@ impl Service {
     ) -> Result<Reply, Fault> {
         let offered = &self.config.tree.manager_resets()[manager].types;
         requested_type(request, &offered.iter().map(String::as_str).collect::<Vec<_>>())?;
-        if self.has(Quirk::Q02) {
-            self.back_at = self.now.saturating_add(self.config.downtime);
-            self.drop_sessions();
+        if self.config.tree.manager().reset_target.as_deref() == Some(request.path()) {
+            self.activate_manager();
         }
+        self.manager.resets += 1;
+        self.go_away(self.now);
         Ok(Reply::done(&self.config))
     }
 

@@ -66,8 +66,30 @@ impl Service {
             Route::System(system) => self.system_document(&self.machines[system])?,
             Route::Settings(system) => self.settings_document(&self.machines[system], path),
             Route::ResetInfo(system) => self.reset_info_document(system, path),
-            Route::Root | Route::Document => self.plain_document(path)?,
-            Route::SystemReset(_) | Route::ManagerReset(_) | Route::Missing => {
+            Route::Bios(system, face) => {
+                self.attributes_document(self.bios_attributes(system), face, path)?
+            }
+            Route::ManagerAttributes(group, face) => {
+                self.attributes_document(&self.manager.attributes[group], face, path)?
+            }
+            Route::NetworkProtocol => self.protocol_document(path)?,
+            Route::Subscriptions => self.subscriptions.document(),
+            Route::Subscription(id) => self.subscriptions.members[&id].clone(),
+            Route::Task => self.task_document(path)?,
+            Route::Job => self.job_document(path)?,
+            Route::Root => self.plain_document(path)?,
+            Route::Document => {
+                let mut document = self.plain_document(path)?;
+                self.show_firmware(path, &mut document);
+                self.show_bios_registry(path, &mut document);
+                self.list_tasks(path, &mut document);
+                document
+            }
+            Route::SystemReset(_)
+            | Route::ManagerReset(_)
+            | Route::SimpleUpdate
+            | Route::TaskMonitor
+            | Route::Missing => {
                 return Err(Fault::not_found(path));
             }
         };
@@ -77,7 +99,7 @@ impl Service {
         Ok((document, tag))
     }
 
-    fn plain_document(&self, path: &str) -> Result<Value, Fault> {
+    pub(super) fn plain_document(&self, path: &str) -> Result<Value, Fault> {
         let stored = self.stored(path).filter(|document| document.get("error").is_none());
         let mut document = stored.ok_or_else(|| Fault::not_found(path))?.into_owned();
         Identity(self.config.index).stamp(&mut document);
@@ -89,6 +111,9 @@ impl Service {
         document["PowerState"] = machine.power().as_str().into();
         if let Some(uuid) = machine.shown_uuid(&self.config) {
             document["UUID"] = uuid.into();
+        }
+        if let Some(version) = &machine.bios.firmware.installed {
+            document["BiosVersion"] = version.as_str().into();
         }
         if let Some(indicator) = &machine.indicator {
             show(&mut document, "IndicatorLED", indicator.as_str());

@@ -1,6 +1,7 @@
 //! What a request path names.
 
 use super::Service;
+use super::attributes::Face;
 use crate::Quirk;
 use crate::tree::{ACCOUNT, ROOT, System, USUAL_SESSIONS, link};
 
@@ -20,6 +21,16 @@ pub(super) enum Route {
     /// Q20: the `ActionInfo` of a system's reset.
     ResetInfo(usize),
     ManagerReset(usize),
+    Bios(usize, Face),
+    /// One of Dell's groups of manager settings.
+    ManagerAttributes(usize, Face),
+    NetworkProtocol,
+    Subscriptions,
+    Subscription(u64),
+    SimpleUpdate,
+    Task,
+    TaskMonitor,
+    Job,
     /// Any other resource. None of them can be written.
     Document,
     Missing,
@@ -27,15 +38,20 @@ pub(super) enum Route {
 
 impl Route {
     pub fn is_action(self) -> bool {
-        matches!(self, Self::SystemReset(_) | Self::ManagerReset(_))
+        matches!(self, Self::SystemReset(_) | Self::ManagerReset(_) | Self::SimpleUpdate)
     }
 
     pub fn allowed_methods(self) -> &'static str {
         match self {
-            Self::SystemReset(_) | Self::ManagerReset(_) => "POST",
-            Self::Sessions => "GET, HEAD, POST",
-            Self::Session(_) => "GET, HEAD, DELETE",
-            Self::Account | Self::System(_) | Self::Settings(_) => "GET, HEAD, PATCH",
+            _ if self.is_action() => "POST",
+            Self::Sessions | Self::Subscriptions => "GET, HEAD, POST",
+            Self::Session(_) | Self::Subscription(_) => "GET, HEAD, DELETE",
+            Self::Account
+            | Self::System(_)
+            | Self::Settings(_)
+            | Self::Bios(_, Face::Pending)
+            | Self::ManagerAttributes(..)
+            | Self::NetworkProtocol => "GET, HEAD, PATCH",
             _ => "GET, HEAD",
         }
     }
@@ -50,12 +66,13 @@ impl Service {
             ACCOUNT => Route::Account,
             _ if path == self.sessions_uri() => Route::Sessions,
             USUAL_SESSIONS => Route::FormerSessions,
+            _ if tree.update_service().action.as_deref() == Some(path) => Route::SimpleUpdate,
             _ => (self.session_route(path))
                 .or_else(|| self.system_route(path))
-                .or_else(|| {
-                    let manager = tree.manager_resets().iter().position(|it| it.target == path);
-                    manager.map(Route::ManagerReset)
-                })
+                .or_else(|| self.bios_route(path).map(|(system, face)| Route::Bios(system, face)))
+                .or_else(|| self.manager_route(path))
+                .or_else(|| self.task_route(path))
+                .or_else(|| tree.root().get("EventService").and(self.subscriptions.route(path)))
                 .or_else(|| self.stored(path).map(|_| Route::Document))
                 .unwrap_or(Route::Missing),
         }
@@ -82,6 +99,20 @@ impl Service {
     fn session_route(&self, path: &str) -> Option<Route> {
         let id = path.strip_prefix(self.sessions_uri())?.strip_prefix('/')?.parse().ok()?;
         self.access.sessions().any(|open| open == id).then_some(Route::Session(id))
+    }
+
+    fn manager_route(&self, path: &str) -> Option<Route> {
+        let tree = &self.config.tree;
+        if tree.manager().protocol_uri.as_deref() == Some(path) {
+            return Some(Route::NetworkProtocol);
+        }
+        let reset = tree.manager_resets().iter().position(|it| it.target == path);
+        reset.map(Route::ManagerReset).or_else(|| {
+            let mut groups = tree.manager().attribute_sets.iter().enumerate();
+            groups.find_map(|(group, set)| {
+                Some(Route::ManagerAttributes(group, Face::of(set, path)?))
+            })
+        })
     }
 
     fn system_route(&self, path: &str) -> Option<Route> {

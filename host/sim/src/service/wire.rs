@@ -164,11 +164,16 @@ impl Reply {
         } else {
             Self::empty(StatusCode::NO_CONTENT)
         };
-        if config.has(Quirk::Q16) {
-            reply.deliver(Delivery::After(config.slow_reply))
-        } else {
-            reply
-        }
+        reply.after_write(config)
+    }
+
+    /// Q16 delays the answer to a write that worked.
+    pub fn after_write(self, config: &BmcConfig) -> Self {
+        if config.has(Quirk::Q16) { self.deliver(Delivery::After(config.slow_reply)) } else { self }
+    }
+
+    pub fn status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
     }
 
     /// Leaves out a value that HTTP cannot carry, which only a damaged capture can cause.

@@ -1,17 +1,31 @@
 //! The unchanging documents of one model of BMC, and what the simulator learns from them.
 
+mod attribute_set;
 mod builtin;
+mod manager;
+mod registry;
 mod system;
+mod update_service;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+pub(crate) use attribute_set::AttributeSet;
+pub(crate) use registry::{Definition, Refusal};
 pub(crate) use system::{ResetAction, System};
+
+use crate::Vendor;
+use manager::Manager;
+use registry::Registry;
+use update_service::UpdateService;
 
 pub(crate) const ROOT: &str = "/redfish/v1";
 pub(crate) const USUAL_SESSIONS: &str = "/redfish/v1/SessionService/Sessions";
+pub(crate) const SUBSCRIPTIONS: &str = "/redfish/v1/EventService/Subscriptions";
+pub(crate) const JOBS: &str = "/redfish/v1/JobService/Jobs";
+const USUAL_TASKS: &str = "/redfish/v1/TaskService/Tasks";
 /// The one account. Its number is not the first, because a client must not guess it.
 pub(crate) const ACCOUNT: &str = "/redfish/v1/AccountService/Accounts/3";
 
@@ -23,6 +37,11 @@ struct Indexed {
     documents: Documents,
     systems: Vec<Arc<System>>,
     manager_resets: Vec<ResetAction>,
+    vendor: Vendor,
+    manager: Manager,
+    bios_registry: Option<Arc<Registry>>,
+    update_service: UpdateService,
+    tasks_uri: String,
 }
 
 /// Why a capture cannot be served.
@@ -43,7 +62,12 @@ pub enum CaptureError {
 impl Tree {
     /// The simulator's own BMC with this many machines, all off.
     pub fn builtin(systems: usize) -> Tree {
-        Self::index(builtin::documents(systems)).expect("the built-in tree is complete")
+        Self::builtin_of(Vendor::Standard, systems)
+    }
+
+    /// The same, with a vendor's name and in its dialect.
+    pub fn builtin_of(vendor: Vendor, systems: usize) -> Tree {
+        Self::index(builtin::documents(vendor, systems)).expect("the built-in tree is complete")
     }
 
     /// Reads a JSON object that maps request paths to response bodies.
@@ -63,17 +87,55 @@ impl Tree {
 
     fn index(documents: Documents) -> Result<Tree, CaptureError> {
         let root = documents.get(ROOT).ok_or(CaptureError::NoRoot)?;
+        let bios_registry = Registry::find("BiosAttributeRegistry", &documents).map(Arc::new);
         let read_system = |uri: &str| match documents.get(uri) {
-            Some(body) => Ok(Arc::new(System::read(uri, body, &documents))),
+            Some(body) => Ok(Arc::new(System::read(uri, body, bios_registry.as_ref(), &documents))),
             None => Err(CaptureError::MissingSystem(uri.to_owned())),
         };
-        let systems =
+        let systems: Vec<_> =
             documents.member_uris(&root["Systems"]).map(read_system).collect::<Result<_, _>>()?;
         let manager_resets = documents
             .members(&root["Managers"])
             .filter_map(|body| ResetAction::read(&body["Actions"]["#Manager.Reset"], &documents))
             .collect();
-        Ok(Tree(Arc::new(Indexed { documents, systems, manager_resets })))
+        let manufacturer = (documents.members(&root["Systems"]))
+            .chain(documents.members(&root["Managers"]))
+            .find_map(|body| body["Manufacturer"].as_str());
+        let follow = |name: &str| documents.get(link(&root[name])?);
+        let tasks_uri = follow("Tasks").and_then(|service| link(&service["Tasks"]));
+        Ok(Tree(Arc::new(Indexed {
+            vendor: manufacturer.map(Vendor::of_manufacturer).unwrap_or_default(),
+            manager: Manager::find(&root["Managers"], &documents).unwrap_or_default(),
+            update_service: follow("UpdateService")
+                .map(|body| UpdateService::read(body, &systems, &documents))
+                .unwrap_or_default(),
+            tasks_uri: tasks_uri.unwrap_or(USUAL_TASKS).to_owned(),
+            bios_registry,
+            manager_resets,
+            systems,
+            documents,
+        })))
+    }
+
+    /// Follows from the first `Manufacturer` that a system, or else a manager, shows.
+    pub fn vendor(&self) -> Vendor {
+        self.0.vendor
+    }
+
+    pub(crate) fn manager(&self) -> &Manager {
+        &self.0.manager
+    }
+
+    pub(crate) fn bios_registry(&self) -> Option<&Value> {
+        self.get(&self.0.bios_registry.as_ref()?.uri)
+    }
+
+    pub(crate) fn update_service(&self) -> &UpdateService {
+        &self.0.update_service
+    }
+
+    pub(crate) fn tasks_uri(&self) -> &str {
+        &self.0.tasks_uri
     }
 
     pub(crate) fn get(&self, path: &str) -> Option<&Value> {

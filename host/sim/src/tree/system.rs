@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Documents, link, normalize, strings};
+use super::{AttributeSet, Documents, Registry, link, normalize, strings};
 use crate::identity::{is_mac, mac_from};
 use crate::{BootOverride, PowerState, boot};
 
@@ -25,10 +25,16 @@ pub(crate) struct System {
     pub macs: Vec<String>,
     pub settings_uri: Option<String>,
     pub bios_uri: Option<String>,
+    pub bios: Option<Arc<AttributeSet>>,
 }
 
 impl System {
-    pub(super) fn read(uri: &str, body: &Value, documents: &Documents) -> Self {
+    pub(super) fn read(
+        uri: &str,
+        body: &Value,
+        registry: Option<&Arc<Registry>>,
+        documents: &Documents,
+    ) -> Self {
         let boot_order = strings(&body["Boot"][boot::ORDER]).unwrap_or_default();
         let options: Vec<_> = documents.members(&body["Boot"]["BootOptions"]).collect();
         let mut macs: Vec<_> = documents
@@ -54,6 +60,8 @@ impl System {
             macs,
             settings_uri: link(&body["@Redfish.Settings"]["SettingsObject"]).map(str::to_owned),
             bios_uri: link(&body["Bios"]).map(str::to_owned),
+            bios: AttributeSet::read(&body["Bios"], registry, documents)
+                .map(|set| Arc::new(set.with_settings_object())),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use davit_sim::{BmcConfig, Quirk, Tree};
+use davit_sim::{BmcConfig, Quirk, Tree, Vendor};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -22,8 +22,10 @@ fn links_in(value: &Value) -> Vec<String> {
 
 #[test]
 fn every_link_leads_to_the_resource_that_it_names() {
-    for quirks in [&[][..], &[Quirk::Q04a, Quirk::Q25a, Quirk::Q35]] {
-        let mut bmc = Bmc::new(BmcConfig { tree: Tree::builtin(2), ..quirky(quirks) });
+    let plain = Vendor::ALL.map(|vendor| (vendor, &[][..]));
+    let moved = (Vendor::Standard, &[Quirk::Q04a, Quirk::Q25a, Quirk::Q35][..]);
+    for (vendor, quirks) in plain.into_iter().chain([moved]) {
+        let mut bmc = Bmc::new(BmcConfig { tree: Tree::builtin_of(vendor, 2), ..quirky(quirks) });
         let mut seen = BTreeSet::new();
         let mut pending = vec![ROOT.to_owned()];
         while let Some(path) = pending.pop() {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use davit_sim::{BmcConfig, Delivery, MachineView, Quirk, Registration, Service};
+use davit_sim::{BmcConfig, Delivery, MachineView, Quirk, Registration, Service, Tree, Vendor};
 use serde_json::{Value, json};
 
 pub const ROOT: &str = "/redfish/v1";
@@ -52,6 +52,10 @@ impl Bmc {
 
     pub fn with(quirks: &[Quirk]) -> Self {
         Self::new(quirky(quirks))
+    }
+
+    pub fn of(vendor: Vendor, quirks: &[Quirk]) -> Self {
+        Self::new(BmcConfig { tree: Tree::builtin_of(vendor, 1), ..quirky(quirks) })
     }
 
     pub fn wait(&mut self, seconds: u64) -> Vec<Registration> {
@@ -113,6 +117,10 @@ impl Bmc {
 
     pub fn reset(&mut self, reset_type: &str) -> Answer {
         self.post(RESET, json!({ "ResetType": reset_type }))
+    }
+
+    pub fn reset_manager(&mut self) -> Answer {
+        self.post(MANAGER_RESET, json!({ "ResetType": "GracefulRestart" }))
     }
 
     pub fn log_in(&mut self, password: &str) -> Answer {

@@ -1,23 +1,25 @@
 //! The simulator's own machine, the Davit Simulated 1U.
 
+mod settings;
+
 use serde_json::{Value, json};
 
-use super::{ACCOUNT, Documents, ROOT, USUAL_SESSIONS};
+use super::{ACCOUNT, Documents, JOBS, ROOT, USUAL_SESSIONS, USUAL_TASKS, normalize};
+use crate::Vendor;
 use crate::identity::{mac_from, uuid_from};
 
 const MANAGER: &str = "/redfish/v1/Managers/BMC";
 const CHASSIS: &str = "/redfish/v1/Chassis/1";
-const BIOS_REGISTRY: &str = "BiosAttributeRegistry.v1_0_0";
 const BIOS_VERSION: &str = "1.0.0";
 const BMC_VERSION: &str = "2.0.0";
 const DRIVE_BYTES: u64 = 960_197_124_096;
 
-pub(super) fn documents(systems: usize) -> Documents {
-    let mut tree = Documents::default();
+pub(super) fn documents(vendor: Vendor, systems: usize) -> Documents {
+    let mut tree = Builder { vendor, documents: Documents::default() };
     let systems: Vec<_> = (1..=systems).map(|number| tree.system(number)).collect();
-    let root = json!({
+    let mut root = json!({
         "RedfishVersion": "1.17.0",
-        "Vendor": "Davit",
+        "Vendor": vendor.manufacturer(),
         "Product": "Simulated BMC",
         "UUID": uuid_from(ROOT),
         "ProtocolFeaturesSupported": {
@@ -32,23 +34,33 @@ pub(super) fn documents(systems: usize) -> Documents {
         "AccountService": tree.account_service(),
         "SessionService": tree.session_service(),
         "UpdateService": tree.update_service(),
+        "EventService": tree.event_service(),
+        "Tasks": tree.work_service("Task", USUAL_TASKS),
         "Links": { "Sessions": to(USUAL_SESSIONS) },
     });
+    if vendor == Vendor::Lenovo {
+        root["JobService"] = tree.work_service("Job", JOBS);
+    }
     tree.add(ROOT, "ServiceRoot.v1_15_0", "Root Service", root);
-    tree
+    tree.documents
+}
+
+struct Builder {
+    vendor: Vendor,
+    documents: Documents,
 }
 
 /// Each method stores resources and returns the link to the topmost.
-impl Documents {
+impl Builder {
     fn add(&mut self, uri: &str, schema: &str, name: &str, mut body: Value) -> Value {
         let kind = schema.split('.').next().unwrap_or(schema);
         body["@odata.id"] = uri.into();
         body["@odata.type"] = format!("#{schema}.{kind}").into();
         body["Name"] = name.into();
         if body.get("Members").is_none() {
-            body["Id"] = uri.rsplit('/').next().into();
+            body["Id"] = normalize(uri).rsplit('/').next().into();
         }
-        self.0.insert(uri.to_owned(), body);
+        self.documents.0.insert(normalize(uri).to_owned(), body);
         to(uri)
     }
 
@@ -74,7 +86,7 @@ impl Documents {
         let body = json!({
             "@odata.etag": "",
             "SystemType": "Physical",
-            "Manufacturer": "Davit",
+            "Manufacturer": self.vendor.manufacturer(),
             "Model": "Simulated 1U",
             "SKU": "DV-1U",
             "SerialNumber": format!("DVS{number:04}"),
@@ -91,10 +103,7 @@ impl Documents {
             "Memory": self.memory(&uri),
             "Storage": self.storage(&uri, number),
             "EthernetInterfaces": self.nics(&uri),
-            "Bios": self.add(&format!("{uri}/Bios"), "Bios.v1_2_0", "BIOS", json!({
-                "AttributeRegistry": BIOS_REGISTRY,
-                "Attributes": { "Hyperthreading": true },
-            })),
+            "Bios": self.bios(&uri, number),
             "SecureBoot": self.add(
                 &format!("{uri}/SecureBoot"),
                 "SecureBoot.v1_1_0",
@@ -204,9 +213,9 @@ impl Documents {
     }
 
     fn managers(&mut self, systems: &[Value]) -> Value {
-        let body = json!({
+        let mut body = json!({
             "ManagerType": "BMC",
-            "Manufacturer": "Davit",
+            "Manufacturer": self.vendor.manufacturer(),
             "Model": "Simulated BMC",
             "PartNumber": "DV-BMC",
             "SerialNumber": "DVM0001",
@@ -221,6 +230,7 @@ impl Documents {
                 "ConnectTypesSupported": ["KVMIP"],
             },
             "EthernetInterfaces": self.nics(MANAGER),
+            "NetworkProtocol": self.network_protocol(),
             "Links": { "ManagerForServers": systems, "ManagerForChassis": [to(CHASSIS)] },
             "Actions": {
                 "#Manager.Reset": {
@@ -229,41 +239,22 @@ impl Documents {
                 },
             },
         });
+        if self.vendor == Vendor::Dell {
+            body["Links"]["Oem"]["Dell"]["DellAttributes"] = self.dell_attributes();
+        }
         self.filled(&format!("{ROOT}/Managers"), "Manager.v1_17_0", [("BMC", "Manager", body)])
     }
 
     fn chassis(&mut self, systems: &[Value]) -> Value {
         let body = json!({
             "ChassisType": "RackMount",
-            "Manufacturer": "Davit",
+            "Manufacturer": self.vendor.manufacturer(),
             "Model": "Simulated 1U",
             "SerialNumber": "DVC0001",
             "Status": healthy(),
             "Links": { "ComputerSystems": systems, "ManagedBy": [to(MANAGER)] },
         });
         self.filled(&format!("{ROOT}/Chassis"), "Chassis.v1_22_0", [("1", "Chassis", body)])
-    }
-
-    fn registries(&mut self) -> Value {
-        let uri = format!("{ROOT}/Registries/Bios/{BIOS_REGISTRY}");
-        let registry = json!({
-            "Language": "en",
-            "OwningEntity": "Davit",
-            "RegistryVersion": "1.0.0",
-            "RegistryEntries": {
-                "Attributes": [
-                    { "AttributeName": "Hyperthreading", "Type": "Boolean", "ReadOnly": true },
-                ],
-            },
-        });
-        self.add(&uri, "AttributeRegistry.v1_3_6", "BIOS attributes", registry);
-        let file = json!({
-            "Registry": BIOS_REGISTRY,
-            "Languages": ["en"],
-            "Location": [{ "Language": "en", "Uri": uri }],
-        });
-        let files = [("Bios", "BIOS attribute registry", file)];
-        self.filled(&format!("{ROOT}/Registries"), "MessageRegistryFile.v1_1_3", files)
     }
 
     fn account_service(&mut self) -> Value {
@@ -287,13 +278,30 @@ impl Documents {
         )
     }
 
+    /// The service of tasks or of jobs, which starts with none.
+    fn work_service(&mut self, kind: &str, members_uri: &str) -> Value {
+        let body = json!({ format!("{kind}s"): self.collection(members_uri, kind, &[]) });
+        let (uri, schema) = (format!("{ROOT}/{kind}Service"), format!("{kind}Service.v1_0_0"));
+        self.add(&uri, &schema, &format!("{kind} Service"), body)
+    }
+
     fn update_service(&mut self) -> Value {
         let uri = format!("{ROOT}/UpdateService");
         let images = [("BIOS", BIOS_VERSION), ("BMC", BMC_VERSION)]
-            .map(|(id, version)| (id, id, json!({ "Version": version, "Updateable": false })));
+            .map(|(id, version)| (id, id, json!({ "Version": version, "Updateable": true })));
         let inventory =
             self.filled(&format!("{uri}/FirmwareInventory"), "SoftwareInventory.v1_9_0", images);
-        let body = json!({ "FirmwareInventory": inventory });
+        let body = json!({
+            "ServiceEnabled": true,
+            "FirmwareInventory": inventory,
+            "Actions": {
+                "#UpdateService.SimpleUpdate": {
+                    "target": format!("{uri}/Actions/UpdateService.SimpleUpdate"),
+                    "TransferProtocol@Redfish.AllowableValues":
+                        ["HTTP", "HTTPS", "FTP", "SFTP", "TFTP", "NFS", "CIFS"],
+                },
+            },
+        });
         self.add(&uri, "UpdateService.v1_11_0", "Update Service", body)
     }
 }

@@ -1,0 +1,96 @@
+//! Reading and checking `Attributes`, which BIOS and manager settings share.
+
+use serde_json::{Map, Value, json};
+
+use super::Service;
+use super::fault::Fault;
+use super::patch::refusal;
+use super::wire::Request;
+use crate::attributes::Attributes;
+use crate::tree::AttributeSet;
+
+/// The two resources that show a set of attributes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Face {
+    Current,
+    /// The settings object.
+    Pending,
+}
+
+impl Face {
+    pub fn of(set: &AttributeSet, path: &str) -> Option<Self> {
+        if set.uri == path {
+            return Some(Self::Current);
+        }
+        (set.settings_uri.as_deref() == Some(path)).then_some(Self::Pending)
+    }
+}
+
+impl Service {
+    pub(super) fn attributes_document(
+        &self,
+        attributes: &Attributes,
+        face: Face,
+        path: &str,
+    ) -> Result<Value, Fault> {
+        let mut current = self.plain_document(&attributes.set.uri)?;
+        let mut values = current["Attributes"].as_object().cloned().unwrap_or_default();
+        attributes.show_current(&mut values);
+        let mut document = match face {
+            Face::Current => {
+                if attributes.has_applied
+                    && let Some(Value::Object(settings)) = current.get_mut("@Redfish.Settings")
+                {
+                    let success = json!([{ "MessageId": "Base.1.16.Success", "Severity": "OK" }]);
+                    settings.insert("Messages".to_owned(), success);
+                }
+                current
+            }
+            Face::Pending => {
+                if !attributes.set.mirrored {
+                    values.clear();
+                }
+                attributes.show_pending(&mut values);
+                self.plain_document(path).unwrap_or_else(|_| {
+                    json!({
+                        "@odata.id": path,
+                        "@odata.type": current["@odata.type"],
+                        "Id": path.rsplit('/').next(),
+                        "Name": "Pending Settings",
+                    })
+                })
+            }
+        };
+        document["Attributes"] = values.into();
+        Ok(document)
+    }
+
+    /// The attributes that a PATCH writes, if it may write them all.
+    pub(super) fn check_attributes(
+        &self,
+        attributes: &Attributes,
+        request: &Request,
+    ) -> Result<Map<String, Value>, Fault> {
+        let (shown, changes) = self.begin_patch(request)?;
+        if let Some(name) = changes.keys().find(|name| *name != "Attributes") {
+            return Err(refusal(&shown, name));
+        }
+        if let (Some(time), Some(supported)) = (apply_time(request), &attributes.set.apply_times)
+            && !supported.iter().any(|it| time == it)
+        {
+            return Err(Fault::not_in_list("ApplyTime", time.as_str().unwrap_or(""), supported));
+        }
+        let values = &changes["Attributes"];
+        let values = values
+            .as_object()
+            .ok_or_else(|| Fault::wrong_type("Attributes", values, "an object"))?;
+        for (name, value) in values {
+            attributes.check(name, value).map_err(|cause| Fault::refused(name, value, cause))?;
+        }
+        Ok(values.clone())
+    }
+}
+
+pub(super) fn apply_time(request: &Request) -> Option<&Value> {
+    request.object().ok()?.get("@Redfish.SettingsApplyTime")?.get("ApplyTime")
+}

@@ -1,0 +1,139 @@
+//! Settings and firmware as a test sees and changes them, behind the client's back.
+
+use serde_json::Value;
+
+use super::Service;
+use super::update::{SubmittedUpdate, Update};
+use crate::firmware::{Component, Image};
+
+/// `system` is a position in [`Self::machines`], and any other number panics. An enumeration's
+/// value is its `ValueName`, however Redfish shows it. The setters check no value.
+impl Service {
+    pub fn bios_attribute(&self, system: usize, name: &str) -> Option<Value> {
+        self.machines[system].bios.attributes.as_ref()?.get(name).cloned()
+    }
+
+    /// The value that waits for the next boot.
+    pub fn pending_bios_attribute(&self, system: usize, name: &str) -> Option<Value> {
+        self.machines[system].bios.attributes.as_ref()?.pending(name).cloned()
+    }
+
+    /// Changes the current value, as drift does.
+    ///
+    /// # Panics
+    /// If the system has no BIOS attributes.
+    pub fn set_bios_attribute(&mut self, system: usize, name: &str, value: impl Into<Value>) {
+        self.bios_attributes_mut(system).set(name, value.into());
+    }
+
+    /// Leaves a value for the next boot, as another client would.
+    ///
+    /// # Panics
+    /// If the system has no BIOS attributes.
+    pub fn set_pending_bios_attribute(
+        &mut self,
+        system: usize,
+        name: &str,
+        value: impl Into<Value>,
+    ) {
+        self.bios_attributes_mut(system).defer(name, value.into());
+    }
+
+    /// `name` is one of Dell's attributes, or a JSON pointer into `NetworkProtocol` such as
+    /// `/NTP/ProtocolEnabled`.
+    pub fn manager_attribute(&self, name: &str) -> Option<Value> {
+        if name.starts_with('/') {
+            let uri = self.config.tree.manager().protocol_uri.as_ref()?;
+            return self.protocol_document(uri).ok()?.pointer(name).cloned();
+        }
+        self.manager.attributes.iter().find_map(|group| group.get(name)).cloned()
+    }
+
+    /// # Panics
+    /// If [`Self::manager_attribute`] does not know the name.
+    pub fn set_manager_attribute(&mut self, name: &str, value: impl Into<Value>) {
+        assert!(self.manager_attribute(name).is_some(), "the manager has no attribute {name}");
+        match self.manager.attributes.iter_mut().find(|group| group.get(name).is_some()) {
+            Some(group) => group.set(name, value.into()),
+            None => drop(self.manager.protocol.insert(name.to_owned(), value.into())),
+        }
+    }
+
+    /// While an attribute is frozen, a write to it succeeds and never takes effect.
+    pub fn set_manager_attribute_frozen(&mut self, name: &str, frozen: bool) {
+        if frozen {
+            self.manager.frozen.insert(name.to_owned());
+        } else {
+            self.manager.frozen.remove(name);
+        }
+    }
+
+    /// The event subscriptions that clients have made, oldest first.
+    pub fn subscriptions(&self) -> Vec<Value> {
+        self.subscriptions.members.values().cloned().collect()
+    }
+
+    /// How often a `Manager.Reset` was accepted.
+    pub fn manager_resets(&self) -> usize {
+        self.manager.resets
+    }
+
+    /// Empty if the system shows none.
+    pub fn bios_version(&self, system: usize) -> String {
+        let machine = &self.machines[system];
+        let recorded = || self.recorded(&machine.system.uri, "BiosVersion");
+        machine.bios.firmware.installed.clone().or_else(recorded).unwrap_or_default()
+    }
+
+    pub fn set_bios_version(&mut self, system: usize, version: &str) {
+        self.machines[system].bios.firmware.installed = Some(version.to_owned());
+    }
+
+    /// Empty if the manager shows none.
+    pub fn bmc_version(&self) -> String {
+        let recorded =
+            || self.recorded(self.config.tree.manager().uri.as_ref()?, "FirmwareVersion");
+        self.manager.firmware.installed.clone().or_else(recorded).unwrap_or_default()
+    }
+
+    pub fn set_bmc_version(&mut self, version: &str) {
+        self.manager.firmware.installed = Some(version.to_owned());
+    }
+
+    /// Leaves an image as a finished update without `Targets` would, but with no task.
+    pub fn stage_image(&mut self, image_uri: &str) {
+        let Image { component, version, .. } = Image::at(image_uri);
+        match component {
+            Component::Bios => {
+                for machine in &mut self.machines {
+                    machine.bios.firmware.staged = Some(version.clone());
+                }
+            }
+            Component::Bmc => self.manager.firmware.staged = Some(version),
+        }
+    }
+
+    /// The latest 64 updates that were accepted, oldest first.
+    pub fn updates(&self) -> Vec<SubmittedUpdate> {
+        self.updates.all.iter().map(Update::view).collect()
+    }
+
+    /// While tasks hang, no update gets past `Running` at 20 percent.
+    pub fn set_tasks_hang(&mut self, hang: bool) {
+        self.updates.hang = hang;
+        self.settle(self.now);
+    }
+
+    /// Makes `SimpleUpdate` answer with this status and start nothing, until it is `None` again.
+    ///
+    /// # Panics
+    /// If the number is no HTTP status.
+    pub fn set_update_status(&mut self, status: Option<u16>) {
+        assert!(status.is_none_or(|it| (200..600).contains(&it)), "{status:?} is no HTTP status");
+        self.updates.status = status;
+    }
+
+    fn recorded(&self, uri: &str, property: &str) -> Option<String> {
+        self.config.tree.get(uri)?[property].as_str().map(str::to_owned)
+    }
+}

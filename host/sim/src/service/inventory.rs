@@ -1,0 +1,78 @@
+//! Where firmware versions show: on the manager and in the firmware inventory.
+
+use serde_json::{Value, json};
+
+use super::Service;
+use super::distortion::edit_members;
+use crate::Vendor;
+use crate::firmware::Component;
+
+impl Service {
+    pub(super) fn show_firmware(&self, path: &str, document: &mut Value) {
+        let tree = &self.config.tree;
+        let service = tree.update_service();
+        if tree.manager().uri.as_deref() == Some(path)
+            && let Some(version) = &self.manager.firmware.installed
+        {
+            document["FirmwareVersion"] = version.as_str().into();
+        }
+        if let Some(entry) = service.running.iter().find(|entry| entry.uri == path) {
+            let firmware = match entry.component {
+                Component::Bios => {
+                    self.machines.get(entry.system.unwrap_or(0)).map(|it| &it.bios.firmware)
+                }
+                Component::Bmc => Some(&self.manager.firmware),
+            };
+            if let Some(version) = firmware.and_then(|it| it.installed.as_deref()) {
+                document["Version"] = version.into();
+            }
+        }
+        if service.inventory_uri.as_deref() == Some(path) {
+            let staged = self.staged_entries().map(|it| json!({ "@odata.id": it["@odata.id"] }));
+            edit_members(document, |members| members.extend(staged));
+        }
+    }
+
+    pub(super) fn staged_entry(&self, path: &str) -> Option<Value> {
+        let inventory = self.config.tree.update_service().inventory_uri.as_deref()?;
+        path.strip_prefix(inventory)?;
+        self.staged_entries().find(|entry| entry["@odata.id"] == path)
+    }
+
+    /// An entry for each image that waits for a restart.
+    fn staged_entries(&self) -> impl Iterator<Item = Value> {
+        let tree = &self.config.tree;
+        let bioses = self.machines.iter().enumerate().map(|(position, machine)| {
+            (Component::Bios, position, &machine.bios.firmware, Some(&machine.system.uri))
+        });
+        let bmc = (Component::Bmc, 0, &self.manager.firmware, tree.manager().uri.as_ref());
+        bioses.chain([bmc]).filter_map(move |(component, position, firmware, owner)| {
+            let version = firmware.staged.as_ref()?;
+            let inventory = tree.update_service().inventory_uri.as_ref()?;
+            let (id, name) = staged_names(tree.vendor(), component);
+            let id = if position == 0 { id.to_owned() } else { format!("{id}-{}", position + 1) };
+            Some(json!({
+                "@odata.id": format!("{inventory}/{id}"),
+                "@odata.type": "#SoftwareInventory.v1_12_0.SoftwareInventory",
+                "Id": id,
+                "Name": name,
+                "Version": version,
+                "Staged": true,
+                "RelatedItem": [{ "@odata.id": owner }],
+            }))
+        })
+    }
+}
+
+/// The `Id` and `Name` by which a client knows a staged image.
+fn staged_names(vendor: Vendor, component: Component) -> (&'static str, &'static str) {
+    match (vendor, component) {
+        (Vendor::Standard | Vendor::Dell, Component::Bios) => ("Staged-BIOS", "BIOS"),
+        (Vendor::Standard, Component::Bmc) => ("Staged-BMC", "BMC"),
+        (Vendor::Dell, Component::Bmc) => ("Staged-iDRAC", "iDRAC"),
+        (Vendor::Hpe, Component::Bios) => ("Staged-ROM", "Staged System ROM"),
+        (Vendor::Hpe, Component::Bmc) => ("Staged-iLO", "Staged iLO"),
+        (Vendor::Lenovo, Component::Bios) => ("Firmware:UEFI-Pending", "Firmware:UEFI"),
+        (Vendor::Lenovo, Component::Bmc) => ("Firmware:BMC-Pending", "Firmware:BMC"),
+    }
+}

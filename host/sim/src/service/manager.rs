@@ -1,0 +1,109 @@
+//! The BMC's own settings and firmware, and what a restart makes of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::Service;
+use super::fault::Fault;
+use super::wire::{Reply, Request};
+use crate::attributes::Attributes;
+use crate::firmware::Firmware;
+use crate::tree::Refusal;
+use crate::{Quirk, Tree};
+
+/// The parts of `NetworkProtocol` that are not settings.
+const DESCRIPTIVE: [&str; 7] = ["Id", "Name", "Description", "FQDN", "Status", "Links", "Actions"];
+
+#[derive(Default)]
+pub(super) struct ManagerState {
+    pub firmware: Firmware,
+    /// Dell's groups of settings.
+    pub attributes: Vec<Attributes>,
+    /// What differs from the tree's `NetworkProtocol`, by JSON pointer.
+    pub protocol: BTreeMap<String, Value>,
+    /// Names and pointers whose writes are accepted and ignored.
+    pub frozen: BTreeSet<String>,
+    pub resets: usize,
+}
+
+impl ManagerState {
+    pub fn new(tree: &Tree) -> Self {
+        let sets = tree.manager().attribute_sets.iter().cloned();
+        Self { attributes: sets.map(Attributes::new).collect(), ..Self::default() }
+    }
+}
+
+impl Service {
+    pub(super) fn patch_manager_attributes(
+        &mut self,
+        group: usize,
+        request: &Request,
+    ) -> Result<Reply, Fault> {
+        let changes = self.check_attributes(&self.manager.attributes[group], request)?;
+        let ManagerState { attributes, frozen, .. } = &mut self.manager;
+        let attributes = &mut attributes[group];
+        for (name, value) in changes.into_iter().filter(|(name, _)| !frozen.contains(name)) {
+            if attributes.set.reset_required(&name) == Some(true) {
+                attributes.defer(&name, value);
+            } else {
+                attributes.set(&name, value);
+            }
+        }
+        Ok(Reply::done(&self.config))
+    }
+
+    pub(super) fn protocol_document(&self, path: &str) -> Result<Value, Fault> {
+        let mut document = self.plain_document(path)?;
+        for (pointer, value) in &self.manager.protocol {
+            if let Some(slot) = document.pointer_mut(pointer) {
+                slot.clone_from(value);
+            }
+        }
+        Ok(document)
+    }
+
+    pub(super) fn patch_protocol(&mut self, request: &Request) -> Result<Reply, Fault> {
+        let (shown, changes) = self.begin_patch(request)?;
+        if let Some(name) = DESCRIPTIVE.into_iter().find(|name| changes.contains_key(*name)) {
+            return Err(super::patch::refusal(&shown, name));
+        }
+        let mut edits = leaves("", &shown, &changes)?;
+        edits.retain(|(pointer, _)| !self.manager.frozen.contains(pointer));
+        self.manager.protocol.extend(edits);
+        Ok(Reply::done(&self.config))
+    }
+
+    /// The BMC comes up with its staged firmware and its pending settings.
+    pub(super) fn activate_manager(&mut self) {
+        self.manager.firmware.activate();
+        self.manager.attributes.iter_mut().for_each(Attributes::apply_pending);
+    }
+
+    pub(super) fn go_away(&mut self, at: Duration) {
+        if self.has(Quirk::Q02) {
+            self.back_at = at.saturating_add(self.config.downtime);
+            self.drop_sessions();
+        }
+    }
+}
+
+/// Flattens a PATCH to JSON pointers and values. It may change only what `shown` has.
+fn leaves(
+    parent: &str,
+    shown: &Value,
+    changes: &Map<String, Value>,
+) -> Result<Vec<(String, Value)>, Fault> {
+    let mut found = Vec::new();
+    for (name, value) in changes {
+        let present = shown.get(name).ok_or_else(|| Fault::property_unknown(name))?;
+        Refusal::unless_like(present, value).map_err(|it| Fault::refused(name, value, it))?;
+        let pointer = format!("{parent}/{}", name.replace('~', "~0").replace('/', "~1"));
+        match value {
+            Value::Object(inner) => found.extend(leaves(&pointer, present, inner)?),
+            _ => found.push((pointer, value.clone())),
+        }
+    }
+    Ok(found)
+}

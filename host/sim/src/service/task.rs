@@ -1,0 +1,243 @@
+//! How each vendor announces a task and reports on it.
+
+use http::{StatusCode, header};
+use serde_json::{Value, json};
+
+use super::Service;
+use super::distortion::edit_members;
+use super::fault::{Fault, Message};
+use super::resource::hide;
+use super::route::Route;
+use super::update::{State, Update};
+use super::wire::Reply;
+use crate::tree::JOBS;
+use crate::{Quirk, Vendor};
+
+const MONITORS: &str = "/redfish/v1/TaskService/TaskMonitors";
+
+/// Each takes an equal share of the task's time.
+const STEPS: [Progress; 6] = [
+    Progress::New,
+    Progress::Pending,
+    Progress::Starting,
+    Progress::Running(10),
+    Progress::Running(20),
+    Progress::Running(100),
+];
+/// The position in [`STEPS`] that a hanging task does not pass.
+const HANGING_STEP: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Progress {
+    New,
+    Pending,
+    Starting,
+    /// With its percentage.
+    Running(u8),
+    Completed,
+    /// With its cause.
+    Failed(&'static str),
+}
+
+/// What there is to say about a task, in any vendor's words.
+pub(super) struct Report<'a> {
+    pub id: &'a str,
+    pub name: &'static str,
+    pub progress: Progress,
+    pub payload: Value,
+}
+
+impl Service {
+    pub(super) fn task_uri(&self, id: &str) -> String {
+        format!("{}/{id}", self.config.tree.tasks_uri())
+    }
+
+    pub(super) fn task_route(&self, path: &str) -> Option<Route> {
+        let (parent, id) = path.rsplit_once('/')?;
+        let route = match parent {
+            MONITORS => Route::TaskMonitor,
+            JOBS => Route::Job,
+            _ if parent == self.config.tree.tasks_uri() => Route::Task,
+            _ => return None,
+        };
+        let report = self.reports().find(|report| report.id == id)?;
+        (route != Route::Job || self.is_handed_over(&report)).then_some(route)
+    }
+
+    /// The answer to `SimpleUpdate`.
+    pub(super) fn announce(&self, update: &Update) -> Reply {
+        let (id, accepted) = (&update.task_id, StatusCode::ACCEPTED);
+        if self.has(Quirk::Q30a) {
+            return Reply::empty(accepted);
+        }
+        if self.has(Quirk::Q30b) {
+            let body = json!({ "Accepted": {
+                "code": "Base.1.16.Accepted",
+                "@Message.ExtendedInfo": [{
+                    "MessageId": "SMC.1.0.OemSimpleupdateAcceptedMessage",
+                    "Message": "The update was accepted.",
+                    "MessageArgs": [self.task_uri(id)],
+                }],
+            }});
+            return Reply::json(accepted, &body);
+        }
+        let mut task = self.task(&self.report(update, Progress::New));
+        match self.config.tree.vendor() {
+            Vendor::Standard => {
+                Reply::json(accepted, &task).header(header::LOCATION, &monitor_uri(id))
+            }
+            Vendor::Dell => {
+                let info = [message("Base.1.16.Success", "The update was accepted.", "OK")];
+                Reply::json(accepted, &json!({ "@Message.ExtendedInfo": info }))
+                    .header(header::LOCATION, &self.task_uri(id))
+            }
+            Vendor::Hpe => {
+                hide(&mut task, "@odata.id");
+                Reply::json(accepted, &task)
+            }
+            Vendor::Lenovo => Reply::json(accepted, &task),
+        }
+    }
+
+    pub(super) fn task_document(&self, path: &str) -> Result<Value, Fault> {
+        Ok(self.task(&self.report_at(path)?))
+    }
+
+    pub(super) fn job_document(&self, path: &str) -> Result<Value, Fault> {
+        Ok(self.describe(&self.report_at(path)?, "Job", "v1_2_0", path))
+    }
+
+    /// 202 while the work runs, and then the result of the operation itself.
+    pub(super) fn monitor(&self, path: &str) -> Result<Reply, Fault> {
+        let report = self.report_at(path)?;
+        match report.progress {
+            Progress::Completed if self.config.tree.vendor() == Vendor::Hpe => {
+                let success = Message::new("Base.1.4.Success", "Successfully Completed Request");
+                Ok(success.status(200).into_reply(&self.config))
+            }
+            Progress::Completed => Ok(Reply::empty(StatusCode::NO_CONTENT)),
+            Progress::Failed(_) if self.has(Quirk::Q32) => {
+                Ok(Reply::json(StatusCode::OK, &self.task(&report)))
+            }
+            Progress::Failed(cause) => {
+                Err(Message::new("Update.1.0.ApplyFailed", cause).status(400))
+            }
+            _ => Ok(Reply::json(StatusCode::ACCEPTED, &self.task(&report))
+                .header(header::LOCATION, path)),
+        }
+    }
+
+    /// Adds this BMC's tasks or jobs to the collection at `path`, if it is theirs.
+    pub(super) fn list_tasks(&self, path: &str, document: &mut Value) {
+        if path == JOBS || path == self.config.tree.tasks_uri() {
+            let listed = self.reports().filter(|it| path != JOBS || self.is_handed_over(it));
+            let links = listed.map(|it| json!({ "@odata.id": format!("{path}/{}", it.id) }));
+            // Cray leaves `Members` out of an empty collection.
+            if document["Members"].is_null() {
+                document["Members"] = json!([]);
+            }
+            edit_members(document, |members| members.extend(links));
+        }
+    }
+
+    fn reports(&self) -> impl Iterator<Item = Report<'_>> {
+        let updates = self.updates.all.iter();
+        updates.filter_map(|it| Some(self.report(it, self.progress(it)?))).chain(self.config_jobs())
+    }
+
+    fn report_at(&self, path: &str) -> Result<Report<'_>, Fault> {
+        let id = path.rsplit('/').next();
+        self.reports().find(|report| Some(report.id) == id).ok_or_else(|| Fault::not_found(path))
+    }
+
+    fn report<'a>(&self, update: &'a Update, progress: Progress) -> Report<'a> {
+        let payload = json!({
+            "HttpOperation": "POST",
+            "TargetUri": self.config.tree.update_service().action,
+            "JsonBody": json!({ "ImageURI": update.image.uri }).to_string(),
+        });
+        Report { id: &update.task_id, name: "Firmware Update", progress, payload }
+    }
+
+    /// `None` while the BMC denies that the task exists.
+    fn progress(&self, update: &Update) -> Option<Progress> {
+        let (elapsed, total) = (self.now - update.started, self.config.task_time);
+        match update.state {
+            State::Ended(outcome) => Some(outcome),
+            State::Forgotten => None,
+            State::Working if self.has(Quirk::Q31b) && elapsed < total / 2 => None,
+            State::Working => {
+                let last = if self.updates.hang { HANGING_STEP } else { STEPS.len() - 1 };
+                let step = (elapsed.as_nanos() * STEPS.len() as u128).checked_div(total.as_nanos());
+                Some(STEPS[step.map_or(last, |step| step.min(last as u128) as usize)])
+            }
+        }
+    }
+
+    /// Lenovo's task only fetches the image. A job flashes it.
+    fn is_handed_over(&self, report: &Report) -> bool {
+        self.config.tree.vendor() == Vendor::Lenovo
+            && !matches!(report.progress, Progress::New | Progress::Pending | Progress::Starting)
+    }
+
+    fn task(&self, report: &Report) -> Value {
+        let uri = self.task_uri(report.id);
+        if self.is_handed_over(report) {
+            let done = Report {
+                progress: Progress::Completed,
+                payload: report.payload.clone(),
+                ..*report
+            };
+            let mut task = self.describe(&done, "Task", "v1_7_0", &uri);
+            let id = "Update.1.0.OperationTransitionedToJob";
+            let mut handed_over = message(id, "A job continues the operation.", "OK");
+            handed_over["MessageArgs"] = json!([format!("{JOBS}/{}", report.id)]);
+            task["Messages"] = json!([handed_over]);
+            return task;
+        }
+        let mut task = self.describe(report, "Task", "v1_7_0", &uri);
+        if matches!(self.config.tree.vendor(), Vendor::Standard | Vendor::Hpe) {
+            task["TaskMonitor"] = monitor_uri(report.id).into();
+        }
+        task
+    }
+
+    /// A `Task` or a `Job`, which differ only in the names of their properties.
+    fn describe(&self, report: &Report, kind: &str, version: &str, uri: &str) -> Value {
+        let (state, percent, outcome) = match report.progress {
+            Progress::New => ("New", 0, None),
+            Progress::Pending => ("Pending", 0, None),
+            Progress::Starting => ("Starting", 0, None),
+            Progress::Running(percent) => ("Running", percent, None),
+            Progress::Completed => {
+                ("Completed", 100, Some(message("Base.1.16.Success", "The work is done.", "OK")))
+            }
+            Progress::Failed(cause) if self.has(Quirk::Q32) => {
+                ("Completed", 100, Some(message("IDRAC.2.8.JCP052", cause, "Critical")))
+            }
+            Progress::Failed(cause) => {
+                ("Exception", 100, Some(message("Update.1.0.ApplyFailed", cause, "Critical")))
+            }
+        };
+        let failed = matches!(report.progress, Progress::Failed(_));
+        json!({
+            "@odata.id": uri,
+            "@odata.type": format!("#{kind}.{version}.{kind}"),
+            "Id": report.id,
+            "Name": report.name,
+            format!("{kind}State"): state,
+            format!("{kind}Status"): if failed { "Critical" } else { "OK" },
+            "PercentComplete": percent,
+            "Messages": outcome.as_slice(),
+            "Payload": report.payload,
+        })
+    }
+}
+
+fn monitor_uri(id: &str) -> String {
+    format!("{MONITORS}/{id}")
+}
+
+fn message(id: &str, text: &str, severity: &str) -> Value {
+    json!({ "MessageId": id, "Message": text, "MessageArgs": [], "Severity": severity })
+}

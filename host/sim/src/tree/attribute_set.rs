@@ -1,0 +1,83 @@
+//! The facts about a resource with `Attributes`: a BIOS, or a group of Dell's manager settings.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::registry::{Definition, Kind, Registry};
+use super::{Documents, link, strings};
+
+pub(crate) struct AttributeSet {
+    pub uri: String,
+    pub settings_uri: Option<String>,
+    /// The settings object repeats the attributes that are not pending.
+    pub mirrored: bool,
+    pub apply_times: Option<Vec<String>>,
+    pub registry: Option<Arc<Registry>>,
+    /// With each enumeration by its `ValueName`.
+    pub initial: HashMap<String, Value>,
+    /// The enumerations that the tree shows by their `ValueDisplayName`.
+    displayed: HashSet<String>,
+}
+
+impl AttributeSet {
+    pub(super) fn read(
+        resource: &Value,
+        registry: Option<&Arc<Registry>>,
+        documents: &Documents,
+    ) -> Option<Self> {
+        let uri = link(resource)?;
+        let body = documents.get(uri)?;
+        let settings_uri = link(&body["@Redfish.Settings"]["SettingsObject"]);
+        let repeated = settings_uri.and_then(|uri| documents.get(uri)?["Attributes"].as_object());
+        let (mut initial, mut displayed) = (HashMap::new(), HashSet::new());
+        for (name, shown) in body["Attributes"].as_object()? {
+            let definition = registry.and_then(|it| it.definitions.get(name));
+            let choices = definition.map(Definition::choices).unwrap_or_default();
+            let value = match choices.iter().find(|it| *shown == it.display_name) {
+                Some(choice) if !choices.iter().any(|it| *shown == it.name) => {
+                    displayed.insert(name.clone());
+                    choice.name.as_str().into()
+                }
+                _ => shown.clone(),
+            };
+            initial.insert(name.clone(), value);
+        }
+        Some(Self {
+            uri: uri.to_owned(),
+            settings_uri: settings_uri.map(str::to_owned),
+            mirrored: repeated.is_some_and(|attributes| !attributes.is_empty()),
+            apply_times: strings(&body["@Redfish.Settings"]["SupportedApplyTimes"]),
+            registry: registry.cloned(),
+            initial,
+            displayed,
+        })
+    }
+
+    /// A BIOS that links no settings object has one where AMI's firmware keeps it.
+    pub(super) fn with_settings_object(mut self) -> Self {
+        self.settings_uri.get_or_insert_with(|| format!("{}/SD", self.uri));
+        self
+    }
+
+    pub fn definition(&self, name: &str) -> Option<&Definition> {
+        self.registry.as_ref()?.definitions.get(name)
+    }
+
+    pub fn reset_required(&self, name: &str) -> Option<bool> {
+        self.definition(name)?.reset_required
+    }
+
+    /// A value as Redfish shows it.
+    pub fn spell(&self, name: &str, value: &Value) -> Value {
+        match self.definition(name).map(|it| &it.kind) {
+            Some(Kind::Password) => Value::Null,
+            Some(Kind::Enumeration(choices)) if self.displayed.contains(name) => {
+                let choice = choices.iter().find(|it| *value == it.name);
+                choice.map_or_else(|| value.clone(), |it| it.display_name.as_str().into())
+            }
+            _ => value.clone(),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! The facts about a tree's update service.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Documents, System, link, normalize, strings};
+use crate::firmware::Component;
+
+#[derive(Default)]
+pub(crate) struct UpdateService {
+    /// The target of `SimpleUpdate`.
+    pub action: Option<String>,
+    pub protocols: Option<Vec<String>>,
+    pub inventory_uri: Option<String>,
+    pub running: Vec<RunningImage>,
+}
+
+/// An entry of the firmware inventory that shows a running BIOS or BMC.
+pub(crate) struct RunningImage {
+    pub uri: String,
+    pub component: Component,
+    /// The position of the system, if the entry is named after one.
+    pub system: Option<usize>,
+}
+
+impl UpdateService {
+    pub(super) fn read(body: &Value, systems: &[Arc<System>], documents: &Documents) -> Self {
+        let action = &body["Actions"]["#UpdateService.SimpleUpdate"];
+        let running = documents.member_uris(&body["FirmwareInventory"]).filter_map(|uri| {
+            let entry = documents.get(uri)?;
+            let id = entry["Id"].as_str()?;
+            let owner = id.strip_suffix(".BIOS");
+            Some(RunningImage {
+                uri: uri.to_owned(),
+                component: component(id, entry["Name"].as_str().unwrap_or_default())?,
+                system: systems.iter().position(|it| it.uri.rsplit('/').next() == owner),
+            })
+        });
+        Self {
+            action: action["target"].as_str().map(|target| normalize(target).to_owned()),
+            protocols: strings(&action["TransferProtocol@Redfish.AllowableValues"]),
+            inventory_uri: link(&body["FirmwareInventory"]).map(str::to_owned),
+            running: running.collect(),
+        }
+    }
+}
+
+/// Redfish has no flag for this, so go by the names that vendors use.
+fn component(id: &str, name: &str) -> Option<Component> {
+    match (id, name) {
+        // Dell also lists the images that it could roll back to.
+        _ if id.starts_with("Previous-") => None,
+        ("BIOS" | "UEFI", _) | (_, "System ROM") => Some(Component::Bios),
+        _ if id.ends_with(".BIOS") || id.contains("__BIOS.") => Some(Component::Bios),
+        ("BMC" | "BMC-Primary" | "FW_BMC_0", _) => Some(Component::Bmc),
+        _ if name.starts_with("iLO ") || id.contains("__iDRAC.") => Some(Component::Bmc),
+        _ => None,
+    }
+}

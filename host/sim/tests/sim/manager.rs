@@ -1,0 +1,83 @@
+//! The BMC's own settings.
+
+use davit_sim::Vendor;
+use serde_json::json;
+
+use crate::support::*;
+
+const OWN: &str = "/redfish/v1/Managers/BMC/Oem/Dell/DellAttributes/iDRAC.Embedded.1";
+const HOSTS: &str = "/redfish/v1/Managers/BMC/Oem/Dell/DellAttributes/System.Embedded.1";
+const PROTOCOL: &str = "/redfish/v1/Managers/BMC/NetworkProtocol";
+const SUBSCRIPTIONS: &str = "/redfish/v1/EventService/Subscriptions";
+
+#[test]
+fn dell_attributes_apply_at_once_or_at_a_manager_reset() {
+    let mut bmc = Bmc::of(Vendor::Dell, &[]);
+    let settings = format!("{OWN}/Settings");
+    let changes = json!({ "abc": "new", "fooreboot": 7, "SNMP.1.AgentEnable": "1" });
+    assert_eq!(bmc.patch(&settings, json!({ "Attributes": changes })).status(), 204);
+    bmc.reset("On");
+    let shown = bmc.read(OWN)["Attributes"].take();
+    assert_eq!([&shown["abc"], &shown["SNMP.1.AgentEnable"]], ["new", "Enabled"]);
+    assert_eq!(bmc.read(&settings)["Attributes"], json!({ "fooreboot": 7 }));
+
+    bmc.reset_manager();
+    assert_eq!(bmc.service.manager_attribute("fooreboot"), Some(json!(7)));
+    assert_eq!(bmc.service.manager_resets(), 1);
+}
+
+#[test]
+fn a_group_without_a_settings_object_is_patched_itself() {
+    let mut bmc = Bmc::of(Vendor::Dell, &[]);
+    bmc.patch(HOSTS, json!({ "Attributes": { "ServerTopology.1.RackSlot": 9 } }));
+    let group = bmc.read(HOSTS);
+    assert_eq!(group.get("@Redfish.Settings"), Some(&json!(null)));
+    assert_eq!(group["Attributes"]["ServerTopology.1.RackSlot"], 9);
+    bmc.patch(HOSTS, json!({ "Attributes": { "abc": "x" } })).assert(400, "PropertyUnknown");
+    bmc.patch(OWN, json!({ "Attributes": { "Info.1.Product": "x" } }))
+        .assert(400, "PropertyNotWritable");
+}
+
+#[test]
+fn network_protocols_merge_what_they_show() {
+    for vendor in Vendor::ALL {
+        let mut bmc = Bmc::of(vendor, &[]);
+        bmc.patch(PROTOCOL, json!({ "NTP": { "NTPServers": ["ntp.example"] } }));
+        for (body, message) in [
+            (json!({ "NTP": { "ProtocolEnabled": true, "Servers": [] } }), "PropertyUnknown"),
+            (json!({ "SSH": { "Port": "22" } }), "PropertyValueTypeError"),
+            (json!({ "Id": "x" }), "PropertyNotWritable"),
+        ] {
+            bmc.patch(PROTOCOL, body).assert(400, message);
+        }
+        let ntp = json!({ "ProtocolEnabled": false, "NTPServers": ["ntp.example"] });
+        assert_eq!(bmc.read(PROTOCOL)["NTP"], ntp);
+    }
+}
+
+#[test]
+fn a_frozen_attribute_keeps_the_value_that_it_drifted_to() {
+    let mut bmc = Bmc::of(Vendor::Dell, &[]);
+    for (name, uri, body) in [
+        ("fooreboot", OWN, json!({ "Attributes": { "fooreboot": 1 } })),
+        ("/SSH/Port", PROTOCOL, json!({ "SSH": { "Port": 1 } })),
+    ] {
+        bmc.service.set_manager_attribute(name, 5);
+        bmc.service.set_manager_attribute_frozen(name, true);
+        assert_eq!(bmc.patch(uri, body).status(), 204);
+        bmc.reset_manager();
+        assert_eq!(bmc.service.manager_attribute(name), Some(json!(5)));
+    }
+}
+
+#[test]
+fn a_subscription_is_posted_listed_and_deleted() {
+    let mut bmc = Bmc::with(&[]);
+    bmc.post(SUBSCRIPTIONS, json!({})).assert(400, "PropertyMissing");
+    let created = bmc.post(SUBSCRIPTIONS, json!({ "Destination": "https://events.example" }));
+    let uri = created.header("location");
+    assert_eq!(link(&bmc.read(SUBSCRIPTIONS)["Members"][0]), uri);
+    assert_eq!(bmc.read(uri)["Destination"], "https://events.example");
+    bmc.authorized("DELETE", uri, &[], "");
+    assert!(bmc.service.subscriptions().is_empty());
+}
