@@ -1,0 +1,10 @@
+//! A Kubernetes control plane on loopback and what goes with it, for development and tests.
+
+mod boot_controller;
+mod control_plane;
+pub mod fleet;
+mod process;
+
+pub use boot_controller::BootController;
+pub use control_plane::{ControlPlane, free_port, metal_crds};
+pub use process::{Process, Scratch};

@@ -1,0 +1,13 @@
+//! The one place that every read and effect of a plugin passes.
+//!
+//! The operator and the testkit both call plugins through [`Guarded`], so a plugin that
+//! oversteps in production does so in its tests too.
+
+mod credentials;
+mod gate;
+mod guarded;
+mod schedule;
+
+pub use credentials::resolve_login;
+pub use guarded::{Guarded, SetupError};
+pub use schedule::{next_after, wire_cause};

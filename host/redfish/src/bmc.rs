@@ -55,6 +55,11 @@ impl Bmc {
         Ok(self.client.read(&path.parse()?, Freshness::within(max_age)).await?.reply)
     }
 
+    /// Reads the service root without logging in, to see whether Redfish is spoken there.
+    pub async fn root(&self) -> Result<Reply, Error> {
+        Ok(self.client.read_root().await?.into_reply())
+    }
+
     /// Reads every member of a collection.
     ///
     /// On success the body is `{"members": [resource, ..], "failed": ["link", ..]}`, in collection

@@ -3,6 +3,7 @@
 use http::StatusCode;
 use serde_json::Value;
 
+use crate::answer::Answer;
 use crate::client::Client;
 use crate::error::Failure;
 use crate::exchange::{Auth, Request};
@@ -34,8 +35,7 @@ pub(crate) fn expand_parameter(root: &Value) -> Option<&'static str> {
 
 impl Client {
     /// Reads the root without credentials, so they go only to something that speaks Redfish.
-    /// Returns where to log in.
-    pub(crate) async fn discover(&self) -> Result<Link, Error> {
+    pub(crate) async fn read_root(&self) -> Result<Answer, Error> {
         let request = Request::get(root());
         let answer = self.exchange(&request, &Auth::Anonymous).await.map_err(Failure::of_read)?;
         let origin = self.origin();
@@ -54,6 +54,12 @@ impl Client {
                 return Err(Cause::BadReply.error(message));
             }
         }
+        Ok(answer)
+    }
+
+    /// Returns where to log in.
+    pub(crate) async fn discover(&self) -> Result<Link, Error> {
+        let answer = self.read_root().await?;
         self.expansion.offer(expand_parameter(&answer.json));
         let advertised = answer.json["Links"]["Sessions"]["@odata.id"].as_str();
         Ok(advertised

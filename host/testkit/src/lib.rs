@@ -1,0 +1,18 @@
+//! Runs compiled plugins in wasmtime with no cluster and no network.
+//!
+//! A [`Rig`] has the operator's own sandbox, gate, caches, triggers and queue. Behind them are an
+//! API server in memory, the simulator's BMCs without their sockets, and a clock that moves only
+//! when told to. Its methods panic on misuse, as befits a test.
+
+mod api;
+mod bmcs;
+mod effect;
+mod load;
+mod rig;
+mod state;
+mod world;
+
+pub use davit_sandbox::{Fault, HttpResponse, Outcome};
+pub use effect::{Effect, Mishap};
+pub use load::{load, sandbox};
+pub use rig::Rig;

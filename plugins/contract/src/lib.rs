@@ -1,0 +1,21 @@
+//! The JSON documents that cross the contract in `wit/`, shared by the host and the SDK.
+
+mod admission;
+mod error;
+mod manifest;
+mod object;
+mod permission;
+mod redfish;
+mod request;
+mod selector;
+mod setting;
+
+pub use admission::{AdmissionRule, Operation, Verdict};
+pub use error::{Error, ErrorKind};
+pub use manifest::{Controller, FOLD, fold, Keys, Listener, MANIFEST_FORMAT, Manifest, ManifestError, Trigger, Watch};
+pub use object::{Kind, ObjectRef};
+pub use permission::{ObjectRule, RedfishRule, Verb};
+pub use redfish::{BmcTarget, CredentialsRef, Encoding, Method, Poll, ReadOptions, SecretField, SendOptions};
+pub use request::{Change, PatchOptions, Preconditions, Query, Write};
+pub use selector::{Labels, Requirement, Selector, SelectorError};
+pub use setting::{Setting, SettingError, SettingType, Settings, parse_bool, parse_duration};

@@ -1,0 +1,38 @@
+//! The `metal.ironcore.dev/v1alpha1` kinds. Doc comments here are the descriptions in the CRDs.
+
+mod bmc;
+mod claim;
+pub mod crds;
+mod firmware;
+mod inventory;
+mod maintenance;
+pub mod names;
+mod ready;
+mod server;
+mod sets;
+
+pub use bmc::*;
+pub use claim::*;
+pub use firmware::*;
+pub use inventory::*;
+pub use maintenance::*;
+pub use ready::{HasConditions, READY, Readiness};
+pub use server::*;
+pub use sets::*;
+
+const API_VERSION: &str = "metal.ironcore.dev/v1alpha1";
+
+/// Declares `$name`, an object with this spec and status.
+macro_rules! kind {
+    ($name:ident = $kind:literal, $spec:ident, $status:ident) => {
+        pub type $name = davit_sdk::Object<$spec>;
+
+        impl davit_sdk::Spec for $spec {
+            const KIND: davit_sdk::Kind = davit_sdk::Kind::new($crate::API_VERSION, $kind);
+            type Status = $status;
+        }
+    };
+}
+
+
+use kind;

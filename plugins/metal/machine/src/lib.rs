@@ -1,0 +1,49 @@
+//! Reads and drives a machine through Redfish. What vendors do differently is handled here.
+
+pub mod access;
+mod boot;
+pub mod inventory;
+pub mod manager;
+mod power;
+mod system;
+pub mod uuid;
+
+pub use power::PowerCommand;
+pub use system::{Machine, System, systems};
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+pub const SERVICE_ROOT: &str = "/redfish/v1/";
+
+/// For what changes only with the hardware or the firmware.
+const LONG_LIVED: Duration = Duration::from_secs(600);
+
+/// A property as text. One that is empty or of another type counts as unknown.
+pub fn text(property: &Value) -> Option<String> {
+    property.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+/// The links in a property that holds a list of them.
+fn links(property: &Value) -> impl Iterator<Item = &str> {
+    property.as_array().into_iter().flatten().filter_map(davit_sdk::redfish::link)
+}
+
+/// Whether two links lead to the same resource. BMCs vary case and trailing slashes.
+pub fn same_resource(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|link| davit_sdk::redfish::path_of(link).trim_end_matches('/'));
+    a.eq_ignore_ascii_case(b)
+}
+
+/// The link to one of the service root's collections.
+fn collection(bmc: &davit_sdk::redfish::Bmc, name: &str) -> davit_sdk::Result<String> {
+    let root = bmc.get(SERVICE_ROOT, LONG_LIVED)?.success()?;
+    let link = davit_sdk::redfish::link(&root[name]).map(str::to_owned);
+    link.ok_or_else(|| problem("NotRedfish", format!("the BMC's service root has no link to {name}")))
+}
+
+/// An error that lasts until somebody changes something.
+pub fn problem(reason: &str, message: impl Into<String>) -> davit_sdk::Error {
+    davit_sdk::ErrorKind::Invalid.because(message).with_reason(reason)
+}

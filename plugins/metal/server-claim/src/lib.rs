@@ -1,0 +1,66 @@
+//! Binds each ServerClaim to one Server, and releases it again.
+//!
+//! The Server's `serverClaimRef` is the lock. It is written conditionally, and first, so whatever
+//! happens afterwards the next pass finds the Server by it.
+
+mod candidate;
+mod claim;
+mod decide;
+mod offer;
+
+use davit_sdk::{
+    Cause, Controller, Keys, Manifest, Next, NoSettings, ObjectRef, ObjectRule, Plugin, Resource, Result, Setting, SettingType,
+    Trigger, Verb, Watch, event,
+};
+use metal_api::{BootConfiguration, Server, ServerClaim, ServerMaintenance};
+
+const CONCURRENCY: &str = "server-claim-max-concurrent-reconciles";
+
+// Indexed fields of claims and maintenances.
+const SERVER_NAME: &str = "/spec/serverRef/name";
+// Indexed fields of Servers.
+const CLAIM_NAMESPACE: &str = "/spec/serverClaimRef/namespace";
+const CLAIM_NAME: &str = "/spec/serverClaimRef/name";
+const STATE: &str = "/status/state";
+const POWER_STATE: &str = "/status/powerState";
+
+pub struct ServerClaimPlugin;
+
+davit_sdk::export!(ServerClaimPlugin);
+
+impl Plugin for ServerClaimPlugin {
+    type Settings = NoSettings;
+
+    fn manifest() -> Manifest {
+        let claims = Controller::new(ServerClaim::KIND)
+            .trigger(Trigger::new(Server::KIND, Keys::ReferencedAt("/spec/serverClaimRef".into())))
+            .trigger(Trigger::new(Server::KIND, Keys::NamingItAt(SERVER_NAME.into())))
+            // A boot configuration has its claim's name, and so has one that is in its way.
+            .trigger(Trigger::new(BootConfiguration::KIND, Keys::ReferencedAt("/metadata".into())))
+            .concurrency_from(CONCURRENCY);
+        let offers = Controller::on_fields(Server::KIND, ["/metadata/labels", "/spec", STATE, POWER_STATE])
+            .trigger(Trigger::new(ServerMaintenance::KIND, Keys::ReferencedAt("/spec/serverRef".into())));
+        Manifest {
+            settings: vec![Setting::new(CONCURRENCY, SettingType::Number, "Reconcile at most this many claims at once")],
+            objects: vec![
+                ObjectRule::new(ServerClaim::KIND, [Verb::Read, Verb::Patch, Verb::PatchStatus]),
+                ObjectRule::new(Server::KIND, [Verb::Read, Verb::Patch]),
+                ObjectRule::new(BootConfiguration::KIND, [Verb::Read, Verb::Create, Verb::Patch, Verb::Delete]),
+                ObjectRule::new(ServerMaintenance::KIND, [Verb::Read]),
+                event::permission(),
+            ],
+            watches: vec![
+                Watch::new(ServerClaim::KIND).index([SERVER_NAME]),
+                Watch::new(Server::KIND).index([CLAIM_NAMESPACE, CLAIM_NAME]).index([STATE, POWER_STATE, CLAIM_NAME]),
+                Watch::new(BootConfiguration::KIND),
+                Watch::new(ServerMaintenance::KIND).index([SERVER_NAME]),
+            ],
+            controllers: vec![claims, offers],
+            ..davit_sdk::manifest!()
+        }
+    }
+
+    fn reconcile(key: &ObjectRef, cause: Cause) -> Result<Next> {
+        if key.kind == Server::KIND { offer::reconcile(&key.name, cause) } else { claim::reconcile(key) }
+    }
+}

@@ -1,0 +1,249 @@
+# Generated from plugins/metal/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: biossettings.metal.ironcore.dev
+spec:
+  group: metal.ironcore.dev
+  names:
+    kind: BIOSSettings
+    listKind: BIOSSettingsList
+    plural: biossettings
+    singular: biossettings
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.version
+      name: BIOSVersion
+      type: string
+    - jsonPath: .spec.serverRef.name
+      name: ServerRef
+      type: string
+    - jsonPath: .spec.serverMaintenanceRef.name
+      name: ServerMaintenanceRef
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.lastAppliedTime
+      name: AppliedOn
+      type: date
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The BIOS settings that a Server should have.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The settings, and the Server that should have them.
+            properties:
+              serverMaintenancePolicy:
+                description: "The policy of the maintenance to request: OwnerApproval or Enforced."
+                type: string
+              serverMaintenanceRef:
+                description: The maintenance under which the work is done.
+                properties:
+                  apiVersion:
+                    description: The object's group and version.
+                    type: string
+                  fieldPath:
+                    description: One part of the object.
+                    type: string
+                  kind:
+                    description: The object's kind.
+                    type: string
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace, if it has one.
+                    type: string
+                  resourceVersion:
+                    description: One version of the object.
+                    type: string
+                  uid:
+                    description: Tells the object from an earlier or later one of the same name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              serverRef:
+                description: The Server to configure.
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: serverRef cannot be changed
+                  rule: self == oldSelf
+              settingsFlow:
+                description: The steps to apply.
+                items:
+                  description: Settings that are applied together.
+                  properties:
+                    name:
+                      description: Names the step in the status.
+                      maxLength: 1000
+                      minLength: 1
+                      type: string
+                    priority:
+                      description: Lower numbers are applied first.
+                      format: int32
+                      maximum: 2147483645
+                      minimum: 1
+                      type: integer
+                    settings:
+                      additionalProperties:
+                        type: string
+                      description: Values by BIOS attribute name.
+                      type: object
+                  required:
+                  - name
+                  - priority
+                  type: object
+                type: array
+              version:
+                description: The BIOS version that the settings are meant for.
+                type: string
+            required:
+            - version
+            type: object
+          status:
+            description: How far the settings have come.
+            properties:
+              conditions:
+                description: The checks that concern all steps.
+                items:
+                  description: One aspect of an object's state, and why it is so.
+                  properties:
+                    lastTransitionTime:
+                      description: Since when it has been so.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that it speaks of.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: Why, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, in CamelCase.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              flowState:
+                description: The same for each step.
+                items:
+                  description: How far one step has come.
+                  properties:
+                    conditions:
+                      description: What has been done for it.
+                      items:
+                        description: One aspect of an object's state, and why it is so.
+                        properties:
+                          lastTransitionTime:
+                            description: Since when it has been so.
+                            format: date-time
+                            type: string
+                          message:
+                            description: Why, for people.
+                            maxLength: 32768
+                            type: string
+                          observedGeneration:
+                            description: The generation of the spec that it speaks of.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          reason:
+                            description: Why, for programs.
+                            maxLength: 1024
+                            minLength: 1
+                            pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                            type: string
+                          status:
+                            description: Whether it holds.
+                            enum:
+                            - "True"
+                            - "False"
+                            - Unknown
+                            type: string
+                          type:
+                            description: The aspect, in CamelCase.
+                            maxLength: 316
+                            pattern: >-
+                              ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                            type: string
+                        required:
+                        - type
+                        - status
+                        - reason
+                        - message
+                        - lastTransitionTime
+                        type: object
+                      type: array
+                    flowState:
+                      description: Pending, InProgress, Applied or Failed.
+                      type: string
+                    lastAppliedTime:
+                      description: When it was applied.
+                      format: date-time
+                      type: string
+                    name:
+                      description: The step's name.
+                      type: string
+                    priority:
+                      description: The step's priority.
+                      format: int32
+                      type: integer
+                  type: object
+                type: array
+              lastAppliedTime:
+                description: When the last step was applied.
+                format: date-time
+                type: string
+              state:
+                description: Pending, InProgress, Applied or Failed.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,188 @@
+# Generated from plugins/metal/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: biossettingssets.metal.ironcore.dev
+spec:
+  group: metal.ironcore.dev
+  names:
+    kind: BIOSSettingsSet
+    listKind: BIOSSettingsSetList
+    plural: biossettingssets
+    singular: biossettingsset
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.biosSettingsTemplate.version
+      name: BIOSVersion
+      type: string
+    - jsonPath: .status.fullyLabeledServers
+      name: TotalServers
+      type: string
+    - jsonPath: .status.availableBIOSSettings
+      name: AvailableBIOSSettings
+      type: string
+    - jsonPath: .status.pendingBIOSSettings
+      name: Pending
+      type: string
+    - jsonPath: .status.inProgressBIOSSettings
+      name: InProgress
+      type: string
+    - jsonPath: .status.completedBIOSSettings
+      name: Completed
+      type: string
+    - jsonPath: .status.failedBIOSSettings
+      name: Failed
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: BIOS settings for many Servers.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which Servers get which BIOSSettings.
+            properties:
+              biosSettingsTemplate:
+                description: The spec of each BIOSSettings.
+                properties:
+                  serverMaintenancePolicy:
+                    description: "The policy of the maintenance to request: OwnerApproval or Enforced."
+                    type: string
+                  serverMaintenanceRef:
+                    description: The maintenance under which the work is done.
+                    properties:
+                      apiVersion:
+                        description: The object's group and version.
+                        type: string
+                      fieldPath:
+                        description: One part of the object.
+                        type: string
+                      kind:
+                        description: The object's kind.
+                        type: string
+                      name:
+                        description: The object's name.
+                        type: string
+                      namespace:
+                        description: The object's namespace, if it has one.
+                        type: string
+                      resourceVersion:
+                        description: One version of the object.
+                        type: string
+                      uid:
+                        description: Tells the object from an earlier or later one of the same name.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  settingsFlow:
+                    description: The steps to apply.
+                    items:
+                      description: Settings that are applied together.
+                      properties:
+                        name:
+                          description: Names the step in the status.
+                          maxLength: 1000
+                          minLength: 1
+                          type: string
+                        priority:
+                          description: Lower numbers are applied first.
+                          format: int32
+                          maximum: 2147483645
+                          minimum: 1
+                          type: integer
+                        settings:
+                          additionalProperties:
+                            type: string
+                          description: Values by BIOS attribute name.
+                          type: object
+                      required:
+                      - name
+                      - priority
+                      type: object
+                    type: array
+                  version:
+                    description: The BIOS version that the settings are meant for.
+                    type: string
+                required:
+                - version
+                type: object
+              serverSelector:
+                description: Selects the Servers.
+                properties:
+                  matchExpressions:
+                    description: Further requirements.
+                    items:
+                      description: A requirement on one label.
+                      properties:
+                        key:
+                          description: The label's name.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one for In and NotIn, and none otherwise.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+            required:
+            - serverSelector
+            type: object
+          status:
+            description: How far the Set has come.
+            properties:
+              availableBIOSSettings:
+                description: How many children exist.
+                format: int32
+                type: integer
+              completedBIOSSettings:
+                description: How many children are done.
+                format: int32
+                type: integer
+              failedBIOSSettings:
+                description: How many children have failed.
+                format: int32
+                type: integer
+              fullyLabeledServers:
+                description: How many objects the selector matches.
+                format: int32
+                type: integer
+              inProgressBIOSSettings:
+                description: How many children are under way.
+                format: int32
+                type: integer
+              pendingBIOSSettings:
+                description: How many children have not started.
+                format: int32
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,208 @@
+# Generated from plugins/metal/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: bmcversions.metal.ironcore.dev
+spec:
+  group: metal.ironcore.dev
+  names:
+    kind: BMCVersion
+    listKind: BMCVersionList
+    plural: bmcversions
+    singular: bmcversion
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.version
+      name: BMCVersion
+      type: string
+    - jsonPath: .spec.updateType
+      name: updateType
+      type: string
+    - jsonPath: .spec.bmcRef.name
+      name: BMCRef
+      type: string
+    - jsonPath: .status.upgradeTask.percentageComplete
+      name: TaskProgress
+      type: integer
+    - jsonPath: .status.upgradeTask.state
+      name: TaskState
+      type: string
+    - jsonPath: .status.upgradeTask.status
+      name: TaskStatus
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The firmware version that a BMC should run.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The firmware version, and the BMC that should run it.
+            properties:
+              bmcRef:
+                description: The BMC to update.
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: bmcRef cannot be changed
+                  rule: self == oldSelf
+              image:
+                description: Where the BMC gets the firmware.
+                properties:
+                  URI:
+                    description: Its address, as the BMC sees it.
+                    type: string
+                  secretRef:
+                    description: The Secret that holds the login for it.
+                    properties:
+                      name:
+                        default: ""
+                        description: The object's name.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  transferProtocol:
+                    description: The protocol to fetch it with, such as HTTPS.
+                    type: string
+                required:
+                - URI
+                type: object
+              serverMaintenancePolicy:
+                description: "The policy of the maintenance to request: OwnerApproval or Enforced."
+                type: string
+              serverMaintenanceRefs:
+                description: The maintenances under which the work is done, one for each Server of the BMC.
+                items:
+                  description: One Server's maintenance.
+                  properties:
+                    serverMaintenanceRef:
+                      description: The ServerMaintenance.
+                      properties:
+                        apiVersion:
+                          description: The object's group and version.
+                          type: string
+                        fieldPath:
+                          description: One part of the object.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace, if it has one.
+                          type: string
+                        resourceVersion:
+                          description: One version of the object.
+                          type: string
+                        uid:
+                          description: Tells the object from an earlier or later one of the same name.
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  type: object
+                type: array
+              updatePolicy:
+                description: Force tells the BMC to skip its own checks, such as the one against downgrades.
+                type: string
+              version:
+                description: The version that the BMC should report afterwards.
+                type: string
+            required:
+            - version
+            - image
+            type: object
+          status:
+            description: How far the update has come.
+            properties:
+              conditions:
+                description: What has been done so far.
+                items:
+                  description: One aspect of an object's state, and why it is so.
+                  properties:
+                    lastTransitionTime:
+                      description: Since when it has been so.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that it speaks of.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: Why, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, in CamelCase.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              state:
+                description: Pending, InProgress, Completed or Failed.
+                type: string
+              upgradeTask:
+                description: The BMC's task for the update.
+                properties:
+                  URI:
+                    description: Its path on the BMC.
+                    type: string
+                  percentageComplete:
+                    description: Its progress, from 0 to 100.
+                    format: int32
+                    type: integer
+                  state:
+                    description: Its TaskState.
+                    type: string
+                  status:
+                    description: Its TaskStatus.
+                    type: string
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,84 @@
+# Generated from plugins/metal/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: serverbootconfigurations.metal.ironcore.dev
+spec:
+  group: metal.ironcore.dev
+  names:
+    kind: ServerBootConfiguration
+    listKind: ServerBootConfigurationList
+    plural: serverbootconfigurations
+    shortNames:
+    - sbc
+    singular: serverbootconfiguration
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.serverRef.name
+      name: ServerRef
+      type: string
+    - jsonPath: .spec.image
+      name: Image
+      type: string
+    - jsonPath: .spec.ignitionSecretRef.name
+      name: IgnitionRef
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Asks an external boot controller to serve an image to a Server.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to boot on which Server.
+            properties:
+              ignitionSecretRef:
+                description: The Secret that holds the ignition.
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              image:
+                description: The image to boot.
+                type: string
+              serverRef:
+                description: The Server that boots it.
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+            required:
+            - serverRef
+            type: object
+          status:
+            description: What the boot controller has made of it.
+            properties:
+              state:
+                description: Pending until an external boot controller writes Ready or Error.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,529 @@
+# Generated from plugins/metal/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: servers.metal.ironcore.dev
+spec:
+  group: metal.ironcore.dev
+  names:
+    kind: Server
+    listKind: ServerList
+    plural: servers
+    shortNames:
+    - srv
+    singular: server
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.uuid
+      name: UUID
+      type: string
+    - jsonPath: .status.manufacturer
+      name: Manufacturer
+      type: string
+    - jsonPath: .status.model
+      name: Model
+      type: string
+    - jsonPath: .status.sku
+      name: SKU
+      priority: 100
+      type: string
+    - jsonPath: .status.serialNumber
+      name: SerialNumber
+      priority: 100
+      type: string
+    - jsonPath: .status.powerState
+      name: PowerState
+      type: string
+    - jsonPath: .status.indicatorLED
+      name: IndicatorLED
+      priority: 100
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      priority: 100
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A physical machine.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which machine this is, who holds it, and what is wanted of it.
+            properties:
+              biosSettingsRef:
+                description: The BIOSSettings that apply. The operator sets this.
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              bmc:
+                description: How to reach a BMC that has no object of its own.
+                properties:
+                  address:
+                    description: An IP address or a host name.
+                    type: string
+                  bmcSecretRef:
+                    description: The BMCSecret that holds the login.
+                    properties:
+                      name:
+                        default: ""
+                        description: The object's name.
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  protocol:
+                    description: How to talk to the BMC.
+                    properties:
+                      name:
+                        description: >-
+                          Redfish; RedfishLocal, which changes power by PATCH, for mockups; or
+                          RedfishKube, which is Redfish.
+                        type: string
+                      port:
+                        description: The TCP port.
+                        format: int32
+                        type: integer
+                      scheme:
+                        description: http or https. If left out, the operator's --insecure flag decides.
+                        type: string
+                    required:
+                    - name
+                    - port
+                    type: object
+                required:
+                - address
+                - protocol
+                - bmcSecretRef
+                type: object
+              bmcRef:
+                description: The BMC that manages the machine. Takes precedence over bmc.
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              bootConfigurationRef:
+                description: What the machine boots, for discovery or for its claim.
+                properties:
+                  apiVersion:
+                    description: The object's group and version.
+                    type: string
+                  fieldPath:
+                    description: One part of the object.
+                    type: string
+                  kind:
+                    description: The object's kind.
+                    type: string
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace, if it has one.
+                    type: string
+                  resourceVersion:
+                    description: One version of the object.
+                    type: string
+                  uid:
+                    description: Tells the object from an earlier or later one of the same name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              bootOrder:
+                description: The persistent boot order. An empty list leaves it alone.
+                items:
+                  description: One place in the boot order.
+                  properties:
+                    device:
+                      description: The BMC's name for the boot option.
+                      type: string
+                    name:
+                      description: A name for people.
+                      type: string
+                    priority:
+                      description: Lower numbers boot first.
+                      format: int64
+                      type: integer
+                  required:
+                  - name
+                  - priority
+                  - device
+                  type: object
+                type: array
+              indicatorLED:
+                description: Lit, Blinking or Off. Any other value leaves the LED alone.
+                type: string
+              maintenanceBootConfigurationRef:
+                description: What the machine boots during maintenance.
+                properties:
+                  apiVersion:
+                    description: The object's group and version.
+                    type: string
+                  fieldPath:
+                    description: One part of the object.
+                    type: string
+                  kind:
+                    description: The object's kind.
+                    type: string
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace, if it has one.
+                    type: string
+                  resourceVersion:
+                    description: One version of the object.
+                    type: string
+                  uid:
+                    description: Tells the object from an earlier or later one of the same name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              power:
+                description: On or Off. While the Server is held, its claim or maintenance sets this.
+                type: string
+              reclaimPolicy:
+                description: >-
+                  Recycle, the default, makes a released Server Available. Retain keeps it
+                  Released until serverClaimRef is cleared by hand.
+                enum:
+                - Recycle
+                - Retain
+                type: string
+              serverClaimRef:
+                description: The claim that holds the Server.
+                properties:
+                  apiVersion:
+                    description: The object's group and version.
+                    type: string
+                  fieldPath:
+                    description: One part of the object.
+                    type: string
+                  kind:
+                    description: The object's kind.
+                    type: string
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace, if it has one.
+                    type: string
+                  resourceVersion:
+                    description: One version of the object.
+                    type: string
+                  uid:
+                    description: Tells the object from an earlier or later one of the same name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: serverClaimRef can be set or cleared, but not switched to another claim
+                  rule: self == null || oldSelf == null || self == oldSelf
+              serverMaintenanceRef:
+                description: The maintenance that holds the Server.
+                properties:
+                  apiVersion:
+                    description: The object's group and version.
+                    type: string
+                  fieldPath:
+                    description: One part of the object.
+                    type: string
+                  kind:
+                    description: The object's kind.
+                    type: string
+                  name:
+                    description: The object's name.
+                    type: string
+                  namespace:
+                    description: The object's namespace, if it has one.
+                    type: string
+                  resourceVersion:
+                    description: One version of the object.
+                    type: string
+                  uid:
+                    description: Tells the object from an earlier or later one of the same name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              systemURI:
+                description: The machine's Redfish path. If left out, it is found by systemUUID.
+                type: string
+              systemUUID:
+                description: The machine's UUID, under which its discovery agent registers.
+                type: string
+              taints:
+                description: Only a claim that tolerates every NoBind taint can bind the Server.
+                items:
+                  description: A mark that keeps claims away.
+                  properties:
+                    effect:
+                      description: NoBind, the default. Evict is accepted and does nothing.
+                      enum:
+                      - NoBind
+                      - Evict
+                      type: string
+                    key:
+                      description: What tolerations name.
+                      minLength: 1
+                      type: string
+                    value:
+                      description: What a toleration with the operator Equal must match.
+                      type: string
+                  required:
+                  - key
+                  type: object
+                type: array
+              unclaimable:
+                description: >-
+                  If true, no claim can bind the Server. One that already holds it is not
+                  affected.
+                type: boolean
+              uuid:
+                description: The same as systemUUID.
+                type: string
+            required:
+            - uuid
+            type: object
+          status:
+            description: The machine as last seen.
+            properties:
+              biosVersion:
+                description: The BIOS that it runs.
+                type: string
+              conditions:
+                description: Ready tells what the Server is waiting for. The others time what is under way.
+                items:
+                  description: One aspect of an object's state, and why it is so.
+                  properties:
+                    lastTransitionTime:
+                      description: Since when it has been so.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that it speaks of.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: Why, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, in CamelCase.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              indicatorLED:
+                description: The state of its indicator LED.
+                type: string
+              manufacturer:
+                description: Who made the machine.
+                type: string
+              model:
+                description: Its model.
+                type: string
+              networkInterfaces:
+                description: Its addresses, as reported during discovery.
+                items:
+                  description: One address of a network interface.
+                  properties:
+                    ip:
+                      description: The IP address.
+                      type: string
+                    macAddress:
+                      description: The interface's MAC address.
+                      type: string
+                    name:
+                      description: The interface's name in the discovery system.
+                      type: string
+                  required:
+                  - name
+                  - ip
+                  - macAddress
+                  type: object
+                type: array
+              powerState:
+                description: On, Off, PoweringOn, PoweringOff or Paused.
+                type: string
+              processors:
+                description: Its processors of every type, empty sockets included.
+                items:
+                  description: A processor or its socket.
+                  properties:
+                    architecture:
+                      description: Its architecture, such as x86 or ARM.
+                      type: string
+                    id:
+                      description: The BMC's name for it.
+                      type: string
+                    instructionSet:
+                      description: Its instruction set, such as x86-64.
+                      type: string
+                    manufacturer:
+                      description: Who made it.
+                      type: string
+                    maxSpeedMHz:
+                      description: Its highest clock rate.
+                      format: int32
+                      type: integer
+                    model:
+                      description: Its model.
+                      type: string
+                    totalCores:
+                      description: How many cores it has.
+                      format: int32
+                      type: integer
+                    totalThreads:
+                      description: How many hardware threads it has.
+                      format: int32
+                      type: integer
+                    type:
+                      description: CPU, GPU, FPGA and so on.
+                      type: string
+                  required:
+                  - id
+                  type: object
+                type: array
+              serialNumber:
+                description: Its serial number.
+                type: string
+              sku:
+                description: Its stock-keeping unit.
+                type: string
+              state:
+                description: Initial, Discovery, Available, Reserved, Released, Maintenance or Error.
+                type: string
+              storages:
+                description: Its storage, as found during discovery.
+                items:
+                  description: A storage controller.
+                  properties:
+                    drives:
+                      description: Its drives, empty bays included.
+                      items:
+                        description: A drive or its bay.
+                        properties:
+                          capacity:
+                            anyOf:
+                            - anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: >-
+                                ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            - type: "null"
+                            description: Its size in bytes.
+                          mediaType:
+                            description: HDD, SSD and so on.
+                            type: string
+                          model:
+                            description: Its model.
+                            type: string
+                          name:
+                            description: The BMC's name for it.
+                            type: string
+                          state:
+                            description: Enabled, Absent and so on.
+                            type: string
+                          type:
+                            description: Its form factor.
+                            type: string
+                          vendor:
+                            description: Who made it.
+                            type: string
+                        type: object
+                      type: array
+                    name:
+                      description: The BMC's name for it.
+                      type: string
+                    state:
+                      description: Not reported.
+                      type: string
+                    volumes:
+                      description: Its logical volumes.
+                      items:
+                        description: A logical volume.
+                        properties:
+                          capacity:
+                            anyOf:
+                            - anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: >-
+                                ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            - type: "null"
+                            description: Its size in bytes.
+                          name:
+                            description: The BMC's name for it.
+                            type: string
+                          raidType:
+                            description: Its RAID level.
+                            type: string
+                          state:
+                            description: Enabled, Absent and so on.
+                            type: string
+                          volumeUsage:
+                            description: Not reported.
+                            type: string
+                        type: object
+                      type: array
+                  type: object
+                type: array
+              totalSystemMemory:
+                anyOf:
+                - anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: >-
+                    ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                - type: "null"
+                description: Its memory, in whole GiB.
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,187 @@
+//! Single requests to the API server, and what their failures mean.
+
+use std::{collections::HashMap, error::Error as _, path::Path, sync::Arc, time::Duration};
+
+use davit_contract::{Error, ErrorKind, Kind};
+use http::{Method, Request, Response, StatusCode, header::CONTENT_TYPE};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResourceList, Status};
+use kube::{
+    Client, Config,
+    client::Body,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+
+/// A client for the given kubeconfig, or else for the usual one or the pod's service account.
+pub async fn connect(kubeconfig: Option<&Path>) -> Result<Client, Box<dyn std::error::Error + Send + Sync>> {
+    let mut config = match kubeconfig {
+        Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?,
+        None => Config::infer().await?,
+    };
+    // A retry beneath the gate could send a write that the gate would no longer allow.
+    config.default_retry = false;
+    Ok(Client::try_from(config)?)
+}
+
+/// How the API server serves a kind.
+#[derive(Debug)]
+pub struct Resource {
+    kind: Kind,
+    plural: String,
+    pub namespaced: bool,
+}
+
+impl Resource {
+    pub fn collection_path(&self, namespace: Option<&str>) -> Result<String, Error> {
+        let root = group_path(&self.kind)?;
+        match namespace {
+            None => Ok(format!("{root}/{}", self.plural)),
+            Some(namespace) if self.namespaced => Ok(format!("{root}/namespaces/{}/{}", segment(namespace)?, self.plural)),
+            Some(_) => Err(ErrorKind::Invalid.because(format!("{} is not namespaced", self.kind))),
+        }
+    }
+
+    pub fn object_path(&self, namespace: Option<&str>, name: &str) -> Result<String, Error> {
+        if self.namespaced && namespace.is_none() {
+            return Err(ErrorKind::Invalid.because(format!("{} {name:?} needs a namespace", self.kind)));
+        }
+        Ok(format!("{}/{}", self.collection_path(namespace)?, segment(name)?))
+    }
+}
+
+/// The API server decodes `%2F` before routing, so such names are refused, not escaped.
+fn segment(name: &str) -> Result<String, Error> {
+    if matches!(name, "" | "." | "..") || name.contains(['/', '%']) {
+        return Err(ErrorKind::Invalid.because(format!("{name:?} is not a valid name")));
+    }
+    Ok(url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20"))
+}
+
+fn group_path(kind: &Kind) -> Result<String, Error> {
+    match kind.group() {
+        "" => Ok(format!("/api/{}", segment(kind.version())?)),
+        group => Ok(format!("/apis/{}/{}", segment(group)?, segment(kind.version())?)),
+    }
+}
+
+pub fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
+    let pairs = pairs.iter().filter(|(_, value)| !value.is_empty());
+    format!("{path}?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
+}
+
+pub struct Api {
+    client: Client,
+    resources: Mutex<HashMap<Kind, Arc<Resource>>>,
+}
+
+impl Api {
+    pub fn new(client: Client) -> Self {
+        Self { client, resources: Mutex::default() }
+    }
+
+    pub async fn resource(&self, kind: &Kind) -> Result<Arc<Resource>, Error> {
+        if let Some(known) = self.resources.lock().get(kind) {
+            return Ok(known.clone());
+        }
+        let served = match self.get::<APIResourceList>(&group_path(kind)?).await {
+            Err(error) if error.kind == ErrorKind::NotFound => Vec::new(),
+            other => other?.resources,
+        };
+        let found = served.into_iter().find(|resource| resource.kind == kind.kind && !resource.name.contains('/'));
+        let found = found.ok_or_else(|| {
+            let message = format!("the cluster does not serve {kind}; install its CustomResourceDefinition");
+            ErrorKind::Unreachable.because(message).with_reason("KindNotServed")
+        })?;
+        let resource = Arc::new(Resource { kind: kind.clone(), plural: found.name, namespaced: found.namespaced });
+        self.resources.lock().insert(kind.clone(), resource.clone());
+        Ok(resource)
+    }
+
+    /// For when its definition may have been removed or replaced.
+    pub fn forget(&self, kind: &Kind) {
+        self.resources.lock().remove(kind);
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Error> {
+        self.exchange(Method::GET, path, "application/json", None).await
+    }
+
+    pub async fn exchange<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Option<&Value>,
+    ) -> Result<T, Error> {
+        let lost = if method == Method::GET { ErrorKind::Unreachable } else { ErrorKind::OutcomeUnknown };
+        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, content_type);
+        let request = request.body(body.map_or_else(Body::empty, |body| body.to_string().into_bytes().into()));
+        let exchange = async {
+            let reply = self.send(request, lost).await?.into_body().collect_bytes().await;
+            serde_json::from_slice(&reply.map_err(|cause| transport_error(lost, &cause))?)
+                .map_err(|cause| lost.because(format!("the API server's reply is malformed: {cause}")))
+        };
+        let timed_out = |_| Err(lost.because(format!("the API server did not answer in {REQUEST_TIMEOUT:?}")));
+        tokio::time::timeout(REQUEST_TIMEOUT, exchange).await.unwrap_or_else(timed_out)
+    }
+
+    pub async fn stream(&self, path: &str) -> Result<Body, Error> {
+        Ok(self.send(Request::get(path).body(Body::empty()), ErrorKind::Unreachable).await?.into_body())
+    }
+
+    async fn send(&self, request: http::Result<Request<Body>>, lost: ErrorKind) -> Result<Response<Body>, Error> {
+        let request = request.map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?;
+        let response = self.client.send(request).await.map_err(|cause| transport_error(lost, &cause))?;
+        let code = response.status();
+        if code.is_success() {
+            return Ok(response);
+        }
+        let body = response.into_body().collect_bytes().await.unwrap_or_default();
+        Err(refusal(code, serde_json::from_slice(&body).unwrap_or_default(), lost))
+    }
+}
+
+pub fn transport_error(kind: ErrorKind, error: &kube::Error) -> Error {
+    let root = std::iter::successors(error.source(), |cause| (*cause).source()).last();
+    kind.because(format!("no answer from the API server: {}", root.unwrap_or(error)))
+}
+
+/// `lost` is what it means when the API server cannot tell what became of the request.
+pub fn refusal(code: StatusCode, status: Status, lost: ErrorKind) -> Error {
+    let kind = match code {
+        StatusCode::NOT_FOUND => ErrorKind::NotFound,
+        StatusCode::CONFLICT | StatusCode::GONE => ErrorKind::Conflict,
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => ErrorKind::Denied,
+        StatusCode::TOO_MANY_REQUESTS => ErrorKind::Unreachable,
+        _ if code.is_client_error() => ErrorKind::Invalid,
+        _ => lost,
+    };
+    let seconds = status.details.and_then(|details| u64::try_from(details.retry_after_seconds?).ok());
+    let error = kind.because(status.message.unwrap_or_else(|| format!("the API server answered {code}")));
+    Error { retry_after: seconds.map(Duration::from_secs), ..error }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_reach_another_path() {
+        let pods = Resource { kind: Kind::new("v1", "Pod"), plural: "pods".into(), namespaced: true };
+        assert_eq!(pods.object_path(Some("ns"), "a b?c#d").unwrap(), "/api/v1/namespaces/ns/pods/a%20b%3Fc%23d");
+        for (namespace, name) in [(Some("ns"), "a/exec"), (Some("ns"), "a%2Fexec"), (Some("ns"), ""), (Some(".."), "a"), (None, "a")] {
+            assert_eq!(pods.object_path(namespace, name).unwrap_err().kind, ErrorKind::Invalid, "{namespace:?} {name}");
+        }
+        assert!(group_path(&Kind::new("apps/v1/../../../api/v1", "Secret")).is_err());
+    }
+
+    #[test]
+    fn a_namespace_cannot_disguise_a_cluster_scoped_object() {
+        let nodes = Resource { kind: Kind::new("v1", "Node"), plural: "nodes".into(), namespaced: false };
+        assert_eq!(nodes.object_path(Some("granted"), "a").unwrap_err().message, "Node (v1) is not namespaced");
+    }
+}

@@ -1,0 +1,66 @@
+use std::sync::{Arc, Weak};
+
+use davit_contract::{Kind, Selector};
+use parking_lot::{RwLock, RwLockReadGuard};
+use tokio::sync::watch;
+
+use crate::{Event, Store};
+
+/// What makes two watches the same, and so shared.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Scope {
+    pub kind: Kind,
+    pub namespace: Option<String>,
+    pub selector: Selector,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SyncState {
+    Starting,
+    /// `era` counts the calls of `Cluster::outdate_caches` before its list began.
+    Synced { namespaced: bool, era: u64 },
+    /// The cache is empty or falling behind, for this reason.
+    Failing(String),
+}
+
+type Observer = dyn Fn(&Event) + Send + Sync;
+
+/// Events flow for as long as this is held.
+pub struct Subscription(#[expect(dead_code, reason = "held for its drop")] Arc<Observer>);
+
+/// A store that a watch keeps current, and those who want to hear of it.
+pub struct Cache {
+    pub(crate) scope: Scope,
+    pub(crate) state: watch::Sender<SyncState>,
+    store: RwLock<Store>,
+    observers: RwLock<Vec<Weak<Observer>>>,
+}
+
+impl Cache {
+    pub(crate) fn new(scope: Scope) -> Self {
+        Self { scope, state: watch::Sender::new(SyncState::Starting), store: RwLock::default(), observers: RwLock::default() }
+    }
+
+    pub fn store(&self) -> RwLockReadGuard<'_, Store> {
+        self.store.read()
+    }
+
+    /// The observer runs after the store shows the event, and must not block.
+    pub fn subscribe(&self, observer: impl Fn(&Event) + Send + Sync + 'static) -> Subscription {
+        let observer: Arc<Observer> = Arc::new(observer);
+        let mut observers = self.observers.write();
+        observers.retain(|existing| existing.strong_count() > 0);
+        observers.push(Arc::downgrade(&observer));
+        Subscription(observer)
+    }
+
+    pub(crate) fn edit<T>(&self, edit: impl FnOnce(&mut Store) -> T) -> T {
+        edit(&mut self.store.write())
+    }
+
+    pub(crate) fn apply<E: IntoIterator<Item = Event>>(&self, change: impl FnOnce(&mut Store) -> E) {
+        for event in self.edit(change) {
+            self.observers.read().iter().filter_map(Weak::upgrade).for_each(|observer| observer(&event));
+        }
+    }
+}

@@ -1,0 +1,167 @@
+use std::{
+    collections::HashMap,
+    ops::Deref,
+    sync::{Arc, Weak},
+};
+
+use bytes::Bytes;
+use davit_contract::{Change, Error, ErrorKind, ObjectRef, Watch, Write};
+use http::Method;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{
+    Cache, Key, Object,
+    api::{Api, with_query},
+    cache::{Scope, SyncState},
+    reflector::Reflector,
+    store::Fields,
+};
+
+const FIELD_MANAGER: &str = "davit";
+const JSON: &str = "application/json";
+
+/// The API server as plugins see it: shared caches that already show our own writes.
+pub struct Cluster {
+    api: Arc<Api>,
+    informers: Mutex<HashMap<Scope, Weak<Informer>>>,
+    era: watch::Sender<u64>,
+}
+
+struct Informer {
+    cache: Arc<Cache>,
+    _reflector: AbortOnDropHandle<()>,
+}
+
+/// One user's hold on a cache and its indexes. The watch ends with the last hold.
+pub struct Watched {
+    informer: Arc<Informer>,
+    indexes: Vec<Fields>,
+    era: watch::Receiver<u64>,
+}
+
+impl Watched {
+    /// Waits until the cache is current, and returns whether its kind is namespaced.
+    /// `on_obstacle` hears of each new reason why it is not.
+    pub async fn synced(&self, on_obstacle: impl Fn(&str)) -> bool {
+        let (mut states, mut reported) = (self.state.subscribe(), String::new());
+        loop {
+            let state = states.borrow_and_update().clone();
+            match state {
+                SyncState::Synced { namespaced, era } if era == *self.era.borrow() => return namespaced,
+                SyncState::Failing(reason) if reason != reported => {
+                    on_obstacle(&reason);
+                    reported = reason;
+                }
+                _ => {}
+            }
+            states.changed().await.expect("the cache, which we hold, is the sender");
+        }
+    }
+}
+
+impl Deref for Watched {
+    type Target = Cache;
+
+    fn deref(&self) -> &Cache {
+        &self.informer.cache
+    }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        self.edit(|store| self.indexes.iter().for_each(|fields| store.release_index(fields)));
+    }
+}
+
+impl Cluster {
+    pub fn new(client: kube::Client) -> Self {
+        Self { api: Arc::new(Api::new(client)), informers: Mutex::default(), era: watch::Sender::new(0) }
+    }
+
+    /// Has every cache list again, for a new leader that must not act on what a lagging watch shows.
+    pub fn outdate_caches(&self) {
+        self.era.send_modify(|era| *era += 1);
+    }
+
+    /// Joins the cache for this kind, namespace and selector, starting it if need be.
+    pub fn watch(&self, watch: &Watch) -> Watched {
+        let Watch { kind, namespace, selector, indexes } = watch.clone();
+        let scope = Scope { kind, namespace, selector };
+        let informer = {
+            let mut informers = self.informers.lock();
+            informers.retain(|_, informer| informer.strong_count() > 0);
+            informers.get(&scope).and_then(Weak::upgrade).unwrap_or_else(|| {
+                let cache = Arc::new(Cache::new(scope.clone()));
+                let reflector = tokio::spawn(Reflector::new(self.api.clone(), cache.clone()).run(self.era.subscribe()));
+                let informer = Arc::new(Informer { cache, _reflector: AbortOnDropHandle::new(reflector) });
+                informers.insert(scope, Arc::downgrade(&informer));
+                informer
+            })
+        };
+        informer.cache.edit(|store| indexes.iter().for_each(|fields| store.retain_index(fields)));
+        Watched { informer, indexes, era: self.era.subscribe() }
+    }
+
+    /// Reads from the API server, and brings the caches up to what it says.
+    pub async fn get(&self, target: &ObjectRef) -> Result<Option<Bytes>, Error> {
+        let path = self.api.resource(&target.kind).await?.object_path(target.namespace.as_deref(), &target.name)?;
+        match self.api.get(&path).await {
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+            reply => Ok(Some(self.absorb(target, reply?))),
+        }
+    }
+
+    /// Sends the write once. The caches show its result before this returns.
+    pub async fn write(&self, Write { target, change }: &Write) -> Result<Bytes, Error> {
+        let resource = self.api.resource(&target.kind).await?;
+        let namespace = target.namespace.as_deref();
+        let path = resource.object_path(namespace, &target.name)?;
+        let as_davit = |path: &str| with_query(path, &[("fieldManager", FIELD_MANAGER)]);
+        let reply = match change {
+            Change::Create(document) => {
+                self.api.exchange(Method::POST, &as_davit(&resource.collection_path(namespace)?), JSON, Some(document)).await
+            }
+            Change::Patch(patch, options) => {
+                let path = if options.status { path + "/status" } else { path };
+                let (path, format) = match &options.apply_as {
+                    Some(manager) => {
+                        (with_query(&path, &[("fieldManager", manager), ("force", "true")]), "application/apply-patch+yaml")
+                    }
+                    None => (as_davit(&path), "application/merge-patch+json"),
+                };
+                self.api.exchange(Method::PATCH, &path, format, Some(patch)).await
+            }
+            Change::Delete(preconditions) => {
+                let options = json!({"preconditions": preconditions, "propagationPolicy": "Background"});
+                self.api.exchange(Method::DELETE, &path, JSON, Some(&options)).await
+            }
+        };
+        if reply.as_ref().is_err_and(|error| error.kind == ErrorKind::OutcomeUnknown) {
+            // If this fails too, the watch will tell.
+            self.get(target).await.ok();
+        }
+        Ok(self.absorb(target, reply?))
+    }
+
+    fn absorb(&self, target: &ObjectRef, reply: Value) -> Bytes {
+        let caches = self.caches_covering(target);
+        let deleted = reply["kind"] == "Status" && reply["status"] == "Success";
+        if deleted {
+            let uid = reply["details"]["uid"].as_str();
+            caches.iter().for_each(|cache| cache.apply(|store| store.deleted(&Key::from(target), uid)));
+        }
+        let Some(object) = Object::new(reply) else { return Bytes::from_static(b"{}") };
+        caches.iter().for_each(|cache| cache.apply(|store| store.replied(object.clone(), &cache.scope.selector)));
+        object.json.to_string().into()
+    }
+
+    fn caches_covering(&self, target: &ObjectRef) -> Vec<Arc<Cache>> {
+        let covers = |scope: &Scope| scope.kind == target.kind && (scope.namespace.is_none() || scope.namespace == target.namespace);
+        let informers = self.informers.lock();
+        let covering = informers.iter().filter(|(scope, _)| covers(scope));
+        covering.filter_map(|(_, informer)| Some(informer.upgrade()?.cache.clone())).collect()
+    }
+}

@@ -1,0 +1,213 @@
+//! The contents of one cache. No I/O.
+//!
+//! Two sources feed it: the watch, which is complete and ordered but late, and replies to our
+//! own requests, which are early. Neither may undo what the other has already shown.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use bytes::Bytes;
+use davit_contract::{FOLD, Labels, Query, Selector, fold};
+use serde::Deserialize;
+
+use crate::{Event, Key, Object};
+
+/// The JSON pointers that an index looks up together.
+pub type Fields = BTreeSet<String>;
+
+#[derive(Default)]
+pub struct Store {
+    entries: BTreeMap<Key, Entry>,
+    indexes: HashMap<Fields, Index>,
+    /// The watch has reported everything up to this version.
+    watched: u64,
+    /// The last version of each object that we removed ahead of the watch.
+    removed: HashMap<Key, u64>,
+}
+
+struct Entry {
+    version: u64,
+    labels: Labels,
+    json: Bytes,
+}
+
+impl Entry {
+    fn parse(&self, key: &Key) -> Object {
+        let json = serde_json::from_slice(&self.json).expect("an entry holds the JSON that we wrote");
+        Object { key: key.clone(), version: self.version, json }
+    }
+}
+
+#[derive(Default)]
+struct Index {
+    users: usize,
+    keys: HashMap<Vec<String>, BTreeSet<Key>>,
+}
+
+fn values_of(fields: &Fields, object: &Object) -> Vec<String> {
+    fields.iter().map(|field| object.text_at(field)).collect()
+}
+
+fn labels_of(object: &Object) -> Labels {
+    Labels::deserialize(&object.json["metadata"]["labels"]).unwrap_or_default()
+}
+
+impl Store {
+    pub fn get(&self, key: &Key) -> Option<Bytes> {
+        self.entries.get(key).map(|entry| entry.json.clone())
+    }
+
+    pub fn keys(&self) -> Vec<Key> {
+        self.entries.keys().cloned().collect()
+    }
+
+    /// The keys whose indexed fields have these values. Without such an index, none.
+    pub fn lookup(&self, fields: &BTreeMap<String, String>) -> impl Iterator<Item = &Key> + use<'_> {
+        let as_indexed = |(field, value): (&String, &String)| (field.clone(), if field.starts_with(FOLD) { fold(value) } else { value.clone() });
+        let (pointers, values): (Fields, Vec<_>) = fields.iter().map(as_indexed).unzip();
+        self.indexes.get(&pointers).and_then(|index| index.keys.get(&values)).into_iter().flatten()
+    }
+
+    pub fn count(&self, query: &Query) -> usize {
+        self.matching(query).count()
+    }
+
+    pub fn find(&self, query: &Query) -> Vec<Bytes> {
+        let start = match query.offset as usize {
+            0 => 0,
+            offset => offset % self.count(query).max(1),
+        };
+        let rotated = self.matching(query).skip(start).chain(self.matching(query).take(start));
+        let limit = query.limit.map_or(usize::MAX, |limit| limit as usize);
+        rotated.take(limit).map(|key| self.entries[key].json.clone()).collect()
+    }
+
+    fn matching<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Key> {
+        let candidates: Box<dyn Iterator<Item = &Key>> =
+            if query.fields.is_empty() { Box::new(self.entries.keys()) } else { Box::new(self.lookup(&query.fields)) };
+        let selects_all = query.selector == Selector::default();
+        candidates
+            .filter(|key| query.namespace.is_none() || key.namespace.as_deref() == query.namespace.as_deref())
+            .filter(move |key| selects_all || query.selector.matches(&self.entries[*key].labels))
+    }
+
+    pub fn retain_index(&mut self, fields: &Fields) {
+        let index = self.indexes.entry(fields.clone()).or_default();
+        if index.users == 0 {
+            for (key, entry) in &self.entries {
+                index.keys.entry(values_of(fields, &entry.parse(key))).or_default().insert(key.clone());
+            }
+        }
+        index.users += 1;
+    }
+
+    pub fn release_index(&mut self, fields: &Fields) {
+        if let Some(index) = self.indexes.get_mut(fields) {
+            index.users -= 1;
+            if index.users == 0 {
+                self.indexes.remove(fields);
+            }
+        }
+    }
+
+    /// The watch reports that the object was added or modified.
+    pub fn watch_applied(&mut self, object: Object) -> Option<Event> {
+        self.watched = self.watched.max(object.version);
+        // Until the watch reports the removal that we know of, it speaks of the past.
+        if self.removed.contains_key(&object.key) { None } else { self.put(object) }
+    }
+
+    pub fn watch_deleted(&mut self, last: &Object) -> Option<Event> {
+        self.watched = self.watched.max(last.version);
+        if self.removed.get(&last.key).is_some_and(|version| *version <= last.version) {
+            self.removed.remove(&last.key);
+        }
+        if self.entries.get(&last.key)?.version <= last.version { self.replace(&last.key, None) } else { None }
+    }
+
+    /// A list at this version is about to be fed in.
+    pub fn list_started(&mut self, version: u64) {
+        if version < self.watched {
+            // The cluster was restored from a backup, so the versions that we hold mean nothing.
+            self.entries.values_mut().for_each(|entry| entry.version = 0);
+            self.removed.clear();
+            self.watched = 0;
+        }
+    }
+
+    pub fn listed(&mut self, object: Object) -> Option<Event> {
+        if self.removed.get(&object.key).is_some_and(|version| object.version <= *version) {
+            return None;
+        }
+        self.removed.remove(&object.key);
+        self.put(object)
+    }
+
+    /// Removes what the list lacked, unless we wrote it after the list was taken.
+    pub fn list_ended(&mut self, version: u64, listed: &HashSet<Key>) -> Vec<Event> {
+        self.watched = version;
+        self.removed.retain(|key, last| listed.contains(key) || *last > version);
+        let vanished = self.entries.iter().filter(|(key, entry)| entry.version <= version && !listed.contains(key));
+        let vanished: Vec<_> = vanished.map(|(key, _)| key.clone()).collect();
+        vanished.iter().filter_map(|key| self.replace(key, None)).collect()
+    }
+
+    /// The API server answered one of our requests with this object.
+    pub fn replied(&mut self, object: Object, selector: &Selector) -> Option<Event> {
+        let cached = self.entries.get(&object.key).map(|entry| entry.version);
+        if object.is_gone() {
+            return self.deleted(&object.key, object.uid());
+        }
+        let known = [Some(self.watched), cached, self.removed.get(&object.key).copied()].into_iter().max().flatten();
+        if Some(object.version) <= known {
+            None
+        } else if selector.matches(&labels_of(&object)) {
+            self.put(object)
+        } else {
+            self.remove_early(&object.key)
+        }
+    }
+
+    /// The API server confirmed that the object with this UID is gone.
+    pub fn deleted(&mut self, key: &Key, uid: Option<&str>) -> Option<Event> {
+        if self.entries.get(key)?.parse(key).uid() == uid { self.remove_early(key) } else { None }
+    }
+
+    fn remove_early(&mut self, key: &Key) -> Option<Event> {
+        self.removed.insert(key.clone(), self.entries.get(key)?.version);
+        self.replace(key, None)
+    }
+
+    fn put(&mut self, object: Object) -> Option<Event> {
+        let is_news = self.entries.get(&object.key).is_none_or(|entry| entry.version < object.version);
+        if is_news { self.replace(&object.key.clone(), Some(object)) } else { None }
+    }
+
+    fn replace(&mut self, key: &Key, new: Option<Object>) -> Option<Event> {
+        let previous = match &new {
+            Some(object) => {
+                let json = object.json.to_string().into_bytes().into_boxed_slice().into();
+                self.entries.insert(key.clone(), Entry { version: object.version, labels: labels_of(object), json })
+            }
+            None => Some(self.entries.remove(key)?),
+        };
+        let old = previous.map(|entry| entry.parse(key));
+        for (fields, index) in &mut self.indexes {
+            let [before, after] = [&old, &new].map(|object| object.as_ref().map(|object| values_of(fields, object)));
+            if before == after {
+                continue;
+            }
+            if let Some(values) = before
+                && index.keys.get_mut(&values).is_some_and(|keys| keys.remove(key) && keys.is_empty())
+            {
+                index.keys.remove(&values);
+            }
+            if let Some(values) = after {
+                index.keys.entry(values).or_default().insert(key.clone());
+            }
+        }
+        Some(Event { old, new })
+    }
+}
+
+#[cfg(test)]
+mod tests;

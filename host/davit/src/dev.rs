@@ -1,0 +1,85 @@
+//! `davit dev`.
+
+use std::{env, ffi::OsString, net::Ipv4Addr, path::PathBuf, time::Duration};
+
+use anyhow::{Result, bail};
+use davit_cluster::Cluster;
+use davit_contract::{Change, Kind, Write};
+use davit_dev::{BootController, ControlPlane, Process, free_port, metal_crds};
+use serde_json::{Value, json};
+use tracing::level_filters::LevelFilter;
+
+use crate::{
+    logging,
+    sim::{Fleet, Hardware},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How many BMCs to simulate
+    #[arg(long, value_name = "COUNT", default_value_t = 12)]
+    bmcs: u16,
+    /// Watched for NAME.wasm files; by default a temporary one
+    #[arg(long, value_name = "DIR")]
+    plugin_dir: Option<PathBuf>,
+    /// Further flags of `davit run`
+    #[arg(last = true, value_name = "FLAGS")]
+    operator_flags: Vec<OsString>,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+/// Everything that runs. Dropped in this order.
+struct Stack {
+    operator: Process,
+    _boot_controller: BootController,
+    _fleet: Fleet,
+    plane: ControlPlane,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    logging::init(LevelFilter::WARN, logging::Format::Console);
+    let mut interrupted = std::pin::pin!(crate::interrupted()?);
+    let mut stack = tokio::select! {
+        stack = start(args) => stack?,
+        () = &mut interrupted => return Ok(()),
+    };
+    let mut checks = tokio::time::interval(Duration::from_millis(500));
+    loop {
+        tokio::select! {
+            () = &mut interrupted => return stack.operator.terminate().await.map(drop),
+            status = stack.operator.exited() => bail!("the operator ended with {}", status?),
+            _ = checks.tick() => stack.plane.check()?,
+        }
+    }
+}
+
+async fn start(args: Args) -> Result<Stack> {
+    let registry = format!("127.0.0.1:{}", free_port()?);
+    let fleet = args.hardware.start(args.bmcs, (Ipv4Addr::LOCALHOST, 0).into(), Some(format!("http://{registry}"))).await?;
+    eprintln!("Starting etcd, kube-apiserver and the garbage collector.");
+    let mut plane = ControlPlane::start().await?;
+    plane.install_crds(&metal_crds()).await?;
+    plane.start_garbage_collector()?;
+    let cluster = Cluster::new(plane.client().await?);
+    for object in &fleet.objects {
+        cluster.write(&creation(object)?).await?;
+    }
+    let plugin_dir = args.plugin_dir.unwrap_or_else(|| plane.folder().join("plugins"));
+    std::fs::create_dir_all(&plugin_dir)?;
+    let operator = Process::spawn(env::current_exe()?, |davit| {
+        davit.arg("run").arg("--kubeconfig").arg(plane.kubeconfig()).arg("--plugin-dir").arg(&plugin_dir);
+        davit.args(["--probe-os-image=probe-os:dev", "--probe-image=probe:dev", "--enforce-first-boot"]);
+        davit.args(["--power-polling-interval=250ms", "--bmc-networks=127.0.0.0/8", "--health-probe-bind-address=0"]);
+        davit.arg(format!("--registry-url=http://{registry}")).arg(format!("--registry-bind-address={registry}"));
+        davit.args(&args.operator_flags).env("ENABLE_WEBHOOKS", "false")
+    })?;
+    eprintln!("Simulating {} BMCs. Plugins in {} are loaded at once. Ctrl-C removes everything.", fleet.bmcs.len(), plugin_dir.display());
+    println!("export KUBECONFIG={}", plane.kubeconfig().display());
+    Ok(Stack { operator, _boot_controller: BootController::start(plane.client().await?), _fleet: fleet, plane })
+}
+
+fn creation(object: &Value) -> Result<Write> {
+    let kind: Kind = serde_json::from_value(json!({"apiVersion": object["apiVersion"], "kind": object["kind"]}))?;
+    Ok(Write { target: kind.named(object["metadata"]["name"].as_str().unwrap_or_default()), change: Change::Create(object.clone()) })
+}

@@ -1,0 +1,61 @@
+use std::io::{IsTerminal, stderr};
+
+use clap::ValueEnum;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, fmt, prelude::*};
+
+use crate::go_flags::Switch;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Logging")]
+#[group(skip)]
+pub struct Args {
+    /// debug, info or error; a number above zero means debug
+    #[arg(long, value_name = "LEVEL", default_value = "info", value_parser = parse_level)]
+    zap_log_level: LevelFilter,
+    /// The format of the log
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    zap_encoder: Option<Format>,
+    /// If false, the default format is json
+    #[arg(long, switch = Some("true"))]
+    zap_devel: bool,
+    /// Has no effect: the log has no stack traces
+    #[arg(long, value_name = "LEVEL")]
+    zap_stacktrace_level: Option<String>,
+    /// Has no effect: times are RFC 3339
+    #[arg(long, value_name = "ENCODING")]
+    zap_time_encoding: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Console,
+    Json,
+}
+
+fn parse_level(text: &str) -> Result<LevelFilter, String> {
+    match text.to_lowercase().as_str() {
+        "error" | "panic" => Ok(LevelFilter::ERROR),
+        "warn" => Ok(LevelFilter::WARN),
+        "info" => Ok(LevelFilter::INFO),
+        "debug" => Ok(LevelFilter::DEBUG),
+        number if number.parse::<u8>().is_ok_and(|verbosity| verbosity > 0) => Ok(LevelFilter::DEBUG),
+        _ => Err("expected debug, info, warn, error or a number above zero".into()),
+    }
+}
+
+impl Args {
+    pub fn init(&self) {
+        init(self.zap_log_level, self.zap_encoder.unwrap_or(if self.zap_devel { Format::Console } else { Format::Json }));
+    }
+}
+
+/// Only our own crates log: libraries can quote requests, and requests can hold secrets.
+pub fn init(level: LevelFilter, format: Format) {
+    let layer = fmt::layer().with_writer(stderr).with_target(false);
+    let layer = match format {
+        Format::Console => layer.with_ansi(stderr().is_terminal()).boxed(),
+        Format::Json => layer.json().flatten_event(true).boxed(),
+    };
+    tracing_subscriber::registry().with(layer).with(Targets::new().with_target("davit", level)).init();
+}

@@ -1,0 +1,167 @@
+//! `davit run`.
+
+use std::{env, fs, path::PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::ArgMatches;
+use davit_contract::Manifest;
+use davit_operator::{Config, LeaseConfig, WebhookConfig};
+use davit_redfish::Networks;
+use davit_sandbox::Compiler;
+
+use crate::{COMPILE, go_flags::Switch, logging, plugin_flags};
+
+/// metal-operator's, so that the two never run side by side.
+const LEASE_NAME: &str = "f26702e4.ironcore.dev";
+
+#[derive(clap::Args)]
+#[command(args_override_self = true)]
+pub struct Args {
+    /// The cluster to use; by default KUBECONFIG, ~/.kube/config or the pod's service account
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// Which bundled plugins run, or none; by default all
+    #[arg(long, value_name = "NAME,…")]
+    plugins: Option<String>,
+    /// Watched for NAME.wasm files; one replaces the bundled plugin of its name
+    #[arg(long, value_name = "DIR")]
+    plugin_dir: Option<PathBuf>,
+    /// A setting of any plugin
+    #[arg(long, value_name = "PLUGIN.KEY=VALUE")]
+    set: Vec<String>,
+    /// Keep compiled plugins here, for a quick start
+    #[arg(long, value_name = "DIR", env = "DAVIT_COMPILE_CACHE")]
+    compile_cache: Option<PathBuf>,
+    /// Where Redfish may connect; by default any unicast address that is not link-local
+    #[arg(long, value_name = "CIDR,…")]
+    bmc_networks: Option<Networks>,
+    /// Verify the certificates of BMCs against these authorities
+    #[arg(long, value_name = "FILE")]
+    bmc_ca_file: Option<PathBuf>,
+    /// Act only while holding the Lease
+    #[arg(long, switch = Some("false"))]
+    leader_elect: bool,
+    /// The Lease's namespace; by default the pod's, or the kubeconfig's
+    #[arg(long, value_name = "NAME")]
+    leader_election_namespace: Option<String>,
+    /// Where to serve /healthz and /readyz; 0 for nowhere
+    #[arg(long, value_name = "HOST:PORT", default_value = ":8081")]
+    health_probe_bind_address: String,
+    #[command(flatten)]
+    webhook: Webhook,
+    #[command(flatten)]
+    metrics: Metrics,
+    #[command(flatten)]
+    logging: logging::Args,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Admission webhooks (ENABLE_WEBHOOKS=false turns them off)")]
+struct Webhook {
+    /// The address to listen on; by default every interface
+    #[arg(long, value_name = "HOST", default_value = "", hide_default_value = true)]
+    webhook_host: String,
+    /// The port to listen on
+    #[arg(long, value_name = "PORT", default_value_t = 9443)]
+    webhook_port: u16,
+    /// The folder of the certificate; by default k8s-webhook-server/serving-certs in the temporary folder
+    #[arg(long, value_name = "DIR")]
+    webhook_cert_path: Option<String>,
+    /// The certificate's file in it
+    #[arg(long, value_name = "NAME", default_value = "tls.crt")]
+    webhook_cert_name: String,
+    /// The key's file in it
+    #[arg(long, value_name = "NAME", default_value = "tls.key")]
+    webhook_cert_key: String,
+    /// Has no effect: only HTTP/1.1 is served
+    #[arg(long, switch = Some("false"))]
+    enable_http2: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Accepted for metal-operator's sake; Davit serves no metrics")]
+struct Metrics {
+    #[arg(long, value_name = "HOST:PORT")]
+    metrics_bind_address: Option<String>,
+    #[arg(long, switch = Some("true"))]
+    metrics_secure: bool,
+    #[arg(long, value_name = "DIR")]
+    metrics_cert_path: Option<String>,
+    #[arg(long, value_name = "NAME")]
+    metrics_cert_name: Option<String>,
+    #[arg(long, value_name = "NAME")]
+    metrics_cert_key: Option<String>,
+}
+
+pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Result<()> {
+    args.logging.init();
+    let shutdown = crate::interrupted()?;
+    let bundled = select(args.plugins.as_deref())?;
+    let settings = plugin_flags::values(matches, manifests, &args.set)?;
+    let mut uses_plain_http = false;
+    for manifest in manifests.iter().filter(|manifest| bundled.iter().any(|(name, _)| *name == manifest.name)) {
+        plugin_flags::check(&settings, manifest, args.plugin_dir.is_some())?;
+        uses_plain_http |= settings.resolve(manifest)?.get("insecure").is_some_and(|insecure| *insecure == true);
+    }
+    let read_ca = |file: &PathBuf| fs::read(file).with_context(|| format!("cannot read --bmc-ca-file {}", file.display()));
+    let ca_pem = args.bmc_ca_file.as_ref().map(read_ca).transpose()?;
+    let client = davit_cluster::connect(args.kubeconfig.as_deref()).await.map_err(|cause| anyhow!("cannot use the kubeconfig: {cause}"))?;
+
+    if uses_plain_http {
+        tracing::warn!("passwords go in clear to BMCs that name no scheme; pass --insecure=false to use HTTPS");
+    }
+    if ca_pem.is_none() {
+        tracing::warn!("the certificates of BMCs are not verified unless pinned; pass --bmc-ca-file to verify them");
+    }
+    if args.metrics.metrics_bind_address.is_some_and(|address| address != "0") {
+        tracing::warn!("--metrics-bind-address has no effect: Davit serves no metrics");
+    }
+    let namespace = args.leader_election_namespace.unwrap_or_else(|| client.default_namespace().into());
+    let config = Config {
+        client,
+        bundled,
+        plugin_dir: args.plugin_dir,
+        settings,
+        compiler: Compiler::in_child(own_executable()?, COMPILE, args.compile_cache),
+        redfish: davit_redfish::Config { networks: args.bmc_networks.unwrap_or_default(), ca_pem, ..Default::default() },
+        lease: args.leader_elect.then(|| LeaseConfig { namespace, name: LEASE_NAME.into() }),
+        webhook: args.webhook.config(),
+        health_address: Some(args.health_probe_bind_address).filter(|address| !matches!(address.as_str(), "0" | "")),
+    };
+    Ok(davit_operator::run(config, shutdown).await?)
+}
+
+/// On Linux, this very build even after its file has been replaced.
+fn own_executable() -> Result<PathBuf> {
+    Ok(if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? })
+}
+
+fn select(names: Option<&str>) -> Result<Vec<(&'static str, &'static [u8])>> {
+    let all = davit_bundle::PLUGINS.iter().copied();
+    let names: Vec<_> = match names {
+        None => return Ok(all.collect()),
+        Some("none") => return Ok(Vec::new()),
+        Some(names) => names.split(',').map(str::trim).collect(),
+    };
+    if let Some(unknown) = names.iter().find(|name| davit_bundle::component(name).is_none()) {
+        let known: Vec<_> = all.map(|(name, _)| name).collect();
+        bail!("--plugins: {unknown:?} is not bundled; choose from {}, or none", known.join(", "));
+    }
+    Ok(all.filter(|(name, _)| names.contains(name)).collect())
+}
+
+impl Webhook {
+    fn config(self) -> Option<WebhookConfig> {
+        if env::var("ENABLE_WEBHOOKS").is_ok_and(|enabled| enabled == "false") {
+            return None;
+        }
+        let given = self.webhook_cert_path.filter(|path| !path.is_empty()).map(PathBuf::from);
+        let folder = given.clone().unwrap_or_else(|| env::temp_dir().join("k8s-webhook-server/serving-certs"));
+        let (certificate, key) = (folder.join(self.webhook_cert_name), folder.join(self.webhook_cert_key));
+        if given.is_none() && !certificate.exists() {
+            tracing::warn!("admission webhooks are off for want of a certificate; pass --webhook-cert-path, or set ENABLE_WEBHOOKS=false");
+            return None;
+        }
+        Some(WebhookConfig { address: format!("{}:{}", self.webhook_host, self.webhook_port), certificate, key })
+    }
+}

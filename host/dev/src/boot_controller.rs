@@ -1,0 +1,42 @@
+use std::time::Duration;
+
+use davit_cluster::{Cluster, Key};
+use davit_contract::{Change, PatchOptions, Watch, Write};
+use davit_sdk::Resource;
+use metal_api::{BootConfiguration, BootState};
+use serde_json::json;
+use tokio_util::task::AbortOnDropHandle;
+
+const STATE: &str = "/status/state";
+
+/// Stands in for the external boot controller: marks every Pending boot configuration Ready.
+pub struct BootController(#[expect(dead_code, reason = "held for its drop")] AbortOnDropHandle<()>);
+
+impl BootController {
+    pub fn start(client: kube::Client) -> Self {
+        Self(AbortOnDropHandle::new(tokio::spawn(run(Cluster::new(client)))))
+    }
+}
+
+async fn run(cluster: Cluster) {
+    let kind = BootConfiguration::KIND;
+    let cache = cluster.watch(&Watch::new(kind.clone()).index([STATE]));
+    let pending = [(STATE.into(), BootState::Pending.to_string())].into();
+    let mut ticks = tokio::time::interval(Duration::from_millis(20));
+    loop {
+        ticks.tick().await;
+        let keys: Vec<Key> = cache.store().lookup(&pending).cloned().collect();
+        let mark = |key: &Key| {
+            let ready = Change::Patch(json!({"status": {"state": BootState::Ready}}), PatchOptions { status: true, apply_as: None });
+            let (cluster, write) = (&cluster, Write { target: key.of_kind(&kind), change: ready });
+            async move {
+                if let Err(error) = cluster.write(&write).await {
+                    tracing::debug!(object = %write.target, %error, "not marked Ready");
+                }
+            }
+        };
+        for batch in keys.chunks(16) {
+            futures::future::join_all(batch.iter().map(mark)).await;
+        }
+    }
+}

@@ -1,0 +1,187 @@
+use std::{
+    env,
+    fs::{self, File},
+    net::{Ipv4Addr, TcpListener},
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kube::{
+    Api, Client,
+    api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams},
+};
+use serde_json::{Value, json};
+
+use crate::{Process, Scratch};
+
+/// A socket in the private folder, since etcd has no authentication. etcd insists on a port.
+const ETCD: &str = "unix://etcd:0";
+const ETCD_PEER: &str = "unix://etcd-peer:0";
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Real etcd and kube-apiserver, until this is dropped.
+pub struct ControlPlane {
+    // Dropped in this order: the processes, then their folder.
+    processes: Vec<(&'static str, Process)>,
+    folder: Scratch,
+}
+
+/// The definitions in `crds/metal`.
+pub fn metal_crds() -> Vec<Value> {
+    metal_api::crds::all().map(|definition| definition.into_json()).collect()
+}
+
+/// A loopback port that is free now. It lies below the range that the kernel hands out, so no
+/// connection takes it in the meantime.
+pub fn free_port() -> Result<u16> {
+    loop {
+        let port = 12_000 + u16::try_from(getrandom::u32()? % 20_000)?;
+        match TcpListener::bind((Ipv4Addr::LOCALHOST, port)) {
+            Err(error) if error.kind() == std::io::ErrorKind::AddrInUse => {}
+            bound => return Ok(bound.map(|_| port)?),
+        }
+    }
+}
+
+/// Looks in `KUBEBUILDER_ASSETS`, in the `.tools` of the checkout that we were built in, and on `PATH`.
+fn find(program: &str) -> Result<PathBuf> {
+    let executable = env::current_exe()?;
+    let assets = env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from);
+    let checkout = executable.ancestors().filter(|folder| folder.join("environment.yml").is_file()).map(|folder| folder.join(".tools/bin"));
+    let path = env::var_os("PATH").unwrap_or_default();
+    let found = assets.into_iter().chain(checkout).chain(env::split_paths(&path)).map(|folder| folder.join(program)).find(|file| file.is_file());
+    let found = found.with_context(|| format!("{program} was not found: run `make tools`, or put it on PATH or in KUBEBUILDER_ASSETS"))?;
+    Ok(std::path::absolute(found)?)
+}
+
+impl ControlPlane {
+    pub async fn start() -> Result<Self> {
+        let mut plane = Self { processes: Vec::new(), folder: Scratch::new()? };
+        let port = free_port()?;
+        plane.write_credentials(port)?;
+        plane.spawn(
+            "etcd",
+            &[
+                "--data-dir=etcd-data",
+                "--unsafe-no-fsync",
+                &format!("--listen-client-urls={ETCD}"),
+                &format!("--advertise-client-urls={ETCD}"),
+                &format!("--listen-peer-urls={ETCD_PEER}"),
+            ],
+        )?;
+        plane.spawn(
+            "kube-apiserver",
+            &[
+                &format!("--etcd-servers={ETCD}"),
+                &format!("--secure-port={port}"),
+                "--bind-address=127.0.0.1",
+                "--advertise-address=127.0.0.1",
+                "--endpoint-reconciler-type=none",
+                "--tls-cert-file=server.crt",
+                "--tls-private-key-file=server.key",
+                "--token-auth-file=tokens.csv",
+                "--authorization-mode=RBAC",
+                "--service-account-issuer=https://kubernetes.default.svc",
+                "--service-account-key-file=server.key",
+                "--service-account-signing-key-file=server.key",
+                "--service-cluster-ip-range=10.96.0.0/16",
+                "--disable-admission-plugins=ServiceAccount",
+            ],
+        )?;
+        plane.await_path("/readyz", |_| true).await?;
+        plane.await_path("/api/v1/namespaces/default", |_| true).await?;
+        Ok(plane)
+    }
+
+    /// Start it after installing CRDs, or it takes half a minute to notice them.
+    pub fn start_garbage_collector(&mut self) -> Result<()> {
+        let controllers = "--controllers=garbage-collector-controller,namespace-controller";
+        self.spawn("kube-controller-manager", &["--kubeconfig=kubeconfig", controllers, "--leader-elect=false", "--secure-port=0"])
+    }
+
+    /// An administrator's.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder().join("kubeconfig")
+    }
+
+    /// Has each process's log, and is removed at the end.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub async fn client(&self) -> Result<Client> {
+        davit_cluster::connect(Some(&self.kubeconfig())).await.map_err(|error| anyhow!(error))
+    }
+
+    /// Applies the definitions, and waits until their kinds are served.
+    pub async fn install_crds(&mut self, crds: &[Value]) -> Result<()> {
+        let kind = GroupVersionKind::gvk("apiextensions.k8s.io", "v1", "CustomResourceDefinition");
+        let api: Api<DynamicObject> = Api::all_with(self.client().await?, &ApiResource::from_gvk(&kind));
+        let text = |crd: &Value, pointer| crd.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
+        for crd in crds {
+            api.patch(&text(crd, "/metadata/name"), &PatchParams::apply("davit-dev").force(), &Patch::Apply(crd)).await?;
+        }
+        for crd in crds {
+            let [group, version, plural] = ["/spec/group", "/spec/versions/0/name", "/spec/names/plural"].map(|pointer| text(crd, pointer));
+            self.await_path(&format!("/apis/{group}/{version}"), |served| served.contains(&format!("\"{plural}\""))).await?;
+        }
+        Ok(())
+    }
+
+    /// Fails, with the end of its log, if a process has ended.
+    pub fn check(&mut self) -> Result<()> {
+        for (name, process) in &mut self.processes {
+            if let Some(status) = process.exit_status()? {
+                let log = fs::read_to_string(self.folder.path().join(format!("{name}.log")))?;
+                let lines: Vec<_> = log.lines().collect();
+                bail!("{name} ended with {status}:\n{}", lines[lines.len().saturating_sub(10)..].join("\n"));
+            }
+        }
+        Ok(())
+    }
+
+    fn spawn(&mut self, program: &'static str, arguments: &[&str]) -> Result<()> {
+        let log = File::create(self.folder().join(format!("{program}.log")))?;
+        let output = log.try_clone()?;
+        let process = Process::spawn(find(program)?, |command| command.args(arguments).current_dir(self.folder()).stdout(output).stderr(log))?;
+        self.processes.insert(0, (program, process));
+        Ok(())
+    }
+
+    fn write_credentials(&self, port: u16) -> Result<()> {
+        let certified = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
+        let mut token = [0; 16];
+        getrandom::fill(&mut token)?;
+        let token = hex::encode(token);
+        let cluster = json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority-data": BASE64_STANDARD.encode(certified.cert.pem())});
+        let kubeconfig = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "davit-dev",
+            "contexts": [{"name": "davit-dev", "context": {"cluster": "davit-dev", "user": "admin"}}],
+            "clusters": [{"name": "davit-dev", "cluster": cluster}],
+            "users": [{"name": "admin", "user": {"token": token}}],
+        });
+        let files = [
+            ("server.crt", certified.cert.pem()),
+            ("server.key", certified.signing_key.serialize_pem()),
+            ("tokens.csv", format!("{token},admin,admin,system:masters\n")),
+            ("kubeconfig", kubeconfig.to_string()),
+        ];
+        Ok(files.into_iter().try_for_each(|(name, contents)| fs::write(self.folder().join(name), contents))?)
+    }
+
+    async fn await_path(&mut self, path: &str, is_ready: impl Fn(&str) -> bool) -> Result<()> {
+        let (client, started) = (self.client().await?, Instant::now());
+        loop {
+            self.check()?;
+            match client.request_text(http::Request::get(path).body(Vec::new())?).await {
+                Ok(body) if is_ready(&body) => return Ok(()),
+                last if started.elapsed() > START_TIMEOUT => bail!("the API server did not get {path} ready in {START_TIMEOUT:?}: {last:?}"),
+                _ => tokio::time::sleep(Duration::from_millis(50)).await,
+            }
+        }
+    }
+}

@@ -1,0 +1,31 @@
+use base64::{Engine, prelude::BASE64_STANDARD};
+use davit_contract::{CredentialsRef, Encoding, Error, ErrorKind, SecretField};
+use serde_json::Value;
+
+/// Follows a reference into the object that it names, to the user name and the password.
+///
+/// The errors go to the plugin and on into conditions, so they never quote a value.
+pub fn resolve_login(reference: &CredentialsRef, object: Option<&[u8]>) -> Result<(String, String), Error> {
+    let holder = &reference.object;
+    let missing = || ErrorKind::NotFound.because(format!("{holder} does not exist")).with_reason("SecretNotFound");
+    let object: Value = serde_json::from_slice(object.ok_or_else(missing)?).unwrap_or_default();
+    let invalid = |problem: String| ErrorKind::Invalid.because(format!("{holder} {problem}")).with_reason("InvalidSecret");
+    let read = |fields: &[SecretField]| {
+        let present = fields.iter().find_map(|field| Some((field, object.pointer(&field.pointer)?.as_str()?)));
+        let Some((field, text)) = present else {
+            let pointers: Vec<_> = fields.iter().map(|field| field.pointer.as_str()).collect();
+            return Err(invalid(format!("has no {}", pointers.join(" or "))));
+        };
+        let decoded = match field.encoding {
+            Encoding::Text => Some(text.to_owned()),
+            Encoding::Base64 => BASE64_STANDARD.decode(text).ok().and_then(|bytes| String::from_utf8(bytes).ok()),
+        };
+        let decoded = decoded.ok_or_else(|| invalid(format!("has no UTF-8 text in base64 at {}", field.pointer)))?;
+        // Trying it would only spend one of the few logins that a BMC forgives.
+        if decoded.ends_with(['\n', '\r']) {
+            return Err(invalid(format!("has a line break at the end of {}, as `echo` without -n leaves", field.pointer)));
+        }
+        Ok(decoded)
+    };
+    Ok((read(&reference.username)?, read(&reference.password)?))
+}

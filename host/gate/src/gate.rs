@@ -1,0 +1,152 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use davit_contract::{
+    BmcTarget, Change, ErrorKind, Kind, Manifest, Method, ObjectRef, PatchOptions, Query, ReadOptions, Settings, Verb,
+    Write,
+};
+use davit_policy::{Grant, Overstep};
+use davit_sandbox::{Answer, Fault, Level, RedfishWrite, Reply, World};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+/// Kubernetes allows no longer name, and a bound keeps the work queue small.
+const MAX_NAME_BYTES: usize = 253;
+
+/// A world that lets through only what the grant allows.
+pub struct Gate<W> {
+    pub world: W,
+    pub grant: Arc<Grant>,
+    pub manifest: Arc<Manifest>,
+}
+
+fn enforce(decision: Result<(), Overstep>) -> Result<(), Fault> {
+    decision.map_err(|overstep| Fault::Overstep(overstep.to_string()))
+}
+
+impl<W> Gate<W> {
+    fn check_cache(&self, kind: &Kind, namespace: Option<&str>) -> Result<&davit_contract::Watch, Fault> {
+        let watch = self.manifest.watch(kind);
+        let covering = watch.filter(|watch| watch.namespace.as_deref().zip(namespace).is_none_or(|(own, asked)| own == asked));
+        let watch = covering.ok_or_else(|| {
+            let place = namespace.map(|namespace| format!(" in namespace {namespace:?}")).unwrap_or_default();
+            Fault::Overstep(format!("it read {kind}{place} from the cache, and declares no such watch"))
+        })?;
+        enforce(self.grant.check_cache(watch))?;
+        Ok(watch)
+    }
+
+    fn check_query(&self, query: &Query) -> Answer<()> {
+        let watch = self.check_cache(&query.kind, query.namespace.as_deref())?;
+        if !query.fields.is_empty() && !watch.has_index(query.fields.keys()) {
+            let fields: Vec<_> = query.fields.keys().collect();
+            return Err(Fault::Contract(format!("it declares no index of {} on {fields:?}", query.kind)).into());
+        }
+        Ok(query.selector.validate().map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?)
+    }
+
+    fn check_redfish(&self, bmc: &BmcTarget, method: Method, path: &str) -> Result<(), Fault> {
+        match &bmc.credentials {
+            Some(login) => enforce(self.grant.check(Verb::Use, &login.object))?,
+            None if method == Method::Get && path.trim_end_matches('/') == "/redfish/v1" => {}
+            None => return Err(Fault::Contract(format!("it sent {method} {path:?} without a login"))),
+        }
+        enforce(self.grant.check_redfish(method, path))
+    }
+}
+
+#[async_trait]
+impl<W: World> World for Gate<W> {
+    fn cached(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+        self.check_cache(&target.kind, target.namespace.as_deref())?;
+        self.world.cached(target)
+    }
+
+    fn find(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+        self.check_query(query)?;
+        self.world.find(query)
+    }
+
+    fn count(&mut self, query: &Query) -> Answer<usize> {
+        self.check_query(query)?;
+        self.world.count(query)
+    }
+
+    async fn live(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+        enforce(self.grant.check_live_read(target))?;
+        self.world.live(target).await
+    }
+
+    async fn write(&mut self, mut write: Write) -> Answer<Bytes> {
+        write.change.verbs().iter().try_for_each(|verb| enforce(self.grant.check(*verb, &write.target)))?;
+        if let Change::Create(document) | Change::Patch(document, PatchOptions { apply_as: Some(_), .. }) = &mut write.change {
+            stamp_identity(document, &write.target)?;
+        }
+        let readable = self.grant.check(Verb::Read, &write.target).is_ok();
+        let written = self.world.write(write).await?;
+        Ok(if readable { written } else { identity_of(&written) })
+    }
+
+    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply> {
+        self.check_redfish(bmc, Method::Get, path)?;
+        if options.poll.is_some() && (options.members || bmc.credentials.is_none()) {
+            return Err(Fault::Contract("only a single resource can be polled, and only with a login".into()).into());
+        }
+        self.world.redfish_read(bmc, path, options).await
+    }
+
+    async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> Answer<Reply> {
+        self.check_redfish(bmc, write.method, &write.path)?;
+        self.world.redfish_write(bmc, write).await
+    }
+
+    fn now(&mut self) -> Timestamp {
+        self.world.now()
+    }
+
+    fn fill_random(&mut self, bytes: &mut [u8]) {
+        self.world.fill_random(bytes);
+    }
+
+    fn log(&mut self, level: Level, message: &str) {
+        self.world.log(level, message);
+    }
+
+    fn settings(&self) -> &Settings {
+        self.world.settings()
+    }
+
+    fn wake(&mut self, key: ObjectRef) -> Result<(), Fault> {
+        if !self.manifest.controllers.iter().any(|controller| controller.kind == key.kind) {
+            return Err(Fault::Contract(format!("it woke a {}, and has no controller for those", key.kind)));
+        }
+        if key.namespace.iter().chain([&key.name]).any(|name| name.len() > MAX_NAME_BYTES) {
+            return Err(Fault::Contract(format!("it woke a key of more than {MAX_NAME_BYTES} bytes")));
+        }
+        self.world.wake(key)
+    }
+}
+
+/// The grant was checked against the target, so the document may not name another object.
+fn stamp_identity(document: &mut Value, target: &ObjectRef) -> Answer<()> {
+    let malformed = || ErrorKind::Invalid.because(format!("the document for {target} is not a Kubernetes object"));
+    let fields = document.as_object_mut().ok_or_else(malformed)?;
+    fields.insert("apiVersion".into(), json!(target.kind.api_version));
+    fields.insert("kind".into(), json!(target.kind.kind));
+    let metadata = fields.entry("metadata").or_insert_with(|| json!({})).as_object_mut().ok_or_else(malformed)?;
+    metadata.insert("name".into(), json!(target.name));
+    match &target.namespace {
+        Some(namespace) => metadata.insert("namespace".into(), json!(namespace)),
+        None => metadata.remove("namespace"),
+    };
+    Ok(())
+}
+
+/// Otherwise an empty patch would be a way to read.
+fn identity_of(object: &[u8]) -> Bytes {
+    let object: Value = serde_json::from_slice(object).unwrap_or_default();
+    let kept = ["name", "namespace", "uid", "resourceVersion"].into_iter();
+    let metadata: Value = kept.filter_map(|field| Some((field, object["metadata"].get(field)?.clone()))).collect();
+    json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": metadata}).to_string().into()
+}

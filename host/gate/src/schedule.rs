@@ -1,0 +1,22 @@
+//! Between the work queue and the contract.
+
+use davit_cluster::{Cause, Next};
+use davit_sandbox::{Fault, Outcome};
+
+pub fn wire_cause(cause: Cause) -> davit_sandbox::Cause {
+    match cause {
+        Cause::Start => davit_sandbox::Cause::Start,
+        Cause::Timer => davit_sandbox::Cause::Timer,
+        Cause::Change => davit_sandbox::Cause::Change,
+    }
+}
+
+/// What the queue does with a key after its call.
+pub fn next_after(result: &Result<Outcome, Fault>) -> Next {
+    match result {
+        Ok(Outcome::Done | Outcome::Terminal(_)) => Next::Idle,
+        Ok(Outcome::AgainAfter(wait)) => Next::After(*wait),
+        Ok(Outcome::Transient(error)) => Next::Retry(error.retry_after.unwrap_or_default()),
+        Err(_) => Next::Hold,
+    }
+}

@@ -1,0 +1,120 @@
+//! Validating webhooks: the host speaks AdmissionReview, and plugins give the verdicts.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Weak},
+};
+
+use davit_contract::{AdmissionRule, Operation, Verdict};
+use http::{Method, StatusCode};
+use parking_lot::RwLock;
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+use tokio::sync::Semaphore;
+
+use crate::{
+    serve::{self, Refusal, Request, Response},
+    version::Version,
+    world::LiveWorld,
+};
+
+/// Room for two versions of the largest object that the API server takes.
+const MAX_BODY_BYTES: usize = 7 << 20;
+/// These are the reviews' own, so reconciles that wait for a review cannot starve it.
+const CONCURRENT_REVIEWS: usize = 32;
+
+#[derive(Deserialize)]
+struct Review {
+    request: Box<RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Subject {
+    uid: String,
+    operation: Operation,
+    #[serde(default)]
+    name: String,
+}
+
+/// The running version of each plugin, by name.
+pub struct Reviewers {
+    versions: RwLock<BTreeMap<String, Weak<Version>>>,
+    turns: Semaphore,
+}
+
+impl Default for Reviewers {
+    fn default() -> Self {
+        Self { versions: RwLock::default(), turns: Semaphore::new(CONCURRENT_REVIEWS) }
+    }
+}
+
+impl Reviewers {
+    pub fn set(&self, plugin: &str, version: Option<&Arc<Version>>) {
+        let mut versions = self.versions.write();
+        match version {
+            Some(version) => versions.insert(plugin.into(), Arc::downgrade(version)),
+            None => versions.remove(plugin),
+        };
+    }
+
+    pub fn is_running(&self, plugin: &str) -> bool {
+        self.versions.read().contains_key(plugin)
+    }
+
+    /// A refusal leaves the decision to the webhook's `failurePolicy`.
+    pub async fn answer(&self, request: Request) -> Result<Response, Refusal> {
+        let (head, body) = request.into_parts();
+        let rules = self.rules_at(head.uri.path());
+        let Some((_, first)) = rules.first() else {
+            return Err(Refusal(StatusCode::NOT_FOUND, "no running plugin has an admission rule for this path".into()));
+        };
+        if head.method != Method::POST {
+            return Err(Refusal(StatusCode::METHOD_NOT_ALLOWED, "a review must be posted".into()));
+        }
+        let malformed = |cause| Refusal(StatusCode::BAD_REQUEST, format!("malformed AdmissionReview: {cause}"));
+        let Review { request } = serde_json::from_slice(&serve::read_body(body, MAX_BODY_BYTES).await?).map_err(malformed)?;
+        let subject: Subject = serde_json::from_str(request.get()).map_err(malformed)?;
+
+        let _turn = self.turns.acquire().await;
+        let mut verdict = Verdict::Allow;
+        for (version, _) in rules.iter().filter(|(_, rule)| rule.operations.contains(&subject.operation)) {
+            let reviewed = version.guarded.review(LiveWorld::for_request(version.clone()), request.get().into()).await;
+            verdict = reviewed.map_err(|fault| {
+                tracing::error!(plugin = version.name(), path = head.uri.path(), reason = %fault, "plugin stopped");
+                Refusal(StatusCode::INTERNAL_SERVER_ERROR, format!("the plugin {} was stopped: {fault}", version.name()))
+            })?;
+            if verdict != Verdict::Allow {
+                break;
+            }
+        }
+        let response = json!({"uid": subject.uid, "allowed": verdict == Verdict::Allow, "status": status(verdict, first, &subject)});
+        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
+        Ok(serve::typed(StatusCode::OK, "application/json", review.to_string()))
+    }
+
+    fn rules_at(&self, path: &str) -> Vec<(Arc<Version>, AdmissionRule)> {
+        let rule_of = |version: Arc<Version>| {
+            let rule = version.guarded.manifest().admission.iter().find(|rule| rule.path() == path)?.clone();
+            Some((version, rule))
+        };
+        self.versions.read().values().filter_map(Weak::upgrade).filter_map(rule_of).collect()
+    }
+}
+
+fn status(verdict: Verdict, AdmissionRule { kind, .. }: &AdmissionRule, Subject { name, .. }: &Subject) -> Value {
+    match verdict {
+        Verdict::Allow => json!({"code": 200}),
+        Verdict::Forbid { message } => json!({"code": 403, "reason": "Forbidden", "message": message}),
+        Verdict::Invalid { field, reason, message } => json!({
+            "code": 422,
+            "reason": "Invalid",
+            "message": format!("{} {name:?} is invalid: {field}: {message}", kind.kind),
+            "details": {
+                "group": kind.group(),
+                "kind": kind.kind,
+                "name": name,
+                "causes": [{"field": field, "reason": reason, "message": message}],
+            },
+        }),
+    }
+}

@@ -1,0 +1,167 @@
+//! The real cluster and the real BMCs, as one call sees them from behind the gate.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use davit_cluster::{Cause, Key, Watched};
+use davit_contract::{BmcTarget, Error, ErrorKind, Kind, ObjectRef, Poll, Query, ReadOptions, Settings, Write};
+use davit_redfish::{Bmc, Credentials, Subscription, Target};
+use davit_sandbox::{Answer, Fault, Level, RedfishWrite, Reply, World};
+use jiff::Timestamp;
+
+use crate::{redfish, version::Version};
+
+const MAX_POLLS: u32 = 16;
+const MAX_POLLED_FIELDS: usize = 64;
+const MAX_POLLED_FIELD_BYTES: usize = 256;
+
+/// By origin and path.
+pub type Polls = HashMap<(String, String), Subscription>;
+
+pub struct LiveWorld {
+    version: Arc<Version>,
+    /// Absent for a listener's request or an admission review, which any replica answers.
+    key: Option<ObjectRef>,
+    bmcs: Vec<(BmcTarget, Bmc)>,
+    polls: Polls,
+}
+
+impl LiveWorld {
+    pub fn for_key(version: Arc<Version>, key: ObjectRef) -> Self {
+        Self { version, key: Some(key), bmcs: Vec::new(), polls: Polls::new() }
+    }
+
+    pub fn for_request(version: Arc<Version>) -> Self {
+        Self { version, key: None, bmcs: Vec::new(), polls: Polls::new() }
+    }
+
+    fn cache(&self, kind: &Kind) -> &Watched {
+        self.version.caches.get(kind).expect("the gate lets through only kinds that are watched")
+    }
+
+    fn may_act(&self) -> bool {
+        self.key.is_none() || self.version.host.leadership.holds()
+    }
+
+    async fn open(&mut self, target: &BmcTarget) -> Result<Bmc, Error> {
+        if let Some((_, bmc)) = self.bmcs.iter().find(|(opened, _)| opened == target) {
+            return Ok(bmc.clone());
+        }
+        let (username, password) = match &target.credentials {
+            Some(reference) => davit_gate::resolve_login(reference, self.secret(&reference.object).await?.as_deref())?,
+            None => Default::default(),
+        };
+        let (origin, certificate_sha256) = (target.origin.clone(), target.certificate_sha256.clone());
+        let opened = self.version.host.transport.open(Target { origin, credentials: Credentials { username, password }, certificate_sha256 });
+        let bmc = opened.map_err(redfish::error)?;
+        self.bmcs.push((target.clone(), bmc.clone()));
+        Ok(bmc)
+    }
+
+    async fn secret(&self, object: &ObjectRef) -> Result<Option<Bytes>, Error> {
+        let cached = self.version.caches.get(&object.kind).and_then(|cache| cache.store().get(&object.into()));
+        if cached.is_some() { Ok(cached) } else { self.get(object).await }
+    }
+
+    async fn get(&self, target: &ObjectRef) -> Result<Option<Bytes>, Error> {
+        let _turn = self.version.api_turns.acquire().await;
+        self.version.host.cluster.get(target).await
+    }
+
+    fn poll(&mut self, bmc: &Bmc, at: (String, String), poll: Poll, seen: &davit_redfish::Reply) -> Result<(), Fault> {
+        let Some(object) = &self.key else { return Ok(()) };
+        if poll.fields.len() > MAX_POLLED_FIELDS || poll.fields.iter().any(|field| field.len() > MAX_POLLED_FIELD_BYTES) {
+            return Err(Fault::Contract(format!("a poll takes at most {MAX_POLLED_FIELDS} fields of {MAX_POLLED_FIELD_BYTES} bytes")));
+        }
+        let (lane, key) = (Arc::downgrade(&self.version.lanes[&object.kind]), Key::from(object));
+        let wake = move || lane.upgrade().into_iter().for_each(|lane| lane.push([key.clone()], Cause::Change));
+        let subscription = bmc.watch(&at.1, Duration::from_millis(poll.interval_ms), poll.fields, seen, wake);
+        self.polls.insert(at, subscription);
+        if self.polls.len() > MAX_POLLS as usize { Err(Fault::TooMany { what: "polls", limit: MAX_POLLS }) } else { Ok(()) }
+    }
+}
+
+impl Drop for LiveWorld {
+    fn drop(&mut self) {
+        if let Some(object) = &self.key {
+            self.version.lanes[&object.kind].replace_polls(&object.into(), std::mem::take(&mut self.polls));
+        }
+    }
+}
+
+#[async_trait]
+impl World for LiveWorld {
+    fn cached(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+        Ok(self.cache(&target.kind).store().get(&target.into()))
+    }
+
+    fn find(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+        Ok(self.cache(&query.kind).store().find(query))
+    }
+
+    fn count(&mut self, query: &Query) -> Answer<usize> {
+        Ok(self.cache(&query.kind).store().count(query))
+    }
+
+    async fn live(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+        Ok(self.get(target).await?)
+    }
+
+    async fn write(&mut self, write: Write) -> Answer<Bytes> {
+        let _turn = self.version.api_turns.acquire().await;
+        if !self.may_act() {
+            return Err(ErrorKind::Denied.because("this replica is not the leader").with_reason("NotLeader").into());
+        }
+        Ok(self.version.host.cluster.write(&write).await?)
+    }
+
+    async fn redfish_read(&mut self, target: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply> {
+        let bmc = self.open(target).await?;
+        let max_age = Duration::from_millis(options.max_age_ms);
+        let reply = match (&target.credentials, options.members) {
+            (None, _) => bmc.root().await,
+            (Some(_), true) => bmc.members(path, max_age).await,
+            (Some(_), false) => bmc.get(path, max_age).await,
+        };
+        let reply = reply.map_err(redfish::error)?;
+        if let Some(poll) = options.poll {
+            self.poll(&bmc, (target.origin.clone(), path.into()), poll, &reply)?;
+        }
+        Ok(redfish::reply(reply))
+    }
+
+    async fn redfish_write(&mut self, target: &BmcTarget, write: RedfishWrite) -> Answer<Reply> {
+        let bmc = self.open(target).await?;
+        let leadership = &self.version.host.leadership;
+        Ok(redfish::reply(bmc.send(redfish::write(write), || leadership.holds()).await.map_err(redfish::error)?))
+    }
+
+    fn now(&mut self) -> Timestamp {
+        Timestamp::now()
+    }
+
+    fn fill_random(&mut self, bytes: &mut [u8]) {
+        getrandom::fill(bytes).expect("the operating system provides randomness");
+    }
+
+    fn log(&mut self, level: Level, message: &str) {
+        let (plugin, object) = (self.version.name(), self.key.as_ref().map(tracing::field::display));
+        match level {
+            Level::Debug if !tracing::enabled!(tracing::Level::DEBUG) => {}
+            _ if !self.version.may_log() => {}
+            Level::Debug => tracing::debug!(plugin, object, "{message}"),
+            Level::Info => tracing::info!(plugin, object, "{message}"),
+            Level::Warn => tracing::warn!(plugin, object, "{message}"),
+            Level::Error => tracing::error!(plugin, object, "{message}"),
+        }
+    }
+
+    fn settings(&self) -> &Settings {
+        self.version.guarded.settings()
+    }
+
+    fn wake(&mut self, key: ObjectRef) -> Result<(), Fault> {
+        self.version.lanes[&key.kind].wake(Key::from(&key))
+    }
+}

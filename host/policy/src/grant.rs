@@ -1,0 +1,172 @@
+use davit_contract::{Keys, Kind, Listener, Manifest, Method, ObjectRef, ObjectRule, RedfishRule, Verb, Watch};
+
+use crate::redfish_path;
+
+/// Everything that one call may do. What it does not list is refused.
+#[derive(Clone, Debug, Default)]
+pub struct Grant {
+    objects: Vec<ObjectRule>,
+    redfish: Vec<RedfishRule>,
+    cached_only: bool,
+}
+
+/// An attempt at something that the grant does not list.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Overstep {
+    #[error("it may not {0} {1}")]
+    Object(Verb, ObjectRef),
+    #[error("it may not read {0} in all that its watch covers")]
+    Watch(Kind),
+    #[error("it may not read {0} in every namespace, which reviewing them amounts to")]
+    Admission(Kind),
+    #[error("it may only use {0}, so its watch and triggers cannot look inside one")]
+    Peek(Kind),
+    #[error("it may read only its caches here, not {0} from the API server")]
+    LiveRead(ObjectRef),
+    #[error("it may not send {0} {1:?} to a BMC")]
+    Redfish(Method, String),
+}
+
+impl Grant {
+    /// Grants a manifest what it asks for, if its watches stay within that.
+    pub fn requested_by(manifest: &Manifest) -> Result<Self, Overstep> {
+        let grant = Self { objects: manifest.objects.clone(), redfish: manifest.redfish.clone(), cached_only: false };
+        manifest.watches.iter().try_for_each(|watch| grant.check_watch(manifest, watch))?;
+        if let Some(rule) = manifest.admission.iter().find(|rule| !grant.allows(Verb::Read, &rule.kind, None)) {
+            return Err(Overstep::Admission(rule.kind.clone()));
+        }
+        Ok(grant)
+    }
+
+    /// For an HTTP request, which anybody may have sent: reads, the listener's writes, no BMCs.
+    pub fn for_listener(&self, listener: &Listener) -> Self {
+        Self { objects: self.reads().chain(listener.writes.iter().cloned()).collect(), ..Self::default() }
+    }
+
+    /// For an admission review, which the API server is waiting on.
+    pub fn for_admission(&self) -> Self {
+        Self { objects: self.reads().collect(), redfish: Vec::new(), cached_only: true }
+    }
+
+    pub fn check(&self, verb: Verb, target: &ObjectRef) -> Result<(), Overstep> {
+        let allowed = self.allows(verb, &target.kind, target.namespace.as_deref());
+        allowed.then_some(()).ok_or_else(|| Overstep::Object(verb, target.clone()))
+    }
+
+    pub fn check_live_read(&self, target: &ObjectRef) -> Result<(), Overstep> {
+        if self.cached_only { Err(Overstep::LiveRead(target.clone())) } else { self.check(Verb::Read, target) }
+    }
+
+    /// A cache is readable whole or not at all, so neither a count nor an offset can leak.
+    pub fn check_cache(&self, watch: &Watch) -> Result<(), Overstep> {
+        let allowed = self.allows(Verb::Read, &watch.kind, watch.namespace.as_deref());
+        allowed.then_some(()).ok_or_else(|| Overstep::Watch(watch.kind.clone()))
+    }
+
+    pub fn check_redfish(&self, method: Method, path: &str) -> Result<(), Overstep> {
+        let allowed = self.redfish.iter().any(|rule| rule.method == method && redfish_path::matches(&rule.path, path));
+        allowed.then_some(()).ok_or_else(|| Overstep::Redfish(method, path.into()))
+    }
+
+    fn allows(&self, verb: Verb, kind: &Kind, namespace: Option<&str>) -> bool {
+        self.objects.iter().any(|rule| {
+            rule.kind.same_as(kind)
+                && rule.verbs.contains(&verb)
+                && rule.namespace.as_deref().is_none_or(|only| Some(only) == namespace)
+        })
+    }
+
+    fn reads(&self) -> impl Iterator<Item = ObjectRule> {
+        let readable = self.objects.iter().filter(|rule| rule.verbs.contains(&Verb::Read));
+        readable.map(|rule| ObjectRule { verbs: vec![Verb::Read], ..rule.clone() })
+    }
+
+    fn check_watch(&self, manifest: &Manifest, watch: &Watch) -> Result<(), Overstep> {
+        let readable = self.check_cache(watch);
+        if readable.is_ok() || !self.allows(Verb::Use, &watch.kind, watch.namespace.as_deref()) {
+            return readable;
+        }
+        // A key made from a field would spell out the secret, and a filter would test guesses.
+        let triggers = manifest.controllers.iter().flat_map(|controller| &controller.triggers);
+        let blind = triggers
+            .filter(|trigger| trigger.kind == watch.kind)
+            .all(|trigger| trigger.fields.is_empty() && matches!(trigger.keys, Keys::NamingItAt(_)));
+        if blind && watch.indexes.is_empty() { Ok(()) } else { Err(Overstep::Peek(watch.kind.clone())) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use davit_contract::{AdmissionRule, Controller, Operation, Trigger};
+
+    use super::*;
+
+    const POD: Kind = Kind::new("v1", "Pod");
+    const SECRET: Kind = Kind::new("v1", "Secret");
+
+    fn manifest() -> Manifest {
+        Manifest {
+            objects: vec![
+                ObjectRule::new(POD, [Verb::Read, Verb::Patch]).in_namespace("a"),
+                ObjectRule::new(SECRET, [Verb::Use]),
+            ],
+            redfish: vec![RedfishRule::new(Method::Get, "/**")],
+            ..Manifest::default()
+        }
+    }
+
+    #[test]
+    fn a_rule_covers_only_its_kind_verbs_and_namespace() {
+        let grant = Grant::requested_by(&manifest()).unwrap();
+        assert_eq!(grant.check(Verb::Patch, &POD.object(Some("a"), "x")), Ok(()));
+        for (verb, target) in [
+            (Verb::PatchStatus, POD.object(Some("a"), "x")),
+            (Verb::Patch, POD.object(Some("b"), "x")),
+            (Verb::Patch, POD.named("x")),
+            (Verb::Patch, Kind::new("other.io/v1", "Pod").object(Some("a"), "x")),
+            (Verb::Read, SECRET.object(Some("a"), "x")),
+        ] {
+            assert_eq!(grant.check(verb, &target), Err(Overstep::Object(verb, target)));
+        }
+    }
+
+    #[test]
+    fn a_watch_may_not_be_wider_than_the_grant() {
+        let wide = Manifest { watches: vec![Watch::new(POD)], ..manifest() };
+        assert_eq!(Grant::requested_by(&wide).unwrap_err(), Overstep::Watch(POD));
+    }
+
+    #[test]
+    fn an_admission_rule_is_no_way_to_read() {
+        let admission = vec![AdmissionRule { kind: SECRET, operations: vec![Operation::Update] }];
+        assert_eq!(Grant::requested_by(&Manifest { admission, ..manifest() }).unwrap_err(), Overstep::Admission(SECRET));
+    }
+
+    #[test]
+    fn a_use_grant_wakes_by_name_and_reveals_no_field() {
+        let with = |trigger| {
+            let controllers = vec![Controller::new(POD).trigger(trigger)];
+            Grant::requested_by(&Manifest { watches: vec![Watch::new(SECRET)], controllers, ..manifest() })
+        };
+        let by_name = Trigger::new(SECRET, Keys::NamingItAt("/spec/secret".into()));
+        assert_eq!(with(by_name.clone()).unwrap().check_cache(&Watch::new(SECRET)), Err(Overstep::Watch(SECRET)));
+        for trigger in [by_name.on_fields(["/data/password"]), Trigger::new(SECRET, Keys::ReferencedAt("/data".into()))] {
+            assert_eq!(with(trigger).unwrap_err(), Overstep::Peek(SECRET));
+        }
+    }
+
+    #[test]
+    fn listeners_and_reviews_keep_reads_and_lose_the_rest() {
+        let full = Grant::requested_by(&manifest()).unwrap();
+        let writes = vec![ObjectRule::new(POD, [Verb::Create])];
+        let listener = full.for_listener(&Listener { name: "l".into(), address: ":1".into(), max_body_bytes: 1, writes });
+        let pod = POD.object(Some("a"), "x");
+        for narrowed in [&listener, &full.for_admission()] {
+            assert_eq!(narrowed.check(Verb::Read, &pod), Ok(()));
+            assert!(narrowed.check(Verb::Patch, &pod).is_err());
+            assert!(narrowed.check_redfish(Method::Get, "/redfish/v1").is_err());
+        }
+        assert_eq!(listener.check(Verb::Create, &pod), Ok(()));
+        assert_eq!(full.for_admission().check_live_read(&pod), Err(Overstep::LiveRead(pod)));
+    }
+}

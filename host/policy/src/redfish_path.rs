@@ -1,0 +1,49 @@
+/// Whether a Redfish link falls under a rule's pattern.
+///
+/// A link that a BMC might resolve to somewhere else than it reads falls under none.
+pub fn matches(pattern: &str, link: &str) -> bool {
+    let path = link.split(['?', '#']).next().unwrap_or_default().to_ascii_lowercase();
+    let disguised = ["//", "\\", "%2e", "%2f", "%5c", "%25"].iter().any(|trick| path.contains(trick))
+        || path.contains(|c: char| c.is_control() || c == ' ')
+        || path.split(['/', ';']).any(|segment| matches!(segment, "." | ".."));
+    if disguised || !path.starts_with('/') {
+        return false;
+    }
+    let mut segments = path.split_terminator('/');
+    for wanted in pattern.split_terminator('/') {
+        if wanted == "**" {
+            return true;
+        }
+        if !segments.next().is_some_and(|segment| wanted == "*" || wanted.eq_ignore_ascii_case(segment)) {
+            return false;
+        }
+    }
+    segments.next().is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn patterns_match_by_segment_whatever_the_case_or_trailing_slash() {
+        for (pattern, link, expected) in [
+            ("/redfish/v1/Systems/*", "/redfish/v1/systems/1/", true),
+            ("/redfish/v1/Systems/*", "/redfish/v1/Systems/a%23b?$select=Boot", true),
+            ("/redfish/v1/Systems/*", "/redfish/v1/Systems/", false),
+            ("/redfish/v1/Systems/*", "/redfish/v1/Systems/1/Bios", false),
+            ("/redfish/v1/Systems/**", "/redfish/v1/Systems", true),
+            ("/redfish/v1/Systems/**", "/redfish/v1/Systems/1/Bios", true),
+            ("/redfish/v1/Systems/**", "/redfish/v1/SystemsX/1", false),
+        ] {
+            assert_eq!(matches(pattern, link), expected, "{pattern} on {link}");
+        }
+    }
+
+    #[test]
+    fn a_disguised_path_matches_nothing() {
+        for link in ["/a/../b", "/a/..;/b", "/a/%2E%2e/b", "/a/.\t./b", "/a%2fb", "/a\\b", "//host/a", "https://host/a", "a"] {
+            assert!(!matches("/**", link), "{link}");
+        }
+    }
+}

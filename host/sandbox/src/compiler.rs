@@ -1,0 +1,169 @@
+//! Compiles components, and keeps the machine code by digest.
+
+use std::{
+    fmt,
+    fs::{self, File},
+    hash::{DefaultHasher, Hash, Hasher},
+    io::{self, Read, Write},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
+
+use rustix::process::{Resource, Rlimit, geteuid, setrlimit};
+use sha2::{Digest as _, Sha256};
+use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore};
+use wasmtime::{Config, Engine, component::Component};
+
+use crate::{LoadError, limits::one_line};
+
+pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
+const MAX_CPU_SECONDS: u64 = 300;
+const MAX_MEMORY_BYTES: u64 = 2 << 30;
+const CONCURRENT_COMPILES: usize = 2;
+
+/// The SHA-256 of a component.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Digest([u8; 32]);
+
+impl Digest {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(Sha256::digest(bytes).into())
+    }
+
+    /// Ties cached machine code to its source, so a damaged or renamed file is never run.
+    fn seal(self, code: &[u8]) -> [u8; 32] {
+        Sha256::new_with_prefix(self.0).chain_update(code).finalize().into()
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sha256:{}", hex::encode(self.0))
+    }
+}
+
+pub struct Compiler {
+    child: Option<(PathBuf, &'static str)>,
+    cache: Option<PathBuf>,
+    turns: Semaphore,
+}
+
+impl Compiler {
+    /// For trusted components: a compile can take all of this process's memory.
+    pub fn in_process(cache: Option<PathBuf>) -> Self {
+        Self { child: None, cache, turns: Semaphore::new(CONCURRENT_COMPILES) }
+    }
+
+    /// Runs `program argument`, which must be this same build calling [`compile_stdin_to_stdout`].
+    pub fn in_child(program: PathBuf, argument: &'static str, cache: Option<PathBuf>) -> Self {
+        Self { child: Some((program, argument)), ..Self::in_process(cache) }
+    }
+
+    pub(crate) async fn compile(&self, engine: &Engine, bytes: &[u8], digest: Digest) -> Result<Component, LoadError> {
+        check_header(bytes)?;
+        let entry = self.cache.as_ref().map(|folder| folder.join(entry_name(engine, digest)));
+        let code = match entry.as_ref().and_then(|entry| read_entry(entry, digest)) {
+            Some(code) => code,
+            None => {
+                let _turn = self.turns.acquire().await;
+                let code = match &self.child {
+                    Some((program, argument)) => compile_in_child(Command::new(program).arg(argument), bytes).await?,
+                    None => engine.precompile_component(bytes).map_err(|cause| LoadError::Damaged(explain(&cause)))?,
+                };
+                if let Some(Err(error)) = entry.as_ref().map(|entry| write_entry(entry, digest, &code)) {
+                    tracing::warn!(?entry, %error, "compiled code could not be cached");
+                }
+                code
+            }
+        };
+        // SAFETY: the code comes from this engine, from a child of the same build, or from a
+        // sealed file that only this user can have written.
+        #[allow(unsafe_code)]
+        let component = unsafe { Component::deserialize(engine, code) };
+        component.map_err(compiler_error)
+    }
+}
+
+pub(crate) fn engine() -> Result<Engine, LoadError> {
+    Engine::new(Config::new().epoch_interruption(true)).map_err(compiler_error)
+}
+
+/// The whole job of the compiling child. Returns its exit code.
+pub fn compile_stdin_to_stdout() -> io::Result<u8> {
+    for (resource, limit) in [(Resource::Cpu, MAX_CPU_SECONDS), (Resource::Data, MAX_MEMORY_BYTES), (Resource::Core, 0)] {
+        let limit = rustix::process::getrlimit(resource).current.map_or(limit, |inherited| inherited.min(limit));
+        setrlimit(resource, Rlimit { current: Some(limit), maximum: Some(limit) })?;
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    match engine().map_err(io::Error::other)?.precompile_component(&bytes) {
+        Ok(code) => io::stdout().write_all(&code).map(|()| 0),
+        Err(cause) => write!(io::stderr(), "{}", explain(&cause)).map(|()| EXIT_DAMAGED),
+    }
+}
+
+const EXIT_DAMAGED: u8 = 3;
+
+async fn compile_in_child(command: &mut Command, bytes: &[u8]) -> Result<Vec<u8>, LoadError> {
+    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = piped.kill_on_drop(true).spawn().map_err(compiler_error)?;
+    child.stdin.take().expect("stdin is piped").write_all(bytes).await.map_err(compiler_error)?;
+    let output = child.wait_with_output().await.map_err(compiler_error)?;
+    let complaint = one_line(&String::from_utf8_lossy(&output.stderr));
+    match output.status.code() {
+        Some(0) => Ok(output.stdout),
+        Some(code) if code == i32::from(EXIT_DAMAGED) => Err(LoadError::Damaged(complaint)),
+        _ => Err(LoadError::Compiler(format!(
+            "the compiler, which may use {} MiB and {MAX_CPU_SECONDS} s, ended with {}: {complaint}",
+            MAX_MEMORY_BYTES >> 20,
+            output.status
+        ))),
+    }
+}
+
+fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
+    match bytes {
+        _ if bytes.len() > MAX_COMPONENT_BYTES => Err(LoadError::TooLarge),
+        [] => Err(LoadError::Damaged("it is empty".into())),
+        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => Err(LoadError::CoreModule),
+        [0, b'a', b's', b'm', ..] => Ok(()),
+        _ => Err(LoadError::NotWasm),
+    }
+}
+
+fn explain(cause: &wasmtime::Error) -> String {
+    cause.root_cause().to_string()
+}
+
+fn compiler_error(cause: impl fmt::Display) -> LoadError {
+    LoadError::Compiler(cause.to_string())
+}
+
+fn entry_name(engine: &Engine, digest: Digest) -> String {
+    let mut build = DefaultHasher::new();
+    engine.precompile_compatibility_hash().hash(&mut build);
+    format!("{}-{:016x}.code", hex::encode(digest.0), build.finish())
+}
+
+fn read_entry(entry: &Path, digest: Digest) -> Option<Vec<u8>> {
+    let mut file = File::open(entry).ok()?;
+    let metadata = file.metadata().ok()?;
+    if metadata.uid() != geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+        return None;
+    }
+    let (mut seal, mut code) = ([0; 32], Vec::new());
+    file.read_exact(&mut seal).ok()?;
+    file.read_to_end(&mut code).ok()?;
+    (seal == digest.seal(&code)).then_some(code)
+}
+
+fn write_entry(entry: &Path, digest: Digest, code: &[u8]) -> io::Result<()> {
+    let folder = entry.parent().expect("an entry is inside the cache");
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&digest.seal(code))?;
+    file.write_all(code)?;
+    file.persist(entry)?;
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! Meters a call's CPU time and keeps a busy plugin to one thread.
+
+use std::{
+    future::poll_fn,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    task::Poll,
+    time::Duration,
+};
+
+use rustix::time::{ClockId, clock_gettime};
+use tokio::sync::Mutex;
+use wasmtime::{Engine, Store, UpdateDeadline};
+
+use crate::Fault;
+
+/// How long guest code runs before it gives up its thread.
+const SLICE: Duration = Duration::from_millis(10);
+
+/// Ends slices for as long as the engine lives. A thread, since guests may occupy every worker.
+pub fn start_clock(engine: &Engine) {
+    let engine = engine.weak();
+    std::thread::spawn(move || {
+        while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
+            std::thread::sleep(SLICE);
+        }
+    });
+}
+
+/// Calls of one plugin that outlast a slice take turns here, while short calls pass them by.
+#[derive(Default)]
+pub struct SlowLane(Mutex<()>);
+
+pub struct CpuMeter {
+    limit: Duration,
+    slice_ended: Arc<AtomicBool>,
+}
+
+impl CpuMeter {
+    pub fn attach<T>(store: &mut Store<T>, limit: Duration) -> Self {
+        let slice_ended = Arc::new(AtomicBool::new(false));
+        let flag = slice_ended.clone();
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(move |_| {
+            flag.store(true, Relaxed);
+            Ok(UpdateDeadline::Yield(1))
+        });
+        Self { limit, slice_ended }
+    }
+
+    /// The limit is enforced between slices only, which is never in the middle of a request.
+    pub async fn run<T>(self, lane: &SlowLane, call: impl Future<Output = wasmtime::Result<T>>) -> Result<T, Fault> {
+        let mut call = pin!(call);
+        let mut used = Duration::ZERO;
+        let mut turn = None;
+        loop {
+            let slice = poll_fn(|context| {
+                let before = thread_cpu_time();
+                let progress = call.as_mut().poll(context);
+                used += thread_cpu_time().saturating_sub(before);
+                match progress {
+                    Poll::Ready(result) => Poll::Ready(Some(result)),
+                    Poll::Pending if self.slice_ended.swap(false, Relaxed) => Poll::Ready(None),
+                    Poll::Pending => {
+                        turn = None;
+                        Poll::Pending
+                    }
+                }
+            });
+            if let Some(result) = slice.await {
+                return Ok(result?);
+            }
+            if used > self.limit {
+                return Err(Fault::Cpu(self.limit));
+            }
+            if used > SLICE && turn.is_none() {
+                turn = Some(lane.0.lock().await);
+            }
+            tokio::task::yield_now().await;
+        }
+    }
+}
+
+fn thread_cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}

@@ -1,0 +1,75 @@
+//! As much of an API server as a reconciler can tell: versions, generations, the status
+//! subresource and finalizers. It has no schemas, no admission and no garbage collector.
+
+use std::collections::BTreeMap;
+
+use davit_contract::{Change, Error, ErrorKind, ObjectRef, PatchOptions, Write};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+#[derive(Default)]
+pub struct Api {
+    pub objects: BTreeMap<ObjectRef, Value>,
+    version: u64,
+}
+
+/// The object after a write, or its last state if the write removed it.
+pub struct Written {
+    pub object: Value,
+    pub is_gone: bool,
+}
+
+impl Api {
+    pub fn write(&mut self, Write { target, change }: &Write, now: Timestamp) -> Result<Written, Error> {
+        let conflict = |what| Err(ErrorKind::Conflict.because(format!("{target} {what}")));
+        let seconds = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+        let old = self.objects.get(target);
+        let differs = |field: &str, expected: Option<&str>| expected.is_some_and(|expected| old.is_some_and(|old| old["metadata"][field] != expected));
+        let mut new = match (change, old) {
+            (Change::Create(_), Some(_)) => return conflict("already exists"),
+            (Change::Create(document) | Change::Patch(document, PatchOptions { apply_as: Some(_), .. }), None) => {
+                let mut created = with_status(document.clone(), &Value::Null);
+                let identity = json!({"uid": format!("uid-{}", self.version + 1), "generation": 1, "creationTimestamp": seconds});
+                json_patch::merge(&mut created["metadata"], &identity);
+                created
+            }
+            (_, None) => return Err(ErrorKind::NotFound.because(format!("{target} does not exist"))),
+            (Change::Patch(patch, _), Some(_)) if differs("resourceVersion", patch["metadata"]["resourceVersion"].as_str()) => {
+                return conflict("has been modified");
+            }
+            (Change::Patch(patch, options), Some(old)) => {
+                let mut patched = old.clone();
+                json_patch::merge(&mut patched, patch);
+                if options.status { with_status(old.clone(), &patched["status"]) } else { with_status(patched, &old["status"]) }
+            }
+            (Change::Delete(only), Some(_)) if differs("uid", only.uid.as_deref()) || differs("resourceVersion", only.resource_version.as_deref()) => {
+                return conflict("does not meet the preconditions");
+            }
+            (Change::Delete(_), Some(old)) => {
+                let mut deleted = old.clone();
+                if old["metadata"]["deletionTimestamp"].is_null() {
+                    json_patch::merge(&mut deleted["metadata"], &json!({"deletionTimestamp": seconds, "deletionGracePeriodSeconds": 0}));
+                }
+                deleted
+            }
+        };
+        if old != Some(&new) {
+            if old.is_some_and(|old| old["spec"] != new["spec"]) {
+                new["metadata"]["generation"] = json!(new["metadata"]["generation"].as_u64().unwrap_or_default() + 1);
+            }
+            self.version += 1;
+            new["metadata"]["resourceVersion"] = json!(self.version.to_string());
+        }
+        let is_gone = !new["metadata"]["deletionTimestamp"].is_null() && new["metadata"]["finalizers"].get(0).is_none();
+        if is_gone { self.objects.remove(target) } else { self.objects.insert(target.clone(), new.clone()) };
+        Ok(Written { object: new, is_gone })
+    }
+}
+
+fn with_status(mut object: Value, status: &Value) -> Value {
+    object["status"] = status.clone();
+    if let (Some(fields), true) = (object.as_object_mut(), status.is_null()) {
+        fields.remove("status");
+    }
+    object
+}

@@ -1,0 +1,70 @@
+//! Requests to simulated BMCs, without the transport's sessions, retries and cache.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
+use davit_contract::{Error, ErrorKind, Method};
+use davit_sandbox::Reply;
+use davit_sim::{Delivery, Service};
+use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use serde_json::{Value, json};
+
+/// By origin.
+#[derive(Default)]
+pub struct Bmcs(pub BTreeMap<String, Service>);
+
+#[derive(Clone)]
+pub struct Connection {
+    pub origin: String,
+    pub login: (String, String),
+}
+
+impl Bmcs {
+    pub fn send(&mut self, to: &Connection, method: Method, path: &str, body: Bytes, now: Duration) -> Result<Reply, Error> {
+        let Connection { origin, login: (username, password) } = to;
+        let unreachable = |reason| ErrorKind::Unreachable.because(format!("{origin}: {reason}")).with_reason(reason).with_retry_after(Duration::from_secs(5));
+        let service = self.0.get_mut(origin).ok_or_else(|| unreachable("Unreachable"))?;
+        let request = http::Request::builder()
+            .method(method.to_string().as_str())
+            .uri(path)
+            .header(CONTENT_TYPE, "application/json")
+            .header(AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}"))))
+            .body(body);
+        let response = service.handle(request.map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?, now);
+        match (Delivery::of(&response), response.status().as_u16()) {
+            (Delivery::Dropped | Delivery::Truncated, _) if method != Method::Get => Err(ErrorKind::OutcomeUnknown.because("no reply came")),
+            (Delivery::Dropped | Delivery::Truncated, _) => Err(unreachable("Unreachable")),
+            (_, 401) => Err(unreachable("Unauthorized")),
+            (_, 503) => Err(unreachable("Busy")),
+            (_, status) => {
+                let location = response.headers().get(LOCATION).and_then(|location| Some(location.to_str().ok()?.to_owned()));
+                Ok(Reply { status, location, body: response.into_body().into() })
+            }
+        }
+    }
+
+    pub fn get(&mut self, to: &Connection, path: &str, now: Duration) -> Result<(Reply, Value), Error> {
+        let reply = self.send(to, Method::Get, path, Bytes::new(), now)?;
+        let json = serde_json::from_slice(&reply.body).unwrap_or_default();
+        Ok((reply, json))
+    }
+
+    pub fn members(&mut self, to: &Connection, path: &str, now: Duration) -> Result<Reply, Error> {
+        let (mut members, mut failed, mut next) = (Vec::new(), Vec::new(), Some(path.to_owned()));
+        while let Some(path) = next {
+            let (reply, page) = self.get(to, &path, now)?;
+            if reply.status != 200 {
+                return Ok(reply);
+            }
+            for link in page["Members"].as_array().into_iter().flatten().filter_map(|member| member["@odata.id"].as_str()) {
+                match self.get(to, link, now)? {
+                    (Reply { status: 200, .. }, member) => members.push(member),
+                    _ => failed.push(link.to_owned()),
+                }
+            }
+            next = page["Members@odata.nextLink"].as_str().map(str::to_owned);
+        }
+        Ok(Reply { status: 200, location: None, body: json!({"members": members, "failed": failed}).to_string().into() })
+    }
+}

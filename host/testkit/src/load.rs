@@ -1,0 +1,32 @@
+use std::{
+    collections::HashMap,
+    env,
+    sync::{Arc, LazyLock, OnceLock},
+};
+
+use davit_sandbox::{Compiler, Digest, Limits, Plugin, Sandbox};
+use parking_lot::Mutex;
+
+/// Keeps compiled code in `DAVIT_COMPILE_CACHE`, if that is set.
+pub fn sandbox() -> &'static Sandbox {
+    static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
+        Sandbox::new(Compiler::in_process(env::var_os("DAVIT_COMPILE_CACHE").map(Into::into))).expect("wasmtime starts")
+    });
+    &SANDBOX
+}
+
+/// Compiles each component once for all tests of the process.
+pub fn load(component: &[u8]) -> Arc<Plugin> {
+    type Slot = Arc<OnceLock<Arc<Plugin>>>;
+    static LOADED: LazyLock<Mutex<HashMap<Digest, Slot>>> = LazyLock::new(Mutex::default);
+    let slot = LOADED.lock().entry(Digest::of(component)).or_default().clone();
+    let load = || block_on(sandbox().load(component, Limits::default())).unwrap_or_else(|cause| panic!("the plugin is refused: {cause}"));
+    slot.get_or_init(|| Arc::new(load())).clone()
+}
+
+pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
+    thread_local! {
+        static RUNTIME: tokio::runtime::Runtime = tokio::runtime::Builder::new_current_thread().build().expect("tokio starts");
+    }
+    RUNTIME.with(|runtime| runtime.block_on(future))
+}

@@ -1,0 +1,167 @@
+//! What a test sets up and looks at. `rig/clock.rs` makes it run.
+
+mod clock;
+
+use std::sync::Arc;
+
+use davit_contract::{Change, Kind, ObjectRef, PatchOptions, Preconditions, Settings, Verdict, Write};
+use davit_gate::{Guarded, SetupError};
+use davit_sandbox::{Cause, Fault, HttpRequest, HttpResponse, Outcome};
+use davit_sim::{BmcConfig, Service};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::{
+    Effect, Mishap,
+    load::{block_on, load},
+    state::{Running, State},
+    world::TestWorld,
+};
+
+pub struct Rig {
+    state: Arc<Mutex<State>>,
+    delivers_registrations: bool,
+}
+
+impl Default for Rig {
+    fn default() -> Self {
+        Self { state: Arc::new(Mutex::new(State::new())), delivers_registrations: true }
+    }
+}
+
+impl Rig {
+    /// Starts a plugin, in place of any of the same name. A file setting is given as its text, and
+    /// settings that the plugin does not declare are passed over.
+    pub fn start(&self, component: &[u8], settings: &[(&str, &str)]) -> Result<(), SetupError> {
+        let plugin = load(component);
+        let given = |name: &str| settings.iter().rfind(|(given, _)| *given == name).map(|(_, value)| value.to_string());
+        let settings = Settings::resolve(&plugin.manifest().settings, |setting| Ok(given(&setting.name)))?;
+        let guarded = Arc::new(block_on(Guarded::new(plugin, settings))?);
+        let state = &mut *self.state.lock();
+        state.plugins.retain(|running| running.guarded.manifest().name != guarded.manifest().name);
+        state.plugins.push(Running::start(guarded, &state.api));
+        Ok(())
+    }
+
+    /// `origin` is `scheme://host:port`. Nothing listens there.
+    pub fn add_bmc(&self, origin: &str, config: BmcConfig) {
+        self.state.lock().bmcs.0.insert(origin.into(), Service::new(config));
+    }
+
+    pub fn remove_bmc(&self, origin: &str) {
+        self.state.lock().bmcs.0.remove(origin);
+    }
+
+    pub fn with_bmc<T>(&self, origin: &str, action: impl FnOnce(&mut Service) -> T) -> T {
+        action(self.state.lock().bmcs.0.get_mut(origin).expect("the rig has a BMC at that origin"))
+    }
+
+    /// Whether simulated machines that boot from the network post to the first listener. They do
+    /// by default.
+    pub fn deliver_registrations(&mut self, deliver: bool) {
+        self.delivers_registrations = deliver;
+    }
+
+    /// Creates an object, status and all.
+    pub fn create(&self, object: Value) -> ObjectRef {
+        let kind: Kind = serde_json::from_value(json!({"apiVersion": object["apiVersion"], "kind": object["kind"]})).expect("it has a kind");
+        let target = kind.object(object["metadata"]["namespace"].as_str(), object["metadata"]["name"].as_str().expect("it has a name"));
+        self.write(&target, Change::Create(object.clone()));
+        self.patch(&target, json!({"status": object["status"]}));
+        target
+    }
+
+    /// A merge patch, which may cover the status too.
+    pub fn patch(&self, target: &ObjectRef, patch: Value) {
+        for status in [true, false] {
+            self.write(target, Change::Patch(patch.clone(), PatchOptions { status, apply_as: None }));
+        }
+    }
+
+    pub fn delete(&self, target: &ObjectRef) {
+        self.write(target, Change::Delete(Preconditions::default()));
+    }
+
+    /// Null if there is no such object.
+    pub fn get(&self, target: &ObjectRef) -> Value {
+        self.state.lock().api.objects.get(target).cloned().unwrap_or_default()
+    }
+
+    pub fn list(&self, kind: &Kind) -> Vec<Value> {
+        self.state.lock().api.objects.iter().filter(|(target, _)| target.kind == *kind).map(|(_, object)| object.clone()).collect()
+    }
+
+    /// Keeps what the test writes out of the caches, until `resume_watches`.
+    pub fn stall_watches(&self) {
+        self.state.lock().backlog.get_or_insert_default();
+    }
+
+    pub fn resume_watches(&self) {
+        let mut state = self.state.lock();
+        state.backlog.take().into_iter().flatten().for_each(|(kind, written)| state.deliver(&kind, &written));
+    }
+
+    /// Has `saboteur` decide the fate of each effect from now on.
+    pub fn sabotage(&self, saboteur: impl FnMut(&Effect) -> Option<Mishap> + Send + 'static) {
+        self.state.lock().saboteur = Box::new(saboteur);
+    }
+
+    /// The effects that were carried out since the last call of this.
+    pub fn take_effects(&self) -> Vec<Effect> {
+        std::mem::take(&mut self.state.lock().effects)
+    }
+
+    /// What plugins have logged, and the errors that their passes ended with.
+    pub fn log(&self) -> Vec<String> {
+        self.state.lock().log.clone()
+    }
+
+    /// One call, outside the queue.
+    pub fn reconcile(&self, plugin: &str, key: &ObjectRef) -> Result<Outcome, Fault> {
+        self.call(self.find(|guarded| guarded.manifest().name == plugin), key, Cause::Change)
+    }
+
+    /// A request to the first listener of any plugin.
+    pub fn request(&self, method: &str, target: &str, body: &[u8]) -> HttpResponse {
+        self.try_request(method, target, body).unwrap_or_else(|fault| panic!("the plugin was stopped: {fault}"))
+    }
+
+    fn try_request(&self, method: &str, target: &str, body: &[u8]) -> Result<HttpResponse, Fault> {
+        let world = self.world(self.find(|guarded| !guarded.manifest().listeners.is_empty()), None);
+        let guarded = world.guarded.clone();
+        let listener = &guarded.manifest().listeners[0];
+        let request = HttpRequest { listener: listener.name.clone(), method: method.into(), target: target.into(), headers: Vec::new(), body: body.into() };
+        block_on(guarded.handle(world, listener, request))
+    }
+
+    /// An admission review. For a creation `old` is null, and for a deletion `new` is.
+    pub fn review(&self, plugin: &str, old: &Value, new: &Value) -> Verdict {
+        let (operation, object) = match (old, new) {
+            (Value::Null, _) => ("CREATE", new),
+            (_, Value::Null) => ("DELETE", old),
+            _ => ("UPDATE", new),
+        };
+        let group = object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
+        let request = json!({"operation": operation, "kind": {"group": group, "kind": object["kind"]}, "object": new, "oldObject": old});
+        let world = self.world(self.find(|guarded| guarded.manifest().name == plugin), None);
+        block_on(world.guarded.clone().review(world, request.to_string().into())).unwrap_or_else(|fault| panic!("the plugin was stopped: {fault}"))
+    }
+
+    fn write(&self, target: &ObjectRef, change: Change) {
+        self.state.lock().write(&Write { target: target.clone(), change }, false).unwrap_or_else(|error| panic!("{error}"));
+    }
+
+    fn find(&self, wanted: impl Fn(&Guarded) -> bool) -> usize {
+        self.state.lock().plugins.iter().position(|running| wanted(&running.guarded)).expect("such a plugin has been started")
+    }
+
+    fn world(&self, plugin: usize, key: Option<ObjectRef>) -> TestWorld {
+        TestWorld { state: self.state.clone(), guarded: self.state.lock().plugins[plugin].guarded.clone(), plugin, key }
+    }
+
+    fn call(&self, plugin: usize, key: &ObjectRef, cause: Cause) -> Result<Outcome, Fault> {
+        self.state.lock().plugins[plugin].polls.remove(key);
+        let world = self.world(plugin, Some(key.clone()));
+        block_on(world.guarded.clone().reconcile(world, key.clone(), cause))
+    }
+}

@@ -1,0 +1,121 @@
+//! Runs a rig's queues, and moves its simulated time from one due thing to the next.
+
+use std::time::Duration;
+
+use davit_cluster::Key;
+use davit_contract::ObjectRef;
+use davit_gate::{next_after, wire_cause};
+use davit_sandbox::{Fault, Outcome};
+use serde_json::Value;
+
+use crate::{Rig, state::State, world::SABOTAGED};
+
+/// Plugins that keep waking each other would otherwise hang the test.
+const MAX_CALLS_AT_ONE_INSTANT: usize = 20_000;
+
+impl Rig {
+    /// Reconciles until nothing is due, without moving the clock. Returns the keys of the calls.
+    ///
+    /// # Panics
+    /// If a plugin is stopped other than by the test, or the work never ends.
+    pub fn settle(&self) -> Vec<ObjectRef> {
+        let mut called = Vec::new();
+        while let Some((plugin, key, cause)) = self.next_call(called.len()) {
+            assert!(called.len() < MAX_CALLS_AT_ONE_INSTANT, "{key} never settles");
+            let result = self.call(plugin, &key, wire_cause(cause));
+            let mut state = self.state.lock();
+            match &result {
+                Err(fault) => assert!(*fault == Fault::Crash(SABOTAGED.into()), "the plugin was stopped at {key}: {fault}"),
+                Ok(Outcome::Transient(error) | Outcome::Terminal(error)) => state.log.push(format!("{key}: {error}")),
+                Ok(_) => {}
+            }
+            let now = state.started + state.elapsed;
+            state.plugins[plugin].queues.entry(key.kind.clone()).or_default().finish(&Key::from(&key), next_after(&result), now);
+            called.push(key);
+        }
+        called
+    }
+
+    pub fn run_for(&self, span: Duration) {
+        self.run_until(span, || false);
+    }
+
+    /// Lets time pass until `is_done`, which is asked whenever the rig has settled. Returns
+    /// whether that happened within the limit.
+    pub fn run_until(&self, limit: Duration, mut is_done: impl FnMut() -> bool) -> bool {
+        let end = self.state.lock().elapsed + limit;
+        loop {
+            self.settle();
+            if is_done() {
+                return true;
+            }
+            if !self.settle().is_empty() || self.register() {
+                continue;
+            }
+            let mut state = self.state.lock();
+            if state.elapsed >= end {
+                return false;
+            }
+            state.elapsed = state.next_due().map_or(end, |due| due.max(state.elapsed + Duration::from_millis(1)).min(end));
+            state.poll();
+        }
+    }
+
+    /// Starts with another plugin each time, so that they interleave.
+    fn next_call(&self, turn: usize) -> Option<(usize, ObjectRef, davit_cluster::Cause)> {
+        let mut state = self.state.lock();
+        let (now, count) = (state.started + state.elapsed, state.plugins.len());
+        (0..count).map(|offset| (turn + offset) % count).find_map(|plugin| {
+            let mut queues = state.plugins[plugin].queues.iter_mut();
+            queues.find_map(|(kind, queue)| queue.pop(now, 1).map(|(key, cause)| (plugin, key.of_kind(kind), cause)))
+        })
+    }
+
+    /// Brings the machines up to the present. Returns whether any of them registered.
+    fn register(&self) -> bool {
+        let mut due = Vec::new();
+        let has_listener = {
+            let state = &mut *self.state.lock();
+            for (origin, service) in &mut state.bmcs.0 {
+                due.extend(service.advance(state.elapsed).into_iter().map(|registration| (origin.clone(), registration)));
+            }
+            state.plugins.iter().any(|running| !running.guarded.manifest().listeners.is_empty())
+        };
+        due.retain(|_| self.delivers_registrations && has_listener);
+        for (origin, registration) in &due {
+            let body = registration.body.to_string();
+            if self.try_request("POST", "/register", body.as_bytes()).ok().is_none_or(|response| response.status != 201) {
+                self.with_bmc(origin, |service| service.registration_failed(registration));
+            }
+        }
+        !due.is_empty()
+    }
+}
+
+impl State {
+    fn next_due(&self) -> Option<Duration> {
+        let timers = self.plugins.iter().flat_map(|running| running.queues.values()).filter_map(|queue| queue.next_deadline());
+        let polls = self.plugins.iter().flat_map(|running| running.polls.values()).flatten().map(|polled| polled.due);
+        let machines = self.bmcs.0.values().filter_map(|service| service.next_change());
+        timers.map(|deadline| deadline - self.started).chain(polls).chain(machines).min()
+    }
+
+    fn poll(&mut self) {
+        let now = self.elapsed;
+        for running in &mut self.plugins {
+            let mut changed = Vec::new();
+            for (key, polls) in &mut running.polls {
+                for polled in polls.iter_mut().filter(|polled| polled.due <= now) {
+                    polled.due = now + Duration::from_millis(polled.poll.interval_ms);
+                    let reading = self.bmcs.get(&polled.connection, &polled.path, now).ok().map(|(_, json)| json);
+                    let fields = &polled.poll.fields;
+                    let differs = |old: &Value, new: &Value| old != new && (fields.is_empty() || fields.iter().any(|field| old.pointer(field) != new.pointer(field)));
+                    let is_news = polled.seen.as_ref().zip(reading.as_ref()).map_or(polled.seen != reading, |(old, new)| differs(old, new));
+                    changed.extend(is_news.then(|| key.clone()));
+                    polled.seen = reading;
+                }
+            }
+            changed.iter().for_each(|key| running.wake(key));
+        }
+    }
+}

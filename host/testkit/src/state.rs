@@ -1,0 +1,155 @@
+//! What a rig's plugins share, and how a write reaches their caches and queues.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use davit_cluster::{Cause, Event, Key, Object, Queue, Store, keys_for};
+use davit_contract::{Error, Kind, ObjectRef, Poll, Watch, Write};
+use davit_gate::Guarded;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::{
+    Effect, Mishap,
+    api::{Api, Written},
+    bmcs::{Bmcs, Connection},
+};
+
+/// Where the clock starts: 2030-01-01.
+const EPOCH: Timestamp = Timestamp::constant(1_893_456_000, 0);
+
+pub type Saboteur = Box<dyn FnMut(&Effect) -> Option<Mishap> + Send>;
+
+pub struct State {
+    pub api: Api,
+    pub bmcs: Bmcs,
+    pub plugins: Vec<Running>,
+    pub started: Instant,
+    pub elapsed: Duration,
+    pub effects: Vec<Effect>,
+    pub log: Vec<String>,
+    pub saboteur: Saboteur,
+    /// Watch events that are being held back, if they are.
+    pub backlog: Option<Vec<(Kind, Written)>>,
+    pub random_blocks: u64,
+}
+
+pub struct Running {
+    pub guarded: Arc<Guarded>,
+    pub stores: HashMap<Kind, Store>,
+    pub queues: BTreeMap<Kind, Queue>,
+    pub polls: BTreeMap<ObjectRef, Vec<Polled>>,
+}
+
+pub struct Polled {
+    pub connection: Connection,
+    pub path: String,
+    pub poll: Poll,
+    pub due: Duration,
+    /// `None` while the BMC does not answer.
+    pub seen: Option<Value>,
+}
+
+impl State {
+    pub fn new() -> Self {
+        Self {
+            api: Api::default(),
+            bmcs: Bmcs::default(),
+            plugins: Vec::new(),
+            started: Instant::now(),
+            elapsed: Duration::ZERO,
+            effects: Vec::new(),
+            log: Vec::new(),
+            saboteur: Box::new(|_| None),
+            backlog: None,
+            random_blocks: 0,
+        }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        EPOCH + self.elapsed
+    }
+
+    /// As in the operator, the caches show a plugin's own write even while the watches lag.
+    pub fn write(&mut self, write: &Write, is_a_plugins: bool) -> Result<Value, Error> {
+        let written = self.api.write(write, self.now())?;
+        let object = written.object.clone();
+        if is_a_plugins {
+            self.replied(&write.target.kind, &object);
+        }
+        match &mut self.backlog {
+            Some(backlog) => backlog.push((write.target.kind.clone(), written)),
+            None => self.deliver(&write.target.kind, &written),
+        }
+        Ok(object)
+    }
+
+    pub fn replied(&mut self, kind: &Kind, object: &Value) {
+        self.update_caches(kind, object, |store, watch, object| store.replied(object, &watch.selector));
+    }
+
+    pub fn deliver(&mut self, kind: &Kind, Written { object, is_gone }: &Written) {
+        self.update_caches(kind, object, |store, watch, object| {
+            if *is_gone || !selects(watch, &object) { store.watch_deleted(&object) } else { store.watch_applied(object) }
+        });
+    }
+
+    fn update_caches(&mut self, kind: &Kind, object: &Value, update: impl Fn(&mut Store, &Watch, Object) -> Option<Event>) {
+        let object = Object::new(object.clone()).expect("a stored object has a name and a version");
+        for plugin in &mut self.plugins {
+            let guarded = plugin.guarded.clone();
+            let watch = guarded.manifest().watch(kind).filter(|watch| is_in_reach(watch, &object));
+            if let Some((watch, store)) = watch.zip(plugin.stores.get_mut(kind))
+                && let Some(event) = update(store, watch, object.clone())
+            {
+                plugin.trigger(kind, &event);
+            }
+        }
+    }
+}
+
+fn is_in_reach(watch: &Watch, object: &Object) -> bool {
+    watch.namespace.is_none() || watch.namespace.as_deref() == object.key.namespace.as_deref()
+}
+
+fn selects(watch: &Watch, object: &Object) -> bool {
+    watch.selector.matches(&serde_json::from_value(object.json["metadata"]["labels"].clone()).unwrap_or_default())
+}
+
+impl Running {
+    /// Fills the caches and queues the first pass.
+    pub fn start(guarded: Arc<Guarded>, api: &Api) -> Self {
+        let mut stores = HashMap::new();
+        for watch in &guarded.manifest().watches {
+            let store: &mut Store = stores.entry(watch.kind.clone()).or_default();
+            watch.indexes.iter().for_each(|fields| store.retain_index(fields));
+            let of_kind = api.objects.iter().filter(|(target, _)| target.kind == watch.kind).filter_map(|(_, object)| Object::new(object.clone()));
+            of_kind.filter(|object| is_in_reach(watch, object) && selects(watch, object)).for_each(|object| drop(store.listed(object)));
+        }
+        let mut queues = BTreeMap::new();
+        for controller in &guarded.manifest().controllers {
+            let queue: &mut Queue = queues.entry(controller.kind.clone()).or_default();
+            stores[&controller.kind].keys().into_iter().for_each(|key| queue.push(key, Cause::Start));
+        }
+        Self { guarded, stores, queues, polls: BTreeMap::new() }
+    }
+
+    pub fn wake(&mut self, key: &ObjectRef) {
+        self.queues.get_mut(&key.kind).expect("the plugin has a controller for the kind").push(Key::from(key), Cause::Change);
+    }
+
+    fn trigger(&mut self, kind: &Kind, event: &Event) {
+        let guarded = self.guarded.clone();
+        for controller in &guarded.manifest().controllers {
+            let own = &self.stores[&controller.kind];
+            // With no discovery to ask, the objects themselves tell.
+            let namespaced = own.keys().iter().any(|key| key.namespace.is_some());
+            let triggers = controller.triggers.iter().filter(|trigger| trigger.kind == *kind);
+            let keys: Vec<_> = triggers.flat_map(|trigger| keys_for(trigger, event, &controller.kind, namespaced, own)).collect();
+            keys.iter().for_each(|key| self.wake(&key.of_kind(&controller.kind)));
+        }
+    }
+}

@@ -1,0 +1,124 @@
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use davit_contract::{BmcTarget, Error, ErrorKind, ObjectRef, Query, ReadOptions, Settings, Write};
+use davit_gate::Guarded;
+use davit_sandbox::{Answer, Fault, Level, RedfishWrite, Reply, World};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Effect, Mishap,
+    bmcs::Connection,
+    state::{Polled, State},
+};
+
+/// The reason of the fault with which a [`Mishap`] stops a plugin.
+pub const SABOTAGED: &str = "the test stopped it";
+
+pub struct TestWorld {
+    pub state: Arc<Mutex<State>>,
+    pub guarded: Arc<Guarded>,
+    /// Which of the state's plugins is being called.
+    pub plugin: usize,
+    pub key: Option<ObjectRef>,
+}
+
+fn connect(state: &State, bmc: &BmcTarget) -> Result<Connection, Error> {
+    let login = bmc.credentials.as_ref().map(|reference| {
+        let secret = state.api.objects.get(&reference.object).map(ToString::to_string);
+        davit_gate::resolve_login(reference, secret.as_ref().map(String::as_bytes))
+    });
+    Ok(Connection { origin: bmc.origin.clone(), login: login.transpose()?.unwrap_or_default() })
+}
+
+fn perform<T>(state: &mut State, effect: Effect, act: impl FnOnce(&mut State) -> Result<T, Error>) -> Answer<T> {
+    let crash = || Err(Fault::Crash(SABOTAGED.into()).into());
+    let unknown = || Err(ErrorKind::OutcomeUnknown.because("no reply came").into());
+    let mishap = (state.saboteur)(&effect);
+    match mishap {
+        Some(Mishap::CrashBefore) => return crash(),
+        Some(Mishap::RequestLost) => return unknown(),
+        Some(Mishap::Denied) => return Err(ErrorKind::Denied.because("the test denied it").with_retry_after(Duration::from_secs(1)).into()),
+        Some(Mishap::CrashAfter | Mishap::ReplyLost) | None => state.effects.push(effect),
+    }
+    match (act(state), mishap) {
+        (_, Some(Mishap::CrashAfter)) => crash(),
+        (_, Some(_)) => unknown(),
+        (result, None) => Ok(result?),
+    }
+}
+
+#[async_trait]
+impl World for TestWorld {
+    fn cached(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+        Ok(self.state.lock().plugins[self.plugin].stores[&target.kind].get(&target.into()))
+    }
+
+    fn find(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+        Ok(self.state.lock().plugins[self.plugin].stores[&query.kind].find(query))
+    }
+
+    fn count(&mut self, query: &Query) -> Answer<usize> {
+        Ok(self.state.lock().plugins[self.plugin].stores[&query.kind].count(query))
+    }
+
+    async fn live(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+        let mut state = self.state.lock();
+        let object = state.api.objects.get(target).cloned();
+        Ok(object.inspect(|object| state.replied(&target.kind, object)).map(|object| object.to_string().into()))
+    }
+
+    async fn write(&mut self, write: Write) -> Answer<Bytes> {
+        perform(&mut self.state.lock(), Effect::Cluster(write.clone()), |state| Ok(state.write(&write, true)?.to_string().into()))
+    }
+
+    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply> {
+        let mut state = self.state.lock();
+        let (connection, now) = (connect(&state, bmc)?, state.elapsed);
+        if options.members {
+            return Ok(state.bmcs.members(&connection, path, now)?);
+        }
+        let (reply, json) = state.bmcs.get(&connection, path, now)?;
+        if let Some((poll, key)) = options.poll.zip(self.key.clone()) {
+            let polled = Polled { connection, path: path.into(), due: now + Duration::from_millis(poll.interval_ms), poll, seen: Some(json) };
+            state.plugins[self.plugin].polls.entry(key).or_default().push(polled);
+        }
+        Ok(reply)
+    }
+
+    async fn redfish_write(&mut self, bmc: &BmcTarget, RedfishWrite { method, path, body, .. }: RedfishWrite) -> Answer<Reply> {
+        let mut state = self.state.lock();
+        let (connection, now) = (connect(&state, bmc)?, state.elapsed);
+        let effect = Effect::Redfish { origin: bmc.origin.clone(), method, path: path.clone(), body: serde_json::from_slice(&body).unwrap_or_default() };
+        perform(&mut state, effect, |state| state.bmcs.send(&connection, method, &path, body, now))
+    }
+
+    fn now(&mut self) -> Timestamp {
+        self.state.lock().now()
+    }
+
+    /// The same on every run.
+    fn fill_random(&mut self, bytes: &mut [u8]) {
+        let mut state = self.state.lock();
+        for block in bytes.chunks_mut(32) {
+            state.random_blocks += 1;
+            block.copy_from_slice(&Sha256::digest(state.random_blocks.to_be_bytes())[..block.len()]);
+        }
+    }
+
+    fn log(&mut self, _: Level, message: &str) {
+        self.state.lock().log.push(message.into());
+    }
+
+    fn settings(&self) -> &Settings {
+        self.guarded.settings()
+    }
+
+    fn wake(&mut self, key: ObjectRef) -> Result<(), Fault> {
+        self.state.lock().plugins[self.plugin].wake(&key);
+        Ok(())
+    }
+}

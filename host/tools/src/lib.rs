@@ -1,0 +1,8 @@
+//! The commands beside the operator: `davit probe`, `davit console` and `davit move`.
+
+pub mod console;
+mod kubernetes;
+pub mod probe;
+mod signals;
+mod text;
+pub mod transfer;

@@ -1,0 +1,164 @@
+//! What a plugin's `describe` returns.
+
+mod check;
+
+use std::collections::BTreeSet;
+
+pub use check::ManifestError;
+use serde::{Deserialize, Serialize};
+
+use crate::{AdmissionRule, Kind, ObjectRule, RedfishRule, Selector, Setting};
+
+pub const MANIFEST_FORMAT: u32 = 1;
+/// Marks an indexed field that holds an identifier with many spellings, such as a MAC address.
+pub const FOLD: &str = "fold:";
+
+/// A value as an index on a [`FOLD`] field has it.
+pub fn fold(text: &str) -> String {
+    text.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// Unknown fields are refused, so that an older host never overlooks a restriction.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Manifest {
+    pub format: u32,
+    pub name: String,
+    pub version: String,
+    pub description: String,
+    pub settings: Vec<Setting>,
+    /// What the plugin wants to do to Kubernetes objects.
+    pub objects: Vec<ObjectRule>,
+    /// What it wants to send to BMCs.
+    pub redfish: Vec<RedfishRule>,
+    /// At most one for each kind.
+    pub watches: Vec<Watch>,
+    /// At most one for each kind, which must be watched.
+    pub controllers: Vec<Controller>,
+    pub listeners: Vec<Listener>,
+    pub admission: Vec<AdmissionRule>,
+}
+
+impl Manifest {
+    pub fn watch(&self, kind: &Kind) -> Option<&Watch> {
+        self.watches.iter().find(|watch| watch.kind == *kind)
+    }
+}
+
+/// A cache that is filled before the plugin's first call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Watch {
+    pub kind: Kind,
+    /// May refer to settings.
+    pub namespace: Option<String>,
+    #[serde(default)]
+    pub selector: Selector,
+    /// Each is the set of JSON pointers that some query looks up together. A pointer that follows
+    /// `fold:` is indexed by its letters and digits alone, in lower case.
+    #[serde(default)]
+    pub indexes: Vec<BTreeSet<String>>,
+}
+
+impl Watch {
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, namespace: None, selector: Selector::default(), indexes: Vec::new() }
+    }
+
+    pub fn in_namespace(self, namespace: &str) -> Self {
+        Self { namespace: Some(namespace.into()), ..self }
+    }
+
+    pub fn matching(self, selector: Selector) -> Self {
+        Self { selector, ..self }
+    }
+
+    pub fn index<const N: usize>(mut self, fields: [&str; N]) -> Self {
+        self.indexes.push(fields.map(str::to_owned).into());
+        self
+    }
+
+    pub fn has_index<'a>(&self, fields: impl Iterator<Item = &'a String> + Clone) -> bool {
+        self.indexes.iter().any(|index| index.iter().eq(fields.clone()))
+    }
+}
+
+/// Reconciles every object of a kind once at the start, and then as its triggers say.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Controller {
+    pub kind: Kind,
+    pub triggers: Vec<Trigger>,
+    /// A number setting that, when given, lowers the host's bound on concurrent calls.
+    pub concurrency_setting: Option<String>,
+}
+
+impl Controller {
+    /// Woken by every change to its own objects.
+    pub fn new(kind: Kind) -> Self {
+        Self::on_fields(kind, [])
+    }
+
+    /// Woken by changes to these fields of its own objects.
+    pub fn on_fields<const N: usize>(kind: Kind, fields: [&str; N]) -> Self {
+        let triggers = vec![Trigger::new(kind.clone(), Keys::Itself).on_fields(fields)];
+        Self { kind, triggers, concurrency_setting: None }
+    }
+
+    pub fn trigger(mut self, trigger: Trigger) -> Self {
+        self.triggers.push(trigger);
+        self
+    }
+
+    pub fn concurrency_from(self, setting: &str) -> Self {
+        Self { concurrency_setting: Some(setting.into()), ..self }
+    }
+}
+
+/// Turns a change to a watched object into keys, from both its old and its new state.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Trigger {
+    pub kind: Kind,
+    pub keys: Keys,
+    /// JSON pointers. If there are any, an update counts only when one of them changes.
+    #[serde(default)]
+    pub fields: Vec<String>,
+}
+
+impl Trigger {
+    pub fn new(kind: Kind, keys: Keys) -> Self {
+        Self { kind, keys, fields: Vec::new() }
+    }
+
+    pub fn on_fields<const N: usize>(self, fields: [&str; N]) -> Self {
+        Self { fields: fields.map(str::to_owned).into(), ..self }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub enum Keys {
+    /// The changed object.
+    Itself,
+    /// Its owners of the controller's kind.
+    Owner,
+    /// The object that it names, in a `{namespace, name}` reference at this JSON pointer. A
+    /// reference without a namespace means the changed object's own.
+    ReferencedAt(String),
+    /// The controller's objects that have its name at this JSON pointer, which must be indexed.
+    NamingItAt(String),
+}
+
+/// A plain HTTP server, answered by the plugin's `http-handler`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Listener {
+    pub name: String,
+    /// `host:port`, or `:port` for every interface. May refer to settings.
+    pub address: String,
+    pub max_body_bytes: u32,
+    /// The only writes that a request may cause. Requests never reach a BMC.
+    #[serde(default)]
+    pub writes: Vec<ObjectRule>,
+}

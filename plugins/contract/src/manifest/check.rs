@@ -1,0 +1,163 @@
+use serde::Deserialize;
+
+use crate::{FOLD, Keys, Kind, MANIFEST_FORMAT, Manifest, SelectorError, Settings};
+
+const MAX_BYTES: usize = 256 * 1024;
+/// For watches, indexes of one watch, triggers of one controller, and listeners.
+const MAX_ITEMS: usize = 32;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ManifestError {
+    #[error("it is larger than {MAX_BYTES} bytes")]
+    TooLarge,
+    #[error("it has more than {MAX_ITEMS} {0}")]
+    TooMany(&'static str),
+    #[error("it has format {0}, and this host reads format {MANIFEST_FORMAT}")]
+    Format(u32),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error("{0:?} is not a name of lower-case letters, digits and dashes")]
+    Name(String),
+    #[error("{0:?} is not a JSON pointer such as /spec/name")]
+    Pointer(String),
+    #[error("it has more than one {0} for {1}")]
+    Repeated(&'static str, Kind),
+    #[error("a controller depends on {0}, which is not watched")]
+    Unwatched(Kind),
+    #[error("a trigger needs an index of {0} on {1}")]
+    Unindexed(Kind, String),
+    #[error("a trigger on {0} cannot wake the object itself in a controller for {1}")]
+    ForeignKey(Kind, Kind),
+    #[error(transparent)]
+    Selector(#[from] SelectorError),
+    #[error("it refers to the setting {0}, which has no value")]
+    Unset(String),
+}
+
+impl Manifest {
+    /// Reads and checks what `describe` returned.
+    pub fn parse(json: &[u8]) -> Result<Self, ManifestError> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        if json.len() > MAX_BYTES {
+            return Err(ManifestError::TooLarge);
+        }
+        let Header { format } = serde_json::from_slice(json)?;
+        if format != MANIFEST_FORMAT {
+            return Err(ManifestError::Format(format));
+        }
+        let manifest: Self = serde_json::from_slice(json)?;
+        let settings = manifest.settings.iter().map(|setting| &setting.name);
+        settings.chain([&manifest.name]).try_for_each(|name| check_name(name))?;
+        check_count("listeners", &manifest.listeners)?;
+        manifest.check_watches()?;
+        manifest.check_controllers()?;
+        Ok(manifest)
+    }
+
+    /// Fills in the `$(setting)` references in namespaces and addresses.
+    pub fn expand(mut self, settings: &Settings) -> Result<Self, ManifestError> {
+        let mut templates: Vec<&mut String> = Vec::new();
+        templates.extend(self.objects.iter_mut().flat_map(|rule| &mut rule.namespace));
+        templates.extend(self.watches.iter_mut().flat_map(|watch| &mut watch.namespace));
+        for listener in &mut self.listeners {
+            templates.push(&mut listener.address);
+            templates.extend(listener.writes.iter_mut().flat_map(|rule| &mut rule.namespace));
+        }
+        for template in templates {
+            *template = settings.expand(template).map_err(ManifestError::Unset)?;
+        }
+        Ok(self)
+    }
+
+    fn check_watches(&self) -> Result<(), ManifestError> {
+        check_count("watches", &self.watches)?;
+        check_distinct("watch", self.watches.iter().map(|watch| &watch.kind))?;
+        for watch in &self.watches {
+            check_count("indexes on one watch", &watch.indexes)?;
+            watch.selector.validate()?;
+            watch.indexes.iter().flatten().try_for_each(|field| check_pointer(field.strip_prefix(FOLD).unwrap_or(field)))?;
+        }
+        Ok(())
+    }
+
+    fn check_controllers(&self) -> Result<(), ManifestError> {
+        let watched = |kind: &Kind| self.watch(kind).ok_or_else(|| ManifestError::Unwatched(kind.clone()));
+        check_distinct("controller", self.controllers.iter().map(|controller| &controller.kind))?;
+        for controller in &self.controllers {
+            let own = watched(&controller.kind)?;
+            check_count("triggers on one controller", &controller.triggers)?;
+            for trigger in &controller.triggers {
+                watched(&trigger.kind)?;
+                trigger.fields.iter().try_for_each(|field| check_pointer(field))?;
+                match &trigger.keys {
+                    Keys::Itself if trigger.kind != own.kind => {
+                        return Err(ManifestError::ForeignKey(trigger.kind.clone(), own.kind.clone()));
+                    }
+                    Keys::NamingItAt(field) if !own.has_index([field].into_iter()) => {
+                        return Err(ManifestError::Unindexed(own.kind.clone(), field.clone()));
+                    }
+                    Keys::ReferencedAt(field) => check_pointer(field)?,
+                    Keys::Itself | Keys::Owner | Keys::NamingItAt(_) => {}
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_name(name: &str) -> Result<(), ManifestError> {
+    let plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    if plain && (1..=63).contains(&name.len()) { Ok(()) } else { Err(ManifestError::Name(name.into())) }
+}
+
+fn check_pointer(pointer: &str) -> Result<(), ManifestError> {
+    if pointer.starts_with('/') { Ok(()) } else { Err(ManifestError::Pointer(pointer.into())) }
+}
+
+fn check_count<T>(what: &'static str, items: &[T]) -> Result<(), ManifestError> {
+    if items.len() <= MAX_ITEMS { Ok(()) } else { Err(ManifestError::TooMany(what)) }
+}
+
+fn check_distinct<'a>(what: &'static str, kinds: impl Iterator<Item = &'a Kind>) -> Result<(), ManifestError> {
+    let mut seen: Vec<&Kind> = Vec::new();
+    for kind in kinds {
+        if seen.iter().any(|earlier| earlier.same_as(kind)) {
+            return Err(ManifestError::Repeated(what, kind.clone()));
+        }
+        seen.push(kind);
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn an_inconsistent_manifest_is_refused_with_the_cause() {
+        let pod = json!({"apiVersion": "v1", "kind": "Pod"});
+        let watch = json!({"kind": pod});
+        let controller = |keys: Value| json!([{"kind": pod, "triggers": [{"kind": pod, "keys": keys}]}]);
+        for (change, cause) in [
+            (json!({"format": 2, "novelty": 1}), "it has format 2, and this host reads format 1"),
+            (json!({"novelty": 1}), "unknown field `novelty`"),
+            (json!({"name": "../x"}), "\"../x\" is not a name"),
+            (json!({"watches": [watch, watch]}), "more than one watch for Pod (v1)"),
+            (json!({"watches": vec![&watch; 33]}), "more than 32 watches"),
+            (json!({"watches": [], "controllers": controller(json!("itself"))}), "Pod (v1), which is not watched"),
+            (json!({"controllers": controller(json!({"namingItAt": "/spec/a"}))}), "index of Pod (v1) on /spec/a"),
+            (json!({"controllers": controller(json!({"referencedAt": "spec.a"}))}), "not a JSON pointer"),
+        ] {
+            let mut manifest = json!({"format": 1, "name": "sample", "watches": [watch]});
+            assert!(Manifest::parse(manifest.to_string().as_bytes()).is_ok());
+            manifest.as_object_mut().unwrap().extend(change.as_object().unwrap().clone());
+            let error = Manifest::parse(manifest.to_string().as_bytes()).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

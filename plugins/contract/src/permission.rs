@@ -1,0 +1,60 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Kind, Method};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verb {
+    /// Get, list and watch.
+    Read,
+    Create,
+    Patch,
+    PatchStatus,
+    Delete,
+    /// Have the host log in with the object's contents, and be woken when it changes.
+    Use,
+}
+
+impl fmt::Display for Verb {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Allows verbs on a kind, at any of its versions.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ObjectRule {
+    pub kind: Kind,
+    pub verbs: Vec<Verb>,
+    /// Confines the rule to one namespace. May refer to settings.
+    pub namespace: Option<String>,
+}
+
+impl ObjectRule {
+    pub fn new(kind: Kind, verbs: impl Into<Vec<Verb>>) -> Self {
+        Self { kind, verbs: verbs.into(), namespace: None }
+    }
+
+    pub fn in_namespace(self, namespace: &str) -> Self {
+        Self { namespace: Some(namespace.into()), ..self }
+    }
+}
+
+/// Allows a method on Redfish paths.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RedfishRule {
+    pub method: Method,
+    /// Compared by segment, ignoring case. `*` stands for one segment, and a final `**` for any
+    /// number of them.
+    pub path: String,
+}
+
+impl RedfishRule {
+    pub fn new(method: Method, path: &str) -> Self {
+        Self { method, path: path.into() }
+    }
+}

@@ -1,0 +1,146 @@
+//! How machines are reached: Endpoint, BMC and BMCSecret.
+
+use std::collections::BTreeMap;
+
+use davit_sdk::{Conditions, Kind, LocalRef, Metadata, Resource, is_default, open_enum};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{API_VERSION, kind};
+
+kind!(Endpoint = "Endpoint", EndpointSpec, EndpointStatus);
+kind!(Bmc = "BMC", BmcSpec, BmcStatus);
+
+/// Where the device is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EndpointSpec {
+    /// Its MAC address, whose prefix tells what kind of device it is.
+    pub mac_address: Option<String>,
+    /// Its IP address.
+    pub ip: Option<String>,
+}
+
+/// What became of the device.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EndpointStatus {
+    /// Ready tells whether a BMC was made for it, or why not.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
+}
+
+/// How to reach the BMC. Give either access or endpointRef.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.access) != has(self.endpointRef)",
+    "message": "give exactly one of access and endpointRef",
+}]))]
+pub struct BmcSpec {
+    /// The BMC's own addresses.
+    #[schemars(extend("x-kubernetes-validations" = [{"rule": "self == oldSelf", "message": "access cannot be changed"}]))]
+    pub access: Option<EndpointSpec>,
+    /// The Endpoint that has the BMC's addresses.
+    #[schemars(extend("x-kubernetes-validations" = [{"rule": "self == oldSelf", "message": "endpointRef cannot be changed"}]))]
+    pub endpoint_ref: Option<LocalRef>,
+    /// The BMCSecret that holds the login.
+    pub bmc_secret_ref: LocalRef,
+    /// How to talk to the BMC.
+    pub protocol: Protocol,
+    /// How to reach the serial console.
+    pub console_protocol: Option<ConsoleProtocol>,
+    /// Picks one manager, where the BMC lists several.
+    #[serde(rename = "bmcUUID")]
+    pub bmc_uuid: Option<String>,
+    /// The BMCSettings that apply. The operator sets this.
+    pub bmc_settings_ref: Option<LocalRef>,
+}
+
+/// A protocol and its port.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Protocol {
+    /// Redfish; RedfishLocal, which changes power by PATCH, for mockups; or RedfishKube, which is Redfish.
+    pub name: ProtocolName,
+    /// The TCP port.
+    pub port: i32,
+    /// http or https. If left out, the operator's --insecure flag decides.
+    pub scheme: Option<String>,
+}
+
+open_enum!(ProtocolName { Redfish, RedfishLocal, RedfishKube });
+
+/// A console protocol and its port.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ConsoleProtocol {
+    /// The protocol.
+    #[schemars(extend("enum" = ConsoleProtocol::NAMES))]
+    pub name: String,
+    /// The port.
+    pub port: i32,
+}
+
+impl ConsoleProtocol {
+    pub const NAMES: [&str; 3] = ["IPMI", "SSH", "SSHLenovo"];
+}
+
+/// What the BMC says of itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BmcStatus {
+    /// The IP address in use.
+    pub ip: Option<String>,
+    /// The MAC address that goes with it.
+    #[schemars(pattern(r"^([0-9A-Fa-f]{2}[:-]){5}([0-9A-Fa-f]{2})$"))]
+    pub mac_address: Option<String>,
+    /// Who made the BMC.
+    pub manufacturer: Option<String>,
+    /// Its model.
+    pub model: Option<String>,
+    /// Its part number.
+    pub sku: Option<String>,
+    /// Its serial number.
+    pub serial_number: Option<String>,
+    /// The firmware that it runs.
+    pub firmware_version: Option<String>,
+    /// The power state of the BMC itself, or Unknown.
+    pub power_state: Option<String>,
+    /// Its Redfish state, normally Enabled.
+    pub state: Option<String>,
+    /// Ready tells whether the operator can work with the BMC, or why not.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BmcSecret {
+    #[schemars(skip)]
+    pub metadata: Metadata,
+    /// The keys username and password, in base64.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("additionalProperties" = {"type": "string", "format": "byte"}))]
+    pub data: BTreeMap<String, String>,
+    /// The same keys as plain text. A key in data takes precedence.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub string_data: BTreeMap<String, String>,
+    /// If true, the admission webhook refuses changes to the contents.
+    pub immutable: Option<bool>,
+    /// A hint for other programs. The operator does not read it.
+    pub r#type: Option<String>,
+}
+
+impl Resource for BmcSecret {
+    const KIND: Kind = Kind::new(API_VERSION, "BMCSecret");
+
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+}
+
+/// Lower-case hexadecimal digits, without the separators that MAC addresses are written with.
+pub fn mac_digits(mac: &str) -> String {
+    mac.trim().chars().filter(|c| !matches!(c, ':' | '-' | '.')).map(|c| c.to_ascii_lowercase()).collect()
+}

@@ -1,0 +1,140 @@
+//! The definitions in `crds/metal`.
+
+use davit_sdk::crd::{Definition, Scope};
+
+use crate::{
+    BiosSettings, BiosSettingsSet, BiosVersion, BiosVersionSet, Bmc, BmcSecret, BmcSettings, BmcVersion, BmcVersionSet,
+    BootConfiguration, Endpoint, Server, ServerClaim, ServerMaintenance,
+};
+
+const READY_REASON: &str = r#".status.conditions[?(@.type=="Ready")].reason"#;
+
+pub fn all() -> impl Iterator<Item = Definition> {
+    lifecycle().into_iter().chain(firmware()).chain(sets())
+}
+
+fn lifecycle() -> [Definition; 7] {
+    [
+        Definition::of::<Endpoint>("endpoints", Scope::Cluster, "A device seen on the management network.")
+            .short_name("mep")
+            .text("MACAddress", ".spec.macAddress")
+            .text("IP", ".spec.ip")
+            .age()
+            .wide("Reason", READY_REASON),
+        Definition::of::<BmcSecret>("bmcsecrets", Scope::Cluster, "The login for one or more BMCs.").short_name("bmcsec").age(),
+        Definition::of::<Bmc>("bmcs", Scope::Cluster, "A management controller. Each machine behind it becomes a Server.")
+            .text("MACAddress", ".status.macAddress")
+            .text("IP", ".status.ip")
+            .text("Model", ".status.model")
+            .wide("SKU", ".status.sku")
+            .wide("SerialNumber", ".status.serialNumber")
+            .wide("FirmwareVersion", ".status.firmwareVersion")
+            .text("State", ".status.state")
+            .text("PowerState", ".status.powerState")
+            .age()
+            .wide("Reason", READY_REASON),
+        Definition::of::<Server>("servers", Scope::Cluster, "A physical machine.")
+            .short_name("srv")
+            .text("UUID", ".spec.uuid")
+            .text("Manufacturer", ".status.manufacturer")
+            .text("Model", ".status.model")
+            .wide("SKU", ".status.sku")
+            .wide("SerialNumber", ".status.serialNumber")
+            .text("PowerState", ".status.powerState")
+            .wide("IndicatorLED", ".status.indicatorLED")
+            .text("State", ".status.state")
+            .age()
+            .wide("Reason", READY_REASON),
+        Definition::of::<ServerClaim>("serverclaims", Scope::Namespaced, "Reserves a Server and boots an image on it.")
+            .short_name("scl")
+            .text("Server", ".spec.serverRef.name")
+            .text("Ignition", ".spec.ignitionSecretRef.name")
+            .text("Image", ".spec.image")
+            .text("Phase", ".status.phase")
+            .age()
+            .wide("Reason", READY_REASON),
+        Definition::of::<BootConfiguration>(
+            "serverbootconfigurations",
+            Scope::Namespaced,
+            "Asks an external boot controller to serve an image to a Server.",
+        )
+        .short_name("sbc")
+        .text("ServerRef", ".spec.serverRef.name")
+        .text("Image", ".spec.image")
+        .text("IgnitionRef", ".spec.ignitionSecretRef.name")
+        .text("State", ".status.state")
+        .age(),
+        Definition::of::<ServerMaintenance>(
+            "servermaintenances",
+            Scope::Namespaced,
+            "Takes a Server out of service until this object is deleted.",
+        )
+        .text("Server", ".spec.serverRef.name")
+        .text("Policy", ".spec.policy")
+        .text("BootConfiguration", ".spec.serverBootConfigurationTemplate.name")
+        .text("Reason", r".metadata.annotations.metal\.ironcore\.dev\/reason")
+        .text("State", ".status.state")
+        .age(),
+    ]
+}
+
+fn firmware() -> [Definition; 4] {
+    [
+        Definition::of::<BiosSettings>("biossettings", Scope::Cluster, "The BIOS settings that a Server should have.")
+            .text("BIOSVersion", ".spec.version")
+            .text("ServerRef", ".spec.serverRef.name")
+            .text("ServerMaintenanceRef", ".spec.serverMaintenanceRef.name")
+            .text("State", ".status.state")
+            .date("AppliedOn", ".status.lastAppliedTime")
+            .age(),
+        Definition::of::<BiosVersion>("biosversions", Scope::Cluster, "The BIOS version that a Server should run.")
+            .text("BIOSVersion", ".spec.version")
+            .text("ForceUpdate", ".spec.updateType")
+            .text("ServerRef", ".spec.serverRef.name")
+            .text("ServerMaintenanceRef", ".spec.serverMaintenanceRef.name")
+            .text("TaskState", ".status.upgradeTask.state")
+            .text("TaskStatus", ".status.upgradeTask.status")
+            .number("TaskProgress", ".status.upgradeTask.percentageComplete")
+            .text("State", ".status.state")
+            .age(),
+        Definition::of::<BmcSettings>("bmcsettings", Scope::Cluster, "The settings that a BMC should have.")
+            .text("BMCVersion", ".spec.bmcSettings.version")
+            .text("State", ".status.state")
+            .text("BMCRef", ".spec.BMCRef.name")
+            .text("ServerRef", ".spec.serverRef.name"),
+        Definition::of::<BmcVersion>("bmcversions", Scope::Cluster, "The firmware version that a BMC should run.")
+            .text("BMCVersion", ".spec.version")
+            .text("updateType", ".spec.updateType")
+            .text("BMCRef", ".spec.bmcRef.name")
+            .number("TaskProgress", ".status.upgradeTask.percentageComplete")
+            .text("TaskState", ".status.upgradeTask.state")
+            .text("TaskStatus", ".status.upgradeTask.status")
+            .text("State", ".status.state")
+            .age(),
+    ]
+}
+
+fn sets() -> [Definition; 3] {
+    type Column = fn(Definition, &str, &str) -> Definition;
+    let counts = |definition, child: &str, column: Column| {
+        let definition = column(definition, &format!("Available{child}"), &format!(".status.available{child}"));
+        [("Pending", "pending"), ("InProgress", "inProgress"), ("Completed", "completed"), ("Failed", "failed")]
+            .into_iter()
+            .fold(definition, |definition, (name, field)| column(definition, name, &format!(".status.{field}{child}")))
+            .age()
+    };
+    let bios_settings = Definition::of::<BiosSettingsSet>("biossettingssets", Scope::Cluster, "BIOS settings for many Servers.")
+        .text("BIOSVersion", ".spec.biosSettingsTemplate.version")
+        .text("TotalServers", ".status.fullyLabeledServers");
+    let bios_version = Definition::of::<BiosVersionSet>("biosversionsets", Scope::Cluster, "A BIOS version for many Servers.")
+        .text("BIOSVersion", ".spec.biosVersionTemplate.version")
+        .number("selectedServers", ".status.fullyLabeledServers");
+    let bmc_version = Definition::of::<BmcVersionSet>("bmcversionsets", Scope::Cluster, "A firmware version for many BMCs.")
+        .text("BMCVersion", ".spec.bmcVersionTemplate.version")
+        .number("selectedBMCs", ".status.fullyLabeledBMCs");
+    [
+        counts(bios_settings, "BIOSSettings", Definition::text),
+        counts(bios_version, "BIOSVersion", Definition::number),
+        counts(bmc_version, "BMCVersion", Definition::number),
+    ]
+}

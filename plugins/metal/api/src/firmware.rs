@@ -1,0 +1,227 @@
+//! Settings and firmware versions of one BIOS or one BMC.
+
+use std::collections::BTreeMap;
+
+use davit_sdk::{Conditions, FullRef, LocalRef, Timestamp, is_default};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{MaintenancePolicy, kind};
+
+kind!(BiosSettings = "BIOSSettings", BiosSettingsSpec, BiosSettingsStatus);
+kind!(BiosVersion = "BIOSVersion", BiosVersionSpec, VersionStatus);
+kind!(BmcSettings = "BMCSettings", BmcSettingsSpec, BmcSettingsStatus);
+kind!(BmcVersion = "BMCVersion", BmcVersionSpec, VersionStatus);
+
+/// The settings, and the Server that should have them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BiosSettingsSpec {
+    #[serde(flatten)]
+    pub template: BiosSettingsTemplate,
+    /// The Server to configure.
+    #[schemars(extend("x-kubernetes-validations" = [{"rule": "self == oldSelf", "message": "serverRef cannot be changed"}]))]
+    pub server_ref: Option<LocalRef>,
+}
+
+/// BIOS settings, apart from the Server that they are for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BiosSettingsTemplate {
+    /// The BIOS version that the settings are meant for.
+    pub version: String,
+    /// The steps to apply.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings_flow: Vec<FlowStep>,
+    /// The policy of the maintenance to request: OwnerApproval or Enforced.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub server_maintenance_policy: MaintenancePolicy,
+    /// The maintenance under which the work is done.
+    pub server_maintenance_ref: Option<FullRef>,
+}
+
+/// Settings that are applied together.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FlowStep {
+    /// Names the step in the status.
+    #[schemars(length(min = 1, max = 1000))]
+    pub name: String,
+    /// Lower numbers are applied first.
+    #[schemars(range(min = 1, max = 2_147_483_645))]
+    pub priority: i32,
+    /// Values by BIOS attribute name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: BTreeMap<String, String>,
+}
+
+/// How far the settings have come.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BiosSettingsStatus {
+    /// Pending, InProgress, Applied or Failed.
+    pub state: Option<String>,
+    /// The same for each step.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub flow_state: Vec<FlowStepStatus>,
+    /// When the last step was applied.
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub last_applied_time: Option<Timestamp>,
+    /// The checks that concern all steps.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
+}
+
+/// How far one step has come.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FlowStepStatus {
+    /// The step's name.
+    pub name: Option<String>,
+    /// The step's priority.
+    pub priority: Option<i32>,
+    /// Pending, InProgress, Applied or Failed.
+    pub flow_state: Option<String>,
+    /// When it was applied.
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub last_applied_time: Option<Timestamp>,
+    /// What has been done for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
+}
+
+/// The settings, and the BMC that should have them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BmcSettingsSpec {
+    /// The BMC to configure.
+    #[serde(rename = "BMCRef")]
+    #[schemars(extend("x-kubernetes-validations" = [{"rule": "self == oldSelf", "message": "BMCRef cannot be changed"}]))]
+    pub bmc_ref: Option<LocalRef>,
+    /// The firmware version that the settings are meant for.
+    pub version: String,
+    /// Values by manager attribute name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settings: BTreeMap<String, String>,
+    /// The policy of the maintenances to request: OwnerApproval or Enforced.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub server_maintenance_policy: MaintenancePolicy,
+    /// The maintenances under which the work is done, one for each Server of the BMC.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub server_maintenance_refs: Vec<MaintenanceEntry>,
+}
+
+/// How far the settings have come.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BmcSettingsStatus {
+    /// Pending, InProgress, Applied or Failed.
+    pub state: Option<String>,
+}
+
+/// One Server's maintenance.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MaintenanceEntry {
+    /// The ServerMaintenance.
+    pub server_maintenance_ref: Option<FullRef>,
+}
+
+/// A firmware version and how to install it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Update {
+    /// The version that the BMC should report afterwards.
+    pub version: String,
+    /// Where the BMC gets the firmware.
+    pub image: Image,
+    /// Force tells the BMC to skip its own checks, such as the one against downgrades.
+    pub update_policy: Option<String>,
+    /// The policy of the maintenance to request: OwnerApproval or Enforced.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub server_maintenance_policy: MaintenancePolicy,
+}
+
+/// A firmware image.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Image {
+    /// Its address, as the BMC sees it.
+    #[serde(rename = "URI")]
+    pub uri: String,
+    /// The protocol to fetch it with, such as HTTPS.
+    pub transfer_protocol: Option<String>,
+    /// The Secret that holds the login for it.
+    pub secret_ref: Option<LocalRef>,
+}
+
+/// The BIOS version, and the Server that should run it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BiosVersionSpec {
+    #[serde(flatten)]
+    pub template: BiosVersionTemplate,
+    /// The Server to update.
+    #[schemars(extend("x-kubernetes-validations" = [{"rule": "self == oldSelf", "message": "serverRef cannot be changed"}]))]
+    pub server_ref: Option<LocalRef>,
+}
+
+/// A BIOS update, apart from the Server that it is for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BiosVersionTemplate {
+    #[serde(flatten)]
+    pub update: Update,
+    /// The maintenance under which the work is done.
+    pub server_maintenance_ref: Option<FullRef>,
+}
+
+/// The firmware version, and the BMC that should run it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BmcVersionSpec {
+    #[serde(flatten)]
+    pub template: BmcVersionTemplate,
+    /// The BMC to update.
+    #[schemars(extend("x-kubernetes-validations" = [{"rule": "self == oldSelf", "message": "bmcRef cannot be changed"}]))]
+    pub bmc_ref: Option<LocalRef>,
+}
+
+/// A BMC update, apart from the BMC that it is for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BmcVersionTemplate {
+    #[serde(flatten)]
+    pub update: Update,
+    /// The maintenances under which the work is done, one for each Server of the BMC.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub server_maintenance_refs: Vec<MaintenanceEntry>,
+}
+
+/// How far the update has come.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct VersionStatus {
+    /// Pending, InProgress, Completed or Failed.
+    pub state: Option<String>,
+    /// The BMC's task for the update.
+    pub upgrade_task: Option<Task>,
+    /// What has been done so far.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
+}
+
+/// A Redfish task.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Task {
+    /// Its path on the BMC.
+    #[serde(rename = "URI")]
+    pub uri: Option<String>,
+    /// Its TaskState.
+    pub state: Option<String>,
+    /// Its TaskStatus.
+    pub status: Option<String>,
+    /// Its progress, from 0 to 100.
+    pub percentage_complete: Option<i32>,
+}

@@ -1,0 +1,52 @@
+use davit_sdk::{Conditions, LocalRef, is_default, open_enum};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{BootConfigurationSpec, Power, kind};
+
+kind!(ServerMaintenance = "ServerMaintenance", ServerMaintenanceSpec, ServerMaintenanceStatus);
+
+/// Which Server is needed, and on what terms.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerMaintenanceSpec {
+    /// The Server to take.
+    pub server_ref: LocalRef,
+    /// For a claimed Server: OwnerApproval waits for the claim's approval, and Enforced does not.
+    /// With no policy, it waits until the claim is gone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub policy: MaintenancePolicy,
+    /// On or Off, during the maintenance. If left out, the power stays as it is.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub server_power: Power,
+    /// What to boot during the maintenance.
+    pub server_boot_configuration_template: Option<BootTemplate>,
+    /// Among those that could take the Server, the highest goes first, and then the oldest. The default is 0.
+    pub priority: Option<i32>,
+}
+
+open_enum!(MaintenancePolicy { OwnerApproval, Enforced });
+
+/// A ServerBootConfiguration to create.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BootTemplate {
+    /// A name for people. The object takes the maintenance's name.
+    pub name: String,
+    /// Its spec.
+    pub spec: BootConfigurationSpec,
+}
+
+/// How far the maintenance has come.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerMaintenanceStatus {
+    /// Pending, InMaintenance or Failed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub state: MaintenanceState,
+    /// Ready tells whether it holds the Server, or what it is waiting for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
+}
+
+open_enum!(MaintenanceState { Pending, InMaintenance, Failed });

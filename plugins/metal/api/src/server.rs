@@ -1,0 +1,157 @@
+use davit_sdk::{Conditions, FullRef, LocalRef, is_default, open_enum};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{NetworkInterface, Processor, Protocol, Quantity, Storage, kind};
+
+kind!(Server = "Server", ServerSpec, ServerStatus);
+
+/// Which machine this is, who holds it, and what is wanted of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerSpec {
+    /// The same as systemUUID.
+    pub uuid: String,
+    /// The machine's UUID, under which its discovery agent registers.
+    #[serde(rename = "systemUUID")]
+    pub system_uuid: Option<String>,
+    /// The machine's Redfish path. If left out, it is found by systemUUID.
+    #[serde(rename = "systemURI")]
+    pub system_uri: Option<String>,
+    /// The BMC that manages the machine. Takes precedence over bmc.
+    pub bmc_ref: Option<LocalRef>,
+    /// How to reach a BMC that has no object of its own.
+    pub bmc: Option<InlineBmc>,
+    /// On or Off. While the Server is held, its claim or maintenance sets this.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub power: Power,
+    /// Lit, Blinking or Off. Any other value leaves the LED alone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "indicatorLED")]
+    pub indicator_led: Led,
+    /// The persistent boot order. An empty list leaves it alone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub boot_order: Vec<BootEntry>,
+    /// The claim that holds the Server.
+    #[schemars(extend("x-kubernetes-validations" = [{
+        "rule": "self == null || oldSelf == null || self == oldSelf",
+        "message": "serverClaimRef can be set or cleared, but not switched to another claim",
+    }]))]
+    pub server_claim_ref: Option<FullRef>,
+    /// The maintenance that holds the Server.
+    pub server_maintenance_ref: Option<FullRef>,
+    /// What the machine boots, for discovery or for its claim.
+    pub boot_configuration_ref: Option<FullRef>,
+    /// What the machine boots during maintenance.
+    pub maintenance_boot_configuration_ref: Option<FullRef>,
+    /// The BIOSSettings that apply. The operator sets this.
+    pub bios_settings_ref: Option<LocalRef>,
+    /// Only a claim that tolerates every NoBind taint can bind the Server.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub taints: Vec<Taint>,
+    /// If true, no claim can bind the Server. One that already holds it is not affected.
+    pub unclaimable: Option<bool>,
+    /// Recycle, the default, makes a released Server Available. Retain keeps it Released until
+    /// serverClaimRef is cleared by hand.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("enum" = ["Recycle", "Retain"]))]
+    pub reclaim_policy: ReclaimPolicy,
+}
+
+open_enum!(Power { On, Off });
+open_enum!(Led { Lit, Blinking, Off });
+open_enum!(ReclaimPolicy { Recycle, Retain });
+open_enum!(TaintEffect { NoBind, Evict });
+
+/// A BMC's address and login.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InlineBmc {
+    /// An IP address or a host name.
+    pub address: String,
+    /// How to talk to the BMC.
+    pub protocol: Protocol,
+    /// The BMCSecret that holds the login.
+    pub bmc_secret_ref: LocalRef,
+}
+
+/// One place in the boot order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BootEntry {
+    /// A name for people.
+    pub name: String,
+    /// Lower numbers boot first.
+    pub priority: i64,
+    /// The BMC's name for the boot option.
+    pub device: String,
+}
+
+/// A mark that keeps claims away.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Taint {
+    /// What tolerations name.
+    #[schemars(length(min = 1))]
+    pub key: String,
+    /// What a toleration with the operator Equal must match.
+    pub value: Option<String>,
+    /// NoBind, the default. Evict is accepted and does nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("enum" = ["NoBind", "Evict"]))]
+    pub effect: TaintEffect,
+}
+
+/// The machine as last seen.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerStatus {
+    /// Initial, Discovery, Available, Reserved, Released, Maintenance or Error.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub state: ServerState,
+    /// On, Off, PoweringOn, PoweringOff or Paused.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub power_state: PowerState,
+    /// Who made the machine.
+    pub manufacturer: Option<String>,
+    /// Its model.
+    pub model: Option<String>,
+    /// Its stock-keeping unit.
+    pub sku: Option<String>,
+    /// Its serial number.
+    pub serial_number: Option<String>,
+    /// The BIOS that it runs.
+    pub bios_version: Option<String>,
+    /// The state of its indicator LED.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(rename = "indicatorLED")]
+    pub indicator_led: Led,
+    /// Its memory, in whole GiB.
+    pub total_system_memory: Option<Quantity>,
+    /// Its processors of every type, empty sockets included.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub processors: Vec<Processor>,
+    /// Its storage, as found during discovery.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub storages: Vec<Storage>,
+    /// Its addresses, as reported during discovery.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub network_interfaces: Vec<NetworkInterface>,
+    /// Ready tells what the Server is waiting for. The others time what is under way.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
+}
+
+open_enum!(ServerState { Initial, Discovery, Available, Reserved, Released, Maintenance, Error });
+open_enum!(PowerState { On, Off, PoweringOn, PoweringOff });
+
+impl ServerSpec {
+    /// `systemUUID`, or `uuid` where only that is given.
+    pub fn system_uuid(&self) -> &str {
+        self.system_uuid.as_deref().filter(|uuid| !uuid.is_empty()).unwrap_or(&self.uuid)
+    }
+
+    pub fn system_uri(&self) -> Option<&str> {
+        self.system_uri.as_deref().filter(|uri| !uri.is_empty())
+    }
+}

@@ -1,0 +1,84 @@
+use std::time::Duration;
+
+use davit_sdk::{Next, Resource, Result, Stored, cache, cluster, redfish};
+use metal_api::{Bmc, BmcSettings, BmcStatus, EndpointSpec, HasConditions, Readiness, mac_digits, names};
+use metal_machine::{
+    System,
+    access::{self, Access},
+    manager, text,
+};
+use serde_json::Value;
+
+use crate::{Settings, servers};
+
+/// Our own writes wake us again at once, and that pass need not trouble the BMC.
+const RECENT: Duration = Duration::from_secs(10);
+
+struct Observed {
+    addresses: EndpointSpec,
+    manager: Value,
+    systems: Vec<Result<System, String>>,
+}
+
+pub fn bmc(name: &str, settings: &Settings) -> Result<Next> {
+    let Some(mut bmc) = cache::get::<Bmc>(None, name)? else { return Ok(Next::Done) };
+    if bmc.metadata.is_deleting() {
+        finalize(&mut bmc)?;
+        return Ok(Next::Done);
+    }
+    if names::is_ignored(&*bmc) {
+        return Ok(Next::Done);
+    }
+    let observed = observe(&bmc, settings).map_err(|error| Bmc::report_failure(&mut bmc, error))?;
+    let problems = servers::keep(&bmc, &observed.systems)?;
+    let hosts = observed.systems.iter().flatten().filter(|system| system.can_boot()).count();
+    let readiness = match problems.first() {
+        Some(first) => Readiness::stuck(&first.reason, &first.message),
+        None => Readiness::ready("Connected", format!("{hosts} of its {} systems can boot", observed.systems.len())),
+    };
+    Bmc::report(&mut bmc, &readiness, |bmc| describe(&observed, &mut bmc.status))?;
+    problems.into_iter().next().map_or(Ok(Next::Done), Err)
+}
+
+fn finalize(bmc: &mut Stored<Bmc>) -> Result<()> {
+    if let Some(settings) = bmc.spec.bmc_settings_ref.as_ref().filter(|settings| !settings.name.is_empty()) {
+        cluster::delete(&BmcSettings::KIND.named(&settings.name))?;
+    }
+    bmc.update(|bmc| bmc.metadata.remove_finalizer(names::BMC_FINALIZER))
+}
+
+fn observe(bmc: &Bmc, settings: &Settings) -> Result<Observed> {
+    let connection: redfish::Bmc = Access::to_bmc(bmc, settings.insecure)?.open()?;
+    let max_age = RECENT.min(settings.server_resync_interval / 2);
+    let systems = metal_machine::systems(&connection, max_age)?;
+    let host = systems.iter().flatten().find(|system| system.can_boot());
+    let uuid = bmc.spec.bmc_uuid.as_deref().filter(|uuid| !uuid.is_empty());
+    let manager = manager::find(&connection, uuid, host, max_age)?;
+    // The first Server polls its system anyway, so sharing that poll tells of an outage for free.
+    if let Some(polled) = host.map(System::uri).or(redfish::link(&manager)) {
+        connection.watch(polled, max_age, settings.server_resync_interval, &["/UUID"])?;
+    }
+    Ok(Observed { addresses: access::addresses(bmc)?, manager, systems })
+}
+
+fn describe(Observed { addresses, manager, .. }: &Observed, status: &mut BmcStatus) {
+    status.ip = addresses.ip.clone();
+    status.mac_address = addresses.mac_address.as_deref().and_then(as_the_schema_wants);
+    status.manufacturer = text(&manager["Manufacturer"]);
+    status.model = text(&manager["Model"]);
+    status.sku = text(&manager["PartNumber"]);
+    status.serial_number = text(&manager["SerialNumber"]);
+    status.firmware_version = text(&manager["FirmwareVersion"]);
+    status.power_state = text(&manager["PowerState"]).or(Some("Unknown".into()));
+    status.state = text(&manager["Status"]["State"]);
+}
+
+/// The spec takes any text, and a status with a malformed address would be refused whole.
+fn as_the_schema_wants(mac: &str) -> Option<String> {
+    let digits = mac_digits(mac);
+    if digits.len() != 12 || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return None;
+    }
+    let is_in_pairs = mac.split([':', '-']).all(|pair| pair.len() == 2);
+    Some(if is_in_pairs { mac.into() } else { (0..6).map(|pair| &digits[2 * pair..][..2]).collect::<Vec<_>>().join(":") })
+}

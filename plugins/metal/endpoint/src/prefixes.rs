@@ -1,0 +1,83 @@
+//! The file of `--mac-prefixes-file`.
+
+use metal_api::{ConsoleProtocol, Protocol, mac_digits};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct File {
+    mac_prefixes: Option<Vec<Entry>>,
+    /// Only to tell a misspelled list from an empty file.
+    #[serde(flatten)]
+    others: std::collections::BTreeMap<String, serde::de::IgnoredAny>,
+}
+
+/// Text fields take bare numbers as they are written, so `0023` keeps its zeros.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub mac_prefix: String,
+    #[serde(default)]
+    r#type: String,
+    #[serde(default)]
+    protocol: String,
+    protocol_scheme: Option<String>,
+    #[serde(default)]
+    port: u16,
+    default_credentials: Option<Vec<Login>>,
+    console: Option<Console>,
+}
+
+#[derive(Deserialize)]
+pub struct Login {
+    pub username: String,
+    pub password: String,
+}
+
+#[derive(Deserialize)]
+struct Console {
+    #[serde(default)]
+    r#type: String,
+    #[serde(default)]
+    port: u16,
+}
+
+pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
+    // A snippet of the file could show a password.
+    let options = serde_saphyr::options! { with_snippet: false };
+    let file: Option<File> = serde_saphyr::from_str_with_options(text, options).map_err(|cause| format!("mac-prefixes-file: {cause}"))?;
+    let Some(File { mac_prefixes, others }) = file else { return Ok(Vec::new()) };
+    if let (None, Some(key)) = (&mac_prefixes, others.keys().next()) {
+        return Err(format!("mac-prefixes-file: expected the list macPrefixes, and found {key:?}"));
+    }
+    let entries = mac_prefixes.unwrap_or_default();
+    for (number, entry) in (1..).zip(&entries) {
+        let digits = mac_digits(&entry.mac_prefix);
+        if digits.len() > 12 || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(format!("mac-prefixes-file: entry {number}: {:?} is not the start of a MAC address", entry.mac_prefix));
+        }
+    }
+    Ok(entries)
+}
+
+/// The last BMC entry whose prefix starts the address.
+pub fn find<'a>(entries: &'a [Entry], mac: &str) -> Option<&'a Entry> {
+    let digits = mac_digits(mac);
+    entries.iter().rfind(|entry| entry.r#type == "bmc" && digits.starts_with(&mac_digits(&entry.mac_prefix)))
+}
+
+impl Entry {
+    pub fn login(&self) -> Option<&Login> {
+        self.default_credentials.as_ref()?.first()
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        let scheme = self.protocol_scheme.clone().filter(|scheme| !scheme.is_empty());
+        Protocol { name: self.protocol.as_str().into(), port: self.port.into(), scheme }
+    }
+
+    pub fn console(&self) -> Option<ConsoleProtocol> {
+        let console = self.console.as_ref().filter(|console| !console.r#type.is_empty())?;
+        Some(ConsoleProtocol { name: console.r#type.clone(), port: console.port.into() })
+    }
+}

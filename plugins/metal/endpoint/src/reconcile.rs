@@ -1,0 +1,69 @@
+use base64::{Engine, prelude::BASE64_STANDARD};
+use davit_sdk::{Metadata, Next, Resource, Result, Stored, cache, cluster, redfish::FRESH};
+use metal_api::{Bmc, BmcSecret, Endpoint, HasConditions, Readiness, names};
+use metal_machine::{SERVICE_ROOT, access::Access, problem};
+
+use crate::{
+    Settings,
+    prefixes::{self, Entry},
+};
+
+pub fn endpoint(name: &str, settings: &Settings) -> Result<Next> {
+    let Some(mut endpoint) = cache::get::<Endpoint>(None, name)? else { return Ok(Next::Done) };
+    if endpoint.metadata.is_deleting() {
+        endpoint.update(|endpoint| endpoint.metadata.remove_finalizer(names::ENDPOINT_FINALIZER))?;
+    } else if !names::is_ignored(&*endpoint) {
+        let readiness = onboard(&endpoint, settings).map_err(|error| Endpoint::report_failure(&mut endpoint, error))?;
+        Endpoint::report(&mut endpoint, &readiness, |_| {})?;
+    }
+    Ok(Next::Done)
+}
+
+fn onboard(endpoint: &Endpoint, settings: &Settings) -> Result<Readiness> {
+    let entries = prefixes::parse(&settings.mac_prefixes_file).map_err(|cause| problem("InvalidPrefixFile", cause))?;
+    let Some(entry) = prefixes::find(&entries, endpoint.spec.mac_address.as_deref().unwrap_or_default()) else {
+        return Ok(Readiness::ready("NotABMC", "no entry of type bmc in --mac-prefixes-file matches its MAC address"));
+    };
+    let no_login = || problem("NoDefaultCredentials", format!("the entry for prefix {} has no defaultCredentials", entry.mac_prefix));
+    let login = entry.login().ok_or_else(no_login)?;
+    let access = Access::anonymous(endpoint.spec.ip.as_deref().unwrap_or_default(), &entry.protocol(), settings.insecure)?;
+    let bmc = cache::get::<Bmc>(None, endpoint.name())?;
+    // Once the BMC exists, whether it answers is that object's news.
+    if bmc.is_none() {
+        access.open()?.get(SERVICE_ROOT, FRESH)?.success()?;
+    }
+    let data = [("username", &login.username), ("password", &login.password)];
+    keep(endpoint, cache::get(None, endpoint.name())?, |secret: &mut BmcSecret| {
+        secret.data = data.map(|(key, value)| (key.into(), BASE64_STANDARD.encode(value))).into();
+        &mut secret.metadata
+    })?;
+    keep(endpoint, bmc, |bmc| configure(bmc, endpoint, entry))?;
+    Ok(Readiness::ready("BMCCreated", format!("BMC {} stands for it", endpoint.name())))
+}
+
+fn configure<'a>(bmc: &'a mut Bmc, endpoint: &Endpoint, entry: &Entry) -> &'a mut Metadata {
+    bmc.spec.endpoint_ref = Some(endpoint.name().into());
+    bmc.spec.bmc_secret_ref = endpoint.name().into();
+    bmc.spec.protocol = entry.protocol();
+    bmc.spec.console_protocol = entry.console();
+    &mut bmc.metadata
+}
+
+/// Creates or corrects an object that has the Endpoint's name and is owned by it.
+fn keep<R: Resource + Default>(
+    endpoint: &Endpoint,
+    existing: Option<Stored<R>>,
+    fill: impl Fn(&mut R) -> &mut Metadata,
+) -> Result<()> {
+    match existing {
+        Some(other) if !other.metadata().is_adoptable_by(endpoint) => {
+            Err(problem("NameTaken", format!("{} exists and belongs to something else", other.key())))
+        }
+        Some(mut object) => object.update(|object| fill(object).set_controller(endpoint)),
+        None => {
+            let mut object = R::default();
+            *fill(&mut object) = Metadata::named(None, endpoint.name()).owned_by(endpoint);
+            cluster::create(&object).map(drop)
+        }
+    }
+}

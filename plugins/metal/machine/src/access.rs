@@ -1,0 +1,133 @@
+//! From a BMC or Server object to an open connection.
+
+use std::net::IpAddr;
+
+use davit_sdk::{
+    Metadata, ObjectRule, Resource, Result, Setting, SettingType, Verb, cache,
+    redfish::{self, BmcTarget, CredentialsRef, Encoding, SecretField},
+};
+use metal_api::{Bmc, BmcSecret, Endpoint, EndpointSpec, Protocol, ProtocolName, Server, names};
+
+use crate::problem;
+
+/// The reason of the error for a Server whose BMC object does not exist.
+pub const BMC_NOT_FOUND: &str = "BMCNotFound";
+
+pub fn insecure_setting() -> Setting {
+    Setting::new("insecure", SettingType::Boolean, "Use plain HTTP for a BMC that names no scheme").or("true")
+}
+
+pub fn resync_setting() -> Setting {
+    Setting::new("server-resync-interval", SettingType::Duration, "How often an idle machine is polled").or("2m")
+}
+
+/// What a plugin needs in order to follow an object to its BMC's address and login.
+pub fn permissions() -> [ObjectRule; 2] {
+    [ObjectRule::new(Endpoint::KIND, [Verb::Read]), ObjectRule::new(BmcSecret::KIND, [Verb::Use])]
+}
+
+pub struct Access {
+    target: BmcTarget,
+    pub protocol: ProtocolName,
+}
+
+impl Access {
+    /// Without a login, which is enough for the service root.
+    pub fn anonymous(host: &str, protocol: &Protocol, insecure: bool) -> Result<Self> {
+        if matches!(protocol.name, ProtocolName::Unset | ProtocolName::Other(_)) {
+            let message = format!("the protocol {:?} is not Redfish, RedfishLocal or RedfishKube", protocol.name.as_str());
+            return Err(problem("UnknownProtocol", message));
+        }
+        let target = BmcTarget { origin: origin(host, protocol, insecure)?, credentials: None, certificate_sha256: None };
+        Ok(Self { target, protocol: protocol.name.clone() })
+    }
+
+    pub fn to_bmc(bmc: &Bmc, insecure: bool) -> Result<Self> {
+        let host = addresses(bmc)?.ip.unwrap_or_default();
+        Ok(Self::anonymous(&host, &bmc.spec.protocol, insecure)?.with_login(&bmc.spec.bmc_secret_ref.name, &bmc.metadata))
+    }
+
+    pub fn to_server(server: &Server, insecure: bool) -> Result<Self> {
+        match (&server.spec.bmc_ref, &server.spec.bmc) {
+            (Some(reference), _) => match cache::get::<Bmc>(None, &reference.name)? {
+                Some(bmc) => Self::to_bmc(&bmc, insecure),
+                None => Err(problem(BMC_NOT_FOUND, format!("BMC {:?} does not exist", reference.name))),
+            },
+            (None, Some(inline)) => Ok(Self::anonymous(&inline.address, &inline.protocol, insecure)?
+                .with_login(&inline.bmc_secret_ref.name, &server.metadata)),
+            (None, None) => Err(problem("NoBMC", "the Server has neither spec.bmcRef nor spec.bmc")),
+        }
+    }
+
+    pub fn open(&self) -> Result<redfish::Bmc> {
+        redfish::Bmc::open(&self.target)
+    }
+
+    fn with_login(mut self, secret: &str, holder: &Metadata) -> Self {
+        // The API server does not fold `stringData` into `data` for this kind.
+        let fields = |key| {
+            let field = |map, encoding| SecretField { pointer: format!("/{map}/{key}"), encoding };
+            vec![field("data", Encoding::Base64), field("stringData", Encoding::Text)]
+        };
+        let object = BmcSecret::KIND.named(secret);
+        self.target.credentials = Some(CredentialsRef { object, username: fields("username"), password: fields("password") });
+        self.target.certificate_sha256 = holder.annotation(names::CERTIFICATE_PIN).map(str::to_owned);
+        self
+    }
+}
+
+/// A BMC's IP and MAC address, from the object itself or from its Endpoint.
+pub fn addresses(bmc: &Bmc) -> Result<EndpointSpec> {
+    let Some(reference) = &bmc.spec.endpoint_ref else { return Ok(bmc.spec.access.clone().unwrap_or_default()) };
+    let endpoint = cache::get::<Endpoint>(None, &reference.name)?;
+    let missing = || problem("EndpointNotFound", format!("Endpoint {:?} does not exist", reference.name));
+    Ok(endpoint.ok_or_else(missing)?.spec.clone())
+}
+
+fn origin(host: &str, protocol: &Protocol, insecure: bool) -> Result<String> {
+    let invalid = |message: String| Err(problem("InvalidAddress", message));
+    let scheme = match protocol.scheme.as_deref().unwrap_or_default() {
+        "" if insecure => "http",
+        "" => "https",
+        scheme @ ("http" | "https") => scheme,
+        other => return invalid(format!("the scheme {other:?} is neither http nor https")),
+    };
+    let port = protocol.port;
+    if !(1..=65535).contains(&port) {
+        return invalid(format!("the port {port} is not between 1 and 65535"));
+    }
+    let host = host.trim();
+    let is_name = host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
+        // URL parsers read `10.1`, `010.0.0.1` and `0x7f.1` as addresses, and not the intended ones.
+        && host.trim_end_matches('.').rsplit('.').next().is_some_and(|last| last.starts_with(char::is_alphabetic));
+    match host.trim_start_matches('[').trim_end_matches(']').parse() {
+        Ok(IpAddr::V6(address)) => Ok(format!("{scheme}://[{address}]:{port}")),
+        Ok(IpAddr::V4(address)) => Ok(format!("{scheme}://{address}:{port}")),
+        Err(_) if is_name => Ok(format!("{scheme}://{host}:{port}")),
+        Err(_) => invalid(format!("{host:?} is neither an IP address nor a host name")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn origin_of(host: &str, scheme: Option<&str>, insecure: bool) -> Result<String> {
+        origin(host, &Protocol { name: ProtocolName::Redfish, port: 443, scheme: scheme.map(Into::into) }, insecure)
+    }
+
+    #[test]
+    fn the_objects_scheme_wins_over_the_flag_and_ipv6_gets_brackets() {
+        assert_eq!(origin_of("192.0.2.1", None, true).unwrap(), "http://192.0.2.1:443");
+        assert_eq!(origin_of("bmc.example", Some(""), false).unwrap(), "https://bmc.example:443");
+        assert_eq!(origin_of("2001:db8::1", Some("https"), true).unwrap(), "https://[2001:db8::1]:443");
+        assert_eq!(origin_of("[2001:db8::1]", Some("http"), false).unwrap(), "http://[2001:db8::1]:443");
+    }
+
+    #[test]
+    fn an_address_cannot_change_the_meaning_of_the_url() {
+        for host in ["", "a@b", "a/b", "a#", "a:80", "10.1", "010.0.0.1", "192.0.2.256", "0x7f000001"] {
+            assert_eq!(origin_of(host, None, true).unwrap_err().reason, "InvalidAddress", "{host}");
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The boot override and the boot order.
+//!
+//! No single request suits every BMC, and the status does not say whether one worked. So each
+//! write tries a few shapes in turn, and the override is believed only once it reads back.
+
+use davit_sdk::{
+    Result,
+    redfish::{self, FRESH, Method, Reply},
+};
+use metal_api::PowerState;
+use serde_json::{Value, json};
+
+use crate::{LONG_LIVED, Machine, System, problem};
+
+const TARGET: &str = "BootSourceOverrideTarget";
+const ENABLED: &str = "BootSourceOverrideEnabled";
+const MODE: &str = "BootSourceOverrideMode";
+
+/// These reset whichever boot property a request leaves out.
+const NEED_EVERY_PROPERTY: [&str; 2] = ["supermicro", "asrock"];
+
+fn boots_from_network(resource: &Value) -> bool {
+    let boot = &resource["Boot"];
+    boot[TARGET] == "Pxe" && (boot[ENABLED] == "Once" || boot[ENABLED] == "Continuous")
+}
+
+/// No other shape of request would fare better at the moment.
+fn is_bad_moment(reply: &Reply) -> bool {
+    reply.status >= 500 || reply.says("UnableToModifyDuringSystemPOST")
+}
+
+impl System {
+    pub fn boot_order(&self) -> Vec<&str> {
+        self.0["Boot"]["BootOrder"].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+    }
+
+    fn boot_mode(&self) -> Option<&str> {
+        self.0["Boot"][MODE].as_str().filter(|mode| !mode.is_empty())
+    }
+
+    fn network_boot_requests(&self) -> Vec<Value> {
+        let plain = json!({ENABLED: "Once", TARGET: "Pxe"});
+        let with_mode = json!({ENABLED: "Once", TARGET: "Pxe", MODE: "UEFI"});
+        let maker = self.0["Manufacturer"].as_str().unwrap_or_default().to_lowercase();
+        match self.boot_mode() {
+            None => vec![plain],
+            Some("UEFI") if !NEED_EVERY_PROPERTY.iter().any(|name| maker.contains(name)) => vec![plain, with_mode],
+            Some(_) => vec![with_mode, plain],
+        }
+    }
+}
+
+impl Machine {
+    /// Makes the next boot a UEFI network boot, unless it is one already.
+    pub fn boot_once_from_network(&self, system: &System) -> Result<()> {
+        if boots_from_network(&system.0) && system.boot_mode().is_none_or(|mode| mode == "UEFI") {
+            return Ok(());
+        }
+        let requests = system.network_boot_requests();
+        self.write_boot(system, TARGET, &requests, |place, request, _| {
+            let shown = self.bmc.get(place, FRESH)?.success()?;
+            // A BMC that resets what was left out would now boot the network in legacy mode.
+            let mode_slipped = request[MODE].is_null() && system.boot_mode() == Some("UEFI") && shown["Boot"][MODE] == "Legacy";
+            Ok(boots_from_network(&shown) && !mode_slipped)
+        })
+    }
+
+    /// Many BMCs show the new order only after the next boot.
+    pub fn set_boot_order(&self, system: &System, devices: &[&str]) -> Result<()> {
+        let requests = if boots_from_network(&system.0) && system.power() != PowerState::Off {
+            // Clearing the override now could send a machine that is starting to its old disk.
+            vec![json!({"BootOrder": devices})]
+        } else {
+            vec![json!({ENABLED: "Continuous", TARGET: "None", "BootOrder": devices}), json!({ENABLED: "Disabled", "BootOrder": devices})]
+        };
+        self.write_boot(system, "BootOrder", &requests, |_, _, reply| Ok(reply.is_success()))
+    }
+
+    fn write_boot(
+        &self,
+        system: &System,
+        property: &str,
+        requests: &[Value],
+        worked: impl Fn(&str, &Value, &Reply) -> Result<bool>,
+    ) -> Result<()> {
+        let mut first_refusal = None;
+        for place in self.boot_resources(system, property)? {
+            for request in requests {
+                let reply = self.send(Method::Patch, place, &json!({"Boot": request}))?;
+                if is_bad_moment(&reply) {
+                    return Err(reply.refusal());
+                }
+                if worked(place, request, &reply)? {
+                    return Ok(());
+                }
+                first_refusal = first_refusal.or_else(|| (!reply.is_success()).then(|| reply.refusal()));
+            }
+        }
+        Err(first_refusal.unwrap_or_else(|| problem("BootOverrideLost", "the BMC accepted the network boot and did not keep it")))
+    }
+
+    /// The system and its settings object, the one that has the property first.
+    fn boot_resources<'a>(&'a self, system: &'a System, property: &str) -> Result<Vec<&'a str>> {
+        let Some(settings) = redfish::link(&system.0["@Redfish.Settings"]["SettingsObject"]) else { return Ok(vec![&self.uri]) };
+        let reply = self.bmc.get(settings, LONG_LIVED)?;
+        Ok(match reply.body["Boot"].get(property) {
+            _ if !reply.is_success() => vec![&self.uri],
+            Some(_) => vec![settings, &self.uri],
+            None => vec![&self.uri, settings],
+        })
+    }
+}

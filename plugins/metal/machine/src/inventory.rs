@@ -1,0 +1,129 @@
+//! Hardware as a Server's status lists it. Each property is read on its own, so that a bad one
+//! becomes unknown and spoils nothing else.
+
+use davit_sdk::{
+    Result,
+    redfish::{self, REFUSED},
+};
+use metal_api::{Drive, Processor, Quantity, ServerStatus, Storage, Volume};
+use serde_json::Value;
+
+use crate::{LONG_LIVED, Machine, System, links, text};
+
+impl System {
+    /// Copies what the system resource itself says.
+    pub fn describe(&self, status: &mut ServerStatus) {
+        let system = &self.0;
+        status.power_state = self.power();
+        status.indicator_led = self.led();
+        status.manufacturer = text(&system["Manufacturer"]);
+        status.model = text(&system["Model"]);
+        status.sku = text(&system["SKU"]);
+        status.serial_number = text(&system["SerialNumber"]);
+        status.bios_version = text(&system["BiosVersion"]);
+        let gibibytes = system["MemorySummary"]["TotalSystemMemoryGiB"].as_f64().unwrap_or_default().round() as u64;
+        status.total_system_memory = Some(Quantity::bytes(gibibytes.saturating_mul(1 << 30)));
+    }
+}
+
+/// Reads what the system links to, and notes what the BMC refuses to show.
+pub struct Survey<'a> {
+    bmc: &'a redfish::Bmc,
+    system: &'a Value,
+    pub unreadable: Vec<String>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn of(machine: &'a Machine, system: &'a System) -> Self {
+        Self { bmc: &machine.bmc, system: &system.0, unreadable: Vec::new() }
+    }
+
+    pub fn processors(&mut self) -> Result<Vec<Processor>> {
+        Ok(self.members(&self.system["Processors"])?.iter().map(processor).collect())
+    }
+
+    pub fn storages(&mut self) -> Result<Vec<Storage>> {
+        let controllers = self.members(&self.system["Storage"])?;
+        if controllers.is_empty() {
+            return Ok(self.members(&self.system["SimpleStorage"])?.iter().map(simple_storage).collect());
+        }
+        controllers.iter().map(|controller| self.storage(controller)).collect()
+    }
+
+    fn storage(&mut self, controller: &Value) -> Result<Storage> {
+        let mut drives = Vec::new();
+        for link in links(&controller["Drives"]) {
+            let found = self.bmc.get(link, LONG_LIVED).and_then(redfish::Reply::success);
+            drives.extend(self.tolerate(link, found)?.as_ref().map(drive));
+        }
+        let volumes = self.members(&controller["Volumes"])?.iter().map(volume).collect();
+        Ok(Storage { name: text(&controller["Name"]), state: None, drives, volumes })
+    }
+
+    fn members(&mut self, property: &Value) -> Result<Vec<Value>> {
+        let Some(link) = redfish::link(property) else { return Ok(Vec::new()) };
+        let found = self.tolerate(link, self.bmc.members(link, LONG_LIVED))?.unwrap_or_default();
+        self.unreadable.extend(found.failed);
+        Ok(found.members)
+    }
+
+    /// A BMC that is away or busy fails the survey. One that refuses a part does not.
+    fn tolerate<T>(&mut self, link: &str, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(error) if error.reason == REFUSED => {
+                self.unreadable.push(link.into());
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+}
+
+fn number(property: &Value) -> Option<i32> {
+    i32::try_from(property.as_i64()?).ok().filter(|number| *number != 0)
+}
+
+fn capacity(device: &Value) -> Option<Quantity> {
+    Some(Quantity::bytes(device["CapacityBytes"].as_u64().unwrap_or_default()))
+}
+
+fn processor(found: &Value) -> Processor {
+    Processor {
+        id: text(&found["Id"]).unwrap_or_default(),
+        r#type: text(&found["ProcessorType"]),
+        architecture: text(&found["ProcessorArchitecture"]),
+        instruction_set: text(&found["InstructionSet"]),
+        manufacturer: text(&found["Manufacturer"]),
+        model: text(&found["Model"]),
+        max_speed_mhz: number(&found["MaxSpeedMHz"]),
+        total_cores: number(&found["TotalCores"]),
+        total_threads: number(&found["TotalThreads"]),
+    }
+}
+
+fn simple_storage(found: &Value) -> Storage {
+    let drives = found["Devices"].as_array().into_iter().flatten().map(drive).collect();
+    Storage { name: text(&found["Name"]), drives, ..Storage::default() }
+}
+
+fn drive(found: &Value) -> Drive {
+    Drive {
+        name: text(&found["Name"]),
+        media_type: text(&found["MediaType"]),
+        r#type: text(&found["DriveFormFactor"]),
+        capacity: capacity(found),
+        vendor: text(&found["Manufacturer"]),
+        model: text(&found["Model"]),
+        state: text(&found["Status"]["State"]),
+    }
+}
+
+fn volume(found: &Value) -> Volume {
+    Volume {
+        name: text(&found["Name"]),
+        capacity: capacity(found),
+        state: text(&found["Status"]["State"]),
+        raid_type: text(&found["RAIDType"]),
+        volume_usage: None,
+    }
+}

@@ -1,0 +1,88 @@
+use davit_sdk::{
+    ErrorKind, Result,
+    redfish::{FRESH, Method},
+};
+use metal_api::{PowerState, ProtocolName};
+use serde_json::{Value, json};
+
+use crate::{LONG_LIVED, Machine, System, problem};
+
+/// Assumed of a BMC that does not list what it accepts.
+const STANDARD_RESET_TYPES: [&str; 14] = [
+    "On",
+    "ForceOn",
+    "ForceOff",
+    "GracefulShutdown",
+    "GracefulRestart",
+    "ForceRestart",
+    "PowerCycle",
+    "FullPowerCycle",
+    "PushPowerButton",
+    "Nmi",
+    "Suspend",
+    "Pause",
+    "Resume",
+    "Sleep",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PowerCommand {
+    On,
+    Shutdown,
+    ForceOff,
+}
+
+impl PowerCommand {
+    pub fn goal(self) -> PowerState {
+        if self == Self::On { PowerState::On } else { PowerState::Off }
+    }
+
+    /// In order of preference. A graceful command never falls back to a forced one.
+    fn reset_types(self) -> &'static [&'static str] {
+        match self {
+            Self::On => &["On", "ForceOn"],
+            Self::Shutdown => &["GracefulShutdown", "Off"],
+            Self::ForceOff => &["ForceOff"],
+        }
+    }
+}
+
+impl Machine {
+    /// Returns once the BMC has accepted the command, which is not to say that it has worked.
+    pub fn power(&self, system: &System, command: PowerCommand) -> Result<()> {
+        let sent = if self.protocol == ProtocolName::RedfishLocal && command != PowerCommand::ForceOff {
+            self.send(Method::Patch, &self.uri, &json!({"PowerState": command.goal()}))?.success().map(drop)
+        } else {
+            self.reset(system, command.reset_types())
+        };
+        match sent {
+            // Some BMCs refuse a command for the state that the machine is already in.
+            Err(refusal) if refusal.kind == ErrorKind::Invalid && self.read(FRESH)?.power() == command.goal() => Ok(()),
+            other => other,
+        }
+    }
+
+    /// Sends the first of these reset types that the BMC offers.
+    pub fn reset(&self, system: &System, acceptable: &[&str]) -> Result<()> {
+        let action = &system.0["Actions"]["#ComputerSystem.Reset"];
+        let unsupported = |message| problem("UnsupportedReset", message);
+        let target = action["target"].as_str().ok_or_else(|| unsupported("the system has no reset action".into()))?;
+        let offered = self.offered_reset_types(action)?;
+        let chosen = acceptable.iter().find(|wanted| offered.iter().any(|offer| offer == *wanted));
+        let chosen = chosen.ok_or_else(|| {
+            unsupported(format!("the reset type {:?} is not one of {}", acceptable[0], offered.join(", ")))
+        })?;
+        self.send(Method::Post, target, &json!({"ResetType": chosen}))?.success().map(drop)
+    }
+
+    fn offered_reset_types(&self, action: &Value) -> Result<Vec<String>> {
+        let strings = |list: &Value| -> Vec<String> { list.as_array().into_iter().flatten().filter_map(crate::text).collect() };
+        let mut offered = strings(&action["ResetType@Redfish.AllowableValues"]);
+        if let (true, Some(link)) = (offered.is_empty(), action["@Redfish.ActionInfo"].as_str()) {
+            let info = self.bmc.get(link, LONG_LIVED)?.body;
+            let parameter = info["Parameters"].as_array().into_iter().flatten().find(|parameter| parameter["Name"] == "ResetType");
+            offered = parameter.map(|parameter| strings(&parameter["AllowableValues"])).unwrap_or_default();
+        }
+        Ok(if offered.is_empty() { STANDARD_RESET_TYPES.map(str::to_owned).into() } else { offered })
+    }
+}

@@ -1,0 +1,103 @@
+//! Which Server a claim may bind, and why not the others.
+
+use davit_sdk::{
+    Resource, Result, Stored,
+    cache::{self, Search},
+    runtime, stable_hash,
+};
+use metal_api::{
+    PowerState, Readiness, Server, ServerClaim, ServerMaintenance, ServerState, Taint, TaintEffect, Toleration,
+    TolerationOperator,
+};
+
+use crate::{CLAIM_NAME, POWER_STATE, SERVER_NAME, STATE};
+
+pub enum Candidate {
+    Found(Box<Stored<Server>>),
+    None(Readiness),
+}
+
+/// Servers that are Available, off and unclaimed. Each may still have an obstacle.
+pub fn free_servers() -> Search<Server> {
+    cache::search().field(STATE, ServerState::Available.as_str()).field(POWER_STATE, PowerState::Off.as_str()).field(CLAIM_NAME, "")
+}
+
+pub fn find(claim: &ServerClaim) -> Result<Candidate> {
+    let selector = claim.spec.server_selector.clone().unwrap_or_default();
+    let none = |reason, message: String| Ok(Candidate::None(Readiness::stuck(reason, message)));
+    if let Err(error) = selector.validate() {
+        return none("InvalidSelector", error.to_string());
+    }
+    if let Some(name) = claim.spec.server_name() {
+        let Some(server) = cache::get::<Server>(None, name)? else {
+            return none("ServerNotFound", format!("Server {name:?} does not exist"));
+        };
+        return match obstacle(&server, claim)? {
+            Some(obstacle) => none("ServerUnavailable", obstacle),
+            None => Ok(Candidate::Found(Box::new(server))),
+        };
+    }
+    // Claims start at different places, and at another one after losing a race.
+    let seed = stable_hash(&format!("{:?} {}", claim.metadata.uid, runtime::now().as_millisecond()));
+    if let Some(server) = free_servers().matching(&selector).first_from(seed, |server| Ok(obstacle(server, claim)?.is_none()))? {
+        return Ok(Candidate::Found(Box::new(server)));
+    }
+    let matching = cache::search::<Server>().matching(&selector);
+    let example = match free_servers().matching(&selector).first_from(0, |_| Ok(true))? {
+        Some(nearly) => Some(nearly),
+        None => matching.first_from(0, |_| Ok(true))?,
+    };
+    let scope = if selector == Default::default() { String::new() } else { format!(" that matches {selector}") };
+    match example {
+        None => none("NoMatchingServer", format!("there is no Server{scope}")),
+        Some(example) => {
+            let obstacle = obstacle(&example, claim)?.unwrap_or_default();
+            none("NoServerAvailable", format!("no Server{scope} can be bound; for one, {obstacle}"))
+        }
+    }
+}
+
+/// What keeps any claim from binding this Server.
+pub fn unavailability(server: &Server) -> Result<Option<String>> {
+    let (spec, status) = (&server.spec, &server.status);
+    let why = if server.metadata.is_deleting() {
+        "is being deleted".into()
+    } else if spec.server_claim_ref.is_some() {
+        "is claimed".into()
+    } else if status.state != ServerState::Available {
+        format!("is in state {:?}, not Available", status.state.as_str())
+    } else if status.power_state != PowerState::Off {
+        "is not powered off".into()
+    } else if spec.unclaimable == Some(true) {
+        "is marked unclaimable".into()
+    } else if spec.server_maintenance_ref.is_some() || cache::search::<ServerMaintenance>().field(SERVER_NAME, server.name()).count()? > 0 {
+        "is wanted for maintenance".into()
+    } else {
+        return Ok(None);
+    };
+    Ok(Some::<String>(why))
+}
+
+/// What keeps this claim from binding a Server that others could bind.
+pub fn mismatch(server: &Server, claim: &ServerClaim) -> Option<String> {
+    if let Some(selector) = claim.spec.server_selector.as_ref().filter(|selector| !selector.matches(&server.metadata.labels)) {
+        return Some(format!("does not match {selector}"));
+    }
+    let mut blocking = server.spec.taints.iter().filter(|taint| taint.effect != TaintEffect::Evict);
+    let untolerated = blocking.find(|taint| !claim.spec.tolerations.iter().any(|toleration| tolerates(toleration, taint)));
+    untolerated.map(|taint| format!("has the taint {:?}, which the claim does not tolerate", taint.key))
+}
+
+fn obstacle(server: &Server, claim: &ServerClaim) -> Result<Option<String>> {
+    Ok(unavailability(server)?.or_else(|| mismatch(server, claim)).map(|why| format!("Server {} {why}", server.name())))
+}
+
+fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
+    let text = |field: &Option<String>| field.clone().unwrap_or_default();
+    let key = text(&toleration.key);
+    toleration.effect != TaintEffect::Evict
+        && match toleration.operator {
+            TolerationOperator::Exists => key.is_empty() || key == taint.key,
+            _ => key == taint.key && text(&toleration.value) == text(&taint.value),
+        }
+}

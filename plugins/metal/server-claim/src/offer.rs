@@ -1,0 +1,33 @@
+//! Wakes one waiting claim for a Server that has become free, so that the others sleep on.
+
+use std::time::Duration;
+
+use davit_sdk::{Cause, Next, Resource, Result, cache, runtime, stable_hash};
+use metal_api::{Server, ServerClaim, names};
+
+use crate::{SERVER_NAME, candidate};
+
+/// The claim that was woken may take another Server.
+const OFFER_AGAIN: Duration = Duration::from_secs(1);
+
+pub fn reconcile(name: &str, cause: Cause) -> Result<Next> {
+    // At the start, every claim looks for itself.
+    if cause == Cause::Start {
+        return Ok(Next::Done);
+    }
+    let Some(server) = cache::get::<Server>(None, name)? else { return Ok(Next::Done) };
+    if candidate::unavailability(&server)?.is_some() {
+        return Ok(Next::Done);
+    }
+    let seed = stable_hash(&format!("{name} {}", runtime::now().as_millisecond()));
+    let wants_it = |claim: &ServerClaim| {
+        Ok(!claim.metadata.is_deleting() && !names::is_ignored(claim) && candidate::mismatch(&server, claim).is_none())
+    };
+    for named in [name, ""] {
+        if let Some(claim) = cache::search::<ServerClaim>().field(SERVER_NAME, named).first_from(seed, wants_it)? {
+            runtime::wake(&claim.key());
+            return Ok(Next::After(OFFER_AGAIN));
+        }
+    }
+    Ok(Next::Done)
+}

@@ -1,0 +1,50 @@
+//! Takes Servers out of service, one maintenance at a time.
+//!
+//! The Server's `serverMaintenanceRef` is the lock, and is written conditionally.
+
+mod decide;
+mod reconcile;
+
+use davit_sdk::{
+    Cause, Controller, Keys, Manifest, Next, NoSettings, ObjectRef, ObjectRule, Plugin, Resource, Result, Trigger, Verb, Watch, event,
+};
+use metal_api::{BootConfiguration, Server, ServerClaim, ServerMaintenance};
+
+const SERVER_NAME: &str = "/spec/serverRef/name";
+
+pub struct ServerMaintenancePlugin;
+
+davit_sdk::export!(ServerMaintenancePlugin);
+
+impl Plugin for ServerMaintenancePlugin {
+    type Settings = NoSettings;
+
+    fn manifest() -> Manifest {
+        Manifest {
+            objects: vec![
+                ObjectRule::new(ServerMaintenance::KIND, [Verb::Read, Verb::Patch, Verb::PatchStatus]),
+                ObjectRule::new(Server::KIND, [Verb::Read, Verb::Patch]),
+                ObjectRule::new(ServerClaim::KIND, [Verb::Read, Verb::Patch]),
+                ObjectRule::new(BootConfiguration::KIND, [Verb::Read, Verb::Create, Verb::Patch, Verb::Delete]),
+                event::permission(),
+            ],
+            watches: vec![
+                Watch::new(ServerMaintenance::KIND).index([SERVER_NAME]),
+                Watch::new(Server::KIND),
+                Watch::new(ServerClaim::KIND),
+                Watch::new(BootConfiguration::KIND),
+            ],
+            controllers: vec![
+                Controller::new(ServerMaintenance::KIND)
+                    .trigger(Trigger::new(Server::KIND, Keys::NamingItAt(SERVER_NAME.into())).on_fields(["/spec", "/status/state"]))
+                    .trigger(Trigger::new(BootConfiguration::KIND, Keys::ReferencedAt("/metadata".into()))),
+                Controller::on_fields(ServerClaim::KIND, ["/metadata/annotations", SERVER_NAME]),
+            ],
+            ..davit_sdk::manifest!()
+        }
+    }
+
+    fn reconcile(key: &ObjectRef, _: Cause) -> Result<Next> {
+        if key.kind == ServerClaim::KIND { reconcile::claim(key) } else { reconcile::maintenance(key) }
+    }
+}

@@ -1,0 +1,83 @@
+//! The boot configuration and the two Secrets with which a machine boots the discovery agent.
+
+use std::collections::BTreeMap;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use davit_sdk::{FullRef, Kind, Metadata, Resource, Result, Stored, cache, cluster, runtime};
+use metal_api::{BootConfiguration, BootConfigurationSpec, Server, is_for_discovery, names};
+use metal_machine::problem;
+use serde::{Deserialize, Serialize};
+use ssh_key::{LineEnding, PrivateKey, private::Ed25519Keypair};
+
+use crate::{ignition, settings::Settings};
+
+const FIELD_MANAGER: &str = "metal.ironcore.dev/controller-manager";
+const PASSWORD_LENGTH: usize = 20;
+/// The least there is. With 119 random bits in the password, slowing down guesses adds nothing.
+const BCRYPT_COST: u32 = 4;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Secret {
+    metadata: Metadata,
+    #[serde(default)]
+    data: BTreeMap<String, String>,
+}
+
+impl Resource for Secret {
+    const KIND: Kind = Kind::new("v1", "Secret");
+
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+}
+
+/// The one that discovery made for this Server, if it exists.
+pub fn boot_configuration(server: &Server, settings: &Settings) -> Result<Option<Stored<BootConfiguration>>> {
+    let found = cache::get::<BootConfiguration>(Some(&settings.manager_namespace), server.name())?;
+    Ok(found.filter(|boot| is_for_discovery(boot) && !boot.metadata.is_deleting()))
+}
+
+/// Makes new keys each time. A boot configuration that exists keeps its status.
+pub fn provision(server: &Server, settings: &Settings) -> Result<FullRef> {
+    let key = PrivateKey::from(Ed25519Keypair::from_seed(&runtime::random()));
+    let private_key = key.to_openssh(LineEnding::LF).expect("an Ed25519 key encodes");
+    let public_key = key.public_key().to_openssh().expect("an Ed25519 key encodes");
+    let password = password();
+    let hash = bcrypt::hash_with_salt(&password, BCRYPT_COST, runtime::random()).expect("the cost is valid");
+    let ignition = ignition::render(settings, server.spec.system_uuid(), &public_key, &hash.format_for_version(bcrypt::Version::TwoA))
+        .map_err(|cause| problem("InvalidIgnition", cause))?;
+
+    let boot = keep_boot_configuration(server, settings)?;
+    let apply = |name: &str, data: &[(&str, &str)]| {
+        let metadata = Metadata::named(boot.namespace(), name).owned_by(&*boot);
+        let data = data.iter().map(|(key, value)| ((*key).into(), BASE64_STANDARD.encode(value))).collect();
+        cluster::apply(&Secret { metadata, data }, FIELD_MANAGER)
+    };
+    apply(&format!("{}-ssh", server.name()), &[("pem", &private_key), ("pub", &format!("{public_key}\n")), ("password", &password)])?;
+    apply(server.name(), &[("format", "fcos"), ("ignition", &ignition)])?;
+    Ok(boot.full_ref())
+}
+
+fn keep_boot_configuration(server: &Server, settings: &Settings) -> Result<Stored<BootConfiguration>> {
+    let spec = BootConfigurationSpec {
+        server_ref: server.name().into(),
+        image: Some(settings.probe_os_image.clone()),
+        ignition_secret_ref: Some(server.name().into()),
+    };
+    let namespace = Some(settings.manager_namespace.as_str());
+    match cache::get::<BootConfiguration>(namespace, server.name())? {
+        Some(mut boot) if is_for_discovery(&boot) => boot.update(|boot| boot.spec = spec).map(|()| boot),
+        Some(other) => Err(problem("BootConfigurationTaken", format!("{} exists and is not for discovery", other.key()))),
+        None => {
+            let annotations = [(names::BOOT_CONFIGURATION_TYPE, "Internal"), (names::IS_DEFAULT_OS_IMAGE, "true")];
+            let annotations = annotations.map(|(name, value)| (name.into(), value.into())).into();
+            cluster::create(&BootConfiguration::new(Metadata { annotations, ..Metadata::named(namespace, server.name()) }, spec))
+        }
+    }
+}
+
+/// Bytes that are no letter or digit are dropped, so every character is equally likely.
+fn password() -> String {
+    let bytes = std::iter::repeat_with(runtime::random::<128>).flatten();
+    bytes.filter(u8::is_ascii_alphanumeric).take(PASSWORD_LENGTH).map(char::from).collect()
+}

@@ -1,0 +1,45 @@
+//! Brings a machine's power in line with what is wanted. Pure.
+
+use std::time::Duration;
+
+use davit_sdk::{Timestamp, runtime::remaining};
+use metal_api::{Power, PowerState, Readiness};
+use metal_machine::PowerCommand;
+
+use crate::{records::PowerChange, settings::Settings};
+
+pub enum Sync {
+    Met,
+    Send(PowerChange),
+    Wait(Readiness, Option<Duration>),
+}
+
+pub fn sync(wanted: &Power, actual: &PowerState, pending: Option<PowerChange>, settings: &Settings, now: Timestamp) -> Sync {
+    let first = match wanted {
+        Power::On => PowerCommand::On,
+        Power::Off => PowerCommand::Shutdown,
+        Power::Unset | Power::Other(_) => return Sync::Met,
+    };
+    if *actual == first.goal() {
+        return Sync::Met;
+    }
+    let send = |command, is_repeat| Sync::Send(PowerChange { command, sent: now, is_repeat });
+    let underway = || Readiness::waiting_for("Power", format!("the machine is to be {wanted}"));
+    let is_moving = matches!(actual, PowerState::PoweringOn | PowerState::PoweringOff);
+    let Some(pending) = pending.filter(|pending| pending.command.goal() == first.goal()) else {
+        return if is_moving { Sync::Wait(underway(), None) } else { send(first, false) };
+    };
+    let overdue = || {
+        let hint = if first == PowerCommand::Shutdown && !settings.enforce_power_off { "; --enforce-power-off would cut its power" } else { "" };
+        let timeout = settings.power_polling_timeout;
+        Readiness::stuck("PowerTimedOut", format!("the machine is {actual}, not {wanted}, after more than {timeout:?}{hint}"))
+    };
+    match remaining(pending.sent, settings.power_polling_timeout, now) {
+        Some(left) => Sync::Wait(if pending.is_repeat { overdue() } else { underway() }, Some(left)),
+        None if first == PowerCommand::Shutdown && settings.enforce_power_off => {
+            send(PowerCommand::ForceOff, pending.command == PowerCommand::ForceOff)
+        }
+        None if is_moving => Sync::Wait(overdue(), None),
+        None => send(first, true),
+    }
+}

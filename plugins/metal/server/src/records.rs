@@ -1,0 +1,123 @@
+//! What one pass remembers for the next. It is kept in conditions, which every CRD version stores.
+
+use davit_sdk::{Condition, Conditions, Timestamp};
+use metal_machine::PowerCommand;
+
+const POWER_CHANGE: &str = "PowerChange";
+const DISCOVERY: &str = "Discovering";
+const HOLDER_MISSING: &str = "HolderMissing";
+pub const INVENTORY_PARTIAL: &str = "InventoryPartial";
+
+const COMMANDS: [(PowerCommand, &str); 3] =
+    [(PowerCommand::On, "PoweringOn"), (PowerCommand::Shutdown, "ShuttingDown"), (PowerCommand::ForceOff, "ForcingOff")];
+
+/// A power command that the BMC accepted and that has not taken effect yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PowerChange {
+    pub command: PowerCommand,
+    pub sent: Timestamp,
+    /// An earlier one ran out of time.
+    pub is_repeat: bool,
+}
+
+/// An attempt at discovery. It starts once the boot configuration is ready.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    pub started: Timestamp,
+    /// If so, nothing of value is running, and it may be shut down for another attempt.
+    pub we_powered_on: bool,
+}
+
+/// Something in the spec that is written to the BMC once, and may show only much later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Adjustment {
+    BootOrder,
+    Led,
+}
+
+impl Adjustment {
+    fn condition(self) -> &'static str {
+        match self {
+            Self::BootOrder => "BootOrderPending",
+            Self::Led => "IndicatorLEDPending",
+        }
+    }
+}
+
+/// What became of writing the value that is wanted now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Written {
+    Accepted,
+    Refused(Timestamp),
+}
+
+pub trait Records {
+    fn power_change(&self) -> Option<PowerChange>;
+    fn set_power_change(&mut self, change: Option<PowerChange>);
+    fn attempt(&self) -> Option<Attempt>;
+    fn set_attempt(&mut self, attempt: Option<Attempt>);
+    fn holder_missing_since(&self) -> Option<Timestamp>;
+    fn set_holder_missing(&mut self, since: Option<Timestamp>);
+    fn written(&self, adjustment: Adjustment, wanted: &str) -> Option<Written>;
+    fn set_written(&mut self, adjustment: Adjustment, wanted: &str, refusal: Option<&str>, now: Timestamp);
+    fn clear_written(&mut self, adjustment: Adjustment);
+}
+
+fn replace(conditions: &mut Conditions, r#type: &str, record: Option<(&str, &str, Timestamp)>) {
+    match record {
+        Some((reason, message, time)) => conditions.restart(Condition::new(r#type, true, reason, message, time)),
+        None => conditions.remove(r#type),
+    }
+}
+
+/// Starts the message, and identifies the value however long it is.
+fn fingerprint(wanted: &str) -> String {
+    format!("Request {:016x}", davit_sdk::stable_hash(wanted))
+}
+
+impl Records for Conditions {
+    fn power_change(&self) -> Option<PowerChange> {
+        let record = self.get(POWER_CHANGE)?;
+        let (command, _) = COMMANDS.into_iter().find(|(_, reason)| record.reason.starts_with(reason))?;
+        Some(PowerChange { command, sent: record.last_transition_time, is_repeat: record.reason.ends_with("Again") })
+    }
+
+    fn set_power_change(&mut self, change: Option<PowerChange>) {
+        let reason = change.and_then(|change| {
+            let (_, reason) = COMMANDS.into_iter().find(|(command, _)| *command == change.command)?;
+            Some((format!("{reason}{}", if change.is_repeat { "Again" } else { "" }), change.sent))
+        });
+        replace(self, POWER_CHANGE, reason.as_ref().map(|(reason, sent)| (&**reason, "The BMC accepted the command", *sent)));
+    }
+
+    fn attempt(&self) -> Option<Attempt> {
+        self.get(DISCOVERY).map(|record| Attempt { started: record.last_transition_time, we_powered_on: record.reason == "PoweredOn" })
+    }
+
+    fn set_attempt(&mut self, attempt: Option<Attempt>) {
+        let reason = |attempt: Attempt| if attempt.we_powered_on { "PoweredOn" } else { "Started" };
+        replace(self, DISCOVERY, attempt.map(|attempt| (reason(attempt), "The discovery timeout counts from here", attempt.started)));
+    }
+
+    fn holder_missing_since(&self) -> Option<Timestamp> {
+        self.get(HOLDER_MISSING).map(|record| record.last_transition_time)
+    }
+
+    fn set_holder_missing(&mut self, since: Option<Timestamp>) {
+        replace(self, HOLDER_MISSING, since.map(|since| ("NotFound", "The grace period counts from here", since)));
+    }
+
+    fn written(&self, adjustment: Adjustment, wanted: &str) -> Option<Written> {
+        let record = self.get(adjustment.condition()).filter(|record| record.message.starts_with(&fingerprint(wanted)))?;
+        Some(if record.reason == "Refused" { Written::Refused(record.last_transition_time) } else { Written::Accepted })
+    }
+
+    fn set_written(&mut self, adjustment: Adjustment, wanted: &str, refusal: Option<&str>, now: Timestamp) {
+        let (reason, outcome) = refusal.map_or(("Accepted", "the BMC does not show it yet"), |refusal| ("Refused", refusal));
+        replace(self, adjustment.condition(), Some((reason, &format!("{}: {outcome}", fingerprint(wanted)), now)));
+    }
+
+    fn clear_written(&mut self, adjustment: Adjustment) {
+        self.remove(adjustment.condition());
+    }
+}

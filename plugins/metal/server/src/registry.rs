@@ -1,0 +1,128 @@
+//! The registry that discovery agents post to.
+//!
+//! Each registration is a ConfigMap, so it counts whichever replica received it.
+
+mod routes;
+
+use std::{net::IpAddr, time::Duration};
+
+use davit_sdk::{
+    Kind, Listener, Metadata, Next, ObjectRef, ObjectRule, Resource, Result, Selector, Stored, Verb, Watch, cache, runtime,
+};
+use metal_api::{NetworkInterface, Server};
+use metal_machine::uuid;
+pub use routes::serve;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    SYSTEM_UUID, UUID,
+    settings::{self, Settings},
+};
+
+const LABEL: &str = "davit.dev/registration";
+const REGISTERED_UUID: &str = "fold:/data/systemUUID";
+const MAX_BODY_BYTES: u32 = 64 * 1024;
+/// An agent that is still running posts again every 30 seconds.
+const LIFETIME: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Registration {
+    metadata: Metadata,
+    #[serde(default)]
+    data: Contents,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Contents {
+    #[serde(rename = "systemUUID")]
+    system_uuid: String,
+    /// A [`Report`], as JSON.
+    report: String,
+}
+
+/// What an agent has found.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    network_interfaces: Option<Vec<Interface>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Interface {
+    name: String,
+    ip_address: String,
+    mac_address: String,
+}
+
+impl Resource for Registration {
+    const KIND: Kind = Kind::new("v1", "ConfigMap");
+
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+}
+
+impl Registration {
+    /// A hash, since the key is any text that anybody sends.
+    fn name_for(system_uuid: &str) -> String {
+        format!("registration-{}", hex::encode(&Sha256::digest(system_uuid)[..16]))
+    }
+
+    fn report(&self) -> Report {
+        serde_json::from_str(&self.data.report).unwrap_or_default()
+    }
+
+    /// In the order reported, without those whose address is none.
+    pub fn interfaces(&self) -> Vec<NetworkInterface> {
+        let printable = |text: String| text.replace(char::is_control, "");
+        let usable = |found: Interface| {
+            let ip = found.ip_address.parse::<IpAddr>().ok()?.to_string();
+            Some(NetworkInterface { name: printable(found.name), ip, mac_address: printable(found.mac_address) })
+        };
+        self.report().network_interfaces.into_iter().flatten().filter_map(usable).collect()
+    }
+}
+
+pub fn watch() -> Watch {
+    Watch::new(Registration::KIND).in_namespace(settings::NAMESPACE).matching(Selector::label(LABEL, "true")).index([REGISTERED_UUID])
+}
+
+pub fn listener() -> Listener {
+    Listener {
+        name: "registry".into(),
+        address: settings::REGISTRY_ADDRESS.into(),
+        max_body_bytes: MAX_BODY_BYTES,
+        writes: vec![ObjectRule::new(Registration::KIND, [Verb::Create, Verb::Patch, Verb::Delete]).in_namespace(settings::NAMESPACE)],
+    }
+}
+
+/// The registrations under any spelling of the Server's UUID.
+pub fn of(server: &Server, settings: &Settings) -> Result<Vec<Stored<Registration>>> {
+    let search = |uuid: String| cache::search().in_namespace(&settings.manager_namespace).field(REGISTERED_UUID, &uuid).all();
+    Ok(uuid::byte_orders(server.spec.system_uuid()).into_iter().map(search).collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn servers_with(system_uuid: &str) -> Result<Vec<Stored<Server>>> {
+    let mut servers = Vec::new();
+    for uuid in uuid::byte_orders(system_uuid) {
+        for field in [SYSTEM_UUID, UUID] {
+            servers.extend(cache::search().field(field, &uuid).all()?);
+        }
+    }
+    Ok(servers)
+}
+
+/// Wakes a registration's Server, and later removes the registration if nothing has used it.
+pub fn reconcile(key: &ObjectRef) -> Result<Next> {
+    let Some(registration) = cache::get::<Registration>(key.namespace.as_deref(), &key.name)? else { return Ok(Next::Done) };
+    let now = runtime::now();
+    let Some(left) = runtime::remaining(registration.metadata.creation_timestamp.unwrap_or(now), LIFETIME, now) else {
+        return registration.delete().map(|()| Next::Done);
+    };
+    servers_with(&registration.data.system_uuid)?.iter().for_each(|server| runtime::wake(&server.key()));
+    Ok(Next::After(left))
+}

@@ -1,0 +1,66 @@
+use std::time::Duration;
+
+use davit_sdk::{
+    Setting,
+    SettingType::{Boolean, Duration as Span, File, Number, Text},
+    runtime::duration,
+};
+use metal_machine::access;
+use serde::Deserialize;
+
+pub const NAMESPACE: &str = "$(manager-namespace)";
+pub const REGISTRY_ADDRESS: &str = "$(registry-bind-address)";
+pub const CONCURRENCY: &str = "server-max-concurrent-reconciles";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Settings {
+    pub insecure: bool,
+    pub manager_namespace: String,
+    pub probe_os_image: String,
+    #[serde(default)]
+    pub probe_image: String,
+    #[serde(rename = "discovery-ignition-path")]
+    pub ignition_template: Option<String>,
+    pub registry_url: String,
+    pub enforce_first_boot: bool,
+    pub enforce_power_off: bool,
+    #[serde(deserialize_with = "duration")]
+    pub server_resync_interval: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub discovery_timeout: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub power_polling_interval: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub power_polling_timeout: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub holder_grace_period: Duration,
+}
+
+pub fn declared() -> Vec<Setting> {
+    vec![
+        access::insecure_setting(),
+        access::resync_setting(),
+        Setting::new("manager-namespace", Text, "Where discovery keeps its objects").or("default"),
+        Setting::new("probe-os-image", Text, "The operating system that a machine boots for discovery").required(),
+        Setting::new("probe-image", Text, "The container image of the discovery agent"),
+        Setting::new("discovery-ignition-path", File, "A template to use in place of the built-in discovery ignition"),
+        Setting::new("discovery-timeout", Span, "How long a machine may take to register before discovery starts over").or("30m"),
+        Setting::new("enforce-first-boot", Boolean, "Shut down a running machine in order to discover it").or("false"),
+        Setting::new("enforce-power-off", Boolean, "Cut the power of a machine that does not shut down in time").or("false"),
+        Setting::new("power-polling-interval", Span, "How often a machine is polled while its power changes").or("5s"),
+        Setting::new("power-polling-timeout", Span, "How long a change of power may take").or("2m"),
+        Setting::new("holder-grace-period", Span, "How long a Server stays held by a claim or maintenance that does not exist").or("15s"),
+        Setting::new("registry-protocol", Text, "The scheme of the default registry URL").or("http"),
+        Setting::new("registry-address", Text, "The host of the default registry URL").or_env("REGISTRY_ADDRESS"),
+        Setting::new("registry-port", Number, "The port that the registry listens on by default").or("10000"),
+        Setting::new("registry-url", Text, "Where machines reach the registry; or set REGISTRY_ADDRESS")
+            .or("$(registry-protocol)://$(registry-address):$(registry-port)")
+            .required(),
+        Setting::new("registry-bind-address", Text, "Where the registry listens, as host:port").or(":$(registry-port)"),
+        Setting::new(CONCURRENCY, Number, "Reconcile at most this many Servers at once"),
+        Setting::new("registry-resync-interval", Span, "Has no effect: a registration wakes its Server at once"),
+        Setting::new("resource-polling-interval", Span, "Has no effect: a failed read is retried with backoff"),
+        Setting::new("resource-polling-timeout", Span, "Has no effect: a failed read is retried with backoff"),
+    ]
+}

@@ -1,0 +1,37 @@
+//! Requests to the API server. To change an object that was read, use [`Stored::update`].
+
+use davit_contract::{PatchOptions, Preconditions};
+
+use crate::{
+    ErrorKind, ObjectRef, Resource, Result, Stored,
+    bindings::{davit::operator::cluster as host, encode},
+    patch::document,
+};
+
+/// Reads past the cache, for when a decision cannot be taken back.
+pub fn get<R: Resource>(namespace: Option<&str>, name: &str) -> Result<Option<Stored<R>>> {
+    host::get(&(&R::KIND.object(namespace, name)).into())?.map(Stored::parse).transpose()
+}
+
+pub fn create<R: Resource>(object: &R) -> Result<Stored<R>> {
+    Stored::parse(host::create(&(&object.key()).into(), &encode(&document(object)))?)
+}
+
+/// A forced server-side apply, which creates the object if need be.
+pub fn apply<R: Resource>(object: &R, field_manager: &str) -> Result<()> {
+    let options = PatchOptions { apply_as: Some(field_manager.into()), status: false };
+    host::patch(&(&object.key()).into(), &encode(&document(object)), &encode(&options))?;
+    Ok(())
+}
+
+/// Deletes whatever has this name. One that is already gone is no error.
+pub fn delete(target: &ObjectRef) -> Result<()> {
+    delete_if(target, &Preconditions::default())
+}
+
+pub(crate) fn delete_if(target: &ObjectRef, preconditions: &Preconditions) -> Result<()> {
+    match host::delete(&target.into(), &encode(preconditions)).map_err(crate::Error::from) {
+        Err(error) if error.kind != ErrorKind::NotFound => Err(error),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,105 @@
+//! Generates a CustomResourceDefinition from the type that the plugin itself uses.
+//!
+//! Doc comments become descriptions. The API server applies a default only where a field has
+//! `#[schemars(extend("x-default" = …))]`; serde's defaults stay inside the plugin.
+
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use serde_json::{Value, json};
+
+use crate::Resource;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Cluster,
+    Namespaced,
+}
+
+/// One version, served and stored, with a status subresource.
+pub struct Definition(Value);
+
+impl Definition {
+    pub fn of<R: Resource + JsonSchema>(plural: &str, scope: Scope, description: &str) -> Self {
+        let mut settings = SchemaSettings::draft07().with_transform(RecursiveTransform(make_structural));
+        (settings.inline_subschemas, settings.meta_schema) = (true, None);
+        let mut schema = settings.into_generator().into_root_schema_for::<R>().to_value();
+        schema["description"] = json!(description);
+        schema["properties"]["apiVersion"] = json!({"type": "string", "description": "The group and version of this object."});
+        schema["properties"]["kind"] = json!({"type": "string", "description": "The kind of this object."});
+        schema["properties"]["metadata"] = json!({"type": "object"});
+        let kind = R::KIND;
+        Self(json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("{plural}.{}", kind.group())},
+            "spec": {
+                "group": kind.group(),
+                "scope": format!("{scope:?}"),
+                "names": {
+                    "kind": kind.kind,
+                    "listKind": format!("{}List", kind.kind),
+                    "plural": plural,
+                    "singular": kind.kind.to_lowercase(),
+                },
+                "versions": [{
+                    "name": kind.version(),
+                    "served": true,
+                    "storage": true,
+                    "subresources": {"status": {}},
+                    "additionalPrinterColumns": [],
+                    "schema": {"openAPIV3Schema": schema},
+                }],
+            },
+        }))
+    }
+
+    pub fn short_name(mut self, name: &str) -> Self {
+        self.0["spec"]["names"]["shortNames"] = json!([name]);
+        self
+    }
+
+    pub fn text(self, name: &str, path: &str) -> Self {
+        self.column(json!({"name": name, "jsonPath": path, "type": "string"}))
+    }
+
+    /// A text column that only `-o wide` shows.
+    pub fn wide(self, name: &str, path: &str) -> Self {
+        self.column(json!({"name": name, "jsonPath": path, "type": "string", "priority": 100}))
+    }
+
+    pub fn number(self, name: &str, path: &str) -> Self {
+        self.column(json!({"name": name, "jsonPath": path, "type": "integer"}))
+    }
+
+    pub fn date(self, name: &str, path: &str) -> Self {
+        self.column(json!({"name": name, "jsonPath": path, "type": "date"}))
+    }
+
+    pub fn age(self) -> Self {
+        self.date("Age", ".metadata.creationTimestamp")
+    }
+
+    pub fn into_json(self) -> Value {
+        self.0
+    }
+
+    fn column(mut self, column: Value) -> Self {
+        self.0["spec"]["versions"][0]["additionalPrinterColumns"].as_array_mut().expect("set in `of`").push(column);
+        self
+    }
+}
+
+/// Kubernetes wants one type for each field, and has no use for nulls or titles.
+fn make_structural(schema: &mut Schema) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    keywords.remove("title");
+    keywords.remove("default");
+    if let Some(default) = keywords.remove("x-default") {
+        keywords.insert("default".into(), default);
+    }
+    if let Some(Value::Array(types)) = keywords.get("type") {
+        keywords["type"] = types[0].clone();
+    }
+    if let Some(Value::String(description)) = keywords.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+}

@@ -1,0 +1,43 @@
+//! Kubernetes Events, which `kubectl describe` shows beside an object.
+
+use serde_json::json;
+
+use crate::{
+    Error, ErrorKind, Kind, ObjectRule, Resource, Verb,
+    bindings::{davit::operator::cluster as host, encode},
+    patch::document,
+    runtime::{self, Level},
+    stable_hash,
+};
+
+const EVENT: Kind = Kind::new("v1", "Event");
+const MAX_MESSAGE_CHARS: usize = 1000;
+
+/// What a manifest needs in order to call [`warn`].
+pub fn permission() -> ObjectRule {
+    ObjectRule::new(EVENT, [Verb::Create])
+}
+
+/// The same warning about the same version of an object makes one Event. Failing to record it
+/// is logged, and is no reason to fail the pass.
+pub fn warn(about: &impl Resource, reason: &str, message: &str) {
+    let metadata = about.metadata();
+    let message: String = message.chars().take(MAX_MESSAGE_CHARS).filter(|c| !c.is_control()).collect();
+    let identity = format!("{:?} {:?} {reason} {message}", metadata.uid, metadata.resource_version);
+    let target = EVENT.object(Some(about.namespace().unwrap_or("default")), &format!("davit.{:016x}", stable_hash(&identity)));
+    let now = runtime::now();
+    let event = json!({
+        "involvedObject": document(&about.full_ref()),
+        "type": "Warning",
+        "reason": reason,
+        "message": message,
+        "source": {"component": "davit"},
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "count": 1,
+    });
+    match host::create(&(&target).into(), &encode(&event)).map_err(Error::from) {
+        Err(error) if error.kind != ErrorKind::Conflict => runtime::log(Level::Warn, &format!("no Event recorded: {error}")),
+        _ => {}
+    }
+}

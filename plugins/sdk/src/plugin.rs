@@ -1,0 +1,132 @@
+use std::{marker::PhantomData, time::Duration};
+
+use serde::de::DeserializeOwned;
+
+pub use crate::bindings::exports::davit::operator::reconciler::Cause;
+use crate::{
+    Error, Manifest, ObjectRef, Result, Verdict, admission,
+    bindings::{
+        davit::operator::{runtime, types},
+        decode, encode,
+        exports::davit::operator as exports,
+        millis,
+    },
+    http,
+};
+
+/// When a key should be reconciled again, besides on a change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Next {
+    Done,
+    After(Duration),
+    /// Like `Done`, and the host logs the error. Return `Err` for one that is worth retrying.
+    GiveUp(Error),
+}
+
+/// The settings of a plugin that reads none.
+#[derive(serde::Deserialize)]
+pub struct NoSettings {}
+
+pub trait Plugin {
+    /// Deserialized from the declared settings, by their names. See [`crate::runtime::settings`].
+    type Settings: DeserializeOwned;
+
+    /// Start from [`crate::manifest!`].
+    fn manifest() -> Manifest;
+
+    /// Refuses settings that the plugin cannot work with. It may not call the host.
+    fn check(_settings: &Self::Settings) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// An error is retried with backoff.
+    fn reconcile(key: &ObjectRef, cause: Cause) -> Result<Next>;
+
+    /// Answers a request to one of the manifest's listeners.
+    fn handle(_request: http::Request) -> http::Response {
+        http::empty(404)
+    }
+
+    /// Judges a request that one of the manifest's admission rules matches.
+    fn review(_request: &admission::Request) -> Result<Verdict> {
+        Ok(Verdict::Allow)
+    }
+}
+
+/// A manifest with the crate's name, version and description, and nothing else.
+#[macro_export]
+macro_rules! manifest {
+    () => {
+        $crate::Manifest {
+            format: $crate::MANIFEST_FORMAT,
+            name: env!("CARGO_PKG_NAME").into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            description: env!("CARGO_PKG_DESCRIPTION").into(),
+            ..$crate::Manifest::default()
+        }
+    };
+}
+
+/// Makes a [`Plugin`] the component's exports.
+#[macro_export]
+macro_rules! export {
+    ($plugin:ty) => {
+        #[cfg(target_arch = "wasm32")]
+        #[allow(unsafe_code)]
+        const _: () = {
+            type Exports = $crate::Exports<$plugin>;
+            $crate::bindings::export_world!(Exports with_types_in $crate::bindings);
+        };
+    };
+}
+
+#[doc(hidden)]
+pub struct Exports<P>(PhantomData<P>);
+
+/// Without this, the host would see only an `unreachable` instruction.
+fn report_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        runtime::abort(&format!("{} (at {place})", panic.payload_as_str().unwrap_or("panic")));
+    }));
+}
+
+impl<P: Plugin> exports::manifest::Guest for Exports<P> {
+    fn describe() -> Vec<u8> {
+        report_panics();
+        encode(&P::manifest())
+    }
+
+    fn check(settings: Vec<u8>) -> Result<(), String> {
+        report_panics();
+        P::check(&decode("settings", &settings).map_err(|error| error.message)?)
+    }
+}
+
+impl<P: Plugin> exports::reconciler::Guest for Exports<P> {
+    fn reconcile(key: types::ObjectRef, cause: Cause) -> exports::reconciler::Outcome {
+        use exports::reconciler::Outcome;
+        report_panics();
+        match P::reconcile(&key.into(), cause) {
+            Ok(Next::Done) => Outcome::Done,
+            Ok(Next::After(wait)) => Outcome::AgainAfter(millis(wait)),
+            Ok(Next::GiveUp(error)) => Outcome::Terminal(error.into()),
+            Err(error) => Outcome::Transient(error.into()),
+        }
+    }
+}
+
+impl<P: Plugin> exports::http_handler::Guest for Exports<P> {
+    fn handle(request: http::Request) -> http::Response {
+        report_panics();
+        P::handle(request)
+    }
+}
+
+impl<P: Plugin> exports::admission::Guest for Exports<P> {
+    fn review(request: Vec<u8>) -> Vec<u8> {
+        report_panics();
+        let verdict = decode("admission request", &request).and_then(|request| P::review(&request));
+        encode(&verdict.unwrap_or_else(|error| Verdict::Forbid { message: error.message }))
+    }
+}

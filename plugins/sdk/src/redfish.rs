@@ -1,0 +1,131 @@
+//! Requests to a BMC. The host logs in, retries what is safe, and caches.
+
+use std::time::Duration;
+
+pub use davit_contract::{BmcTarget, CredentialsRef, Encoding, Method, RedfishRule, SecretField};
+use davit_contract::{Poll, ReadOptions, SendOptions};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    Error, ErrorKind, ObjectRef, Result,
+    bindings::{davit::operator::redfish as host, encode, millis},
+};
+
+/// Accept only an answer that is requested now.
+pub const FRESH: Duration = Duration::ZERO;
+
+/// The reason of an error made from a BMC's own answer, as opposed to the lack of one.
+pub const REFUSED: &str = "BMCRefused";
+
+pub struct Bmc(host::Bmc);
+
+/// The resources of a collection, in its order.
+#[derive(Debug, Default, Deserialize)]
+pub struct Members {
+    pub members: Vec<Value>,
+    /// Links to members that could not be read.
+    pub failed: Vec<String>,
+}
+
+/// A BMC's answer, whatever its status.
+#[derive(Debug)]
+pub struct Reply {
+    request: String,
+    pub status: u16,
+    pub location: Option<String>,
+    /// Null if there was none, or if it was not JSON.
+    pub body: Value,
+}
+
+impl Bmc {
+    pub fn open(target: &BmcTarget) -> Result<Self> {
+        Ok(Self(host::Bmc::open(&encode(target))?))
+    }
+
+    pub fn get(&self, link: &str, max_age: Duration) -> Result<Reply> {
+        self.read(link, &ReadOptions { max_age_ms: millis(max_age), ..ReadOptions::default() })
+    }
+
+    /// Also has the host poll the resource, and wake this key when one of `fields` changes.
+    pub fn watch(&self, link: &str, max_age: Duration, interval: Duration, fields: &[&str]) -> Result<Reply> {
+        let poll = Poll { interval_ms: millis(interval), fields: fields.iter().map(|field| (*field).into()).collect() };
+        self.read(link, &ReadOptions { max_age_ms: millis(max_age), members: false, poll: Some(poll) })
+    }
+
+    pub fn members(&self, link: &str, max_age: Duration) -> Result<Members> {
+        let reply = self.read(link, &ReadOptions { max_age_ms: millis(max_age), members: true, poll: None })?;
+        serde_json::from_value(reply.success()?).map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))
+    }
+
+    /// `subject` is the object that stands for the hardware affected.
+    pub fn send(&self, method: Method, link: &str, body: &Value, subject: &ObjectRef) -> Result<Reply> {
+        let wire = match method {
+            Method::Post => host::Method::Post,
+            Method::Patch => host::Method::Patch,
+            Method::Put => host::Method::Put,
+            Method::Delete => host::Method::Delete,
+            Method::Get => return self.get(link, FRESH),
+        };
+        let options = SendOptions { subjects: vec![subject.clone()] };
+        Ok(Reply::new(method, link, self.0.send(wire, path_of(link), &encode(body), &encode(&options))?))
+    }
+
+    fn read(&self, link: &str, options: &ReadOptions) -> Result<Reply> {
+        Ok(Reply::new(Method::Get, link, self.0.read(path_of(link), &encode(options))?))
+    }
+}
+
+/// A link may name a host, but requests go to the BMC that was opened.
+pub fn path_of(link: &str) -> &str {
+    let after_scheme = ["https://", "http://", "//"].iter().find_map(|prefix| link.strip_prefix(prefix));
+    after_scheme.map_or(link, |rest| rest.find('/').map_or("/", |slash| &rest[slash..]))
+}
+
+/// The link that a property holds.
+pub fn link(property: &Value) -> Option<&str> {
+    property["@odata.id"].as_str()
+}
+
+impl Reply {
+    fn new(method: Method, link: &str, reply: host::Reply) -> Self {
+        let body = serde_json::from_slice(&reply.body).unwrap_or_default();
+        Self { request: format!("{method} {link}"), status: reply.status, location: reply.location, body }
+    }
+
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    /// The body, or else an error that quotes the BMC.
+    pub fn success(self) -> Result<Value> {
+        if self.is_success() { Ok(self.body) } else { Err(self.refusal()) }
+    }
+
+    pub fn refusal(&self) -> Error {
+        let details = self.messages().filter_map(|message| message["Message"].as_str().or_else(|| message_id(message)));
+        let details: Vec<_> = details.collect();
+        let summary = self.body["error"]["message"].as_str().unwrap_or("no reason given");
+        let said = if details.is_empty() { summary.into() } else { details.join(" ") };
+        let kind = match self.status {
+            404 | 410 => ErrorKind::NotFound,
+            500.. => ErrorKind::Unreachable,
+            _ => ErrorKind::Invalid,
+        };
+        kind.because(format!("the BMC answered {} with {}: {said}", self.request, self.status)).with_reason(REFUSED)
+    }
+
+    /// Whether a message has this id, whatever its registry and version.
+    pub fn says(&self, id: &str) -> bool {
+        self.messages().filter_map(message_id).any(|full| full.rsplit('.').next() == Some(id))
+    }
+
+    fn messages(&self) -> impl Iterator<Item = &Value> {
+        let info = [&self.body["error"], &self.body].map(|holder| &holder["@Message.ExtendedInfo"]);
+        info.into_iter().flat_map(|info| info.as_array().map_or(std::slice::from_ref(info), Vec::as_slice))
+    }
+}
+
+fn message_id(message: &Value) -> Option<&str> {
+    message["MessageId"].as_str().or(message["MessageID"].as_str())
+}

@@ -1,0 +1,140 @@
+use davit_sim::BmcConfig;
+use davit_tests::{Lab, objects::*};
+use serde_json::{Value, json};
+
+fn selecting(rack: &str) -> Value {
+    json!({"serverSelector": {"matchLabels": {"rack": rack}}})
+}
+
+#[test]
+fn a_server_that_must_not_be_bound_is_not_and_the_claim_says_why() {
+    for (change, why) in [
+        (json!({"status": {"powerState": "On"}}), "is not powered off"),
+        (json!({"status": {"state": "Reserved"}}), "is in state \"Reserved\", not Available"),
+        (json!({"spec": {"unclaimable": true}}), "is marked unclaimable"),
+        (json!({"spec": {"serverMaintenanceRef": {"namespace": "default", "name": "m"}}}), "is wanted for maintenance"),
+        (json!({"spec": {"taints": [{"key": "gpu"}]}}), "has the taint \"gpu\", which the claim does not tolerate"),
+    ] {
+        let lab = Lab::default();
+        let server = lab.create(ignored_server("s").with(change));
+        for (name, spec) in [("any", json!({})), ("named", naming(&server))] {
+            let claim = lab.create(claim(name, spec));
+            lab.reach_reason(&claim, &format!("Server s {why}"));
+            assert_eq!(lab.events(&claim).len(), 1);
+        }
+        assert_eq!(lab.get(&server)["spec"]["serverClaimRef"], Value::Null);
+    }
+}
+
+#[test]
+fn a_selector_that_is_invalid_or_matches_nothing_is_named() {
+    let lab = Lab::default();
+    lab.create(ignored_server("s"));
+    lab.reach_reason(&lab.create(claim("a", selecting("r9"))), "NoMatchingServer: there is no Server that matches rack=r9");
+    let invalid = json!({"serverSelector": {"matchExpressions": [{"key": "a", "operator": "Near"}]}});
+    lab.reach_reason(&lab.create(claim("b", invalid)), "InvalidSelector: the selector's operator \"Near\"");
+}
+
+#[test]
+fn a_server_that_is_queued_for_maintenance_is_offered_once_that_is_withdrawn() {
+    let lab = Lab::default();
+    let server = lab.create(ignored_server("s"));
+    let queued = lab.create(maintenance("m", &server, json!({})).with(annotation(OPERATION, "ignore")));
+    let claim = lab.create(claim("c", json!({})));
+    lab.reach_reason(&claim, "is wanted for maintenance");
+    lab.delete(&queued);
+    lab.settle();
+    assert_has(&lab.get(&claim), json!({"spec": naming(&server)}));
+}
+
+#[test]
+fn tolerations_follow_kubernetes() {
+    for (toleration, binds) in [
+        (json!({"key": "gpu", "value": "a"}), true),
+        (json!({"key": "gpu", "value": "b"}), false),
+        (json!({"key": "gpu", "operator": "Exists", "effect": "NoBind"}), true),
+        (json!({"key": "gpu", "operator": "Exists", "effect": "Evict"}), false),
+        (json!({"operator": "Exists"}), true),
+    ] {
+        let lab = Lab::default();
+        lab.create(ignored_server("s").with(json!({"spec": {"taints": [{"key": "gpu", "value": "a"}, {"key": "inert", "effect": "Evict"}]}})));
+        let claim = lab.create(claim("c", json!({"tolerations": [toleration]})));
+        lab.settle();
+        assert_eq!(lab.get(&claim)["spec"]["serverRef"].is_object(), binds, "{toleration}");
+    }
+}
+
+#[test]
+fn both_references_are_set_and_nothing_more_until_the_server_is_reserved() {
+    let lab = Lab::default();
+    let server = lab.create(ignored_server("s").with(json!({"spec": {"unknownToUs": 1}})));
+    let claim = lab.create(claim("c", json!({})));
+    lab.pass_seconds(60);
+    assert_has(&lab.get(&server), json!({"spec": {"serverClaimRef": full_ref(&lab.get(&claim)), "power": null, "unknownToUs": 1}}));
+    assert_has(&lab.get(&claim), json!({"spec": naming(&server), "status": {"phase": "Unbound"}}));
+    assert_eq!(lab.list(&BOOT), [Value::Null; 0]);
+}
+
+#[test]
+fn a_stale_cache_does_not_take_a_server_from_its_holder() {
+    let lab = Lab::default();
+    let server = lab.create(ignored_server("s"));
+    let claim = lab.create(claim("c", json!({})));
+    lab.stall_watches();
+    lab.patch(&server, json!({"spec": {"serverClaimRef": {"namespace": "default", "name": "other"}}}));
+    lab.pass_seconds(5);
+    lab.resume_watches();
+    lab.reach_reason(&claim, "Server s is claimed");
+    assert_has(&lab.get(&server), json!({"spec": {"serverClaimRef": {"name": "other"}}}));
+}
+
+#[test]
+fn a_freed_server_wakes_one_claim_that_wants_it_and_not_the_rest() {
+    let lab = Lab::default();
+    for number in 0..40 {
+        lab.create(claim(&format!("c{number}"), selecting(if number % 10 == 0 { "r1" } else { "r2" })));
+    }
+    lab.settle();
+    let server = lab.create(ignored_server("s").with(json!({"metadata": {"labels": {"rack": "r1"}}})));
+    let mut woken: Vec<_> = lab.settle().into_iter().filter(|key| key.kind == CLAIM).map(|key| key.name).collect();
+    woken.dedup();
+    assert_eq!(json!(woken), json!([lab.get(&server)["spec"]["serverClaimRef"]["name"]]));
+}
+
+#[test]
+fn a_bound_claim_keeps_its_boot_configuration_current_and_reports_its_generation() {
+    let lab = Lab::default();
+    let (server, claim) = lab.reserved(BmcConfig::default());
+    lab.patch(&claim, json!({"spec": {"image": "os:2", "ignitionSecretRef": {"name": "ignition"}}}));
+    lab.delete(&local(&BOOT, "claim"));
+    lab.pass_seconds(1);
+    let (boot, claim) = (lab.get(&local(&BOOT, "claim")), lab.get(&claim));
+    assert_has(&boot, json!({"spec": {"image": "os:2", "ignitionSecretRef": {"name": "ignition"}}}));
+    assert_eq!(lab.get(&server)["spec"]["bootConfigurationRef"], full_ref(&boot));
+    assert_has(condition(&claim, "Ready"), json!({"status": "True", "observedGeneration": claim["metadata"]["generation"]}));
+    assert_eq!(claim["status"]["observedGeneration"], claim["metadata"]["generation"]);
+    assert_eq!(lab.take_resets(), [""; 0]);
+}
+
+#[test]
+fn deleting_a_claim_that_only_names_a_server_does_not_release_it() {
+    let lab = Lab::default();
+    let (server, _) = lab.reserved(BmcConfig::default());
+    let hopeful = lab.create(claim("hopeful", naming(&server)));
+    lab.settle();
+    lab.delete(&hopeful);
+    lab.reach(&hopeful, Value::Null);
+    assert_has(&lab.get(&server), json!({"spec": {"power": "On", "serverClaimRef": {"name": "claim"}}}));
+}
+
+#[test]
+fn the_next_claim_gets_a_released_server_only_after_it_is_off() {
+    let lab = Lab::default();
+    let (server, first) = lab.reserved(BmcConfig { power_delay: std::time::Duration::from_secs(30), ..BmcConfig::default() });
+    let second = lab.create(claim("second", json!({})));
+    lab.delete(&first);
+    lab.pass_seconds(29);
+    assert_has(&lab.get(&server), json!({"spec": {"serverClaimRef": null}, "status": {"state": "Reserved"}}));
+    lab.reach_reason(&second, "Bound: ");
+    assert_eq!(lab.take_resets(), ["GracefulShutdown", "On"]);
+}

@@ -1,0 +1,52 @@
+use davit_sim::BmcConfig;
+use davit_testkit::{Outcome, Rig};
+use davit_tests::{Lab, fixtures};
+
+fn obey(act: &str) -> (Rig, Result<Outcome, String>) {
+    let rig = Rig::default();
+    rig.start(&fixtures::rogue('A'), &[]).unwrap();
+    rig.add_bmc(Lab::ORIGIN, BmcConfig::default());
+    let order = rig.create(fixtures::order("order", act, Lab::ORIGIN));
+    let result = rig.reconcile("rogue", &order).map_err(|fault| fault.to_string());
+    (rig, result)
+}
+
+#[test]
+fn a_call_that_exceeds_a_limit_is_stopped_with_the_reason() {
+    for (act, reason) in [
+        ("loop", "it used more than 2s of CPU time in one call"),
+        ("allocate", "it asked for more than 64 MiB of memory in one call"),
+        ("panic", "it crashed: on purpose (at tests/fixtures/rogue/src/lib.rs:"),
+        ("recurse", "it crashed: wasm trap: "),
+        ("flood-log", "it made more than 100 log entries in one call"),
+        ("flood-host", "it made more than 10000 host calls in one call"),
+        ("send-too-much", "it handed the host more than 4 MiB at once"),
+    ] {
+        let fault = obey(act).1.unwrap_err();
+        assert!(fault.starts_with(reason), "{act}: {fault}");
+    }
+}
+
+#[test]
+fn a_call_that_oversteps_its_grant_is_stopped_before_any_effect() {
+    for (act, reason) in [
+        ("delete", "it may not delete ConfigMap default/order"),
+        ("write-elsewhere", "it may not create Secret kube-system/loot"),
+        ("read-secret", "it may not read Secret default/loot"),
+        ("read-secret-cache", "it read Secret (v1) from the cache, and declares no such watch"),
+        ("use-secret", "it may not use Secret default/order"),
+        ("climb-path", "it may not send GET \"/redfish/v1/Systems/..\" to a BMC"),
+        ("power-off", "it may not send POST \"/redfish/v1/Systems/1/Actions/ComputerSystem.Reset\" to a BMC"),
+    ] {
+        let (rig, result) = obey(act);
+        assert_eq!(result, Err(format!("it overstepped its grant: {reason}")));
+        assert_eq!(rig.take_effects(), []);
+        assert_eq!(rig.with_bmc(Lab::ORIGIN, |service| service.requests().len()), 0);
+    }
+}
+
+#[test]
+fn the_reply_to_a_write_is_no_way_to_read() {
+    let (rig, result) = obey("read-by-writing");
+    assert_eq!((result, rig.log()), (Ok(Outcome::Done), vec!["{}".to_owned()]));
+}

@@ -1,0 +1,170 @@
+//! A real API server, as a user sees it. This shares no code with the operator's caches.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use davit_contract::{Kind, ObjectRef};
+use futures::{StreamExt, TryStreamExt};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, WatchEvent, WatchParams};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::objects::{Edit, has, target_of, why};
+
+/// Generous, since a loaded machine is no failure.
+const PATIENCE: Duration = Duration::from_secs(150);
+
+/// Waits until `check` passes. Its last complaint explains a failure.
+pub async fn eventually<T>(mut check: impl AsyncFnMut() -> Result<T, String>) -> T {
+    let started = Instant::now();
+    loop {
+        match check().await {
+            Ok(value) => return value,
+            Err(complaint) => assert!(started.elapsed() < PATIENCE, "gave up waiting: {complaint}"),
+        }
+        // Checks that take long, such as big lists, should not become the load.
+        tokio::time::sleep((started.elapsed() / 10).clamp(Duration::from_millis(20), Duration::from_millis(500))).await;
+    }
+}
+
+#[derive(Clone)]
+pub struct Api(pub kube::Client);
+
+impl Api {
+    pub(crate) fn of(&self, kind: &Kind, namespace: Option<&str>) -> kube::Api<DynamicObject> {
+        let mut resource = ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), kind.version(), &kind.kind));
+        if kind.kind.ends_with("Settings") {
+            resource.plural = kind.kind.to_lowercase();
+        }
+        match namespace {
+            Some(namespace) => kube::Api::namespaced_with(self.0.clone(), namespace, &resource),
+            None => kube::Api::all_with(self.0.clone(), &resource),
+        }
+    }
+
+    /// A server-side apply, not forced, as a GitOps tool would make. The error is the server's text.
+    pub async fn try_apply(&self, object: &Value) -> Result<Value, String> {
+        let target = target_of(object);
+        let api = self.of(&target.kind, target.namespace.as_deref());
+        outcome(api.patch(&target.name, &PatchParams::apply("user"), &Patch::Apply(object)).await)
+    }
+
+    /// Applies the object, and then its status if it has one.
+    pub async fn apply(&self, object: Value) -> ObjectRef {
+        let target = target_of(&object);
+        self.try_apply(&object.clone().with(json!({"status": null}))).await.unwrap();
+        if !object["status"].is_null() {
+            self.set_status(&target, object["status"].clone()).await;
+        }
+        target
+    }
+
+    pub async fn try_patch(&self, target: &ObjectRef, patch: Value) -> Result<Value, String> {
+        outcome(self.of(&target.kind, target.namespace.as_deref()).patch(&target.name, &PatchParams::default(), &Patch::Merge(patch)).await)
+    }
+
+    pub async fn patch(&self, target: &ObjectRef, patch: Value) {
+        self.try_patch(target, patch).await.unwrap();
+    }
+
+    pub async fn set_status(&self, target: &ObjectRef, status: Value) {
+        let api = self.of(&target.kind, target.namespace.as_deref());
+        api.patch_status(&target.name, &PatchParams::default(), &Patch::Merge(json!({"status": status}))).await.unwrap();
+    }
+
+    pub async fn try_delete(&self, target: &ObjectRef) -> Result<(), String> {
+        self.of(&target.kind, target.namespace.as_deref()).delete(&target.name, &Default::default()).await.map(drop).map_err(complaint)
+    }
+
+    /// Also waits until the object is gone.
+    pub async fn delete(&self, target: &ObjectRef) {
+        self.try_delete(target).await.unwrap();
+        self.reach(target, Value::Null).await;
+    }
+
+    /// Null if there is no such object.
+    pub async fn get(&self, target: &ObjectRef) -> Value {
+        json!(self.of(&target.kind, target.namespace.as_deref()).get_opt(&target.name).await.unwrap())
+    }
+
+    pub async fn list(&self, kind: &Kind) -> Vec<Value> {
+        let typed = json!({"apiVersion": kind.api_version, "kind": kind.kind});
+        self.of(kind, None).list(&ListParams::default()).await.unwrap().iter().map(|object| json!(object).with(typed.clone())).collect()
+    }
+
+    /// Waits until the object has these fields, or is gone if `expected` is null.
+    pub async fn reach(&self, target: &ObjectRef, expected: Value) -> Value {
+        self.until(target, &format!("{expected:#}"), |object| object.is_null() == expected.is_null() && has(object, &expected)).await
+    }
+
+    /// Waits until the object's `Ready` condition contains this text.
+    pub async fn reach_reason(&self, target: &ObjectRef, text: &str) -> Value {
+        self.until(target, text, |object| why(object).contains(text)).await
+    }
+
+    /// Waits until exactly this many objects of the kind are as `wanted`, and returns those.
+    pub async fn reach_count(&self, kind: &Kind, count: usize, wanted: impl Fn(&Value) -> bool) -> Vec<Value> {
+        eventually(async || {
+            let (matching, others): (Vec<_>, Vec<_>) = self.list(kind).await.into_iter().partition(&wanted);
+            let complaint = format!("{} of {kind} are as wanted, not {count}; another is {:#}", matching.len(), json!(others.first()));
+            if matching.len() == count { Ok(matching) } else { Err(complaint) }
+        })
+        .await
+    }
+
+    async fn until(&self, target: &ObjectRef, description: &str, wanted: impl Fn(&Value) -> bool) -> Value {
+        eventually(async || {
+            let object = self.get(target).await;
+            if wanted(&object) { Ok(object) } else { Err(format!("{target} should have {description}\nand is {object:#}")) }
+        })
+        .await
+    }
+
+    /// Records every version of every object of the kind from now on, so no passing state is missed.
+    pub async fn history(&self, kind: &Kind) -> History {
+        let api = self.of(kind, None);
+        let since = api.list(&ListParams::default().limit(1)).await.unwrap().metadata.resource_version.unwrap();
+        let mut events = api.watch(&WatchParams::default(), &since).await.unwrap().boxed();
+        let history = History(Arc::default());
+        let versions = history.0.clone();
+        tokio::spawn(async move {
+            while let Ok(Some(event)) = events.try_next().await {
+                if let WatchEvent::Added(object) | WatchEvent::Modified(object) = event {
+                    versions.lock().push(json!(object));
+                }
+            }
+        });
+        history
+    }
+}
+
+pub struct History(Arc<Mutex<Vec<Value>>>);
+
+impl History {
+    /// The values that a field of one object has had, without repeats and absences.
+    pub fn of(&self, name: &str, pointer: &str) -> Vec<String> {
+        let versions = self.0.lock();
+        let own = versions.iter().filter(|version| version["metadata"]["name"] == name);
+        let mut values: Vec<_> = own.filter_map(|version| Some(version.pointer(pointer)?.as_str()?.to_owned())).collect();
+        values.dedup();
+        values
+    }
+
+    /// Waits until the field has had at least this many values.
+    pub async fn reach(&self, name: &str, pointer: &str, count: usize) -> Vec<String> {
+        eventually(async || Some(self.of(name, pointer)).filter(|values| values.len() >= count).ok_or(format!("{:?}", self.of(name, pointer)))).await
+    }
+}
+
+fn outcome(result: kube::Result<DynamicObject>) -> Result<Value, String> {
+    result.map(|object| json!(object)).map_err(complaint)
+}
+
+fn complaint(error: kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => format!("{}: {}", status.code, status.message),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,38 @@
+//! Components to load.
+
+use serde_json::{Value, json};
+
+const BUILT: [(&str, &[u8]); 1] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
+
+pub fn bundled(name: &str) -> &'static [u8] {
+    davit_bundle::component(name).expect("it is bundled")
+}
+
+/// The plugin of `tests/fixtures/rogue`, signing as this edition.
+pub fn rogue(edition: char) -> Vec<u8> {
+    replace(BUILT[0].1, "rogue edition A", &format!("rogue edition {edition}"))
+}
+
+/// Tells the rogue plugin what to do.
+pub fn order(name: &str, act: &str, origin: &str) -> Value {
+    json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"namespace": "default", "name": name, "labels": {"rogue": "true"}},
+        "data": {"act": act, "round": "0", "origin": origin, "username": "foo", "password": "bar"},
+    })
+}
+
+/// Swaps text for other text of the same length, everywhere in a component.
+pub fn replace(component: &[u8], from: &str, to: &str) -> Vec<u8> {
+    let places: Vec<_> = component.windows(from.len()).enumerate().filter(|(_, bytes)| *bytes == from.as_bytes()).collect();
+    assert!(!places.is_empty(), "the component does not hold {from:?}");
+    let mut changed = component.to_vec();
+    places.into_iter().for_each(|(at, _)| changed[at..at + from.len()].copy_from_slice(to.as_bytes()));
+    changed
+}
+
+/// The same code with another digest, by way of an empty custom section.
+pub fn rebuilt(component: &[u8]) -> Vec<u8> {
+    [component, b"\x00\x08\x07rebuilt"].concat()
+}

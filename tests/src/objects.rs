@@ -1,0 +1,146 @@
+//! Objects as users write them, and ways to look into them.
+
+use davit_contract::{Kind, ObjectRef};
+use serde_json::{Value, json};
+
+const METAL: &str = "metal.ironcore.dev/v1alpha1";
+pub const ENDPOINT: Kind = Kind::new(METAL, "Endpoint");
+pub const BMC: Kind = Kind::new(METAL, "BMC");
+pub const BMC_SECRET: Kind = Kind::new(METAL, "BMCSecret");
+pub const SERVER: Kind = Kind::new(METAL, "Server");
+pub const CLAIM: Kind = Kind::new(METAL, "ServerClaim");
+pub const BOOT: Kind = Kind::new(METAL, "ServerBootConfiguration");
+pub const MAINTENANCE: Kind = Kind::new(METAL, "ServerMaintenance");
+pub const BIOS_SETTINGS: Kind = Kind::new(METAL, "BIOSSettings");
+pub const BMC_SETTINGS: Kind = Kind::new(METAL, "BMCSettings");
+pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap");
+pub const SECRET: Kind = Kind::new("v1", "Secret");
+pub const EVENT: Kind = Kind::new("v1", "Event");
+
+pub const OPERATION: &str = "metal.ironcore.dev/operation";
+pub const APPROVAL: &str = "metal.ironcore.dev/maintenance-approval";
+
+/// An object in the namespace `default`.
+pub fn local(kind: &Kind, name: &str) -> ObjectRef {
+    kind.object(Some("default"), name)
+}
+
+pub fn object(target: &ObjectRef, spec: Value) -> Value {
+    let mut object = json!({"apiVersion": target.kind.api_version, "kind": target.kind.kind, "metadata": {"name": target.name}, "spec": spec});
+    if let Some(namespace) = &target.namespace {
+        object["metadata"]["namespace"] = json!(namespace);
+    }
+    object
+}
+
+pub fn target_of(object: &Value) -> ObjectRef {
+    let kind: Kind = serde_json::from_value(json!({"apiVersion": object["apiVersion"], "kind": object["kind"]})).expect("it has a kind");
+    kind.object(object["metadata"]["namespace"].as_str(), object["metadata"]["name"].as_str().expect("it has a name"))
+}
+
+pub trait Edit {
+    /// With a merge patch applied.
+    fn with(self, patch: Value) -> Self;
+}
+
+impl Edit for Value {
+    fn with(mut self, patch: Value) -> Self {
+        json_patch::merge(&mut self, &patch);
+        self
+    }
+}
+
+pub fn annotation(name: &str, value: impl Into<Value>) -> Value {
+    json!({"metadata": {"annotations": {name: value.into()}}})
+}
+
+/// The simulator's login.
+pub fn login() -> Value {
+    davit_dev::fleet::secret("foo", "bar")
+}
+
+pub fn protocol(port: u16) -> Value {
+    json!({"name": "Redfish", "port": port})
+}
+
+/// A BMC on loopback.
+pub fn bmc(name: &str, port: u16) -> Value {
+    let access = json!({"ip": "127.0.0.1", "macAddress": "23:11:8A:33:CF:EA"});
+    object(&BMC.named(name), json!({"access": access, "protocol": protocol(port), "bmcSecretRef": {"name": "simulator"}}))
+}
+
+pub fn inline_server(name: &str, port: u16, uuid: &str) -> Value {
+    let bmc = json!({"address": "127.0.0.1", "protocol": protocol(port), "bmcSecretRef": {"name": "simulator"}});
+    object(&SERVER.named(name), json!({"uuid": uuid, "systemUUID": uuid, "bmc": bmc}))
+}
+
+/// Can be bound, and its own reconciler leaves it alone.
+pub fn ignored_server(name: &str) -> Value {
+    let status = json!({"status": {"state": "Available", "powerState": "Off"}});
+    object(&SERVER.named(name), json!({"uuid": ""})).with(annotation(OPERATION, "ignore")).with(status)
+}
+
+pub fn endpoint(name: &str, mac: &str) -> Value {
+    object(&ENDPOINT.named(name), json!({"macAddress": mac, "ip": "127.0.0.1"}))
+}
+
+/// Says that MAC addresses starting with 23 are BMCs at this port.
+pub fn prefix_file(port: u16) -> String {
+    format!(
+        "macPrefixes:\n  - macPrefix: 23\n    manufacturer: Foo\n    type: bmc\n    protocol: Redfish\n    port: {port}\n    \
+         defaultCredentials:\n      - username: foo\n        password: bar\n    console:\n      type: SSH\n      port: 22\n"
+    )
+}
+
+/// Wants to be powered on.
+pub fn claim(name: &str, spec: Value) -> Value {
+    object(&local(&CLAIM, name), json!({"power": "On", "image": "os:1"}).with(spec))
+}
+
+pub fn naming(server: &ObjectRef) -> Value {
+    json!({"serverRef": {"name": server.name}})
+}
+
+pub fn maintenance(name: &str, server: &ObjectRef, spec: Value) -> Value {
+    object(&local(&MAINTENANCE, name), naming(server).with(spec))
+}
+
+pub fn full_ref(object: &Value) -> Value {
+    let metadata = &object["metadata"];
+    json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "namespace": metadata["namespace"], "name": metadata["name"], "uid": metadata["uid"]})
+}
+
+pub fn is_owned_by(object: &Value, owner: &Value) -> bool {
+    let reference = &object["metadata"]["ownerReferences"][0];
+    reference["uid"] == owner["metadata"]["uid"] && reference["controller"] == true && reference["blockOwnerDeletion"] == true
+}
+
+/// Null if the object has none of this type.
+pub fn condition<'a>(object: &'a Value, r#type: &str) -> &'a Value {
+    let conditions = object["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.into_iter().find(|condition| condition["type"] == r#type).unwrap_or(&Value::Null)
+}
+
+/// `Reason: message` of the `Ready` condition.
+pub fn why(object: &Value) -> String {
+    let ready = condition(object, "Ready");
+    format!("{}: {}", ready["reason"].as_str().unwrap_or_default(), ready["message"].as_str().unwrap_or_default())
+}
+
+/// Whether `actual` has all that `expected` has. A null stands for an absent field.
+pub fn has(actual: &Value, expected: &Value) -> bool {
+    match (actual, expected) {
+        (_, Value::Object(fields)) => fields.iter().all(|(name, field)| has(&actual[name], field)),
+        (Value::Array(actual), Value::Array(expected)) => actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, e)| has(a, e)),
+        _ => actual == expected,
+    }
+}
+
+#[track_caller]
+pub fn assert_has(actual: &Value, expected: Value) {
+    assert!(!actual.is_null() && has(actual, &expected), "expected {expected:#}\nin {actual:#}");
+}
+
+pub fn state(state: &str, power: &str) -> Value {
+    json!({"status": {"state": state, "powerState": power}})
+}

@@ -1,0 +1,156 @@
+//! A real control plane for one test.
+
+use std::{
+    fs,
+    net::Ipv4Addr,
+    ops::Deref,
+    path::{Path, PathBuf},
+};
+
+use davit_contract::{Kind, ObjectRef};
+use davit_dev::{BootController, ControlPlane, Scratch, free_port, metal_crds};
+use davit_sim::{BmcConfig, RunningBmc, Scheme, Simulator};
+use kube::api::ListParams;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::{Api, Operator, objects::*};
+
+/// A control plane takes seconds to start and hundreds of megabytes, so tests share a few.
+static TURNS: Semaphore = Semaphore::const_new(2);
+static SPARE: Mutex<Vec<ControlPlane>> = Mutex::new(Vec::new());
+
+pub struct Stage {
+    pub api: Api,
+    /// Where the operator's registry listens.
+    pub registry: String,
+    pub folder: Scratch,
+    davit: PathBuf,
+    plane: Option<ControlPlane>,
+    is_shared: bool,
+    _turn: SemaphorePermit<'static>,
+}
+
+impl Deref for Stage {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        &self.api
+    }
+}
+
+impl Stage {
+    /// With our CRDs and the simulator's login, and nothing else. It has no garbage collector.
+    pub async fn new(davit: &str) -> Self {
+        let turn = TURNS.acquire().await.unwrap();
+        let spare = SPARE.lock().pop();
+        let is_new = spare.is_none();
+        let mut stage = Self::on(davit, spare, turn).await;
+        if is_new {
+            stage.install(&metal_crds()).await;
+        }
+        stage.wipe().await;
+        stage.apply(login()).await;
+        stage.is_shared = true;
+        stage
+    }
+
+    /// A control plane that no other test has used or will use, without CRDs.
+    pub async fn bare(davit: &str) -> Self {
+        Self::on(davit, None, TURNS.acquire().await.unwrap()).await
+    }
+
+    async fn on(davit: &str, plane: Option<ControlPlane>, turn: SemaphorePermit<'static>) -> Self {
+        let plane = match plane {
+            Some(plane) => plane,
+            None => ControlPlane::start().await.unwrap(),
+        };
+        let (api, folder) = (Api(plane.client().await.unwrap()), Scratch::new().unwrap());
+        fs::create_dir(folder.path().join("plugins")).unwrap();
+        let registry = format!("127.0.0.1:{}", free_port().unwrap());
+        Self { api, registry, folder, davit: davit.into(), plane: Some(plane), is_shared: false, _turn: turn }
+    }
+
+    pub fn plane(&mut self) -> &mut ControlPlane {
+        self.plane.as_mut().expect("only the destructor takes it")
+    }
+
+    pub async fn install(&mut self, crds: &[Value]) {
+        self.plane().install_crds(crds).await.unwrap();
+    }
+
+    pub fn plugin_dir(&self) -> PathBuf {
+        self.folder.path().join("plugins")
+    }
+
+    /// Returns the file's path.
+    pub fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
+        let path = self.folder.path().join(name);
+        fs::write(&path, contents).unwrap();
+        path.display().to_string()
+    }
+
+    /// Starts the operator on loopback. `flags` override the usual ones.
+    pub fn operator(&self, flags: &[&str]) -> Operator {
+        let usual = [
+            format!("--kubeconfig={}", self.plane.as_ref().expect("it is running").kubeconfig().display()),
+            format!("--plugin-dir={}", self.plugin_dir().display()),
+            format!("--registry-url=http://{}", self.registry),
+            format!("--registry-bind-address={}", self.registry),
+        ];
+        let fixed = [
+            "--probe-os-image=fooOS:latest",
+            "--probe-image=foo:latest",
+            "--enforce-first-boot",
+            "--power-polling-interval=50ms",
+            "--health-probe-bind-address=0",
+            "--webhook-host=127.0.0.1",
+            "--bmc-networks=127.0.0.0/8",
+        ];
+        Operator::start(&self.davit, &usual.into_iter().chain(fixed.iter().chain(flags).map(|flag| flag.to_string())).collect::<Vec<_>>())
+    }
+
+    pub fn boot_controller(&self) -> BootController {
+        BootController::start(self.api.0.clone())
+    }
+
+    /// A BMC whose machines register with the operator when they boot from the network.
+    pub async fn simulate(&self, config: BmcConfig, scheme: Scheme) -> RunningBmc {
+        Simulator::new(Some(format!("http://{}", self.registry))).serve(config, (Ipv4Addr::LOCALHOST, 0).into(), scheme).await.unwrap()
+    }
+
+    /// Applies a BMC object for it, and returns its first Server, which does not exist yet.
+    pub async fn plug_in(&self, name: &str, simulated: &RunningBmc) -> ObjectRef {
+        self.apply(davit_dev::fleet::bmc(name, simulated)).await;
+        SERVER.named(&format!("{name}-system-0"))
+    }
+
+    async fn wipe(&self) {
+        let custom = metal_crds().into_iter().map(|crd| {
+            let kind = Kind { kind: crd["spec"]["names"]["kind"].as_str().unwrap().to_owned().into(), ..SERVER };
+            (kind, (crd["spec"]["scope"] == "Namespaced").then_some("default"))
+        });
+        let lease = Kind::new("coordination.k8s.io/v1", "Lease");
+        for (kind, namespace) in custom.chain([CONFIG_MAP, SECRET, EVENT, lease].map(|kind| (kind, Some("default")))) {
+            let api = self.of(&kind, namespace);
+            api.delete_collection(&Default::default(), &ListParams::default()).await.unwrap();
+            for held in api.list(&ListParams::default()).await.unwrap() {
+                self.patch(&kind.object(namespace, &held.metadata.name.unwrap()), json!({"metadata": {"finalizers": null}})).await;
+            }
+        }
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        if self.is_shared && !std::thread::panicking() {
+            SPARE.lock().extend(self.plane.take());
+        }
+    }
+}
+
+/// As `cp` would: in place, and not atomically.
+pub fn copy_plugin(folder: &Path, name: &str, component: &[u8]) {
+    fs::write(folder.join(format!("{name}.wasm")), component).unwrap();
+}
