@@ -9,7 +9,8 @@ fn each_system_gets_a_server_in_collection_order_and_a_deleted_one_returns() {
     let lab = Lab::default();
     lab.plug_in(BmcConfig { tree: Tree::builtin(3), ..BmcConfig::default() });
     lab.settle();
-    let uris = |lab: &Lab| lab.list(&SERVER).iter().map(|server| server["spec"]["systemURI"].clone()).collect::<Vec<_>>();
+    let uris =
+        |lab: &Lab| lab.list(&SERVER).iter().map(|server| server["spec"]["systemURI"].clone()).collect::<Vec<_>>();
     assert_eq!(uris(&lab), ["/redfish/v1/Systems/1", "/redfish/v1/Systems/2", "/redfish/v1/Systems/3"]);
     let uid = lab.get(&SERVER.named("bmc-system-1"))["metadata"]["uid"].clone();
     lab.delete(&SERVER.named("bmc-system-1"));
@@ -23,7 +24,8 @@ fn a_server_keeps_its_machine_when_the_numbering_disagrees() {
     let lab = Lab::default();
     lab.add_bmc(Lab::ORIGIN, BmcConfig { tree: Tree::builtin(2), ..BmcConfig::default() });
     let second = lab.service(|service| service.machines().remove(1));
-    let spec = json!({"uuid": second.uuid, "systemUUID": second.uuid, "systemURI": second.uri, "bmcRef": {"name": "bmc"}});
+    let spec =
+        json!({"uuid": second.uuid, "systemUUID": second.uuid, "systemURI": second.uri, "bmcRef": {"name": "bmc"}});
     let swapped = lab.create(object(&SERVER.named("bmc-system-0"), spec.clone()));
     lab.create(bmc("bmc", Lab::PORT));
     lab.settle();
@@ -74,7 +76,9 @@ fn each_key_comes_from_data_before_string_data_and_a_change_wakes_the_bmc() {
     lab.plug_in(BmcConfig::default());
     lab.reach_reason(&bmc, "InvalidSecret: BMCSecret simulator has no /data/password or /stringData/password");
     assert_eq!(lab.get(&bmc)["status"]["ip"], Value::Null);
-    for (password, reason) in [("YmFyCg==", "a line break at the end"), ("d3Jvbmc=", "Unauthorized"), ("YmFy", "Connected")] {
+    for (password, reason) in
+        [("YmFyCg==", "a line break at the end"), ("d3Jvbmc=", "Unauthorized"), ("YmFy", "Connected")]
+    {
         lab.patch(&secret, json!({"data": {"password": password}, "stringData": {"password": "ignored"}}));
         lab.settle();
         assert!(why(&lab.get(&bmc)).contains(reason), "{}", why(&lab.get(&bmc)));
@@ -86,7 +90,8 @@ fn each_key_comes_from_data_before_string_data_and_a_change_wakes_the_bmc() {
 fn a_bmc_follows_an_endpoint_of_another_name() {
     let lab = Lab::default();
     lab.add_bmc(Lab::ORIGIN, BmcConfig::default());
-    let bmc = lab.create(bmc("bmc", Lab::PORT).with(json!({"spec": {"access": null, "endpointRef": {"name": "port-7"}}})));
+    let bmc =
+        lab.create(bmc("bmc", Lab::PORT).with(json!({"spec": {"access": null, "endpointRef": {"name": "port-7"}}})));
     lab.reach_reason(&bmc, "EndpointNotFound");
     lab.create(endpoint("port-7", "aabb.ccdd.eeff"));
     lab.settle();
@@ -96,7 +101,10 @@ fn a_bmc_follows_an_endpoint_of_another_name() {
 #[test]
 fn bad_access_is_named_on_the_object() {
     for (spec, reason) in [
-        (json!({"access": {"ip": "127.0.0.1/8"}}), "InvalidAddress: \"127.0.0.1/8\" is neither an IP address nor a host name"),
+        (
+            json!({"access": {"ip": "127.0.0.1/8"}}),
+            "InvalidAddress: \"127.0.0.1/8\" is neither an IP address nor a host name",
+        ),
         (json!({"protocol": {"name": "IPMI"}}), "UnknownProtocol: the protocol \"IPMI\""),
         (json!({"protocol": {"port": 70000}}), "InvalidAddress: the port 70000"),
         (json!({"bmcSecretRef": {"name": "other"}}), "SecretNotFound: BMCSecret other does not exist"),
@@ -144,7 +152,13 @@ fn an_ignored_object_gets_not_even_a_status() {
     let lab = Lab::default();
     lab.add_bmc(Lab::ORIGIN, BmcConfig::default());
     let server = SERVER.named("server");
-    for object in [bmc("bmc", Lab::PORT), inline_server("server", Lab::PORT, ""), claim("c", json!({})), endpoint("e", "23"), maintenance("m", &server, json!({}))] {
+    for object in [
+        bmc("bmc", Lab::PORT),
+        inline_server("server", Lab::PORT, ""),
+        claim("c", json!({})),
+        endpoint("e", "23"),
+        maintenance("m", &server, json!({})),
+    ] {
         lab.create(object.with(annotation(OPERATION, "ignore")));
     }
     lab.pass_seconds(300);

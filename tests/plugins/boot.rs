@@ -5,7 +5,12 @@ use serde_json::{Value, json};
 use crate::{quirky, running};
 
 fn boot_order(devices: &[&str]) -> Value {
-    let entries: Vec<_> = devices.iter().enumerate().rev().map(|(place, device)| json!({"name": device, "priority": place, "device": device})).collect();
+    let entries: Vec<_> = devices
+        .iter()
+        .enumerate()
+        .rev()
+        .map(|(place, device)| json!({"name": device, "priority": place, "device": device}))
+        .collect();
     json!({"spec": {"bootOrder": entries}})
 }
 
@@ -37,7 +42,10 @@ fn the_mode_is_not_sent_to_a_bmc_that_has_none_or_has_it_right() {
     for config in [quirky(&[Quirk::Q23a]), BmcConfig::default()] {
         let lab = Lab::default();
         lab.available(config);
-        assert_eq!(lab.take_redfish_bodies()[0], json!({"Boot": {"BootSourceOverrideEnabled": "Once", "BootSourceOverrideTarget": "Pxe"}}));
+        assert_eq!(
+            lab.take_redfish_bodies()[0],
+            json!({"Boot": {"BootSourceOverrideEnabled": "Once", "BootSourceOverrideTarget": "Pxe"}})
+        );
     }
 }
 

@@ -30,7 +30,10 @@ fn a_server_that_must_not_be_bound_is_not_and_the_claim_says_why() {
 fn a_selector_that_is_invalid_or_matches_nothing_is_named() {
     let lab = Lab::default();
     lab.create(ignored_server("s"));
-    lab.reach_reason(&lab.create(claim("a", selecting("r9"))), "NoMatchingServer: there is no Server that matches rack=r9");
+    lab.reach_reason(
+        &lab.create(claim("a", selecting("r9"))),
+        "NoMatchingServer: there is no Server that matches rack=r9",
+    );
     let invalid = json!({"serverSelector": {"matchExpressions": [{"key": "a", "operator": "Near"}]}});
     lab.reach_reason(&lab.create(claim("b", invalid)), "InvalidSelector: the selector's operator \"Near\"");
 }
@@ -57,7 +60,10 @@ fn tolerations_follow_kubernetes() {
         (json!({"operator": "Exists"}), true),
     ] {
         let lab = Lab::default();
-        lab.create(ignored_server("s").with(json!({"spec": {"taints": [{"key": "gpu", "value": "a"}, {"key": "inert", "effect": "Evict"}]}})));
+        lab.create(
+            ignored_server("s")
+                .with(json!({"spec": {"taints": [{"key": "gpu", "value": "a"}, {"key": "inert", "effect": "Evict"}]}})),
+        );
         let claim = lab.create(claim("c", json!({"tolerations": [toleration]})));
         lab.settle();
         assert_eq!(lab.get(&claim)["spec"]["serverRef"].is_object(), binds, "{toleration}");
@@ -70,7 +76,10 @@ fn both_references_are_set_and_nothing_more_until_the_server_is_reserved() {
     let server = lab.create(ignored_server("s").with(json!({"spec": {"unknownToUs": 1}})));
     let claim = lab.create(claim("c", json!({})));
     lab.pass_seconds(60);
-    assert_has(&lab.get(&server), json!({"spec": {"serverClaimRef": full_ref(&lab.get(&claim)), "power": null, "unknownToUs": 1}}));
+    assert_has(
+        &lab.get(&server),
+        json!({"spec": {"serverClaimRef": full_ref(&lab.get(&claim)), "power": null, "unknownToUs": 1}}),
+    );
     assert_has(&lab.get(&claim), json!({"spec": naming(&server), "status": {"phase": "Unbound"}}));
     assert_eq!(lab.list(&BOOT), [Value::Null; 0]);
 }
@@ -111,7 +120,10 @@ fn a_bound_claim_keeps_its_boot_configuration_current_and_reports_its_generation
     let (boot, claim) = (lab.get(&local(&BOOT, "claim")), lab.get(&claim));
     assert_has(&boot, json!({"spec": {"image": "os:2", "ignitionSecretRef": {"name": "ignition"}}}));
     assert_eq!(lab.get(&server)["spec"]["bootConfigurationRef"], full_ref(&boot));
-    assert_has(condition(&claim, "Ready"), json!({"status": "True", "observedGeneration": claim["metadata"]["generation"]}));
+    assert_has(
+        condition(&claim, "Ready"),
+        json!({"status": "True", "observedGeneration": claim["metadata"]["generation"]}),
+    );
     assert_eq!(claim["status"]["observedGeneration"], claim["metadata"]["generation"]);
     assert_eq!(lab.take_resets(), [""; 0]);
 }
@@ -130,7 +142,8 @@ fn deleting_a_claim_that_only_names_a_server_does_not_release_it() {
 #[test]
 fn the_next_claim_gets_a_released_server_only_after_it_is_off() {
     let lab = Lab::default();
-    let (server, first) = lab.reserved(BmcConfig { power_delay: std::time::Duration::from_secs(30), ..BmcConfig::default() });
+    let (server, first) =
+        lab.reserved(BmcConfig { power_delay: std::time::Duration::from_secs(30), ..BmcConfig::default() });
     let second = lab.create(claim("second", json!({})));
     lab.delete(&first);
     lab.pass_seconds(29);

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use crate::{quirky, running};
 
 fn secret_text(lab: &Lab, name: &str, key: &str) -> String {
-    String::from_utf8(BASE64_STANDARD.decode(lab.get(&local(&SECRET, name))["data"][key].as_str().unwrap()).unwrap()).unwrap()
+    String::from_utf8(BASE64_STANDARD.decode(lab.get(&local(&SECRET, name))["data"][key].as_str().unwrap()).unwrap())
+        .unwrap()
 }
 
 fn without_registrations(settings: &[(&'static str, &str)]) -> Lab {
@@ -24,10 +25,15 @@ fn the_keys_parse_the_hash_verifies_and_the_ignition_names_them() {
     lab.marks_boot_ready = false;
     let server = lab.reach(&lab.plug_in(BmcConfig::default()), state("Discovery", "Off"));
     let boot = lab.reach(&local(&BOOT, "bmc-system-0"), json!({"status": {"state": "Pending"}}));
-    assert!(["bmc-system-0", "bmc-system-0-ssh"].iter().all(|name| is_owned_by(&lab.get(&local(&SECRET, name)), &boot)));
+    assert!(
+        ["bmc-system-0", "bmc-system-0-ssh"].iter().all(|name| is_owned_by(&lab.get(&local(&SECRET, name)), &boot))
+    );
 
     let [pem, public, password] = ["pem", "pub", "password"].map(|key| secret_text(&lab, "bmc-system-0-ssh", key));
-    assert_eq!(format!("{}\n", ssh_key::PrivateKey::from_openssh(pem).unwrap().public_key().to_openssh().unwrap()), public);
+    assert_eq!(
+        format!("{}\n", ssh_key::PrivateKey::from_openssh(pem).unwrap().public_key().to_openssh().unwrap()),
+        public
+    );
     assert!(password.len() == 20 && password.chars().all(|c| c.is_ascii_alphanumeric()));
 
     assert_eq!(secret_text(&lab, "bmc-system-0", "format"), "fcos");
@@ -36,7 +42,8 @@ fn the_keys_parse_the_hash_verifies_and_the_ignition_names_them() {
     assert_has(&ignition, json!({"variant": "fcos", "version": "1.3.0", "passwd": {"users": [user]}}));
     assert!(bcrypt::verify(password, ignition["passwd"]["users"][0]["password_hash"].as_str().unwrap()).unwrap());
     let uuid = server["spec"]["systemUUID"].as_str().unwrap();
-    let command = format!("--privileged --network host foo:latest --registry-url=http://localhost:30000 --server-uuid={uuid}\n");
+    let command =
+        format!("--privileged --network host foo:latest --registry-url=http://localhost:30000 --server-uuid={uuid}\n");
     assert!(ignition["systemd"]["units"][1]["contents"].as_str().unwrap().contains(&command));
 }
 
@@ -49,7 +56,8 @@ fn a_template_can_be_replaced_and_a_bad_one_is_refused_at_the_start() {
         (("discovery-ignition-path", "{{.Imag}}"), "the placeholder \".Imag\", which is not one of .Image"),
         (("registry-url", "http://x; reboot"), "has the character ';'"),
     ] {
-        let refusal = Rig::default().start(fixtures::bundled("server"), &[("probe-os-image", "os"), ("registry-url", "http://x"), setting]);
+        let refusal = Rig::default()
+            .start(fixtures::bundled("server"), &[("probe-os-image", "os"), ("registry-url", "http://x"), setting]);
         assert!(refusal.unwrap_err().to_string().contains(cause));
     }
 }
@@ -58,7 +66,8 @@ fn a_template_can_be_replaced_and_a_bad_one_is_refused_at_the_start() {
 fn a_uuid_cannot_inject_anything_into_the_ignition() {
     let lab = Lab::default();
     lab.add_bmc(Lab::ORIGIN, BmcConfig::default());
-    let server = inline_server("server", Lab::PORT, "x\nExecStart=evil").with(json!({"spec": {"systemURI": "/redfish/v1/Systems/1"}}));
+    let server = inline_server("server", Lab::PORT, "x\nExecStart=evil")
+        .with(json!({"spec": {"systemURI": "/redfish/v1/Systems/1"}}));
     lab.reach_reason(&lab.create(server), "InvalidIgnition");
     assert_eq!(lab.list(&SECRET), [Value::Null; 0]);
 }
@@ -123,7 +132,10 @@ fn a_registration_counts_at_once_and_an_unparsable_address_is_skipped() {
     let body = json!({"systemUUID": lab.machine().host_uuid.to_uppercase(), "data": {"networkInterfaces": interfaces}});
     lab.request("POST", "/register", body.to_string().as_bytes());
     lab.settle();
-    assert_has(&lab.get(&server), json!({"status": {"state": "Available", "networkInterfaces": [{"name": "eth0", "ip": "2001:db8::1"}]}}));
+    assert_has(
+        &lab.get(&server),
+        json!({"status": {"state": "Available", "networkInterfaces": [{"name": "eth0", "ip": "2001:db8::1"}]}}),
+    );
 }
 
 #[test]
@@ -159,7 +171,8 @@ fn a_boot_configuration_that_vanishes_is_recreated_or_forgotten() {
 #[test]
 fn somebody_elses_boot_configuration_is_not_overwritten() {
     let lab = Lab::default();
-    let theirs = lab.create(object(&local(&BOOT, "bmc-system-0"), json!({"serverRef": {"name": "other"}, "image": "theirs"})));
+    let theirs =
+        lab.create(object(&local(&BOOT, "bmc-system-0"), json!({"serverRef": {"name": "other"}, "image": "theirs"})));
     lab.reach_reason(&lab.plug_in(BmcConfig::default()), "BootConfigurationTaken");
     assert_has(&lab.get(&theirs), json!({"spec": {"image": "theirs"}}));
 }

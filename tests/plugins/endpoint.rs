@@ -38,7 +38,11 @@ fn a_file_reads_the_same_however_it_was_saved() {
 fn bare_numbers_keep_their_digits() {
     for (prefix, mac) in [("0023", "00:23:00:00:00:01"), ("00e0", "00:E0:4C:00:00:01"), ("1e10", "1e:10:00:00:00:01")] {
         let lab = onboard(&prefix_file(Lab::PORT).replace("23", prefix).replace("bar", "007"), mac);
-        assert_eq!(lab.get(&BMC_SECRET.named("e"))["data"], json!({"username": "Zm9v", "password": "MDA3"}), "{prefix}");
+        assert_eq!(
+            lab.get(&BMC_SECRET.named("e"))["data"],
+            json!({"username": "Zm9v", "password": "MDA3"}),
+            "{prefix}"
+        );
     }
 }
 
@@ -51,7 +55,10 @@ fn a_malformed_file_is_refused_with_the_cause_and_without_its_passwords() {
         (clean.replace("23", "2g"), "entry 1: \"2g\" is not the start of a MAC address"),
         (clean.replace("macPrefixes", "prefixes"), "expected the list macPrefixes, and found \"prefixes\""),
     ] {
-        let refusal = Rig::default().start(fixtures::bundled("endpoint"), &[("mac-prefixes-file", &file)]).unwrap_err().to_string();
+        let refusal = Rig::default()
+            .start(fixtures::bundled("endpoint"), &[("mac-prefixes-file", &file)])
+            .unwrap_err()
+            .to_string();
         assert!(refusal.contains(cause) && !refusal.contains("hunter2"), "{refusal}");
     }
 }
@@ -60,7 +67,10 @@ fn a_malformed_file_is_refused_with_the_cause_and_without_its_passwords() {
 fn the_last_match_wins_and_an_entry_without_a_console_makes_a_bmc_without_one() {
     let last = "  - {macPrefix: 23118a, type: bmc, protocol: RedfishKube, protocolScheme: http, port: 8000, defaultCredentials: [{username: u, password: p}]}\n";
     let lab = onboard(&format!("{}{last}  - {{macPrefix: 23, type: switch}}\n", prefix_file(1)), MAC);
-    assert_has(&lab.get(&BMC.named("e")), json!({"spec": {"protocol": {"name": "RedfishKube", "scheme": "http"}, "consoleProtocol": null}}));
+    assert_has(
+        &lab.get(&BMC.named("e")),
+        json!({"spec": {"protocol": {"name": "RedfishKube", "scheme": "http"}, "consoleProtocol": null}}),
+    );
 }
 
 #[test]
@@ -92,7 +102,9 @@ fn a_duplicate_address_is_refused_however_it_is_spelled() {
     let other = endpoint("other", "23:00:00:00:00:00");
     for mac in [MAC, "23-11-8a-33-cf-ea", "2311.8a33.CFEA"] {
         for old in [&Value::Null, &other] {
-            assert!(matches!(lab.review("endpoint", old, &endpoint("other", mac)), Verdict::Invalid { field, .. } if field == "spec.MACAddress"));
+            assert!(
+                matches!(lab.review("endpoint", old, &endpoint("other", mac)), Verdict::Invalid { field, .. } if field == "spec.MACAddress")
+            );
         }
     }
     assert_eq!(lab.review("endpoint", &Value::Null, &other), Verdict::Allow);

@@ -38,8 +38,9 @@ fn a_claimed_server_is_not_taken_without_a_policy_or_without_approval() {
 fn queued_maintenances_follow_each_other_by_priority_on_one_approval_without_a_gap() {
     let lab = Lab::default();
     let (server, claim) = lab.reserved(BmcConfig::default());
-    let queue = [("low", -1), ("high", 5), ("plain", 0)]
-        .map(|(name, priority)| lab.create(maintenance(name, &server, policy("OwnerApproval").with(json!({"priority": priority})))));
+    let queue = [("low", -1), ("high", 5), ("plain", 0)].map(|(name, priority)| {
+        lab.create(maintenance(name, &server, policy("OwnerApproval").with(json!({"priority": priority}))))
+    });
     lab.settle();
     lab.patch(&claim, annotation(APPROVAL, ""));
     for next in [1, 2, 0] {
@@ -58,10 +59,15 @@ fn the_power_changes_only_once_the_boot_configuration_is_ready_and_an_error_fail
     let mut lab = Lab::default();
     let server = lab.available(BmcConfig::default());
     lab.marks_boot_ready = false;
-    let template = json!({"serverPower": "On", "serverBootConfigurationTemplate": {"name": "t", "spec": naming(&server)}});
+    let template =
+        json!({"serverPower": "On", "serverBootConfigurationTemplate": {"name": "t", "spec": naming(&server)}});
     let (held, boot) = (lab.create(maintenance("m", &server, template)), local(&BOOT, "m"));
     lab.pass_seconds(60);
-    assert_has(&lab.get(&server), state("Maintenance", "Off").with(json!({"spec": {"maintenanceBootConfigurationRef": full_ref(&lab.get(&boot))}})));
+    assert_has(
+        &lab.get(&server),
+        state("Maintenance", "Off")
+            .with(json!({"spec": {"maintenanceBootConfigurationRef": full_ref(&lab.get(&boot))}})),
+    );
     lab.patch(&boot, in_state("Ready"));
     lab.reach(&server, state("Maintenance", "On"));
     lab.patch(&boot, in_state("Error"));
@@ -71,7 +77,10 @@ fn the_power_changes_only_once_the_boot_configuration_is_ready_and_an_error_fail
     assert_has(&lab.get(&held), in_state("Failed"));
     lab.delete(&held);
     lab.reach(&boot, Value::Null);
-    assert_has(&lab.get(&server), json!({"spec": {"serverMaintenanceRef": null, "maintenanceBootConfigurationRef": null}}));
+    assert_has(
+        &lab.get(&server),
+        json!({"spec": {"serverMaintenanceRef": null, "maintenanceBootConfigurationRef": null}}),
+    );
 }
 
 #[test]
@@ -105,7 +114,9 @@ fn the_finalizer_stays_until_the_server_has_been_given_back_even_if_its_claim_is
     lab.settle();
     lab.patch(&claim, json!({"metadata": {"finalizers": null}}));
     lab.delete(&claim);
-    lab.sabotage(|effect| format!("{effect:?}").contains("\"serverMaintenanceRef\": Null").then_some(davit_testkit::Mishap::Denied));
+    lab.sabotage(|effect| {
+        format!("{effect:?}").contains("\"serverMaintenanceRef\": Null").then_some(davit_testkit::Mishap::Denied)
+    });
     lab.delete(&held);
     lab.pass_seconds(10);
     assert!(!lab.get(&held).is_null());

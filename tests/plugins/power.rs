@@ -7,7 +7,9 @@ use crate::quirky;
 
 #[test]
 fn a_machine_that_ignores_a_shutdown_is_forced_off_only_if_that_is_enforced() {
-    for (enforce, resets) in [("false", ["GracefulShutdown", "GracefulShutdown"]), ("true", ["GracefulShutdown", "ForceOff"])] {
+    for (enforce, resets) in
+        [("false", ["GracefulShutdown", "GracefulShutdown"]), ("true", ["GracefulShutdown", "ForceOff"])]
+    {
         let lab = Lab::with(&[("enforce-power-off", enforce)]);
         let (server, claim) = lab.reserved(BmcConfig::default());
         lab.service(|service| service.set_ignores_shutdown(true));
@@ -16,7 +18,10 @@ fn a_machine_that_ignores_a_shutdown_is_forced_off_only_if_that_is_enforced() {
         assert_has(&lab.get(&server), state("Reserved", "On"));
         lab.pass_seconds(2);
         assert_eq!(lab.take_resets(), resets);
-        lab.reach_reason(&server, if enforce == "true" { "Available" } else { "PowerTimedOut: the machine is On, not Off" });
+        lab.reach_reason(
+            &server,
+            if enforce == "true" { "Available" } else { "PowerTimedOut: the machine is On, not Off" },
+        );
     }
 }
 

@@ -13,7 +13,10 @@ fn a_registration_is_stored_replaced_read_back_and_deleted_under_its_exact_key()
     assert_eq!(register(&lab, "a b", json!({"networkInterfaces": [], "unknown": 1})), 201);
     assert_eq!(read("/systems/a%20b"), json!({}));
     register(&lab, "a b", json!({"networkInterfaces": [{"name": "eth0"}]}));
-    assert_eq!(read("/systems/a%20b?x"), json!({"networkInterfaces": [{"name": "eth0", "ipAddress": "", "macAddress": ""}]}));
+    assert_eq!(
+        read("/systems/a%20b?x"),
+        json!({"networkInterfaces": [{"name": "eth0", "ipAddress": "", "macAddress": ""}]})
+    );
     for (method, path, status) in [
         ("GET", "/systems/A%20B", 404),
         ("GET", "/register", 405),
@@ -32,7 +35,9 @@ fn a_registration_is_stored_replaced_read_back_and_deleted_under_its_exact_key()
 fn a_malformed_registration_gets_the_cause_and_writes_nothing() {
     let lab = Lab::default();
     let deep = format!(r#"{{"data": {{"networkInterfaces": {}"#, "[".repeat(30_000));
-    for (body, cause) in [("{", "EOF"), (r#"{"systemUUID": 7}"#, "expected a string"), (&deep, "malformed registration")] {
+    for (body, cause) in
+        [("{", "EOF"), (r#"{"systemUUID": 7}"#, "expected a string"), (&deep, "malformed registration")]
+    {
         let response = lab.request("POST", "/register", body.as_bytes());
         assert!(response.status == 400 && String::from_utf8_lossy(&response.body).contains(cause));
     }

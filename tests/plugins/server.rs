@@ -60,7 +60,10 @@ fn a_reference_to_an_earlier_claim_counts_only_if_the_live_one_names_the_server(
         let (server, old) = lab.reserved(BmcConfig::default());
         lab.patch(&old, json!({"metadata": {"finalizers": null}}));
         lab.delete(&old);
-        let new = lab.create(claim("claim", if names_it { naming(&server) } else { json!({"serverSelector": {"matchLabels": {"a": "b"}}}) }));
+        let new = lab.create(claim(
+            "claim",
+            if names_it { naming(&server) } else { json!({"serverSelector": {"matchLabels": {"a": "b"}}}) },
+        ));
         lab.pass_seconds(60);
         assert_has(&lab.get(&server), if names_it { state("Reserved", "On") } else { state("Available", "Off") });
         assert_has(&lab.get(&new), json!({"status": {"phase": if names_it { "Bound" } else { "Unbound" }}}));
@@ -111,7 +114,11 @@ fn deletion_waits_for_a_maintenance_unless_the_bmc_or_the_inline_login_is_gone()
     for is_inline in [false, true] {
         let lab = Lab::default();
         lab.add_bmc(Lab::ORIGIN, BmcConfig::default());
-        let server = if is_inline { lab.create(inline_server("s", Lab::PORT, &lab.machine().uuid.unwrap())) } else { lab.plug_in(BmcConfig::default()) };
+        let server = if is_inline {
+            lab.create(inline_server("s", Lab::PORT, &lab.machine().uuid.unwrap()))
+        } else {
+            lab.plug_in(BmcConfig::default())
+        };
         lab.create(maintenance("m", &server, json!({})));
         lab.reach(&server, state("Maintenance", "Off"));
         lab.delete(&server);
@@ -127,7 +134,12 @@ fn admission_guards_the_deletion_of_a_server_in_maintenance() {
     let lab = Lab::default();
     let held = ignored_server("s").with(json!({"status": {"state": "Maintenance"}}));
     let forced = |value| held.clone().with(annotation("metal.ironcore.dev/force-update-resource", value));
-    for (server, is_allowed) in [(ignored_server("s"), true), (held.clone(), false), (forced("ForceUpdateInProgress"), false), (forced("ForceUpdateOrDeleteInProgress"), true)] {
+    for (server, is_allowed) in [
+        (ignored_server("s"), true),
+        (held.clone(), false),
+        (forced("ForceUpdateInProgress"), false),
+        (forced("ForceUpdateOrDeleteInProgress"), true),
+    ] {
         assert_eq!(lab.review("server", &server, &Value::Null) == Verdict::Allow, is_allowed, "{server}");
     }
 }

@@ -7,7 +7,9 @@ use std::{
 
 use davit_contract::{Kind, ObjectRef};
 use futures::{StreamExt, TryStreamExt};
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, WatchEvent, WatchParams};
+use kube::api::{
+    ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, WatchEvent, WatchParams,
+};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -62,7 +64,11 @@ impl Api {
     }
 
     pub async fn try_patch(&self, target: &ObjectRef, patch: Value) -> Result<Value, String> {
-        outcome(self.of(&target.kind, target.namespace.as_deref()).patch(&target.name, &PatchParams::default(), &Patch::Merge(patch)).await)
+        outcome(
+            self.of(&target.kind, target.namespace.as_deref())
+                .patch(&target.name, &PatchParams::default(), &Patch::Merge(patch))
+                .await,
+        )
     }
 
     pub async fn patch(&self, target: &ObjectRef, patch: Value) {
@@ -71,11 +77,17 @@ impl Api {
 
     pub async fn set_status(&self, target: &ObjectRef, status: Value) {
         let api = self.of(&target.kind, target.namespace.as_deref());
-        api.patch_status(&target.name, &PatchParams::default(), &Patch::Merge(json!({"status": status}))).await.unwrap();
+        api.patch_status(&target.name, &PatchParams::default(), &Patch::Merge(json!({"status": status})))
+            .await
+            .unwrap();
     }
 
     pub async fn try_delete(&self, target: &ObjectRef) -> Result<(), String> {
-        self.of(&target.kind, target.namespace.as_deref()).delete(&target.name, &Default::default()).await.map(drop).map_err(complaint)
+        self.of(&target.kind, target.namespace.as_deref())
+            .delete(&target.name, &Default::default())
+            .await
+            .map(drop)
+            .map_err(complaint)
     }
 
     /// Also waits until the object is gone.
@@ -91,12 +103,21 @@ impl Api {
 
     pub async fn list(&self, kind: &Kind) -> Vec<Value> {
         let typed = json!({"apiVersion": kind.api_version, "kind": kind.kind});
-        self.of(kind, None).list(&ListParams::default()).await.unwrap().iter().map(|object| json!(object).with(typed.clone())).collect()
+        self.of(kind, None)
+            .list(&ListParams::default())
+            .await
+            .unwrap()
+            .iter()
+            .map(|object| json!(object).with(typed.clone()))
+            .collect()
     }
 
     /// Waits until the object has these fields, or is gone if `expected` is null.
     pub async fn reach(&self, target: &ObjectRef, expected: Value) -> Value {
-        self.until(target, &format!("{expected:#}"), |object| object.is_null() == expected.is_null() && has(object, &expected)).await
+        self.until(target, &format!("{expected:#}"), |object| {
+            object.is_null() == expected.is_null() && has(object, &expected)
+        })
+        .await
     }
 
     /// Waits until the object's `Ready` condition contains this text.
@@ -108,7 +129,11 @@ impl Api {
     pub async fn reach_count(&self, kind: &Kind, count: usize, wanted: impl Fn(&Value) -> bool) -> Vec<Value> {
         eventually(async || {
             let (matching, others): (Vec<_>, Vec<_>) = self.list(kind).await.into_iter().partition(&wanted);
-            let complaint = format!("{} of {kind} are as wanted, not {count}; another is {:#}", matching.len(), json!(others.first()));
+            let complaint = format!(
+                "{} of {kind} are as wanted, not {count}; another is {:#}",
+                matching.len(),
+                json!(others.first())
+            );
             if matching.len() == count { Ok(matching) } else { Err(complaint) }
         })
         .await
@@ -117,7 +142,11 @@ impl Api {
     async fn until(&self, target: &ObjectRef, description: &str, wanted: impl Fn(&Value) -> bool) -> Value {
         eventually(async || {
             let object = self.get(target).await;
-            if wanted(&object) { Ok(object) } else { Err(format!("{target} should have {description}\nand is {object:#}")) }
+            if wanted(&object) {
+                Ok(object)
+            } else {
+                Err(format!("{target} should have {description}\nand is {object:#}"))
+            }
         })
         .await
     }
@@ -147,14 +176,20 @@ impl History {
     pub fn of(&self, name: &str, pointer: &str) -> Vec<String> {
         let versions = self.0.lock();
         let own = versions.iter().filter(|version| version["metadata"]["name"] == name);
-        let mut values: Vec<_> = own.filter_map(|version| Some(version.pointer(pointer)?.as_str()?.to_owned())).collect();
+        let mut values: Vec<_> =
+            own.filter_map(|version| Some(version.pointer(pointer)?.as_str()?.to_owned())).collect();
         values.dedup();
         values
     }
 
     /// Waits until the field has had at least this many values.
     pub async fn reach(&self, name: &str, pointer: &str, count: usize) -> Vec<String> {
-        eventually(async || Some(self.of(name, pointer)).filter(|values| values.len() >= count).ok_or(format!("{:?}", self.of(name, pointer)))).await
+        eventually(async || {
+            Some(self.of(name, pointer))
+                .filter(|values| values.len() >= count)
+                .ok_or(format!("{:?}", self.of(name, pointer)))
+        })
+        .await
     }
 }
 

@@ -25,7 +25,8 @@ pub fn order(name: &str, act: &str, origin: &str) -> Value {
 
 /// Swaps text for other text of the same length, everywhere in a component.
 pub fn replace(component: &[u8], from: &str, to: &str) -> Vec<u8> {
-    let places: Vec<_> = component.windows(from.len()).enumerate().filter(|(_, bytes)| *bytes == from.as_bytes()).collect();
+    let places: Vec<_> =
+        component.windows(from.len()).enumerate().filter(|(_, bytes)| *bytes == from.as_bytes()).collect();
     assert!(!places.is_empty(), "the component does not hold {from:?}");
     let mut changed = component.to_vec();
     places.into_iter().for_each(|(at, _)| changed[at..at + from.len()].copy_from_slice(to.as_bytes()));

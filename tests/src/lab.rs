@@ -37,7 +37,11 @@ impl Lab {
     pub const ORIGIN: &str = "http://127.0.0.1:8000";
 
     pub fn with(settings: &[(&'static str, &str)]) -> Self {
-        let required = [("probe-os-image", "fooOS:latest"), ("probe-image", "foo:latest"), ("registry-url", "http://localhost:30000")];
+        let required = [
+            ("probe-os-image", "fooOS:latest"),
+            ("probe-image", "foo:latest"),
+            ("registry-url", "http://localhost:30000"),
+        ];
         let settings = required.iter().chain(settings).map(|(name, value)| (*name, value.to_string())).collect();
         let lab = Self { rig: Rig::default(), marks_boot_ready: true, settings };
         lab.restart();
@@ -85,14 +89,23 @@ impl Lab {
     pub fn reach_within(&self, limit: Duration, target: &ObjectRef, expected: Value) -> Value {
         let is_reached = |object: &Value| object.is_null() == expected.is_null() && has(object, &expected);
         let reached = self.run(limit, || is_reached(&self.get(target)));
-        assert!(reached, "{target} never had {expected:#}\nit is {:#}\nlog: {:#?}", self.get(target), self.log().iter().rev().take(5).collect::<Vec<_>>());
+        assert!(
+            reached,
+            "{target} never had {expected:#}\nit is {:#}\nlog: {:#?}",
+            self.get(target),
+            self.log().iter().rev().take(5).collect::<Vec<_>>()
+        );
         self.get(target)
     }
 
     /// Runs until the object's `Ready` condition contains this text.
     #[track_caller]
     pub fn reach_reason(&self, target: &ObjectRef, text: &str) {
-        assert!(self.run(PATIENCE, || why(&self.get(target)).contains(text)), "{target} says {:?}, not {text:?}", why(&self.get(target)));
+        assert!(
+            self.run(PATIENCE, || why(&self.get(target)).contains(text)),
+            "{target} says {:?}, not {text:?}",
+            why(&self.get(target))
+        );
     }
 
     pub fn pass_seconds(&self, seconds: u64) {
@@ -101,7 +114,9 @@ impl Lab {
 
     pub fn run(&self, limit: Duration, mut is_done: impl FnMut() -> bool) -> bool {
         self.run_until(limit, || {
-            for boot in self.list(&BOOT).iter().filter(|boot| self.marks_boot_ready && boot["status"]["state"] == "Pending") {
+            for boot in
+                self.list(&BOOT).iter().filter(|boot| self.marks_boot_ready && boot["status"]["state"] == "Pending")
+            {
                 self.patch(&target_of(boot), json!({"status": {"state": "Ready"}}));
             }
             is_done()
@@ -118,7 +133,10 @@ impl Lab {
 
     /// The bodies sent to BMCs since effects were last taken.
     pub fn take_redfish_bodies(&self) -> Vec<Value> {
-        self.take_effects().into_iter().filter_map(|effect| if let Effect::Redfish { body, .. } = effect { Some(body) } else { None }).collect()
+        self.take_effects()
+            .into_iter()
+            .filter_map(|effect| if let Effect::Redfish { body, .. } = effect { Some(body) } else { None })
+            .collect()
     }
 
     /// The reset types among those.
@@ -128,7 +146,8 @@ impl Lab {
 
     /// The reasons of the Events about an object.
     pub fn events(&self, about: &ObjectRef) -> Vec<Value> {
-        let is_about = |event: &&Value| has(&event["involvedObject"], &json!({"kind": about.kind.kind, "name": about.name}));
+        let is_about =
+            |event: &&Value| has(&event["involvedObject"], &json!({"kind": about.kind.kind, "name": about.name}));
         self.list(&EVENT).iter().filter(is_about).map(|event| event["reason"].clone()).collect()
     }
 }

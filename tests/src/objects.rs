@@ -34,7 +34,8 @@ pub fn object(target: &ObjectRef, spec: Value) -> Value {
 }
 
 pub fn target_of(object: &Value) -> ObjectRef {
-    let kind: Kind = serde_json::from_value(json!({"apiVersion": object["apiVersion"], "kind": object["kind"]})).expect("it has a kind");
+    let kind: Kind = serde_json::from_value(json!({"apiVersion": object["apiVersion"], "kind": object["kind"]}))
+        .expect("it has a kind");
     kind.object(object["metadata"]["namespace"].as_str(), object["metadata"]["name"].as_str().expect("it has a name"))
 }
 
@@ -66,7 +67,10 @@ pub fn protocol(port: u16) -> Value {
 /// A BMC on loopback.
 pub fn bmc(name: &str, port: u16) -> Value {
     let access = json!({"ip": "127.0.0.1", "macAddress": "23:11:8A:33:CF:EA"});
-    object(&BMC.named(name), json!({"access": access, "protocol": protocol(port), "bmcSecretRef": {"name": "simulator"}}))
+    object(
+        &BMC.named(name),
+        json!({"access": access, "protocol": protocol(port), "bmcSecretRef": {"name": "simulator"}}),
+    )
 }
 
 pub fn inline_server(name: &str, port: u16, uuid: &str) -> Value {
@@ -112,7 +116,9 @@ pub fn full_ref(object: &Value) -> Value {
 
 pub fn is_owned_by(object: &Value, owner: &Value) -> bool {
     let reference = &object["metadata"]["ownerReferences"][0];
-    reference["uid"] == owner["metadata"]["uid"] && reference["controller"] == true && reference["blockOwnerDeletion"] == true
+    reference["uid"] == owner["metadata"]["uid"]
+        && reference["controller"] == true
+        && reference["blockOwnerDeletion"] == true
 }
 
 /// Null if the object has none of this type.
@@ -131,7 +137,9 @@ pub fn why(object: &Value) -> String {
 pub fn has(actual: &Value, expected: &Value) -> bool {
     match (actual, expected) {
         (_, Value::Object(fields)) => fields.iter().all(|(name, field)| has(&actual[name], field)),
-        (Value::Array(actual), Value::Array(expected)) => actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, e)| has(a, e)),
+        (Value::Array(actual), Value::Array(expected)) => {
+            actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, e)| has(a, e))
+        }
         _ => actual == expected,
     }
 }

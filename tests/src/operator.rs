@@ -21,7 +21,9 @@ impl Operator {
         let log = folder.path().join("log");
         let file = File::create(&log).unwrap();
         // With a temporary folder of its own, it finds no webhook certificate by accident.
-        let process = Process::spawn(davit, |run| run.args(["run", "--zap-encoder=json"]).args(flags).env("TMPDIR", folder.path()).stderr(file));
+        let process = Process::spawn(davit, |run| {
+            run.args(["run", "--zap-encoder=json"]).args(flags).env("TMPDIR", folder.path()).stderr(file)
+        });
         Self { process: process.unwrap(), log, _folder: folder }
     }
 
@@ -31,12 +33,22 @@ impl Operator {
 
     /// The entries that have these fields.
     pub fn entries(&self, expected: Value) -> Vec<Value> {
-        self.text().lines().filter_map(|line| serde_json::from_str(line).ok()).filter(|entry| has(entry, &expected)).collect()
+        self.text()
+            .lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .filter(|entry| has(entry, &expected))
+            .collect()
     }
 
     /// Waits for the `nth` entry with these fields, counting from one.
     pub async fn logs(&self, nth: usize, expected: Value) -> Value {
-        eventually(async || self.entries(expected.clone()).into_iter().nth(nth - 1).ok_or(format!("entry {nth} of {expected} is not logged"))).await
+        eventually(async || {
+            self.entries(expected.clone())
+                .into_iter()
+                .nth(nth - 1)
+                .ok_or(format!("entry {nth} of {expected} is not logged"))
+        })
+        .await
     }
 
     /// Waits until the plugin has been started for the `nth` time.

@@ -108,7 +108,10 @@ impl Stage {
             "--webhook-host=127.0.0.1",
             "--bmc-networks=127.0.0.0/8",
         ];
-        Operator::start(&self.davit, &usual.into_iter().chain(fixed.iter().chain(flags).map(|flag| flag.to_string())).collect::<Vec<_>>())
+        Operator::start(
+            &self.davit,
+            &usual.into_iter().chain(fixed.iter().chain(flags).map(|flag| flag.to_string())).collect::<Vec<_>>(),
+        )
     }
 
     pub fn boot_controller(&self) -> BootController {
@@ -117,7 +120,10 @@ impl Stage {
 
     /// A BMC whose machines register with the operator when they boot from the network.
     pub async fn simulate(&self, config: BmcConfig, scheme: Scheme) -> RunningBmc {
-        Simulator::new(Some(format!("http://{}", self.registry))).serve(config, (Ipv4Addr::LOCALHOST, 0).into(), scheme).await.unwrap()
+        Simulator::new(Some(format!("http://{}", self.registry)))
+            .serve(config, (Ipv4Addr::LOCALHOST, 0).into(), scheme)
+            .await
+            .unwrap()
     }
 
     /// Applies a BMC object for it, and returns its first Server, which does not exist yet.
@@ -136,7 +142,11 @@ impl Stage {
             let api = self.of(&kind, namespace);
             api.delete_collection(&Default::default(), &ListParams::default()).await.unwrap();
             for held in api.list(&ListParams::default()).await.unwrap() {
-                self.patch(&kind.object(namespace, &held.metadata.name.unwrap()), json!({"metadata": {"finalizers": null}})).await;
+                self.patch(
+                    &kind.object(namespace, &held.metadata.name.unwrap()),
+                    json!({"metadata": {"finalizers": null}}),
+                )
+                .await;
             }
         }
     }

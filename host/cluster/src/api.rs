@@ -19,7 +19,9 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 /// A client for the given kubeconfig, or else for the usual one or the pod's service account.
 pub async fn connect(kubeconfig: Option<&Path>) -> Result<Client, Box<dyn std::error::Error + Send + Sync>> {
     let mut config = match kubeconfig {
-        Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?,
+        Some(path) => {
+            Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?
+        }
         None => Config::infer().await?,
     };
     // A retry beneath the gate could send a write that the gate would no longer allow.
@@ -40,7 +42,9 @@ impl Resource {
         let root = group_path(&self.kind)?;
         match namespace {
             None => Ok(format!("{root}/{}", self.plural)),
-            Some(namespace) if self.namespaced => Ok(format!("{root}/namespaces/{}/{}", segment(namespace)?, self.plural)),
+            Some(namespace) if self.namespaced => {
+                Ok(format!("{root}/namespaces/{}/{}", segment(namespace)?, self.plural))
+            }
             Some(_) => Err(ErrorKind::Invalid.because(format!("{} is not namespaced", self.kind))),
         }
     }
@@ -173,7 +177,9 @@ mod tests {
     fn a_name_cannot_reach_another_path() {
         let pods = Resource { kind: Kind::new("v1", "Pod"), plural: "pods".into(), namespaced: true };
         assert_eq!(pods.object_path(Some("ns"), "a b?c#d").unwrap(), "/api/v1/namespaces/ns/pods/a%20b%3Fc%23d");
-        for (namespace, name) in [(Some("ns"), "a/exec"), (Some("ns"), "a%2Fexec"), (Some("ns"), ""), (Some(".."), "a"), (None, "a")] {
+        for (namespace, name) in
+            [(Some("ns"), "a/exec"), (Some("ns"), "a%2Fexec"), (Some("ns"), ""), (Some(".."), "a"), (None, "a")]
+        {
             assert_eq!(pods.object_path(namespace, name).unwrap_err().kind, ErrorKind::Invalid, "{namespace:?} {name}");
         }
         assert!(group_path(&Kind::new("apps/v1/../../../api/v1", "Secret")).is_err());

@@ -18,7 +18,10 @@ pub struct Scope {
 pub enum SyncState {
     Starting,
     /// `era` counts the calls of `Cluster::outdate_caches` before its list began.
-    Synced { namespaced: bool, era: u64 },
+    Synced {
+        namespaced: bool,
+        era: u64,
+    },
     /// The cache is empty or falling behind, for this reason.
     Failing(String),
 }
@@ -38,7 +41,12 @@ pub struct Cache {
 
 impl Cache {
     pub(crate) fn new(scope: Scope) -> Self {
-        Self { scope, state: watch::Sender::new(SyncState::Starting), store: RwLock::default(), observers: RwLock::default() }
+        Self {
+            scope,
+            state: watch::Sender::new(SyncState::Starting),
+            store: RwLock::default(),
+            observers: RwLock::default(),
+        }
     }
 
     pub fn store(&self) -> RwLockReadGuard<'_, Store> {

@@ -122,14 +122,17 @@ impl Cluster {
         let as_davit = |path: &str| with_query(path, &[("fieldManager", FIELD_MANAGER)]);
         let reply = match change {
             Change::Create(document) => {
-                self.api.exchange(Method::POST, &as_davit(&resource.collection_path(namespace)?), JSON, Some(document)).await
+                self.api
+                    .exchange(Method::POST, &as_davit(&resource.collection_path(namespace)?), JSON, Some(document))
+                    .await
             }
             Change::Patch(patch, options) => {
                 let path = if options.status { path + "/status" } else { path };
                 let (path, format) = match &options.apply_as {
-                    Some(manager) => {
-                        (with_query(&path, &[("fieldManager", manager), ("force", "true")]), "application/apply-patch+yaml")
-                    }
+                    Some(manager) => (
+                        with_query(&path, &[("fieldManager", manager), ("force", "true")]),
+                        "application/apply-patch+yaml",
+                    ),
                     None => (as_davit(&path), "application/merge-patch+json"),
                 };
                 self.api.exchange(Method::PATCH, &path, format, Some(patch)).await
@@ -159,7 +162,9 @@ impl Cluster {
     }
 
     fn caches_covering(&self, target: &ObjectRef) -> Vec<Arc<Cache>> {
-        let covers = |scope: &Scope| scope.kind == target.kind && (scope.namespace.is_none() || scope.namespace == target.namespace);
+        let covers = |scope: &Scope| {
+            scope.kind == target.kind && (scope.namespace.is_none() || scope.namespace == target.namespace)
+        };
         let informers = self.informers.lock();
         let covering = informers.iter().filter(|(scope, _)| covers(scope));
         covering.filter_map(|(_, informer)| Some(informer.upgrade()?.cache.clone())).collect()

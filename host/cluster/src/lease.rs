@@ -86,7 +86,9 @@ impl Election {
                     self.standing.send_replace(Standing::LeaderUntil(next_deadline));
                 }
                 (Ok(Ok(false)) | Err(_), Some(_)) => break,
-                (Ok(Err(error)), _) if error.kind != ErrorKind::Conflict => tracing::warn!(%error, "the Lease could not be written"),
+                (Ok(Err(error)), _) if error.kind != ErrorKind::Conflict => {
+                    tracing::warn!(%error, "the Lease could not be written")
+                }
                 _ => {}
             }
             sleep(RETRY).await;
@@ -114,7 +116,8 @@ impl Election {
         let record = lease.as_ref().map_or(&Value::Null, |lease| &lease["spec"]);
         let holder = record["holderIdentity"].as_str().unwrap_or_default();
         let now = format!("{:.6}", Timestamp::now());
-        let mut spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now});
+        let mut spec =
+            json!({"holderIdentity": self.identity, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": now});
         if holder != self.identity {
             self.seen.take_if(|(seen, _)| seen != record);
             let (_, since) = self.seen.get_or_insert_with(|| (record.clone(), Instant::now()));

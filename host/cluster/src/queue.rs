@@ -104,7 +104,8 @@ impl Queue {
             .into_iter()
             .filter(has_room)
             .filter_map(|cause| Some((*self.ready[cause as usize].first_key_value()?.0, cause)));
-        let (ticket, cause) = if (self.turns + 1).is_multiple_of(OLDEST_FIRST_EVERY) { heads.min() } else { heads.next() }?;
+        let (ticket, cause) =
+            if (self.turns + 1).is_multiple_of(OLDEST_FIRST_EVERY) { heads.min() } else { heads.next() }?;
         let key = self.ready[cause as usize][&ticket].clone();
         self.enter(&key, Some(State::Running { again: None }));
         self.turns += 1;

@@ -62,7 +62,9 @@ impl Store {
 
     /// The keys whose indexed fields have these values. Without such an index, none.
     pub fn lookup(&self, fields: &BTreeMap<String, String>) -> impl Iterator<Item = &Key> + use<'_> {
-        let as_indexed = |(field, value): (&String, &String)| (field.clone(), if field.starts_with(FOLD) { fold(value) } else { value.clone() });
+        let as_indexed = |(field, value): (&String, &String)| {
+            (field.clone(), if field.starts_with(FOLD) { fold(value) } else { value.clone() })
+        };
         let (pointers, values): (Fields, Vec<_>) = fields.iter().map(as_indexed).unzip();
         self.indexes.get(&pointers).and_then(|index| index.keys.get(&values)).into_iter().flatten()
     }

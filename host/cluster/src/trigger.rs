@@ -29,7 +29,8 @@ pub fn keys_for(trigger: &Trigger, event: &Event, kind: &Kind, namespaced: bool,
             }
             Keys::NamingItAt(pointer) => {
                 let naming = own.lookup(&[(pointer.clone(), object.key.name.to_string())].into());
-                let in_reach = |key: &&Key| key.namespace.as_ref().zip(object.key.namespace.as_ref()).is_none_or(|(a, b)| a == b);
+                let in_reach =
+                    |key: &&Key| key.namespace.as_ref().zip(object.key.namespace.as_ref()).is_none_or(|(a, b)| a == b);
                 naming.filter(in_reach).cloned().collect()
             }
         }
@@ -77,7 +78,10 @@ mod tests {
             old: Some(object("ns", "c", json!({"ref": {"name": "before"}, "size": 1}))),
             new: Some(object("ns", "c", json!({"ref": {"namespace": "far", "name": "after"}, "size": 1}))),
         };
-        keys_for(&trigger, &event, &PARENT, namespaced, &parents).iter().map(|key| key.of_kind(&PARENT).to_string()).collect()
+        keys_for(&trigger, &event, &PARENT, namespaced, &parents)
+            .iter()
+            .map(|key| key.of_kind(&PARENT).to_string())
+            .collect()
     }
 
     #[test]

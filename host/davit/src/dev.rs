@@ -56,7 +56,8 @@ pub async fn run(args: Args) -> Result<()> {
 
 async fn start(args: Args) -> Result<Stack> {
     let registry = format!("127.0.0.1:{}", free_port()?);
-    let fleet = args.hardware.start(args.bmcs, (Ipv4Addr::LOCALHOST, 0).into(), Some(format!("http://{registry}"))).await?;
+    let fleet =
+        args.hardware.start(args.bmcs, (Ipv4Addr::LOCALHOST, 0).into(), Some(format!("http://{registry}"))).await?;
     eprintln!("Starting etcd, kube-apiserver and the garbage collector.");
     let mut plane = ControlPlane::start().await?;
     plane.install_crds(&metal_crds()).await?;
@@ -74,12 +75,19 @@ async fn start(args: Args) -> Result<Stack> {
         davit.arg(format!("--registry-url=http://{registry}")).arg(format!("--registry-bind-address={registry}"));
         davit.args(&args.operator_flags).env("ENABLE_WEBHOOKS", "false")
     })?;
-    eprintln!("Simulating {} BMCs. Plugins in {} are loaded at once. Ctrl-C removes everything.", fleet.bmcs.len(), plugin_dir.display());
+    eprintln!(
+        "Simulating {} BMCs. Plugins in {} are loaded at once. Ctrl-C removes everything.",
+        fleet.bmcs.len(),
+        plugin_dir.display()
+    );
     println!("export KUBECONFIG={}", plane.kubeconfig().display());
     Ok(Stack { operator, _boot_controller: BootController::start(plane.client().await?), _fleet: fleet, plane })
 }
 
 fn creation(object: &Value) -> Result<Write> {
     let kind: Kind = serde_json::from_value(json!({"apiVersion": object["apiVersion"], "kind": object["kind"]}))?;
-    Ok(Write { target: kind.named(object["metadata"]["name"].as_str().unwrap_or_default()), change: Change::Create(object.clone()) })
+    Ok(Write {
+        target: kind.named(object["metadata"]["name"].as_str().unwrap_or_default()),
+        change: Change::Create(object.clone()),
+    })
 }

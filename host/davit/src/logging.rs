@@ -46,7 +46,10 @@ fn parse_level(text: &str) -> Result<LevelFilter, String> {
 
 impl Args {
     pub fn init(&self) {
-        init(self.zap_log_level, self.zap_encoder.unwrap_or(if self.zap_devel { Format::Console } else { Format::Json }));
+        init(
+            self.zap_log_level,
+            self.zap_encoder.unwrap_or(if self.zap_devel { Format::Console } else { Format::Json }),
+        );
     }
 }
 

@@ -55,7 +55,9 @@ fn dispatch() -> Result<ExitCode> {
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(async {
         match command {
-            Command::Run(args) => run::run(*args, matches.subcommand_matches("run").expect("it was matched"), &bundled).await,
+            Command::Run(args) => {
+                run::run(*args, matches.subcommand_matches("run").expect("it was matched"), &bundled).await
+            }
             Command::Dev(args) => dev::run(args).await,
             Command::Sim(args) => sim::run(args).await,
             Command::Plugin(command) => plugin::run(command).await,

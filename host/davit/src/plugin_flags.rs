@@ -11,7 +11,8 @@ use crate::go_flags::Switch;
 
 /// Plugins that declare the same name share one flag.
 fn settings(manifests: &[Manifest]) -> impl Iterator<Item = &Setting> {
-    let by_name: BTreeMap<_, _> = manifests.iter().flat_map(|manifest| &manifest.settings).map(|setting| (&setting.name, setting)).collect();
+    let by_name: BTreeMap<_, _> =
+        manifests.iter().flat_map(|manifest| &manifest.settings).map(|setting| (&setting.name, setting)).collect();
     by_name.into_values()
 }
 

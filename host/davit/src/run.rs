@@ -103,9 +103,12 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
         plugin_flags::check(&settings, manifest, args.plugin_dir.is_some())?;
         uses_plain_http |= settings.resolve(manifest)?.get("insecure").is_some_and(|insecure| *insecure == true);
     }
-    let read_ca = |file: &PathBuf| fs::read(file).with_context(|| format!("cannot read --bmc-ca-file {}", file.display()));
+    let read_ca =
+        |file: &PathBuf| fs::read(file).with_context(|| format!("cannot read --bmc-ca-file {}", file.display()));
     let ca_pem = args.bmc_ca_file.as_ref().map(read_ca).transpose()?;
-    let client = davit_cluster::connect(args.kubeconfig.as_deref()).await.map_err(|cause| anyhow!("cannot use the kubeconfig: {cause}"))?;
+    let client = davit_cluster::connect(args.kubeconfig.as_deref())
+        .await
+        .map_err(|cause| anyhow!("cannot use the kubeconfig: {cause}"))?;
 
     if uses_plain_http {
         tracing::warn!("passwords go in clear to BMCs that name no scheme; pass --insecure=false to use HTTPS");
@@ -123,7 +126,11 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
         plugin_dir: args.plugin_dir,
         settings,
         compiler: Compiler::in_child(own_executable()?, COMPILE, args.compile_cache),
-        redfish: davit_redfish::Config { networks: args.bmc_networks.unwrap_or_default(), ca_pem, ..Default::default() },
+        redfish: davit_redfish::Config {
+            networks: args.bmc_networks.unwrap_or_default(),
+            ca_pem,
+            ..Default::default()
+        },
         lease: args.leader_elect.then(|| LeaseConfig { namespace, name: LEASE_NAME.into() }),
         webhook: args.webhook.config(),
         health_address: Some(args.health_probe_bind_address).filter(|address| !matches!(address.as_str(), "0" | "")),
@@ -159,7 +166,9 @@ impl Webhook {
         let folder = given.clone().unwrap_or_else(|| env::temp_dir().join("k8s-webhook-server/serving-certs"));
         let (certificate, key) = (folder.join(self.webhook_cert_name), folder.join(self.webhook_cert_key));
         if given.is_none() && !certificate.exists() {
-            tracing::warn!("admission webhooks are off for want of a certificate; pass --webhook-cert-path, or set ENABLE_WEBHOOKS=false");
+            tracing::warn!(
+                "admission webhooks are off for want of a certificate; pass --webhook-cert-path, or set ENABLE_WEBHOOKS=false"
+            );
             return None;
         }
         Some(WebhookConfig { address: format!("{}:{}", self.webhook_host, self.webhook_port), certificate, key })

@@ -86,7 +86,8 @@ impl Hardware {
     pub async fn start(self, count: u16, first: SocketAddr, registry_url: Option<String>) -> Result<Fleet> {
         let tree = match &self.capture {
             Some(file) => {
-                let capture = fs::read(file).map_err(anyhow::Error::from).and_then(|json| Ok(Tree::from_capture(&json)?));
+                let capture =
+                    fs::read(file).map_err(anyhow::Error::from).and_then(|json| Ok(Tree::from_capture(&json)?));
                 capture.with_context(|| format!("--capture {}", file.display()))?
             }
             None => Tree::builtin_of(self.vendor, self.systems.into()),

@@ -49,10 +49,20 @@ pub fn free_port() -> Result<u16> {
 fn find(program: &str) -> Result<PathBuf> {
     let executable = env::current_exe()?;
     let assets = env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from);
-    let checkout = executable.ancestors().filter(|folder| folder.join("environment.yml").is_file()).map(|folder| folder.join(".tools/bin"));
+    let checkout = executable
+        .ancestors()
+        .filter(|folder| folder.join("environment.yml").is_file())
+        .map(|folder| folder.join(".tools/bin"));
     let path = env::var_os("PATH").unwrap_or_default();
-    let found = assets.into_iter().chain(checkout).chain(env::split_paths(&path)).map(|folder| folder.join(program)).find(|file| file.is_file());
-    let found = found.with_context(|| format!("{program} was not found: run `make tools`, or put it on PATH or in KUBEBUILDER_ASSETS"))?;
+    let found = assets
+        .into_iter()
+        .chain(checkout)
+        .chain(env::split_paths(&path))
+        .map(|folder| folder.join(program))
+        .find(|file| file.is_file());
+    let found = found.with_context(|| {
+        format!("{program} was not found: run `make tools`, or put it on PATH or in KUBEBUILDER_ASSETS")
+    })?;
     Ok(std::path::absolute(found)?)
 }
 
@@ -98,7 +108,10 @@ impl ControlPlane {
     /// Start it after installing CRDs, or it takes half a minute to notice them.
     pub fn start_garbage_collector(&mut self) -> Result<()> {
         let controllers = "--controllers=garbage-collector-controller,namespace-controller";
-        self.spawn("kube-controller-manager", &["--kubeconfig=kubeconfig", controllers, "--leader-elect=false", "--secure-port=0"])
+        self.spawn(
+            "kube-controller-manager",
+            &["--kubeconfig=kubeconfig", controllers, "--leader-elect=false", "--secure-port=0"],
+        )
     }
 
     /// An administrator's.
@@ -121,11 +134,14 @@ impl ControlPlane {
         let api: Api<DynamicObject> = Api::all_with(self.client().await?, &ApiResource::from_gvk(&kind));
         let text = |crd: &Value, pointer| crd.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
         for crd in crds {
-            api.patch(&text(crd, "/metadata/name"), &PatchParams::apply("davit-dev").force(), &Patch::Apply(crd)).await?;
+            api.patch(&text(crd, "/metadata/name"), &PatchParams::apply("davit-dev").force(), &Patch::Apply(crd))
+                .await?;
         }
         for crd in crds {
-            let [group, version, plural] = ["/spec/group", "/spec/versions/0/name", "/spec/names/plural"].map(|pointer| text(crd, pointer));
-            self.await_path(&format!("/apis/{group}/{version}"), |served| served.contains(&format!("\"{plural}\""))).await?;
+            let [group, version, plural] =
+                ["/spec/group", "/spec/versions/0/name", "/spec/names/plural"].map(|pointer| text(crd, pointer));
+            self.await_path(&format!("/apis/{group}/{version}"), |served| served.contains(&format!("\"{plural}\"")))
+                .await?;
         }
         Ok(())
     }
@@ -145,7 +161,9 @@ impl ControlPlane {
     fn spawn(&mut self, program: &'static str, arguments: &[&str]) -> Result<()> {
         let log = File::create(self.folder().join(format!("{program}.log")))?;
         let output = log.try_clone()?;
-        let process = Process::spawn(find(program)?, |command| command.args(arguments).current_dir(self.folder()).stdout(output).stderr(log))?;
+        let process = Process::spawn(find(program)?, |command| {
+            command.args(arguments).current_dir(self.folder()).stdout(output).stderr(log)
+        })?;
         self.processes.insert(0, (program, process));
         Ok(())
     }
@@ -179,7 +197,9 @@ impl ControlPlane {
             self.check()?;
             match client.request_text(http::Request::get(path).body(Vec::new())?).await {
                 Ok(body) if is_ready(&body) => return Ok(()),
-                last if started.elapsed() > START_TIMEOUT => bail!("the API server did not get {path} ready in {START_TIMEOUT:?}: {last:?}"),
+                last if started.elapsed() > START_TIMEOUT => {
+                    bail!("the API server did not get {path} ready in {START_TIMEOUT:?}: {last:?}")
+                }
                 _ => tokio::time::sleep(Duration::from_millis(50)).await,
             }
         }

@@ -9,7 +9,8 @@ pub fn resolve_login(reference: &CredentialsRef, object: Option<&[u8]>) -> Resul
     let holder = &reference.object;
     let missing = || ErrorKind::NotFound.because(format!("{holder} does not exist")).with_reason("SecretNotFound");
     let object: Value = serde_json::from_slice(object.ok_or_else(missing)?).unwrap_or_default();
-    let invalid = |problem: String| ErrorKind::Invalid.because(format!("{holder} {problem}")).with_reason("InvalidSecret");
+    let invalid =
+        |problem: String| ErrorKind::Invalid.because(format!("{holder} {problem}")).with_reason("InvalidSecret");
     let read = |fields: &[SecretField]| {
         let present = fields.iter().find_map(|field| Some((field, object.pointer(&field.pointer)?.as_str()?)));
         let Some((field, text)) = present else {
@@ -23,7 +24,10 @@ pub fn resolve_login(reference: &CredentialsRef, object: Option<&[u8]>) -> Resul
         let decoded = decoded.ok_or_else(|| invalid(format!("has no UTF-8 text in base64 at {}", field.pointer)))?;
         // Trying it would only spend one of the few logins that a BMC forgives.
         if decoded.ends_with(['\n', '\r']) {
-            return Err(invalid(format!("has a line break at the end of {}, as `echo` without -n leaves", field.pointer)));
+            return Err(invalid(format!(
+                "has a line break at the end of {}, as `echo` without -n leaves",
+                field.pointer
+            )));
         }
         Ok(decoded)
     };

@@ -28,7 +28,8 @@ fn enforce(decision: Result<(), Overstep>) -> Result<(), Fault> {
 impl<W> Gate<W> {
     fn check_cache(&self, kind: &Kind, namespace: Option<&str>) -> Result<&davit_contract::Watch, Fault> {
         let watch = self.manifest.watch(kind);
-        let covering = watch.filter(|watch| watch.namespace.as_deref().zip(namespace).is_none_or(|(own, asked)| own == asked));
+        let covering =
+            watch.filter(|watch| watch.namespace.as_deref().zip(namespace).is_none_or(|(own, asked)| own == asked));
         let watch = covering.ok_or_else(|| {
             let place = namespace.map(|namespace| format!(" in namespace {namespace:?}")).unwrap_or_default();
             Fault::Overstep(format!("it read {kind}{place} from the cache, and declares no such watch"))
@@ -80,7 +81,9 @@ impl<W: World> World for Gate<W> {
 
     async fn write(&mut self, mut write: Write) -> Answer<Bytes> {
         write.change.verbs().iter().try_for_each(|verb| enforce(self.grant.check(*verb, &write.target)))?;
-        if let Change::Create(document) | Change::Patch(document, PatchOptions { apply_as: Some(_), .. }) = &mut write.change {
+        if let Change::Create(document) | Change::Patch(document, PatchOptions { apply_as: Some(_), .. }) =
+            &mut write.change
+        {
             stamp_identity(document, &write.target)?;
         }
         let readable = self.grant.check(Verb::Read, &write.target).is_ok();

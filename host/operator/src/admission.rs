@@ -72,7 +72,8 @@ impl Reviewers {
             return Err(Refusal(StatusCode::METHOD_NOT_ALLOWED, "a review must be posted".into()));
         }
         let malformed = |cause| Refusal(StatusCode::BAD_REQUEST, format!("malformed AdmissionReview: {cause}"));
-        let Review { request } = serde_json::from_slice(&serve::read_body(body, MAX_BODY_BYTES).await?).map_err(malformed)?;
+        let Review { request } =
+            serde_json::from_slice(&serve::read_body(body, MAX_BODY_BYTES).await?).map_err(malformed)?;
         let subject: Subject = serde_json::from_str(request.get()).map_err(malformed)?;
 
         let _turn = self.turns.acquire().await;
@@ -81,7 +82,10 @@ impl Reviewers {
             let reviewed = version.guarded.review(LiveWorld::for_request(version.clone()), request.get().into()).await;
             verdict = reviewed.map_err(|fault| {
                 tracing::error!(plugin = version.name(), path = head.uri.path(), reason = %fault, "plugin stopped");
-                Refusal(StatusCode::INTERNAL_SERVER_ERROR, format!("the plugin {} was stopped: {fault}", version.name()))
+                Refusal(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    format!("the plugin {} was stopped: {fault}", version.name()),
+                )
             })?;
             if verdict != Verdict::Allow {
                 break;

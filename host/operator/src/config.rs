@@ -45,7 +45,9 @@ impl SettingValues {
         Settings::resolve(&manifest.settings, |setting| {
             let given = own.and_then(|own| own.get(&setting.name)).or(self.shared.get(&setting.name)).cloned();
             match given.or_else(|| env::var(setting.env.as_ref()?).ok()).filter(|text| !text.is_empty()) {
-                Some(path) if setting.r#type == SettingType::File => read_text(&path).map(Some).map_err(|cause| format!("{path}: {cause}")),
+                Some(path) if setting.r#type == SettingType::File => {
+                    read_text(&path).map(Some).map_err(|cause| format!("{path}: {cause}"))
+                }
                 text => Ok(text),
             }
         })

@@ -53,7 +53,11 @@ impl Lane {
     /// Ends the polls of the key's previous call.
     pub fn replace_polls(&self, key: &Key, polls: Polls) {
         let mut all = self.polls.lock();
-        if polls.is_empty() { all.remove(key) } else { all.insert(key.clone(), polls) };
+        if polls.is_empty() {
+            all.remove(key)
+        } else {
+            all.insert(key.clone(), polls)
+        };
     }
 }
 
@@ -89,7 +93,8 @@ pub fn subscribe(version: &Arc<Version>, controller: &Controller, namespaced: bo
 /// Starts the controller's calls, until it is aborted. Calls that have started run to their end.
 pub async fn dispatch(version: Arc<Version>, controller: Controller) {
     let (kind, lane) = (&controller.kind, &version.lanes[&controller.kind]);
-    let asked = controller.concurrency_setting.and_then(|name| version.guarded.settings().get(&name).and_then(Value::as_u64));
+    let asked =
+        controller.concurrency_setting.and_then(|name| version.guarded.settings().get(&name).and_then(Value::as_u64));
     let limit = asked.map_or(MAX_CONCURRENT_CALLS, |asked| (asked as usize).clamp(1, MAX_CONCURRENT_CALLS));
     version.host.leadership.acquired().await;
     version.synced().await;
@@ -114,18 +119,28 @@ pub async fn dispatch(version: Arc<Version>, controller: Controller) {
 }
 
 async fn call(version: Arc<Version>, object: ObjectRef, cause: Cause) {
-    let result = version.guarded.reconcile(LiveWorld::for_key(version.clone(), object.clone()), object.clone(), wire_cause(cause)).await;
+    let result = version
+        .guarded
+        .reconcile(LiveWorld::for_key(version.clone(), object.clone()), object.clone(), wire_cause(cause))
+        .await;
     let lane = &version.lanes[&object.kind];
-    let retry_in = lane.queue.lock().finish(&Key::from(&object), next_after(&result), Instant::now()).map(tracing::field::debug);
+    let retry_in =
+        lane.queue.lock().finish(&Key::from(&object), next_after(&result), Instant::now()).map(tracing::field::debug);
     lane.stirred.notify_one();
 
     let plugin = version.name();
     match result {
         Ok(Outcome::Done | Outcome::AgainAfter(_)) => tracing::debug!(plugin, %object, ?cause, "reconciled"),
-        Ok(Outcome::Transient(error)) if error.kind == ErrorKind::Conflict => tracing::debug!(plugin, %object, %error, "conflict"),
+        Ok(Outcome::Transient(error)) if error.kind == ErrorKind::Conflict => {
+            tracing::debug!(plugin, %object, %error, "conflict")
+        }
         _ if !version.may_log() => {}
-        Ok(Outcome::Transient(error)) => tracing::warn!(plugin, %object, reason = error.reason, %error, retry_in, "reconcile failed"),
-        Ok(Outcome::Terminal(error)) => tracing::error!(plugin, %object, reason = error.reason, %error, "reconcile gave up"),
+        Ok(Outcome::Transient(error)) => {
+            tracing::warn!(plugin, %object, reason = error.reason, %error, retry_in, "reconcile failed")
+        }
+        Ok(Outcome::Terminal(error)) => {
+            tracing::error!(plugin, %object, reason = error.reason, %error, "reconcile gave up")
+        }
         Err(fault) => tracing::error!(plugin, %object, reason = %fault, retry_in, "plugin stopped"),
     }
 }

@@ -72,7 +72,8 @@ impl Sockets {
 impl Route {
     async fn answer(&self, request: Request) -> Result<Response, Refusal> {
         let destination = self.to.read().clone();
-        let (version, listener) = destination.ok_or(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the plugin is starting".into()))?;
+        let (version, listener) =
+            destination.ok_or(Refusal(StatusCode::SERVICE_UNAVAILABLE, "the plugin is starting".into()))?;
         let (head, body) = request.into_parts();
         let body = serve::read_body(body, (listener.max_body_bytes as usize).min(MAX_BODY_BYTES)).await?;
         let turn = timeout(QUEUE_TIMEOUT, self.turns.clone().acquire_owned()).await;
@@ -81,7 +82,11 @@ impl Route {
             listener: listener.name.clone(),
             method: head.method.to_string(),
             target: head.uri.path_and_query().map(ToString::to_string).unwrap_or_default(),
-            headers: head.headers.iter().filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.into()))).collect(),
+            headers: head
+                .headers
+                .iter()
+                .filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.into())))
+                .collect(),
             body: body.into(),
         };
         // A task of its own, so that a client that hangs up cannot cut a write short.
@@ -94,14 +99,19 @@ impl Route {
                 }
             })
         });
-        call.await.ok().and_then(Result::ok).ok_or(Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the plugin failed".into()))
+        call.await
+            .ok()
+            .and_then(Result::ok)
+            .ok_or(Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the plugin failed".into()))
     }
 }
 
 fn convert(HttpResponse { status, headers, body }: HttpResponse) -> Result<Response, Fault> {
     // How the body is framed is the server's business.
-    let is_framing = |name: &str| ["content-length", "transfer-encoding"].iter().any(|framing| name.eq_ignore_ascii_case(framing));
+    let is_framing =
+        |name: &str| ["content-length", "transfer-encoding"].iter().any(|framing| name.eq_ignore_ascii_case(framing));
     let own = headers.into_iter().filter(|(name, _)| !is_framing(name));
-    let response = own.fold(http::Response::builder().status(status), |response, (name, value)| response.header(name, value));
+    let response =
+        own.fold(http::Response::builder().status(status), |response, (name, value)| response.header(name, value));
     response.body(body.into()).map_err(|cause| Fault::Contract(format!("malformed HTTP response: {cause}")))
 }

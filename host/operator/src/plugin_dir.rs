@@ -70,12 +70,18 @@ fn scan(folder: &Path) -> io::Result<Listing> {
     let mut listing = Listing::new();
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
-        let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".wasm")).filter(|name| !name.starts_with('.'));
+        let name = path
+            .file_name()
+            .and_then(|name| name.to_str()?.strip_suffix(".wasm"))
+            .filter(|name| !name.starts_with('.'));
         if let Some(name) = name
             && let Ok(file) = fs::metadata(&path)
             && file.is_file()
         {
-            listing.insert(name.into(), PluginFile { stamp: (file.ino(), file.len(), file.ctime(), file.ctime_nsec()), path: path.clone() });
+            listing.insert(
+                name.into(),
+                PluginFile { stamp: (file.ino(), file.len(), file.ctime(), file.ctime_nsec()), path: path.clone() },
+            );
         }
     }
     Ok(listing)

@@ -47,7 +47,8 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
     let open = |path: PathBuf| PluginDir::open(path.clone()).map_err(|cause| RunError::PluginDir(path, cause));
     let plugin_dir = config.plugin_dir.map(open).transpose()?;
     let cluster = Arc::new(Cluster::new(config.client));
-    let mut election = config.lease.map(|lease| Election::new(cluster.clone(), &lease.namespace, &lease.name, identity()));
+    let mut election =
+        config.lease.map(|lease| Election::new(cluster.clone(), &lease.namespace, &lease.name, identity()));
     let host = Arc::new(Host {
         cluster,
         leadership: election.as_ref().map_or_else(Leadership::uncontested, Election::leadership),
@@ -64,7 +65,8 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         servers.push(serve_webhooks(host.clone(), webhook).await?);
     }
     if let Some(address) = config.health_address {
-        servers.push(serve_health(host.clone(), address, config.bundled.iter().map(|(name, _)| *name).collect()).await?);
+        servers
+            .push(serve_health(host.clone(), address, config.bundled.iter().map(|(name, _)| *name).collect()).await?);
     }
     let mut plugins = Plugins::start(host.clone(), config.bundled.into_iter().collect(), plugin_dir);
     tracing::info!("operator started");
@@ -118,8 +120,17 @@ struct Plugins {
 impl Plugins {
     fn start(host: Arc<Host>, bundled: HashMap<&'static str, &'static [u8]>, directory: Option<PluginDir>) -> Self {
         let mut initial: HashMap<_, _> = bundled.keys().map(|name| (name.to_string(), None)).collect();
-        initial.extend(directory.iter().flat_map(|directory| directory.settled.clone()).map(|(name, file)| (name, Some(file))));
-        let mut plugins = Self { host, bundled, directory, files: HashMap::new(), supervisors: JoinSet::new(), stop: CancellationToken::new() };
+        initial.extend(
+            directory.iter().flat_map(|directory| directory.settled.clone()).map(|(name, file)| (name, Some(file))),
+        );
+        let mut plugins = Self {
+            host,
+            bundled,
+            directory,
+            files: HashMap::new(),
+            supervisors: JoinSet::new(),
+            stop: CancellationToken::new(),
+        };
         initial.into_iter().for_each(|(name, file)| plugins.offer(name, file));
         plugins
     }
@@ -170,12 +181,18 @@ async fn serve_webhooks(host: Arc<Host>, config: WebhookConfig) -> Result<AbortO
 }
 
 /// Only bundled plugins count towards readiness, so a bad file cannot take the webhooks down.
-async fn serve_health(host: Arc<Host>, address: String, needed: Vec<&'static str>) -> Result<AbortOnDropHandle<()>, RunError> {
+async fn serve_health(
+    host: Arc<Host>,
+    address: String,
+    needed: Vec<&'static str>,
+) -> Result<AbortOnDropHandle<()>, RunError> {
     let listener = serve::bind(&address).await.map_err(|cause| RunError::Listen(address, cause))?;
     Ok(serve::serve(listener, None, move |request| {
         let missing: Vec<_> = needed.iter().copied().filter(|name| !host.reviewers.is_running(name)).collect();
         std::future::ready(match request.uri().path() {
-            "/readyz" if !missing.is_empty() => serve::text(StatusCode::SERVICE_UNAVAILABLE, &format!("not running: {}", missing.join(", "))),
+            "/readyz" if !missing.is_empty() => {
+                serve::text(StatusCode::SERVICE_UNAVAILABLE, &format!("not running: {}", missing.join(", ")))
+            }
             "/healthz" | "/readyz" => serve::text(StatusCode::OK, "ok"),
             _ => serve::text(StatusCode::NOT_FOUND, "try /healthz or /readyz"),
         })

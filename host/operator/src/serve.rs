@@ -73,7 +73,10 @@ pub fn serve<F: Future<Output = Response> + Send + 'static>(
     }))
 }
 
-async fn converse<F: Future<Output = Response>>(stream: impl AsyncRead + AsyncWrite + Unpin, handler: Arc<impl Fn(Request) -> F>) {
+async fn converse<F: Future<Output = Response>>(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    handler: Arc<impl Fn(Request) -> F>,
+) {
     let service = service_fn(|request| {
         let response = handler(request);
         async { Ok::<_, Infallible>(response.await) }

@@ -68,7 +68,11 @@ impl Supervisor {
     }
 
     /// Follows the plugin's file until `stop`. Fails only if a bundled plugin cannot run at all.
-    pub async fn run(mut self, mut files: watch::Receiver<Option<PluginFile>>, stop: CancellationToken) -> Result<(), (String, Rejection)> {
+    pub async fn run(
+        mut self,
+        mut files: watch::Receiver<Option<PluginFile>>,
+        stop: CancellationToken,
+    ) -> Result<(), (String, Rejection)> {
         let follow = async {
             loop {
                 let file = files.borrow_and_update().clone();
@@ -91,7 +95,9 @@ impl Supervisor {
         if let Some(file) = file {
             match self.prepare(Source::File(file.clone())).await {
                 Ok(plan) => return Ok(plan),
-                Err(cause) => tracing::error!(plugin = self.name, file = %file.path.display(), %cause, "plugin refused"),
+                Err(cause) => {
+                    tracing::error!(plugin = self.name, file = %file.path.display(), %cause, "plugin refused")
+                }
             }
             if self.running.is_some() {
                 return Ok(Plan::Keep);
@@ -105,7 +111,8 @@ impl Supervisor {
 
     async fn prepare(&self, source: Source) -> Result<Plan, Rejection> {
         let bytes = read(&source).await?;
-        if self.running.as_ref().is_some_and(|running| running.version.guarded.plugin().digest() == Digest::of(&bytes)) {
+        if self.running.as_ref().is_some_and(|running| running.version.guarded.plugin().digest() == Digest::of(&bytes))
+        {
             return Ok(Plan::Keep);
         }
         let plugin = self.host.sandbox.load(&bytes, Limits::default()).await?;
@@ -124,10 +131,19 @@ impl Supervisor {
         let mut sockets = Vec::new();
         for listener in &manifest.listeners {
             let address = &listener.address;
-            let bind = || async { self.host.sockets.bind(&self.name, address).await.map_err(|cause| format!("cannot listen on {address}: {cause}")) };
+            let bind = || async {
+                self.host
+                    .sockets
+                    .bind(&self.name, address)
+                    .await
+                    .map_err(|cause| format!("cannot listen on {address}: {cause}"))
+            };
             sockets.push(self.until_it_works(bind).await);
         }
-        let triggers = manifest.controllers.iter().flat_map(|controller| dispatch::subscribe(&version, controller, namespaced[&controller.kind]));
+        let triggers = manifest
+            .controllers
+            .iter()
+            .flat_map(|controller| dispatch::subscribe(&version, controller, namespaced[&controller.kind]));
         let triggers = triggers.collect();
         Ok(Plan::Run(Ready { source, version, sockets, _triggers: triggers }))
     }
@@ -157,7 +173,10 @@ impl Supervisor {
         self.host.reviewers.set(&self.name, next.as_ref().map(|ready| &ready.version));
         if let Some(Ready { source, version, sockets, .. }) = &next {
             let manifest = version.guarded.manifest();
-            sockets.iter().zip(&manifest.listeners).for_each(|(socket, listener)| socket.route_to(version.clone(), listener.clone()));
+            sockets
+                .iter()
+                .zip(&manifest.listeners)
+                .for_each(|(socket, listener)| socket.route_to(version.clone(), listener.clone()));
             for controller in &manifest.controllers {
                 self.dispatchers.spawn(dispatch::dispatch(version.clone(), controller.clone()));
             }
@@ -176,7 +195,11 @@ async fn read(source: &Source) -> std::io::Result<Cow<'static, [u8]>> {
         Source::Bundled(bytes) => Ok(Cow::Borrowed(bytes)),
         Source::File(file) => {
             let mut bytes = Vec::new();
-            tokio::fs::File::open(&file.path).await?.take(MAX_COMPONENT_BYTES as u64 + 1).read_to_end(&mut bytes).await?;
+            tokio::fs::File::open(&file.path)
+                .await?
+                .take(MAX_COMPONENT_BYTES as u64 + 1)
+                .read_to_end(&mut bytes)
+                .await?;
             Ok(Cow::Owned(bytes))
         }
     }

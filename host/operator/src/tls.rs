@@ -25,7 +25,9 @@ struct Certificate {
 pub fn acceptor(certificate: PathBuf, key: PathBuf) -> Result<TlsAcceptor, Cause> {
     #[expect(deprecated, reason = "the project uses ring, which lacks post-quantum key exchange")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder = ServerConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?.with_no_client_auth();
+    let builder = ServerConfig::builder_with_provider(provider.clone())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth();
     let files = [certificate, key];
     let current = Mutex::new(load(&files, &provider)?);
     Ok(Arc::new(builder.with_cert_resolver(Arc::new(Certificate { files, provider, current }))).into())
@@ -34,8 +36,12 @@ pub fn acceptor(certificate: PathBuf, key: PathBuf) -> Result<TlsAcceptor, Cause
 fn load([certificate, key]: &[PathBuf; 2], provider: &CryptoProvider) -> Result<Arc<CertifiedKey>, Cause> {
     let read = |file: &PathBuf| fs::read(file).map_err(|cause| format!("{}: {cause}", file.display()));
     let chain = CertificateDer::pem_slice_iter(&read(certificate)?).collect::<Result<Vec<_>, _>>();
-    let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or(format!("{} holds no PEM certificate", certificate.display()))?;
-    let private = PrivateKeyDer::from_pem_slice(&read(key)?).map_err(|_| format!("{} holds no PEM private key", key.display()))?;
+    let chain = chain
+        .ok()
+        .filter(|chain| !chain.is_empty())
+        .ok_or(format!("{} holds no PEM certificate", certificate.display()))?;
+    let private = PrivateKeyDer::from_pem_slice(&read(key)?)
+        .map_err(|_| format!("{} holds no PEM private key", key.display()))?;
     Ok(Arc::new(CertifiedKey::from_der(chain, private, provider)?))
 }
 

@@ -53,7 +53,11 @@ impl LiveWorld {
             None => Default::default(),
         };
         let (origin, certificate_sha256) = (target.origin.clone(), target.certificate_sha256.clone());
-        let opened = self.version.host.transport.open(Target { origin, credentials: Credentials { username, password }, certificate_sha256 });
+        let opened = self.version.host.transport.open(Target {
+            origin,
+            credentials: Credentials { username, password },
+            certificate_sha256,
+        });
         let bmc = opened.map_err(redfish::error)?;
         self.bmcs.push((target.clone(), bmc.clone()));
         Ok(bmc)
@@ -71,14 +75,21 @@ impl LiveWorld {
 
     fn poll(&mut self, bmc: &Bmc, at: (String, String), poll: Poll, seen: &davit_redfish::Reply) -> Result<(), Fault> {
         let Some(object) = &self.key else { return Ok(()) };
-        if poll.fields.len() > MAX_POLLED_FIELDS || poll.fields.iter().any(|field| field.len() > MAX_POLLED_FIELD_BYTES) {
-            return Err(Fault::Contract(format!("a poll takes at most {MAX_POLLED_FIELDS} fields of {MAX_POLLED_FIELD_BYTES} bytes")));
+        if poll.fields.len() > MAX_POLLED_FIELDS || poll.fields.iter().any(|field| field.len() > MAX_POLLED_FIELD_BYTES)
+        {
+            return Err(Fault::Contract(format!(
+                "a poll takes at most {MAX_POLLED_FIELDS} fields of {MAX_POLLED_FIELD_BYTES} bytes"
+            )));
         }
         let (lane, key) = (Arc::downgrade(&self.version.lanes[&object.kind]), Key::from(object));
         let wake = move || lane.upgrade().into_iter().for_each(|lane| lane.push([key.clone()], Cause::Change));
         let subscription = bmc.watch(&at.1, Duration::from_millis(poll.interval_ms), poll.fields, seen, wake);
         self.polls.insert(at, subscription);
-        if self.polls.len() > MAX_POLLS as usize { Err(Fault::TooMany { what: "polls", limit: MAX_POLLS }) } else { Ok(()) }
+        if self.polls.len() > MAX_POLLS as usize {
+            Err(Fault::TooMany { what: "polls", limit: MAX_POLLS })
+        } else {
+            Ok(())
+        }
     }
 }
 

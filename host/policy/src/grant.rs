@@ -139,7 +139,10 @@ mod tests {
     #[test]
     fn an_admission_rule_is_no_way_to_read() {
         let admission = vec![AdmissionRule { kind: SECRET, operations: vec![Operation::Update] }];
-        assert_eq!(Grant::requested_by(&Manifest { admission, ..manifest() }).unwrap_err(), Overstep::Admission(SECRET));
+        assert_eq!(
+            Grant::requested_by(&Manifest { admission, ..manifest() }).unwrap_err(),
+            Overstep::Admission(SECRET)
+        );
     }
 
     #[test]
@@ -150,7 +153,8 @@ mod tests {
         };
         let by_name = Trigger::new(SECRET, Keys::NamingItAt("/spec/secret".into()));
         assert_eq!(with(by_name.clone()).unwrap().check_cache(&Watch::new(SECRET)), Err(Overstep::Watch(SECRET)));
-        for trigger in [by_name.on_fields(["/data/password"]), Trigger::new(SECRET, Keys::ReferencedAt("/data".into()))] {
+        for trigger in [by_name.on_fields(["/data/password"]), Trigger::new(SECRET, Keys::ReferencedAt("/data".into()))]
+        {
             assert_eq!(with(trigger).unwrap_err(), Overstep::Peek(SECRET));
         }
     }
@@ -159,7 +163,8 @@ mod tests {
     fn listeners_and_reviews_keep_reads_and_lose_the_rest() {
         let full = Grant::requested_by(&manifest()).unwrap();
         let writes = vec![ObjectRule::new(POD, [Verb::Create])];
-        let listener = full.for_listener(&Listener { name: "l".into(), address: ":1".into(), max_body_bytes: 1, writes });
+        let listener =
+            full.for_listener(&Listener { name: "l".into(), address: ":1".into(), max_body_bytes: 1, writes });
         let pod = POD.object(Some("a"), "x");
         for narrowed in [&listener, &full.for_admission()] {
             assert_eq!(narrowed.check(Verb::Read, &pod), Ok(()));

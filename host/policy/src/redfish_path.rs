@@ -42,7 +42,9 @@ mod tests {
 
     #[test]
     fn a_disguised_path_matches_nothing() {
-        for link in ["/a/../b", "/a/..;/b", "/a/%2E%2e/b", "/a/.\t./b", "/a%2fb", "/a\\b", "//host/a", "https://host/a", "a"] {
+        for link in
+            ["/a/../b", "/a/..;/b", "/a/%2E%2e/b", "/a/.\t./b", "/a%2fb", "/a\\b", "//host/a", "https://host/a", "a"]
+        {
             assert!(!matches("/**", link), "{link}");
         }
     }

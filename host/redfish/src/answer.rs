@@ -27,12 +27,8 @@ impl Topic {
     /// The last part of each id that means this. The registry and version before it vary.
     fn ids(self) -> &'static [&'static str] {
         match self {
-            Self::BadCredentials => {
-                &["ResourceAtUriUnauthorized", "UnauthorizedLoginAttempt", "NoValidSession"]
-            }
-            Self::NoSessionSlot => {
-                &["SessionLimitExceeded", "CreateLimitReachedForResource", "RAC0218"]
-            }
+            Self::BadCredentials => &["ResourceAtUriUnauthorized", "UnauthorizedLoginAttempt", "NoValidSession"],
+            Self::NoSessionSlot => &["SessionLimitExceeded", "CreateLimitReachedForResource", "RAC0218"],
             Self::NotReady => &["ServiceTemporarilyUnavailable", "ResourceNotReadyRetry", "SYS518"],
             Self::PasswordChangeRequired => &["PasswordChangeRequired", "SWC1908"],
             Self::PreconditionFailed => &["PreconditionFailed"],
@@ -115,7 +111,6 @@ fn one_or_many(value: &Value) -> &[Value] {
 }
 
 fn short_id(message: &Value) -> Option<&str> {
-    let id =
-        ["MessageId", "MessageID", "code"].into_iter().find_map(|key| message[key].as_str())?;
+    let id = ["MessageId", "MessageID", "code"].into_iter().find_map(|key| message[key].as_str())?;
     id.rsplit('.').next()
 }

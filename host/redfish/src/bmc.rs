@@ -72,11 +72,7 @@ impl Bmc {
     ///
     /// `may_send` is asked before every attempt, once the queueing is over and the connection is
     /// open. Dropping the future abandons the write with its outcome unknown.
-    pub async fn send(
-        &self,
-        write: Write,
-        may_send: impl Fn() -> bool + Send + Sync,
-    ) -> Result<Reply, Error> {
+    pub async fn send(&self, write: Write, may_send: impl Fn() -> bool + Send + Sync) -> Result<Reply, Error> {
         Box::pin(self.client.write(write, &may_send)).await
     }
 

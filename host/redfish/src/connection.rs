@@ -118,8 +118,7 @@ async fn connect(origin: &Origin, config: &Config) -> Result<TcpStream, Error> {
         failure = match timeout(share, TcpStream::connect(address)).await {
             Ok(connected) => match connected.and_then(without_delay) {
                 Ok(stream) => return Ok(stream),
-                Err(error) => Cause::Unreachable
-                    .error(format!("cannot connect to {origin}: {}", error.kind())),
+                Err(error) => Cause::Unreachable.error(format!("cannot connect to {origin}: {}", error.kind())),
             },
             Err(_) => Fault::TimedOut.error(origin),
         };

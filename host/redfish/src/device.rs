@@ -76,9 +76,9 @@ impl Device {
     /// Waits for something that other requests to this BMC hold.
     pub async fn queue<T>(&self, turn: impl Future<Output = T>) -> Result<T, Error> {
         self.check_answering()?;
-        let turn = timeout(self.fleet.config.queue_timeout, turn).await.map_err(|_| {
-            Cause::Busy.error(format!("too many requests are waiting for {}", self.origin))
-        })?;
+        let turn = timeout(self.fleet.config.queue_timeout, turn)
+            .await
+            .map_err(|_| Cause::Busy.error(format!("too many requests are waiting for {}", self.origin)))?;
         self.check_answering().map(|()| turn)
     }
 
@@ -87,10 +87,7 @@ impl Device {
     }
 
     /// Requests that carry a password go one at a time, so a wrong one fails only once.
-    pub async fn password_turn(
-        &self,
-        credentials: &Credentials,
-    ) -> Result<SemaphorePermit<'_>, Error> {
+    pub async fn password_turn(&self, credentials: &Credentials) -> Result<SemaphorePermit<'_>, Error> {
         let turn = self.queue(self.password_turn.acquire()).await?.expect("never closed");
         self.check_login_budget(credentials).map(|()| turn)
     }
@@ -103,15 +100,10 @@ impl Device {
     pub fn explain(&self, credentials: &Credentials, refusal: Refusal) -> Error {
         let (origin, user) = (&self.origin, &credentials.username);
         let (wait, message) = match refusal {
-            Refusal::Rejected(wait) => {
-                (wait, format!("{origin} rejected the password of {user:?}"))
+            Refusal::Rejected(wait) => (wait, format!("{origin} rejected the password of {user:?}")),
+            Refusal::BudgetSpent(wait) => {
+                (wait, format!("logins to {origin} as {user:?} are paused so that the account is not locked"))
             }
-            Refusal::BudgetSpent(wait) => (
-                wait,
-                format!(
-                    "logins to {origin} as {user:?} are paused so that the account is not locked"
-                ),
-            ),
         };
         Cause::Unauthorized.error_for(wait, message)
     }
@@ -134,8 +126,7 @@ impl Device {
     /// The probe carries no secret and believes nothing, so it needs no trust.
     async fn is_heard(&self) -> bool {
         let (config, tls) = (&self.fleet.config, self.fleet.tls.unverified());
-        let Ok(request) = Request::get(service::root()).to_http(&self.origin, &Auth::Anonymous)
-        else {
+        let Ok(request) = Request::get(service::root()).to_http(&self.origin, &Auth::Anonymous) else {
             return true;
         };
         match Connection::open(&self.origin, tls, config).await {

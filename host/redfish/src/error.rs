@@ -112,9 +112,7 @@ impl Failure {
     pub fn of_write(self) -> Error {
         match self {
             Self::NoEffect(error) => error,
-            Self::MaybeActed(error) => {
-                Error::OutcomeUnknown(format!("{error}; the write may have taken effect"))
-            }
+            Self::MaybeActed(error) => Error::OutcomeUnknown(format!("{error}; the write may have taken effect")),
         }
     }
 }

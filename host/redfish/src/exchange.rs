@@ -53,11 +53,7 @@ impl Request<'_> {
         self.method == Method::GET
     }
 
-    pub fn to_http(
-        &self,
-        origin: &Origin,
-        auth: &Auth,
-    ) -> Result<http::Request<Full<Bytes>>, Error> {
+    pub fn to_http(&self, origin: &Origin, auth: &Auth) -> Result<http::Request<Full<Bytes>>, Error> {
         let mut request = http::Request::builder()
             .method(&self.method)
             .uri(self.link.uri())
@@ -94,11 +90,7 @@ enum Reuse {
 }
 
 impl Client {
-    pub(crate) async fn exchange(
-        &self,
-        request: &Request<'_>,
-        auth: &Auth,
-    ) -> Result<Answer, Failure> {
+    pub(crate) async fn exchange(&self, request: &Request<'_>, auth: &Auth) -> Result<Answer, Failure> {
         let mut request = request.clone();
         for _ in 0..=MAX_REDIRECTS {
             let answer = if request.is_read() {
@@ -137,11 +129,7 @@ impl Client {
         };
         let error = Cause::BadReply.error(format!("{origin} redirects {from} to {place}"));
         // Servers also use 302 for "see other".
-        Err(if answer.status == StatusCode::FOUND {
-            Failure::MaybeActed(error)
-        } else {
-            error.into()
-        })
+        Err(if answer.status == StatusCode::FOUND { Failure::MaybeActed(error) } else { error.into() })
     }
 
     async fn attempt_read(&self, request: &Request<'_>, auth: &Auth) -> Result<Answer, Failure> {
@@ -159,12 +147,7 @@ impl Client {
     }
 
     /// The only place where a caller's request goes on the wire.
-    async fn attempt(
-        &self,
-        request: &Request<'_>,
-        auth: &Auth,
-        reuse: Reuse,
-    ) -> Result<Answer, Failure> {
+    async fn attempt(&self, request: &Request<'_>, auth: &Auth, reuse: Reuse) -> Result<Answer, Failure> {
         let (device, config, origin) = (&self.device, self.config(), self.origin());
         let message = request.to_http(origin, auth)?;
         let password_turn = match auth {
@@ -185,9 +168,7 @@ impl Client {
         let sent = connection.send(message, time_limit, config.max_reply_bytes).await;
 
         match sent.as_ref().map_or_else(|fault| Some(*fault), |answer| answer.body_fault) {
-            None => {
-                self.pool.keep(connection, config.max_requests_per_bmc, &self.fleet().idle_slots)
-            }
+            None => self.pool.keep(connection, config.max_requests_per_bmc, &self.fleet().idle_slots),
             Some(Fault::TimedOut) => device.note_timeout(),
             Some(_) => {}
         }

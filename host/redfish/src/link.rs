@@ -95,9 +95,7 @@ impl fmt::Display for Link {
 
 /// Splits off a leading `scheme://host` or `//host`.
 fn split_origin(link: &str) -> (&str, &str) {
-    let has_prefix = |prefix: &&str| {
-        link.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
-    };
+    let has_prefix = |prefix: &&str| link.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
     let Some(prefix) = ["//", "http://", "https://"].into_iter().find(has_prefix) else {
         return ("", link);
     };

@@ -69,15 +69,11 @@ struct Walk<'a> {
 }
 
 impl Client {
-    pub(crate) async fn members(
-        self: &Arc<Self>,
-        collection: &Link,
-        freshness: Freshness,
-    ) -> Result<Reply, Error> {
+    pub(crate) async fn members(self: &Arc<Self>, collection: &Link, freshness: Freshness) -> Result<Reply, Error> {
         let walk = Walk { client: self, collection, freshness };
-        timeout(self.config().collection_timeout, walk.run()).await.map_err(|_| {
-            Cause::Timeout.error(format!("{collection} on {} took too long to read", self.origin()))
-        })?
+        timeout(self.config().collection_timeout, walk.run())
+            .await
+            .map_err(|_| Cause::Timeout.error(format!("{collection} on {} took too long to read", self.origin())))?
     }
 }
 
@@ -88,9 +84,8 @@ impl Walk<'_> {
             Listing::Refused(reply) => return Ok(reply),
         };
         let config = self.client.config();
-        let mut completed = stream::iter(listed)
-            .map(|member| self.complete(member))
-            .buffered(config.max_requests_per_bmc);
+        let mut completed =
+            stream::iter(listed).map(|member| self.complete(member)).buffered(config.max_requests_per_bmc);
         // Members are kept as text, which is several times smaller than their trees.
         let (mut members, mut failed, mut bytes) = (Vec::new(), Vec::new(), 0);
         while let Some(member) = completed.next().await {
@@ -118,20 +113,19 @@ impl Walk<'_> {
         let Some(parameter) = expansion.parameter() else {
             return self.list_pages(self.collection.clone(), false).await;
         };
-        let is_unsupported =
-            match self.list_pages(self.collection.with_parameter(parameter)?, true).await {
-                Ok(Listing::Members(members)) => return Ok(Listing::Members(members)),
-                // A 500 may be the fault of one member of this one collection.
-                Ok(Listing::Refused(reply)) => reply.status != 500,
-                Err(error) if matches!(error.cause(), Some(Cause::BadReply | Cause::Busy)) => false,
-                Err(error) => {
-                    // Or a BMC that is too slow to expand would time out on every pass.
-                    if error.cause() == Some(Cause::Timeout) {
-                        expansion.give_up();
-                    }
-                    return Err(error);
+        let is_unsupported = match self.list_pages(self.collection.with_parameter(parameter)?, true).await {
+            Ok(Listing::Members(members)) => return Ok(Listing::Members(members)),
+            // A 500 may be the fault of one member of this one collection.
+            Ok(Listing::Refused(reply)) => reply.status != 500,
+            Err(error) if matches!(error.cause(), Some(Cause::BadReply | Cause::Busy)) => false,
+            Err(error) => {
+                // Or a BMC that is too slow to expand would time out on every pass.
+                if error.cause() == Some(Cause::Timeout) {
+                    expansion.give_up();
                 }
-            };
+                return Err(error);
+            }
+        };
         let listing = self.list_pages(self.collection.clone(), false).await?;
         if is_unsupported && matches!(listing, Listing::Members(_)) {
             expansion.give_up();
@@ -161,11 +155,7 @@ impl Walk<'_> {
                     Some(id) if !listed.insert(id.trim_end_matches('/').to_owned()) => {}
                     Some(_) if expanded && is_whole(&entry) => members.push(Member::Whole(entry)),
                     Some(id) => members.push(Member::Linked(id)),
-                    None => members.push(Member::Failed(format!(
-                        "{}#/Members/{}",
-                        self.collection,
-                        members.len()
-                    ))),
+                    None => members.push(Member::Failed(format!("{}#/Members/{}", self.collection, members.len()))),
                 }
                 self.check_limit(members.len(), config.max_members, "members")?;
             }
@@ -201,9 +191,7 @@ impl Walk<'_> {
             Err(error) => return Err(error),
         };
         Ok(match serde_json::from_slice(&reply.body) {
-            Ok(Value::Object(mut resource))
-                if reply.status == 200 && !resource.contains_key("error") =>
-            {
+            Ok(Value::Object(mut resource)) if reply.status == 200 && !resource.contains_key("error") => {
                 if !resource.get(ID).is_some_and(Value::is_string) {
                     resource.insert(ID.into(), id.into());
                 }

@@ -31,9 +31,7 @@ impl FromStr for Networks {
     type Err = ConfigError;
 
     fn from_str(list: &str) -> Result<Self, ConfigError> {
-        let parse = |text: &str| {
-            text.parse().map(unmapped).map_err(|_| ConfigError::Network(text.to_owned()))
-        };
+        let parse = |text: &str| text.parse().map(unmapped).map_err(|_| ConfigError::Network(text.to_owned()));
         let listed = list.split(',').map(str::trim).map(parse).collect::<Result<_, _>>()?;
         Ok(Self { listed: Some(listed) })
     }

@@ -53,21 +53,14 @@ impl Observation {
         let digest = match json {
             None => digest(&reply.body),
             Some(json) if fields.is_empty() => digest(json),
-            Some(json) => {
-                digest(fields.iter().map(|field| json.pointer(field)).collect::<Vec<_>>())
-            }
+            Some(json) => digest(fields.iter().map(|field| json.pointer(field)).collect::<Vec<_>>()),
         };
         Self::Reply { status: reply.status, digest }
     }
 }
 
 impl Subscriber {
-    pub fn new(
-        interval: Duration,
-        fields: Vec<String>,
-        seen: &Reply,
-        on_change: Box<dyn Fn() + Send + Sync>,
-    ) -> Self {
+    pub fn new(interval: Duration, fields: Vec<String>, seen: &Reply, on_change: Box<dyn Fn() + Send + Sync>) -> Self {
         let last = Mutex::new(Observation::of(seen, parse(seen).as_ref(), &fields));
         Self { interval: interval.clamp(MIN_INTERVAL, MAX_INTERVAL), fields, last, on_change }
     }

@@ -31,11 +31,7 @@ impl Flights {
 }
 
 impl Client {
-    pub(crate) async fn read(
-        self: &Arc<Self>,
-        link: &Link,
-        freshness: Freshness,
-    ) -> Result<Reading, Error> {
+    pub(crate) async fn read(self: &Arc<Self>, link: &Link, freshness: Freshness) -> Result<Reading, Error> {
         if let Some(reading) = self.cached(link, freshness) {
             return Ok(reading);
         }

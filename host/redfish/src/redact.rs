@@ -13,8 +13,7 @@ use crate::answer::Answer;
 const REDACTED: &str = "[redacted]";
 
 /// Properties that hold someone's secret, known to us or not.
-const SECRET_PROPERTIES: [&str; 5] =
-    ["Password", "Token", "AuthToken", "SessionToken", "X-Auth-Token"];
+const SECRET_PROPERTIES: [&str; 5] = ["Password", "Token", "AuthToken", "SessionToken", "X-Auth-Token"];
 
 /// The secrets that one request could have shown to the BMC.
 pub(crate) struct Secrets(Vec<String>);
@@ -72,8 +71,7 @@ impl Secrets {
     fn is_secret(&self, property: &str, text: &str) -> bool {
         let is_known = || self.0.iter().any(|secret| secret == text);
         let always = SECRET_PROPERTIES.iter().any(|name| name.eq_ignore_ascii_case(property));
-        (always && !text.is_empty())
-            || (is_known() && (property == "MessageArgs" || suggests_secret(property)))
+        (always && !text.is_empty()) || (is_known() && (property == "MessageArgs" || suggests_secret(property)))
     }
 
     fn scrub_text(&self, text: &mut String, is_complaint: bool) -> bool {

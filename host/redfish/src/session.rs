@@ -49,13 +49,11 @@ impl Client {
         let mut auth = self.authenticate(None).await?;
         let mut answer = self.exchange(request, &auth).await?;
         // A request that was refused for its token had no effect, so a write may be repeated too.
-        if answer.status == StatusCode::UNAUTHORIZED && !answer.says(Topic::PasswordChangeRequired)
-        {
+        if answer.status == StatusCode::UNAUTHORIZED && !answer.says(Topic::PasswordChangeRequired) {
             auth = self.authenticate(token_of(&auth)).await?;
             answer = self.exchange(request, &auth).await?;
         }
-        Secrets::new(self.credentials(), &request.body, &[token_of(&auth), answer.token()])
-            .remove_from(&mut answer);
+        Secrets::new(self.credentials(), &request.body, &[token_of(&auth), answer.token()]).remove_from(&mut answer);
 
         if answer.says(Topic::PasswordChangeRequired) {
             Err(self.password_change_required(&answer).into())
@@ -89,15 +87,11 @@ impl Client {
             .find_map(|argument| argument.as_str()?.parse::<Link>().ok())
             .map(|account| format!(" at {account}"))
             .unwrap_or_default();
-        Cause::PasswordChangeRequired
-            .error(format!("{origin} requires a new password for {user:?}{place}"))
+        Cause::PasswordChangeRequired.error(format!("{origin} requires a new password for {user:?}{place}"))
     }
 
     /// Logs in if there is no session, or if it is still the one whose token was `refused`.
-    pub(crate) async fn authenticate(
-        self: &Arc<Self>,
-        refused: Option<&str>,
-    ) -> Result<Auth, Error> {
+    pub(crate) async fn authenticate(self: &Arc<Self>, refused: Option<&str>) -> Result<Auth, Error> {
         let mut state = self.device.queue(self.sessions.state.clone().lock_owned()).await?;
         if self.fleet().is_shut_down() {
             return Err(shutting_down());
@@ -136,8 +130,7 @@ impl Client {
         let answer = self.exchange(&request, &Auth::Login).await.map_err(Failure::of_read)?;
 
         if let Some(token) = answer.token().filter(|_| answer.status.is_success()) {
-            let link =
-                answer.location().or_else(|| answer.json["@odata.id"].as_str()?.parse().ok());
+            let link = answer.location().or_else(|| answer.json["@odata.id"].as_str()?.parse().ok());
             return Ok(State::Session(Session { token: token.to_owned(), link }));
         }
         tracing::debug!(bmc = %self.origin(), status = answer.status.as_u16(), "no session; using Basic");
@@ -155,9 +148,8 @@ impl Client {
     /// Nothing more can be done about a failure here, and the BMC expires the session in the end.
     async fn end(&self, state: State) {
         if let State::Session(Session { token, link: Some(link) }) = state
-            && let Err(failure) = self
-                .exchange(&Request::new(Method::DELETE, link, Bytes::new()), &Auth::Token(token))
-                .await
+            && let Err(failure) =
+                self.exchange(&Request::new(Method::DELETE, link, Bytes::new()), &Auth::Token(token)).await
         {
             tracing::debug!(bmc = %self.origin(), cause = ?failure.of_read().cause(), "logout failed");
         }

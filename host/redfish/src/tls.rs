@@ -8,10 +8,7 @@ use rustls::client::{Resumption, WebPkiServerVerifier};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{
-    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore,
-    SignatureScheme,
-};
+use rustls::{AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_rustls::TlsConnector;
 
 use crate::ConfigError;
@@ -26,10 +23,7 @@ pub(crate) struct Tls {
 
 impl Tls {
     pub fn new(ca_pem: Option<&[u8]>) -> Result<Self, ConfigError> {
-        #[expect(
-            deprecated,
-            reason = "the project uses ring, which lacks post-quantum key exchange"
-        )]
+        #[expect(deprecated, reason = "the project uses ring, which lacks post-quantum key exchange")]
         let provider = Arc::new(crypto::ring::default_provider());
         let algorithms = provider.signature_verification_algorithms;
         let mut unverified = ClientConfig::builder_with_provider(provider.clone())
@@ -87,9 +81,7 @@ fn authority_verifier(
 pub(crate) fn explain(error: &io::Error) -> Option<String> {
     let reason = match error.get_ref()?.downcast_ref::<rustls::Error>()? {
         rustls::Error::InvalidCertificate(problem) => match problem {
-            CertificateError::ApplicationVerificationFailure => {
-                "its certificate does not match the pin"
-            }
+            CertificateError::ApplicationVerificationFailure => "its certificate does not match the pin",
             CertificateError::UnknownIssuer => "its certificate is not from a trusted authority",
             // rustls words these two with the current time, which would change the message.
             CertificateError::ExpiredContext { .. } => "its certificate has expired",
@@ -97,9 +89,9 @@ pub(crate) fn explain(error: &io::Error) -> Option<String> {
             other => return Some(format!("its certificate is invalid: {other}")),
         },
         rustls::Error::PeerIncompatible(_)
-        | rustls::Error::AlertReceived(
-            AlertDescription::HandshakeFailure | AlertDescription::ProtocolVersion,
-        ) => "it must offer TLS 1.2 or 1.3 with ECDHE; RSA key exchange is not supported",
+        | rustls::Error::AlertReceived(AlertDescription::HandshakeFailure | AlertDescription::ProtocolVersion) => {
+            "it must offer TLS 1.2 or 1.3 with ECDHE; RSA key exchange is not supported"
+        }
         other => return Some(other.to_string()),
     };
     Some(reason.to_owned())
@@ -137,9 +129,7 @@ impl ServerCertVerifier for PinVerifier {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
         match self.pin {
-            Some(_) => {
-                crypto::verify_tls12_signature(message, certificate, signed, &self.algorithms)
-            }
+            Some(_) => crypto::verify_tls12_signature(message, certificate, signed, &self.algorithms),
             None => Ok(HandshakeSignatureValid::assertion()),
         }
     }
@@ -151,9 +141,7 @@ impl ServerCertVerifier for PinVerifier {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
         match self.pin {
-            Some(_) => {
-                crypto::verify_tls13_signature(message, certificate, signed, &self.algorithms)
-            }
+            Some(_) => crypto::verify_tls13_signature(message, certificate, signed, &self.algorithms),
             None => Ok(HandshakeSignatureValid::assertion()),
         }
     }

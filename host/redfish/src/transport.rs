@@ -75,11 +75,7 @@ impl Transport {
             shutdown: CancellationToken::new(),
             config,
         };
-        Ok(Self {
-            fleet: Arc::new(fleet),
-            registry: Arc::default(),
-            sweeper: Arc::new(Once::new()),
-        })
+        Ok(Self { fleet: Arc::new(fleet), registry: Arc::default(), sweeper: Arc::new(Once::new()) })
     }
 
     /// Gives a handle on a BMC, without any I/O. Equal targets share a session and a cache.
@@ -91,9 +87,9 @@ impl Transport {
         self.start_sweeper();
         let Registry { devices, clients } = &mut *self.registry.lock();
         let registered = clients.entry(identity).or_insert_with_key(|identity| {
-            let device = devices.entry(identity.origin.clone()).or_insert_with_key(|origin| {
-                Arc::new(Device::new(self.fleet.clone(), origin.clone()))
-            });
+            let device = devices
+                .entry(identity.origin.clone())
+                .or_insert_with_key(|origin| Arc::new(Device::new(self.fleet.clone(), origin.clone())));
             let client = Client::new(identity.clone(), device.clone());
             Registered { client, last_used: Instant::now() }
         });
@@ -142,9 +138,7 @@ impl Registry {
         });
         let unused = unused.map(|(_, entry)| entry.client).collect();
         // A device outlives its clients for as long as it remembers a failed login.
-        self.devices.retain(|_, device| {
-            !device.clients().is_empty() || !device.logins.lock().is_clear(now)
-        });
+        self.devices.retain(|_, device| !device.clients().is_empty() || !device.logins.lock().is_clear(now));
         unused
     }
 }

@@ -12,15 +12,8 @@ use crate::exchange::{MaySend, Request};
 use crate::{Cause, Error, Link, Method, Reply, Write};
 
 impl Client {
-    pub(crate) async fn write(
-        self: &Arc<Self>,
-        write: Write,
-        may_send: MaySend<'_>,
-    ) -> Result<Reply, Error> {
-        let request = Request {
-            may_send,
-            ..Request::new(write.method.into(), write.path.parse()?, write.body)
-        };
+    pub(crate) async fn write(self: &Arc<Self>, write: Write, may_send: MaySend<'_>) -> Result<Reply, Error> {
+        let request = Request { may_send, ..Request::new(write.method.into(), write.path.parse()?, write.body) };
         let answer = match write.method {
             Method::Patch | Method::Put => self.write_conditionally(request).await?,
             Method::Post | Method::Delete => self.write_once(&request).await?,
@@ -31,10 +24,7 @@ impl Client {
     /// Some BMCs demand `If-Match` and others refuse their own tag, so each spelling is tried in
     /// turn. That is safe because a failed precondition has no effect, and the tag is read again
     /// after each so that a real conflict is never pushed through.
-    async fn write_conditionally(
-        self: &Arc<Self>,
-        mut request: Request<'_>,
-    ) -> Result<Answer, Error> {
+    async fn write_conditionally(self: &Arc<Self>, mut request: Request<'_>) -> Result<Answer, Error> {
         let tag = self.current_tag(&request.link).await?;
         let mut fallbacks = fallbacks(tag.as_deref()).into_iter();
         request.if_match.clone_from(&tag);
@@ -45,9 +35,7 @@ impl Client {
             }
             if self.current_tag(&request.link).await? != tag {
                 let (origin, link) = (self.origin(), &request.link);
-                return Err(Error::Conflict(format!(
-                    "{link} on {origin} changed during the write"
-                )));
+                return Err(Error::Conflict(format!("{link} on {origin} changed during the write")));
             }
             match fallbacks.next() {
                 Some(spelling) => request.if_match = spelling,

@@ -17,8 +17,8 @@ wasmtime::component::bindgen!({
     with: { "davit:operator/redfish.bmc": davit_contract::BmcTarget },
 });
 
-pub use davit::operator::{redfish::Reply, runtime::Level};
 use davit::operator::{redfish, types};
+pub use davit::operator::{redfish::Reply, runtime::Level};
 pub use exports::davit::operator::{
     http_handler::{Request as HttpRequest, Response as HttpResponse},
     reconciler::Cause,

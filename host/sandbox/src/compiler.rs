@@ -91,7 +91,8 @@ pub(crate) fn engine() -> Result<Engine, LoadError> {
 
 /// The whole job of the compiling child. Returns its exit code.
 pub fn compile_stdin_to_stdout() -> io::Result<u8> {
-    for (resource, limit) in [(Resource::Cpu, MAX_CPU_SECONDS), (Resource::Data, MAX_MEMORY_BYTES), (Resource::Core, 0)] {
+    for (resource, limit) in [(Resource::Cpu, MAX_CPU_SECONDS), (Resource::Data, MAX_MEMORY_BYTES), (Resource::Core, 0)]
+    {
         let limit = rustix::process::getrlimit(resource).current.map_or(limit, |inherited| inherited.min(limit));
         setrlimit(resource, Rlimit { current: Some(limit), maximum: Some(limit) })?;
     }

@@ -52,7 +52,8 @@ fn lower<T>(answer: Answer<T>) -> Lowered<T> {
 }
 
 fn decode<T: DeserializeOwned>(what: &str, json: &[u8]) -> Answer<T> {
-    serde_json::from_slice(json).map_err(|cause| ErrorKind::Invalid.because(format!("malformed {what}: {cause}")).into())
+    serde_json::from_slice(json)
+        .map_err(|cause| ErrorKind::Invalid.because(format!("malformed {what}: {cause}")).into())
 }
 
 impl types::Host for Call {}
@@ -123,7 +124,12 @@ impl redfish::HostBmc for Call {
         self.meter.writes.spend()?;
         let bmc = self.bmcs.get(&bmc)?.clone();
         let world = self.world()?;
-        let write = decode("options", &options).map(|options| RedfishWrite { method: method.into(), path, body: body.into(), options });
+        let write = decode("options", &options).map(|options| RedfishWrite {
+            method: method.into(),
+            path,
+            body: body.into(),
+            options,
+        });
         lower(async { world.redfish_write(&bmc, write?).await }.await)
     }
 

@@ -97,7 +97,11 @@ impl Meter {
 
     /// Refuses a reply that could never fit, before the host copies it.
     pub fn reply_of(&self, bytes: usize) -> Result<(), Fault> {
-        if self.memory.saturating_add(bytes) > self.limits.memory { Err(Fault::Memory(self.limits.memory)) } else { Ok(()) }
+        if self.memory.saturating_add(bytes) > self.limits.memory {
+            Err(Fault::Memory(self.limits.memory))
+        } else {
+            Ok(())
+        }
     }
 
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {

@@ -42,7 +42,10 @@ impl Sandbox {
         let digest = Digest::of(bytes);
         let component = self.compiler.compile(&self.engine, bytes, digest).await?;
         self.check_contract_version(&component)?;
-        let linked = self.linker.instantiate_pre(&component).map_err(|cause| LoadError::Import(one_line(&format!("{cause:#}"))))?;
+        let linked = self
+            .linker
+            .instantiate_pre(&component)
+            .map_err(|cause| LoadError::Import(one_line(&format!("{cause:#}"))))?;
         let mut plugin = Plugin {
             manifest: Manifest::default(),
             digest,
@@ -128,8 +131,10 @@ impl Plugin {
 
     pub async fn handle(&self, world: Box<dyn World>, request: HttpRequest) -> Result<HttpResponse, Fault> {
         let export = exported(&self.http_handler)?;
-        self.call(Some(world), async |store, instance| export.load(&mut *store, &instance)?.call_handle(store, &request).await)
-            .await
+        self.call(Some(world), async |store, instance| {
+            export.load(&mut *store, &instance)?.call_handle(store, &request).await
+        })
+        .await
     }
 
     pub async fn review(&self, world: Box<dyn World>, request: Vec<u8>) -> Result<Verdict, Fault> {
@@ -141,7 +146,8 @@ impl Plugin {
     }
 
     async fn describe(&self) -> Result<Vec<u8>, Fault> {
-        self.call(None, async |store, instance| self.describer.load(&mut *store, &instance)?.call_describe(store).await).await
+        self.call(None, async |store, instance| self.describer.load(&mut *store, &instance)?.call_describe(store).await)
+            .await
     }
 
     /// Finds a missing or mistyped export now, while the previous version still runs.
@@ -166,7 +172,8 @@ impl Plugin {
         world: Option<Box<dyn World>>,
         invoke: impl AsyncFnOnce(&mut Store<Call>, Instance) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
-        let mut store = Store::new(self.linked.engine(), Call::new(world, Meter::new(self.limits, self.memory.clone())));
+        let mut store =
+            Store::new(self.linked.engine(), Call::new(world, Meter::new(self.limits, self.memory.clone())));
         store.limiter(|call| &mut call.meter);
         store.set_hostcall_fuel(MAX_MESSAGE_BYTES);
         let cpu = CpuMeter::attach(&mut store, self.limits.cpu);

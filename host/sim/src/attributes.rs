@@ -70,8 +70,7 @@ impl Attributes {
 
     /// A registry's `ReadOnly` is a snapshot: it is permanent only if no dependency explains it.
     pub fn is_read_only(&self, definition: &Definition) -> bool {
-        let permanent =
-            definition.read_only && !definition.is_locked(|it| self.set.initial.get(it));
+        let permanent = definition.read_only && !definition.is_locked(|it| self.set.initial.get(it));
         permanent || definition.is_locked(|name| self.get(name))
     }
 

@@ -24,8 +24,6 @@ pub use machine::{MachineView, PowerState};
 pub use network::{RunningBmc, Scheme, Simulator, Traffic};
 pub use probe::Registration;
 pub use quirk::{Quirk, UnknownQuirk};
-pub use service::{
-    Delivery, LoggedRequest, MAX_REQUEST_BYTES, RequestTotals, Service, SubmittedUpdate,
-};
+pub use service::{Delivery, LoggedRequest, MAX_REQUEST_BYTES, RequestTotals, Service, SubmittedUpdate};
 pub use tree::{CaptureError, Tree};
 pub use vendor::{UnknownVendor, Vendor};

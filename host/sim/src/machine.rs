@@ -134,9 +134,7 @@ impl Machine {
             Phase::Off => PowerState::Off,
             Phase::PoweringOn { .. } => PowerState::PoweringOn,
             Phase::PoweringOff { .. } => PowerState::PoweringOff,
-            Phase::SelfTest { .. } | Phase::RunningFromDisk | Phase::RunningProbe { .. } => {
-                PowerState::On
-            }
+            Phase::SelfTest { .. } | Phase::RunningFromDisk | Phase::RunningProbe { .. } => PowerState::On,
         }
     }
 
@@ -169,9 +167,7 @@ impl Machine {
         self.phase = match (command, self.phase) {
             (Nmi, _) | (Shutdown, Phase::Off) => self.phase,
             (ForceOff, _) => Phase::Off,
-            (ForceRestart, _) | (On | Reboot | PushButton, Phase::Off) => {
-                Phase::PoweringOn { until }
-            }
+            (ForceRestart, _) | (On | Reboot | PushButton, Phase::Off) => Phase::PoweringOn { until },
             (_, Phase::PoweringOff { until, .. }) => {
                 Phase::PoweringOff { until, restart: matches!(command, On | Reboot) }
             }
@@ -219,9 +215,9 @@ impl Machine {
     pub fn next_change(&self) -> Option<Duration> {
         match self.phase {
             Phase::Off | Phase::RunningFromDisk => None,
-            Phase::PoweringOn { until }
-            | Phase::SelfTest { until, .. }
-            | Phase::PoweringOff { until, .. } => Some(until),
+            Phase::PoweringOn { until } | Phase::SelfTest { until, .. } | Phase::PoweringOff { until, .. } => {
+                Some(until)
+            }
             Phase::RunningProbe { next_registration } => Some(next_registration),
         }
     }
@@ -240,9 +236,7 @@ impl Machine {
         let source = match self.boot_override.consume() {
             _ if std::mem::take(&mut self.job_pending) => BootSource::Disk,
             Some(source) => source,
-            None if first_entry.is_some_and(|it| self.system.network_entries.contains(it)) => {
-                BootSource::Network
-            }
+            None if first_entry.is_some_and(|it| self.system.network_entries.contains(it)) => BootSource::Network,
             None => BootSource::Disk,
         };
         if self.boots.len() == REMEMBERED_BOOTS {

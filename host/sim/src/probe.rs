@@ -35,8 +35,7 @@ impl Registration {
             })
         };
         let nics: Vec<_> = (0..ADDRESS_BLOCK - 1).zip(&machine.system.macs).map(describe).collect();
-        let body =
-            json!({ "systemUUID": machine.host_uuid, "data": { "networkInterfaces": nics } });
+        let body = json!({ "systemUUID": machine.host_uuid, "data": { "networkInterfaces": nics } });
         Self { system, body }
     }
 }

@@ -24,31 +24,46 @@ impl Api {
         let conflict = |what| Err(ErrorKind::Conflict.because(format!("{target} {what}")));
         let seconds = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
         let old = self.objects.get(target);
-        let differs = |field: &str, expected: Option<&str>| expected.is_some_and(|expected| old.is_some_and(|old| old["metadata"][field] != expected));
+        let differs = |field: &str, expected: Option<&str>| {
+            expected.is_some_and(|expected| old.is_some_and(|old| old["metadata"][field] != expected))
+        };
         let mut new = match (change, old) {
             (Change::Create(_), Some(_)) => return conflict("already exists"),
             (Change::Create(document) | Change::Patch(document, PatchOptions { apply_as: Some(_), .. }), None) => {
                 let mut created = with_status(document.clone(), &Value::Null);
-                let identity = json!({"uid": format!("uid-{}", self.version + 1), "generation": 1, "creationTimestamp": seconds});
+                let identity =
+                    json!({"uid": format!("uid-{}", self.version + 1), "generation": 1, "creationTimestamp": seconds});
                 json_patch::merge(&mut created["metadata"], &identity);
                 created
             }
             (_, None) => return Err(ErrorKind::NotFound.because(format!("{target} does not exist"))),
-            (Change::Patch(patch, _), Some(_)) if differs("resourceVersion", patch["metadata"]["resourceVersion"].as_str()) => {
+            (Change::Patch(patch, _), Some(_))
+                if differs("resourceVersion", patch["metadata"]["resourceVersion"].as_str()) =>
+            {
                 return conflict("has been modified");
             }
             (Change::Patch(patch, options), Some(old)) => {
                 let mut patched = old.clone();
                 json_patch::merge(&mut patched, patch);
-                if options.status { with_status(old.clone(), &patched["status"]) } else { with_status(patched, &old["status"]) }
+                if options.status {
+                    with_status(old.clone(), &patched["status"])
+                } else {
+                    with_status(patched, &old["status"])
+                }
             }
-            (Change::Delete(only), Some(_)) if differs("uid", only.uid.as_deref()) || differs("resourceVersion", only.resource_version.as_deref()) => {
+            (Change::Delete(only), Some(_))
+                if differs("uid", only.uid.as_deref())
+                    || differs("resourceVersion", only.resource_version.as_deref()) =>
+            {
                 return conflict("does not meet the preconditions");
             }
             (Change::Delete(_), Some(old)) => {
                 let mut deleted = old.clone();
                 if old["metadata"]["deletionTimestamp"].is_null() {
-                    json_patch::merge(&mut deleted["metadata"], &json!({"deletionTimestamp": seconds, "deletionGracePeriodSeconds": 0}));
+                    json_patch::merge(
+                        &mut deleted["metadata"],
+                        &json!({"deletionTimestamp": seconds, "deletionGracePeriodSeconds": 0}),
+                    );
                 }
                 deleted
             }
@@ -61,7 +76,11 @@ impl Api {
             new["metadata"]["resourceVersion"] = json!(self.version.to_string());
         }
         let is_gone = !new["metadata"]["deletionTimestamp"].is_null() && new["metadata"]["finalizers"].get(0).is_none();
-        if is_gone { self.objects.remove(target) } else { self.objects.insert(target.clone(), new.clone()) };
+        if is_gone {
+            self.objects.remove(target)
+        } else {
+            self.objects.insert(target.clone(), new.clone())
+        };
         Ok(Written { object: new, is_gone })
     }
 }

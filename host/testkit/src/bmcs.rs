@@ -21,9 +21,21 @@ pub struct Connection {
 }
 
 impl Bmcs {
-    pub fn send(&mut self, to: &Connection, method: Method, path: &str, body: Bytes, now: Duration) -> Result<Reply, Error> {
+    pub fn send(
+        &mut self,
+        to: &Connection,
+        method: Method,
+        path: &str,
+        body: Bytes,
+        now: Duration,
+    ) -> Result<Reply, Error> {
         let Connection { origin, login: (username, password) } = to;
-        let unreachable = |reason| ErrorKind::Unreachable.because(format!("{origin}: {reason}")).with_reason(reason).with_retry_after(Duration::from_secs(5));
+        let unreachable = |reason| {
+            ErrorKind::Unreachable
+                .because(format!("{origin}: {reason}"))
+                .with_reason(reason)
+                .with_retry_after(Duration::from_secs(5))
+        };
         let service = self.0.get_mut(origin).ok_or_else(|| unreachable("Unreachable"))?;
         let request = http::Request::builder()
             .method(method.to_string().as_str())
@@ -33,12 +45,15 @@ impl Bmcs {
             .body(body);
         let response = service.handle(request.map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?, now);
         match (Delivery::of(&response), response.status().as_u16()) {
-            (Delivery::Dropped | Delivery::Truncated, _) if method != Method::Get => Err(ErrorKind::OutcomeUnknown.because("no reply came")),
+            (Delivery::Dropped | Delivery::Truncated, _) if method != Method::Get => {
+                Err(ErrorKind::OutcomeUnknown.because("no reply came"))
+            }
             (Delivery::Dropped | Delivery::Truncated, _) => Err(unreachable("Unreachable")),
             (_, 401) => Err(unreachable("Unauthorized")),
             (_, 503) => Err(unreachable("Busy")),
             (_, status) => {
-                let location = response.headers().get(LOCATION).and_then(|location| Some(location.to_str().ok()?.to_owned()));
+                let location =
+                    response.headers().get(LOCATION).and_then(|location| Some(location.to_str().ok()?.to_owned()));
                 Ok(Reply { status, location, body: response.into_body().into() })
             }
         }
@@ -57,7 +72,9 @@ impl Bmcs {
             if reply.status != 200 {
                 return Ok(reply);
             }
-            for link in page["Members"].as_array().into_iter().flatten().filter_map(|member| member["@odata.id"].as_str()) {
+            for link in
+                page["Members"].as_array().into_iter().flatten().filter_map(|member| member["@odata.id"].as_str())
+            {
                 match self.get(to, link, now)? {
                     (Reply { status: 200, .. }, member) => members.push(member),
                     _ => failed.push(link.to_owned()),
@@ -65,6 +82,10 @@ impl Bmcs {
             }
             next = page["Members@odata.nextLink"].as_str().map(str::to_owned);
         }
-        Ok(Reply { status: 200, location: None, body: json!({"members": members, "failed": failed}).to_string().into() })
+        Ok(Reply {
+            status: 200,
+            location: None,
+            body: json!({"members": members, "failed": failed}).to_string().into(),
+        })
     }
 }

@@ -20,7 +20,10 @@ pub fn load(component: &[u8]) -> Arc<Plugin> {
     type Slot = Arc<OnceLock<Arc<Plugin>>>;
     static LOADED: LazyLock<Mutex<HashMap<Digest, Slot>>> = LazyLock::new(Mutex::default);
     let slot = LOADED.lock().entry(Digest::of(component)).or_default().clone();
-    let load = || block_on(sandbox().load(component, Limits::default())).unwrap_or_else(|cause| panic!("the plugin is refused: {cause}"));
+    let load = || {
+        block_on(sandbox().load(component, Limits::default()))
+            .unwrap_or_else(|cause| panic!("the plugin is refused: {cause}"))
+    };
     slot.get_or_init(|| Arc::new(load())).clone()
 }
 

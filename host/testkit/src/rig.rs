@@ -64,8 +64,12 @@ impl Rig {
 
     /// Creates an object, status and all.
     pub fn create(&self, object: Value) -> ObjectRef {
-        let kind: Kind = serde_json::from_value(json!({"apiVersion": object["apiVersion"], "kind": object["kind"]})).expect("it has a kind");
-        let target = kind.object(object["metadata"]["namespace"].as_str(), object["metadata"]["name"].as_str().expect("it has a name"));
+        let kind: Kind = serde_json::from_value(json!({"apiVersion": object["apiVersion"], "kind": object["kind"]}))
+            .expect("it has a kind");
+        let target = kind.object(
+            object["metadata"]["namespace"].as_str(),
+            object["metadata"]["name"].as_str().expect("it has a name"),
+        );
         self.write(&target, Change::Create(object.clone()));
         self.patch(&target, json!({"status": object["status"]}));
         target
@@ -88,7 +92,14 @@ impl Rig {
     }
 
     pub fn list(&self, kind: &Kind) -> Vec<Value> {
-        self.state.lock().api.objects.iter().filter(|(target, _)| target.kind == *kind).map(|(_, object)| object.clone()).collect()
+        self.state
+            .lock()
+            .api
+            .objects
+            .iter()
+            .filter(|(target, _)| target.kind == *kind)
+            .map(|(_, object)| object.clone())
+            .collect()
     }
 
     /// Keeps what the test writes out of the caches, until `resume_watches`.
@@ -130,7 +141,13 @@ impl Rig {
         let world = self.world(self.find(|guarded| !guarded.manifest().listeners.is_empty()), None);
         let guarded = world.guarded.clone();
         let listener = &guarded.manifest().listeners[0];
-        let request = HttpRequest { listener: listener.name.clone(), method: method.into(), target: target.into(), headers: Vec::new(), body: body.into() };
+        let request = HttpRequest {
+            listener: listener.name.clone(),
+            method: method.into(),
+            target: target.into(),
+            headers: Vec::new(),
+            body: body.into(),
+        };
         block_on(guarded.handle(world, listener, request))
     }
 
@@ -141,18 +158,28 @@ impl Rig {
             (_, Value::Null) => ("DELETE", old),
             _ => ("UPDATE", new),
         };
-        let group = object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
+        let group =
+            object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
         let request = json!({"operation": operation, "kind": {"group": group, "kind": object["kind"]}, "object": new, "oldObject": old});
         let world = self.world(self.find(|guarded| guarded.manifest().name == plugin), None);
-        block_on(world.guarded.clone().review(world, request.to_string().into())).unwrap_or_else(|fault| panic!("the plugin was stopped: {fault}"))
+        block_on(world.guarded.clone().review(world, request.to_string().into()))
+            .unwrap_or_else(|fault| panic!("the plugin was stopped: {fault}"))
     }
 
     fn write(&self, target: &ObjectRef, change: Change) {
-        self.state.lock().write(&Write { target: target.clone(), change }, false).unwrap_or_else(|error| panic!("{error}"));
+        self.state
+            .lock()
+            .write(&Write { target: target.clone(), change }, false)
+            .unwrap_or_else(|error| panic!("{error}"));
     }
 
     fn find(&self, wanted: impl Fn(&Guarded) -> bool) -> usize {
-        self.state.lock().plugins.iter().position(|running| wanted(&running.guarded)).expect("such a plugin has been started")
+        self.state
+            .lock()
+            .plugins
+            .iter()
+            .position(|running| wanted(&running.guarded))
+            .expect("such a plugin has been started")
     }
 
     fn world(&self, plugin: usize, key: Option<ObjectRef>) -> TestWorld {

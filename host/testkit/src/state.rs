@@ -93,11 +93,20 @@ impl State {
 
     pub fn deliver(&mut self, kind: &Kind, Written { object, is_gone }: &Written) {
         self.update_caches(kind, object, |store, watch, object| {
-            if *is_gone || !selects(watch, &object) { store.watch_deleted(&object) } else { store.watch_applied(object) }
+            if *is_gone || !selects(watch, &object) {
+                store.watch_deleted(&object)
+            } else {
+                store.watch_applied(object)
+            }
         });
     }
 
-    fn update_caches(&mut self, kind: &Kind, object: &Value, update: impl Fn(&mut Store, &Watch, Object) -> Option<Event>) {
+    fn update_caches(
+        &mut self,
+        kind: &Kind,
+        object: &Value,
+        update: impl Fn(&mut Store, &Watch, Object) -> Option<Event>,
+    ) {
         let object = Object::new(object.clone()).expect("a stored object has a name and a version");
         for plugin in &mut self.plugins {
             let guarded = plugin.guarded.clone();
@@ -126,8 +135,14 @@ impl Running {
         for watch in &guarded.manifest().watches {
             let store: &mut Store = stores.entry(watch.kind.clone()).or_default();
             watch.indexes.iter().for_each(|fields| store.retain_index(fields));
-            let of_kind = api.objects.iter().filter(|(target, _)| target.kind == watch.kind).filter_map(|(_, object)| Object::new(object.clone()));
-            of_kind.filter(|object| is_in_reach(watch, object) && selects(watch, object)).for_each(|object| drop(store.listed(object)));
+            let of_kind = api
+                .objects
+                .iter()
+                .filter(|(target, _)| target.kind == watch.kind)
+                .filter_map(|(_, object)| Object::new(object.clone()));
+            of_kind
+                .filter(|object| is_in_reach(watch, object) && selects(watch, object))
+                .for_each(|object| drop(store.listed(object)));
         }
         let mut queues = BTreeMap::new();
         for controller in &guarded.manifest().controllers {
@@ -138,7 +153,10 @@ impl Running {
     }
 
     pub fn wake(&mut self, key: &ObjectRef) {
-        self.queues.get_mut(&key.kind).expect("the plugin has a controller for the kind").push(Key::from(key), Cause::Change);
+        self.queues
+            .get_mut(&key.kind)
+            .expect("the plugin has a controller for the kind")
+            .push(Key::from(key), Cause::Change);
     }
 
     fn trigger(&mut self, kind: &Kind, event: &Event) {
@@ -148,7 +166,8 @@ impl Running {
             // With no discovery to ask, the objects themselves tell.
             let namespaced = own.keys().iter().any(|key| key.namespace.is_some());
             let triggers = controller.triggers.iter().filter(|trigger| trigger.kind == *kind);
-            let keys: Vec<_> = triggers.flat_map(|trigger| keys_for(trigger, event, &controller.kind, namespaced, own)).collect();
+            let keys: Vec<_> =
+                triggers.flat_map(|trigger| keys_for(trigger, event, &controller.kind, namespaced, own)).collect();
             keys.iter().for_each(|key| self.wake(&key.of_kind(&controller.kind)));
         }
     }

@@ -41,7 +41,9 @@ fn perform<T>(state: &mut State, effect: Effect, act: impl FnOnce(&mut State) ->
     match mishap {
         Some(Mishap::CrashBefore) => return crash(),
         Some(Mishap::RequestLost) => return unknown(),
-        Some(Mishap::Denied) => return Err(ErrorKind::Denied.because("the test denied it").with_retry_after(Duration::from_secs(1)).into()),
+        Some(Mishap::Denied) => {
+            return Err(ErrorKind::Denied.because("the test denied it").with_retry_after(Duration::from_secs(1)).into());
+        }
         Some(Mishap::CrashAfter | Mishap::ReplyLost) | None => state.effects.push(effect),
     }
     match (act(state), mishap) {
@@ -72,7 +74,9 @@ impl World for TestWorld {
     }
 
     async fn write(&mut self, write: Write) -> Answer<Bytes> {
-        perform(&mut self.state.lock(), Effect::Cluster(write.clone()), |state| Ok(state.write(&write, true)?.to_string().into()))
+        perform(&mut self.state.lock(), Effect::Cluster(write.clone()), |state| {
+            Ok(state.write(&write, true)?.to_string().into())
+        })
     }
 
     async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply> {
@@ -83,16 +87,31 @@ impl World for TestWorld {
         }
         let (reply, json) = state.bmcs.get(&connection, path, now)?;
         if let Some((poll, key)) = options.poll.zip(self.key.clone()) {
-            let polled = Polled { connection, path: path.into(), due: now + Duration::from_millis(poll.interval_ms), poll, seen: Some(json) };
+            let polled = Polled {
+                connection,
+                path: path.into(),
+                due: now + Duration::from_millis(poll.interval_ms),
+                poll,
+                seen: Some(json),
+            };
             state.plugins[self.plugin].polls.entry(key).or_default().push(polled);
         }
         Ok(reply)
     }
 
-    async fn redfish_write(&mut self, bmc: &BmcTarget, RedfishWrite { method, path, body, .. }: RedfishWrite) -> Answer<Reply> {
+    async fn redfish_write(
+        &mut self,
+        bmc: &BmcTarget,
+        RedfishWrite { method, path, body, .. }: RedfishWrite,
+    ) -> Answer<Reply> {
         let mut state = self.state.lock();
         let (connection, now) = (connect(&state, bmc)?, state.elapsed);
-        let effect = Effect::Redfish { origin: bmc.origin.clone(), method, path: path.clone(), body: serde_json::from_slice(&body).unwrap_or_default() };
+        let effect = Effect::Redfish {
+            origin: bmc.origin.clone(),
+            method,
+            path: path.clone(),
+            body: serde_json::from_slice(&body).unwrap_or_default(),
+        };
         perform(&mut state, effect, |state| state.bmcs.send(&connection, method, &path, body, now))
     }
 

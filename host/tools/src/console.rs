@@ -40,12 +40,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     // Left to their default, these would end the process with the terminal still raw.
-    let fatal = [
-        SignalKind::interrupt(),
-        SignalKind::terminate(),
-        SignalKind::hangup(),
-        SignalKind::quit(),
-    ];
+    let fatal = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
     let keyboard = io::stdin().as_fd().try_clone_to_owned()?.into();
     run_on(args, keyboard, tokio::io::stdout(), signals::any_of(&fatal)?).await
 }
@@ -83,10 +78,7 @@ async fn attach(args: Args, keyboard: File, screen: impl AsyncWrite + Unpin) -> 
     let _raw = terminal
         .as_ref()
         .map(|terminal| {
-            eprintln!(
-                "Connected to {}. To leave, type Enter, ~ and a full stop.",
-                printable(&access)
-            );
+            eprintln!("Connected to {}. To leave, type Enter, ~ and a full stop.", printable(&access));
             terminal.make_raw()
         })
         .transpose()?;

@@ -73,27 +73,16 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn new(
-        registry: &str,
-        uuid: &str,
-        interfaces: &[Interface],
-        timing: Timing,
-    ) -> Result<Self> {
+    pub fn new(registry: &str, uuid: &str, interfaces: &[Interface], timing: Timing) -> Result<Self> {
         let endpoint = Url::parse(&format!("{}/register", registry.trim_end_matches('/')));
         let endpoint = endpoint.ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let endpoint = endpoint
-            .with_context(|| format!("--registry-url {registry:?} is not an http or https URL"))?;
+        let endpoint = endpoint.with_context(|| format!("--registry-url {registry:?} is not an http or https URL"))?;
         let data = match interfaces {
             [] => json!({}),
             _ => json!({"networkInterfaces": interfaces}),
         };
         let client = client_for(&endpoint, timing.request_timeout)?;
-        Ok(Self {
-            client,
-            endpoint,
-            registration: json!({"systemUUID": uuid, "data": data}),
-            timing,
-        })
+        Ok(Self { client, endpoint, registration: json!({"systemUUID": uuid, "data": data}), timing })
     }
 
     /// Fails only if the first registration never succeeds.
@@ -125,10 +114,7 @@ impl Agent {
     async fn post(&self) -> Result<()> {
         let request = self.client.post(self.endpoint.clone()).json(&self.registration);
         let status = request.send().await?.status();
-        ensure!(
-            matches!(status, StatusCode::OK | StatusCode::CREATED),
-            "the registry answered {status}"
-        );
+        ensure!(matches!(status, StatusCode::OK | StatusCode::CREATED), "the registry answered {status}");
         Ok(())
     }
 }
@@ -150,8 +136,7 @@ mod tests {
 
     #[test]
     fn the_delay_doubles_up_to_a_limit() {
-        let seconds: Vec<_> =
-            Timing::default().retry_delays().map(|delay| delay.as_secs()).collect();
+        let seconds: Vec<_> = Timing::default().retry_delays().map(|delay| delay.as_secs()).collect();
         assert_eq!(seconds, [5, 10, 20, 40, 40, 40, 40]);
     }
 }

@@ -51,8 +51,7 @@ pub async fn run_on(args: Args, output: &mut (dyn Write + Send)) -> Result<()> {
     let mut report = Report { output, is_verbose: args.verbose || args.dry_run };
     let namespace = args.namespace.as_deref().filter(|namespace| !namespace.is_empty());
     let originals = read_source(&args, namespace).await.context("in the source")?;
-    let (target, present, mut problems) =
-        read_target(&args, &originals).await.context("in the target")?;
+    let (target, present, mut problems) = read_target(&args, &originals).await.context("in the target")?;
     let plan = match Plan::new(&originals, &present, namespace) {
         Ok(plan) if problems.is_empty() => plan,
         planned => {
@@ -73,9 +72,7 @@ pub async fn run_on(args: Args, output: &mut (dyn Write + Send)) -> Result<()> {
             let verb = if step.creates() { "create" } else { "finish" };
             report.detail(&format!("would {verb} {}", step.id));
         }
-        report.say(&format!(
-            "dry run: {new} to create, {unfinished} to finish, {equal} there already"
-        ));
+        report.say(&format!("dry run: {new} to create, {unfinished} to finish, {equal} there already"));
     } else {
         copy::carry_out(&plan, &target, &mut report).await?;
         report.say(&format!("{new} created, {unfinished} finished, {equal} there already"));
@@ -87,10 +84,7 @@ async fn read_source(args: &Args, namespace: Option<&str>) -> Result<Objects> {
     let source = Cluster::connect(&args.source_kubeconfig).await?;
     ensure!(source.serves("Server"), "the metal CustomResourceDefinitions are not installed");
     if let Some(namespace) = namespace {
-        ensure!(
-            source.namespace(namespace).await?.is_some(),
-            "namespace {namespace:?} does not exist"
-        );
+        ensure!(source.namespace(namespace).await?.is_some(), "namespace {namespace:?} does not exist");
     }
     source.objects(namespace).await
 }
@@ -100,9 +94,8 @@ async fn read_target(args: &Args, originals: &Objects) -> Result<(Cluster, Objec
     let target = Cluster::connect(&args.target_kubeconfig).await?;
     let kinds: BTreeSet<_> = originals.keys().map(|id| &id.kind).collect();
     let unserved = kinds.into_iter().filter(|kind| !target.serves(kind));
-    let mut lacks: Vec<_> = unserved
-        .map(|kind| format!("the target has no CustomResourceDefinition for {kind}"))
-        .collect();
+    let mut lacks: Vec<_> =
+        unserved.map(|kind| format!("the target has no CustomResourceDefinition for {kind}")).collect();
     for name in originals.keys().filter_map(|id| id.namespace.as_ref()).collect::<BTreeSet<_>>() {
         match target.namespace(name).await? {
             None => lacks.push(format!("the target has no namespace {name}")),

@@ -32,7 +32,13 @@ pub enum Operation {
 pub enum Verdict {
     Allow,
     /// Answered with 403.
-    Forbid { message: String },
+    Forbid {
+        message: String,
+    },
     /// Answered with 422. `reason` is a Kubernetes cause type, such as `FieldValueDuplicate`.
-    Invalid { field: String, reason: String, message: String },
+    Invalid {
+        field: String,
+        reason: String,
+        message: String,
+    },
 }

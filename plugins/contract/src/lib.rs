@@ -12,7 +12,7 @@ mod setting;
 
 pub use admission::{AdmissionRule, Operation, Verdict};
 pub use error::{Error, ErrorKind};
-pub use manifest::{Controller, FOLD, fold, Keys, Listener, MANIFEST_FORMAT, Manifest, ManifestError, Trigger, Watch};
+pub use manifest::{Controller, FOLD, Keys, Listener, MANIFEST_FORMAT, Manifest, ManifestError, Trigger, Watch, fold};
 pub use object::{Kind, ObjectRef};
 pub use permission::{ObjectRule, RedfishRule, Verb};
 pub use redfish::{BmcTarget, CredentialsRef, Encoding, Method, Poll, ReadOptions, SecretField, SendOptions};

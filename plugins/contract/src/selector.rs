@@ -77,13 +77,12 @@ impl Selector {
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
-        let expressions = self.match_expressions.iter().map(|Requirement { key, operator, values }| {
-            match operator.as_str() {
+        let expressions =
+            self.match_expressions.iter().map(|Requirement { key, operator, values }| match operator.as_str() {
                 "Exists" => key.clone(),
                 "DoesNotExist" => format!("!{key}"),
                 _ => format!("{key} {} ({})", operator.to_lowercase(), values.join(",")),
-            }
-        });
+            });
         f.write_str(&labels.chain(expressions).collect::<Vec<_>>().join(","))
     }
 }
@@ -100,7 +99,8 @@ mod tests {
 
     #[test]
     fn operators_follow_kubernetes_on_present_other_and_absent_labels() {
-        let objects = [Selector::label("rack", "a").match_labels, Selector::label("rack", "b").match_labels, Labels::new()];
+        let objects =
+            [Selector::label("rack", "a").match_labels, Selector::label("rack", "b").match_labels, Labels::new()];
         for (selector, text, expected) in [
             (Selector::default(), "", [true, true, true]),
             (Selector::label("rack", "a"), "rack=a", [true, false, false]),

@@ -118,9 +118,10 @@ impl Settings {
     pub fn expand(&self, template: &str) -> Result<String, String> {
         let mut expanded = String::new();
         let mut rest = template;
-        while let Some((before, name, after)) = rest.split_once("$(").and_then(|(before, tail)| {
-            tail.split_once(')').map(|(name, after)| (before, name, after))
-        }) {
+        while let Some((before, name, after)) = rest
+            .split_once("$(")
+            .and_then(|(before, tail)| tail.split_once(')').map(|(name, after)| (before, name, after)))
+        {
             expanded.push_str(before);
             match self.get(name).ok_or(name)? {
                 Value::String(text) => expanded.push_str(text),
@@ -172,7 +173,9 @@ mod tests {
 
     #[test]
     fn durations_are_written_as_in_go() {
-        for (text, millis) in [("0", 0), ("0s", 0), ("50ms", 50), ("2m", 120_000), ("2m0s", 120_000), ("1.5h", 5_400_000)] {
+        for (text, millis) in
+            [("0", 0), ("0s", 0), ("50ms", 50), ("2m", 120_000), ("2m0s", 120_000), ("1.5h", 5_400_000)]
+        {
             assert_eq!(parse_duration(text), Ok(Duration::from_millis(millis)), "{text}");
         }
         for text in ["5", "-1s", "soon", ""] {

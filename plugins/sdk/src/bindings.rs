@@ -20,7 +20,8 @@ pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(what: &str, json: &[u8]) -> crate::Result<T> {
-    serde_json::from_slice(json).map_err(|cause| contract::ErrorKind::Invalid.because(format!("malformed {what}: {cause}")))
+    serde_json::from_slice(json)
+        .map_err(|cause| contract::ErrorKind::Invalid.because(format!("malformed {what}: {cause}")))
 }
 
 pub(crate) fn millis(duration: Duration) -> u64 {
@@ -53,7 +54,12 @@ const ERROR_KINDS: [(contract::ErrorKind, types::ErrorKind); 6] = [
 impl From<types::Error> for contract::Error {
     fn from(error: types::Error) -> Self {
         let (kind, _) = ERROR_KINDS.into_iter().find(|(_, wire)| *wire == error.kind).expect("every kind is listed");
-        Self { kind, reason: error.reason, message: error.message, retry_after: error.retry_after_ms.map(Duration::from_millis) }
+        Self {
+            kind,
+            reason: error.reason,
+            message: error.message,
+            retry_after: error.retry_after_ms.map(Duration::from_millis),
+        }
     }
 }
 

@@ -23,7 +23,8 @@ impl Definition {
         (settings.inline_subschemas, settings.meta_schema) = (true, None);
         let mut schema = settings.into_generator().into_root_schema_for::<R>().to_value();
         schema["description"] = json!(description);
-        schema["properties"]["apiVersion"] = json!({"type": "string", "description": "The group and version of this object."});
+        schema["properties"]["apiVersion"] =
+            json!({"type": "string", "description": "The group and version of this object."});
         schema["properties"]["kind"] = json!({"type": "string", "description": "The kind of this object."});
         schema["properties"]["metadata"] = json!({"type": "object"});
         let kind = R::KIND;

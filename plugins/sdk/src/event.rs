@@ -24,7 +24,8 @@ pub fn warn(about: &impl Resource, reason: &str, message: &str) {
     let metadata = about.metadata();
     let message: String = message.chars().take(MAX_MESSAGE_CHARS).filter(|c| !c.is_control()).collect();
     let identity = format!("{:?} {:?} {reason} {message}", metadata.uid, metadata.resource_version);
-    let target = EVENT.object(Some(about.namespace().unwrap_or("default")), &format!("davit.{:016x}", stable_hash(&identity)));
+    let target =
+        EVENT.object(Some(about.namespace().unwrap_or("default")), &format!("davit.{:016x}", stable_hash(&identity)));
     let now = runtime::now();
     let event = json!({
         "involvedObject": document(&about.full_ref()),
@@ -37,7 +38,9 @@ pub fn warn(about: &impl Resource, reason: &str, message: &str) {
         "count": 1,
     });
     match host::create(&(&target).into(), &encode(&event)).map_err(Error::from) {
-        Err(error) if error.kind != ErrorKind::Conflict => runtime::log(Level::Warn, &format!("no Event recorded: {error}")),
+        Err(error) if error.kind != ErrorKind::Conflict => {
+            runtime::log(Level::Warn, &format!("no Event recorded: {error}"))
+        }
         _ => {}
     }
 }

@@ -86,8 +86,10 @@ mod tests {
             {"name": "b", "x": "B"},
             {"name": "c", "x": "C"},
         ]});
-        let before = json!({"list": [{"name": "a", "n": 1, "gone": 0, "ports": [{"port": 1}]}, {"name": "b"}, {"name": "c"}]});
-        let after = json!({"list": [{"name": "c"}, {"name": "d"}, {"name": "a", "n": 2, "ports": [{"port": 2}, {"port": 1}]}]});
+        let before =
+            json!({"list": [{"name": "a", "n": 1, "gone": 0, "ports": [{"port": 1}]}, {"name": "b"}, {"name": "c"}]});
+        let after =
+            json!({"list": [{"name": "c"}, {"name": "d"}, {"name": "a", "n": 2, "ports": [{"port": 2}, {"port": 1}]}]});
         let expected = json!({"list": [
             {"name": "c", "x": "C"},
             {"name": "d"},

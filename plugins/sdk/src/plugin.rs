@@ -75,7 +75,7 @@ macro_rules! export {
         #[allow(unsafe_code)]
         const _: () = {
             type Exports = $crate::Exports<$plugin>;
-            $crate::bindings::export_world!(Exports with_types_in $crate::bindings);
+    $crate::bindings::export_world!(Exports with_types_in $crate::bindings);
         };
     };
 }

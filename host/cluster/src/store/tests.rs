@@ -22,7 +22,8 @@ fn by_colour(colour: &str) -> Query {
 }
 
 fn names(store: &Store, query: &Query) -> String {
-    let name = |json: Bytes| serde_json::from_slice::<Value>(&json).unwrap()["metadata"]["name"].as_str().unwrap().to_owned();
+    let name =
+        |json: Bytes| serde_json::from_slice::<Value>(&json).unwrap()["metadata"]["name"].as_str().unwrap().to_owned();
     store.find(query).into_iter().map(name).collect()
 }
 
@@ -83,7 +84,10 @@ fn a_late_reply_does_not_resurrect_a_deleted_object() {
 #[derive(Clone, Debug)]
 enum Step {
     /// `None` deletes.
-    Write { colour: Option<&'static str>, ours: bool },
+    Write {
+        colour: Option<&'static str>,
+        ours: bool,
+    },
     DeliverEvent,
     Relist,
 }

@@ -41,8 +41,7 @@ async fn a_fresh_read_never_joins_a_request_that_had_already_left() {
 #[tokio::test]
 async fn a_write_outdates_the_cache_of_every_caller() {
     let (server, transport) = (Scripted::plain().await, transport());
-    let [reader, writer] =
-        ["one", "two"].map(|it| transport.open(target(&server.url, it)).unwrap());
+    let [reader, writer] = ["one", "two"].map(|it| transport.open(target(&server.url, it)).unwrap());
     document(reader.get("/a", HOUR).await);
     writer.send(force_off(), always).await.unwrap();
     document(reader.get("/a", HOUR).await);
@@ -65,8 +64,7 @@ async fn a_read_that_overlaps_a_write_is_not_reused() {
 
 #[tokio::test]
 async fn a_server_error_is_not_cached() {
-    let server =
-        Scripted::start(|line, _| answer(500, json!({})).filter(|_| line == "GET /a")).await;
+    let server = Scripted::start(|line, _| answer(500, json!({})).filter(|_| line == "GET /a")).await;
     let bmc = server.bmc();
     for _ in 0..2 {
         assert_eq!(bmc.get("/a", HOUR).await.unwrap().status, 500);

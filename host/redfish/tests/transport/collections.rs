@@ -89,10 +89,7 @@ async fn an_endless_collection_is_an_error_and_never_a_short_list_q33() {
         (Config { max_members: 4, ..Config::default() }, "4 members"),
         (Config { max_reply_bytes: 500, ..Config::default() }, "500 bytes"),
     ] {
-        assert_mentions(
-            &server.bmc_with(config).members("/all/0", FRESH).await.unwrap_err(),
-            limit,
-        );
+        assert_mentions(&server.bmc_with(config).members("/all/0", FRESH).await.unwrap_err(), limit);
     }
 }
 
@@ -133,14 +130,8 @@ async fn a_member_with_a_bad_link_or_body_counts_as_failed_q34() {
 #[tokio::test]
 async fn a_collection_that_refuses_or_is_not_ready_is_not_an_empty_one_q06_q18() {
     let storage = format!("{SYSTEM}/Storage");
-    assert_eq!(
-        Rig::new(&[Quirk::Q06]).await.bmc.members(&storage, FRESH).await.unwrap().status,
-        403
-    );
-    assert_eq!(
-        cause(Rig::new(&[Quirk::Q18]).await.bmc.members(&storage, FRESH).await),
-        Cause::Busy
-    );
+    assert_eq!(Rig::new(&[Quirk::Q06]).await.bmc.members(&storage, FRESH).await.unwrap().status, 403);
+    assert_eq!(cause(Rig::new(&[Quirk::Q18]).await.bmc.members(&storage, FRESH).await), Cause::Busy);
 }
 
 #[tokio::test]

@@ -12,11 +12,7 @@ use crate::support::*;
 #[track_caller]
 fn assert_judges(networks: &Networks, allowed: &[&str], refused: &[&str]) {
     for address in allowed.iter().chain(refused) {
-        assert_eq!(
-            networks.allows(address.parse().unwrap()),
-            allowed.contains(address),
-            "{address}"
-        );
+        assert_eq!(networks.allows(address.parse().unwrap()), allowed.contains(address), "{address}");
     }
 }
 
@@ -25,16 +21,7 @@ fn by_default_any_unicast_address_but_a_link_local_one_is_allowed() {
     assert_judges(
         &Networks::default(),
         &["192.0.2.1", "127.0.0.1", "::1", "2001:db8::1", "::ffff:192.0.2.1"],
-        &[
-            "169.254.0.1",
-            "::ffff:169.254.0.1",
-            "fe80::1",
-            "0.0.0.0",
-            "::",
-            "224.0.0.1",
-            "ff02::1",
-            "255.255.255.255",
-        ],
+        &["169.254.0.1", "::ffff:169.254.0.1", "fe80::1", "0.0.0.0", "::", "224.0.0.1", "ff02::1", "255.255.255.255"],
     );
 }
 
@@ -65,9 +52,7 @@ async fn nothing_connects_outside_the_networks_by_address_or_by_name() {
 
 #[test]
 fn an_origin_is_only_a_scheme_host_and_port() {
-    for origin in
-        ["", "bmc:443", "ftp://bmc:21", "https://::1:443", "https://bmc/x", "https://u:hunter2@bmc"]
-    {
+    for origin in ["", "bmc:443", "ftp://bmc:21", "https://::1:443", "https://bmc/x", "https://u:hunter2@bmc"] {
         let error = transport().open(target(origin, "bar")).unwrap_err();
         assert!(matches!(error, Error::Invalid(_)), "{origin}");
         assert!(!error.to_string().contains("hunter2"));
@@ -92,10 +77,8 @@ fn a_link_keeps_only_its_path_and_query() {
 async fn a_path_that_could_resolve_elsewhere_is_never_sent() {
     let server = Scripted::plain().await;
     let bmc = server.bmc();
-    let dotted =
-        ["/a/../b", "/a/./b", "/a/..", "/a/%2e%2E/b", "/a/..%2fb", "/a/%252e%252e/b", "/a/..;x/b"];
-    let malformed =
-        ["/a\\b", "/a%5Cb", "/a%00", "/a\r\nX: y", "/a?\r\n", "", "a", "//host", "//host//a"];
+    let dotted = ["/a/../b", "/a/./b", "/a/..", "/a/%2e%2E/b", "/a/..%2fb", "/a/%252e%252e/b", "/a/..;x/b"];
+    let malformed = ["/a\\b", "/a%5Cb", "/a%00", "/a\r\nX: y", "/a?\r\n", "", "a", "//host", "//host//a"];
     for path in dotted.into_iter().chain(malformed) {
         assert!(matches!(bmc.get(path, FRESH).await, Err(Error::Invalid(_))), "{path:?}");
         let outcome = bmc.send(write(Method::Post, path, json!({})), always).await;
@@ -112,9 +95,7 @@ async fn neither_a_link_nor_a_redirect_leads_to_another_origin() {
         let away = away.clone();
         move |line, headers| match line {
             "GET /away" => with_header(307, "location", &away),
-            "GET /home" => {
-                with_header(307, "location", &format!("//{}/a", headers["host"].to_str().ok()?))
-            }
+            "GET /home" => with_header(307, "location", &format!("//{}/a", headers["host"].to_str().ok()?)),
             _ => None,
         }
     })
@@ -131,14 +112,10 @@ async fn neither_a_link_nor_a_redirect_leads_to_another_origin() {
 async fn a_reply_gives_away_no_token_or_password() {
     const PASSWORD: &str = "c0rrect/\"horse\"";
     let server = Scripted::start(|line, _| match line {
-        "GET /json" => {
-            answer(200, json!({"Id": TOKEN, "Oem": [{"Token": "theirs", "Note": PASSWORD}]}))
-        }
+        "GET /json" => answer(200, json!({"Id": TOKEN, "Oem": [{"Token": "theirs", "Note": PASSWORD}]})),
         "GET /text" => Some((StatusCode::BAD_REQUEST, format!("<p>{TOKEN}</p>")).into_response()),
         "GET /location" => with_header(200, "location", &format!("/sessions/{TOKEN}")),
-        "POST /a" => {
-            answer(400, json!({"Message": "s3cret is too short", "MessageArgs": ["s3cret"]}))
-        }
+        "POST /a" => answer(400, json!({"Message": "s3cret is too short", "MessageArgs": ["s3cret"]})),
         _ => None,
     })
     .await;

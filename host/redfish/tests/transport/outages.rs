@@ -54,8 +54,7 @@ async fn a_call_does_not_queue_for_ever() {
     let bmc = server.bmc_with(config.clone());
     let queued = async {
         eventually("the only slot is taken", async || server.count("GET /held") == 1).await;
-        let (outcome, ()) =
-            tokio::join!(biased; bmc.send(force_off(), always), skip(config.queue_timeout));
+        let (outcome, ()) = tokio::join!(biased; bmc.send(force_off(), always), skip(config.queue_timeout));
         server.release();
         outcome
     };

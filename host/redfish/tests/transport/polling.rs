@@ -19,14 +19,7 @@ const OFTEN: Duration = Duration::from_millis(50);
 struct Wakes(Arc<AtomicUsize>);
 
 impl Wakes {
-    fn watch(
-        &self,
-        bmc: &Bmc,
-        path: &str,
-        interval: Duration,
-        fields: &[&str],
-        seen: &Reply,
-    ) -> Subscription {
+    fn watch(&self, bmc: &Bmc, path: &str, interval: Duration, fields: &[&str], seen: &Reply) -> Subscription {
         let (count, fields) = (self.0.clone(), fields.iter().map(|it| it.to_string()).collect());
         bmc.watch(path, interval, fields, seen, move || {
             count.fetch_add(1, SeqCst);
@@ -78,8 +71,7 @@ async fn only_a_change_in_the_chosen_fields_wakes_and_only_once() {
 
 #[tokio::test]
 async fn a_change_of_status_wakes_whatever_the_fields() {
-    let (rig, path, wakes) =
-        (Rig::new(&[]).await, format!("{SYSTEM}/SecureBoot"), Wakes::default());
+    let (rig, path, wakes) = (Rig::new(&[]).await, format!("{SYSTEM}/SecureBoot"), Wakes::default());
     let seen = rig.bmc.get(&path, FRESH).await.unwrap();
     let _subscription = wakes.watch(&rig.bmc, &path, OFTEN, &["/Missing"], &seen);
     rig.sim.with(|service| service.set_quirk(Quirk::Q06, true));
@@ -91,8 +83,7 @@ async fn a_change_of_status_wakes_whatever_the_fields() {
 async fn subscribers_share_one_request_per_interval() {
     let ((rig, seen), wakes) = (running().await, Wakes::default());
     let start = Instant::now();
-    let _subscriptions: Vec<_> =
-        (0..20).map(|_| wakes.watch(&rig.open("bar"), SYSTEM, OFTEN, &[], &seen)).collect();
+    let _subscriptions: Vec<_> = (0..20).map(|_| wakes.watch(&rig.open("bar"), SYSTEM, OFTEN, &[], &seen)).collect();
     more_polls(&rig, SYSTEM, 5).await;
     let polls = rig.reads(SYSTEM) - 1;
     assert!(polls as f64 <= start.elapsed().div_duration_f64(OFTEN) + 1.0, "{polls} polls");

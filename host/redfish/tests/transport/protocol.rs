@@ -70,9 +70,7 @@ async fn links_are_sent_as_given_q11() {
 
 #[tokio::test]
 async fn a_redirect_loop_ends() {
-    let server =
-        Scripted::start(|line, _| with_header(302, "location", "/a").filter(|_| line == "GET /a"))
-            .await;
+    let server = Scripted::start(|line, _| with_header(302, "location", "/a").filter(|_| line == "GET /a")).await;
     assert_eq!(cause(server.bmc().get("/a", FRESH).await), Cause::BadReply);
     assert_eq!(server.count("GET /a"), 6);
 }
@@ -98,8 +96,7 @@ async fn messages_are_recognised_in_any_json_shape_q12() {
 #[tokio::test]
 async fn an_ipv6_address_is_bracketed_in_the_host_header_q14a() {
     let address = "[::1]:0".parse().unwrap();
-    let sim =
-        Simulator::new(None).serve(quirky(&[Quirk::Q14a]), address, Scheme::Https).await.unwrap();
+    let sim = Simulator::new(None).serve(quirky(&[Quirk::Q14a]), address, Scheme::Https).await.unwrap();
     document(transport().open(target(&sim.url(), "bar")).unwrap().get(SYSTEM, FRESH).await);
 }
 

@@ -31,9 +31,7 @@ pub struct Scripted {
 impl Scripted {
     /// `script` sees the method and target, such as `GET /a?b`. Where it gives `None`, the server
     /// is a minimal BMC that accepts any login and answers `{}`.
-    pub async fn start(
-        script: impl Fn(&str, &HeaderMap) -> Option<Response> + Send + Sync + 'static,
-    ) -> Self {
+    pub async fn start(script: impl Fn(&str, &HeaderMap) -> Option<Response> + Send + Sync + 'static) -> Self {
         let (seen, hold) = (Arc::<Mutex<Vec<Parts>>>::default(), Arc::new(Semaphore::new(0)));
         let shared = (Arc::new(script), seen.clone(), hold.clone());
         let router = Router::new().fallback(move |request: Parts, _body: bytes::Bytes| {
@@ -76,9 +74,7 @@ impl Scripted {
 
     /// One header of each request that was exactly `wanted`; empty where it was absent.
     pub fn headers(&self, wanted: &str, name: &str) -> Vec<String> {
-        let value = |request: &Parts| {
-            request.headers.get(name).map_or("", |value| value.to_str().unwrap()).to_owned()
-        };
+        let value = |request: &Parts| request.headers.get(name).map_or("", |value| value.to_str().unwrap()).to_owned();
         self.seen.lock().iter().filter(|request| line(request) == wanted).map(value).collect()
     }
 }

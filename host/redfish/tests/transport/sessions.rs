@@ -47,9 +47,7 @@ async fn basic_stands_in_until_a_session_slot_is_free_q01() {
 #[tokio::test]
 async fn a_login_without_a_token_falls_back_to_basic() {
     for status in [201, 400, 404, 405, 501] {
-        let server =
-            Scripted::start(move |line, _| answer(status, json!({})).filter(|_| is_login(line)))
-                .await;
+        let server = Scripted::start(move |line, _| answer(status, json!({})).filter(|_| is_login(line))).await;
         let bmc = server.bmc();
         document(bmc.get(SYSTEM, FRESH).await);
         document(bmc.get(SYSTEM, FRESH).await);
@@ -86,8 +84,7 @@ async fn a_restarted_bmc_is_unreachable_and_then_logged_in_to_again_q02() {
 
 #[tokio::test]
 async fn a_resource_that_refuses_every_token_neither_loops_nor_leaks_sessions() {
-    let server =
-        Scripted::start(|line, _| answer(401, json!({})).filter(|_| line == "GET /a")).await;
+    let server = Scripted::start(|line, _| answer(401, json!({})).filter(|_| line == "GET /a")).await;
     assert_eq!(cause(server.bmc().get("/a", FRESH).await), Cause::Unauthorized);
     assert_eq!((server.count("POST"), server.count("DELETE")), (2, 1));
 }
@@ -96,8 +93,7 @@ async fn a_resource_that_refuses_every_token_neither_loops_nor_leaks_sessions() 
 async fn a_rejected_password_is_sent_once_however_many_callers_retry_q03() {
     let rig = Rig::new(&[Quirk::Q03]).await;
     let read = async |n: u32| rig.open("wrong").get(&format!("{SYSTEM}?{n}"), FRESH).await;
-    let errors: Vec<_> =
-        join_all((0..20).map(read)).await.into_iter().map(Result::unwrap_err).collect();
+    let errors: Vec<_> = join_all((0..20).map(read)).await.into_iter().map(Result::unwrap_err).collect();
     for error in &errors {
         assert_eq!(error.cause(), Some(Cause::Unauthorized));
         assert_eq!(error.to_string(), errors[0].to_string());
@@ -183,19 +179,14 @@ async fn logins_that_get_no_verdict_spend_the_budget_too_q03() {
         tokio::join!(time_out, read);
     }
     assert_eq!(cause(bmc.get(SYSTEM, FRESH).await), Cause::Timeout);
-    eventually("logins are paused", async || {
-        cause(bmc.get(SYSTEM, FRESH).await) == Cause::Unauthorized
-    })
-    .await;
+    eventually("logins are paused", async || cause(bmc.get(SYSTEM, FRESH).await) == Cause::Unauthorized).await;
     assert_eq!(server.count("POST"), 3);
 }
 
 #[tokio::test]
 async fn a_rejection_in_another_status_is_not_followed_by_basic_q03() {
-    for (status, id) in [(403, "Base.1.0.GeneralError"), (400, "iLO.2.15.UnauthorizedLoginAttempt")]
-    {
-        let server =
-            Scripted::start(move |line, _| refusal(status, id).filter(|_| is_login(line))).await;
+    for (status, id) in [(403, "Base.1.0.GeneralError"), (400, "iLO.2.15.UnauthorizedLoginAttempt")] {
+        let server = Scripted::start(move |line, _| refusal(status, id).filter(|_| is_login(line))).await;
         assert_eq!(cause(server.bmc().get(SYSTEM, FRESH).await), Cause::Unauthorized);
         assert_eq!(server.count(&format!("GET {SYSTEM}")), 0);
     }
@@ -246,10 +237,7 @@ async fn new_credentials_close_the_old_session_but_two_in_use_do_not_thrash() {
     let [old, new] = ["old", "new"].map(|it| transport.open(target(&server.url, it)).unwrap());
     document(old.get(SYSTEM, FRESH).await);
     document(new.get(SYSTEM, FRESH).await);
-    eventually("the old session is closed", async || {
-        server.count(&format!("DELETE {SESSION}")) == 1
-    })
-    .await;
+    eventually("the old session is closed", async || server.count(&format!("DELETE {SESSION}")) == 1).await;
 
     for bmc in [&old, &new, &old, &new] {
         document(bmc.get(SYSTEM, FRESH).await);
@@ -302,10 +290,7 @@ async fn shutdown_gives_up_on_a_logout_that_hangs() {
         let transport = rig.transport.clone();
         async move { transport.shutdown().await }
     });
-    eventually("both logouts arrive", async || {
-        server.count("DELETE") == 1 && rig.open_sessions() == 0
-    })
-    .await;
+    eventually("both logouts arrive", async || server.count("DELETE") == 1 && rig.open_sessions() == 0).await;
     skip(Config::default().shutdown_timeout).await;
     eventually("the shutdown ends", async || shutdown.is_finished()).await;
 }

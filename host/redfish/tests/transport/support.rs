@@ -3,9 +3,7 @@
 use std::fmt::Debug;
 use std::time::Duration;
 
-use davit_redfish::{
-    Bmc, Cause, Config, Credentials, Error, Method, Reply, Target, Transport, Write,
-};
+use davit_redfish::{Bmc, Cause, Config, Credentials, Error, Method, Reply, Target, Transport, Write};
 use davit_sim::{BmcConfig, Quirk, RunningBmc, Scheme, Simulator};
 use serde_json::{Value, json};
 

@@ -61,10 +61,7 @@ async fn a_pin_alone_decides_q15a() {
 async fn a_pinned_caller_gets_nothing_that_was_read_without_the_pin() {
     let (sim, transport) = (self_signed().await, transport());
     document(open(&transport, &sim, None).get(SYSTEM, HOUR).await);
-    assert_eq!(
-        cause(open(&transport, &sim, Some("00".repeat(32))).get(SYSTEM, HOUR).await),
-        Cause::Tls
-    );
+    assert_eq!(cause(open(&transport, &sim, Some("00".repeat(32))).get(SYSTEM, HOUR).await), Cause::Tls);
 }
 
 #[tokio::test]
@@ -91,10 +88,7 @@ fn unusable_trust_settings_are_refused_and_never_ignored() {
     }
     let pins = [("https", String::new()), ("https", "zz".repeat(32)), ("http", "00".repeat(32))];
     for (scheme, pin) in pins {
-        let target = Target {
-            certificate_sha256: Some(pin),
-            ..target(&format!("{scheme}://[::1]:1"), "bar")
-        };
+        let target = Target { certificate_sha256: Some(pin), ..target(&format!("{scheme}://[::1]:1"), "bar") };
         assert!(matches!(transport().open(target), Err(Error::Invalid(_))));
     }
 }

@@ -179,10 +179,8 @@ async fn only_an_explicit_refusal_makes_a_failed_write_safe_to_repeat_q18() {
 
 #[tokio::test]
 async fn a_write_is_never_redirected_to_another_path() {
-    let server = Scripted::start(|line, _| {
-        with_header(line.strip_prefix("POST /")?.parse().ok()?, "location", "/other")
-    })
-    .await;
+    let server =
+        Scripted::start(|line, _| with_header(line.strip_prefix("POST /")?.parse().ok()?, "location", "/other")).await;
     let bmc = server.bmc();
     let post = async |path| bmc.send(write(Method::Post, path, json!({})), always).await;
     assert_eq!(cause(post("/307").await), Cause::BadReply);
@@ -194,8 +192,7 @@ async fn a_write_is_never_redirected_to_another_path() {
 #[tokio::test]
 async fn a_location_is_reduced_to_its_path() {
     let server = Scripted::start(|line, _| {
-        with_header(202, "location", "https://bmc.invalid/tasks/1?x#y")
-            .filter(|_| line == "POST /a")
+        with_header(202, "location", "https://bmc.invalid/tasks/1?x#y").filter(|_| line == "POST /a")
     })
     .await;
     let reply = server.bmc().send(write(Method::Post, "/a", json!({})), always).await.unwrap();

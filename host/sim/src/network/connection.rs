@@ -91,8 +91,7 @@ async fn exchange(
             Ok(response.map(|body| Either::Left(Full::new(body))))
         }
         Delivery::Truncated => {
-            Ok(response
-                .map(|body| Either::Right(TruncatedBody::Start(body.slice(..body.len() / 2)))))
+            Ok(response.map(|body| Either::Right(TruncatedBody::Start(body.slice(..body.len() / 2)))))
         }
         Delivery::Dropped => Err(io::ErrorKind::ConnectionAborted.into()),
     }
@@ -141,10 +140,7 @@ impl Body for TruncatedBody {
     type Data = Bytes;
     type Error = io::Error;
 
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-    ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
         match std::mem::replace(&mut *self, Self::Break) {
             Self::Start(chunk) => {
                 *self = Self::Flush;

@@ -49,17 +49,11 @@ impl Simulator {
     }
 
     /// Starts one BMC. Port 0 picks a free port.
-    pub async fn serve(
-        &self,
-        config: BmcConfig,
-        address: SocketAddr,
-        scheme: Scheme,
-    ) -> io::Result<RunningBmc> {
-        let registry = (self.registry.clone())
-            .map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
-        let listener = TcpListener::bind(address).await.map_err(|error| {
-            io::Error::new(error.kind(), format!("cannot listen on {address}: {error}"))
-        })?;
+    pub async fn serve(&self, config: BmcConfig, address: SocketAddr, scheme: Scheme) -> io::Result<RunningBmc> {
+        let registry = (self.registry.clone()).map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
+        let listener = TcpListener::bind(address)
+            .await
+            .map_err(|error| io::Error::new(error.kind(), format!("cannot listen on {address}: {error}")))?;
         let address = listener.local_addr()?;
         let tls = (scheme == Scheme::Https).then(|| SelfSigned::new(address.ip())).transpose()?;
         let (acceptor, certificate_pem) = tls.map(|tls| (tls.acceptor, tls.pem)).unzip();

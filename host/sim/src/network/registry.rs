@@ -40,9 +40,8 @@ impl Registry {
     pub async fn report(self, bmc: Arc<Bmc>) {
         let mut posts = JoinSet::new();
         loop {
-            let (due, wait) = bmc.with(|service, now| {
-                (service.advance(now), service.next_change().map(|at| at.saturating_sub(now)))
-            });
+            let (due, wait) =
+                bmc.with(|service, now| (service.advance(now), service.next_change().map(|at| at.saturating_sub(now))));
             for registration in due {
                 posts.spawn(self.clone().post(registration, bmc.clone()));
             }

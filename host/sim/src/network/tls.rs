@@ -26,9 +26,7 @@ impl SelfSigned {
         let config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .and_then(|builder| {
-                builder
-                    .with_no_client_auth()
-                    .with_single_cert(vec![issued.cert.der().clone()], key.into())
+                builder.with_no_client_auth().with_single_cert(vec![issued.cert.der().clone()], key.into())
             })
             .map_err(io::Error::other)?;
         Ok(Self { acceptor: Arc::new(config).into(), pem: issued.cert.pem() })

@@ -112,8 +112,7 @@ impl Service {
         }
         let password = changes["Password"].as_str().filter(|password| !password.is_empty());
         // Unlike other refusals, this one does not repeat the value.
-        let refused =
-            || Message::base("PropertyValueError", "Password must be a non-empty string.");
+        let refused = || Message::base("PropertyValueError", "Password must be a non-empty string.");
         self.config.password = password.ok_or_else(|| refused().status(400))?.to_owned();
         self.config.quirks.remove(&Quirk::Q05);
         Ok(Reply::done(&self.config))

@@ -27,12 +27,7 @@ impl Face {
 }
 
 impl Service {
-    pub(super) fn attributes_document(
-        &self,
-        attributes: &Attributes,
-        face: Face,
-        path: &str,
-    ) -> Result<Value, Fault> {
+    pub(super) fn attributes_document(&self, attributes: &Attributes, face: Face, path: &str) -> Result<Value, Fault> {
         let mut current = self.plain_document(&attributes.set.uri)?;
         let mut values = current["Attributes"].as_object().cloned().unwrap_or_default();
         attributes.show_current(&mut values);
@@ -81,9 +76,7 @@ impl Service {
             return Err(Fault::not_in_list("ApplyTime", time.as_str().unwrap_or(""), supported));
         }
         let values = &changes["Attributes"];
-        let values = values
-            .as_object()
-            .ok_or_else(|| Fault::wrong_type("Attributes", values, "an object"))?;
+        let values = values.as_object().ok_or_else(|| Fault::wrong_type("Attributes", values, "an object"))?;
         for (name, value) in values {
             attributes.check(name, value).map_err(|cause| Fault::refused(name, value, cause))?;
         }

@@ -30,12 +30,7 @@ impl Service {
     ///
     /// # Panics
     /// If the system has no BIOS attributes.
-    pub fn set_pending_bios_attribute(
-        &mut self,
-        system: usize,
-        name: &str,
-        value: impl Into<Value>,
-    ) {
+    pub fn set_pending_bios_attribute(&mut self, system: usize, name: &str, value: impl Into<Value>) {
         self.bios_attributes_mut(system).defer(name, value.into());
     }
 
@@ -91,8 +86,7 @@ impl Service {
 
     /// Empty if the manager shows none.
     pub fn bmc_version(&self) -> String {
-        let recorded =
-            || self.recorded(self.config.tree.manager().uri.as_ref()?, "FirmwareVersion");
+        let recorded = || self.recorded(self.config.tree.manager().uri.as_ref()?, "FirmwareVersion");
         self.manager.firmware.installed.clone().or_else(recorded).unwrap_or_default()
     }
 

@@ -93,17 +93,14 @@ impl Service {
         if self.has(Quirk::Q28)
             && let Some(Value::Array(locations)) = document.get_mut("Location")
         {
-            let is_ours = |it: &&mut Value| {
-                it["Uri"].as_str().is_some_and(|it| it.starts_with(&registry.uri))
-            };
+            let is_ours = |it: &&mut Value| it["Uri"].as_str().is_some_and(|it| it.starts_with(&registry.uri));
             locations.iter_mut().filter(is_ours).for_each(|it| show(it, "Uri", STRAY_REGISTRY));
         }
         if (path == registry.uri || path == STRAY_REGISTRY)
             && let Some(Value::Array(entries)) = document.pointer_mut("/RegistryEntries/Attributes")
         {
             for entry in entries {
-                let definition =
-                    entry["AttributeName"].as_str().and_then(|it| bios.set.definition(it));
+                let definition = entry["AttributeName"].as_str().and_then(|it| bios.set.definition(it));
                 if let Some(definition) = definition.filter(|it| it.has_dependencies()) {
                     show(entry, "ReadOnly", bios.is_read_only(definition));
                 }

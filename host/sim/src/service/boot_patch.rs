@@ -10,8 +10,7 @@ use crate::machine::Machine;
 use crate::tree::strings;
 use crate::{BmcConfig, OverrideEnabled, Quirk};
 
-const STANDARD_TARGETS: &[&str] =
-    &["None", "Pxe", "UefiHttp", "Hdd", "Cd", "Usb", "BiosSetup", "Diags", "UefiTarget"];
+const STANDARD_TARGETS: &[&str] = &["None", "Pxe", "UefiHttp", "Hdd", "Cd", "Usb", "BiosSetup", "Diags", "UefiTarget"];
 
 /// A change that has passed every check.
 #[derive(Default)]
@@ -23,15 +22,9 @@ pub(super) struct BootPatch {
 }
 
 impl Service {
-    pub(super) fn check_boot(
-        &self,
-        system: usize,
-        shown: &Value,
-        changes: &Value,
-    ) -> Result<BootPatch, Fault> {
+    pub(super) fn check_boot(&self, system: usize, shown: &Value, changes: &Value) -> Result<BootPatch, Fault> {
         let machine = &self.machines[system];
-        let changes =
-            changes.as_object().ok_or_else(|| Fault::wrong_type("Boot", changes, "an object"))?;
+        let changes = changes.as_object().ok_or_else(|| Fault::wrong_type("Boot", changes, "an object"))?;
         let mut patch = BootPatch::default();
         for (name, value) in changes {
             match name.as_str() {
@@ -46,16 +39,11 @@ impl Service {
                 }
                 TARGET if self.has(Quirk::Q22) && machine.in_self_test() => {
                     let text = "The boot target cannot be changed during POST.";
-                    return Err(
-                        Message::new("iLO.2.37.UnableToModifyDuringSystemPOST", text).status(400)
-                    );
+                    return Err(Message::new("iLO.2.37.UnableToModifyDuringSystemPOST", text).status(400));
                 }
                 TARGET if self.has(Quirk::Q23d) && value == "None" => {
                     let text = format!("{TARGET} cannot be set to None.");
-                    return Err(Message::base("PropertyValueNotInList", text)
-                        .arg("None")
-                        .arg(name)
-                        .status(400));
+                    return Err(Message::base("PropertyValueNotInList", text).arg("None").arg(name).status(400));
                 }
                 TARGET => patch.target = Some(choice(shown, name, value, STANDARD_TARGETS)?),
                 MODE if !self.has(Quirk::Q23b) => {
@@ -79,10 +67,7 @@ fn check_order(value: &Value, known: &[String]) -> Result<Vec<String>, Fault> {
         }
         if order[..position].contains(entry) {
             let text = format!("{ORDER} names {entry} twice.");
-            return Err(Message::base("PropertyValueIncorrect", text)
-                .arg(ORDER)
-                .arg(entry)
-                .status(400));
+            return Err(Message::base("PropertyValueIncorrect", text).arg(ORDER).arg(entry).status(400));
         }
     }
     Ok(order)

@@ -58,9 +58,7 @@ impl Service {
                 "ComputerSystem.v1_20_0.ComputerSystem",
                 json!({ "PowerState": "On", "Bios": { "@odata.id": BASEBOARD_BIOS } }),
             ),
-            BASEBOARD_BIOS if self.has(Quirk::Q35) => {
-                ("Bios.v1_2_0.Bios", json!({ "Attributes": {} }))
-            }
+            BASEBOARD_BIOS if self.has(Quirk::Q35) => ("Bios.v1_2_0.Bios", json!({ "Attributes": {} })),
             AUXILIARY_MANAGER if self.has(Quirk::Q35) => {
                 ("Manager.v1_17_0.Manager", json!({ "ManagerType": "AuxiliaryController" }))
             }

@@ -31,8 +31,7 @@ impl ETag {
     }
 
     pub fn check_precondition(&self, request: &Request, config: &BmcConfig) -> Result<(), Fault> {
-        let accepted =
-            if config.has(Quirk::Q09b) { self.0.clone() } else { format!("\"{}\"", self.0) };
+        let accepted = if config.has(Quirk::Q09b) { self.0.clone() } else { format!("\"{}\"", self.0) };
         match request.header(header::IF_MATCH) {
             None if config.has(Quirk::Q08) => {
                 let text = "A PATCH needs an If-Match header.";

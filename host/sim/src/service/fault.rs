@@ -50,9 +50,7 @@ struct Details {
 
 impl Fault {
     pub fn not_found(path: &str) -> Self {
-        Message::base("ResourceMissingAtURI", format!("There is no resource at {path}."))
-            .arg(path)
-            .status(404)
+        Message::base("ResourceMissingAtURI", format!("There is no resource at {path}.")).arg(path).status(404)
     }
 
     pub fn method_not_allowed(route: Route) -> Self {
@@ -63,27 +61,19 @@ impl Fault {
     }
 
     pub fn unauthorized(cause: &str) -> Self {
-        Message::base("NoValidSession", cause)
-            .status(401)
-            .header(header::WWW_AUTHENTICATE, "Basic realm=\"Redfish\"")
+        Message::base("NoValidSession", cause).status(401).header(header::WWW_AUTHENTICATE, "Basic realm=\"Redfish\"")
     }
 
     pub fn restarting() -> Self {
-        Message::base("ServiceShuttingDown", "The BMC is restarting.")
-            .status(503)
-            .deliver(Delivery::Dropped)
+        Message::base("ServiceShuttingDown", "The BMC is restarting.").status(503).deliver(Delivery::Dropped)
     }
 
     pub fn property_unknown(name: &str) -> Self {
-        Message::base("PropertyUnknown", format!("This resource has no property {name}."))
-            .arg(name)
-            .status(400)
+        Message::base("PropertyUnknown", format!("This resource has no property {name}.")).arg(name).status(400)
     }
 
     pub fn property_not_writable(name: &str) -> Self {
-        Message::base("PropertyNotWritable", format!("The property {name} is read-only here."))
-            .arg(name)
-            .status(400)
+        Message::base("PropertyNotWritable", format!("The property {name} is read-only here.")).arg(name).status(400)
     }
 
     pub fn wrong_type(name: &str, value: &Value, wanted: &str) -> Self {
@@ -103,9 +93,7 @@ impl Fault {
             Refusal::Unknown => Self::property_unknown(name),
             Refusal::ReadOnly => Self::property_not_writable(name),
             Refusal::WrongType(wanted) => Self::wrong_type(name, value, wanted),
-            Refusal::NotInList(allowed) => {
-                Self::not_in_list(name, value.as_str().unwrap_or_default(), &allowed)
-            }
+            Refusal::NotInList(allowed) => Self::not_in_list(name, value.as_str().unwrap_or_default(), &allowed),
             Refusal::OutOfRange(wanted) => {
                 Message::base("PropertyValueOutOfRange", format!("{name} must be {wanted}."))
                     .arg(value.to_string())
@@ -157,8 +145,7 @@ fn envelope(status: StatusCode, messages: &[Message], config: &BmcConfig) -> Val
             json!({ "MessageId": id, "Message": text, "MessageArgs": args, "Severity": severity })
         }
     });
-    let info: Value =
-        if config.has(Quirk::Q12b) { entries.next().into() } else { entries.collect() };
+    let info: Value = if config.has(Quirk::Q12b) { entries.next().into() } else { entries.collect() };
     let (code, text) = match messages {
         [only] if !terse => (only.id.as_str(), only.text.as_str()),
         _ => ("Base.1.16.GeneralError", "See @Message.ExtendedInfo for more information."),

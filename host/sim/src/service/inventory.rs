@@ -18,9 +18,7 @@ impl Service {
         }
         if let Some(entry) = service.running.iter().find(|entry| entry.uri == path) {
             let firmware = match entry.component {
-                Component::Bios => {
-                    self.machines.get(entry.system.unwrap_or(0)).map(|it| &it.bios.firmware)
-                }
+                Component::Bios => self.machines.get(entry.system.unwrap_or(0)).map(|it| &it.bios.firmware),
                 Component::Bmc => Some(&self.manager.firmware),
             };
             if let Some(version) = firmware.and_then(|it| it.installed.as_deref()) {
@@ -42,9 +40,10 @@ impl Service {
     /// An entry for each image that waits for a restart.
     fn staged_entries(&self) -> impl Iterator<Item = Value> {
         let tree = &self.config.tree;
-        let bioses = self.machines.iter().enumerate().map(|(position, machine)| {
-            (Component::Bios, position, &machine.bios.firmware, Some(&machine.system.uri))
-        });
+        let bioses =
+            self.machines.iter().enumerate().map(|(position, machine)| {
+                (Component::Bios, position, &machine.bios.firmware, Some(&machine.system.uri))
+            });
         let bmc = (Component::Bmc, 0, &self.manager.firmware, tree.manager().uri.as_ref());
         bioses.chain([bmc]).filter_map(move |(component, position, firmware, owner)| {
             let version = firmware.staged.as_ref()?;

@@ -89,9 +89,7 @@ impl RequestLog {
 pub(super) fn remove_credentials(value: &mut Value) {
     match value {
         Value::Object(properties) => {
-            properties.retain(|name, _| {
-                name != "Username" && !name.to_ascii_lowercase().ends_with("password")
-            });
+            properties.retain(|name, _| name != "Username" && !name.to_ascii_lowercase().ends_with("password"));
             properties.values_mut().for_each(remove_credentials);
         }
         Value::Array(items) => items.iter_mut().for_each(remove_credentials),

@@ -36,11 +36,7 @@ impl ManagerState {
 }
 
 impl Service {
-    pub(super) fn patch_manager_attributes(
-        &mut self,
-        group: usize,
-        request: &Request,
-    ) -> Result<Reply, Fault> {
+    pub(super) fn patch_manager_attributes(&mut self, group: usize, request: &Request) -> Result<Reply, Fault> {
         let changes = self.check_attributes(&self.manager.attributes[group], request)?;
         let ManagerState { attributes, frozen, .. } = &mut self.manager;
         let attributes = &mut attributes[group];
@@ -90,11 +86,7 @@ impl Service {
 }
 
 /// Flattens a PATCH to JSON pointers and values. It may change only what `shown` has.
-fn leaves(
-    parent: &str,
-    shown: &Value,
-    changes: &Map<String, Value>,
-) -> Result<Vec<(String, Value)>, Fault> {
+fn leaves(parent: &str, shown: &Value, changes: &Map<String, Value>) -> Result<Vec<(String, Value)>, Fault> {
     let mut found = Vec::new();
     for (name, value) in changes {
         let present = shown.get(name).ok_or_else(|| Fault::property_unknown(name))?;

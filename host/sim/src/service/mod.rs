@@ -83,11 +83,7 @@ impl Service {
 
     /// Answers a request, which takes effect at once. [`Delivery::of`] tells when and whether the
     /// response reaches the client.
-    pub fn handle(
-        &mut self,
-        request: http::Request<Bytes>,
-        now: Duration,
-    ) -> http::Response<Bytes> {
+    pub fn handle(&mut self, request: http::Request<Bytes>, now: Duration) -> http::Response<Bytes> {
         self.settle(now);
         let request = Request::new(request);
         let reply = self.answer(&request).unwrap_or_else(|fault| fault.into_reply(&self.config));
@@ -241,12 +237,8 @@ impl Service {
             (&Method::POST, Route::ManagerReset(manager)) => self.reset_manager(manager, request),
             (&Method::PATCH, Route::System(system)) => self.patch_system(system, request),
             (&Method::PATCH, Route::Settings(system)) => self.patch_settings(system, request),
-            (&Method::PATCH, Route::Bios(system, Face::Pending)) => {
-                self.patch_bios(system, request)
-            }
-            (&Method::PATCH, Route::ManagerAttributes(group, _)) => {
-                self.patch_manager_attributes(group, request)
-            }
+            (&Method::PATCH, Route::Bios(system, Face::Pending)) => self.patch_bios(system, request),
+            (&Method::PATCH, Route::ManagerAttributes(group, _)) => self.patch_manager_attributes(group, request),
             (&Method::PATCH, Route::NetworkProtocol) => self.patch_protocol(request),
             (&Method::POST, Route::Subscriptions) => self.subscribe(request),
             (&Method::DELETE, Route::Subscription(id)) => Ok(self.unsubscribe(id)),

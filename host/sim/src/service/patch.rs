@@ -19,10 +19,7 @@ struct SystemPatch {
 
 impl Service {
     /// Checks the precondition, and returns the resource as it is and the properties to change.
-    pub(super) fn begin_patch(
-        &self,
-        request: &Request,
-    ) -> Result<(Value, Map<String, Value>), Fault> {
+    pub(super) fn begin_patch(&self, request: &Request) -> Result<(Value, Map<String, Value>), Fault> {
         let (shown, tag) = self.resource(request.path())?;
         tag.check_precondition(request, &self.config)?;
         let mut changes = request.object()?.clone();
@@ -33,11 +30,7 @@ impl Service {
         Ok((shown, changes))
     }
 
-    pub(super) fn patch_system(
-        &mut self,
-        system: usize,
-        request: &Request,
-    ) -> Result<Reply, Fault> {
+    pub(super) fn patch_system(&mut self, system: usize, request: &Request) -> Result<Reply, Fault> {
         let (shown, changes) = self.begin_patch(request)?;
         let mut patch = SystemPatch::default();
         for (name, value) in &changes {
@@ -46,19 +39,14 @@ impl Service {
                 "Boot" if self.has(Quirk::Q25a) => {
                     let uri = self.settings_uri(&self.machines[system].system).unwrap_or_default();
                     let id = "Ami.1.0.OperationSupportedInFutureStateURI";
-                    return Err(Message::new(id, format!("Change Boot at {uri}."))
-                        .arg(uri)
-                        .status(400));
+                    return Err(Message::new(id, format!("Change Boot at {uri}.")).arg(uri).status(400));
                 }
                 "Boot" => patch.boot = Some(self.check_boot(system, &shown[name], value)?),
                 "IndicatorLED" => {
-                    patch.indicator =
-                        Some(choice(&shown, name, value, &["Off", "Lit", "Blinking"])?);
+                    patch.indicator = Some(choice(&shown, name, value, &["Off", "Lit", "Blinking"])?);
                 }
                 "LocationIndicatorActive" => {
-                    let lit = value
-                        .as_bool()
-                        .ok_or_else(|| Fault::wrong_type(name, value, "a boolean"))?;
+                    let lit = value.as_bool().ok_or_else(|| Fault::wrong_type(name, value, "a boolean"))?;
                     patch.indicator = Some(if lit { "Lit" } else { "Off" }.to_owned());
                 }
                 // Not standard: the `RedfishLocal` protocol switches power this way.
@@ -73,11 +61,7 @@ impl Service {
     }
 
     /// The boot settings count only at the next boot anyway, so they need no pending copy.
-    pub(super) fn patch_settings(
-        &mut self,
-        system: usize,
-        request: &Request,
-    ) -> Result<Reply, Fault> {
+    pub(super) fn patch_settings(&mut self, system: usize, request: &Request) -> Result<Reply, Fault> {
         let (shown, changes) = self.begin_patch(request)?;
         if let Some(name) = changes.keys().find(|name| *name != "Boot") {
             return Err(refusal(&shown, name));
@@ -108,12 +92,7 @@ pub(super) fn refusal(shown: &Value, name: &str) -> Fault {
 }
 
 /// Checks a value against those that the resource advertises, or else the standard's.
-pub(super) fn choice(
-    shown: &Value,
-    name: &str,
-    value: &Value,
-    standard: &[&str],
-) -> Result<String, Fault> {
+pub(super) fn choice(shown: &Value, name: &str, value: &Value, standard: &[&str]) -> Result<String, Fault> {
     let text = value.as_str().ok_or_else(|| Fault::wrong_type(name, value, "a string"))?.to_owned();
     let allowed = strings(&shown[format!("{name}@Redfish.AllowableValues")])
         .unwrap_or_else(|| standard.iter().map(|it| (*it).to_owned()).collect());

@@ -83,12 +83,7 @@ fn unsupported(what: &str) -> Fault {
 
 impl Service {
     /// Cuts the page and expands the links. Returns whether the document may have changed.
-    pub(super) fn shape(
-        &self,
-        document: &mut Value,
-        path: &str,
-        query: &Query,
-    ) -> Result<bool, Fault> {
+    pub(super) fn shape(&self, document: &mut Value, path: &str, query: &Query) -> Result<bool, Fault> {
         let paged = self.page(document, path, query);
         if let Some(expand) = &query.expand {
             let mut expansion = Expansion { service: self, expand, budget: MAX_EXPANDED };
@@ -123,9 +118,7 @@ struct Expansion<'a> {
 impl Expansion<'_> {
     fn descend(&mut self, value: &mut Value, levels: u64, in_links: bool) -> Result<(), Fault> {
         match value {
-            Value::Array(items) => {
-                items.iter_mut().try_for_each(|it| self.visit(it, levels, in_links))
-            }
+            Value::Array(items) => items.iter_mut().try_for_each(|it| self.visit(it, levels, in_links)),
             Value::Object(properties) => (properties.iter_mut())
                 .filter(|(name, _)| !name.contains('@'))
                 .try_for_each(|(name, it)| self.visit(it, levels, in_links || name == "Links")),

@@ -9,16 +9,11 @@ use crate::machine::PowerCommand;
 use crate::{PowerState, Quirk};
 
 impl Service {
-    pub(super) fn reset_system(
-        &mut self,
-        system: usize,
-        request: &Request,
-    ) -> Result<Reply, Fault> {
+    pub(super) fn reset_system(&mut self, system: usize, request: &Request) -> Result<Reply, Fault> {
         let offered = self.reset_types(system);
         let reset_type = requested_type(request, &offered)?;
         let command = PowerCommand::for_reset_type(reset_type).ok_or_else(|| {
-            let text =
-                format!("The simulator does not know what the reset type {reset_type} does.");
+            let text = format!("The simulator does not know what the reset type {reset_type} does.");
             Message::base("ActionNotSupported", text).arg(reset_type).status(400)
         })?;
         if self.has(Quirk::Q19) {
@@ -28,11 +23,7 @@ impl Service {
         Ok(Reply::done(&self.config))
     }
 
-    pub(super) fn reset_manager(
-        &mut self,
-        manager: usize,
-        request: &Request,
-    ) -> Result<Reply, Fault> {
+    pub(super) fn reset_manager(&mut self, manager: usize, request: &Request) -> Result<Reply, Fault> {
         let offered = &self.config.tree.manager_resets()[manager].types;
         requested_type(request, &offered.iter().map(String::as_str).collect::<Vec<_>>())?;
         if self.config.tree.manager().reset_target.as_deref() == Some(request.path()) {
@@ -69,10 +60,7 @@ fn requested_type<'a>(request: &'a Request, offered: &[&str]) -> Result<&'a str,
     let parameters = request.object()?;
     if let Some(name) = parameters.keys().find(|name| *name != "ResetType" && !name.contains('@')) {
         let text = format!("Reset has no parameter {name}.");
-        return Err(Message::base("ActionParameterUnknown", text)
-            .arg("Reset")
-            .arg(name)
-            .status(400));
+        return Err(Message::base("ActionParameterUnknown", text).arg("Reset").arg(name).status(400));
     }
     let Some(reset_type) = parameters.get("ResetType").and_then(Value::as_str) else {
         let message = Message::base("ActionParameterMissing", "Reset needs the string ResetType.");
@@ -88,9 +76,7 @@ fn requested_type<'a>(request: &'a Request, offered: &[&str]) -> Result<&'a str,
 
 fn check_fits(command: PowerCommand, power: PowerState) -> Result<(), Fault> {
     let (status, id, text) = match (command, power) {
-        (PowerCommand::On, PowerState::On) => {
-            (409, "IDRAC.2.8.PSU501", "The server is already on.")
-        }
+        (PowerCommand::On, PowerState::On) => (409, "IDRAC.2.8.PSU501", "The server is already on."),
         (PowerCommand::Shutdown | PowerCommand::ForceOff, PowerState::Off) => {
             (409, "IDRAC.2.8.PSU502", "The server is already off.")
         }

@@ -66,9 +66,7 @@ impl Service {
             Route::System(system) => self.system_document(&self.machines[system])?,
             Route::Settings(system) => self.settings_document(&self.machines[system], path),
             Route::ResetInfo(system) => self.reset_info_document(system, path),
-            Route::Bios(system, face) => {
-                self.attributes_document(self.bios_attributes(system), face, path)?
-            }
+            Route::Bios(system, face) => self.attributes_document(self.bios_attributes(system), face, path)?,
             Route::ManagerAttributes(group, face) => {
                 self.attributes_document(&self.manager.attributes[group], face, path)?
             }

@@ -109,9 +109,7 @@ impl Service {
         let reset = tree.manager_resets().iter().position(|it| it.target == path);
         reset.map(Route::ManagerReset).or_else(|| {
             let mut groups = tree.manager().attribute_sets.iter().enumerate();
-            groups.find_map(|(group, set)| {
-                Some(Route::ManagerAttributes(group, Face::of(set, path)?))
-            })
+            groups.find_map(|(group, set)| Some(Route::ManagerAttributes(group, Face::of(set, path)?)))
         })
     }
 

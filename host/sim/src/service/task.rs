@@ -83,9 +83,7 @@ impl Service {
         }
         let mut task = self.task(&self.report(update, Progress::New));
         match self.config.tree.vendor() {
-            Vendor::Standard => {
-                Reply::json(accepted, &task).header(header::LOCATION, &monitor_uri(id))
-            }
+            Vendor::Standard => Reply::json(accepted, &task).header(header::LOCATION, &monitor_uri(id)),
             Vendor::Dell => {
                 let info = [message("Base.1.16.Success", "The update was accepted.", "OK")];
                 Reply::json(accepted, &json!({ "@Message.ExtendedInfo": info }))
@@ -116,14 +114,9 @@ impl Service {
                 Ok(success.status(200).into_reply(&self.config))
             }
             Progress::Completed => Ok(Reply::empty(StatusCode::NO_CONTENT)),
-            Progress::Failed(_) if self.has(Quirk::Q32) => {
-                Ok(Reply::json(StatusCode::OK, &self.task(&report)))
-            }
-            Progress::Failed(cause) => {
-                Err(Message::new("Update.1.0.ApplyFailed", cause).status(400))
-            }
-            _ => Ok(Reply::json(StatusCode::ACCEPTED, &self.task(&report))
-                .header(header::LOCATION, path)),
+            Progress::Failed(_) if self.has(Quirk::Q32) => Ok(Reply::json(StatusCode::OK, &self.task(&report))),
+            Progress::Failed(cause) => Err(Message::new("Update.1.0.ApplyFailed", cause).status(400)),
+            _ => Ok(Reply::json(StatusCode::ACCEPTED, &self.task(&report)).header(header::LOCATION, path)),
         }
     }
 
@@ -183,11 +176,7 @@ impl Service {
     fn task(&self, report: &Report) -> Value {
         let uri = self.task_uri(report.id);
         if self.is_handed_over(report) {
-            let done = Report {
-                progress: Progress::Completed,
-                payload: report.payload.clone(),
-                ..*report
-            };
+            let done = Report { progress: Progress::Completed, payload: report.payload.clone(), ..*report };
             let mut task = self.describe(&done, "Task", "v1_7_0", &uri);
             let id = "Update.1.0.OperationTransitionedToJob";
             let mut handed_over = message(id, "A job continues the operation.", "OK");
@@ -209,15 +198,11 @@ impl Service {
             Progress::Pending => ("Pending", 0, None),
             Progress::Starting => ("Starting", 0, None),
             Progress::Running(percent) => ("Running", percent, None),
-            Progress::Completed => {
-                ("Completed", 100, Some(message("Base.1.16.Success", "The work is done.", "OK")))
-            }
+            Progress::Completed => ("Completed", 100, Some(message("Base.1.16.Success", "The work is done.", "OK"))),
             Progress::Failed(cause) if self.has(Quirk::Q32) => {
                 ("Completed", 100, Some(message("IDRAC.2.8.JCP052", cause, "Critical")))
             }
-            Progress::Failed(cause) => {
-                ("Exception", 100, Some(message("Update.1.0.ApplyFailed", cause, "Critical")))
-            }
+            Progress::Failed(cause) => ("Exception", 100, Some(message("Update.1.0.ApplyFailed", cause, "Critical"))),
         };
         let failed = matches!(report.progress, Progress::Failed(_));
         json!({

@@ -116,9 +116,9 @@ impl Service {
         let parameters = request.object()?;
         self.check_parameters(parameters)?;
         let text = |name: &str| parameters.get(name).and_then(Value::as_str);
-        let uri = text("ImageURI").filter(|uri| !uri.is_empty()).ok_or_else(|| {
-            parameter_fault("Missing", "ImageURI", "SimpleUpdate needs the string ImageURI.".into())
-        })?;
+        let uri = text("ImageURI")
+            .filter(|uri| !uri.is_empty())
+            .ok_or_else(|| parameter_fault("Missing", "ImageURI", "SimpleUpdate needs the string ImageURI.".into()))?;
         let systems = self.targeted_systems(parameters.get("Targets"))?;
         let credentials_matched = self.config.image_credentials.as_ref().is_none_or(|wanted| {
             text("Username") == Some(&wanted.username) && text("Password") == Some(&wanted.password)
@@ -179,9 +179,7 @@ impl Service {
     fn check_parameters(&self, parameters: &Map<String, Value>) -> Result<(), Fault> {
         for (name, value) in parameters.iter().filter(|(name, _)| !name.contains('@')) {
             let (fits, wanted) = match name.as_str() {
-                "ImageURI" | "TransferProtocol" | "Username" | "Password" => {
-                    (value.is_string(), "a string")
-                }
+                "ImageURI" | "TransferProtocol" | "Username" | "Password" => (value.is_string(), "a string"),
                 "ForceUpdate" => (value.is_boolean(), "a boolean"),
                 "Targets" => (value.is_array(), "an array"),
                 _ => {
@@ -209,13 +207,11 @@ impl Service {
         let tree = &self.config.tree;
         let mut systems = Vec::new();
         for target in targets.and_then(Value::as_array).into_iter().flatten() {
-            let Some(uri) = target.as_str().map(normalize).filter(|uri| tree.get(uri).is_some())
-            else {
+            let Some(uri) = target.as_str().map(normalize).filter(|uri| tree.get(uri).is_some()) else {
                 let text = format!("The target {target} does not exist.");
                 return Err(parameter_fault("ValueError", "Targets", text));
             };
-            let named = (tree.systems().iter())
-                .position(|it| it.uri == uri || it.bios_uri.as_deref() == Some(uri));
+            let named = (tree.systems().iter()).position(|it| it.uri == uri || it.bios_uri.as_deref() == Some(uri));
             let entry = tree.update_service().running.iter().find(|it| it.uri == uri);
             systems.extend(named.or_else(|| entry?.system));
         }

@@ -81,9 +81,8 @@ impl Request {
             let text = format!("The body must be application/json, not {media_type}.");
             return Err(Message::base("HeaderInvalid", text).status(415));
         }
-        let malformed = |cause: &str| {
-            Message::base("MalformedJSON", format!("The body is refused: {cause}.")).status(400)
-        };
+        let malformed =
+            |cause: &str| Message::base("MalformedJSON", format!("The body is refused: {cause}.")).status(400);
         let json = self.json.as_ref().map_err(|cause| malformed(cause))?;
         json.as_object().ok_or_else(|| malformed("it is not a JSON object"))
     }
@@ -100,9 +99,7 @@ impl Request {
         }
         let Some(host) = self.header(header::HOST) else { return Ok(()) };
         let lacks_brackets = !host.starts_with('[') && host.matches(':').count() > 1;
-        if (config.has(Quirk::Q14a) && lacks_brackets)
-            || (config.has(Quirk::Q14b) && !is_address(host))
-        {
+        if (config.has(Quirk::Q14a) && lacks_brackets) || (config.has(Quirk::Q14b) && !is_address(host)) {
             let text = format!("This BMC does not answer to the host {host}.");
             return Err(Message::base("HeaderInvalid", text).status(400));
         }

@@ -22,11 +22,7 @@ pub(crate) struct AttributeSet {
 }
 
 impl AttributeSet {
-    pub(super) fn read(
-        resource: &Value,
-        registry: Option<&Arc<Registry>>,
-        documents: &Documents,
-    ) -> Option<Self> {
+    pub(super) fn read(resource: &Value, registry: Option<&Arc<Registry>>, documents: &Documents) -> Option<Self> {
         let uri = link(resource)?;
         let body = documents.get(uri)?;
         let settings_uri = link(&body["@Redfish.Settings"]["SettingsObject"]);

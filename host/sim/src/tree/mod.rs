@@ -92,8 +92,7 @@ impl Tree {
             Some(body) => Ok(Arc::new(System::read(uri, body, bios_registry.as_ref(), &documents))),
             None => Err(CaptureError::MissingSystem(uri.to_owned())),
         };
-        let systems: Vec<_> =
-            documents.member_uris(&root["Systems"]).map(read_system).collect::<Result<_, _>>()?;
+        let systems: Vec<_> = documents.member_uris(&root["Systems"]).map(read_system).collect::<Result<_, _>>()?;
         let manager_resets = documents
             .members(&root["Managers"])
             .filter_map(|body| ResetAction::read(&body["Actions"]["#Manager.Reset"], &documents))

@@ -131,12 +131,8 @@ impl Definition {
         let string = || value.as_str().ok_or(Refusal::WrongType("a string"));
         match &self.kind {
             Kind::Boolean => value.as_bool().map(drop).ok_or(Refusal::WrongType("a boolean")),
-            Kind::Integer(bounds) => {
-                within(bounds, integer(value).ok_or(Refusal::WrongType("an integer"))?, "")
-            }
-            Kind::String { length } => {
-                within(length, string()?.chars().count() as i128, " characters long")
-            }
+            Kind::Integer(bounds) => within(bounds, integer(value).ok_or(Refusal::WrongType("an integer"))?, ""),
+            Kind::String { length } => within(length, string()?.chars().count() as i128, " characters long"),
             Kind::Password => string().map(drop),
             Kind::Enumeration(choices) => {
                 let name = string()?;

@@ -9,8 +9,7 @@ use crate::identity::{is_mac, mac_from};
 use crate::{BootOverride, PowerState, boot};
 
 /// Assumed where a tree offers the action and lists no types.
-const COMMON_RESET_TYPES: [&str; 5] =
-    ["On", "ForceOff", "GracefulShutdown", "GracefulRestart", "ForceRestart"];
+const COMMON_RESET_TYPES: [&str; 5] = ["On", "ForceOff", "GracefulShutdown", "GracefulRestart", "ForceRestart"];
 
 pub(crate) struct System {
     pub uri: String,
@@ -29,12 +28,7 @@ pub(crate) struct System {
 }
 
 impl System {
-    pub(super) fn read(
-        uri: &str,
-        body: &Value,
-        registry: Option<&Arc<Registry>>,
-        documents: &Documents,
-    ) -> Self {
+    pub(super) fn read(uri: &str, body: &Value, registry: Option<&Arc<Registry>>, documents: &Documents) -> Self {
         let boot_order = strings(&body["Boot"][boot::ORDER]).unwrap_or_default();
         let options: Vec<_> = documents.members(&body["Boot"]["BootOptions"]).collect();
         let mut macs: Vec<_> = documents
@@ -52,10 +46,7 @@ impl System {
             power: power.unwrap_or(PowerState::Off),
             reset: ResetAction::read(&body["Actions"]["#ComputerSystem.Reset"], documents),
             boot_override: BootOverride::read(&body["Boot"]),
-            network_entries: (boot_order.iter())
-                .filter(|entry| boots_from_network(entry, &options))
-                .cloned()
-                .collect(),
+            network_entries: (boot_order.iter()).filter(|entry| boots_from_network(entry, &options)).cloned().collect(),
             boot_order: boot_order.into(),
             macs,
             settings_uri: link(&body["@Redfish.Settings"]["SettingsObject"]).map(str::to_owned),

@@ -48,10 +48,7 @@ fn values_wait_for_a_boot_in_each_vendors_settings_object() {
         let changes = json!({ "abc": "new", "fooreboot": -10, "Turbo": true });
         assert_eq!(bmc.patch(&uri, json!({ "Attributes": changes })).status(), 204);
         let pending = bmc.read(&uri)["Attributes"].take();
-        assert_eq!(
-            (pending.as_object().unwrap().len(), &pending["fooreboot"]),
-            (shown, &json!(-10))
-        );
+        assert_eq!((pending.as_object().unwrap().len(), &pending["fooreboot"]), (shown, &json!(-10)));
         assert_eq!(current(&mut bmc, "abc"), "new");
         assert_eq!(current(&mut bmc, "fooreboot"), 123);
 
@@ -77,8 +74,7 @@ fn one_bad_value_refuses_the_whole_write() {
     ] {
         write(&mut bmc, json!({ "abc": "new", name: value })).assert(400, message);
     }
-    let at_once =
-        json!({ "Attributes": {}, "@Redfish.SettingsApplyTime": { "ApplyTime": "Immediate" } });
+    let at_once = json!({ "Attributes": {}, "@Redfish.SettingsApplyTime": { "ApplyTime": "Immediate" } });
     bmc.patch(SETTINGS, at_once).assert(400, "PropertyValueNotInList");
     assert_eq!(bmc.patch(BIOS, json!({ "Attributes": { "abc": "new" } })).status(), 405);
     assert_eq!(current(&mut bmc, "abc"), "bar");
@@ -127,8 +123,7 @@ fn a_capture_without_link_or_registry_takes_settings_at_sd() {
     assert_eq!(tree.vendor(), Vendor::Lenovo);
     let mut bmc = Bmc::new(BmcConfig { tree, ..BmcConfig::default() });
     let uri = format!("{BIOS}/SD");
-    bmc.patch(&uri, json!({ "Attributes": { "Cores": "2" } }))
-        .assert(400, "PropertyValueTypeError");
+    bmc.patch(&uri, json!({ "Attributes": { "Cores": "2" } })).assert(400, "PropertyValueTypeError");
     bmc.patch(&uri, json!({ "Attributes": { "Cores": 2 } }));
     assert_eq!(bmc.read(&uri)["Attributes"], json!({ "Cores": 2 }));
 }

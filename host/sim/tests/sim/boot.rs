@@ -123,8 +123,7 @@ fn q22_the_target_is_locked_during_the_self_test() {
 
 #[test]
 fn q23a_and_q23b_refuse_the_mode() {
-    for (quirk, shown, message) in
-        [(Quirk::Q23a, false, "PropertyUnknown"), (Quirk::Q23b, true, "PropertyNotWritable")]
+    for (quirk, shown, message) in [(Quirk::Q23a, false, "PropertyUnknown"), (Quirk::Q23b, true, "PropertyNotWritable")]
     {
         let mut bmc = Bmc::with(&[quirk]);
         assert_eq!(bmc.read(SYSTEM)["Boot"].get("BootSourceOverrideMode").is_some(), shown);
@@ -146,8 +145,7 @@ fn q23c_sending_the_mode_spoils_the_next_boot() {
 #[test]
 fn q23d_the_override_is_cleared_only_by_disabling_it() {
     let mut bmc = Bmc::with(&[Quirk::Q23d]);
-    bmc.patch_boot(json!({ "BootSourceOverrideTarget": "None" }))
-        .assert(400, "PropertyValueNotInList");
+    bmc.patch_boot(json!({ "BootSourceOverrideTarget": "None" })).assert(400, "PropertyValueNotInList");
     assert_eq!(bmc.patch_boot(json!({ "BootSourceOverrideEnabled": "Disabled" })).status(), 204);
 }
 
@@ -169,8 +167,7 @@ fn q25a_the_override_belongs_on_the_settings_object() {
     let settings = link(&system.json()["@Redfish.Settings"]["SettingsObject"]).to_owned();
     let body = json!({ "Boot": pxe("Once") }).to_string();
     for (tagged, status) in [(system, 412), (bmc.get(&settings), 204)] {
-        let answer =
-            bmc.authorized("PATCH", &settings, &[("if-match", tagged.header("etag"))], &body);
+        let answer = bmc.authorized("PATCH", &settings, &[("if-match", tagged.header("etag"))], &body);
         assert_eq!(answer.status(), status);
     }
     bmc.reset("On");

@@ -43,8 +43,7 @@ fn a_capture_keeps_its_identity_only_at_index_0() {
 #[test]
 fn a_capture_offers_only_what_it_shows() {
     let mut bmc = capture(0);
-    bmc.post("/switch", json!({ "ResetType": "ForceOff" }))
-        .assert(400, "ActionParameterValueNotInList");
+    bmc.post("/switch", json!({ "ResetType": "ForceOff" })).assert(400, "ActionParameterValueNotInList");
     bmc.patch(NODE, json!({ "Boot": pxe("Once") })).assert(400, "PropertyUnknown");
     bmc.patch(NODE, json!({ "IndicatorLED": "Lit" })).assert(400, "PropertyUnknown");
     bmc.get(&format!("{SYSTEMS}?$expand=.")).assert(501, "QueryNotSupported");

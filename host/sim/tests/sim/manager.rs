@@ -34,8 +34,7 @@ fn a_group_without_a_settings_object_is_patched_itself() {
     assert_eq!(group.get("@Redfish.Settings"), Some(&json!(null)));
     assert_eq!(group["Attributes"]["ServerTopology.1.RackSlot"], 9);
     bmc.patch(HOSTS, json!({ "Attributes": { "abc": "x" } })).assert(400, "PropertyUnknown");
-    bmc.patch(OWN, json!({ "Attributes": { "Info.1.Product": "x" } }))
-        .assert(400, "PropertyNotWritable");
+    bmc.patch(OWN, json!({ "Attributes": { "Info.1.Product": "x" } })).assert(400, "PropertyNotWritable");
 }
 
 #[test]

@@ -122,9 +122,7 @@ async fn a_hanging_bmc_neither_answers_nor_acts() {
     let reset = client.request(Method::POST, RESET).json(&json!({ "ResetType": "On" }));
     let waiting = tokio::spawn(reset.send());
     until(|| bmc.traffic().in_flight == 1).await;
-    assert!(
-        client.request(Method::GET, ROOT).timeout(MOMENT).send().await.unwrap_err().is_timeout()
-    );
+    assert!(client.request(Method::GET, ROOT).timeout(MOMENT).send().await.unwrap_err().is_timeout());
     assert!(!waiting.is_finished());
 
     waiting.abort();
@@ -166,12 +164,10 @@ async fn q02_a_restarting_bmc_drops_requests() {
 async fn q02_a_lost_session_gets_401_with_a_broken_body() {
     let bmc = serve(quirky(&[Quirk::Q02]), Scheme::Https).await;
     let client = Client::of(&bmc);
-    let login =
-        client.write(Method::POST, SESSIONS, json!({ "UserName": "foo", "Password": "bar" })).await;
+    let login = client.write(Method::POST, SESSIONS, json!({ "UserName": "foo", "Password": "bar" })).await;
     bmc.with(|service| service.drop_sessions());
     let request = client.request(Method::GET, SYSTEM);
-    let response =
-        request.header("x-auth-token", &login.headers()["x-auth-token"]).send().await.unwrap();
+    let response = request.header("x-auth-token", &login.headers()["x-auth-token"]).send().await.unwrap();
     assert_eq!(response.status(), 401);
     assert!(response.bytes().await.is_err());
 }
@@ -189,14 +185,13 @@ async fn q17_a_reused_connection_is_closed() {
 /// Serves one connection, refuses its first two posts, and passes on the path and body of each.
 async fn reluctant_registry(listener: TcpListener, posts: mpsc::UnboundedSender<(String, Value)>) {
     let statuses = parking_lot::Mutex::new([503, 500].into_iter());
-    let answer =
-        hyper::service::service_fn(|request: http::Request<hyper::body::Incoming>| async {
-            let line = format!("{} {}", request.method(), request.uri());
-            let body = request.into_body().collect().await.unwrap().to_bytes();
-            posts.send((line, serde_json::from_slice(&body).unwrap())).unwrap();
-            let response = http::Response::builder().status(statuses.lock().next().unwrap_or(201));
-            Ok::<_, Infallible>(response.body(Empty::<bytes::Bytes>::new()).unwrap())
-        });
+    let answer = hyper::service::service_fn(|request: http::Request<hyper::body::Incoming>| async {
+        let line = format!("{} {}", request.method(), request.uri());
+        let body = request.into_body().collect().await.unwrap().to_bytes();
+        posts.send((line, serde_json::from_slice(&body).unwrap())).unwrap();
+        let response = http::Response::builder().status(statuses.lock().next().unwrap_or(201));
+        Ok::<_, Infallible>(response.body(Empty::<bytes::Bytes>::new()).unwrap())
+    });
     let stream = TokioIo::new(listener.accept().await.unwrap().0);
     hyper::server::conn::http1::Builder::new().serve_connection(stream, answer).await.unwrap();
 }
@@ -232,8 +227,7 @@ async fn a_network_boot_registers_until_it_is_accepted() {
 async fn an_unusable_registry_url_is_named() {
     for url in ["localhost:30000", "http://[", "https://localhost"] {
         let simulator = Simulator::new(Some(url.to_owned()));
-        let error =
-            simulator.serve(BmcConfig::default(), ANY_PORT, Scheme::Http).await.unwrap_err();
+        let error = simulator.serve(BmcConfig::default(), ANY_PORT, Scheme::Http).await.unwrap_err();
         assert!(error.to_string().contains(url), "{error}");
     }
 }

@@ -10,9 +10,7 @@ use crate::support::*;
 fn power_passes_through_the_transitional_states() {
     let mut bmc = Bmc::new(unhurried(&[]));
     assert_eq!(bmc.service.next_change(), None);
-    for (reset_type, during, after) in
-        [("On", "PoweringOn", "On"), ("GracefulShutdown", "PoweringOff", "Off")]
-    {
+    for (reset_type, during, after) in [("On", "PoweringOn", "On"), ("GracefulShutdown", "PoweringOff", "Off")] {
         assert_eq!(bmc.reset(reset_type).status(), 204);
         bmc.wait(9);
         assert_eq!(bmc.read(SYSTEM)["PowerState"], during);

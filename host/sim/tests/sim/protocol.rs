@@ -40,11 +40,7 @@ fn q08_and_q09_each_accept_their_own_forms_of_the_etag() {
         let issued = read.header("etag");
         let strong = issued.trim_start_matches("W/");
         let forms = [Some(issued), Some(strong), Some(strong.trim_matches('"')), Some("*"), None];
-        assert_eq!(
-            forms.map(|tag| light(&mut Bmc::with(&[quirk]), tag).status()),
-            expected,
-            "{quirk}"
-        );
+        assert_eq!(forms.map(|tag| light(&mut Bmc::with(&[quirk]), tag).status()), expected, "{quirk}");
     }
 }
 
@@ -75,10 +71,7 @@ fn q12_errors_come_in_other_shapes() {
     assert_eq!((page.status(), page.header("content-type")), (404, "application/xhtml+xml"));
     let id = "Base.1.16.ResourceMissingAtURI";
     assert_eq!(missing(Quirk::Q12b).messages()["MessageId"], id);
-    assert_eq!(
-        missing(Quirk::Q12c).messages(),
-        json!([{ "MessageID": id, "MessageArgs": ["/nowhere"] }])
-    );
+    assert_eq!(missing(Quirk::Q12c).messages(), json!([{ "MessageID": id, "MessageArgs": ["/nowhere"] }]));
 }
 
 #[test]
@@ -91,14 +84,9 @@ fn q13a_success_comes_in_the_error_envelope() {
 #[test]
 fn q14_some_host_headers_are_refused() {
     let hosts = ["127.0.0.1:80", "[::1]:80", "::1:80", "localhost:80"];
-    for (quirk, expected) in
-        [(Quirk::Q14a, [200, 200, 400, 200]), (Quirk::Q14b, [200, 200, 400, 400])]
-    {
+    for (quirk, expected) in [(Quirk::Q14a, [200, 200, 400, 200]), (Quirk::Q14b, [200, 200, 400, 400])] {
         let mut bmc = Bmc::with(&[quirk]);
-        assert_eq!(
-            hosts.map(|host| bmc.send("GET", ROOT, &[("host", host)], "").status()),
-            expected
-        );
+        assert_eq!(hosts.map(|host| bmc.send("GET", ROOT, &[("host", host)], "").status()), expected);
     }
 }
 
@@ -116,10 +104,8 @@ fn a_bad_request_names_its_cause() {
     let mut bmc = Bmc::with(&[]);
     bmc.authorized("PATCH", SYSTEM, &[], "{").assert(400, "MalformedJSON");
     bmc.authorized("PATCH", SYSTEM, &[], "[]").assert(400, "MalformedJSON");
-    bmc.authorized("PATCH", SYSTEM, &[("content-type", "text/plain")], "{}")
-        .assert(415, "HeaderInvalid");
-    bmc.send("POST", SESSIONS, &[], &" ".repeat(MAX_REQUEST_BYTES + 1))
-        .assert(413, "PayloadTooLarge");
+    bmc.authorized("PATCH", SYSTEM, &[("content-type", "text/plain")], "{}").assert(415, "HeaderInvalid");
+    bmc.send("POST", SESSIONS, &[], &" ".repeat(MAX_REQUEST_BYTES + 1)).assert(413, "PayloadTooLarge");
     bmc.send("POST", SESSIONS, &[], "{}").assert(400, "PropertyMissing");
     let refused = bmc.patch(MANAGER, json!({ "Model": "x" }));
     assert_eq!((refused.status(), refused.header("allow")), (405, "GET, HEAD"));
@@ -137,10 +123,7 @@ fn polling_cannot_push_a_write_out_of_the_log() {
     let seen: Vec<_> = log.iter().map(|it| (it.at, &*it.path, it.status.as_u16())).collect();
     assert_eq!(seen, [(secs(0), SESSIONS, 401), (secs(9), SYSTEM, 200), (secs(10), SYSTEM, 200)]);
     assert_eq!(log[0].body, Some(json!({ "UserName": "foo" })));
-    assert_eq!(
-        bmc.service.request_totals(),
-        RequestTotals { reads: 10, writes: 1, unauthorized: 1 }
-    );
+    assert_eq!(bmc.service.request_totals(), RequestTotals { reads: 10, writes: 1, unauthorized: 1 });
 }
 
 #[test]

@@ -44,12 +44,8 @@ fn identities_are_distinct_and_stable() {
         for index in 0..20 {
             let mut bmc = Bmc::new(BmcConfig { tree: Tree::builtin(2), index, ..quirky(&[]) });
             for uri in [SYSTEM, "/redfish/v1/Systems/2", MANAGER] {
-                let (owner, nic) =
-                    (bmc.read(uri), bmc.read(&format!("{uri}/EthernetInterfaces/1")));
-                all.extend(
-                    [&owner["UUID"], &owner["SerialNumber"], &nic["MACAddress"]]
-                        .map(Value::to_string),
-                );
+                let (owner, nic) = (bmc.read(uri), bmc.read(&format!("{uri}/EthernetInterfaces/1")));
+                all.extend([&owner["UUID"], &owner["SerialNumber"], &nic["MACAddress"]].map(Value::to_string));
             }
             assert_eq!(bmc.read(SYSTEM)["UUID"], bmc.machine().host_uuid);
         }

@@ -68,26 +68,13 @@ impl Bmc {
     }
 
     /// Sends exactly these headers, so no credentials unless they are among them.
-    pub fn send(
-        &mut self,
-        method: &str,
-        path: &str,
-        headers: &[(&str, &str)],
-        body: &str,
-    ) -> Answer {
+    pub fn send(&mut self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Answer {
         let start = http::Request::builder().method(method).uri(path);
-        let request =
-            headers.iter().fold(start, |request, (name, value)| request.header(*name, *value));
+        let request = headers.iter().fold(start, |request, (name, value)| request.header(*name, *value));
         Answer(self.service.handle(request.body(body.to_owned().into()).unwrap(), self.now))
     }
 
-    pub fn authorized(
-        &mut self,
-        method: &str,
-        path: &str,
-        headers: &[(&str, &str)],
-        body: &str,
-    ) -> Answer {
+    pub fn authorized(&mut self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Answer {
         let credentials = basic("foo", "bar");
         self.send(method, path, &[&[("authorization", &*credentials)], headers].concat(), body)
     }
@@ -124,12 +111,7 @@ impl Bmc {
     }
 
     pub fn log_in(&mut self, password: &str) -> Answer {
-        self.send(
-            "POST",
-            SESSIONS,
-            &[],
-            &json!({ "UserName": "foo", "Password": password }).to_string(),
-        )
+        self.send("POST", SESSIONS, &[], &json!({ "UserName": "foo", "Password": password }).to_string())
     }
 
     pub fn in_session(&mut self, login: &Answer, method: &str, path: &str) -> Answer {
@@ -166,9 +148,6 @@ impl Answer {
     #[track_caller]
     pub fn assert(&self, status: u16, message: &str) {
         assert_eq!(self.status(), status, "{:?}", self.0.body());
-        assert_eq!(
-            self.messages()[0]["MessageId"].as_str().unwrap().rsplit('.').next(),
-            Some(message)
-        );
+        assert_eq!(self.messages()[0]["MessageId"].as_str().unwrap().rsplit('.').next(), Some(message));
     }
 }

@@ -37,19 +37,11 @@ fn first_task(bmc: &mut Bmc) -> Value {
 fn a_standard_monitor_follows_every_step_and_then_gives_the_result() {
     let (mut bmc, answer) = started(Vendor::Standard, &[], "bios-1.1.0.bin");
     assert_eq!(bmc.service.next_change(), Some(secs(6)));
-    for (state, percent) in [
-        ("New", 0),
-        ("Pending", 0),
-        ("Starting", 0),
-        ("Running", 10),
-        ("Running", 20),
-        ("Running", 100),
-    ] {
+    for (state, percent) in
+        [("New", 0), ("Pending", 0), ("Starting", 0), ("Running", 10), ("Running", 20), ("Running", 100)]
+    {
         let polled = bmc.get(answer.header("location"));
-        assert_eq!(
-            (polled.status(), summary(&polled.json())),
-            (202, json!([state, percent, "OK"]))
-        );
+        assert_eq!((polled.status(), summary(&polled.json())), (202, json!([state, percent, "OK"])));
         bmc.wait(1);
     }
     assert_eq!(bmc.get(answer.header("location")).status(), 204);
@@ -157,9 +149,7 @@ fn a_refused_update_starts_nothing() {
 #[test]
 fn image_credentials_are_checked_and_never_logged() {
     let credentials = ImageCredentials { username: "mirror".into(), password: "hunter2".into() };
-    for (password, matched, state) in
-        [("hunter2", true, "Completed"), ("hunter3", false, "Exception")]
-    {
+    for (password, matched, state) in [("hunter2", true, "Completed"), ("hunter3", false, "Exception")] {
         let image_credentials = Some(credentials.clone());
         let mut bmc = Bmc::new(BmcConfig { image_credentials, ..BmcConfig::default() });
         let body = json!({ "ImageURI": "a", "Username": "mirror", "Password": password, "ForceUpdate": true });
@@ -213,8 +203,7 @@ fn q31b_a_new_task_is_missing_for_a_while() {
 
 #[test]
 fn a_corrupt_image_fails_and_q32_calls_that_completed() {
-    for (quirks, state, status) in [(&[][..], "Exception", 400), (&[Quirk::Q32], "Completed", 200)]
-    {
+    for (quirks, state, status) in [(&[][..], "Exception", 400), (&[Quirk::Q32], "Completed", 200)] {
         let (mut bmc, answer) = started(Vendor::Standard, quirks, "bios-corrupt.bin");
         bmc.wait(6);
         assert_eq!(summary(&first_task(&mut bmc)), json!([state, 100, "Critical"]));

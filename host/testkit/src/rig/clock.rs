@@ -25,12 +25,18 @@ impl Rig {
             let result = self.call(plugin, &key, wire_cause(cause));
             let mut state = self.state.lock();
             match &result {
-                Err(fault) => assert!(*fault == Fault::Crash(SABOTAGED.into()), "the plugin was stopped at {key}: {fault}"),
+                Err(fault) => {
+                    assert!(*fault == Fault::Crash(SABOTAGED.into()), "the plugin was stopped at {key}: {fault}")
+                }
                 Ok(Outcome::Transient(error) | Outcome::Terminal(error)) => state.log.push(format!("{key}: {error}")),
                 Ok(_) => {}
             }
             let now = state.started + state.elapsed;
-            state.plugins[plugin].queues.entry(key.kind.clone()).or_default().finish(&Key::from(&key), next_after(&result), now);
+            state.plugins[plugin].queues.entry(key.kind.clone()).or_default().finish(
+                &Key::from(&key),
+                next_after(&result),
+                now,
+            );
             called.push(key);
         }
         called
@@ -56,7 +62,8 @@ impl Rig {
             if state.elapsed >= end {
                 return false;
             }
-            state.elapsed = state.next_due().map_or(end, |due| due.max(state.elapsed + Duration::from_millis(1)).min(end));
+            state.elapsed =
+                state.next_due().map_or(end, |due| due.max(state.elapsed + Duration::from_millis(1)).min(end));
             state.poll();
         }
     }
@@ -77,14 +84,17 @@ impl Rig {
         let has_listener = {
             let state = &mut *self.state.lock();
             for (origin, service) in &mut state.bmcs.0 {
-                due.extend(service.advance(state.elapsed).into_iter().map(|registration| (origin.clone(), registration)));
+                due.extend(
+                    service.advance(state.elapsed).into_iter().map(|registration| (origin.clone(), registration)),
+                );
             }
             state.plugins.iter().any(|running| !running.guarded.manifest().listeners.is_empty())
         };
         due.retain(|_| self.delivers_registrations && has_listener);
         for (origin, registration) in &due {
             let body = registration.body.to_string();
-            if self.try_request("POST", "/register", body.as_bytes()).ok().is_none_or(|response| response.status != 201) {
+            if self.try_request("POST", "/register", body.as_bytes()).ok().is_none_or(|response| response.status != 201)
+            {
                 self.with_bmc(origin, |service| service.registration_failed(registration));
             }
         }
@@ -94,7 +104,8 @@ impl Rig {
 
 impl State {
     fn next_due(&self) -> Option<Duration> {
-        let timers = self.plugins.iter().flat_map(|running| running.queues.values()).filter_map(|queue| queue.next_deadline());
+        let timers =
+            self.plugins.iter().flat_map(|running| running.queues.values()).filter_map(|queue| queue.next_deadline());
         let polls = self.plugins.iter().flat_map(|running| running.polls.values()).flatten().map(|polled| polled.due);
         let machines = self.bmcs.0.values().filter_map(|service| service.next_change());
         timers.map(|deadline| deadline - self.started).chain(polls).chain(machines).min()
@@ -109,8 +120,16 @@ impl State {
                     polled.due = now + Duration::from_millis(polled.poll.interval_ms);
                     let reading = self.bmcs.get(&polled.connection, &polled.path, now).ok().map(|(_, json)| json);
                     let fields = &polled.poll.fields;
-                    let differs = |old: &Value, new: &Value| old != new && (fields.is_empty() || fields.iter().any(|field| old.pointer(field) != new.pointer(field)));
-                    let is_news = polled.seen.as_ref().zip(reading.as_ref()).map_or(polled.seen != reading, |(old, new)| differs(old, new));
+                    let differs = |old: &Value, new: &Value| {
+                        old != new
+                            && (fields.is_empty()
+                                || fields.iter().any(|field| old.pointer(field) != new.pointer(field)))
+                    };
+                    let is_news = polled
+                        .seen
+                        .as_ref()
+                        .zip(reading.as_ref())
+                        .map_or(polled.seen != reading, |(old, new)| differs(old, new));
                     changed.extend(is_news.then(|| key.clone()));
                     polled.seen = reading;
                 }

@@ -28,9 +28,7 @@ impl Access {
     pub async fn resolve(cluster: &Client, server: &str, port: Option<u16>) -> Result<Self> {
         let spec = get::<Server>(cluster, server).await?.spec;
         let (host, port, secret) = match (spec.bmc, spec.bmc_ref) {
-            (Some(inline), _) => {
-                (inline.address, port.unwrap_or(DEFAULT_PORT), inline.bmc_secret_ref)
-            }
+            (Some(inline), _) => (inline.address, port.unwrap_or(DEFAULT_PORT), inline.bmc_secret_ref),
             (None, Some(bmc)) => {
                 let bmc = get::<Bmc>(cluster, &bmc.name).await?;
                 let port = port.map_or_else(|| ssh_port(&bmc), Ok)?;
@@ -41,8 +39,7 @@ impl Access {
         let host = host.trim_start_matches('[').trim_end_matches(']').to_owned();
         ensure!(!host.is_empty(), "the BMC of Server {server:?} has no address");
         let secret = get::<BmcSecret>(cluster, &secret.name).await?;
-        let (username, password) =
-            (credential(&secret, "username")?, credential(&secret, "password")?);
+        let (username, password) = (credential(&secret, "username")?, credential(&secret, "password")?);
         Ok(Self { host, port, username, password })
     }
 }
@@ -65,9 +62,7 @@ fn ssh_port(bmc: &Bmc) -> Result<u16> {
     match &bmc.spec.console_protocol {
         Some(console) if matches!(console.name.as_str(), "SSH" | "SSHLenovo") => {
             let port = u16::try_from(console.port).ok().filter(|port| *port != 0);
-            port.with_context(|| {
-                format!("BMC {:?} has the invalid console port {}", bmc.name(), console.port)
-            })
+            port.with_context(|| format!("BMC {:?} has the invalid console port {}", bmc.name(), console.port))
         }
         _ => Ok(DEFAULT_PORT),
     }
@@ -78,10 +73,7 @@ fn credential(secret: &BmcSecret, key: &str) -> Result<String> {
     match (secret.data.get(key), secret.string_data.get(key)) {
         (Some(encoded), _) => {
             // The causes are dropped, since they quote the value.
-            let text = BASE64_STANDARD
-                .decode(encoded)
-                .ok()
-                .and_then(|bytes| String::from_utf8(bytes).ok());
+            let text = BASE64_STANDARD.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok());
             text.with_context(|| format!("data.{key} of BMCSecret {name:?} is not text in base64"))
         }
         (None, Some(text)) => Ok(text.clone()),
@@ -96,11 +88,9 @@ async fn get<R: Resource>(cluster: &Client, name: &str) -> Result<R> {
     let is_name = name.starts_with(|first: char| first.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '.'));
     ensure!(is_name, "{object} is not a valid name");
-    let resource =
-        ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), kind.version(), &kind.kind));
+    let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), kind.version(), &kind.kind));
     let found = Api::<DynamicObject>::all_with(cluster.clone(), &resource).get_opt(name).await;
     let found = found.map_err(explain).with_context(|| format!("cannot read {object}"))?;
     let found = found.with_context(|| format!("{object} does not exist"))?;
-    serde_json::from_value(serde_json::to_value(found)?)
-        .with_context(|| format!("{object} is malformed"))
+    serde_json::from_value(serde_json::to_value(found)?).with_context(|| format!("{object} is malformed"))
 }

@@ -26,9 +26,7 @@ pub enum HostKeys {
 impl HostKeys {
     pub fn recorded_in(file: &Path, access: &Access) -> Result<Self> {
         let file = match file.strip_prefix("~") {
-            Ok(rest) => {
-                env::home_dir().context("no home directory: give --known-hosts-file")?.join(rest)
-            }
+            Ok(rest) => env::home_dir().context("no home directory: give --known-hosts-file")?.join(rest),
             Err(_) => file.to_owned(),
         };
         let unreadable = || format!("cannot read {}", file.display());
@@ -37,17 +35,10 @@ impl HostKeys {
             read => read.with_context(unreadable)?,
         };
         // The lookup by host passes over marked lines.
-        let revoked = KnownHosts::new(&text)
-            .flatten()
-            .filter(|entry| entry.marker() == Some(&Marker::Revoked));
+        let revoked = KnownHosts::new(&text).flatten().filter(|entry| entry.marker() == Some(&Marker::Revoked));
         let revoked = revoked.map(PublicKey::from).collect();
-        let trusted = known_host_keys_path(&access.host.to_lowercase(), access.port, &file)
-            .with_context(unreadable)?;
-        Ok(Self::Recorded {
-            file,
-            trusted: trusted.into_iter().map(|(_, key)| key).collect(),
-            revoked,
-        })
+        let trusted = known_host_keys_path(&access.host.to_lowercase(), access.port, &file).with_context(unreadable)?;
+        Ok(Self::Recorded { file, trusted: trusted.into_iter().map(|(_, key)| key).collect(), revoked })
     }
 
     /// A host may have several keys, so the recorded types are asked for first.
@@ -65,8 +56,7 @@ impl HostKeys {
 
     pub fn check(&self, offered: &PublicKey) -> Result<()> {
         let Self::Recorded { file, trusted, revoked } = self else { return Ok(()) };
-        let is_among =
-            |keys: &[PublicKey]| keys.iter().any(|key| key.key_data() == offered.key_data());
+        let is_among = |keys: &[PublicKey]| keys.iter().any(|key| key.key_data() == offered.key_data());
         let key = format!("{} {}", offered.algorithm(), offered.fingerprint(HashAlg::Sha256));
         let file = file.display();
         ensure!(!is_among(revoked), "its host key, {key}, is revoked in {file}");
@@ -97,19 +87,13 @@ mod tests {
     fn recorded(lines: &str) -> HostKeys {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, lines).unwrap();
-        let access = Access {
-            host: "BMC.example".into(),
-            port: 22,
-            username: String::new(),
-            password: String::new(),
-        };
+        let access = Access { host: "BMC.example".into(), port: 22, username: String::new(), password: String::new() };
         HostKeys::recorded_in(file.path(), &access).unwrap()
     }
 
     #[test]
     fn a_key_is_judged_by_the_lines_for_its_host() {
-        let key =
-            |seed| PrivateKey::from(Ed25519Keypair::from_seed(&[seed; 32])).public_key().clone();
+        let key = |seed| PrivateKey::from(Ed25519Keypair::from_seed(&[seed; 32])).public_key().clone();
         let [own, other] = [1, 2].map(|seed| key(seed).to_openssh().unwrap());
         for (lines, complaint) in [
             (format!("# rack 1\nbmc.example {own} a comment\n"), None),
@@ -132,9 +116,6 @@ mod tests {
     #[test]
     fn the_recorded_type_of_key_is_asked_for_first() {
         assert_eq!(recorded("").algorithms()[0], Algorithm::Ed25519);
-        assert_eq!(
-            recorded(&format!("bmc.example {ECDSA}\n")).algorithms()[0].as_str(),
-            "ecdsa-sha2-nistp256"
-        );
+        assert_eq!(recorded(&format!("bmc.example {ECDSA}\n")).algorithms()[0].as_str(), "ecdsa-sha2-nistp256");
     }
 }

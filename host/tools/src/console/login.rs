@@ -5,10 +5,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Result, bail, ensure};
 use russh::{
     MethodKind, Preferred,
-    client::{
-        self, AuthResult, Config, GexParams, Handle, Handler,
-        KeyboardInteractiveAuthResponse as Reply,
-    },
+    client::{self, AuthResult, Config, GexParams, Handle, Handler, KeyboardInteractiveAuthResponse as Reply},
     kex,
     keys::PublicKeyOrCertificate,
 };
@@ -19,8 +16,7 @@ use super::{Access, host_keys::HostKeys};
 pub const TIMEOUT: Duration = Duration::from_secs(60);
 const KEEPALIVE: Duration = Duration::from_secs(30);
 /// The library leaves these out, but some BMCs have nothing newer.
-const OLDER_KEY_EXCHANGES: [kex::Name; 3] =
-    [kex::ECDH_SHA2_NISTP256, kex::ECDH_SHA2_NISTP384, kex::ECDH_SHA2_NISTP521];
+const OLDER_KEY_EXCHANGES: [kex::Name; 3] = [kex::ECDH_SHA2_NISTP256, kex::ECDH_SHA2_NISTP384, kex::ECDH_SHA2_NISTP521];
 
 pub type Connection = Handle<HostKeys>;
 
@@ -50,8 +46,7 @@ pub async fn connect(access: &Access, host_keys: HostKeys) -> Result<Connection>
         nodelay: true,
         ..Config::default()
     };
-    let mut connection =
-        client::connect(Arc::new(config), (access.host.as_str(), access.port), host_keys).await?;
+    let mut connection = client::connect(Arc::new(config), (access.host.as_str(), access.port), host_keys).await?;
     log_in(&mut connection, access).await?;
     Ok(connection)
 }
@@ -59,16 +54,13 @@ pub async fn connect(access: &Access, host_keys: HostKeys) -> Result<Connection>
 /// Tries only what is offered, since a BMC locks the account after a few failures.
 async fn log_in(connection: &mut Connection, access: &Access) -> Result<()> {
     let user = &access.username;
-    let AuthResult::Failure { remaining_methods: offered, .. } =
-        connection.authenticate_none(user).await?
-    else {
+    let AuthResult::Failure { remaining_methods: offered, .. } = connection.authenticate_none(user).await? else {
         return Ok(());
     };
     let takes_password = offered.contains(&MethodKind::Password);
     let takes_answers = offered.contains(&MethodKind::KeyboardInteractive);
     ensure!(takes_password || takes_answers, "the BMC offers no login by password");
-    let is_in = (takes_password
-        && connection.authenticate_password(user, &access.password).await?.success())
+    let is_in = (takes_password && connection.authenticate_password(user, &access.password).await?.success())
         || (takes_answers && answer_prompts(connection, access).await?);
     ensure!(is_in, "the BMC refused the password of {user:?}");
     Ok(())
@@ -77,8 +69,7 @@ async fn log_in(connection: &mut Connection, access: &Access) -> Result<()> {
 /// The password answers the first hidden prompt only: a later one may ask for a new password.
 async fn answer_prompts(connection: &mut Connection, access: &Access) -> Result<bool> {
     let mut password = Some(access.password.clone());
-    let mut reply =
-        connection.authenticate_keyboard_interactive_start(&access.username, None).await?;
+    let mut reply = connection.authenticate_keyboard_interactive_start(&access.username, None).await?;
     while let Reply::InfoRequest { prompts, .. } = reply {
         let mut answers = Vec::new();
         for prompt in prompts {

@@ -41,9 +41,7 @@ impl Session {
             match self.from_bmc.wait().await.context(LOST)? {
                 ChannelMsg::Success => return Ok(()),
                 ChannelMsg::Failure | ChannelMsg::Close => bail!("the BMC refused {request}"),
-                ChannelMsg::Data { data } | ChannelMsg::ExtendedData { data, .. } => {
-                    self.early_output.extend(data)
-                }
+                ChannelMsg::Data { data } | ChannelMsg::ExtendedData { data, .. } => self.early_output.extend(data),
                 _ => {}
             }
         }
@@ -68,23 +66,14 @@ impl Session {
     }
 }
 
-async fn receive(
-    from_bmc: &mut ChannelReadHalf,
-    mut screen: impl AsyncWrite + Unpin,
-) -> Result<()> {
+async fn receive(from_bmc: &mut ChannelReadHalf, mut screen: impl AsyncWrite + Unpin) -> Result<()> {
     let mut outcome = None;
     while let Some(message) = from_bmc.wait().await {
         match message {
-            ChannelMsg::Data { data } | ChannelMsg::ExtendedData { data, .. } => {
-                show(&mut screen, &data).await?
-            }
+            ChannelMsg::Data { data } | ChannelMsg::ExtendedData { data, .. } => show(&mut screen, &data).await?,
             ChannelMsg::ExitStatus { exit_status: 0 } => outcome = Some(Ok(())),
-            ChannelMsg::ExitStatus { exit_status } => {
-                outcome = Some(Err(format!("status {exit_status}")))
-            }
-            ChannelMsg::ExitSignal { signal_name, .. } => {
-                outcome = Some(Err(format!("signal {signal_name:?}")))
-            }
+            ChannelMsg::ExitStatus { exit_status } => outcome = Some(Err(format!("status {exit_status}"))),
+            ChannelMsg::ExitSignal { signal_name, .. } => outcome = Some(Err(format!("signal {signal_name:?}"))),
             // Not every BMC reports a status.
             ChannelMsg::Eof | ChannelMsg::Close => outcome = outcome.or(Some(Ok(()))),
             _ => {}
@@ -94,11 +83,7 @@ async fn receive(
 }
 
 async fn show(screen: &mut (impl AsyncWrite + Unpin), output: &[u8]) -> Result<()> {
-    screen
-        .write_all(output)
-        .await
-        .and(screen.flush().await)
-        .context("cannot write the console's output")
+    screen.write_all(output).await.and(screen.flush().await).context("cannot write the console's output")
 }
 
 /// Returns only if the user leaves. If the input or the channel ends, output may still be coming.
@@ -110,9 +95,7 @@ async fn send_keys(
     let mut buffer = [0; 4096];
     while let count @ 1.. = keyboard.read(&mut buffer).await.context("cannot read the input")? {
         let typed = &buffer[..count];
-        let Some(keys) =
-            escape.as_mut().map_or_else(|| Some(typed.to_vec()), |escape| escape.filter(typed))
-        else {
+        let Some(keys) = escape.as_mut().map_or_else(|| Some(typed.to_vec()), |escape| escape.filter(typed)) else {
             return Ok(());
         };
         if to_bmc.data_bytes(keys).await.is_err() {

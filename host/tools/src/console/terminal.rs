@@ -29,9 +29,7 @@ impl Terminal {
 
     pub fn size(&self) -> Size {
         let known = tcgetwinsize(&self.0).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
-        known
-            .map(|size| Size { columns: size.ws_col.into(), rows: size.ws_row.into() })
-            .unwrap_or_default()
+        known.map(|size| Size { columns: size.ws_col.into(), rows: size.ws_row.into() }).unwrap_or_default()
     }
 
     pub fn make_raw(&self) -> io::Result<RawMode<'_>> {
@@ -100,8 +98,7 @@ mod tests {
             ("\x03\x1b[3~.", Some("\x03\x1b[3~.")),
         ] {
             let mut escape = Escape::default();
-            let one_by_one: Option<Vec<_>> =
-                typed.bytes().map(|key| escape.filter(&[key])).collect();
+            let one_by_one: Option<Vec<_>> = typed.bytes().map(|key| escape.filter(&[key])).collect();
             let passed = passed.map(|text| text.as_bytes().to_vec());
             assert_eq!(one_by_one.map(|keys| keys.concat()), passed, "{typed:?}");
             assert_eq!(Escape::default().filter(typed.as_bytes()), passed, "{typed:?}");

@@ -30,10 +30,7 @@ pub fn of_this_machine() -> io::Result<Vec<Interface>> {
     let candidates = entries.iter().filter_map(|entry| {
         // An address may carry a label, as in eth0:1.
         let name = entry.name.split(':').next()?;
-        let mac = entries
-            .iter()
-            .filter(|link| link.name == name)
-            .find_map(|link| link.address.mac_addr());
+        let mac = entries.iter().filter(|link| link.name == name).find_map(|link| link.address.mac_addr());
         Some(Candidate { name, flags: entry.flags, mac, ip: entry.address.ip_addr()? })
     });
     Ok(candidates.filter_map(reportable).collect())
@@ -64,10 +61,7 @@ mod tests {
     #[test]
     fn an_address_is_reported_with_its_name_and_mac() {
         let Interface { name, ip_address, mac_address } = reportable(eth0("192.0.2.7")).unwrap();
-        assert_eq!(
-            format!("{name} {ip_address} {mac_address}"),
-            "eth0 192.0.2.7 02:00:5e:10:0a:ff"
-        );
+        assert_eq!(format!("{name} {ip_address} {mac_address}"), "eth0 192.0.2.7 02:00:5e:10:0a:ff");
     }
 
     #[test]

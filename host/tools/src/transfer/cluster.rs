@@ -7,8 +7,8 @@ use davit_sdk::Resource;
 use kube::{
     Api, Client, ResourceExt,
     api::{
-        ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, ObjectMeta, Patch,
-        PatchParams, PostParams, Preconditions,
+        ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, ObjectMeta, Patch, PatchParams,
+        PostParams, Preconditions,
     },
 };
 use metal_api::{BmcSecret, Server};
@@ -46,12 +46,8 @@ impl Cluster {
     pub async fn connect(kubeconfig: &Path) -> Result<Self> {
         let client = kubernetes::connect(Some(kubeconfig)).await?;
         let metal = Server::KIND;
-        let served =
-            answer("", optional(client.list_api_group_resources(&metal.api_version))).await?;
-        let served = served
-            .into_iter()
-            .flat_map(|list| list.resources)
-            .filter(|served| !served.name.contains('/'));
+        let served = answer("", optional(client.list_api_group_resources(&metal.api_version))).await?;
+        let served = served.into_iter().flat_map(|list| list.resources).filter(|served| !served.name.contains('/'));
         let kinds = served.map(|served| {
             let kind = GroupVersionKind::gvk(metal.group(), metal.version(), &served.kind);
             let resource = ApiResource::from_gvk_with_plural(&kind, &served.name);
@@ -79,20 +75,11 @@ impl Cluster {
             let api = self.api(kind, namespace);
             let mut next = Some(ListParams::default().limit(PAGE_SIZE));
             while let Some(query) = next {
-                let page = answer("", api.list(&query))
-                    .await
-                    .with_context(|| format!("cannot list {kind}"))?;
+                let page = answer("", api.list(&query)).await.with_context(|| format!("cannot list {kind}"))?;
                 let token = page.metadata.continue_.filter(|token| !token.is_empty());
                 next = token.map(|token| query.continue_token(&token));
                 objects.extend(page.items.into_iter().map(|object| {
-                    (
-                        Id {
-                            kind: kind.clone(),
-                            namespace: object.namespace(),
-                            name: object.name_any(),
-                        },
-                        object,
-                    )
+                    (Id { kind: kind.clone(), namespace: object.namespace(), name: object.name_any() }, object)
                 }));
             }
         }
@@ -108,17 +95,12 @@ impl Cluster {
     }
 
     pub async fn patch(&self, id: &Id, patch: &Value) -> Result<DynamicObject> {
-        answer(
-            &id.kind,
-            self.api_of(id).patch(&id.name, &PatchParams::default(), &Patch::Merge(patch)),
-        )
-        .await
+        answer(&id.kind, self.api_of(id).patch(&id.name, &PatchParams::default(), &Patch::Merge(patch))).await
     }
 
     pub async fn set_status(&self, id: &Id, status: &Value) -> Result<DynamicObject> {
         let patch = Patch::Merge(json!({"status": status}));
-        answer(&id.kind, self.api_of(id).patch_status(&id.name, &PatchParams::default(), &patch))
-            .await
+        answer(&id.kind, self.api_of(id).patch_status(&id.name, &PatchParams::default(), &patch)).await
     }
 
     pub async fn delete(&self, id: &Id, uid: &str) -> Result<()> {
@@ -150,19 +132,12 @@ async fn optional<T>(request: impl Future<Output = kube::Result<T>>) -> kube::Re
 /// `kind` is that of the one object that the request is about, if there is one.
 async fn answer<T>(kind: &str, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
     let answered = tokio::time::timeout(REQUEST_TIMEOUT, request).await;
-    answered.map_err(|_| anyhow!("no answer from the API server in {REQUEST_TIMEOUT:?}"))?.map_err(
-        |mut error| {
-            let kube::Error::Api(status) = &mut error else { return explain(error) };
-            if kind == BmcSecret::KIND.kind {
-                // Validation and admission quote the values that they reject.
-                status.message =
-                    format!("the API server answered {} {}", status.code, status.reason);
-            }
-            if status.code < 500 {
-                anyhow!(Refused(explain(error).to_string()))
-            } else {
-                explain(error)
-            }
-        },
-    )
+    answered.map_err(|_| anyhow!("no answer from the API server in {REQUEST_TIMEOUT:?}"))?.map_err(|mut error| {
+        let kube::Error::Api(status) = &mut error else { return explain(error) };
+        if kind == BmcSecret::KIND.kind {
+            // Validation and admission quote the values that they reject.
+            status.message = format!("the API server answered {} {}", status.code, status.reason);
+        }
+        if status.code < 500 { anyhow!(Refused(explain(error).to_string())) } else { explain(error) }
+    })
 }

@@ -28,8 +28,7 @@ impl<'a> Comparison<'a> {
     /// The first field in which they differ.
     pub fn difference(&self, original: &DynamicObject, present: &DynamicObject) -> Option<String> {
         let is_unfinished = pause::is_paused(present);
-        let [original, present] =
-            [original, present].map(|object| self.essence(object, is_unfinished));
+        let [original, present] = [original, present].map(|object| self.essence(object, is_unfinished));
         lost_field(&original, &present).or_else(|| lost_field(&present, &original))
     }
 
@@ -39,18 +38,14 @@ impl<'a> Comparison<'a> {
         let mut annotations = object.annotations().clone();
         annotations.remove(LAST_APPLIED);
         if is_unfinished {
-            annotations
-                .retain(|name, _| pause::ANNOTATIONS.iter().all(|(paused, _)| name != paused));
+            annotations.retain(|name, _| pause::ANNOTATIONS.iter().all(|(paused, _)| name != paused));
         } else {
             let mut status = object.data["status"].as_object().cloned().unwrap_or_default();
             status.retain(|field, _| !REWRITTEN_STATUS.contains(&field.as_str()));
             essence["status"] = status.into();
         }
         each_reference(&mut essence, &mut |_, reference| drop(reference.remove("uid")));
-        let owners = object
-            .owner_references()
-            .iter()
-            .filter(|owner| self.metal_uids.contains(owner.uid.as_str()));
+        let owners = object.owner_references().iter().filter(|owner| self.metal_uids.contains(owner.uid.as_str()));
         let owners: Vec<_> = owners.map(|owner| format!("{} {}", owner.kind, owner.name)).collect();
         essence["metadata"] = json!({"labels": object.labels(), "annotations": annotations, "ownerReferences": owners});
         essence
@@ -61,13 +56,12 @@ impl<'a> Comparison<'a> {
 pub fn lost_field(wanted: &Value, actual: &Value) -> Option<String> {
     fn search(wanted: &Value, actual: &Value) -> Option<String> {
         match (wanted, actual) {
-            (Value::Object(fields), Value::Object(_)) => fields.iter().find_map(|(name, value)| {
-                Some(format!(".{name}{}", search(value, &actual[name])?))
-            }),
-            (Value::Array(items), Value::Array(others)) if items.len() == others.len() => items
-                .iter()
-                .enumerate()
-                .find_map(|(n, item)| Some(format!("[{n}]{}", search(item, &others[n])?))),
+            (Value::Object(fields), Value::Object(_)) => {
+                fields.iter().find_map(|(name, value)| Some(format!(".{name}{}", search(value, &actual[name])?)))
+            }
+            (Value::Array(items), Value::Array(others)) if items.len() == others.len() => {
+                items.iter().enumerate().find_map(|(n, item)| Some(format!("[{n}]{}", search(item, &others[n])?)))
+            }
             _ => (wanted != actual).then(String::new),
         }
     }
@@ -115,8 +109,7 @@ mod tests {
         ] {
             let mut other = server.clone();
             other[part][field] = value;
-            let [original, present] =
-                [server.clone(), other].map(|object| serde_json::from_value(object).unwrap());
+            let [original, present] = [server.clone(), other].map(|object| serde_json::from_value(object).unwrap());
             let found = Comparison { metal_uids: HashSet::new() }.difference(&original, &present);
             assert_eq!(found.as_deref(), difference, "{part}.{field}");
         }

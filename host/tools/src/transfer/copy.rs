@@ -17,8 +17,7 @@ use super::{
 const BATCH: usize = 8;
 
 pub async fn carry_out(plan: &Plan<'_>, target: &Cluster, report: &mut Report<'_>) -> Result<()> {
-    let mut progress =
-        Progress { target, uids: plan.uids.clone(), copies: Vec::new(), uncertain: Vec::new() };
+    let mut progress = Progress { target, uids: plan.uids.clone(), copies: Vec::new(), uncertain: Vec::new() };
     let Err(cause) = progress.advance(plan, report).await else { return Ok(()) };
     match progress.roll_back(report).await {
         Ok(()) => bail!("{cause:#}\nwhat this move created has been removed"),
@@ -53,8 +52,7 @@ impl<'a> Progress<'a> {
             all(batch.iter().map(|copied| self.set_status(copied.step))).await?;
         }
         // Owners last, since an active owner starts to look after what it owns.
-        let ready: Vec<_> =
-            self.copies.iter().rev().filter(|copied| !copied.step.stays_paused).collect();
+        let ready: Vec<_> = self.copies.iter().rev().filter(|copied| !copied.step.stays_paused).collect();
         for batch in ready.chunks(BATCH) {
             all(batch.iter().map(|copied| self.activate(copied))).await?;
             batch.iter().for_each(|copied| report.detail(&format!("activated {}", copied.step.id)));
@@ -82,15 +80,16 @@ impl<'a> Progress<'a> {
                     }
                     self.uids.insert(uid(step.original).into(), uid(&copy).into());
                     self.copies.push(Copied { step, copy });
-                    lost.map(|field| anyhow!("the target did not keep {field:?}; is its CustomResourceDefinition older?"))
+                    lost.map(|field| {
+                        anyhow!("the target did not keep {field:?}; is its CustomResourceDefinition older?")
+                    })
                 }
                 Err(cause) => {
                     self.uncertain.extend((!cause.is::<Refused>()).then_some(step));
                     Some(cause)
                 }
             };
-            failure = failure
-                .or(problem.map(|cause| cause.context(format!("cannot create {}", step.id))));
+            failure = failure.or(problem.map(|cause| cause.context(format!("cannot create {}", step.id))));
         }
         failure.map_or(Ok(()), Err)
     }
@@ -107,21 +106,13 @@ impl<'a> Progress<'a> {
 
     async fn activate(&self, Copied { step, copy }: &Copied<'_>) -> Result<()> {
         let patch = pause::activating_patch(step.original, copy, &self.uids);
-        self.target
-            .patch(step.id, &patch)
-            .await
-            .map(drop)
-            .with_context(|| format!("cannot activate {}", step.id))
+        self.target.patch(step.id, &patch).await.map(drop).with_context(|| format!("cannot activate {}", step.id))
     }
 
     /// Nothing is deleted until everything is paused, or an active Server could lose its claim.
     async fn roll_back(mut self, report: &mut Report<'_>) -> Result<()> {
         for &step in &self.uncertain {
-            let found = self
-                .target
-                .get(step.id)
-                .await
-                .with_context(|| format!("cannot read {}", step.id))?;
+            let found = self.target.get(step.id).await.with_context(|| format!("cannot read {}", step.id))?;
             self.copies.extend(found.filter(pause::is_paused).map(|copy| Copied { step, copy }));
         }
         for batch in self.copies.chunks(BATCH) {
@@ -130,10 +121,7 @@ impl<'a> Progress<'a> {
         let created = self.copies.iter().rev().filter(|copied| copied.step.creates());
         // It stops at a failure, so that what remains keeps its owners and a later move can finish it.
         for Copied { step, copy } in created {
-            self.target
-                .delete(step.id, uid(copy))
-                .await
-                .with_context(|| format!("cannot remove {}", step.id))?;
+            self.target.delete(step.id, uid(copy)).await.with_context(|| format!("cannot remove {}", step.id))?;
             report.detail(&format!("removed {}", step.id));
         }
         Ok(())
@@ -141,12 +129,7 @@ impl<'a> Progress<'a> {
 
     async fn pause(&self, Copied { step, copy }: &Copied<'_>) -> Result<()> {
         let failed = || format!("cannot pause {}", step.id);
-        let live = self
-            .target
-            .get(step.id)
-            .await
-            .with_context(failed)?
-            .filter(|live| uid(live) == uid(copy));
+        let live = self.target.get(step.id).await.with_context(failed)?.filter(|live| uid(live) == uid(copy));
         if live.is_some_and(|live| !pause::is_paused(&live) || !live.finalizers().is_empty()) {
             self.target.patch(step.id, &pause::pausing_patch()).await.with_context(failed)?;
         }

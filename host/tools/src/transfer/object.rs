@@ -39,16 +39,8 @@ pub fn uid(object: &DynamicObject) -> &str {
 
 /// The object without its status and without what its cluster has assigned to it.
 pub fn portable(object: &DynamicObject) -> DynamicObject {
-    let ObjectMeta { name, namespace, labels, annotations, owner_references, .. } =
-        object.metadata.clone();
-    let metadata = ObjectMeta {
-        name,
-        namespace,
-        labels,
-        annotations,
-        owner_references,
-        ..ObjectMeta::default()
-    };
+    let ObjectMeta { name, namespace, labels, annotations, owner_references, .. } = object.metadata.clone();
+    let metadata = ObjectMeta { name, namespace, labels, annotations, owner_references, ..ObjectMeta::default() };
     let mut data = object.data.clone();
     data.as_object_mut().and_then(|fields| fields.remove("status"));
     DynamicObject { types: object.types.clone(), metadata, data }
@@ -91,11 +83,7 @@ pub fn holders(object: &DynamicObject) -> Vec<Id> {
             _ => return,
         };
         let text = |key| reference.get(key).and_then(Value::as_str).map(str::to_owned);
-        holders.extend(text("name").map(|name| Id {
-            kind: kind.into(),
-            namespace: text("namespace"),
-            name,
-        }));
+        holders.extend(text("name").map(|name| Id { kind: kind.into(), namespace: text("namespace"), name }));
     });
     holders
 }

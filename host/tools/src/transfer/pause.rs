@@ -25,29 +25,25 @@ pub fn is_paused(object: &DynamicObject) -> bool {
 pub fn paused_copy(original: &DynamicObject, uids: &Uids) -> DynamicObject {
     let mut copy = portable(original);
     copy.annotations_mut().extend(ANNOTATIONS.map(|(name, value)| (name.into(), value.into())));
-    copy.owner_references_mut()
-        .retain_mut(|owner| uids.get(&owner.uid).map(|new| owner.uid.clone_from(new)).is_some());
+    copy.owner_references_mut().retain_mut(|owner| uids.get(&owner.uid).map(|new| owner.uid.clone_from(new)).is_some());
     remap(&mut copy.data, uids);
     copy
 }
 
 /// The merge patch that pauses an object again.
 pub fn pausing_patch() -> Value {
-    let annotations: Map<_, _> =
-        ANNOTATIONS.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+    let annotations: Map<_, _> = ANNOTATIONS.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
     json!({"metadata": {"annotations": annotations, "finalizers": null}})
 }
 
 /// The merge patch that gives `copy` the original's annotations and finalizers, and the UIDs of
 /// objects that were created after it.
 pub fn activating_patch(original: &DynamicObject, copy: &DynamicObject, uids: &Uids) -> Value {
-    let restored =
-        ANNOTATIONS.map(|(name, _)| (name.to_owned(), json!(original.annotations().get(name))));
+    let restored = ANNOTATIONS.map(|(name, _)| (name.to_owned(), json!(original.annotations().get(name))));
     let mut spec = copy.data["spec"].clone();
     remap(&mut spec, uids);
     // The UID makes the patch fail on any other object of this name.
-    let mut patch =
-        json!({"metadata": {"uid": copy.metadata.uid, "annotations": Map::from_iter(restored)}});
+    let mut patch = json!({"metadata": {"uid": copy.metadata.uid, "annotations": Map::from_iter(restored)}});
     if !original.finalizers().is_empty() {
         patch["metadata"]["finalizers"] = json!(original.finalizers());
     }

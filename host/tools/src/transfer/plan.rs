@@ -37,11 +37,7 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// Fails with every reason for not moving.
-    pub fn new(
-        originals: &'a Objects,
-        present: &'a Objects,
-        namespace: Option<&str>,
-    ) -> Result<Self, Vec<String>> {
+    pub fn new(originals: &'a Objects, present: &'a Objects, namespace: Option<&str>) -> Result<Self, Vec<String>> {
         let comparison = Comparison::between(originals, present);
         let moving: HashSet<_> = originals.values().map(uid).collect();
         let (mut plan, mut steps, mut problems) = (Self::default(), Vec::new(), Vec::new());
@@ -55,32 +51,20 @@ impl<'a> Plan<'a> {
                 plan.equal.push(id);
                 continue;
             }
-            for owner in original
-                .owner_references()
-                .iter()
-                .filter(|owner| !moving.contains(owner.uid.as_str()))
-            {
-                plan.warnings.push(format!(
-                    "{id} loses its owner {} {}, which is not moved",
-                    owner.kind, owner.name
-                ));
+            for owner in original.owner_references().iter().filter(|owner| !moving.contains(owner.uid.as_str())) {
+                plan.warnings.push(format!("{id} loses its owner {} {}, which is not moved", owner.kind, owner.name));
             }
             let absent = holders(original).into_iter().find(|holder| {
                 !originals.contains_key(holder)
                     && !present.contains_key(holder)
                     && is_needed(holder, id, original, namespace)
             });
-            plan.warnings.extend(
-                absent
-                    .iter()
-                    .map(|holder| format!("{id} stays paused until {holder} is moved too")),
-            );
+            plan.warnings.extend(absent.iter().map(|holder| format!("{id} stays paused until {holder} is moved too")));
             steps.push(Step { id, original, unfinished: existing, stays_paused: absent.is_some() });
         }
         match in_waves(steps) {
             Ok(waves) => plan.waves = waves,
-            Err(circle) => problems
-                .extend(circle.iter().map(|step| format!("{} has a circle of owners", step.id))),
+            Err(circle) => problems.extend(circle.iter().map(|step| format!("{} has a circle of owners", step.id))),
         }
         if problems.is_empty() { Ok(plan) } else { Err(problems) }
     }
@@ -90,23 +74,13 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn obstacle(
-    original: &DynamicObject,
-    existing: Option<&DynamicObject>,
-    comparison: &Comparison,
-) -> Option<String> {
+fn obstacle(original: &DynamicObject, existing: Option<&DynamicObject>, comparison: &Comparison) -> Option<String> {
     let is_deleting = |object: &DynamicObject| object.metadata.deletion_timestamp.is_some();
     match existing {
-        _ if is_deleting(original) => {
-            Some("is being deleted in the source; wait until it is gone".into())
-        }
-        _ if pause::is_paused(original) => {
-            Some("is left in the source from an unfinished move".into())
-        }
+        _ if is_deleting(original) => Some("is being deleted in the source; wait until it is gone".into()),
+        _ if pause::is_paused(original) => Some("is left in the source from an unfinished move".into()),
         Some(existing) if is_deleting(existing) => Some("is being deleted in the target".into()),
-        _ => comparison
-            .difference(original, existing?)
-            .map(|field| format!("differs in the target, at {field}")),
+        _ => comparison.difference(original, existing?).map(|field| format!("differs in the target, at {field}")),
     }
 }
 
@@ -125,16 +99,12 @@ fn in_waves(mut waiting: Vec<Step>) -> Result<Vec<Vec<Step>>, Vec<Step>> {
     let mut waves = Vec::new();
     while !waiting.is_empty() {
         let uids: HashSet<_> = waiting.iter().map(|step| uid(step.original)).collect();
-        let claims: BTreeSet<_> =
-            waiting.iter().map(|step| step.id).filter(|id| id.kind == "ServerClaim").collect();
-        let has_owners = |step: &Step| {
-            step.original.owner_references().iter().all(|owner| !uids.contains(owner.uid.as_str()))
-        };
-        let has_all = |step: &Step| {
-            has_owners(step) && holders(step.original).iter().all(|holder| !claims.contains(holder))
-        };
-        let is_next: &dyn Fn(&Step) -> bool =
-            if waiting.iter().any(has_all) { &has_all } else { &has_owners };
+        let claims: BTreeSet<_> = waiting.iter().map(|step| step.id).filter(|id| id.kind == "ServerClaim").collect();
+        let has_owners =
+            |step: &Step| step.original.owner_references().iter().all(|owner| !uids.contains(owner.uid.as_str()));
+        let has_all =
+            |step: &Step| has_owners(step) && holders(step.original).iter().all(|holder| !claims.contains(holder));
+        let is_next: &dyn Fn(&Step) -> bool = if waiting.iter().any(has_all) { &has_all } else { &has_owners };
         let wave: Vec<_> = waiting.extract_if(.., |step| is_next(step)).collect();
         if wave.is_empty() {
             return Err(waiting);
@@ -153,15 +123,11 @@ mod tests {
     /// Each object's UID is its name.
     fn objects<const N: usize>(described: [(&str, &str, Option<&str>, Value); N]) -> Objects {
         let build = |(kind, name, owner, mut object): (&str, &str, Option<&str>, Value)| {
-            let owner = owner
-                .map(|uid| json!([{"apiVersion": "v1", "kind": "Any", "name": uid, "uid": uid}]));
+            let owner = owner.map(|uid| json!([{"apiVersion": "v1", "kind": "Any", "name": uid, "uid": uid}]));
             object["metadata"]["uid"] = name.into();
             object["metadata"]["ownerReferences"] = json!(owner);
             let namespace = (kind == "ServerClaim").then(|| "team".into());
-            (
-                Id { kind: kind.into(), namespace, name: name.into() },
-                serde_json::from_value(object).unwrap(),
-            )
+            (Id { kind: kind.into(), namespace, name: name.into() }, serde_json::from_value(object).unwrap())
         };
         described.map(build).into()
     }
@@ -172,15 +138,8 @@ mod tests {
 
     fn order(originals: &Objects) -> Result<String, Vec<String>> {
         let nothing = Objects::new();
-        let names = |wave: &Vec<Step>| {
-            wave.iter().map(|step| step.id.name.as_str()).collect::<Vec<_>>().join(" ")
-        };
-        Ok(Plan::new(originals, &nothing, None)?
-            .waves
-            .iter()
-            .map(names)
-            .collect::<Vec<_>>()
-            .join(", "))
+        let names = |wave: &Vec<Step>| wave.iter().map(|step| step.id.name.as_str()).collect::<Vec<_>>().join(" ");
+        Ok(Plan::new(originals, &nothing, None)?.waves.iter().map(names).collect::<Vec<_>>().join(", "))
     }
 
     #[test]
@@ -221,21 +180,13 @@ mod tests {
 
     #[test]
     fn a_server_stays_paused_without_the_claim_that_holds_it() {
-        let (claim, nothing) =
-            (objects([("ServerClaim", "claim", None, json!({}))]), Objects::new());
-        for (state, present, stays_paused) in [
-            ("Reserved", &nothing, true),
-            ("Reserved", &claim, false),
-            ("Released", &nothing, false),
-        ] {
+        let (claim, nothing) = (objects([("ServerClaim", "claim", None, json!({}))]), Objects::new());
+        for (state, present, stays_paused) in
+            [("Reserved", &nothing, true), ("Reserved", &claim, false), ("Released", &nothing, false)]
+        {
             let originals = objects([("Server", "server", None, claimed(state))]);
             let plan = Plan::new(&originals, present, Some("other")).unwrap();
-            assert_eq!(
-                plan.waves[0][0].stays_paused,
-                stays_paused,
-                "{state}, {} present",
-                present.len()
-            );
+            assert_eq!(plan.waves[0][0].stays_paused, stays_paused, "{state}, {} present", present.len());
         }
     }
 }

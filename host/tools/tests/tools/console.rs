@@ -32,9 +32,7 @@ async fn console() {
         "stringData": {"username": "admin", "password": "overridden"},
     });
     cluster.create("BMCSecret login", login).await;
-    cluster
-        .create("Server local", json!({"spec": {"uuid": "", "bmc": inline("127.0.0.1", "login")}}))
-        .await;
+    cluster.create("Server local", json!({"spec": {"uuid": "", "bmc": inline("127.0.0.1", "login")}})).await;
 
     resolves_every_form_of_access(&cluster).await;
     names_what_is_missing(&cluster).await;
@@ -53,32 +51,21 @@ async fn add_machine(cluster: &Cluster, name: &str, mut spec: Value) {
     spec["protocol"] = json!({"name": "Redfish", "port": 443});
     spec["bmcSecretRef"] = json!({"name": "login"});
     cluster.create(&format!("BMC {name}"), json!({"spec": spec})).await;
-    cluster
-        .create(&format!("Server {name}"), json!({"spec": {"uuid": "", "bmcRef": {"name": name}}}))
-        .await;
+    cluster.create(&format!("Server {name}"), json!({"spec": {"uuid": "", "bmcRef": {"name": name}}})).await;
 }
 
 async fn resolves_every_form_of_access(cluster: &Cluster) {
     let console = |name, port| json!({"name": name, "port": port});
     cluster.create("Endpoint rack", json!({"spec": {"ip": "127.0.0.2"}})).await;
-    add_machine(
-        cluster,
-        "endpoint",
-        json!({"endpointRef": {"name": "rack"}, "consoleProtocol": console("SSH", 2200)}),
-    )
-    .await;
+    add_machine(cluster, "endpoint", json!({"endpointRef": {"name": "rack"}, "consoleProtocol": console("SSH", 2200)}))
+        .await;
     add_machine(
         cluster,
         "lenovo",
         json!({"access": {"ip": "127.0.0.3"}, "consoleProtocol": console("SSHLenovo", 2201)}),
     )
     .await;
-    add_machine(
-        cluster,
-        "ipmi",
-        json!({"access": {"ip": "127.0.0.4"}, "consoleProtocol": console("IPMI", 623)}),
-    )
-    .await;
+    add_machine(cluster, "ipmi", json!({"access": {"ip": "127.0.0.4"}, "consoleProtocol": console("IPMI", 623)})).await;
     let both = json!({"uuid": "", "bmcRef": {"name": "endpoint"}, "bmc": inline("[::1]", "login")});
     cluster.create("Server both", json!({"spec": both})).await;
     for (server, port, address) in [
@@ -89,30 +76,18 @@ async fn resolves_every_form_of_access(cluster: &Cluster) {
         ("both", None, "::1 port 22"),
     ] {
         let access = Access::resolve(&cluster.client, server, port).await.unwrap();
-        assert_eq!(
-            (&*access.to_string(), &*access.username, &*access.password),
-            (address, "admin", PASSWORD)
-        );
+        assert_eq!((&*access.to_string(), &*access.username, &*access.password), (address, "admin", PASSWORD));
     }
 }
 
 async fn names_what_is_missing(cluster: &Cluster) {
     cluster.create("Server bare", json!({"spec": {"uuid": ""}})).await;
     cluster.create("BMCSecret half", json!({"stringData": {"username": "admin"}})).await;
-    cluster
-        .create("Server half", json!({"spec": {"uuid": "", "bmc": inline("127.0.0.1", "half")}}))
-        .await;
-    cluster
-        .create("Server odd", json!({"spec": {"uuid": "", "bmcRef": {"name": "../\x1b[2J"}}}))
-        .await;
+    cluster.create("Server half", json!({"spec": {"uuid": "", "bmc": inline("127.0.0.1", "half")}})).await;
+    cluster.create("Server odd", json!({"spec": {"uuid": "", "bmcRef": {"name": "../\x1b[2J"}}})).await;
     add_machine(cluster, "orphan", json!({"endpointRef": {"name": "gone"}})).await;
     add_machine(cluster, "blank", json!({"access": {}})).await;
-    add_machine(
-        cluster,
-        "port",
-        json!({"access": {}, "consoleProtocol": {"name": "SSH", "port": 70000}}),
-    )
-    .await;
+    add_machine(cluster, "port", json!({"access": {}, "consoleProtocol": {"name": "SSH", "port": 70000}})).await;
     for (server, cause) in [
         ("nobody", r#"Server "nobody" does not exist"#),
         ("bare", "has neither spec.bmc nor spec.bmcRef"),
@@ -135,27 +110,19 @@ struct Desk<'a> {
 
 impl<'a> Desk<'a> {
     async fn new(cluster: &'a Cluster, login: Login) -> Self {
-        let desk =
-            Self { cluster, bmc: SshServer::start(login).await, home: TempDir::new().unwrap() };
+        let desk = Self { cluster, bmc: SshServer::start(login).await, home: TempDir::new().unwrap() };
         desk.record_key(1);
         desk
     }
 
     fn record_key(&self, seed: u8) {
         let key = host_key(seed).public_key().to_openssh().unwrap();
-        fs::write(
-            self.home.path().join("known_hosts"),
-            format!("[127.0.0.1]:{} {key}\n", self.bmc.port),
-        )
-        .unwrap();
+        fs::write(self.home.path().join("known_hosts"), format!("[127.0.0.1]:{} {key}\n", self.bmc.port)).unwrap();
     }
 
     fn args(&self, line: &str) -> Args {
-        let (kubeconfig, port, home) =
-            (self.cluster.kubeconfig(), self.bmc.port, self.home.path().display());
-        parse(&format!(
-            "{line} --kubeconfig {kubeconfig} --ssh-port {port} --known-hosts-file {home}/known_hosts"
-        ))
+        let (kubeconfig, port, home) = (self.cluster.kubeconfig(), self.bmc.port, self.home.path().display());
+        parse(&format!("{line} --kubeconfig {kubeconfig} --ssh-port {port} --known-hosts-file {home}/known_hosts"))
     }
 
     /// Returns what the console printed.
@@ -164,17 +131,15 @@ impl<'a> Desk<'a> {
         writer.write_all(keys.as_bytes())?;
         drop(writer);
         let mut screen = Vec::new();
-        soon(console::run_on(self.args(line), OwnedFd::from(input).into(), &mut screen, pending()))
-            .await?;
+        soon(console::run_on(self.args(line), OwnedFd::from(input).into(), &mut screen, pending())).await?;
         Ok(String::from_utf8(screen)?)
     }
 }
 
 async fn logs_in_either_way(cluster: &Cluster) {
-    for (login, line, command) in [
-        (Login::Password, "local", "console 1"),
-        (Login::Interactive, "local --serial-console-number 2", "console 2"),
-    ] {
+    for (login, line, command) in
+        [(Login::Password, "local", "console 1"), (Login::Interactive, "local --serial-console-number 2", "console 2")]
+    {
         let mut desk = Desk::new(cluster, login).await;
         assert_eq!(desk.pipe(line, "~.q").await.unwrap(), "~.q", "a pipe has no escape");
         assert_eq!(desk.bmc.events(), ["login admin", "xterm 80x24", command, "keys ~.q"]);
@@ -192,15 +157,8 @@ async fn sends_no_password_to_a_stranger(cluster: &Cluster) {
 }
 
 async fn explains_a_refusal(cluster: &Cluster) {
-    cluster
-        .create(
-            "BMCSecret stale",
-            json!({"stringData": {"username": "admin", "password": "0utdated"}}),
-        )
-        .await;
-    cluster
-        .create("Server stale", json!({"spec": {"uuid": "", "bmc": inline("127.0.0.1", "stale")}}))
-        .await;
+    cluster.create("BMCSecret stale", json!({"stringData": {"username": "admin", "password": "0utdated"}})).await;
+    cluster.create("Server stale", json!({"spec": {"uuid": "", "bmc": inline("127.0.0.1", "stale")}})).await;
     for (login, line, cause) in [
         (Login::Password, "stale", r#"refused the password of "admin""#),
         (Login::Interactive, "stale", r#"refused the password of "admin""#),
@@ -218,10 +176,7 @@ async fn explains_a_refusal(cluster: &Cluster) {
 fn open_terminal() -> (File, File) {
     let user = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
     pty::unlockpt(&user).unwrap();
-    let program = pty::ioctl_tiocgptpeer(
-        &user,
-        OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC,
-    );
+    let program = pty::ioctl_tiocgptpeer(&user, OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC);
     (user.into(), program.unwrap().into())
 }
 
@@ -235,17 +190,15 @@ async fn borrows_the_terminal(cluster: &Cluster) {
     ] {
         let mut desk = Desk::new(cluster, Login::Password).await;
         let (user, program) = open_terminal();
-        let resize = |ws_col, ws_row| {
-            tcsetwinsize(&user, Winsize { ws_col, ws_row, ws_xpixel: 0, ws_ypixel: 0 }).unwrap()
-        };
+        let resize =
+            |ws_col, ws_row| tcsetwinsize(&user, Winsize { ws_col, ws_row, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
         let modes = || tcgetattr(&user).unwrap().local_modes;
         let original = modes();
         resize(132, 43);
         let (stop, stopped) = oneshot::channel();
         let keyboard = program.try_clone().unwrap();
-        let command = console::run_on(desk.args("local"), keyboard, tokio::io::sink(), async {
-            stopped.await.unwrap()
-        });
+        let command =
+            console::run_on(desk.args("local"), keyboard, tokio::io::sink(), async { stopped.await.unwrap() });
         let (result, _stop) = tokio::join!(soon(command), async {
             desk.bmc.await_event("xterm 132x43").await;
             desk.bmc.await_event("size 132x43").await;

@@ -14,8 +14,7 @@ use tokio::{
 use crate::support::{assert_fails, parse, soon};
 
 const TICK: Duration = Duration::from_millis(10);
-const QUICK: Timing =
-    Timing { first_retry: TICK, repost: TICK, request_timeout: Duration::from_secs(30) };
+const QUICK: Timing = Timing { first_retry: TICK, repost: TICK, request_timeout: Duration::from_secs(30) };
 
 /// Hands each post to the test, which decides on the answer.
 struct Registry {
@@ -33,9 +32,7 @@ impl Registry {
             sender.send((body, reply)).ok();
             status.await.unwrap_or(StatusCode::GONE)
         };
-        tokio::spawn(
-            axum::serve(listener, Router::new().route("/register", post(register))).into_future(),
-        );
+        tokio::spawn(axum::serve(listener, Router::new().route("/register", post(register))).into_future());
         Self { url, posts }
     }
 
@@ -49,14 +46,10 @@ impl Registry {
 #[tokio::test]
 async fn it_retries_at_first_and_then_reposts_whatever_the_answer() {
     let mut registry = Registry::start().await;
-    let eth0 = Interface {
-        name: "eth0".into(),
-        ip_address: [192, 0, 2, 7].into(),
-        mac_address: "02:00:00:00:00:07".into(),
-    };
+    let eth0 =
+        Interface { name: "eth0".into(), ip_address: [192, 0, 2, 7].into(), mac_address: "02:00:00:00:00:07".into() };
     let agent = Agent::new(&registry.url, "Uuid-1", &[eth0], QUICK).unwrap();
-    let reported =
-        json!({"name": "eth0", "ipAddress": "192.0.2.7", "macAddress": "02:00:00:00:00:07"});
+    let reported = json!({"name": "eth0", "ipAddress": "192.0.2.7", "macAddress": "02:00:00:00:00:07"});
     let expected = json!({"systemUUID": "Uuid-1", "data": {"networkInterfaces": [reported]}});
     let script = async {
         for status in [503, 429, 201].into_iter().chain([500; 12]).chain([200]) {
@@ -69,10 +62,7 @@ async fn it_retries_at_first_and_then_reposts_whatever_the_answer() {
 #[tokio::test]
 async fn the_command_backs_off_and_gives_up() {
     let mut registry = Registry::start().await;
-    let command = probe::run(parse(&format!(
-        "--registry-url {} --server-uuid u --duration 10ms",
-        registry.url
-    )));
+    let command = probe::run(parse(&format!("--registry-url {} --server-uuid u --duration 10ms", registry.url)));
     let started = Instant::now();
     let (result, ()) = tokio::join!(soon(command), async {
         for _ in 0..8 {
@@ -86,8 +76,7 @@ async fn the_command_backs_off_and_gives_up() {
 #[tokio::test]
 async fn a_silent_registry_counts_as_a_failure() {
     let registry = Registry::start().await;
-    let agent =
-        Agent::new(&registry.url, "u", &[], Timing { request_timeout: TICK, ..QUICK }).unwrap();
+    let agent = Agent::new(&registry.url, "u", &[], Timing { request_timeout: TICK, ..QUICK }).unwrap();
     assert_fails(soon(agent.run_until(pending())).await, "timed out");
 }
 

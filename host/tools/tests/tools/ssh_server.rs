@@ -33,11 +33,7 @@ pub struct SshServer {
 impl SshServer {
     /// Its host key is `host_key(1)`.
     pub async fn start(login: Login) -> Self {
-        let method = if let Login::Password = login {
-            MethodKind::Password
-        } else {
-            MethodKind::KeyboardInteractive
-        };
+        let method = if let Login::Password = login { MethodKind::Password } else { MethodKind::KeyboardInteractive };
         let config = Arc::new(Config {
             keys: vec![host_key(1)],
             methods: [method].as_slice().into(),
@@ -49,9 +45,7 @@ impl SshServer {
         let (sender, events) = mpsc::unbounded_channel();
         tokio::spawn(async move {
             while let Ok((socket, _)) = listener.accept().await {
-                server::run_stream(config.clone(), socket, Visit { login, events: sender.clone() })
-                    .await
-                    .ok();
+                server::run_stream(config.clone(), socket, Visit { login, events: sender.clone() }).await.ok();
             }
         });
         Self { port, events }
@@ -88,11 +82,7 @@ impl Visit {
 }
 
 fn ask(prompt: &'static str) -> Auth {
-    Auth::Partial {
-        name: "".into(),
-        instructions: "".into(),
-        prompts: vec![(prompt.into(), false)].into(),
-    }
+    Auth::Partial { name: "".into(), instructions: "".into(), prompts: vec![(prompt.into(), false)].into() }
 }
 
 type Outcome<T = ()> = Result<T, russh::Error>;
@@ -115,12 +105,7 @@ impl Handler for Visit {
             .map_or_else(|| ask("Password:"), |answer| self.check(user, &answer)))
     }
 
-    async fn channel_open_session(
-        &mut self,
-        _: Channel<Msg>,
-        reply: ChannelOpenHandle,
-        _: &mut Session,
-    ) -> Outcome {
+    async fn channel_open_session(&mut self, _: Channel<Msg>, reply: ChannelOpenHandle, _: &mut Session) -> Outcome {
         reply.accept().await;
         Ok(())
     }
@@ -153,18 +138,9 @@ impl Handler for Visit {
         Ok(())
     }
 
-    async fn exec_request(
-        &mut self,
-        channel: ChannelId,
-        command: &[u8],
-        session: &mut Session,
-    ) -> Outcome {
+    async fn exec_request(&mut self, channel: ChannelId, command: &[u8], session: &mut Session) -> Outcome {
         self.note(String::from_utf8_lossy(command).into());
-        if command == b"console 9" {
-            session.channel_failure(channel)
-        } else {
-            session.channel_success(channel)
-        }
+        if command == b"console 9" { session.channel_failure(channel) } else { session.channel_success(channel) }
     }
 
     async fn data(&mut self, channel: ChannelId, keys: &[u8], session: &mut Session) -> Outcome {

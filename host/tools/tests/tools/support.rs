@@ -4,22 +4,12 @@ use clap::{Args, Command};
 use davit_dev::ControlPlane;
 use kube::{
     Api, Client, ResourceExt,
-    api::{
-        ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
-        PostParams,
-    },
+    api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, PostParams},
 };
 use serde_json::{Value, json};
 
-const KINDS: [&str; 7] = [
-    "BMC",
-    "BMCSecret",
-    "BMCVersionSet",
-    "Endpoint",
-    "Server",
-    "ServerBootConfiguration",
-    "ServerClaim",
-];
+const KINDS: [&str; 7] =
+    ["BMC", "BMCSecret", "BMCVersionSet", "Endpoint", "Server", "ServerBootConfiguration", "ServerClaim"];
 pub const API_VERSION: &str = "metal.ironcore.dev/v1alpha1";
 
 pub fn parse<A: Args>(line: &str) -> A {
@@ -34,8 +24,7 @@ pub async fn soon<T>(future: impl Future<Output = T>) -> T {
 
 #[track_caller]
 pub fn assert_fails<T>(result: anyhow::Result<T>, cause: &str) -> String {
-    let message =
-        format!("{:#}", result.err().unwrap_or_else(|| panic!("succeeded instead of: {cause}")));
+    let message = format!("{:#}", result.err().unwrap_or_else(|| panic!("succeeded instead of: {cause}")));
     assert!(message.contains(cause), "expected {cause:?} in: {message}");
     message
 }
@@ -58,8 +47,7 @@ impl Cluster {
     }
 
     pub fn api(&self, kind: &str, namespace: Option<&str>) -> Api<DynamicObject> {
-        let (group, version) =
-            if kind == "Namespace" { ("", "v1") } else { API_VERSION.split_once('/').unwrap() };
+        let (group, version) = if kind == "Namespace" { ("", "v1") } else { API_VERSION.split_once('/').unwrap() };
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
         match namespace {
             Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &resource),
@@ -69,8 +57,7 @@ impl Cluster {
 
     fn locate<'a>(&self, id: &'a str) -> (Api<DynamicObject>, &'a str, &'a str) {
         let (kind, path) = id.split_once(' ').unwrap();
-        let (namespace, name) =
-            path.split_once('/').map_or((None, path), |(namespace, name)| (Some(namespace), name));
+        let (namespace, name) = path.split_once('/').map_or((None, path), |(namespace, name)| (Some(namespace), name));
         (self.api(kind, namespace), kind, name)
     }
 
@@ -80,10 +67,8 @@ impl Cluster {
         object["apiVersion"] = if kind == "Namespace" { "v1" } else { API_VERSION }.into();
         object["kind"] = kind.into();
         object["metadata"]["name"] = name.into();
-        let mut stored = api
-            .create(&PostParams::default(), &serde_json::from_value(object.clone()).unwrap())
-            .await
-            .unwrap();
+        let mut stored =
+            api.create(&PostParams::default(), &serde_json::from_value(object.clone()).unwrap()).await.unwrap();
         if let Some(status) = object.get("status") {
             let patch = Patch::Merge(json!({"status": status}));
             stored = api.patch_status(name, &PatchParams::default(), &patch).await.unwrap();

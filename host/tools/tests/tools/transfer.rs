@@ -23,8 +23,7 @@ const SERVER: &str = "Server one";
 const CLAIM: &str = "ServerClaim team/web";
 const BOOT: &str = "ServerBootConfiguration team/web";
 const MAINTENANCE_BOOT: &str = "ServerBootConfiguration default/one";
-const FLEET: [&str; 7] =
-    ["Endpoint rack", "BMCSecret login", "BMC rack", CLAIM, BOOT, SERVER, MAINTENANCE_BOOT];
+const FLEET: [&str; 7] = ["Endpoint rack", "BMCSecret login", "BMC rack", CLAIM, BOOT, SERVER, MAINTENANCE_BOOT];
 
 /// One test, so that its parts share two API servers.
 #[tokio::test]
@@ -56,8 +55,7 @@ fn picky_crds() -> Vec<Value> {
         if kind == "Server" {
             fields["spec"]["properties"].as_object_mut().unwrap().remove("unclaimable");
             fields["spec"]["properties"]["uuid"]["enum"] = json!(["usual", "frozen"]);
-            fields["spec"]["x-kubernetes-validations"] =
-                json!([{"rule": "self.uuid != 'frozen' || self == oldSelf"}]);
+            fields["spec"]["x-kubernetes-validations"] = json!([{"rule": "self.uuid != 'frozen' || self == oldSelf"}]);
             fields["status"]["properties"]["model"]["maxLength"] = json!(5);
         } else if kind == "BMCSecret" {
             fields["stringData"]["additionalProperties"]["enum"] = json!(["hunter2", "other"]);
@@ -97,15 +95,11 @@ impl Clusters {
         let boot = create(BOOT, boot_for(&claim)).await;
         let mut server = json!({"metadata": owned_by(&bmc), "status": {"state": "Reserved", "powerState": "On"}});
         server["metadata"]["finalizers"] = json!([SERVER_FINALIZER]);
-        server["spec"] = json!({"uuid": "usual", "serverClaimRef": full_ref(&claim), "bootConfigurationRef": full_ref(&boot)});
+        server["spec"] =
+            json!({"uuid": "usual", "serverClaimRef": full_ref(&claim), "bootConfigurationRef": full_ref(&boot)});
         let server = create(SERVER, server).await;
         let own_boot = create(MAINTENANCE_BOOT, boot_for(&server)).await;
-        self.source
-            .patch(
-                SERVER,
-                json!({"spec": {"maintenanceBootConfigurationRef": full_ref(&own_boot)}}),
-            )
-            .await;
+        self.source.patch(SERVER, json!({"spec": {"maintenanceBootConfigurationRef": full_ref(&own_boot)}})).await;
         self
     }
 
@@ -129,15 +123,10 @@ impl Clusters {
             pairs.push((id, self.source.get(id).await, self.target.get(id).await));
         }
         let uid = |object: &Value| object["metadata"]["uid"].to_string();
-        let remap = |text: String| {
-            pairs.iter().fold(text, |text, (_, old, new)| text.replace(&uid(old), &uid(new)))
-        };
+        let remap = |text: String| pairs.iter().fold(text, |text, (_, old, new)| text.replace(&uid(old), &uid(new)));
         let essence = |mut object: Value| {
             let assigned = ["resourceVersion", "generation", "creationTimestamp", "managedFields"];
-            object["metadata"]
-                .as_object_mut()
-                .unwrap()
-                .retain(|field, _| !assigned.contains(&field.as_str()));
+            object["metadata"].as_object_mut().unwrap().retain(|field, _| !assigned.contains(&field.as_str()));
             object.to_string()
         };
         for (id, original, copy) in pairs.iter().filter(|(id, ..)| ids.contains(id)) {
@@ -158,8 +147,7 @@ fn full_ref(object: &Value) -> Value {
 
 /// No operator acts on it, and deleting it releases nothing.
 fn is_inert(object: &DynamicObject) -> bool {
-    object.annotations().get(OPERATION).is_some_and(|operation| operation == "ignore")
-        && object.finalizers().is_empty()
+    object.annotations().get(OPERATION).is_some_and(|operation| operation == "ignore") && object.finalizers().is_empty()
 }
 
 async fn copies_a_fleet_and_then_skips_it(clusters: &Clusters) {
@@ -184,12 +172,7 @@ async fn reports_every_obstacle_before_writing(clusters: &Clusters) {
     source.create("Namespace lab", json!({})).await;
     source.create("ServerClaim lab/test", json!({"spec": {"power": "On", "image": "os"}})).await;
     let template = json!({"version": "1", "image": {"URI": "file"}});
-    source
-        .create(
-            "BMCVersionSet all",
-            json!({"spec": {"bmcSelector": {}, "bmcVersionTemplate": template}}),
-        )
-        .await;
+    source.create("BMCVersionSet all", json!({"spec": {"bmcSelector": {}, "bmcVersionTemplate": template}})).await;
     source.create("BMCSecret spare", json!({"stringData": {"pass\x1bword": "hunter2"}})).await;
     target.create("BMCSecret spare", json!({"stringData": {"pass\x1bword": "other"}})).await;
     let before = target.everything().await;
@@ -199,10 +182,7 @@ async fn reports_every_obstacle_before_writing(clusters: &Clusters) {
   BMCSecret spare differs in the target, at stringData.pass\u{1b}word";
     assert_eq!(clusters.run("").await.unwrap_err().to_string(), expected);
     assert_eq!(target.everything().await, before);
-    assert_fails(
-        clusters.run("--namespace typo").await,
-        r#"in the source: namespace "typo" does not exist"#,
-    );
+    assert_fails(clusters.run("--namespace typo").await, r#"in the source: namespace "typo" does not exist"#);
 }
 
 /// Notices a line of the report.
@@ -238,65 +218,35 @@ async fn keeps_a_server_paused_until_its_claim_follows(clusters: &Clusters) {
     assert_eq!(report, format!("{warning}\n5 created, 0 finished, 0 there already\n"));
     assert!(is_inert(&serde_json::from_value(clusters.target.get(SERVER).await).unwrap()));
 
-    assert_eq!(
-        clusters.run("--namespace team").await.unwrap(),
-        "2 created, 1 finished, 3 there already\n"
-    );
+    assert_eq!(clusters.run("--namespace team").await.unwrap(), "2 created, 1 finished, 3 there already\n");
     clusters.assert_moved(&[CLAIM, BOOT, MAINTENANCE_BOOT]).await;
     let server = clusters.target.get(SERVER).await;
     assert_eq!(server["metadata"]["annotations"], Value::Null);
     assert_eq!(server["spec"]["bootConfigurationRef"], full_ref(&clusters.target.get(BOOT).await));
-    assert_eq!(
-        server["spec"]["serverClaimRef"],
-        full_ref(&clusters.source.get(CLAIM).await),
-        "it cannot be switched"
-    );
+    assert_eq!(server["spec"]["serverClaimRef"], full_ref(&clusters.source.get(CLAIM).await), "it cannot be switched");
 }
 
 async fn drops_an_owner_that_stays_behind(clusters: &Clusters) {
-    let machine =
-        json!({"apiVersion": "example.com/v1", "kind": "Machine", "name": "m", "uid": "elsewhere"});
+    let machine = json!({"apiVersion": "example.com/v1", "kind": "Machine", "name": "m", "uid": "elsewhere"});
     clusters.source.patch(CLAIM, json!({"metadata": {"ownerReferences": [machine]}})).await;
     let report = clusters.run("").await.unwrap();
-    assert!(
-        report.starts_with("warning: ServerClaim team/web loses its owner Machine m"),
-        "{report}"
-    );
+    assert!(report.starts_with("warning: ServerClaim team/web loses its owner Machine m"), "{report}");
     assert_eq!(clusters.target.get(CLAIM).await["metadata"]["ownerReferences"], Value::Null);
     assert_eq!(clusters.run("").await.unwrap(), "0 created, 0 finished, 7 there already\n");
 }
 
 async fn removes_only_what_it_created(clusters: &Clusters) {
     for (id, object, cause) in [
-        (
-            "Server two",
-            json!({"spec": {"uuid": "refused"}}),
-            "cannot create Server two: Server.metal.ironcore.dev",
-        ),
-        (
-            "Server two",
-            json!({"spec": {"uuid": "usual", "unclaimable": true}}),
-            r#"did not keep "spec.unclaimable""#,
-        ),
-        (
-            "Server two",
-            json!({"spec": {"uuid": "usual"}, "status": {"model": "too long"}}),
-            "cannot set the status",
-        ),
-        (
-            "BMCSecret two",
-            json!({"stringData": {"password": "t0p-secret"}}),
-            "answered 422 Invalid",
-        ),
+        ("Server two", json!({"spec": {"uuid": "refused"}}), "cannot create Server two: Server.metal.ironcore.dev"),
+        ("Server two", json!({"spec": {"uuid": "usual", "unclaimable": true}}), r#"did not keep "spec.unclaimable""#),
+        ("Server two", json!({"spec": {"uuid": "usual"}, "status": {"model": "too long"}}), "cannot set the status"),
+        ("BMCSecret two", json!({"stringData": {"password": "t0p-secret"}}), "answered 422 Invalid"),
     ] {
         clusters.reset().await.source.create(id, object).await;
         clusters.target.create("Endpoint rack", json!({"spec": {"ip": "127.0.0.1"}})).await;
         let before = clusters.target.everything().await;
         let message = assert_fails(clusters.run("").await, cause);
-        assert!(
-            message.ends_with("has been removed") && !message.contains("t0p-secret"),
-            "{message}"
-        );
+        assert!(message.ends_with("has been removed") && !message.contains("t0p-secret"), "{message}");
         assert_eq!(clusters.target.everything().await, before);
     }
 }
@@ -304,17 +254,13 @@ async fn removes_only_what_it_created(clusters: &Clusters) {
 async fn pauses_again_before_it_removes(clusters: &Clusters) {
     clusters.source.patch(SERVER, json!({"spec": {"uuid": "frozen"}})).await;
     let claims = clusters.target.api("ServerClaim", None);
-    let since =
-        claims.list(&ListParams::default()).await.unwrap().metadata.resource_version.unwrap();
+    let since = claims.list(&ListParams::default()).await.unwrap().metadata.resource_version.unwrap();
     assert_fails(clusters.run("").await, "cannot activate Server one");
     assert_eq!(clusters.target.everything().await, []);
 
-    let mut events =
-        pin!(claims.watch(&WatchParams::default().disable_bookmarks(), &since).await.unwrap());
+    let mut events = pin!(claims.watch(&WatchParams::default().disable_bookmarks(), &since).await.unwrap());
     let mut history = Vec::new();
-    while let WatchEvent::Added(claim) | WatchEvent::Modified(claim) =
-        soon(events.try_next()).await.unwrap().unwrap()
-    {
+    while let WatchEvent::Added(claim) | WatchEvent::Modified(claim) = soon(events.try_next()).await.unwrap().unwrap() {
         assert_eq!(claim.metadata.deletion_timestamp, None, "a finalizer was left to run");
         history.push(if is_inert(&claim) { "inert" } else { "active" });
     }
@@ -323,9 +269,7 @@ async fn pauses_again_before_it_removes(clusters: &Clusters) {
 }
 
 async fn reads_every_page(clusters: &Clusters) {
-    let create = |n| async move {
-        drop(clusters.source.create(&format!("BMCSecret spare-{n}"), json!({})).await)
-    };
+    let create = |n| async move { drop(clusters.source.create(&format!("BMCSecret spare-{n}"), json!({})).await) };
     stream::iter(0..500).for_each_concurrent(8, create).await;
     let report = clusters.run("--dry-run").await.unwrap();
     assert!(report.ends_with("dry run: 507 to create, 0 to finish, 0 there already\n"));

@@ -78,7 +78,11 @@ impl Manifest {
         for watch in &self.watches {
             check_count("indexes on one watch", &watch.indexes)?;
             watch.selector.validate()?;
-            watch.indexes.iter().flatten().try_for_each(|field| check_pointer(field.strip_prefix(FOLD).unwrap_or(field)))?;
+            watch
+                .indexes
+                .iter()
+                .flatten()
+                .try_for_each(|field| check_pointer(field.strip_prefix(FOLD).unwrap_or(field)))?;
         }
         Ok(())
     }

@@ -8,7 +8,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     for definition in metal_api::crds::all().map(|definition| definition.into_json()) {
         let plural = definition["spec"]["names"]["plural"].as_str().ok_or("a definition has no plural")?;
         let yaml = serde_saphyr::to_string(&definition)?;
-        fs::write(folder.join(format!("{plural}.yaml")), format!("# Generated from plugins/metal/api by `make generate`.\n{yaml}"))?;
+        fs::write(
+            folder.join(format!("{plural}.yaml")),
+            format!("# Generated from plugins/metal/api by `make generate`.\n{yaml}"),
+        )?;
     }
     Ok(())
 }

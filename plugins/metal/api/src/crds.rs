@@ -21,18 +21,24 @@ fn lifecycle() -> [Definition; 7] {
             .text("IP", ".spec.ip")
             .age()
             .wide("Reason", READY_REASON),
-        Definition::of::<BmcSecret>("bmcsecrets", Scope::Cluster, "The login for one or more BMCs.").short_name("bmcsec").age(),
-        Definition::of::<Bmc>("bmcs", Scope::Cluster, "A management controller. Each machine behind it becomes a Server.")
-            .text("MACAddress", ".status.macAddress")
-            .text("IP", ".status.ip")
-            .text("Model", ".status.model")
-            .wide("SKU", ".status.sku")
-            .wide("SerialNumber", ".status.serialNumber")
-            .wide("FirmwareVersion", ".status.firmwareVersion")
-            .text("State", ".status.state")
-            .text("PowerState", ".status.powerState")
-            .age()
-            .wide("Reason", READY_REASON),
+        Definition::of::<BmcSecret>("bmcsecrets", Scope::Cluster, "The login for one or more BMCs.")
+            .short_name("bmcsec")
+            .age(),
+        Definition::of::<Bmc>(
+            "bmcs",
+            Scope::Cluster,
+            "A management controller. Each machine behind it becomes a Server.",
+        )
+        .text("MACAddress", ".status.macAddress")
+        .text("IP", ".status.ip")
+        .text("Model", ".status.model")
+        .wide("SKU", ".status.sku")
+        .wide("SerialNumber", ".status.serialNumber")
+        .wide("FirmwareVersion", ".status.firmwareVersion")
+        .text("State", ".status.state")
+        .text("PowerState", ".status.powerState")
+        .age()
+        .wide("Reason", READY_REASON),
         Definition::of::<Server>("servers", Scope::Cluster, "A physical machine.")
             .short_name("srv")
             .text("UUID", ".spec.uuid")
@@ -123,15 +129,18 @@ fn sets() -> [Definition; 3] {
             .fold(definition, |definition, (name, field)| column(definition, name, &format!(".status.{field}{child}")))
             .age()
     };
-    let bios_settings = Definition::of::<BiosSettingsSet>("biossettingssets", Scope::Cluster, "BIOS settings for many Servers.")
-        .text("BIOSVersion", ".spec.biosSettingsTemplate.version")
-        .text("TotalServers", ".status.fullyLabeledServers");
-    let bios_version = Definition::of::<BiosVersionSet>("biosversionsets", Scope::Cluster, "A BIOS version for many Servers.")
-        .text("BIOSVersion", ".spec.biosVersionTemplate.version")
-        .number("selectedServers", ".status.fullyLabeledServers");
-    let bmc_version = Definition::of::<BmcVersionSet>("bmcversionsets", Scope::Cluster, "A firmware version for many BMCs.")
-        .text("BMCVersion", ".spec.bmcVersionTemplate.version")
-        .number("selectedBMCs", ".status.fullyLabeledBMCs");
+    let bios_settings =
+        Definition::of::<BiosSettingsSet>("biossettingssets", Scope::Cluster, "BIOS settings for many Servers.")
+            .text("BIOSVersion", ".spec.biosSettingsTemplate.version")
+            .text("TotalServers", ".status.fullyLabeledServers");
+    let bios_version =
+        Definition::of::<BiosVersionSet>("biosversionsets", Scope::Cluster, "A BIOS version for many Servers.")
+            .text("BIOSVersion", ".spec.biosVersionTemplate.version")
+            .number("selectedServers", ".status.fullyLabeledServers");
+    let bmc_version =
+        Definition::of::<BmcVersionSet>("bmcversionsets", Scope::Cluster, "A firmware version for many BMCs.")
+            .text("BMCVersion", ".spec.bmcVersionTemplate.version")
+            .number("selectedBMCs", ".status.fullyLabeledBMCs");
     [
         counts(bios_settings, "BIOSSettings", Definition::text),
         counts(bios_version, "BIOSVersion", Definition::number),

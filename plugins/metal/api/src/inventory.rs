@@ -137,7 +137,9 @@ mod tests {
 
     #[test]
     fn quantities_take_the_largest_whole_suffix() {
-        for (bytes, text) in [(0, "0"), (1025, "1025"), (96 << 30, "96Gi"), (1 << 40, "1Ti"), (8_000_000_000_000, "7812500000Ki")] {
+        for (bytes, text) in
+            [(0, "0"), (1025, "1025"), (96 << 30, "96Gi"), (1 << 40, "1Ti"), (8_000_000_000_000, "7812500000Ki")]
+        {
             assert_eq!(Quantity::bytes(bytes), Quantity::Text(text.into()));
         }
     }

@@ -34,5 +34,4 @@ macro_rules! kind {
     };
 }
 
-
 use kind;

@@ -54,7 +54,9 @@ pub trait HasConditions: Resource {
         object.update(|object| {
             edit(object);
             let conditions = object.conditions();
-            is_news = conditions.get(READY).is_none_or(|old| old.reason != condition.reason || old.message != condition.message);
+            is_news = conditions
+                .get(READY)
+                .is_none_or(|old| old.reason != condition.reason || old.message != condition.message);
             conditions.set(condition);
         })?;
         if is_news && *progress == Progress::Stuck {

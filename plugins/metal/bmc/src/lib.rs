@@ -6,7 +6,8 @@ mod servers;
 use std::time::Duration;
 
 use davit_sdk::{
-    Cause, Controller, Keys, Manifest, Next, ObjectRef, ObjectRule, Plugin, Resource, Result, Trigger, Verb, Watch, event,
+    Cause, Controller, Keys, Manifest, Next, ObjectRef, ObjectRule, Plugin, Resource, Result, Trigger, Verb, Watch,
+    event,
     redfish::{Method, RedfishRule},
     runtime,
 };
@@ -40,7 +41,14 @@ impl Plugin for BmcPlugin {
             ObjectRule::new(BmcSettings::KIND, [Verb::Delete]),
             event::permission(),
         ];
-        let kept_fields = ["/metadata/labels", "/metadata/ownerReferences", BMC_NAME, "/spec/systemURI", "/spec/systemUUID", "/spec/uuid"];
+        let kept_fields = [
+            "/metadata/labels",
+            "/metadata/ownerReferences",
+            BMC_NAME,
+            "/spec/systemURI",
+            "/spec/systemUUID",
+            "/spec/uuid",
+        ];
         Manifest {
             settings: vec![access::insecure_setting(), access::resync_setting()],
             objects: objects.into_iter().chain(access::permissions()).collect(),

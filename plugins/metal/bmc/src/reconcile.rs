@@ -80,5 +80,9 @@ fn as_the_schema_wants(mac: &str) -> Option<String> {
         return None;
     }
     let is_in_pairs = mac.split([':', '-']).all(|pair| pair.len() == 2);
-    Some(if is_in_pairs { mac.into() } else { (0..6).map(|pair| &digits[2 * pair..][..2]).collect::<Vec<_>>().join(":") })
+    Some(if is_in_pairs {
+        mac.into()
+    } else {
+        (0..6).map(|pair| &digits[2 * pair..][..2]).collect::<Vec<_>>().join(":")
+    })
 }

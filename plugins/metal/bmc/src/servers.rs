@@ -43,7 +43,8 @@ fn keep_one(bmc: &Bmc, position: usize, system: &System, all: &[Result<System, S
 
 /// The Server with this system's UUID, if that tells it from the others, or else with its URI.
 fn standing_for(system: &System, all: &[Result<System, String>], servers: &[Stored<Server>]) -> Option<usize> {
-    let has_uuid = |server: &Server, system: &System| system.uuid().is_some_and(|own| uuid::same(&own, server.spec.system_uuid()));
+    let has_uuid =
+        |server: &Server, system: &System| system.uuid().is_some_and(|own| uuid::same(&own, server.spec.system_uuid()));
     let sharing_uuid = |server: &Server| all.iter().flatten().filter(|system| has_uuid(server, system)).count();
     let by_uuid = servers.iter().position(|server| has_uuid(server, system) && sharing_uuid(server) == 1);
     by_uuid.or_else(|| {
@@ -65,7 +66,8 @@ fn vacancy(bmc: &Bmc, position: usize) -> Result<Vacancy> {
     loop {
         let name = format!("{}-system-{number}", bmc.name());
         let Some(server) = cache::get::<Server>(None, &name)? else { return Ok(Vacancy::Name(name)) };
-        let is_attached_elsewhere = server.spec.bmc_ref.as_ref().map_or(server.spec.bmc.is_some(), |other| other.name != bmc.name());
+        let is_attached_elsewhere =
+            server.spec.bmc_ref.as_ref().map_or(server.spec.bmc.is_some(), |other| other.name != bmc.name());
         if server.spec.system_uri().is_none() && !is_attached_elsewhere && server.metadata.is_adoptable_by(bmc) {
             return Ok(Vacancy::Placeholder(Box::new(server)));
         }

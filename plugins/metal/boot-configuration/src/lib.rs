@@ -1,6 +1,8 @@
 //! Marks a new ServerBootConfiguration `Pending`. An external boot controller does the rest.
 
-use davit_sdk::{Cause, Controller, Manifest, Next, NoSettings, ObjectRef, ObjectRule, Plugin, Resource, Result, Verb, Watch, cache};
+use davit_sdk::{
+    Cause, Controller, Manifest, Next, NoSettings, ObjectRef, ObjectRule, Plugin, Resource, Result, Verb, Watch, cache,
+};
 use metal_api::{BootConfiguration, BootState};
 
 pub struct BootConfigurationPlugin;

@@ -7,8 +7,8 @@ mod prefixes;
 mod reconcile;
 
 use davit_sdk::{
-    AdmissionRule, Cause, Controller, Keys, Manifest, Next, ObjectRef, ObjectRule, Operation, Plugin, Resource, Result, Setting,
-    SettingType, Trigger, Verb, Verdict, Watch, event,
+    AdmissionRule, Cause, Controller, Keys, Manifest, Next, ObjectRef, ObjectRule, Operation, Plugin, Resource, Result,
+    Setting, SettingType, Trigger, Verb, Verdict, Watch, event,
     redfish::{Method, RedfishRule},
     runtime,
 };
@@ -34,7 +34,8 @@ impl Plugin for EndpointPlugin {
     type Settings = Settings;
 
     fn manifest() -> Manifest {
-        let prefixes = Setting::new("mac-prefixes-file", SettingType::File, "YAML or JSON that says which MAC prefixes are BMCs");
+        let prefixes =
+            Setting::new("mac-prefixes-file", SettingType::File, "YAML or JSON that says which MAC prefixes are BMCs");
         Manifest {
             settings: vec![access::insecure_setting(), prefixes],
             objects: vec![
@@ -44,11 +45,18 @@ impl Plugin for EndpointPlugin {
                 event::permission(),
             ],
             redfish: vec![RedfishRule::new(Method::Get, SERVICE_ROOT)],
-            watches: vec![Watch::new(Endpoint::KIND).index([MAC_ADDRESS]), Watch::new(Bmc::KIND), Watch::new(BmcSecret::KIND)],
+            watches: vec![
+                Watch::new(Endpoint::KIND).index([MAC_ADDRESS]),
+                Watch::new(Bmc::KIND),
+                Watch::new(BmcSecret::KIND),
+            ],
             controllers: vec![
-                Controller::on_fields(Endpoint::KIND, ["/spec", "/metadata/annotations", "/metadata/deletionTimestamp"])
-                    .trigger(Trigger::new(Bmc::KIND, Keys::Owner).on_fields(["/spec", "/metadata/ownerReferences"]))
-                    .trigger(Trigger::new(BmcSecret::KIND, Keys::Owner)),
+                Controller::on_fields(
+                    Endpoint::KIND,
+                    ["/spec", "/metadata/annotations", "/metadata/deletionTimestamp"],
+                )
+                .trigger(Trigger::new(Bmc::KIND, Keys::Owner).on_fields(["/spec", "/metadata/ownerReferences"]))
+                .trigger(Trigger::new(BmcSecret::KIND, Keys::Owner)),
             ],
             admission: vec![
                 AdmissionRule { kind: Endpoint::KIND, operations: vec![Operation::Create, Operation::Update] },

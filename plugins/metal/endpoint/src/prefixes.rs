@@ -45,7 +45,8 @@ struct Console {
 pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     // A snippet of the file could show a password.
     let options = serde_saphyr::options! { with_snippet: false };
-    let file: Option<File> = serde_saphyr::from_str_with_options(text, options).map_err(|cause| format!("mac-prefixes-file: {cause}"))?;
+    let file: Option<File> =
+        serde_saphyr::from_str_with_options(text, options).map_err(|cause| format!("mac-prefixes-file: {cause}"))?;
     let Some(File { mac_prefixes, others }) = file else { return Ok(Vec::new()) };
     if let (None, Some(key)) = (&mac_prefixes, others.keys().next()) {
         return Err(format!("mac-prefixes-file: expected the list macPrefixes, and found {key:?}"));
@@ -54,7 +55,10 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     for (number, entry) in (1..).zip(&entries) {
         let digits = mac_digits(&entry.mac_prefix);
         if digits.len() > 12 || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(format!("mac-prefixes-file: entry {number}: {:?} is not the start of a MAC address", entry.mac_prefix));
+            return Err(format!(
+                "mac-prefixes-file: entry {number}: {:?} is not the start of a MAC address",
+                entry.mac_prefix
+            ));
         }
     }
     Ok(entries)

@@ -24,9 +24,12 @@ fn onboard(endpoint: &Endpoint, settings: &Settings) -> Result<Readiness> {
     let Some(entry) = prefixes::find(&entries, endpoint.spec.mac_address.as_deref().unwrap_or_default()) else {
         return Ok(Readiness::ready("NotABMC", "no entry of type bmc in --mac-prefixes-file matches its MAC address"));
     };
-    let no_login = || problem("NoDefaultCredentials", format!("the entry for prefix {} has no defaultCredentials", entry.mac_prefix));
+    let no_login = || {
+        problem("NoDefaultCredentials", format!("the entry for prefix {} has no defaultCredentials", entry.mac_prefix))
+    };
     let login = entry.login().ok_or_else(no_login)?;
-    let access = Access::anonymous(endpoint.spec.ip.as_deref().unwrap_or_default(), &entry.protocol(), settings.insecure)?;
+    let access =
+        Access::anonymous(endpoint.spec.ip.as_deref().unwrap_or_default(), &entry.protocol(), settings.insecure)?;
     let bmc = cache::get::<Bmc>(None, endpoint.name())?;
     // Once the BMC exists, whether it answers is that object's news.
     if bmc.is_none() {

@@ -35,16 +35,19 @@ impl Access {
     /// Without a login, which is enough for the service root.
     pub fn anonymous(host: &str, protocol: &Protocol, insecure: bool) -> Result<Self> {
         if matches!(protocol.name, ProtocolName::Unset | ProtocolName::Other(_)) {
-            let message = format!("the protocol {:?} is not Redfish, RedfishLocal or RedfishKube", protocol.name.as_str());
+            let message =
+                format!("the protocol {:?} is not Redfish, RedfishLocal or RedfishKube", protocol.name.as_str());
             return Err(problem("UnknownProtocol", message));
         }
-        let target = BmcTarget { origin: origin(host, protocol, insecure)?, credentials: None, certificate_sha256: None };
+        let target =
+            BmcTarget { origin: origin(host, protocol, insecure)?, credentials: None, certificate_sha256: None };
         Ok(Self { target, protocol: protocol.name.clone() })
     }
 
     pub fn to_bmc(bmc: &Bmc, insecure: bool) -> Result<Self> {
         let host = addresses(bmc)?.ip.unwrap_or_default();
-        Ok(Self::anonymous(&host, &bmc.spec.protocol, insecure)?.with_login(&bmc.spec.bmc_secret_ref.name, &bmc.metadata))
+        Ok(Self::anonymous(&host, &bmc.spec.protocol, insecure)?
+            .with_login(&bmc.spec.bmc_secret_ref.name, &bmc.metadata))
     }
 
     pub fn to_server(server: &Server, insecure: bool) -> Result<Self> {
@@ -70,7 +73,8 @@ impl Access {
             vec![field("data", Encoding::Base64), field("stringData", Encoding::Text)]
         };
         let object = BmcSecret::KIND.named(secret);
-        self.target.credentials = Some(CredentialsRef { object, username: fields("username"), password: fields("password") });
+        self.target.credentials =
+            Some(CredentialsRef { object, username: fields("username"), password: fields("password") });
         self.target.certificate_sha256 = holder.annotation(names::CERTIFICATE_PIN).map(str::to_owned);
         self
     }

@@ -60,7 +60,8 @@ impl Machine {
         self.write_boot(system, TARGET, &requests, |place, request, _| {
             let shown = self.bmc.get(place, FRESH)?.success()?;
             // A BMC that resets what was left out would now boot the network in legacy mode.
-            let mode_slipped = request[MODE].is_null() && system.boot_mode() == Some("UEFI") && shown["Boot"][MODE] == "Legacy";
+            let mode_slipped =
+                request[MODE].is_null() && system.boot_mode() == Some("UEFI") && shown["Boot"][MODE] == "Legacy";
             Ok(boots_from_network(&shown) && !mode_slipped)
         })
     }
@@ -71,7 +72,10 @@ impl Machine {
             // Clearing the override now could send a machine that is starting to its old disk.
             vec![json!({"BootOrder": devices})]
         } else {
-            vec![json!({ENABLED: "Continuous", TARGET: "None", "BootOrder": devices}), json!({ENABLED: "Disabled", "BootOrder": devices})]
+            vec![
+                json!({ENABLED: "Continuous", TARGET: "None", "BootOrder": devices}),
+                json!({ENABLED: "Disabled", "BootOrder": devices}),
+            ]
         };
         self.write_boot(system, "BootOrder", &requests, |_, _, reply| Ok(reply.is_success()))
     }
@@ -96,12 +100,15 @@ impl Machine {
                 first_refusal = first_refusal.or_else(|| (!reply.is_success()).then(|| reply.refusal()));
             }
         }
-        Err(first_refusal.unwrap_or_else(|| problem("BootOverrideLost", "the BMC accepted the network boot and did not keep it")))
+        Err(first_refusal
+            .unwrap_or_else(|| problem("BootOverrideLost", "the BMC accepted the network boot and did not keep it")))
     }
 
     /// The system and its settings object, the one that has the property first.
     fn boot_resources<'a>(&'a self, system: &'a System, property: &str) -> Result<Vec<&'a str>> {
-        let Some(settings) = redfish::link(&system.0["@Redfish.Settings"]["SettingsObject"]) else { return Ok(vec![&self.uri]) };
+        let Some(settings) = redfish::link(&system.0["@Redfish.Settings"]["SettingsObject"]) else {
+            return Ok(vec![&self.uri]);
+        };
         let reply = self.bmc.get(settings, LONG_LIVED)?;
         Ok(match reply.body["Boot"].get(property) {
             _ if !reply.is_success() => vec![&self.uri],

@@ -14,14 +14,21 @@ pub fn find(bmc: &redfish::Bmc, uuid: Option<&str>, host: Option<&System>, max_a
 
 fn choose(mut managers: Vec<Value>, uuid: Option<&str>, host: Option<&System>) -> Result<Value> {
     if let Some(uuid) = uuid {
-        let named = managers.into_iter().find(|manager| manager["UUID"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(uuid)));
-        return named.ok_or_else(|| problem("ManagerNotFound", format!("no manager has the UUID {uuid:?} of spec.bmcUUID")));
+        let named = managers
+            .into_iter()
+            .find(|manager| manager["UUID"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(uuid)));
+        return named
+            .ok_or_else(|| problem("ManagerNotFound", format!("no manager has the UUID {uuid:?} of spec.bmcUUID")));
     }
     let uri = |manager: &Value| redfish::link(manager).unwrap_or_default().to_owned();
-    let has_console = |manager: &Value| manager["GraphicalConsole"]["MaxConcurrentSessions"].as_u64() > Some(0)
-        || manager["GraphicalConsole"]["ConnectTypesSupported"].get(0).is_some();
+    let has_console = |manager: &Value| {
+        manager["GraphicalConsole"]["MaxConcurrentSessions"].as_u64() > Some(0)
+            || manager["GraphicalConsole"]["ConnectTypesSupported"].get(0).is_some()
+    };
     let signs: [&dyn Fn(&Value) -> bool; 4] = [
-        &|manager| host.is_some_and(|host| links(&host.0["Links"]["ManagedBy"]).any(|link| same_resource(link, &uri(manager)))),
+        &|manager| {
+            host.is_some_and(|host| links(&host.0["Links"]["ManagedBy"]).any(|link| same_resource(link, &uri(manager))))
+        },
         &|manager| manager["ManagerType"] == "BMC",
         &has_console,
         &|manager| manager["Actions"]["#Manager.Reset"].is_object(),
@@ -67,7 +74,10 @@ mod tests {
         assert_eq!(chosen(managers.clone(), Some("ab"), "/c"), "/a");
         assert_eq!(chosen(managers, Some("cd"), ""), "ManagerNotFound");
         assert_eq!(chosen(json!([{"@odata.id": "/a"}, {"@odata.id": "/b", "ManagerType": "BMC"}]), None, ""), "/b");
-        assert_eq!(chosen(json!([{"@odata.id": "/a"}, {"@odata.id": "/b", "Actions": {"#Manager.Reset": {}}}]), None, ""), "/b");
+        assert_eq!(
+            chosen(json!([{"@odata.id": "/a"}, {"@odata.id": "/b", "Actions": {"#Manager.Reset": {}}}]), None, ""),
+            "/b"
+        );
         assert_eq!(chosen(json!([{"@odata.id": "/a"}, {"@odata.id": "/b"}]), None, ""), "AmbiguousManager");
     }
 }

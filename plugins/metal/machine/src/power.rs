@@ -76,11 +76,13 @@ impl Machine {
     }
 
     fn offered_reset_types(&self, action: &Value) -> Result<Vec<String>> {
-        let strings = |list: &Value| -> Vec<String> { list.as_array().into_iter().flatten().filter_map(crate::text).collect() };
+        let strings =
+            |list: &Value| -> Vec<String> { list.as_array().into_iter().flatten().filter_map(crate::text).collect() };
         let mut offered = strings(&action["ResetType@Redfish.AllowableValues"]);
         if let (true, Some(link)) = (offered.is_empty(), action["@Redfish.ActionInfo"].as_str()) {
             let info = self.bmc.get(link, LONG_LIVED)?.body;
-            let parameter = info["Parameters"].as_array().into_iter().flatten().find(|parameter| parameter["Name"] == "ResetType");
+            let parameter =
+                info["Parameters"].as_array().into_iter().flatten().find(|parameter| parameter["Name"] == "ResetType");
             offered = parameter.map(|parameter| strings(&parameter["AllowableValues"])).unwrap_or_default();
         }
         Ok(if offered.is_empty() { STANDARD_RESET_TYPES.map(str::to_owned).into() } else { offered })

@@ -19,7 +19,10 @@ pub enum Candidate {
 
 /// Servers that are Available, off and unclaimed. Each may still have an obstacle.
 pub fn free_servers() -> Search<Server> {
-    cache::search().field(STATE, ServerState::Available.as_str()).field(POWER_STATE, PowerState::Off.as_str()).field(CLAIM_NAME, "")
+    cache::search()
+        .field(STATE, ServerState::Available.as_str())
+        .field(POWER_STATE, PowerState::Off.as_str())
+        .field(CLAIM_NAME, "")
 }
 
 pub fn find(claim: &ServerClaim) -> Result<Candidate> {
@@ -39,7 +42,9 @@ pub fn find(claim: &ServerClaim) -> Result<Candidate> {
     }
     // Claims start at different places, and at another one after losing a race.
     let seed = stable_hash(&format!("{:?} {}", claim.metadata.uid, runtime::now().as_millisecond()));
-    if let Some(server) = free_servers().matching(&selector).first_from(seed, |server| Ok(obstacle(server, claim)?.is_none()))? {
+    if let Some(server) =
+        free_servers().matching(&selector).first_from(seed, |server| Ok(obstacle(server, claim)?.is_none()))?
+    {
         return Ok(Candidate::Found(Box::new(server)));
     }
     let matching = cache::search::<Server>().matching(&selector);
@@ -70,7 +75,9 @@ pub fn unavailability(server: &Server) -> Result<Option<String>> {
         "is not powered off".into()
     } else if spec.unclaimable == Some(true) {
         "is marked unclaimable".into()
-    } else if spec.server_maintenance_ref.is_some() || cache::search::<ServerMaintenance>().field(SERVER_NAME, server.name()).count()? > 0 {
+    } else if spec.server_maintenance_ref.is_some()
+        || cache::search::<ServerMaintenance>().field(SERVER_NAME, server.name()).count()? > 0
+    {
         "is wanted for maintenance".into()
     } else {
         return Ok(None);
@@ -80,11 +87,14 @@ pub fn unavailability(server: &Server) -> Result<Option<String>> {
 
 /// What keeps this claim from binding a Server that others could bind.
 pub fn mismatch(server: &Server, claim: &ServerClaim) -> Option<String> {
-    if let Some(selector) = claim.spec.server_selector.as_ref().filter(|selector| !selector.matches(&server.metadata.labels)) {
+    if let Some(selector) =
+        claim.spec.server_selector.as_ref().filter(|selector| !selector.matches(&server.metadata.labels))
+    {
         return Some(format!("does not match {selector}"));
     }
     let mut blocking = server.spec.taints.iter().filter(|taint| taint.effect != TaintEffect::Evict);
-    let untolerated = blocking.find(|taint| !claim.spec.tolerations.iter().any(|toleration| tolerates(toleration, taint)));
+    let untolerated =
+        blocking.find(|taint| !claim.spec.tolerations.iter().any(|toleration| tolerates(toleration, taint)));
     untolerated.map(|taint| format!("has the taint {:?}, which the claim does not tolerate", taint.key))
 }
 

@@ -17,7 +17,9 @@ use crate::{
 const EXPLAIN_AGAIN: Duration = Duration::from_secs(60);
 
 pub fn reconcile(key: &ObjectRef) -> Result<Next> {
-    let Some(mut claim) = cache::get::<ServerClaim>(key.namespace.as_deref(), &key.name)? else { return Ok(Next::Done) };
+    let Some(mut claim) = cache::get::<ServerClaim>(key.namespace.as_deref(), &key.name)? else {
+        return Ok(Next::Done);
+    };
     if claim.metadata.is_deleting() {
         finalize(&mut claim).map(|()| Next::Done)
     } else if names::is_ignored(&*claim) {
@@ -41,7 +43,9 @@ fn advance(claim: &mut Stored<ServerClaim>) -> Result<Next> {
         let spec = decide::boot_spec(claim, &server);
         match (decide::next_step(claim, &server, boot.as_deref()), boot) {
             (Step::NameServer, _) => claim.update(|claim| claim.spec.server_ref = Some(server.name().into()))?,
-            (Step::Report { is_bound, readiness }, _) => return report(claim, is_bound, &readiness).map(|()| Next::Done),
+            (Step::Report { is_bound, readiness }, _) => {
+                return report(claim, is_bound, &readiness).map(|()| Next::Done);
+            }
             (Step::CreateBootConfiguration, _) | (_, None) => {
                 let metadata = Metadata::named(claim.namespace(), claim.name()).owned_by(&**claim);
                 cluster::create(&BootConfiguration::new(metadata, spec))?;
@@ -100,7 +104,9 @@ fn finalize(claim: &mut Stored<ServerClaim>) -> Result<()> {
     for mut server in servers_naming(claim)?.into_iter().filter(|server| decide::holds(claim, server)) {
         server.update(release)?;
     }
-    if let Some(boot) = cache::get::<BootConfiguration>(claim.namespace(), claim.name())?.filter(|boot| claim.controls(&**boot)) {
+    if let Some(boot) =
+        cache::get::<BootConfiguration>(claim.namespace(), claim.name())?.filter(|boot| claim.controls(&**boot))
+    {
         boot.delete()?;
     }
     claim.update(|claim| claim.metadata.remove_finalizer(names::CLAIM_FINALIZER))

@@ -15,14 +15,18 @@ pub enum Step {
     DiscardBootConfiguration,
     /// Give the Server its boot configuration and its power.
     Instruct,
-    Report { is_bound: bool, readiness: Readiness },
+    Report {
+        is_bound: bool,
+        readiness: Readiness,
+    },
 }
 
 /// Whether a Server that names the claim is really its own. After a restore or a move the UID is
 /// another, and the claim's own `serverRef` settles it.
 pub fn holds(claim: &ServerClaim, server: &Server) -> bool {
     let is_referenced = server.spec.server_claim_ref.as_ref().is_some_and(|holder| holder.identifies(claim));
-    server.status.state != ServerState::Released && claim.spec.server_name().map_or(is_referenced, |name| name == server.name())
+    server.status.state != ServerState::Released
+        && claim.spec.server_name().map_or(is_referenced, |name| name == server.name())
 }
 
 pub fn boot_spec(claim: &ServerClaim, server: &Server) -> BootConfigurationSpec {
@@ -72,9 +76,10 @@ fn readiness(claim: &ServerClaim, server: &Server, boot: &BootConfiguration) -> 
     let (name, wanted, actual) = (server.name(), &claim.spec.power, &server.status.power_state);
     let trouble = server.status.conditions.get(READY).filter(|ready| Readiness::is_stuck(ready));
     match (&boot.status.state, trouble) {
-        _ if matches!(wanted, Power::Other(_)) => {
-            Readiness::stuck("InvalidPower", format!("spec.power is {:?}; write \"On\" or \"Off\", in quotes", wanted.as_str()))
-        }
+        _ if matches!(wanted, Power::Other(_)) => Readiness::stuck(
+            "InvalidPower",
+            format!("spec.power is {:?}; write \"On\" or \"Off\", in quotes", wanted.as_str()),
+        ),
         (BootState::Error, _) => Readiness::stuck("BootConfigurationFailed", "the boot controller reports an error"),
         (_, Some(trouble)) => Readiness::stuck(&trouble.reason, format!("Server {name}: {}", trouble.message)),
         (BootState::Ready, None) if *wanted == Power::Unset || wanted.as_str() == actual.as_str() => {

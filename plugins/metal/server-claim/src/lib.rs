@@ -9,8 +9,8 @@ mod decide;
 mod offer;
 
 use davit_sdk::{
-    Cause, Controller, Keys, Manifest, Next, NoSettings, ObjectRef, ObjectRule, Plugin, Resource, Result, Setting, SettingType,
-    Trigger, Verb, Watch, event,
+    Cause, Controller, Keys, Manifest, Next, NoSettings, ObjectRef, ObjectRule, Plugin, Resource, Result, Setting,
+    SettingType, Trigger, Verb, Watch, event,
 };
 use metal_api::{BootConfiguration, Server, ServerClaim, ServerMaintenance};
 
@@ -41,7 +41,11 @@ impl Plugin for ServerClaimPlugin {
         let offers = Controller::on_fields(Server::KIND, ["/metadata/labels", "/spec", STATE, POWER_STATE])
             .trigger(Trigger::new(ServerMaintenance::KIND, Keys::ReferencedAt("/spec/serverRef".into())));
         Manifest {
-            settings: vec![Setting::new(CONCURRENCY, SettingType::Number, "Reconcile at most this many claims at once")],
+            settings: vec![Setting::new(
+                CONCURRENCY,
+                SettingType::Number,
+                "Reconcile at most this many claims at once",
+            )],
             objects: vec![
                 ObjectRule::new(ServerClaim::KIND, [Verb::Read, Verb::Patch, Verb::PatchStatus]),
                 ObjectRule::new(Server::KIND, [Verb::Read, Verb::Patch]),

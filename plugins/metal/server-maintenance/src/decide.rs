@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use davit_sdk::{Resource, Stored};
 use metal_api::{
-    BootConfiguration, BootState, MaintenancePolicy, MaintenanceState, Readiness, ReclaimPolicy, Server, ServerClaim, ServerMaintenance,
-    is_for_discovery, names,
+    BootConfiguration, BootState, MaintenancePolicy, MaintenanceState, Readiness, ReclaimPolicy, Server, ServerClaim,
+    ServerMaintenance, is_for_discovery, names,
 };
 
 /// A Server and everybody with an interest in it.
@@ -26,7 +26,9 @@ pub enum Step {
     CreateBootConfiguration,
     UpdateBootConfiguration,
     /// Give the Server its boot configuration, and its power if `with_power`.
-    Instruct { with_power: bool },
+    Instruct {
+        with_power: bool,
+    },
     Report(MaintenanceState, Readiness),
     /// Report, and look again soon: the one ahead may drop out without the Server changing.
     Defer(Readiness),
@@ -40,7 +42,8 @@ impl Contest {
         let Some(claim) = &self.claim else {
             // A retained Server keeps the name of a claim that is gone for good.
             let is_released = self.server.spec.reclaim_policy == ReclaimPolicy::Retain;
-            return (!is_released).then(|| Readiness::waiting_for("Release", format!("the Server still names {holder}, which is gone")));
+            return (!is_released)
+                .then(|| Readiness::waiting_for("Release", format!("the Server still names {holder}, which is gone")));
         };
         let is_approved = claim.metadata.annotation(names::MAINTENANCE_APPROVAL).is_some();
         match &maintenance.spec.policy {
@@ -52,7 +55,10 @@ impl Contest {
             )),
             other => Some(Readiness::stuck(
                 "ServerClaimed",
-                format!("{holder} holds the Server, and the policy {:?} is neither OwnerApproval nor Enforced", other.as_str()),
+                format!(
+                    "{holder} holds the Server, and the policy {:?} is neither OwnerApproval nor Enforced",
+                    other.as_str()
+                ),
             )),
         }
     }
@@ -65,12 +71,15 @@ impl Contest {
                 && waiting.status.state != MaintenanceState::Failed
                 && self.objection(waiting).is_none()
         });
-        eligible.min_by_key(|waiting| (Reverse(waiting.spec.priority.unwrap_or(0)), waiting.metadata.creation_timestamp, waiting.key()))
+        eligible.min_by_key(|waiting| {
+            (Reverse(waiting.spec.priority.unwrap_or(0)), waiting.metadata.creation_timestamp, waiting.key())
+        })
     }
 
     /// `boot` is whatever has the maintenance's namespace and name.
     pub fn next_step(&self, maintenance: &ServerMaintenance, boot: Option<&BootConfiguration>) -> Step {
-        let has_started = matches!(maintenance.status.state, MaintenanceState::InMaintenance | MaintenanceState::Failed);
+        let has_started =
+            matches!(maintenance.status.state, MaintenanceState::InMaintenance | MaintenanceState::Failed);
         match &self.server.spec.server_maintenance_ref {
             Some(holder) if holder.identifies(maintenance) => self.as_holder(maintenance, boot),
             // After a restore or a move, the UID is another.
@@ -81,7 +90,9 @@ impl Contest {
             None if self.is_unannounced(maintenance) => Step::Announce,
             None => match (self.objection(maintenance), self.next_in_line()) {
                 (Some(objection), _) => Step::Report(MaintenanceState::Pending, objection),
-                (None, Some(first)) if first.key() != maintenance.key() => Step::Defer(behind(first.namespace(), first.name())),
+                (None, Some(first)) if first.key() != maintenance.key() => {
+                    Step::Defer(behind(first.namespace(), first.name()))
+                }
                 (None, _) => Step::Take,
             },
         }
@@ -119,7 +130,8 @@ impl Contest {
         if !maintenance.controls(boot) || boot.spec != template.spec {
             return Step::UpdateBootConfiguration;
         }
-        let is_referenced = spec.maintenance_boot_configuration_ref.as_ref().is_some_and(|reference| reference.identifies(boot));
+        let is_referenced =
+            spec.maintenance_boot_configuration_ref.as_ref().is_some_and(|reference| reference.identifies(boot));
         match boot.status.state {
             BootState::Error => failed(),
             BootState::Ready if is_referenced && has_its_power => ready(),

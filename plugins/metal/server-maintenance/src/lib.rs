@@ -6,7 +6,8 @@ mod decide;
 mod reconcile;
 
 use davit_sdk::{
-    Cause, Controller, Keys, Manifest, Next, NoSettings, ObjectRef, ObjectRule, Plugin, Resource, Result, Trigger, Verb, Watch, event,
+    Cause, Controller, Keys, Manifest, Next, NoSettings, ObjectRef, ObjectRule, Plugin, Resource, Result, Trigger,
+    Verb, Watch, event,
 };
 use metal_api::{BootConfiguration, Server, ServerClaim, ServerMaintenance};
 
@@ -36,7 +37,10 @@ impl Plugin for ServerMaintenancePlugin {
             ],
             controllers: vec![
                 Controller::new(ServerMaintenance::KIND)
-                    .trigger(Trigger::new(Server::KIND, Keys::NamingItAt(SERVER_NAME.into())).on_fields(["/spec", "/status/state"]))
+                    .trigger(
+                        Trigger::new(Server::KIND, Keys::NamingItAt(SERVER_NAME.into()))
+                            .on_fields(["/spec", "/status/state"]),
+                    )
                     .trigger(Trigger::new(BootConfiguration::KIND, Keys::ReferencedAt("/metadata".into()))),
                 Controller::on_fields(ServerClaim::KIND, ["/metadata/annotations", SERVER_NAME]),
             ],

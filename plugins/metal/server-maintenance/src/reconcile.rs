@@ -24,7 +24,9 @@ pub fn claim(key: &ObjectRef) -> Result<Next> {
 }
 
 pub fn maintenance(key: &ObjectRef) -> Result<Next> {
-    let Some(mut maintenance) = cache::get::<ServerMaintenance>(key.namespace.as_deref(), &key.name)? else { return Ok(Next::Done) };
+    let Some(mut maintenance) = cache::get::<ServerMaintenance>(key.namespace.as_deref(), &key.name)? else {
+        return Ok(Next::Done);
+    };
     if maintenance.metadata.is_deleting() {
         finalize(&mut maintenance).map(|()| Next::Done)
     } else if names::is_ignored(&*maintenance) {
@@ -51,13 +53,16 @@ fn observe(maintenance: &ServerMaintenance) -> Result<Option<Contest>> {
 fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
     maintenance.update(|maintenance| maintenance.metadata.add_finalizer(names::MAINTENANCE_FINALIZER))?;
     let Some(mut contest) = observe(maintenance)? else {
-        let why = Readiness::stuck("ServerNotFound", format!("Server {:?} does not exist", maintenance.spec.server_ref.name));
+        let why =
+            Readiness::stuck("ServerNotFound", format!("Server {:?} does not exist", maintenance.spec.server_ref.name));
         return report(maintenance, MaintenanceState::Pending, &why).map(|()| Next::Done);
     };
     let boot = cache::get::<BootConfiguration>(maintenance.namespace(), maintenance.name())?;
     let template = maintenance.spec.server_boot_configuration_template.clone().map(|template| template.spec);
     match contest.next_step(maintenance, boot.as_deref()) {
-        Step::Take => contest.server.update(|server| server.spec.server_maintenance_ref = Some(maintenance.full_ref()))?,
+        Step::Take => {
+            contest.server.update(|server| server.spec.server_maintenance_ref = Some(maintenance.full_ref()))?
+        }
         Step::ClearStaleReference => contest.server.update(|server| hand_over(server, None))?,
         Step::Announce => contest.claim.iter_mut().try_for_each(|claim| announce(claim, maintenance))?,
         Step::CreateBootConfiguration => {

@@ -37,13 +37,18 @@ pub enum Boot {
 pub enum Step {
     Enter(ServerState),
     WantPower(Power),
-    Send { change: PowerChange, from_network: bool },
+    Send {
+        change: PowerChange,
+        from_network: bool,
+    },
     Adjust(Adjustment),
     /// Create the discovery objects, arm the network boot and enter Discovery.
     BeginDiscovery,
     StartAttempt,
     FinishDiscovery,
-    AbandonAttempt { power_off: bool },
+    AbandonAttempt {
+        power_off: bool,
+    },
     RemoveDiscoveryObjects,
     ClearBootReference,
     DropRegistration,
@@ -54,7 +59,9 @@ pub enum Step {
 pub fn next_step(facts: &Facts) -> Step {
     use ServerState::{Available, Discovery, Error, Initial, Maintenance, Other, Released, Reserved, Unset};
     let state = &facts.server.status.state;
-    if let Some(adjustment) = [Adjustment::BootOrder, Adjustment::Led].into_iter().find(|adjustment| facts.is_due(*adjustment)) {
+    if let Some(adjustment) =
+        [Adjustment::BootOrder, Adjustment::Led].into_iter().find(|adjustment| facts.is_due(*adjustment))
+    {
         return Step::Adjust(adjustment);
     }
     if matches!(state, Available | Reserved | Released) && facts.has_discovery_objects {
@@ -66,13 +73,18 @@ pub fn next_step(facts: &Facts) -> Step {
         Discovery => facts.discovery(),
         Available => facts.available(),
         Reserved if is_claimed => facts.reserved(),
-        Released if is_claimed => facts.shut_down().unwrap_or_else(|| settled("Released", "clear spec.serverClaimRef to make it Available")),
+        Released if is_claimed => {
+            facts.shut_down().unwrap_or_else(|| settled("Released", "clear spec.serverClaimRef to make it Available"))
+        }
         // It may be claimed again only once the last tenant's system has stopped.
         Reserved | Released => facts.shut_down().unwrap_or(Step::Enter(Available)),
-        Maintenance => facts.sync(false).unwrap_or_else(|| settled("Maintenance", "the machine is as its maintenance asks")),
-        Unset | Error | Other(_) => {
-            Step::Wait(Readiness::stuck("UnmanagedState", format!("nothing is done in state {:?}", state.as_str())), None)
+        Maintenance => {
+            facts.sync(false).unwrap_or_else(|| settled("Maintenance", "the machine is as its maintenance asks"))
         }
+        Unset | Error | Other(_) => Step::Wait(
+            Readiness::stuck("UnmanagedState", format!("nothing is done in state {:?}", state.as_str())),
+            None,
+        ),
     }
 }
 
@@ -109,10 +121,12 @@ pub fn unmet(adjustment: Adjustment, server: &Server, system: &System) -> Option
 
 impl Facts<'_> {
     fn is_due(&self, adjustment: Adjustment) -> bool {
-        unmet(adjustment, self.server, self.system).is_some_and(|wanted| match self.server.status.conditions.written(adjustment, &wanted) {
-            None => true,
-            Some(Written::Accepted) => false,
-            Some(Written::Refused(at)) => remaining(at, self.settings.server_resync_interval, self.now).is_none(),
+        unmet(adjustment, self.server, self.system).is_some_and(|wanted| {
+            match self.server.status.conditions.written(adjustment, &wanted) {
+                None => true,
+                Some(Written::Accepted) => false,
+                Some(Written::Refused(at)) => remaining(at, self.settings.server_resync_interval, self.now).is_none(),
+            }
         })
     }
 
@@ -150,7 +164,10 @@ impl Facts<'_> {
         let readiness = if attempt.we_powered_on {
             Readiness::waiting_for("Registration", "the discovery agent has not registered yet")
         } else {
-            Readiness::stuck("AlreadyRunning", "the machine was running and has not registered; reboot it, or pass --enforce-first-boot")
+            Readiness::stuck(
+                "AlreadyRunning",
+                "the machine was running and has not registered; reboot it, or pass --enforce-first-boot",
+            )
         };
         Step::Wait(readiness, Some(left))
     }
@@ -171,7 +188,9 @@ impl Facts<'_> {
 
     fn reserved(&self) -> Step {
         match &self.boot {
-            Boot::Other(BootState::Ready) => self.sync(true).unwrap_or_else(|| settled("Reserved", "the machine is as its claim asks")),
+            Boot::Other(BootState::Ready) => {
+                self.sync(true).unwrap_or_else(|| settled("Reserved", "the machine is as its claim asks"))
+            }
             Boot::Other(state) => await_boot_controller(state),
             Boot::NoReference | Boot::Missing | Boot::Discovery(_) => {
                 Step::Wait(Readiness::waiting_for("BootConfiguration", "the claim has not provided one"), None)
@@ -193,7 +212,9 @@ impl Facts<'_> {
         let pending = self.server.status.conditions.power_change();
         match power::sync(&self.server.spec.power, &self.system.power(), pending, self.settings, self.now) {
             Sync::Met => None,
-            Sync::Send(change) => Some(Step::Send { change, from_network: boots_from_network && change.command == PowerCommand::On }),
+            Sync::Send(change) => {
+                Some(Step::Send { change, from_network: boots_from_network && change.command == PowerCommand::On })
+            }
             Sync::Wait(readiness, left) => Some(Step::Wait(readiness, left)),
         }
     }

@@ -44,8 +44,13 @@ pub fn provision(server: &Server, settings: &Settings) -> Result<FullRef> {
     let public_key = key.public_key().to_openssh().expect("an Ed25519 key encodes");
     let password = password();
     let hash = bcrypt::hash_with_salt(&password, BCRYPT_COST, runtime::random()).expect("the cost is valid");
-    let ignition = ignition::render(settings, server.spec.system_uuid(), &public_key, &hash.format_for_version(bcrypt::Version::TwoA))
-        .map_err(|cause| problem("InvalidIgnition", cause))?;
+    let ignition = ignition::render(
+        settings,
+        server.spec.system_uuid(),
+        &public_key,
+        &hash.format_for_version(bcrypt::Version::TwoA),
+    )
+    .map_err(|cause| problem("InvalidIgnition", cause))?;
 
     let boot = keep_boot_configuration(server, settings)?;
     let apply = |name: &str, data: &[(&str, &str)]| {
@@ -53,7 +58,10 @@ pub fn provision(server: &Server, settings: &Settings) -> Result<FullRef> {
         let data = data.iter().map(|(key, value)| ((*key).into(), BASE64_STANDARD.encode(value))).collect();
         cluster::apply(&Secret { metadata, data }, FIELD_MANAGER)
     };
-    apply(&format!("{}-ssh", server.name()), &[("pem", &private_key), ("pub", &format!("{public_key}\n")), ("password", &password)])?;
+    apply(
+        &format!("{}-ssh", server.name()),
+        &[("pem", &private_key), ("pub", &format!("{public_key}\n")), ("password", &password)],
+    )?;
     apply(server.name(), &[("format", "fcos"), ("ignition", &ignition)])?;
     Ok(boot.full_ref())
 }
@@ -67,11 +75,16 @@ fn keep_boot_configuration(server: &Server, settings: &Settings) -> Result<Store
     let namespace = Some(settings.manager_namespace.as_str());
     match cache::get::<BootConfiguration>(namespace, server.name())? {
         Some(mut boot) if is_for_discovery(&boot) => boot.update(|boot| boot.spec = spec).map(|()| boot),
-        Some(other) => Err(problem("BootConfigurationTaken", format!("{} exists and is not for discovery", other.key()))),
+        Some(other) => {
+            Err(problem("BootConfigurationTaken", format!("{} exists and is not for discovery", other.key())))
+        }
         None => {
             let annotations = [(names::BOOT_CONFIGURATION_TYPE, "Internal"), (names::IS_DEFAULT_OS_IMAGE, "true")];
             let annotations = annotations.map(|(name, value)| (name.into(), value.into())).into();
-            cluster::create(&BootConfiguration::new(Metadata { annotations, ..Metadata::named(namespace, server.name()) }, spec))
+            cluster::create(&BootConfiguration::new(
+                Metadata { annotations, ..Metadata::named(namespace, server.name()) },
+                spec,
+            ))
         }
     }
 }

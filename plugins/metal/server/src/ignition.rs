@@ -13,7 +13,8 @@ pub fn render(settings: &Settings, uuid: &str, public_key: &str, password_hash: 
     let image = word("the probe image", &settings.probe_image)?;
     let url = word("the registry URL", &settings.registry_url)?;
     let flags = format!("--registry-url={url} --server-uuid={}", word("the system's UUID", uuid)?);
-    let values = [(".Image", image), (".Flags", &flags), (".SSHPublicKey", public_key), (".PasswordHash", password_hash)];
+    let values =
+        [(".Image", image), (".Flags", &flags), (".SSHPublicKey", public_key), (".PasswordHash", password_hash)];
 
     let mut pieces = settings.ignition_template.as_deref().unwrap_or(BUILT_IN).split("{{");
     let mut rendered = pieces.next().unwrap_or_default().to_owned();
@@ -32,7 +33,9 @@ pub fn render(settings: &Settings, uuid: &str, public_key: &str, password_hash: 
 /// These go into YAML and into a command line that runs as root, and the UUID comes from the BMC.
 fn word<'a>(what: &str, text: &'a str) -> Result<&'a str, String> {
     match text.chars().find(|c| !c.is_ascii_alphanumeric() && !"-._:/@+=[]~".contains(*c)) {
-        Some(character) => Err(format!("{what}, {text:?}, has the character {character:?}, which is not safe in an ignition")),
+        Some(character) => {
+            Err(format!("{what}, {text:?}, has the character {character:?}, which is not safe in an ignition"))
+        }
         None => Ok(text),
     }
 }

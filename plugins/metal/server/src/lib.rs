@@ -13,13 +13,14 @@ mod settings;
 mod state;
 
 use davit_sdk::{
-    AdmissionRule, Cause, Controller, Keys, Manifest, Next, ObjectRef, ObjectRule, Operation, Plugin, Resource, Result, Trigger,
-    Verb, Verdict, Watch, admission, event, http,
+    AdmissionRule, Cause, Controller, Keys, Manifest, Next, ObjectRef, ObjectRule, Operation, Plugin, Resource, Result,
+    Trigger, Verb, Verdict, Watch, admission, event, http,
     redfish::{Method, RedfishRule},
     runtime,
 };
 use metal_api::{
-    BiosSettings, Bmc, BmcSecret, BootConfiguration, Endpoint, Server, ServerClaim, ServerMaintenance, ServerState, names,
+    BiosSettings, Bmc, BmcSecret, BootConfiguration, Endpoint, Server, ServerClaim, ServerMaintenance, ServerState,
+    names,
 };
 use metal_machine::access;
 
@@ -44,7 +45,14 @@ impl Plugin for ServerPlugin {
         let servers = [BMC_NAME, SECRET_NAME, CLAIM_NAME, MAINTENANCE_NAME, SYSTEM_UUID, UUID]
             .into_iter()
             .fold(Watch::new(Server::KIND), |watch, field| watch.index([field]));
-        let others = [Bmc::KIND, BmcSecret::KIND, Endpoint::KIND, BootConfiguration::KIND, ServerClaim::KIND, ServerMaintenance::KIND];
+        let others = [
+            Bmc::KIND,
+            BmcSecret::KIND,
+            Endpoint::KIND,
+            BootConfiguration::KIND,
+            ServerClaim::KIND,
+            ServerMaintenance::KIND,
+        ];
         Manifest {
             settings: settings::declared(),
             objects: permissions(),
@@ -66,7 +74,11 @@ impl Plugin for ServerPlugin {
     }
 
     fn reconcile(key: &ObjectRef, cause: Cause) -> Result<Next> {
-        if key.kind == Registration::KIND { registry::reconcile(key) } else { reconcile::server(&key.name, cause, &runtime::settings()?) }
+        if key.kind == Registration::KIND {
+            registry::reconcile(key)
+        } else {
+            reconcile::server(&key.name, cause, &runtime::settings()?)
+        }
     }
 
     fn handle(request: http::Request) -> http::Response {
@@ -80,7 +92,12 @@ impl Plugin for ServerPlugin {
             Verdict::Allow
         } else {
             let (annotation, value) = (names::FORCE_UPDATE, names::FORCE_UPDATE_OR_DELETE);
-            Verdict::Forbid { message: format!("Server {} is in maintenance; end that, or annotate it with {annotation}={value}", server.name()) }
+            Verdict::Forbid {
+                message: format!(
+                    "Server {} is in maintenance; end that, or annotate it with {annotation}={value}",
+                    server.name()
+                ),
+            }
         })
     }
 }
@@ -95,7 +112,8 @@ fn permissions() -> Vec<ObjectRule> {
         ObjectRule::new(BiosSettings::KIND, [Verb::Delete]),
         event::permission(),
     ];
-    let read_only = [Bmc::KIND, ServerClaim::KIND, ServerMaintenance::KIND].map(|kind| ObjectRule::new(kind, [Verb::Read]));
+    let read_only =
+        [Bmc::KIND, ServerClaim::KIND, ServerMaintenance::KIND].map(|kind| ObjectRule::new(kind, [Verb::Read]));
     own.into_iter().chain(read_only).chain(access::permissions()).collect()
 }
 
@@ -105,7 +123,12 @@ fn controller() -> Controller {
     let own = ["/spec", "/metadata/annotations", "/metadata/deletionTimestamp", "/status/state", "/status/powerState"];
     Controller::on_fields(Server::KIND, own)
         .trigger(Trigger::new(BootConfiguration::KIND, Keys::ReferencedAt("/spec/serverRef".into())))
-        .trigger(naming(Bmc::KIND, BMC_NAME).on_fields(["/spec", "/metadata/annotations", "/status/ip", "/status/conditions"]))
+        .trigger(naming(Bmc::KIND, BMC_NAME).on_fields([
+            "/spec",
+            "/metadata/annotations",
+            "/status/ip",
+            "/status/conditions",
+        ]))
         .trigger(naming(BmcSecret::KIND, SECRET_NAME))
         .trigger(naming(ServerClaim::KIND, CLAIM_NAME).on_fields(["/spec/serverRef"]))
         .trigger(naming(ServerMaintenance::KIND, MAINTENANCE_NAME).on_fields(["/spec/serverRef"]))

@@ -9,7 +9,9 @@ const INTENT: &str = "ResetSent";
 
 fn requested(server: &Server) -> Option<&str> {
     let metadata = &server.metadata;
-    let is_done = metadata.annotation(names::OPERATION_TOKEN).is_some_and(|token| metadata.annotation(names::OPERATION_DONE) == Some(token));
+    let is_done = metadata
+        .annotation(names::OPERATION_TOKEN)
+        .is_some_and(|token| metadata.annotation(names::OPERATION_DONE) == Some(token));
     metadata.annotation(names::OPERATION).filter(|_| !is_done)
 }
 
@@ -19,8 +21,12 @@ pub fn is_requested(server: &Server) -> bool {
 
 /// Returns whether a reset was tried.
 pub fn carry_out(server: &mut Stored<Server>, machine: &Machine, system: &System) -> Result<bool> {
-    let Some(reset_type) = requested(server).map(str::to_owned) else { return server.update(forget_intent).map(|()| false) };
-    let uncertain = |cause: &str| ("OperationUncertain", format!("the reset {reset_type:?} may not have happened, and is not repeated: {cause}"));
+    let Some(reset_type) = requested(server).map(str::to_owned) else {
+        return server.update(forget_intent).map(|()| false);
+    };
+    let uncertain = |cause: &str| {
+        ("OperationUncertain", format!("the reset {reset_type:?} may not have happened, and is not repeated: {cause}"))
+    };
     let warning = if server.status.conditions.get(INTENT).is_some() {
         Some(uncertain("the pass that sent it was interrupted"))
     } else {
@@ -28,9 +34,13 @@ pub fn carry_out(server: &mut Stored<Server>, machine: &Machine, system: &System
         server.update(|server| server.status.conditions.set(intent))?;
         match machine.reset(system, &[&reset_type]) {
             Ok(()) => None,
-            Err(error) if matches!(error.kind, ErrorKind::Invalid | ErrorKind::NotFound) => Some(("UnsupportedOperation", error.message)),
+            Err(error) if matches!(error.kind, ErrorKind::Invalid | ErrorKind::NotFound) => {
+                Some(("UnsupportedOperation", error.message))
+            }
             // A BMC that answers with a server error may have acted all the same.
-            Err(error) if error.kind == ErrorKind::OutcomeUnknown || error.reason == davit_sdk::redfish::REFUSED => Some(uncertain(&error.message)),
+            Err(error) if error.kind == ErrorKind::OutcomeUnknown || error.reason == davit_sdk::redfish::REFUSED => {
+                Some(uncertain(&error.message))
+            }
             Err(unsent) => return server.update(forget_intent).and(Err(unsent)),
         }
     };

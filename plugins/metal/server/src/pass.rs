@@ -8,7 +8,8 @@ use davit_sdk::{
     runtime::{self, Level},
 };
 use metal_api::{
-    BootConfiguration, HasConditions, Power, PowerState, READY, Readiness, Server, ServerState, ServerStatus, is_for_discovery,
+    BootConfiguration, HasConditions, Power, PowerState, READY, Readiness, Server, ServerState, ServerStatus,
+    is_for_discovery,
 };
 use metal_machine::{Machine, PowerCommand, System, access::Access, inventory::Survey, problem, uuid};
 
@@ -38,7 +39,11 @@ pub struct Pass<'a> {
 impl<'a> Pass<'a> {
     pub fn run(server: &'a mut Stored<Server>, cause: Cause, settings: &'a Settings) -> Result<Next> {
         let machine = locate(server, settings)?;
-        let has_seen_spec = server.status.conditions.get(READY).is_some_and(|ready| ready.observed_generation == server.metadata.generation);
+        let has_seen_spec = server
+            .status
+            .conditions
+            .get(READY)
+            .is_some_and(|ready| ready.observed_generation == server.metadata.generation);
         let is_fresh = !has_seen_spec || operation::is_requested(server);
         let system = machine.read(if is_fresh { FRESH } else { 2 * poll_interval(&server.status, settings) })?;
         check_identity(server, &system)?;
@@ -98,12 +103,16 @@ impl<'a> Pass<'a> {
                 self.enter(ServerState::Discovery)
             }
             Step::StartAttempt => {
-                self.draft.status.conditions.set_attempt(Some(Attempt { started: runtime::now(), we_powered_on: false }));
+                self.draft
+                    .status
+                    .conditions
+                    .set_attempt(Some(Attempt { started: runtime::now(), we_powered_on: false }));
                 Ok(())
             }
             Step::FinishDiscovery => {
                 let registrations = registry::of(self.server, self.settings)?;
-                self.draft.status.network_interfaces = registrations.first().map(|found| found.interfaces()).unwrap_or_default();
+                self.draft.status.network_interfaces =
+                    registrations.first().map(|found| found.interfaces()).unwrap_or_default();
                 self.take_inventory()?;
                 self.enter(ServerState::Available)?;
                 registrations.iter().try_for_each(Stored::delete)
@@ -114,7 +123,11 @@ impl<'a> Pass<'a> {
                 }
                 self.enter(ServerState::Initial)?;
                 let timeout = self.settings.discovery_timeout;
-                event::warn(&**self.server, "DiscoveryTimedOut", &format!("the machine did not register within {timeout:?}"));
+                event::warn(
+                    &**self.server,
+                    "DiscoveryTimedOut",
+                    &format!("the machine did not register within {timeout:?}"),
+                );
                 Ok(())
             }
             Step::RemoveDiscoveryObjects => self.remove_discovery_objects(),
@@ -166,14 +179,17 @@ impl<'a> Pass<'a> {
             status.conditions.set_power_change(Some(change));
             if change.command == PowerCommand::On {
                 status.conditions.set_attempt(attempt.map(|attempt| Attempt { we_powered_on: true, ..attempt }));
-                let powering_on = Condition::new("PoweringOn", true, "ServerPowerOn", "Server is powering on", change.sent);
+                let powering_on =
+                    Condition::new("PoweringOn", true, "ServerPowerOn", "Server is powering on", change.sent);
                 status.conditions.set(powering_on.of_generation(generation));
             }
         };
         note(&mut self.draft.status);
         match self.server.update(|server| server.status = self.draft.status.clone()) {
             // The command has gone out whatever else has changed, and must not be forgotten.
-            Err(error) if error.kind == ErrorKind::Conflict => self.live_server()?.update(|server| note(&mut server.status)).and(Err(error)),
+            Err(error) if error.kind == ErrorKind::Conflict => {
+                self.live_server()?.update(|server| note(&mut server.status)).and(Err(error))
+            }
             other => other.and_then(|()| self.read_again()),
         }
     }
@@ -209,7 +225,10 @@ impl<'a> Pass<'a> {
         if !processors.is_empty() || survey.unreadable.is_empty() {
             status.processors = processors;
         }
-        if status.state == ServerState::Discovery && status.conditions.attempt().is_some() && self.system.power() == PowerState::On {
+        if status.state == ServerState::Discovery
+            && status.conditions.attempt().is_some()
+            && self.system.power() == PowerState::On
+        {
             status.storages = survey.storages()?;
         }
         if survey.unreadable.is_empty() {
@@ -230,7 +249,9 @@ impl<'a> Pass<'a> {
         }
         let (wanted, status) = (self.draft.spec.power.as_str(), &mut self.draft.status);
         self.system.describe(status);
-        let is_pending = |change: &PowerChange| change.command.goal() != status.power_state && change.command.goal().as_str() == wanted;
+        let is_pending = |change: &PowerChange| {
+            change.command.goal() != status.power_state && change.command.goal().as_str() == wanted
+        };
         status.conditions.set_power_change(status.conditions.power_change().filter(is_pending));
         status.conditions.set_holder_missing(None);
     }
@@ -255,7 +276,10 @@ impl<'a> Pass<'a> {
             let wanted = decide::unmet(adjustment, &self.draft, &self.system).unwrap_or_default();
             matches!(self.draft.status.conditions.written(adjustment, &wanted), Some(Written::Refused(_)))
         };
-        let adjust_again = [Adjustment::BootOrder, Adjustment::Led].into_iter().any(is_refused).then_some(self.settings.server_resync_interval);
+        let adjust_again = [Adjustment::BootOrder, Adjustment::Led]
+            .into_iter()
+            .any(is_refused)
+            .then_some(self.settings.server_resync_interval);
         Ok([wait, survey_again, adjust_again].into_iter().flatten().min().map_or(Next::Done, Next::After))
     }
 }
@@ -277,7 +301,8 @@ fn locate(server: &mut Stored<Server>, settings: &Settings) -> Result<Machine> {
         let wanted = server.spec.system_uuid();
         let systems = metal_machine::systems(&access.open()?, FRESH)?;
         let system = systems.iter().flatten().find(|system| system.uuid().is_some_and(|own| uuid::same(&own, wanted)));
-        let system = system.ok_or_else(|| problem("SystemNotFound", format!("the BMC has no system with the UUID {wanted:?}")))?;
+        let system = system
+            .ok_or_else(|| problem("SystemNotFound", format!("the BMC has no system with the UUID {wanted:?}")))?;
         server.update(|server| server.spec.system_uri = Some(system.uri().into()))?;
     }
     Machine::open(&access, server.spec.system_uri().unwrap_or_default(), server.key())
@@ -287,10 +312,16 @@ fn locate(server: &mut Stored<Server>, settings: &Settings) -> Result<Machine> {
 fn check_identity(server: &Server, system: &System) -> Result<()> {
     let expected = server.spec.system_uuid();
     match (&server.spec.bmc_ref, system.uuid()) {
-        (Some(_), Some(found)) if !expected.is_empty() && !uuid::is_derived(expected) && !uuid::same(&found, expected) => Err(problem(
-            "WrongMachine",
-            format!("the BMC reports the UUID {found}, not {expected}; if the board was replaced, put that in spec.systemUUID"),
-        )),
+        (Some(_), Some(found))
+            if !expected.is_empty() && !uuid::is_derived(expected) && !uuid::same(&found, expected) =>
+        {
+            Err(problem(
+                "WrongMachine",
+                format!(
+                    "the BMC reports the UUID {found}, not {expected}; if the board was replaced, put that in spec.systemUUID"
+                ),
+            ))
+        }
         _ => Ok(()),
     }
 }

@@ -14,7 +14,13 @@ pub enum Sync {
     Wait(Readiness, Option<Duration>),
 }
 
-pub fn sync(wanted: &Power, actual: &PowerState, pending: Option<PowerChange>, settings: &Settings, now: Timestamp) -> Sync {
+pub fn sync(
+    wanted: &Power,
+    actual: &PowerState,
+    pending: Option<PowerChange>,
+    settings: &Settings,
+    now: Timestamp,
+) -> Sync {
     let first = match wanted {
         Power::On => PowerCommand::On,
         Power::Off => PowerCommand::Shutdown,
@@ -30,9 +36,16 @@ pub fn sync(wanted: &Power, actual: &PowerState, pending: Option<PowerChange>, s
         return if is_moving { Sync::Wait(underway(), None) } else { send(first, false) };
     };
     let overdue = || {
-        let hint = if first == PowerCommand::Shutdown && !settings.enforce_power_off { "; --enforce-power-off would cut its power" } else { "" };
+        let hint = if first == PowerCommand::Shutdown && !settings.enforce_power_off {
+            "; --enforce-power-off would cut its power"
+        } else {
+            ""
+        };
         let timeout = settings.power_polling_timeout;
-        Readiness::stuck("PowerTimedOut", format!("the machine is {actual}, not {wanted}, after more than {timeout:?}{hint}"))
+        Readiness::stuck(
+            "PowerTimedOut",
+            format!("the machine is {actual}, not {wanted}, after more than {timeout:?}{hint}"),
+        )
     };
     match remaining(pending.sent, settings.power_polling_timeout, now) {
         Some(left) => Sync::Wait(if pending.is_repeat { overdue() } else { underway() }, Some(left)),

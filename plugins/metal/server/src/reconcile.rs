@@ -2,8 +2,8 @@
 
 use davit_sdk::{Cause, FullRef, Next, Resource, Result, Stored, cache, cluster, event, runtime};
 use metal_api::{
-    BiosSettings, BootConfiguration, HasConditions, Power, Readiness, ReclaimPolicy, Server, ServerClaim, ServerMaintenance,
-    ServerState, names,
+    BiosSettings, BootConfiguration, HasConditions, Power, Readiness, ReclaimPolicy, Server, ServerClaim,
+    ServerMaintenance, ServerState, names,
 };
 use metal_machine::access;
 
@@ -21,7 +21,8 @@ const SECRET_NOT_FOUND: &str = "SecretNotFound";
 pub fn server(name: &str, cause: Cause, settings: &Settings) -> Result<Next> {
     let Some(mut server) = cache::get::<Server>(None, name)? else { return Ok(Next::Done) };
     let is_deleting = server.metadata.is_deleting();
-    let is_in_maintenance = server.status.state == ServerState::Maintenance && server.spec.server_maintenance_ref.is_some();
+    let is_in_maintenance =
+        server.status.state == ServerState::Maintenance && server.spec.server_maintenance_ref.is_some();
     if is_deleting && !is_in_maintenance {
         return finalize(&mut server, settings);
     }
@@ -52,14 +53,19 @@ fn settle_state(server: &mut Stored<Server>, settings: &Settings) -> Result<Opti
         let decide = |exists| state::next_step(server, exists, settings.holder_grace_period, runtime::now());
         let step = match decide(holder_exists(server, Source::Cache)?) {
             // These end in a power-off, so the cache's word is not enough.
-            Step::DropClaim | Step::DropMaintenance | Step::Enter(ServerState::Released) => decide(holder_exists(server, Source::Live)?),
+            Step::DropClaim | Step::DropMaintenance | Step::Enter(ServerState::Released) => {
+                decide(holder_exists(server, Source::Live)?)
+            }
             step => step,
         };
         match step {
             Step::Settled => return Ok(None),
             Step::Enter(state) => server.update(|server| enter(server, state))?,
             Step::Grace { since, left } => {
-                let readiness = Readiness::waiting_for("Holder", format!("{} does not exist, or is for another Server", holder(server)));
+                let readiness = Readiness::waiting_for(
+                    "Holder",
+                    format!("{} does not exist, or is for another Server", holder(server)),
+                );
                 Server::report(server, &readiness, |server| server.status.conditions.set_holder_missing(Some(since)))?;
                 return Ok(Some(Next::After(left)));
             }
@@ -80,7 +86,9 @@ enum Source {
 impl Source {
     fn get<R: Resource>(&self, reference: &FullRef) -> Result<Option<Stored<R>>> {
         match (self, reference.namespace().filter(|namespace| !namespace.is_empty())) {
-            (Self::Live, namespace @ Some(_)) if !reference.name().is_empty() => cluster::get(namespace, reference.name()),
+            (Self::Live, namespace @ Some(_)) if !reference.name().is_empty() => {
+                cluster::get(namespace, reference.name())
+            }
             (_, namespace) => cache::get(namespace, reference.name()),
         }
     }
@@ -88,20 +96,27 @@ impl Source {
 
 fn holder_exists(server: &Server, source: Source) -> Result<bool> {
     Ok(match (&server.spec.server_maintenance_ref, &server.spec.server_claim_ref) {
-        (Some(maintenance), _) => source.get::<ServerMaintenance>(maintenance)?.is_some_and(|found| found.spec.server_ref.name == server.name()),
+        (Some(maintenance), _) => source
+            .get::<ServerMaintenance>(maintenance)?
+            .is_some_and(|found| found.spec.server_ref.name == server.name()),
         (None, Some(claim)) => source.get::<ServerClaim>(claim)?.is_some_and(|claim| state::is_held_by(server, &claim)),
         (None, None) => true,
     })
 }
 
 fn holder(server: &Server) -> String {
-    let holders = [("ServerMaintenance", &server.spec.server_maintenance_ref), ("ServerClaim", &server.spec.server_claim_ref)];
+    let holders =
+        [("ServerMaintenance", &server.spec.server_maintenance_ref), ("ServerClaim", &server.spec.server_claim_ref)];
     let named = holders.into_iter().find_map(|(kind, holder)| Some((kind, holder.as_ref()?)));
-    named.map(|(kind, holder)| format!("{kind} {}/{}", holder.namespace().unwrap_or_default(), holder.name())).unwrap_or_default()
+    named
+        .map(|(kind, holder)| format!("{kind} {}/{}", holder.namespace().unwrap_or_default(), holder.name()))
+        .unwrap_or_default()
 }
 
 fn enter(server: &mut Server, state: ServerState) {
-    if state != ServerState::Maintenance && server.metadata.annotations.remove(names::POWER_OFF_AFTER_MAINTENANCE).is_some() {
+    if state != ServerState::Maintenance
+        && server.metadata.annotations.remove(names::POWER_OFF_AFTER_MAINTENANCE).is_some()
+    {
         server.spec.power = Power::Off;
     }
     server.status.conditions.set_attempt(None);
@@ -123,7 +138,8 @@ fn drop_holder(server: &mut Server) {
 
 fn finalize(server: &mut Stored<Server>, settings: &Settings) -> Result<Next> {
     if server.metadata.has_finalizer(names::SERVER_FINALIZER) {
-        let referenced = server.spec.boot_configuration_ref.as_ref().map(|boot| Source::Cache.get::<BootConfiguration>(boot));
+        let referenced =
+            server.spec.boot_configuration_ref.as_ref().map(|boot| Source::Cache.get::<BootConfiguration>(boot));
         let own = referenced.transpose()?.flatten().filter(|boot| boot.spec.server_ref.name == server.name());
         own.as_ref().map(Stored::delete).transpose()?;
         discovery::boot_configuration(server, settings)?.as_ref().map(Stored::delete).transpose()?;

@@ -8,8 +8,11 @@ const DISCOVERY: &str = "Discovering";
 const HOLDER_MISSING: &str = "HolderMissing";
 pub const INVENTORY_PARTIAL: &str = "InventoryPartial";
 
-const COMMANDS: [(PowerCommand, &str); 3] =
-    [(PowerCommand::On, "PoweringOn"), (PowerCommand::Shutdown, "ShuttingDown"), (PowerCommand::ForceOff, "ForcingOff")];
+const COMMANDS: [(PowerCommand, &str); 3] = [
+    (PowerCommand::On, "PoweringOn"),
+    (PowerCommand::Shutdown, "ShuttingDown"),
+    (PowerCommand::ForceOff, "ForcingOff"),
+];
 
 /// A power command that the BMC accepted and that has not taken effect yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,16 +90,25 @@ impl Records for Conditions {
             let (_, reason) = COMMANDS.into_iter().find(|(command, _)| *command == change.command)?;
             Some((format!("{reason}{}", if change.is_repeat { "Again" } else { "" }), change.sent))
         });
-        replace(self, POWER_CHANGE, reason.as_ref().map(|(reason, sent)| (&**reason, "The BMC accepted the command", *sent)));
+        replace(
+            self,
+            POWER_CHANGE,
+            reason.as_ref().map(|(reason, sent)| (&**reason, "The BMC accepted the command", *sent)),
+        );
     }
 
     fn attempt(&self) -> Option<Attempt> {
-        self.get(DISCOVERY).map(|record| Attempt { started: record.last_transition_time, we_powered_on: record.reason == "PoweredOn" })
+        self.get(DISCOVERY)
+            .map(|record| Attempt { started: record.last_transition_time, we_powered_on: record.reason == "PoweredOn" })
     }
 
     fn set_attempt(&mut self, attempt: Option<Attempt>) {
         let reason = |attempt: Attempt| if attempt.we_powered_on { "PoweredOn" } else { "Started" };
-        replace(self, DISCOVERY, attempt.map(|attempt| (reason(attempt), "The discovery timeout counts from here", attempt.started)));
+        replace(
+            self,
+            DISCOVERY,
+            attempt.map(|attempt| (reason(attempt), "The discovery timeout counts from here", attempt.started)),
+        );
     }
 
     fn holder_missing_since(&self) -> Option<Timestamp> {
@@ -108,12 +120,14 @@ impl Records for Conditions {
     }
 
     fn written(&self, adjustment: Adjustment, wanted: &str) -> Option<Written> {
-        let record = self.get(adjustment.condition()).filter(|record| record.message.starts_with(&fingerprint(wanted)))?;
+        let record =
+            self.get(adjustment.condition()).filter(|record| record.message.starts_with(&fingerprint(wanted)))?;
         Some(if record.reason == "Refused" { Written::Refused(record.last_transition_time) } else { Written::Accepted })
     }
 
     fn set_written(&mut self, adjustment: Adjustment, wanted: &str, refusal: Option<&str>, now: Timestamp) {
-        let (reason, outcome) = refusal.map_or(("Accepted", "the BMC does not show it yet"), |refusal| ("Refused", refusal));
+        let (reason, outcome) =
+            refusal.map_or(("Accepted", "the BMC does not show it yet"), |refusal| ("Refused", refusal));
         replace(self, adjustment.condition(), Some((reason, &format!("{}: {outcome}", fingerprint(wanted)), now)));
     }
 

@@ -7,7 +7,8 @@ mod routes;
 use std::{net::IpAddr, time::Duration};
 
 use davit_sdk::{
-    Kind, Listener, Metadata, Next, ObjectRef, ObjectRule, Resource, Result, Selector, Stored, Verb, Watch, cache, runtime,
+    Kind, Listener, Metadata, Next, ObjectRef, ObjectRule, Resource, Result, Selector, Stored, Verb, Watch, cache,
+    runtime,
 };
 use metal_api::{NetworkInterface, Server};
 use metal_machine::uuid;
@@ -88,7 +89,10 @@ impl Registration {
 }
 
 pub fn watch() -> Watch {
-    Watch::new(Registration::KIND).in_namespace(settings::NAMESPACE).matching(Selector::label(LABEL, "true")).index([REGISTERED_UUID])
+    Watch::new(Registration::KIND)
+        .in_namespace(settings::NAMESPACE)
+        .matching(Selector::label(LABEL, "true"))
+        .index([REGISTERED_UUID])
 }
 
 pub fn listener() -> Listener {
@@ -96,13 +100,17 @@ pub fn listener() -> Listener {
         name: "registry".into(),
         address: settings::REGISTRY_ADDRESS.into(),
         max_body_bytes: MAX_BODY_BYTES,
-        writes: vec![ObjectRule::new(Registration::KIND, [Verb::Create, Verb::Patch, Verb::Delete]).in_namespace(settings::NAMESPACE)],
+        writes: vec![
+            ObjectRule::new(Registration::KIND, [Verb::Create, Verb::Patch, Verb::Delete])
+                .in_namespace(settings::NAMESPACE),
+        ],
     }
 }
 
 /// The registrations under any spelling of the Server's UUID.
 pub fn of(server: &Server, settings: &Settings) -> Result<Vec<Stored<Registration>>> {
-    let search = |uuid: String| cache::search().in_namespace(&settings.manager_namespace).field(REGISTERED_UUID, &uuid).all();
+    let search =
+        |uuid: String| cache::search().in_namespace(&settings.manager_namespace).field(REGISTERED_UUID, &uuid).all();
     Ok(uuid::byte_orders(server.spec.system_uuid()).into_iter().map(search).collect::<Result<Vec<_>>>()?.concat())
 }
 
@@ -118,7 +126,9 @@ fn servers_with(system_uuid: &str) -> Result<Vec<Stored<Server>>> {
 
 /// Wakes a registration's Server, and later removes the registration if nothing has used it.
 pub fn reconcile(key: &ObjectRef) -> Result<Next> {
-    let Some(registration) = cache::get::<Registration>(key.namespace.as_deref(), &key.name)? else { return Ok(Next::Done) };
+    let Some(registration) = cache::get::<Registration>(key.namespace.as_deref(), &key.name)? else {
+        return Ok(Next::Done);
+    };
     let now = runtime::now();
     let Some(left) = runtime::remaining(registration.metadata.creation_timestamp.unwrap_or(now), LIFETIME, now) else {
         return registration.delete().map(|()| Next::Done);

@@ -45,12 +45,19 @@ pub fn declared() -> Vec<Setting> {
         Setting::new("probe-os-image", Text, "The operating system that a machine boots for discovery").required(),
         Setting::new("probe-image", Text, "The container image of the discovery agent"),
         Setting::new("discovery-ignition-path", File, "A template to use in place of the built-in discovery ignition"),
-        Setting::new("discovery-timeout", Span, "How long a machine may take to register before discovery starts over").or("30m"),
+        Setting::new("discovery-timeout", Span, "How long a machine may take to register before discovery starts over")
+            .or("30m"),
         Setting::new("enforce-first-boot", Boolean, "Shut down a running machine in order to discover it").or("false"),
-        Setting::new("enforce-power-off", Boolean, "Cut the power of a machine that does not shut down in time").or("false"),
+        Setting::new("enforce-power-off", Boolean, "Cut the power of a machine that does not shut down in time")
+            .or("false"),
         Setting::new("power-polling-interval", Span, "How often a machine is polled while its power changes").or("5s"),
         Setting::new("power-polling-timeout", Span, "How long a change of power may take").or("2m"),
-        Setting::new("holder-grace-period", Span, "How long a Server stays held by a claim or maintenance that does not exist").or("15s"),
+        Setting::new(
+            "holder-grace-period",
+            Span,
+            "How long a Server stays held by a claim or maintenance that does not exist",
+        )
+        .or("15s"),
         Setting::new("registry-protocol", Text, "The scheme of the default registry URL").or("http"),
         Setting::new("registry-address", Text, "The host of the default registry URL").or_env("REGISTRY_ADDRESS"),
         Setting::new("registry-port", Number, "The port that the registry listens on by default").or("10000"),

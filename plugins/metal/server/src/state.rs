@@ -11,7 +11,10 @@ use crate::records::Records;
 pub enum Step {
     Enter(ServerState),
     /// The holder is gone, and may be about to appear: objects are restored one at a time.
-    Grace { since: Timestamp, left: Duration },
+    Grace {
+        since: Timestamp,
+        left: Duration,
+    },
     DropMaintenance,
     DropClaim,
     /// The state fits the holder.
@@ -40,7 +43,9 @@ pub fn next_step(server: &Server, holder_exists: bool, grace: Duration, now: Tim
         (false, true) if *state != Reserved => Step::Enter(Reserved),
         (false, true) if holder_exists => Step::Settled,
         // A release leaves no boot configuration, and then there is no doubt to wait out.
-        (false, true) if spec.reclaim_policy == ReclaimPolicy::Retain && spec.boot_configuration_ref.is_none() => Step::Enter(Released),
+        (false, true) if spec.reclaim_policy == ReclaimPolicy::Retain && spec.boot_configuration_ref.is_none() => {
+            Step::Enter(Released)
+        }
         (false, true) => after_grace(Step::DropClaim),
         (false, false) if matches!(state, Unset | Maintenance) => Step::Enter(Initial),
         (true, _) | (false, false) => Step::Settled,

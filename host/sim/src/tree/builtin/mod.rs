@@ -70,14 +70,8 @@ impl Builder {
     }
 
     /// A collection and its members, each given as id, name and body.
-    fn filled<const N: usize>(
-        &mut self,
-        uri: &str,
-        schema: &str,
-        members: [(&str, &str, Value); N],
-    ) -> Value {
-        let members =
-            members.map(|(id, name, body)| self.add(&format!("{uri}/{id}"), schema, name, body));
+    fn filled<const N: usize>(&mut self, uri: &str, schema: &str, members: [(&str, &str, Value); N]) -> Value {
+        let members = members.map(|(id, name, body)| self.add(&format!("{uri}/{id}"), schema, name, body));
         self.collection(uri, schema.split('.').next().unwrap_or(schema), &members)
     }
 
@@ -125,11 +119,8 @@ impl Builder {
     }
 
     fn boot(&mut self, system: &str) -> Value {
-        let options = [("Hdd", "Local disk"), ("Pxe", "PXE on NIC 1"), ("Cd", "Virtual CD")].map(
-            |(id, name)| {
-                (id, name, json!({ "BootOptionReference": id, "Alias": id, "DisplayName": name }))
-            },
-        );
+        let options = [("Hdd", "Local disk"), ("Pxe", "PXE on NIC 1"), ("Cd", "Virtual CD")]
+            .map(|(id, name)| (id, name, json!({ "BootOptionReference": id, "Alias": id, "DisplayName": name })));
         let options = self.filled(&format!("{system}/BootOptions"), "BootOption.v1_0_4", options);
         json!({
             "BootSourceOverrideEnabled": "Disabled",
@@ -187,14 +178,9 @@ impl Builder {
             "Status": healthy(),
             "Links": { "Drives": drives },
         });
-        let volumes =
-            self.filled(&format!("{uri}/Volumes"), "Volume.v1_9_0", [("1", "Boot volume", volume)]);
+        let volumes = self.filled(&format!("{uri}/Volumes"), "Volume.v1_9_0", [("1", "Boot volume", volume)]);
         let body = json!({ "Drives": drives, "Volumes": volumes, "Status": healthy() });
-        self.filled(
-            &format!("{system}/Storage"),
-            "Storage.v1_15_0",
-            [("1", "RAID controller", body)],
-        )
+        self.filled(&format!("{system}/Storage"), "Storage.v1_15_0", [("1", "RAID controller", body)])
     }
 
     fn nics(&mut self, owner: &str) -> Value {
@@ -259,8 +245,7 @@ impl Builder {
 
     fn account_service(&mut self) -> Value {
         let uri = format!("{ROOT}/AccountService");
-        let accounts =
-            self.collection(&format!("{uri}/Accounts"), "ManagerAccount", &[to(ACCOUNT)]);
+        let accounts = self.collection(&format!("{uri}/Accounts"), "ManagerAccount", &[to(ACCOUNT)]);
         self.add(&uri, "AccountService.v1_12_0", "Account Service", json!({ "Accounts": accounts }))
     }
 
@@ -270,12 +255,7 @@ impl Builder {
             "SessionTimeout": 1800,
             "Sessions": to(USUAL_SESSIONS),
         });
-        self.add(
-            &format!("{ROOT}/SessionService"),
-            "SessionService.v1_1_8",
-            "Session Service",
-            body,
-        )
+        self.add(&format!("{ROOT}/SessionService"), "SessionService.v1_1_8", "Session Service", body)
     }
 
     /// The service of tasks or of jobs, which starts with none.
@@ -289,8 +269,7 @@ impl Builder {
         let uri = format!("{ROOT}/UpdateService");
         let images = [("BIOS", BIOS_VERSION), ("BMC", BMC_VERSION)]
             .map(|(id, version)| (id, id, json!({ "Version": version, "Updateable": true })));
-        let inventory =
-            self.filled(&format!("{uri}/FirmwareInventory"), "SoftwareInventory.v1_9_0", images);
+        let inventory = self.filled(&format!("{uri}/FirmwareInventory"), "SoftwareInventory.v1_9_0", images);
         let body = json!({
             "ServiceEnabled": true,
             "FirmwareInventory": inventory,

@@ -28,8 +28,7 @@ impl Builder {
             Vendor::Lenovo => ("Pending", attributes.clone()),
         };
         let pending = json!({ "AttributeRegistry": BIOS_REGISTRY, "Attributes": repeated });
-        let pending =
-            self.add(&format!("{uri}/{settings}"), "Bios.v1_2_0", "Pending BIOS", pending);
+        let pending = self.add(&format!("{uri}/{settings}"), "Bios.v1_2_0", "Pending BIOS", pending);
         let mut settings = settings_annotation(pending);
         if self.vendor != Vendor::Hpe {
             settings["SupportedApplyTimes"] = json!(["OnReset"]);
@@ -76,10 +75,7 @@ impl Builder {
             "Info.1.Product": "Simulated BMC",
         });
         let hosts = json!({ "ServerOS.1.HostName": "", "ServerTopology.1.RackSlot": 1 });
-        json!([
-            group("iDRAC.Embedded.1", own, settings),
-            group("System.Embedded.1", hosts, Value::Null),
-        ])
+        json!([group("iDRAC.Embedded.1", own, settings), group("System.Embedded.1", hosts, Value::Null),])
     }
 
     pub(super) fn registries(&mut self) -> Value {

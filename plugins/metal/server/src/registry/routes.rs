@@ -23,20 +23,29 @@ struct Post {
 }
 
 pub fn serve(request: &Request) -> Response {
-    runtime::settings().and_then(|settings: Settings| route(request, &settings.manager_namespace)).unwrap_or_else(|error| {
-        runtime::log(Level::Warn, &format!("the registry could not answer: {error}"));
-        http::text(503, "the registry is unavailable; try again")
-    })
+    runtime::settings().and_then(|settings: Settings| route(request, &settings.manager_namespace)).unwrap_or_else(
+        |error| {
+            runtime::log(Level::Warn, &format!("the registry could not answer: {error}"));
+            http::text(503, "the registry is unavailable; try again")
+        },
+    )
 }
 
 fn route(request: &Request, namespace: &str) -> Result<Response> {
     let path = request.target.split('?').next().unwrap_or_default();
-    let find = |uuid| cache::get::<Registration>(Some(namespace), &Registration::name_for(&percent_decode_str(uuid).decode_utf8_lossy()));
+    let find = |uuid| {
+        cache::get::<Registration>(
+            Some(namespace),
+            &Registration::name_for(&percent_decode_str(uuid).decode_utf8_lossy()),
+        )
+    };
     let unknown = || http::text(404, "no such registration");
     Ok(match (request.method.as_str(), path.strip_prefix("/systems/"), path.strip_prefix("/delete/")) {
         ("POST", ..) if path == "/register" => register(&request.body, namespace)?,
         ("GET", Some(uuid), _) => find(uuid)?.map_or_else(unknown, |found| http::json(200, &found.report())),
-        ("DELETE", _, Some(uuid)) => find(uuid)?.as_ref().map(Stored::delete).transpose()?.map_or_else(unknown, |()| http::empty(200)),
+        ("DELETE", _, Some(uuid)) => {
+            find(uuid)?.as_ref().map(Stored::delete).transpose()?.map_or_else(unknown, |()| http::empty(200))
+        }
         (_, None, None) if path != "/register" => http::text(404, "no such route"),
         _ => http::text(405, "the route does not take this method"),
     })
@@ -48,16 +57,22 @@ fn register(body: &[u8], namespace: &str) -> Result<Response> {
         Err(cause) => return Ok(http::text(400, &format!("malformed registration: {cause}"))),
     };
     if system_uuid.len() > MAX_UUID_BYTES {
-        return Ok(http::text(400, &format!("malformed registration: systemUUID is longer than {MAX_UUID_BYTES} bytes")));
+        return Ok(http::text(
+            400,
+            &format!("malformed registration: systemUUID is longer than {MAX_UUID_BYTES} bytes"),
+        ));
     }
     let interfaces = data.and_then(|report| report.network_interfaces).filter(|interfaces| !interfaces.is_empty());
     let report = serde_json::to_string(&Report { network_interfaces: interfaces }).expect("a report is plain data");
     let name = Registration::name_for(&system_uuid);
     let data = Contents { system_uuid, report };
     let existing = match cache::get::<Registration>(Some(namespace), &name)? {
-        None if !has_room_for(&data.system_uuid)? => return Ok(http::text(429, "the registry is full of unknown machines")),
+        None if !has_room_for(&data.system_uuid)? => {
+            return Ok(http::text(429, "the registry is full of unknown machines"));
+        }
         None => {
-            let metadata = Metadata { labels: [(LABEL.into(), "true".into())].into(), ..Metadata::named(Some(namespace), &name) };
+            let metadata =
+                Metadata { labels: [(LABEL.into(), "true".into())].into(), ..Metadata::named(Some(namespace), &name) };
             match cluster::create(&Registration { metadata, data: data.clone() }) {
                 // Another replica or request was quicker.
                 Err(error) if error.kind == ErrorKind::Conflict => cluster::get(Some(namespace), &name)?,
