@@ -10,7 +10,7 @@ CARGO_FLAGS := --workspace --locked
 DAVIT := target/debug/davit
 VENV := $(TOOLS)/venv
 
-.PHONY: demo test build lint generate conformance tools debug
+.PHONY: demo test build bench lint generate conformance tools debug
 .NOTPARALLEL:
 
 demo: debug
@@ -22,6 +22,9 @@ test: tools
 build: tools
 	cargo build --locked --release --package davit
 	target/release/davit plugin export target/plugins
+
+bench: build debug
+	target/debug/davit-bench target/release/davit
 
 conformance: tools $(VENV)/installed
 	@test -d "$(DATA)/upstream-crds" -a -d "$(DATA)/redfish-captures" || \

@@ -1,1 +1,21 @@
-fn main() {}
+//! Davit against other people's work: metal-operator's CRDs, recorded BMCs, and a Redfish client.
+//!
+//! `make conformance` runs this, and says where the data is.
+
+mod captures;
+mod crds;
+mod data;
+mod sushy;
+mod takeover;
+
+use davit_tests::{Stage, objects::login};
+
+const DAVIT: &str = env!("CARGO_BIN_EXE_davit");
+
+/// A cluster as metal-operator's installation leaves it.
+async fn on_upstream_crds() -> Stage {
+    let mut stage = Stage::bare(DAVIT).await;
+    stage.install(&data::upstream_crds("metal")).await;
+    stage.apply(login()).await;
+    stage
+}

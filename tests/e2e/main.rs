@@ -1,1 +1,42 @@
-fn main() {}
+//! The `davit` binary against a real API server and simulated BMCs.
+//!
+//! A test whose name starts with `s` and a number is that scenario of metal-operator's behaviour.
+
+mod claims;
+mod command_line;
+mod gitops;
+mod hot_load;
+mod leadership;
+mod maintenance;
+mod onboarding;
+mod processes;
+mod redfish;
+mod registry;
+mod sandbox;
+mod schemas;
+mod webhooks;
+
+use davit_dev::BootController;
+use davit_tests::{Operator, Stage};
+
+const DAVIT: &str = env!("CARGO_BIN_EXE_davit");
+
+/// A stage with the operator and a boot controller running on it.
+async fn running(flags: &[&str]) -> (Stage, Operator, BootController) {
+    let stage = Stage::new(DAVIT).await;
+    let (operator, boot_controller) = (stage.operator(flags), stage.boot_controller());
+    (stage, operator, boot_controller)
+}
+
+fn http_client() -> reqwest::ClientBuilder {
+    #[expect(deprecated, reason = "the project uses ring, which lacks post-quantum key exchange")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    reqwest::Client::builder().no_proxy().tls_certs_only([])
+}
+
+/// The status and the body of the answer.
+async fn request(method: &str, url: &str, body: impl Into<reqwest::Body>) -> Result<(u16, String), String> {
+    let request = http_client().build().unwrap().request(method.parse().unwrap(), url).body(body);
+    let response = request.send().await.map_err(|error| error.to_string())?;
+    Ok((response.status().as_u16(), response.text().await.unwrap()))
+}

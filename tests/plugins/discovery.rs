@@ -78,7 +78,7 @@ fn discovery_boots_the_network_once_and_leaves_nothing_behind() {
     let server = lab.available(BmcConfig { power_delay: Duration::from_secs(40), ..BmcConfig::default() });
     assert_eq!(lab.take_resets(), ["On", "GracefulShutdown"]);
     assert_eq!(lab.machine().boots, [BootSource::Network]);
-    assert_eq!([lab.list(&BOOT), lab.list(&CONFIG_MAP)], [[Value::Null; 0]; 2]);
+    assert_eq!([lab.list(&BOOT), lab.list(&CONFIG_MAP)].concat(), [Value::Null; 0]);
     let storage = json!({"drives": [{"state": "Enabled"}, {}], "volumes": [{}]});
     let status = json!({"manufacturer": "Davit", "totalSystemMemory": "128Gi", "processors": [{}, {}], "storages": [storage], "networkInterfaces": [{}, {}]});
     assert_has(&lab.get(&server), json!({"spec": {"power": "Off", "bootConfigurationRef": null}, "status": status}));

@@ -5,8 +5,12 @@ use serde_json::{Value, json};
 
 #[test]
 fn a_settled_server_costs_one_poll_for_each_subscriber_and_no_write_even_after_a_restart() {
-    let lab = Lab::default();
+    let mut lab = Lab::default();
     lab.reserved(BmcConfig::default());
+    // A tenant's image runs no discovery agent, but a simulated machine always does.
+    lab.rig.deliver_registrations(false);
+    lab.pass_seconds(601);
+    lab.take_effects();
     lab.restart();
     lab.settle();
     let reads = || lab.service(|service| service.request_totals().reads);

@@ -1,6 +1,7 @@
 //! A real API server, as a user sees it. This shares no code with the operator's caches.
 
 use std::{
+    path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -16,7 +17,7 @@ use serde_json::{Value, json};
 use crate::objects::{Edit, has, target_of, why};
 
 /// Generous, since a loaded machine is no failure.
-const PATIENCE: Duration = Duration::from_secs(150);
+const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Waits until `check` passes. Its last complaint explains a failure.
 pub async fn eventually<T>(mut check: impl AsyncFnMut() -> Result<T, String>) -> T {
@@ -35,6 +36,15 @@ pub async fn eventually<T>(mut check: impl AsyncFnMut() -> Result<T, String>) ->
 pub struct Api(pub kube::Client);
 
 impl Api {
+    pub async fn connect(kubeconfig: &Path) -> Self {
+        Self(davit_cluster::connect(Some(kubeconfig)).await.unwrap())
+    }
+
+    /// Applies many objects, several at a time.
+    pub async fn apply_all(&self, objects: impl IntoIterator<Item = Value>) -> Vec<ObjectRef> {
+        futures::stream::iter(objects).map(|object| self.apply(object)).buffered(32).collect().await
+    }
+
     pub(crate) fn of(&self, kind: &Kind, namespace: Option<&str>) -> kube::Api<DynamicObject> {
         let mut resource = ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), kind.version(), &kind.kind));
         if kind.kind.ends_with("Settings") {

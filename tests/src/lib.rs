@@ -10,4 +10,4 @@ mod stage;
 pub use api::{Api, eventually};
 pub use lab::Lab;
 pub use operator::Operator;
-pub use stage::{Stage, copy_plugin};
+pub use stage::{Stage, commands_to, copy_plugin};

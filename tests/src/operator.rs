@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{eventually, objects::has};
 
-/// A `davit run` process and its log.
+/// A `davit run` or `davit dev` process and its log.
 pub struct Operator {
     pub process: Process,
     log: PathBuf,
@@ -16,15 +16,28 @@ pub struct Operator {
 }
 
 impl Operator {
-    pub fn start(davit: &Path, flags: &[String]) -> Self {
+    /// `arguments` end with flags of `davit run`.
+    pub fn start(davit: &Path, arguments: &[String]) -> Self {
         let folder = Scratch::new().unwrap();
         let log = folder.path().join("log");
         let file = File::create(&log).unwrap();
-        // With a temporary folder of its own, it finds no webhook certificate by accident.
-        let process = Process::spawn(davit, |run| {
-            run.args(["run", "--zap-encoder=json"]).args(flags).env("TMPDIR", folder.path()).stderr(file)
+        let process = Process::spawn(davit, |command| {
+            // With a temporary folder of its own, it finds no webhook certificate by accident.
+            command.args(arguments).arg("--zap-encoder=json").env("TMPDIR", folder.path());
+            command.stdout(file.try_clone().unwrap()).stderr(file)
         });
         Self { process: process.unwrap(), log, _folder: folder }
+    }
+
+    /// The kubeconfig that `davit dev` prints. Fails at once if it ends first.
+    pub async fn kubeconfig(&mut self) -> PathBuf {
+        eventually(async || {
+            assert_eq!(self.process.exit_status().unwrap(), None, "davit dev has ended");
+            let text = self.text();
+            let printed = text.lines().find_map(|line| line.strip_prefix("export KUBECONFIG="));
+            printed.map(PathBuf::from).ok_or("no kubeconfig is printed".into())
+        })
+        .await
     }
 
     pub fn text(&self) -> String {

@@ -76,6 +76,10 @@ impl Stage {
         self.plane.as_mut().expect("only the destructor takes it")
     }
 
+    pub fn kubeconfig(&self) -> String {
+        self.plane.as_ref().expect("only the destructor takes it").kubeconfig().display().to_string()
+    }
+
     pub async fn install(&mut self, crds: &[Value]) {
         self.plane().install_crds(crds).await.unwrap();
     }
@@ -94,7 +98,8 @@ impl Stage {
     /// Starts the operator on loopback. `flags` override the usual ones.
     pub fn operator(&self, flags: &[&str]) -> Operator {
         let usual = [
-            format!("--kubeconfig={}", self.plane.as_ref().expect("it is running").kubeconfig().display()),
+            "run".into(),
+            format!("--kubeconfig={}", self.kubeconfig()),
             format!("--plugin-dir={}", self.plugin_dir().display()),
             format!("--registry-url=http://{}", self.registry),
             format!("--registry-bind-address={}", self.registry),
@@ -132,6 +137,14 @@ impl Stage {
         SERVER.named(&format!("{name}-system-0"))
     }
 
+    /// A Server named `bmc-system-0` that has been discovered. It needs the operator and a boot controller.
+    pub async fn available(&self, config: BmcConfig) -> (RunningBmc, ObjectRef) {
+        let simulated = self.simulate(config, Scheme::Http).await;
+        let server = self.plug_in("bmc", &simulated).await;
+        self.reach(&server, state("Available", "Off")).await;
+        (simulated, server)
+    }
+
     async fn wipe(&self) {
         let custom = metal_crds().into_iter().map(|crd| {
             let kind = Kind { kind: crd["spec"]["names"]["kind"].as_str().unwrap().to_owned().into(), ..SERVER };
@@ -158,6 +171,13 @@ impl Drop for Stage {
             SPARE.lock().extend(self.plane.take());
         }
     }
+}
+
+/// The requests other than reads, logins and logouts that a BMC has answered.
+pub fn commands_to(simulated: &RunningBmc) -> Vec<Value> {
+    let requests = simulated.with(|service| service.requests()).into_iter();
+    let commands = requests.filter(|request| request.method != "GET" && !request.path.contains("Sessions"));
+    commands.map(|request| request.body.unwrap_or_default()).collect()
 }
 
 /// As `cp` would: in place, and not atomically.

@@ -39,7 +39,7 @@ struct Stack {
 
 pub async fn run(args: Args) -> Result<()> {
     logging::init(LevelFilter::WARN, logging::Format::Console);
-    let mut interrupted = std::pin::pin!(crate::interrupted()?);
+    let mut interrupted = std::pin::pin!(davit_tools::signals::interrupted()?);
     let mut stack = tokio::select! {
         stack = start(args) => stack?,
         () = &mut interrupted => return Ok(()),

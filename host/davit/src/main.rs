@@ -12,8 +12,9 @@ use std::{env, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
+use davit_tools::{console, probe, transfer};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::signal::unix::{SignalKind, signal};
+use tracing::level_filters::LevelFilter;
 
 /// The argument with which the operator starts itself in order to compile a plugin.
 const COMPILE: &str = "compile-from-stdin";
@@ -31,6 +32,12 @@ enum Command {
     /// Work with plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Report this machine's addresses to the registry, as the discovery agent
+    Probe(probe::Args),
+    /// Open a Server's serial console through its BMC
+    Console(console::Args),
+    /// Copy the metal objects to another cluster
+    Move(transfer::Args),
     #[command(name = COMPILE, hide = true)]
     Compile,
 }
@@ -61,6 +68,12 @@ fn dispatch() -> Result<ExitCode> {
             Command::Dev(args) => dev::run(args).await,
             Command::Sim(args) => sim::run(args).await,
             Command::Plugin(command) => plugin::run(command).await,
+            Command::Probe(args) => {
+                logging::init(LevelFilter::INFO, logging::Format::Console);
+                probe::run(args).await
+            }
+            Command::Console(args) => console::run(args).await,
+            Command::Move(args) => transfer::run(args).await,
             Command::Compile => unreachable!("handled without a runtime"),
         }
     });
@@ -72,15 +85,4 @@ fn dispatch() -> Result<ExitCode> {
 fn allow_many_sockets() {
     let limit = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).ok();
-}
-
-/// Completes on SIGINT or SIGTERM. They are caught from this call on.
-fn interrupted() -> Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }

@@ -95,7 +95,7 @@ struct Metrics {
 
 pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Result<()> {
     args.logging.init();
-    let shutdown = crate::interrupted()?;
+    let shutdown = davit_tools::signals::interrupted()?;
     let bundled = select(args.plugins.as_deref())?;
     let settings = plugin_flags::values(matches, manifests, &args.set)?;
     let mut uses_plain_http = false;

@@ -94,7 +94,7 @@ impl ControlPlane {
                 "--token-auth-file=tokens.csv",
                 "--authorization-mode=RBAC",
                 "--service-account-issuer=https://kubernetes.default.svc",
-                "--service-account-key-file=server.key",
+                "--service-account-key-file=server.crt",
                 "--service-account-signing-key-file=server.key",
                 "--service-cluster-ip-range=10.96.0.0/16",
                 "--disable-admission-plugins=ServiceAccount",

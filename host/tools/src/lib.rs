@@ -3,6 +3,6 @@
 pub mod console;
 mod kubernetes;
 pub mod probe;
-mod signals;
+pub mod signals;
 mod text;
 pub mod transfer;

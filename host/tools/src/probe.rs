@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use davit_contract::parse_duration;
 use reqwest::{Client, StatusCode, redirect};
 use serde_json::{Value, json};
-use tokio::{signal::unix::SignalKind, time::sleep};
+use tokio::time::sleep;
 use url::Url;
 
 pub use self::interfaces::Interface;
@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let stop = signals::any_of(&[SignalKind::interrupt(), SignalKind::terminate()])?;
+    let stop = signals::interrupted()?;
     let required = |value: Option<String>, flag| {
         value.filter(|value| !value.is_empty()).with_context(|| format!("{flag} is required"))
     };

@@ -45,13 +45,14 @@ struct Console {
 pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     // A snippet of the file could show a password.
     let options = serde_saphyr::options! { with_snippet: false };
-    let file: Option<File> =
-        serde_saphyr::from_str_with_options(text, options).map_err(|cause| format!("mac-prefixes-file: {cause}"))?;
-    let Some(File { mac_prefixes, others }) = file else { return Ok(Vec::new()) };
-    if let (None, Some(key)) = (&mac_prefixes, others.keys().next()) {
-        return Err(format!("mac-prefixes-file: expected the list macPrefixes, and found {key:?}"));
+    let documents = serde_saphyr::from_str_multiple_with_options::<Option<File>>(text, options);
+    let mut entries = Vec::new();
+    for File { mac_prefixes, others } in documents.map_err(|cause| format!("mac-prefixes-file: {cause}"))?.into_iter().flatten() {
+        if let (None, Some(key)) = (&mac_prefixes, others.keys().next()) {
+            return Err(format!("mac-prefixes-file: expected the list macPrefixes, and found {key:?}"));
+        }
+        entries.extend(mac_prefixes.into_iter().flatten());
     }
-    let entries = mac_prefixes.unwrap_or_default();
     for (number, entry) in (1..).zip(&entries) {
         let digits = mac_digits(&entry.mac_prefix);
         if digits.len() > 12 || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {

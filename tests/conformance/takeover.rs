@@ -1,0 +1,158 @@
+//! Davit starts on objects that are written here as metal-operator leaves them.
+
+use davit_contract::ObjectRef;
+use davit_sim::{BmcConfig, PowerState, RunningBmc, Scheme};
+use davit_tests::{Stage, commands_to, objects::*};
+use serde_json::{Value, json};
+
+use crate::on_upstream_crds;
+
+fn finalized(kind: &str) -> Value {
+    json!({"metadata": {"finalizers": [format!("metal.ironcore.dev/{kind}")]}})
+}
+
+fn owned_by(owner: &Value) -> Value {
+    let reference = full_ref(owner).with(json!({"namespace": null, "controller": true, "blockOwnerDeletion": true}));
+    json!({"metadata": {"ownerReferences": [reference]}})
+}
+
+struct Baseline<'a> {
+    stage: &'a Stage,
+    machines: Vec<(String, RunningBmc)>,
+}
+
+impl Baseline<'_> {
+    async fn create(&self, object: Value) -> Value {
+        self.stage.get(&self.stage.apply(object).await).await
+    }
+
+    async fn server(&mut self, name: &str, state_name: &str, power: &str) -> ObjectRef {
+        let running = Some(if power == "On" { PowerState::On } else { PowerState::Off });
+        let config = BmcConfig { index: self.machines.len() as u32, power: running, ..BmcConfig::default() };
+        let simulated = self.stage.simulate(config, Scheme::Http).await;
+        let bmc = self.create(bmc(name, simulated.address().port())).await;
+        let machine = simulated.with(|service| service.machines().remove(0));
+        self.machines.push((name.into(), simulated));
+        let spec = json!({"uuid": machine.uuid, "systemUUID": machine.uuid, "systemURI": machine.uri, "bmcRef": {"name": name}, "power": power});
+        let powered_on = json!({
+            "type": "PoweringOn",
+            "status": "True",
+            "reason": "ServerPowerOn",
+            "message": "Server is powering on",
+            "lastTransitionTime": "2025-01-01T00:00:00Z",
+        });
+        let server =
+            object(&SERVER.named(&format!("{name}-system-0")), spec).with(finalized("server")).with(owned_by(&bmc));
+        self.stage
+            .apply(server.with(state(state_name, power)).with(json!({"status": {"conditions": [powered_on]}})))
+            .await
+    }
+
+    async fn boot(&self, name: &str, server: &ObjectRef, image: &str, state: &str, metadata: Value) -> Value {
+        let boot = object(&local(&BOOT, name), naming(server).with(json!({"image": image})));
+        full_ref(&self.create(boot.with(metadata).with(json!({"status": {"state": state}}))).await)
+    }
+
+    async fn in_discovery(&mut self, name: &str, power: &str, boot_state: &str) {
+        let server = self.server(name, "Discovery", power).await;
+        let marks = annotation("metal.ironcore.dev/type", "Internal")
+            .with(annotation("metal.ironcore.dev/is-default-os-image", "true"));
+        let boot = self.boot(&server.name, &server, "fooOS:latest", boot_state, marks).await;
+        self.stage.patch(&server, json!({"spec": {"bootConfigurationRef": boot}})).await;
+    }
+
+    async fn claimed(&mut self, name: &str, wanted: &str, actual: &str, boot_state: &str) -> ObjectRef {
+        let server = self.server(name, "Reserved", actual).await;
+        let claim = claim(name, naming(&server).with(json!({"power": wanted}))).with(finalized("serverclaim"));
+        let claim = self.create(claim.with(json!({"status": {"phase": "Bound"}}))).await;
+        let boot = self.boot(name, &server, "os:1", boot_state, owned_by(&claim)).await;
+        let spec = json!({"serverClaimRef": full_ref(&claim), "bootConfigurationRef": boot, "power": wanted});
+        self.stage.patch(&server, json!({"spec": spec})).await;
+        server
+    }
+
+    async fn maintenance(&self, name: &str, server: &ObjectRef, spec: Value, state: &str) {
+        let maintenance = maintenance(name, server, spec).with(finalized("servermaintenance"));
+        let maintenance = self.create(maintenance.with(json!({"status": {"state": state}}))).await;
+        if state != "Pending" {
+            let held =
+                json!({"serverMaintenanceRef": full_ref(&maintenance), "power": maintenance["spec"]["serverPower"]});
+            self.stage.patch(server, json!({"spec": held})).await;
+            self.stage.set_status(server, json!({"state": "Maintenance"})).await;
+        }
+    }
+
+    async fn in_every_state(&mut self) {
+        self.server("available", "Available", "Off").await;
+        self.server("broken", "Error", "On").await;
+        self.in_discovery("awaiting-image", "Off", "Pending").await;
+        self.in_discovery("awaiting-agent", "On", "Ready").await;
+        self.claimed("running", "On", "On", "Ready").await;
+        self.claimed("stopped", "Off", "Off", "Ready").await;
+        self.claimed("unprovisioned", "On", "Off", "Pending").await;
+        let unmatched = claim("unmatched", json!({"serverSelector": {"matchLabels": {"rack": "none"}}}));
+        self.create(unmatched.with(finalized("serverclaim")).with(json!({"status": {"phase": "Unbound"}}))).await;
+
+        let server = self.claimed("unapproved", "On", "On", "Ready").await;
+        self.maintenance("asking", &server, json!({"policy": "OwnerApproval", "serverPower": "Off"}), "Pending").await;
+        let server = self.claimed("borrowed", "On", "Off", "Ready").await;
+        self.maintenance("holding", &server, json!({"policy": "Enforced", "serverPower": "Off"}), "InMaintenance")
+            .await;
+        self.maintenance("queued", &server, json!({"policy": "Enforced", "serverPower": "On"}), "Pending").await;
+        for claim in ["unapproved", "borrowed"] {
+            self.stage.patch(&local(&CLAIM, claim), annotation("metal.ironcore.dev/maintenance-needed", "true")).await;
+        }
+        let server = self.server("powerless", "Available", "On").await;
+        self.maintenance("indifferent", &server, json!({}), "InMaintenance").await;
+        let server = self.server("failed", "Available", "On").await;
+        self.maintenance("failed", &server, json!({"serverPower": "On"}), "Failed").await;
+    }
+}
+
+/// Each object's name, and all that says who holds what.
+async fn bindings(stage: &Stage) -> Vec<(ObjectRef, Value)> {
+    let mut bindings = Vec::new();
+    for kind in [SERVER, CLAIM, BOOT, MAINTENANCE] {
+        let summary = |object: &Value| {
+            let (metadata, status) = (&object["metadata"], &object["status"]);
+            let kept =
+                [&metadata["uid"], &metadata["annotations"], &object["spec"], &status["state"], &status["phase"]];
+            (target_of(object), json!(kept))
+        };
+        bindings.extend(stage.list(&kind).await.iter().map(summary));
+    }
+    bindings
+}
+
+#[tokio::test]
+async fn starting_changes_no_binding_and_commands_no_machine() {
+    let stage = on_upstream_crds().await;
+    let mut baseline = Baseline { stage: &stage, machines: Vec::new() };
+    baseline.in_every_state().await;
+    let before = bindings(&stage).await;
+
+    // The second start meets what the first has written, less what these CRDs prune.
+    let mut events = Vec::new();
+    for _ in 0..2 {
+        let mut operator =
+            stage.operator(&["--enforce-power-off", "--holder-grace-period=0s", "--zap-log-level=debug"]);
+        let bmcs = baseline.machines.iter().map(|(name, _)| BMC.named(name));
+        for object in before.iter().map(|(object, _)| object.clone()).chain(bmcs) {
+            let plugin = match object.kind.kind.as_ref() {
+                "BMC" => "bmc",
+                "Server" => "server",
+                "ServerClaim" => "server-claim",
+                "ServerMaintenance" => "server-maintenance",
+                _ => "boot-configuration",
+            };
+            operator.logs(1, json!({"message": "reconciled", "plugin": plugin, "object": object.to_string()})).await;
+        }
+        assert!(operator.process.terminate().await.unwrap().success());
+        assert_eq!(bindings(&stage).await, before);
+        for (name, machine) in &baseline.machines {
+            assert_eq!(commands_to(machine), [Value::Null; 0], "{name}");
+        }
+        events.push(stage.list(&EVENT).await.len());
+    }
+    assert_eq!(events[0], events[1], "the same Events were made again");
+}

@@ -1,0 +1,66 @@
+use davit_sim::{BmcConfig, Scheme};
+use davit_tests::{Stage, eventually, objects::*};
+use serde_json::json;
+
+use crate::{DAVIT, running};
+
+#[tokio::test]
+async fn https_is_verified_against_the_authority_and_a_stranger_is_named_on_the_object() {
+    let stage = Stage::new(DAVIT).await;
+    let known = stage.simulate(BmcConfig::default(), Scheme::Https).await;
+    let stranger = stage.simulate(BmcConfig { index: 1, ..BmcConfig::default() }, Scheme::Https).await;
+    let authority = stage.file("ca.pem", known.certificate_pem().unwrap());
+    let (_operator, _boot) = (stage.operator(&["--bmc-ca-file", &authority]), stage.boot_controller());
+    stage.plug_in("stranger", &stranger).await;
+    stage.reach(&stage.plug_in("known", &known).await, state("Available", "Off")).await;
+    stage.reach_reason(&BMC.named("stranger"), "Tls: ").await;
+    assert_eq!(stranger.traffic().requests, 0);
+}
+
+#[tokio::test]
+async fn a_bmc_outside_the_allowed_networks_is_not_contacted() {
+    let (stage, _operator, _boot) = running(&["--bmc-networks=127.0.0.2/32"]).await;
+    let simulated = stage.simulate(BmcConfig::default(), Scheme::Http).await;
+    stage.plug_in("bmc", &simulated).await;
+    stage.reach_reason(&BMC.named("bmc"), "--bmc-networks").await;
+    assert_eq!(simulated.traffic().connections, 0);
+}
+
+#[tokio::test]
+async fn a_wrong_password_is_tried_once_and_no_password_is_shown_anywhere() {
+    let (stage, mut operator, _boot) = running(&["--zap-log-level=debug"]).await;
+    let (wrong, right) = ("wrong-Horse-battery", "right-Horse-battery");
+    let simulated = stage.simulate(BmcConfig { password: right.into(), ..BmcConfig::default() }, Scheme::Http).await;
+    stage.apply(davit_dev::fleet::secret("foo", wrong)).await;
+    let server = stage.plug_in("bmc", &simulated).await;
+    stage.reach_reason(&BMC.named("bmc"), "Unauthorized").await;
+    stage.reach_count(&EVENT, 1, |event| event["reason"] == "Unauthorized").await;
+    let mut shown = json!([stage.list(&BMC).await, stage.list(&EVENT).await]).to_string();
+
+    stage.apply(davit_dev::fleet::secret("foo", right)).await;
+    shown += &stage.reach(&server, state("Available", "Off")).await.to_string();
+    assert_eq!(simulated.with(|service| (service.request_totals().unauthorized, service.open_sessions())), (1, 1));
+    assert!(operator.process.terminate().await.unwrap().success());
+    assert_eq!(simulated.with(|service| service.open_sessions()), 0);
+    assert!(!(shown + &operator.text()).contains("Horse"));
+}
+
+#[tokio::test]
+async fn an_idle_server_is_only_polled_and_a_change_at_the_machine_is_noticed() {
+    let (stage, _operator, _boot) = running(&["--server-resync-interval=200ms"]).await;
+    let (simulated, server) = stage.available(BmcConfig::default()).await;
+    // Whatever else the first passes read has been read by the end of such a run.
+    let settled = eventually(async || {
+        let requests = simulated.with(|service| service.requests());
+        let polls = requests
+            .iter()
+            .rev()
+            .take_while(|request| request.method == "GET" && request.path == "/redfish/v1/Systems/1");
+        if polls.count() >= 10 { Ok(stage.get(&server).await) } else { Err(format!("{requests:#?}")) }
+    });
+    assert_has(&settled.await, state("Available", "Off"));
+
+    let history = stage.history(&SERVER).await;
+    simulated.with(|service| service.set_power(0, davit_sim::PowerState::On));
+    assert_eq!(history.reach(&server.name, "/status/powerState", 2).await, ["On", "Off"]);
+}
