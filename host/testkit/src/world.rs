@@ -42,7 +42,10 @@ fn perform<T>(state: &mut State, effect: Effect, act: impl FnOnce(&mut State) ->
         Some(Mishap::CrashBefore) => return crash(),
         Some(Mishap::RequestLost) => return unknown(),
         Some(Mishap::Denied) => {
-            return Err(ErrorKind::Denied.because("the test denied it").with_retry_after(Duration::from_secs(1)).into());
+            return Err(ErrorKind::Denied
+                .because("the test denied it")
+                .with_retry_after(Duration::from_secs(1))
+                .into());
         }
         Some(Mishap::CrashAfter | Mishap::ReplyLost) | None => state.effects.push(effect),
     }

@@ -45,7 +45,7 @@ struct Console {
 pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     // A snippet of the file could show a password.
     let options = serde_saphyr::options! { with_snippet: false };
-    let documents = serde_saphyr::from_str_multiple_with_options::<Option<File>>(text, options);
+    let documents = serde_saphyr::from_str_multiple_with_options::<Option<File>, Vec<_>>(text, options);
     let mut entries = Vec::new();
     for File { mac_prefixes, others } in documents.map_err(|cause| format!("mac-prefixes-file: {cause}"))?.into_iter().flatten() {
         if let (None, Some(key)) = (&mac_prefixes, others.keys().next()) {
