@@ -31,6 +31,13 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 100
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -47,6 +54,18 @@ spec:
           spec:
             description: The settings, and the Server that should have them.
             properties:
+              retryPolicy:
+                description: Whether a failure is retried without being asked.
+                properties:
+                  maxAttempts:
+                    description: >-
+                      How many retries may follow the first failure. The default is the operator's
+                      --default-failed-auto-retry-count.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
+                    type: integer
+                type: object
               serverMaintenancePolicy:
                 description: "The policy of the maintenance to request: OwnerApproval or Enforced."
                 type: string
@@ -124,7 +143,9 @@ spec:
             description: How far the settings have come.
             properties:
               conditions:
-                description: The checks that concern all steps.
+                description: >-
+                  Ready tells what the flow is waiting for, or why it failed. The others record
+                  what has been done, so that it is not done twice.
                 items:
                   description: One aspect of an object's state, and why it is so.
                   properties:
@@ -168,8 +189,12 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
+              failedAttempts:
+                description: How many attempts in a row have failed.
+                format: int32
+                type: integer
               flowState:
-                description: The same for each step.
+                description: How far each step has come.
                 items:
                   description: How far one step has come.
                   properties:
@@ -238,8 +263,14 @@ spec:
                 description: When the last step was applied.
                 format: date-time
                 type: string
+              observedGeneration:
+                description: The generation of the spec that this status speaks of.
+                format: int64
+                type: integer
               state:
-                description: Pending, InProgress, Applied or Failed.
+                description: >-
+                  Pending; InProgress, which a BIOSVersion calls Processing; Applied for settings
+                  and Completed for a version; or Failed.
                 type: string
             type: object
         type: object

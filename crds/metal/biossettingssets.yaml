@@ -37,6 +37,16 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.waiting
+      name: Waiting
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 100
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -56,6 +66,18 @@ spec:
               biosSettingsTemplate:
                 description: The spec of each BIOSSettings.
                 properties:
+                  retryPolicy:
+                    description: Whether a failure is retried without being asked.
+                    properties:
+                      maxAttempts:
+                        description: >-
+                          How many retries may follow the first failure. The default is the operator's
+                          --default-failed-auto-retry-count.
+                        format: int32
+                        maximum: 10
+                        minimum: 0
+                        type: integer
+                    type: object
                   serverMaintenancePolicy:
                     description: "The policy of the maintenance to request: OwnerApproval or Enforced."
                     type: string
@@ -117,6 +139,46 @@ spec:
                 required:
                 - version
                 type: object
+              rollout:
+                description: Paces the work. If left out, all of it starts at once.
+                properties:
+                  canary:
+                    description: >-
+                      How many machines must have been changed successfully before the others start.
+                      Until then, any failure halts the rollout.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  haltAfterFailures:
+                    description: No further child starts while this many have failed.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  maxInProgress:
+                    description: How many children may be under way at once.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  maxInProgressPerLabel:
+                    description: The same for each value of a label, such as the rack.
+                    properties:
+                      key:
+                        description: A label of the selected Servers or BMCs. Those without it form one group.
+                        minLength: 1
+                        type: string
+                      limit:
+                        description: How many children may be under way at once in one group.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                    required:
+                    - key
+                    - limit
+                    type: object
+                  paused:
+                    description: If true, no further child starts.
+                    type: boolean
+                type: object
               serverSelector:
                 description: Selects the Servers.
                 properties:
@@ -164,6 +226,51 @@ spec:
                 description: How many children are done.
                 format: int32
                 type: integer
+              conditions:
+                description: Ready tells how far the rollout is, and what it is waiting for.
+                items:
+                  description: One aspect of an object's state, and why it is so.
+                  properties:
+                    lastTransitionTime:
+                      description: Since when it has been so.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that it speaks of.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: Why, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, in CamelCase.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
               failedBIOSSettings:
                 description: How many children have failed.
                 format: int32
@@ -176,8 +283,16 @@ spec:
                 description: How many children are under way.
                 format: int32
                 type: integer
+              observedGeneration:
+                description: The generation of the spec that this status speaks of.
+                format: int64
+                type: integer
               pendingBIOSSettings:
                 description: How many children have not started.
+                format: int32
+                type: integer
+              waiting:
+                description: How many machines are waiting for the rollout to reach them.
                 format: int32
                 type: integer
             type: object

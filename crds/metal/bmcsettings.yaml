@@ -25,6 +25,13 @@ spec:
     - jsonPath: .spec.serverRef.name
       name: ServerRef
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 100
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -53,8 +60,20 @@ spec:
                 x-kubernetes-validations:
                 - message: BMCRef cannot be changed
                   rule: self == oldSelf
+              retryPolicy:
+                description: Whether a failure is retried without being asked.
+                properties:
+                  maxAttempts:
+                    description: >-
+                      How many retries may follow the first failure. The default is the operator's
+                      --default-failed-auto-retry-count.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
+                    type: integer
+                type: object
               serverMaintenancePolicy:
-                description: "The policy of the maintenances to request: OwnerApproval or Enforced."
+                description: "The policy of the maintenance to request: OwnerApproval or Enforced."
                 type: string
               serverMaintenanceRefs:
                 description: The maintenances under which the work is done, one for each Server of the BMC.
@@ -92,7 +111,9 @@ spec:
               settings:
                 additionalProperties:
                   type: string
-                description: Values by manager attribute name.
+                description: >-
+                  Values by the name of a Dell attribute, or JSON objects by "PATCH <path>" or
+                  "POST <path>".
                 type: object
               version:
                 description: The firmware version that the settings are meant for.
@@ -101,10 +122,67 @@ spec:
             - version
             type: object
           status:
-            description: How far the settings have come.
+            description: How far the work has come.
             properties:
+              conditions:
+                description: >-
+                  Ready tells what the flow is waiting for, or why it failed. The others record
+                  what has been done, so that it is not done twice.
+                items:
+                  description: One aspect of an object's state, and why it is so.
+                  properties:
+                    lastTransitionTime:
+                      description: Since when it has been so.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that it speaks of.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: Why, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, in CamelCase.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              failedAttempts:
+                description: How many attempts in a row have failed.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: The generation of the spec that this status speaks of.
+                format: int64
+                type: integer
               state:
-                description: Pending, InProgress, Applied or Failed.
+                description: >-
+                  Pending; InProgress, which a BIOSVersion calls Processing; Applied for settings
+                  and Completed for a version; or Failed.
                 type: string
             type: object
         type: object

@@ -37,6 +37,13 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 100
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -85,6 +92,18 @@ spec:
                     type: string
                 required:
                 - URI
+                type: object
+              retryPolicy:
+                description: Whether a failure is retried without being asked.
+                properties:
+                  maxAttempts:
+                    description: >-
+                      How many retries may follow the first failure. The default is the operator's
+                      --default-failed-auto-retry-count.
+                    format: int32
+                    maximum: 10
+                    minimum: 0
+                    type: integer
                 type: object
               serverMaintenancePolicy:
                 description: "The policy of the maintenance to request: OwnerApproval or Enforced."
@@ -136,7 +155,9 @@ spec:
             description: How far the update has come.
             properties:
               conditions:
-                description: What has been done so far.
+                description: >-
+                  Ready tells what the flow is waiting for, or why it failed. The others record
+                  what has been done, so that it is not done twice.
                 items:
                   description: One aspect of an object's state, and why it is so.
                   properties:
@@ -180,8 +201,18 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
+              failedAttempts:
+                description: How many attempts in a row have failed.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: The generation of the spec that this status speaks of.
+                format: int64
+                type: integer
               state:
-                description: Pending, InProgress, Completed or Failed.
+                description: >-
+                  Pending; InProgress, which a BIOSVersion calls Processing; Applied for settings
+                  and Completed for a version; or Failed.
                 type: string
               upgradeTask:
                 description: The BMC's task for the update.

@@ -446,14 +446,12 @@ spec:
                         properties:
                           capacity:
                             anyOf:
-                            - anyOf:
-                              - type: integer
-                              - type: string
-                              pattern: >-
-                                ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
-                            - type: "null"
+                            - type: integer
+                            - type: string
                             description: Its size in bytes.
+                            pattern: >-
+                              ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
                           mediaType:
                             description: HDD, SSD and so on.
                             type: string
@@ -487,14 +485,12 @@ spec:
                         properties:
                           capacity:
                             anyOf:
-                            - anyOf:
-                              - type: integer
-                              - type: string
-                              pattern: >-
-                                ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
-                            - type: "null"
+                            - type: integer
+                            - type: string
                             description: Its size in bytes.
+                            pattern: >-
+                              ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
                           name:
                             description: The BMC's name for it.
                             type: string
@@ -513,14 +509,12 @@ spec:
                 type: array
               totalSystemMemory:
                 anyOf:
-                - anyOf:
-                  - type: integer
-                  - type: string
-                  pattern: >-
-                    ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                  x-kubernetes-int-or-string: true
-                - type: "null"
+                - type: integer
+                - type: string
                 description: Its memory, in whole GiB.
+                pattern: >-
+                  ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
             type: object
         type: object
     served: true

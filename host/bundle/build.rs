@@ -1,5 +1,18 @@
-const PLUGINS: [&str; 6] = ["endpoint", "bmc", "server", "boot-configuration", "server-claim", "server-maintenance"];
+const PLUGINS: &[&str] = &[
+    "cluster-dns",
+    "endpoint",
+    "bmc",
+    "server",
+    "boot-configuration",
+    "server-claim",
+    "server-maintenance",
+    "bios-settings",
+    "bios-version",
+    "bmc-settings",
+    "bmc-version",
+    "firmware-sets",
+];
 
 fn main() -> anyhow::Result<()> {
-    davit_build::embed(&std::env::current_dir()?.join("../.."), &["plugins", "assets"], &PLUGINS)
+    davit_build::embed(&std::env::current_dir()?.join("../.."), &["plugins", "assets"], PLUGINS)
 }

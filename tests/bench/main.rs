@@ -34,7 +34,7 @@ async fn discover(davit: &str, with_hanging: bool) -> f64 {
     stage.install(&metal_crds()).await;
     stage.apply(login()).await;
     let (operator, _boot) = (stage.operator(&[]), stage.boot_controller());
-    for (plugin, _) in davit_bundle::PLUGINS {
+    for plugin in ["bmc", "server", "boot-configuration", "server-claim"] {
         operator.runs(plugin, 1).await;
     }
     let mut bmcs = Vec::new();

@@ -2,15 +2,20 @@
 
 use serde_json::{Value, json};
 
-const BUILT: [(&str, &[u8]); 1] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
+const BUILT: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
 pub fn bundled(name: &str) -> &'static [u8] {
     davit_bundle::component(name).expect("it is bundled")
 }
 
+/// A plugin of `tests/fixtures` or `plugins/examples`.
+pub fn built(name: &str) -> &'static [u8] {
+    BUILT.iter().find(|(built, _)| *built == name).expect("tests/build.rs lists it").1
+}
+
 /// The plugin of `tests/fixtures/rogue`, signing as this edition.
 pub fn rogue(edition: char) -> Vec<u8> {
-    replace(BUILT[0].1, "rogue edition A", &format!("rogue edition {edition}"))
+    replace(built("rogue"), "rogue edition A", &format!("rogue edition {edition}"))
 }
 
 /// Tells the rogue plugin what to do.

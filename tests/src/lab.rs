@@ -9,6 +9,7 @@ use crate::{fixtures, objects::*};
 
 /// Longer than anything that goes well takes, and shorter than the discovery timeout.
 const PATIENCE: Duration = Duration::from_secs(600);
+const NOT_METAL: [&str; 3] = ["cluster-dns", "csi-driver-set", "namespace-security"];
 
 /// A testkit rig with the metal plugins, a login, and a boot controller that can be switched off.
 pub struct Lab {
@@ -52,7 +53,7 @@ impl Lab {
     /// Starts every plugin anew, as a restart of the operator would.
     pub fn restart(&self) {
         let settings: Vec<_> = self.settings.iter().map(|(name, value)| (*name, value.as_str())).collect();
-        for (name, _) in davit_bundle::PLUGINS {
+        for (name, _) in davit_bundle::PLUGINS.iter().filter(|(name, _)| !NOT_METAL.contains(name)) {
             self.start(fixtures::bundled(name), &settings).unwrap();
         }
     }

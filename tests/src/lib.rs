@@ -1,6 +1,7 @@
 //! What the test suites and the demo share.
 
 mod api;
+pub mod firmware;
 pub mod fixtures;
 mod lab;
 pub mod objects;

@@ -110,6 +110,8 @@ impl Stage {
             "--enforce-first-boot",
             "--power-polling-interval=50ms",
             "--health-probe-bind-address=0",
+            "--metrics-bind-address=0",
+            "--dns-bind-address=127.0.0.1:0",
             "--webhook-host=127.0.0.1",
             "--bmc-networks=127.0.0.0/8",
         ];

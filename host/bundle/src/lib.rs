@@ -5,6 +5,11 @@ use davit_contract::Manifest;
 /// Each plugin's name and component.
 pub const PLUGINS: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
+/// These run only if they are asked for.
+pub const OFF_BY_DEFAULT: [&str; 2] = ["cluster-dns", "namespace-security"];
+/// metal-operator exits on a bad value for one of their settings, and deployments count on that.
+pub const ESSENTIAL: [&str; 2] = ["endpoint", "server"];
+
 pub fn component(name: &str) -> Option<&'static [u8]> {
     PLUGINS.iter().find_map(|(bundled, bytes)| (*bundled == name).then_some(*bytes))
 }

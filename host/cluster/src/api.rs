@@ -14,6 +14,8 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// The reason of the error for a kind whose definition is not installed.
+pub const KIND_NOT_SERVED: &str = "KindNotServed";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 
 /// A client for the given kubeconfig, or else for the usual one or the pod's service account.
@@ -98,7 +100,7 @@ impl Api {
         let found = served.into_iter().find(|resource| resource.kind == kind.kind && !resource.name.contains('/'));
         let found = found.ok_or_else(|| {
             let message = format!("the cluster does not serve {kind}; install its CustomResourceDefinition");
-            ErrorKind::Unreachable.because(message).with_reason("KindNotServed")
+            ErrorKind::Unreachable.because(message).with_reason(KIND_NOT_SERVED)
         })?;
         let resource = Arc::new(Resource { kind: kind.clone(), plural: found.name, namespaced: found.namespaced });
         self.resources.lock().insert(kind.clone(), resource.clone());

@@ -1,7 +1,7 @@
 use std::sync::{Arc, Weak};
 
 use davit_contract::{Kind, Selector};
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::sync::watch;
 
 use crate::{Event, Store};
@@ -36,7 +36,8 @@ pub struct Cache {
     pub(crate) scope: Scope,
     pub(crate) state: watch::Sender<SyncState>,
     store: RwLock<Store>,
-    observers: RwLock<Vec<Weak<Observer>>>,
+    /// Locked from a change until all have heard of it, so that they hear of changes in order.
+    observers: Mutex<Vec<Weak<Observer>>>,
 }
 
 impl Cache {
@@ -45,7 +46,7 @@ impl Cache {
             scope,
             state: watch::Sender::new(SyncState::Starting),
             store: RwLock::default(),
-            observers: RwLock::default(),
+            observers: Mutex::default(),
         }
     }
 
@@ -55,11 +56,14 @@ impl Cache {
 
     /// The observer runs after the store shows the event, and must not block.
     pub fn subscribe(&self, observer: impl Fn(&Event) + Send + Sync + 'static) -> Subscription {
-        let observer: Arc<Observer> = Arc::new(observer);
-        let mut observers = self.observers.write();
-        observers.retain(|existing| existing.strong_count() > 0);
-        observers.push(Arc::downgrade(&observer));
-        Subscription(observer)
+        attach(&mut self.observers.lock(), Arc::new(observer))
+    }
+
+    /// Like [`Self::subscribe`], but the objects that are there already arrive first, as additions.
+    pub fn replay_and_subscribe(&self, observer: impl Fn(&Event) + Send + Sync + 'static) -> Subscription {
+        let mut observers = self.observers.lock();
+        self.store().additions().for_each(|event| observer(&event));
+        attach(&mut observers, Arc::new(observer))
     }
 
     pub(crate) fn edit<T>(&self, edit: impl FnOnce(&mut Store) -> T) -> T {
@@ -67,8 +71,15 @@ impl Cache {
     }
 
     pub(crate) fn apply<E: IntoIterator<Item = Event>>(&self, change: impl FnOnce(&mut Store) -> E) {
+        let observers = self.observers.lock();
         for event in self.edit(change) {
-            self.observers.read().iter().filter_map(Weak::upgrade).for_each(|observer| observer(&event));
+            observers.iter().filter_map(Weak::upgrade).for_each(|observer| observer(&event));
         }
     }
+}
+
+fn attach(observers: &mut Vec<Weak<Observer>>, observer: Arc<Observer>) -> Subscription {
+    observers.retain(|existing| existing.strong_count() > 0);
+    observers.push(Arc::downgrade(&observer));
+    Subscription(observer)
 }

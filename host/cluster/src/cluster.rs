@@ -5,7 +5,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use davit_contract::{Change, Error, ErrorKind, ObjectRef, Watch, Write};
+use davit_contract::{Change, Error, ErrorKind, Kind, ObjectRef, Query, Watch, Write};
 use http::Method;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -16,11 +16,13 @@ use crate::{
     Cache, Key, Object,
     api::{Api, with_query},
     cache::{Scope, SyncState},
+    list,
     reflector::Reflector,
     store::Fields,
 };
 
 const FIELD_MANAGER: &str = "davit";
+const MAX_LIST_BYTES: usize = 32 << 20;
 const JSON: &str = "application/json";
 
 /// The API server as plugins see it: shared caches that already show our own writes.
@@ -39,18 +41,20 @@ struct Informer {
 pub struct Watched {
     informer: Arc<Informer>,
     indexes: Vec<Fields>,
+    is_optional: bool,
     era: watch::Receiver<u64>,
 }
 
 impl Watched {
     /// Waits until the cache is current, and returns whether its kind is namespaced.
-    /// `on_obstacle` hears of each new reason why it is not.
+    /// `on_obstacle` hears of each new reason why it is not. An optional watch gives up at the first.
     pub async fn synced(&self, on_obstacle: impl Fn(&str)) -> bool {
         let (mut states, mut reported) = (self.state.subscribe(), String::new());
         loop {
             let state = states.borrow_and_update().clone();
             match state {
                 SyncState::Synced { namespaced, era } if era == *self.era.borrow() => return namespaced,
+                SyncState::Failing(_) if self.is_optional => return false,
                 SyncState::Failing(reason) if reason != reported => {
                     on_obstacle(&reason);
                     reported = reason;
@@ -88,7 +92,7 @@ impl Cluster {
 
     /// Joins the cache for this kind, namespace and selector, starting it if need be.
     pub fn watch(&self, watch: &Watch) -> Watched {
-        let Watch { kind, namespace, selector, indexes } = watch.clone();
+        let Watch { kind, namespace, selector, indexes, optional } = watch.clone();
         let scope = Scope { kind, namespace, selector };
         let informer = {
             let mut informers = self.informers.lock();
@@ -102,7 +106,7 @@ impl Cluster {
             })
         };
         informer.cache.edit(|store| indexes.iter().for_each(|fields| store.retain_index(fields)));
-        Watched { informer, indexes, era: self.era.subscribe() }
+        Watched { informer, indexes, is_optional: optional, era: self.era.subscribe() }
     }
 
     /// Reads from the API server, and brings the caches up to what it says.
@@ -112,6 +116,37 @@ impl Cluster {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
             reply => Ok(Some(self.absorb(target, reply?))),
         }
+    }
+
+    /// Fails if the API server does not serve the kind.
+    pub async fn discover(&self, kind: &Kind) -> Result<(), Error> {
+        self.api.resource(kind).await.map(drop)
+    }
+
+    /// A consistent list from the API server, by kind, namespace and selector.
+    pub async fn list(&self, query: &Query) -> Result<Vec<Bytes>, Error> {
+        let Query { kind, namespace, selector, .. } = query.clone();
+        let path = self.api.resource(&kind).await?.collection_path(namespace.as_deref())?;
+        let (mut objects, mut bytes) = (Vec::new(), 0);
+        let collect = |_, page: Vec<Object>| {
+            for json in page.iter().map(|object| Bytes::from(object.json.to_string())) {
+                bytes += json.len();
+                objects.push(json);
+            }
+            let too_large = || {
+                ErrorKind::Invalid.because(format!("the list of {} exceeds {} MiB", query.kind, MAX_LIST_BYTES >> 20))
+            };
+            if bytes > MAX_LIST_BYTES { Err(too_large()) } else { Ok(()) }
+        };
+        list::pages(&self.api, &path, &Scope { kind, namespace, selector }, collect).await?;
+        Ok(objects)
+    }
+
+    /// Puts a question such as a TokenReview, which stores nothing, and returns the `status`.
+    pub async fn review(&self, kind: &Kind, spec: Value) -> Result<Value, Error> {
+        let path = self.api.resource(kind).await?.collection_path(None)?;
+        let review = json!({"apiVersion": kind.api_version, "kind": kind.kind, "spec": spec});
+        Ok(self.api.exchange::<Value>(Method::POST, &path, JSON, Some(&review)).await?["status"].take())
     }
 
     /// Sends the write once. The caches show its result before this returns.

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use davit_contract::{FOLD, Kind, ObjectRef, fold};
+use davit_contract::{EACH, FOLD, Kind, ObjectRef, fold};
 use serde_json::Value;
 
 /// Names an object within its kind. Cheap to clone.
@@ -50,15 +50,18 @@ impl Object {
     }
 
     /// A field as indexes see it: a string as it is, an absent one as `""`, the rest as JSON.
-    pub fn text_at(&self, pointer: &str) -> String {
+    pub fn texts_at(&self, pointer: &str) -> Vec<String> {
         if let Some(pointer) = pointer.strip_prefix(FOLD) {
-            return fold(&self.text_at(pointer));
+            return self.texts_at(pointer).iter().map(|text| fold(text)).collect();
         }
-        match self.json.pointer(pointer) {
-            None | Some(Value::Null) => String::new(),
-            Some(Value::String(text)) => text.clone(),
-            Some(other) => other.to_string(),
-        }
+        let mut steps = pointer.split(EACH);
+        let first = Vec::from_iter(steps.next().and_then(|step| self.json.pointer(step)));
+        let found = steps.fold(first, |lists, step| {
+            lists.into_iter().filter_map(Value::as_array).flatten().filter_map(|item| item.pointer(step)).collect()
+        });
+        let text = |field: &Value| field.as_str().map_or_else(|| field.to_string(), str::to_owned);
+        let texts: Vec<_> = found.into_iter().filter(|field| !field.is_null()).map(text).collect();
+        if texts.is_empty() { vec![String::new()] } else { texts }
     }
 
     /// True of the reply to a write that removed the last finalizer.
@@ -75,4 +78,6 @@ impl Object {
 pub struct Event {
     pub old: Option<Object>,
     pub new: Option<Object>,
+    /// The removal was not seen but concluded from a list, so `old` may not be the last state.
+    pub is_inferred: bool,
 }

@@ -80,6 +80,13 @@ impl Queue {
         }
     }
 
+    /// Drops a key that is waiting for its turn.
+    pub fn withdraw(&mut self, key: &Key) {
+        if matches!(self.slots.get(key), Some(Slot { state: State::Ready { .. }, .. })) {
+            self.enter(key, None);
+        }
+    }
+
     /// A new plugin version does not inherit the old one's penalties.
     pub fn forgive(&mut self) {
         self.paused_until = None;

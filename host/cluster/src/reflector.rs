@@ -7,16 +7,16 @@ use http::StatusCode;
 use http_body_util::BodyExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ListMeta, Status};
 use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::Value;
 use tokio::sync::watch;
 
 use crate::{
-    Cache, Object,
+    Cache,
     api::{Api, refusal, transport_error, with_query},
     cache::SyncState,
+    list::{self, malformed, object, version_of},
 };
 
-const PAGE_SIZE: &str = "500";
 const WATCH_SECONDS: u64 = 120;
 /// A watch that outlives its own timeout by this much is on a dead connection.
 const WATCH_GRACE: Duration = Duration::from_secs(15);
@@ -26,12 +26,6 @@ const MAX_RETRY: Duration = Duration::from_secs(5);
 enum Phase {
     List,
     Watch { version: u64 },
-}
-
-#[derive(Deserialize)]
-struct Page {
-    metadata: ListMeta,
-    items: Vec<Box<RawValue>>,
 }
 
 #[derive(Deserialize)]
@@ -110,29 +104,19 @@ impl Reflector {
     }
 
     async fn list(&self, path: &str) -> Result<u64, Error> {
-        let scope = &self.cache.scope;
-        let selector = scope.selector.to_string();
-        let (mut listed, mut next_page) = (HashSet::new(), String::new());
-        loop {
-            let query = [("limit", PAGE_SIZE), ("labelSelector", &selector), ("continue", &next_page)];
-            let page: Page = self.api.get(&with_query(path, &query)).await?;
-            let version = version_of(&page.metadata)?;
+        let mut listed = HashSet::new();
+        let version = list::pages(&self.api, path, &self.cache.scope, |version, objects| {
             self.cache.edit(|store| store.list_started(version));
-            for item in page.items {
-                let mut object = object(serde_json::from_str(item.get()).map_err(malformed)?)?;
-                // Lists of built-in kinds leave these out of their items.
-                object.json["apiVersion"] = json!(scope.kind.api_version);
-                object.json["kind"] = json!(scope.kind.kind);
+            for object in objects {
                 listed.insert(object.key.clone());
                 self.cache.apply(|store| store.listed(object));
             }
-            next_page = page.metadata.continue_.unwrap_or_default();
-            if next_page.is_empty() {
-                self.cache.apply(|store| store.list_ended(version, &listed));
-                tracing::info!(kind = %scope.kind, objects = listed.len(), "listed");
-                return Ok(version);
-            }
-        }
+            Ok(())
+        });
+        let version = version.await?;
+        self.cache.apply(|store| store.list_ended(version, &listed));
+        tracing::info!(kind = %self.cache.scope.kind, objects = listed.len(), "listed");
+        Ok(version)
     }
 
     async fn watch(&mut self, path: &str, version: u64, synced: SyncState) -> Result<(), Error> {
@@ -179,16 +163,4 @@ impl Reflector {
             Notice::Error(status) => Err(refusal(StatusCode::GONE, *status, ErrorKind::Unreachable)),
         }
     }
-}
-
-fn malformed(cause: impl std::fmt::Display) -> Error {
-    ErrorKind::Unreachable.because(format!("the API server sent a malformed object: {cause}"))
-}
-
-fn object(json: Value) -> Result<Object, Error> {
-    Object::new(json).ok_or_else(|| malformed("it has no name or no numeric resourceVersion"))
-}
-
-fn version_of(metadata: &ListMeta) -> Result<u64, Error> {
-    metadata.resource_version.as_deref().unwrap_or_default().parse().map_err(malformed)
 }

@@ -43,8 +43,14 @@ struct Index {
     keys: HashMap<Vec<String>, BTreeSet<Key>>,
 }
 
-fn values_of(fields: &Fields, object: &Object) -> Vec<String> {
-    fields.iter().map(|field| object.text_at(field)).collect()
+/// Each combination of values under which an index on these fields has the object.
+fn values_of(fields: &Fields, object: &Object) -> Vec<Vec<String>> {
+    fields.iter().fold(vec![Vec::new()], |combinations, field| {
+        let extend = |text: &String| {
+            combinations.iter().map(|earlier| [earlier, std::slice::from_ref(text)].concat()).collect::<Vec<_>>()
+        };
+        object.texts_at(field).iter().flat_map(extend).collect()
+    })
 }
 
 fn labels_of(object: &Object) -> Labels {
@@ -58,6 +64,11 @@ impl Store {
 
     pub fn keys(&self) -> Vec<Key> {
         self.entries.keys().cloned().collect()
+    }
+
+    /// Each object, as if it had just been added.
+    pub fn additions(&self) -> impl Iterator<Item = Event> {
+        self.entries.iter().map(|(key, entry)| Event { old: None, new: Some(entry.parse(key)), is_inferred: false })
     }
 
     /// The keys whose indexed fields have these values. Without such an index, none.
@@ -96,7 +107,9 @@ impl Store {
         let index = self.indexes.entry(fields.clone()).or_default();
         if index.users == 0 {
             for (key, entry) in &self.entries {
-                index.keys.entry(values_of(fields, &entry.parse(key))).or_default().insert(key.clone());
+                for values in values_of(fields, &entry.parse(key)) {
+                    index.keys.entry(values).or_default().insert(key.clone());
+                }
             }
         }
         index.users += 1;
@@ -150,7 +163,7 @@ impl Store {
         self.removed.retain(|key, last| listed.contains(key) || *last > version);
         let vanished = self.entries.iter().filter(|(key, entry)| entry.version <= version && !listed.contains(key));
         let vanished: Vec<_> = vanished.map(|(key, _)| key.clone()).collect();
-        vanished.iter().filter_map(|key| self.replace(key, None)).collect()
+        vanished.iter().filter_map(|key| Some(Event { is_inferred: true, ..self.replace(key, None)? })).collect()
     }
 
     /// The API server answered one of our requests with this object.
@@ -198,16 +211,16 @@ impl Store {
             if before == after {
                 continue;
             }
-            if let Some(values) = before
-                && index.keys.get_mut(&values).is_some_and(|keys| keys.remove(key) && keys.is_empty())
-            {
-                index.keys.remove(&values);
+            for values in before.into_iter().flatten() {
+                if index.keys.get_mut(&values).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
+                    index.keys.remove(&values);
+                }
             }
-            if let Some(values) = after {
+            for values in after.into_iter().flatten() {
                 index.keys.entry(values).or_default().insert(key.clone());
             }
         }
-        Some(Event { old, new })
+        Some(Event { old, new, is_inferred: false })
     }
 }
 

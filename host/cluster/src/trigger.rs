@@ -2,10 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use davit_contract::{Keys, Kind, Trigger};
+use davit_contract::{Controller, Keys, Kind, Trigger};
 use serde_json::Value;
 
 use crate::{Event, Key, Object, Store};
+
+/// What a controller reconciles when it starts. `own` holds the objects of its kind.
+pub fn first_keys(controller: &Controller, own: &Store) -> Vec<Key> {
+    if controller.standing.is_empty() {
+        own.keys()
+    } else {
+        controller.standing.iter().map(|name| Key::new(None, name)).collect()
+    }
+}
 
 /// `own` holds the objects of the controller's `kind`, which may be `namespaced`.
 pub fn keys_for(trigger: &Trigger, event: &Event, kind: &Kind, namespaced: bool, own: &Store) -> BTreeSet<Key> {
@@ -20,6 +29,7 @@ pub fn keys_for(trigger: &Trigger, event: &Event, kind: &Kind, namespaced: bool,
     let keys_of = |object: &Object| -> Vec<Key> {
         match &trigger.keys {
             Keys::Itself => vec![object.key.clone()],
+            Keys::Named(name) => vec![Key::new(None, name)],
             Keys::Owner => {
                 let owners = object.json["metadata"]["ownerReferences"].as_array().into_iter().flatten();
                 owners.filter(|owner| is_of_kind(owner, kind)).filter_map(|owner| key(object, owner)).collect()
@@ -77,6 +87,7 @@ mod tests {
         let event = Event {
             old: Some(object("ns", "c", json!({"ref": {"name": "before"}, "size": 1}))),
             new: Some(object("ns", "c", json!({"ref": {"namespace": "far", "name": "after"}, "size": 1}))),
+            is_inferred: false,
         };
         keys_for(&trigger, &event, &PARENT, namespaced, &parents)
             .iter()
@@ -91,6 +102,7 @@ mod tests {
         assert_eq!(woken(on(Keys::Owner), false), ["Parent owner"]);
         assert_eq!(woken(on(Keys::ReferencedAt("/spec/ref".into())), true), ["Parent far/after", "Parent ns/before"]);
         assert_eq!(woken(on(Keys::NamingItAt("/spec/child".into())), true), ["Parent ns/p1"]);
+        assert_eq!(woken(on(Keys::Named("all".into())), false), ["Parent all"]);
     }
 
     #[test]

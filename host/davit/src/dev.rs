@@ -38,7 +38,7 @@ struct Stack {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    logging::init(LevelFilter::WARN, logging::Format::Console);
+    logging::to_console(LevelFilter::WARN);
     let mut interrupted = std::pin::pin!(davit_tools::signals::interrupted()?);
     let mut stack = tokio::select! {
         stack = start(args) => stack?,
@@ -72,6 +72,7 @@ async fn start(args: Args) -> Result<Stack> {
         davit.arg("run").arg("--kubeconfig").arg(plane.kubeconfig()).arg("--plugin-dir").arg(&plugin_dir);
         davit.args(["--probe-os-image=probe-os:dev", "--probe-image=probe:dev", "--enforce-first-boot"]);
         davit.args(["--power-polling-interval=250ms", "--bmc-networks=127.0.0.0/8", "--health-probe-bind-address=0"]);
+        davit.arg("--metrics-bind-address=0");
         davit.arg(format!("--registry-url=http://{registry}")).arg(format!("--registry-bind-address={registry}"));
         davit.args(&args.operator_flags).env("ENABLE_WEBHOOKS", "false")
     })?;

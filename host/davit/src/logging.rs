@@ -2,7 +2,7 @@ use std::io::{IsTerminal, stderr};
 
 use clap::ValueEnum;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, fmt, prelude::*};
+use tracing_subscriber::{filter::Targets, fmt, prelude::*, reload};
 
 use crate::go_flags::Switch;
 
@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Format {
+enum Format {
     Console,
     Json,
 }
@@ -45,20 +45,33 @@ fn parse_level(text: &str) -> Result<LevelFilter, String> {
 }
 
 impl Args {
-    pub fn init(&self) {
-        init(
-            self.zap_log_level,
-            self.zap_encoder.unwrap_or(if self.zap_devel { Format::Console } else { Format::Json }),
-        );
+    /// Returns a way to raise the level later, on klog's scale.
+    pub fn init(&self) -> Box<dyn Fn(u8) + Send + Sync> {
+        let usual = self.zap_log_level;
+        let set_level =
+            install(usual, self.zap_encoder.unwrap_or(if self.zap_devel { Format::Console } else { Format::Json }));
+        Box::new(move |verbosity| match verbosity {
+            0..4 => set_level(usual),
+            4..6 => set_level(LevelFilter::DEBUG),
+            6.. => set_level(LevelFilter::TRACE),
+        })
     }
 }
 
+/// For the commands that a person watches.
+pub fn to_console(level: LevelFilter) {
+    let _ = install(level, Format::Console);
+}
+
 /// Only our own crates log: libraries can quote requests, and requests can hold secrets.
-pub fn init(level: LevelFilter, format: Format) {
+fn install(level: LevelFilter, format: Format) -> impl Fn(LevelFilter) + Send + Sync + 'static {
     let layer = fmt::layer().with_writer(stderr).with_target(false);
     let layer = match format {
         Format::Console => layer.with_ansi(stderr().is_terminal()).boxed(),
         Format::Json => layer.json().flatten_event(true).boxed(),
     };
-    tracing_subscriber::registry().with(layer).with(Targets::new().with_target("davit", level)).init();
+    let ours = |level| Targets::new().with_target("davit", level);
+    let (filter, handle) = reload::Layer::new(ours(level));
+    tracing_subscriber::registry().with(layer).with(filter).init();
+    move |level| handle.reload(ours(level)).expect("the subscriber is never dropped")
 }

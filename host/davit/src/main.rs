@@ -69,7 +69,7 @@ fn dispatch() -> Result<ExitCode> {
             Command::Sim(args) => sim::run(args).await,
             Command::Plugin(command) => plugin::run(command).await,
             Command::Probe(args) => {
-                logging::init(LevelFilter::INFO, logging::Format::Console);
+                logging::to_console(LevelFilter::INFO);
                 probe::run(args).await
             }
             Command::Console(args) => console::run(args).await,

@@ -5,7 +5,7 @@ use std::{env, fs, path::PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ArgMatches;
 use davit_contract::Manifest;
-use davit_operator::{Config, LeaseConfig, WebhookConfig};
+use davit_operator::{Bundled, CertificateFiles, Config, LeaseConfig, MetricsConfig, WebhookConfig};
 use davit_redfish::Networks;
 use davit_sandbox::Compiler;
 
@@ -20,7 +20,7 @@ pub struct Args {
     /// The cluster to use; by default KUBECONFIG, ~/.kube/config or the pod's service account
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// Which bundled plugins run, or none; by default all
+    /// Which bundled plugins run, or none; by default all but cluster-dns and namespace-security
     #[arg(long, value_name = "NAME,…")]
     plugins: Option<String>,
     /// Watched for NAME.wasm files; one replaces the bundled plugin of its name
@@ -79,27 +79,32 @@ struct Webhook {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Accepted for metal-operator's sake; Davit serves no metrics")]
+#[command(next_help_heading = "Metrics")]
 struct Metrics {
-    #[arg(long, value_name = "HOST:PORT")]
-    metrics_bind_address: Option<String>,
+    /// Where to serve /metrics; 0 for nowhere
+    #[arg(long, value_name = "HOST:PORT", default_value = ":8080")]
+    metrics_bind_address: String,
+    /// Serve them over TLS, and only to callers that Kubernetes RBAC lets get /metrics
     #[arg(long, switch = Some("true"))]
     metrics_secure: bool,
+    /// The folder of the certificate; by default one is self-signed
     #[arg(long, value_name = "DIR")]
     metrics_cert_path: Option<String>,
-    #[arg(long, value_name = "NAME")]
-    metrics_cert_name: Option<String>,
-    #[arg(long, value_name = "NAME")]
-    metrics_cert_key: Option<String>,
+    /// The certificate's file in it
+    #[arg(long, value_name = "NAME", default_value = "tls.crt")]
+    metrics_cert_name: String,
+    /// The key's file in it
+    #[arg(long, value_name = "NAME", default_value = "tls.key")]
+    metrics_cert_key: String,
 }
 
 pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Result<()> {
-    args.logging.init();
+    let set_verbosity = args.logging.init();
     let shutdown = davit_tools::signals::interrupted()?;
     let bundled = select(args.plugins.as_deref())?;
     let settings = plugin_flags::values(matches, manifests, &args.set)?;
     let mut uses_plain_http = false;
-    for manifest in manifests.iter().filter(|manifest| bundled.iter().any(|(name, _)| *name == manifest.name)) {
+    for manifest in manifests.iter().filter(|manifest| bundled.iter().any(|plugin| plugin.name == manifest.name)) {
         plugin_flags::check(&settings, manifest, args.plugin_dir.is_some())?;
         uses_plain_http |= settings.resolve(manifest)?.get("insecure").is_some_and(|insecure| *insecure == true);
     }
@@ -116,9 +121,6 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
     if ca_pem.is_none() {
         tracing::warn!("the certificates of BMCs are not verified unless pinned; pass --bmc-ca-file to verify them");
     }
-    if args.metrics.metrics_bind_address.is_some_and(|address| address != "0") {
-        tracing::warn!("--metrics-bind-address has no effect: Davit serves no metrics");
-    }
     let namespace = args.leader_election_namespace.unwrap_or_else(|| client.default_namespace().into());
     let config = Config {
         client,
@@ -133,7 +135,9 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
         },
         lease: args.leader_elect.then(|| LeaseConfig { namespace, name: LEASE_NAME.into() }),
         webhook: args.webhook.config(),
-        health_address: Some(args.health_probe_bind_address).filter(|address| !matches!(address.as_str(), "0" | "")),
+        health_address: unless_off(args.health_probe_bind_address),
+        metrics: args.metrics.config(),
+        set_verbosity,
     };
     Ok(davit_operator::run(config, shutdown).await?)
 }
@@ -143,18 +147,34 @@ fn own_executable() -> Result<PathBuf> {
     Ok(if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? })
 }
 
-fn select(names: Option<&str>) -> Result<Vec<(&'static str, &'static [u8])>> {
-    let all = davit_bundle::PLUGINS.iter().copied();
+fn select(names: Option<&str>) -> Result<Vec<Bundled>> {
+    let all = davit_bundle::PLUGINS.iter().map(|(name, _)| *name);
     let names: Vec<_> = match names {
-        None => return Ok(all.collect()),
-        Some("none") => return Ok(Vec::new()),
+        None => all.clone().filter(|name| !davit_bundle::OFF_BY_DEFAULT.contains(name)).collect(),
+        Some("none") => Vec::new(),
         Some(names) => names.split(',').map(str::trim).collect(),
     };
     if let Some(unknown) = names.iter().find(|name| davit_bundle::component(name).is_none()) {
-        let known: Vec<_> = all.map(|(name, _)| name).collect();
-        bail!("--plugins: {unknown:?} is not bundled; choose from {}, or none", known.join(", "));
+        bail!("--plugins: {unknown:?} is not bundled; choose from {}, or none", all.collect::<Vec<_>>().join(", "));
     }
-    Ok(all.filter(|(name, _)| names.contains(name)).collect())
+    let chosen = davit_bundle::PLUGINS.iter().copied().filter(|(name, _)| names.contains(name));
+    let is_essential = |name| names.len() == 1 || davit_bundle::ESSENTIAL.contains(&name);
+    Ok(chosen.map(|(name, component)| Bundled { name, component, is_essential: is_essential(name) }).collect())
+}
+
+fn unless_off(address: String) -> Option<String> {
+    Some(address).filter(|address| !matches!(address.as_str(), "0" | ""))
+}
+
+impl Metrics {
+    fn config(self) -> Option<MetricsConfig> {
+        let folder = self.metrics_cert_path.filter(|path| !path.is_empty()).map(PathBuf::from);
+        let files = folder.map(|folder| CertificateFiles {
+            certificate: folder.join(self.metrics_cert_name),
+            key: folder.join(self.metrics_cert_key),
+        });
+        Some(MetricsConfig { address: unless_off(self.metrics_bind_address)?, is_secure: self.metrics_secure, files })
+    }
 }
 
 impl Webhook {
@@ -171,6 +191,9 @@ impl Webhook {
             );
             return None;
         }
-        Some(WebhookConfig { address: format!("{}:{}", self.webhook_host, self.webhook_port), certificate, key })
+        Some(WebhookConfig {
+            address: format!("{}:{}", self.webhook_host, self.webhook_port),
+            files: CertificateFiles { certificate, key },
+        })
     }
 }

@@ -121,7 +121,7 @@ impl Hardware {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    logging::init(if args.quiet { LevelFilter::WARN } else { LevelFilter::INFO }, logging::Format::Console);
+    logging::to_console(if args.quiet { LevelFilter::WARN } else { LevelFilter::INFO });
     let interrupted = davit_tools::signals::interrupted()?;
     let fleet = args.hardware.start(args.bmcs, args.listen, args.registry_url).await?;
     if let Some(file) = args.manifests {

@@ -19,6 +19,7 @@ use crate::{Process, Scratch};
 /// A socket in the private folder, since etcd has no authentication. etcd insists on a port.
 const ETCD: &str = "unix://etcd:0";
 const ETCD_PEER: &str = "unix://etcd-peer:0";
+const API_SERVER: &str = "kube-apiserver";
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Real etcd and kube-apiserver, until this is dropped.
@@ -26,6 +27,7 @@ pub struct ControlPlane {
     // Dropped in this order: the processes, then their folder.
     processes: Vec<(&'static str, Process)>,
     folder: Scratch,
+    port: u16,
 }
 
 /// The definitions in `crds/metal`.
@@ -68,9 +70,8 @@ fn find(program: &str) -> Result<PathBuf> {
 
 impl ControlPlane {
     pub async fn start() -> Result<Self> {
-        let mut plane = Self { processes: Vec::new(), folder: Scratch::new()? };
-        let port = free_port()?;
-        plane.write_credentials(port)?;
+        let mut plane = Self { processes: Vec::new(), folder: Scratch::new()?, port: free_port()? };
+        plane.write_credentials()?;
         plane.spawn(
             "etcd",
             &[
@@ -81,11 +82,17 @@ impl ControlPlane {
                 &format!("--listen-peer-urls={ETCD_PEER}"),
             ],
         )?;
-        plane.spawn(
-            "kube-apiserver",
+        plane.start_api_server().await?;
+        Ok(plane)
+    }
+
+    /// It remembers no earlier versions of objects, so a watch cannot resume from before this.
+    pub async fn start_api_server(&mut self) -> Result<()> {
+        self.spawn(
+            API_SERVER,
             &[
                 &format!("--etcd-servers={ETCD}"),
-                &format!("--secure-port={port}"),
+                &format!("--secure-port={}", self.port),
                 "--bind-address=127.0.0.1",
                 "--advertise-address=127.0.0.1",
                 "--endpoint-reconciler-type=none",
@@ -96,13 +103,17 @@ impl ControlPlane {
                 "--service-account-issuer=https://kubernetes.default.svc",
                 "--service-account-key-file=server.crt",
                 "--service-account-signing-key-file=server.key",
-                "--service-cluster-ip-range=10.96.0.0/16",
+                "--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112",
                 "--disable-admission-plugins=ServiceAccount",
             ],
         )?;
-        plane.await_path("/readyz", |_| true).await?;
-        plane.await_path("/api/v1/namespaces/default", |_| true).await?;
-        Ok(plane)
+        self.await_path("/readyz", |_| true).await?;
+        self.await_path("/api/v1/namespaces/default", |_| true).await
+    }
+
+    /// Kills it, which drops every watch.
+    pub fn stop_api_server(&mut self) {
+        self.processes.retain(|(name, _)| *name != API_SERVER);
     }
 
     /// Start it after installing CRDs, or it takes half a minute to notice them.
@@ -168,12 +179,12 @@ impl ControlPlane {
         Ok(())
     }
 
-    fn write_credentials(&self, port: u16) -> Result<()> {
+    fn write_credentials(&self) -> Result<()> {
         let certified = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
         let mut token = [0; 16];
         getrandom::fill(&mut token)?;
         let token = hex::encode(token);
-        let cluster = json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority-data": BASE64_STANDARD.encode(certified.cert.pem())});
+        let cluster = json!({"server": format!("https://127.0.0.1:{}", self.port), "certificate-authority-data": BASE64_STANDARD.encode(certified.cert.pem())});
         let kubeconfig = json!({
             "apiVersion": "v1",
             "kind": "Config",

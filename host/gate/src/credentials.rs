@@ -1,6 +1,16 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
 use davit_contract::{CredentialsRef, Encoding, Error, ErrorKind, SecretField};
-use serde_json::Value;
+use serde_json::{Map, Value};
+
+/// An action's body with the login added. Call it last, so that nothing records the result.
+pub fn add_login(body: &[u8], reference: &CredentialsRef, object: Option<&[u8]>) -> Result<Bytes, Error> {
+    let (username, password) = resolve_login(reference, object)?;
+    let mut fields: Map<String, Value> = serde_json::from_slice(body)
+        .map_err(|_| ErrorKind::Invalid.because("a body that takes a login must be a JSON object"))?;
+    fields.extend([("Username".into(), username.into()), ("Password".into(), password.into())]);
+    Ok(Value::Object(fields).to_string().into())
+}
 
 /// Follows a reference into the object that it names, to the user name and the password.
 ///

@@ -7,7 +7,7 @@ use davit_contract::{
     Write,
 };
 use davit_policy::{Grant, Overstep};
-use davit_sandbox::{Answer, Fault, Level, RedfishWrite, Reply, World};
+use davit_sandbox::{Answer, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -79,6 +79,15 @@ impl<W: World> World for Gate<W> {
         self.world.live(target).await
     }
 
+    async fn list(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+        enforce(self.grant.check_list(&query.kind, query.namespace.as_deref()))?;
+        if !query.fields.is_empty() || query.offset != 0 || query.limit.is_some() {
+            return Err(Fault::Contract("a live list takes no fields, offset or limit".into()).into());
+        }
+        query.selector.validate().map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?;
+        self.world.list(query).await
+    }
+
     async fn write(&mut self, mut write: Write) -> Answer<Bytes> {
         write.change.verbs().iter().try_for_each(|verb| enforce(self.grant.check(*verb, &write.target)))?;
         if let Change::Create(document) | Change::Patch(document, PatchOptions { apply_as: Some(_), .. }) =
@@ -101,6 +110,14 @@ impl<W: World> World for Gate<W> {
 
     async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> Answer<Reply> {
         self.check_redfish(bmc, write.method, &write.path)?;
+        if let Some(login) = &write.options.login {
+            enforce(self.grant.check(Verb::Use, &login.object))?;
+            // Anywhere else it could be stored, and then read back.
+            if write.method != Method::Post || !write.path.split('?').next().is_some_and(|it| it.contains("/Actions/"))
+            {
+                return Err(Fault::Contract("only the body of an action can take a login".into()).into());
+            }
+        }
         self.world.redfish_write(bmc, write).await
     }
 
@@ -128,6 +145,19 @@ impl<W: World> World for Gate<W> {
             return Err(Fault::Contract(format!("it woke a key of more than {MAX_NAME_BYTES} bytes")));
         }
         self.world.wake(key)
+    }
+
+    fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault> {
+        enforce(self.grant.check_verbosity())?;
+        self.world.set_verbosity(level)
+    }
+
+    fn set_version(&mut self, operand: String, version: Option<String>) -> Result<(), Fault> {
+        self.world.set_version(operand, version)
+    }
+
+    fn versions(&mut self) -> Vec<OperandVersion> {
+        self.world.versions()
     }
 }
 

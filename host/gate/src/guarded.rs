@@ -1,10 +1,11 @@
 use std::sync::Arc;
 
-use davit_contract::{Listener, Manifest, ManifestError, ObjectRef, SettingError, Settings, Verdict};
+use davit_cluster::Notice;
+use davit_contract::{Listener, Manifest, ManifestError, ObjectRef, SettingError, Settings, Verdict, dns};
 use davit_policy::{Grant, Overstep};
-use davit_sandbox::{Cause, Fault, HttpRequest, HttpResponse, Outcome, Plugin, World};
+use davit_sandbox::{Answer, Cause, Fault, HttpRequest, HttpResponse, Outcome, Plugin, World};
 
-use crate::gate::Gate;
+use crate::{gate::Gate, schedule::wire_event};
 
 /// A plugin with its settings and its grant, ready to be called.
 pub struct Guarded {
@@ -12,6 +13,7 @@ pub struct Guarded {
     settings: Settings,
     manifest: Arc<Manifest>,
     grant: Arc<Grant>,
+    caches_only: Arc<Grant>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +38,13 @@ impl Guarded {
         }
         let manifest = plugin.manifest().clone().expand(&settings)?;
         let grant = Grant::requested_by(&manifest)?;
-        Ok(Self { plugin, settings, manifest: Arc::new(manifest), grant: Arc::new(grant) })
+        Ok(Self {
+            plugin,
+            settings,
+            manifest: Arc::new(manifest),
+            caches_only: Arc::new(grant.caches_only()),
+            grant: Arc::new(grant),
+        })
     }
 
     pub fn plugin(&self) -> &Plugin {
@@ -66,7 +74,22 @@ impl Guarded {
     }
 
     pub async fn review(&self, world: impl World + 'static, request: Vec<u8>) -> Result<Verdict, Fault> {
-        self.plugin.review(self.gate(world, self.grant.for_admission().into()), request).await
+        self.plugin.review(self.gate(world, self.caches_only.clone()), request).await
+    }
+
+    pub async fn notify(&self, world: impl World + 'static, informer: &str, notice: Notice) -> Result<Outcome, Fault> {
+        self.plugin.notify(self.gate(world, self.grant.clone()), informer, wire_event(notice)).await
+    }
+
+    pub async fn answer(&self, world: impl World + 'static, question: &dns::Question) -> Answer<dns::Answer> {
+        self.plugin.answer(self.gate(world, self.caches_only.clone()), question).await
+    }
+
+    /// The keys to wake when a version is set, other than the one that set it.
+    pub fn followers_of_versions(&self, plugin: &str, setter: Option<&ObjectRef>) -> impl Iterator<Item = ObjectRef> {
+        let controllers = self.manifest.controllers.iter();
+        let keys = controllers.filter_map(|controller| Some(controller.kind.named(controller.on_versions.as_ref()?)));
+        keys.filter(move |key| self.manifest.name != plugin || setter != Some(key))
     }
 
     fn gate(&self, world: impl World + 'static, grant: Arc<Grant>) -> Box<dyn World> {

@@ -7,7 +7,9 @@ mod credentials;
 mod gate;
 mod guarded;
 mod schedule;
+mod versions;
 
-pub use credentials::resolve_login;
+pub use credentials::{add_login, resolve_login};
 pub use guarded::{Guarded, SetupError};
 pub use schedule::{next_after, wire_cause};
+pub use versions::Versions;

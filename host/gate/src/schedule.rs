@@ -1,13 +1,21 @@
 //! Between the work queue and the contract.
 
-use davit_cluster::{Cause, Next};
-use davit_sandbox::{Fault, Outcome};
+use davit_cluster::{Cause, Next, Notice};
+use davit_sandbox::{Deletion, Fault, InformerEvent, Outcome, Update};
 
 pub fn wire_cause(cause: Cause) -> davit_sandbox::Cause {
     match cause {
         Cause::Start => davit_sandbox::Cause::Start,
         Cause::Timer => davit_sandbox::Cause::Timer,
         Cause::Change => davit_sandbox::Cause::Change,
+    }
+}
+
+pub fn wire_event(notice: Notice) -> InformerEvent {
+    match notice {
+        Notice::Added(new) => InformerEvent::Added(new.into()),
+        Notice::Updated { old, new } => InformerEvent::Updated(Update { old: old.into(), new: new.into() }),
+        Notice::Deleted { last, may_be_stale } => InformerEvent::Deleted(Deletion { last: last.into(), may_be_stale }),
     }
 }
 

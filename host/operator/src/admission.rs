@@ -1,18 +1,15 @@
 //! Validating webhooks: the host speaks AdmissionReview, and plugins give the verdicts.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Weak},
-};
+use std::sync::Arc;
 
 use davit_contract::{AdmissionRule, Operation, Verdict};
 use http::{Method, StatusCode};
-use parking_lot::RwLock;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use tokio::sync::Semaphore;
 
 use crate::{
+    host::Host,
     serve::{self, Refusal, Request, Response},
     version::Version,
     world::LiveWorld,
@@ -36,29 +33,14 @@ struct Subject {
     name: String,
 }
 
-/// The running version of each plugin, by name.
 pub struct Reviewers {
-    versions: RwLock<BTreeMap<String, Weak<Version>>>,
+    host: Arc<Host>,
     turns: Semaphore,
 }
 
-impl Default for Reviewers {
-    fn default() -> Self {
-        Self { versions: RwLock::default(), turns: Semaphore::new(CONCURRENT_REVIEWS) }
-    }
-}
-
 impl Reviewers {
-    pub fn set(&self, plugin: &str, version: Option<&Arc<Version>>) {
-        let mut versions = self.versions.write();
-        match version {
-            Some(version) => versions.insert(plugin.into(), Arc::downgrade(version)),
-            None => versions.remove(plugin),
-        };
-    }
-
-    pub fn is_running(&self, plugin: &str) -> bool {
-        self.versions.read().contains_key(plugin)
+    pub fn new(host: Arc<Host>) -> Self {
+        Self { host, turns: Semaphore::new(CONCURRENT_REVIEWS) }
     }
 
     /// A refusal leaves the decision to the webhook's `failurePolicy`.
@@ -101,13 +83,14 @@ impl Reviewers {
             let rule = version.guarded.manifest().admission.iter().find(|rule| rule.path() == path)?.clone();
             Some((version, rule))
         };
-        self.versions.read().values().filter_map(Weak::upgrade).filter_map(rule_of).collect()
+        self.host.roster.running().into_iter().filter_map(rule_of).collect()
     }
 }
 
 fn status(verdict: Verdict, AdmissionRule { kind, .. }: &AdmissionRule, Subject { name, .. }: &Subject) -> Value {
     match verdict {
         Verdict::Allow => json!({"code": 200}),
+        Verdict::BadRequest { message } => json!({"code": 400, "reason": "BadRequest", "message": message}),
         Verdict::Forbid { message } => json!({"code": 403, "reason": "Forbidden", "message": message}),
         Verdict::Invalid { field, reason, message } => json!({
             "code": 422,

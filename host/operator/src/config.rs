@@ -7,8 +7,8 @@ const MAX_SETTING_FILE_BYTES: u64 = 1 << 20;
 
 pub struct Config {
     pub client: kube::Client,
-    /// The names and components of the bundled plugins that are on.
-    pub bundled: Vec<(&'static str, &'static [u8])>,
+    /// Those that are on.
+    pub bundled: Vec<Bundled>,
     pub plugin_dir: Option<PathBuf>,
     pub settings: SettingValues,
     pub compiler: Compiler,
@@ -17,6 +17,17 @@ pub struct Config {
     pub webhook: Option<WebhookConfig>,
     /// Where to serve `/healthz` and `/readyz`.
     pub health_address: Option<String>,
+    pub metrics: Option<MetricsConfig>,
+    /// Takes a level on klog's scale.
+    pub set_verbosity: Box<dyn Fn(u8) + Send + Sync>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Bundled {
+    pub name: &'static str,
+    pub component: &'static [u8],
+    /// If it can never run, the operator ends.
+    pub is_essential: bool,
 }
 
 pub struct LeaseConfig {
@@ -26,6 +37,19 @@ pub struct LeaseConfig {
 
 pub struct WebhookConfig {
     pub address: String,
+    pub files: CertificateFiles,
+}
+
+pub struct MetricsConfig {
+    pub address: String,
+    /// Over TLS, and only to those whom Kubernetes allows.
+    pub is_secure: bool,
+    /// Without them, the certificate is self-signed.
+    pub files: Option<CertificateFiles>,
+}
+
+#[derive(Debug)]
+pub struct CertificateFiles {
     pub certificate: PathBuf,
     pub key: PathBuf,
 }

@@ -2,12 +2,12 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Weak},
-    time::Instant,
+    sync::Arc,
+    time::{Duration, Instant},
 };
 
-use davit_cluster::{Cause, Key, Queue, Subscription, keys_for};
-use davit_contract::{Controller, ErrorKind, Kind, ObjectRef};
+use davit_cluster::{Cause, Key, Queue, Subscription, first_keys, keys_for};
+use davit_contract::{Controller, ErrorKind, ObjectRef};
 use davit_gate::{next_after, wire_cause};
 use davit_sandbox::{Fault, Outcome};
 use parking_lot::Mutex;
@@ -61,23 +61,6 @@ impl Lane {
     }
 }
 
-/// A lane lasts while a version or a call uses it, even across removing and adding the plugin.
-#[derive(Default)]
-pub struct Lanes(Mutex<HashMap<[String; 3], Weak<Lane>>>);
-
-impl Lanes {
-    pub fn get(&self, plugin: &str, kind: &Kind) -> Arc<Lane> {
-        let mut lanes = self.0.lock();
-        lanes.retain(|_, lane| lane.strong_count() > 0);
-        let entry = lanes.entry([plugin, kind.group(), &kind.kind].map(str::to_owned)).or_default();
-        entry.upgrade().unwrap_or_else(|| {
-            let lane = Arc::default();
-            *entry = Arc::downgrade(&lane);
-            lane
-        })
-    }
-}
-
 /// Feeds the controller's lane from its triggers.
 pub fn subscribe(version: &Arc<Version>, controller: &Controller, namespaced: bool) -> Vec<Subscription> {
     let subscribe_one = |trigger: &davit_contract::Trigger| {
@@ -93,44 +76,55 @@ pub fn subscribe(version: &Arc<Version>, controller: &Controller, namespaced: bo
 /// Starts the controller's calls, until it is aborted. Calls that have started run to their end.
 pub async fn dispatch(version: Arc<Version>, controller: Controller) {
     let (kind, lane) = (&controller.kind, &version.lanes[&controller.kind]);
-    let asked =
-        controller.concurrency_setting.and_then(|name| version.guarded.settings().get(&name).and_then(Value::as_u64));
-    let limit = asked.map_or(MAX_CONCURRENT_CALLS, |asked| (asked as usize).clamp(1, MAX_CONCURRENT_CALLS));
-    version.host.leadership.acquired().await;
-    version.synced().await;
+    let asked = controller
+        .concurrency_setting
+        .as_ref()
+        .and_then(|name| version.guarded.settings().get(name).and_then(Value::as_u64));
+    let most = if controller.serial { 1 } else { MAX_CONCURRENT_CALLS };
+    let limit = asked.map_or(most, |asked| (asked as usize).clamp(1, most));
+    version.may_start().await;
     lane.queue.lock().forgive();
-    let existing = version.caches[kind].store().keys();
+    let existing = first_keys(&controller, &version.caches[kind].store());
     lane.push(existing, Cause::Start);
     loop {
         let (next, deadline) = {
             let mut queue = lane.queue.lock();
             (queue.pop(Instant::now(), limit), queue.next_deadline())
         };
-        match (next, deadline) {
-            (Some((key, cause)), _) => {
+        match next {
+            Some((key, cause)) => {
                 version.host.calls.spawn(call(version.clone(), key.of_kind(kind), cause));
                 // One call a turn, so that controllers with a backlog alternate with the others.
                 tokio::task::yield_now().await;
             }
-            (None, Some(deadline)) => drop(tokio::time::timeout_at(deadline.into(), lane.stirred.notified()).await),
-            (None, None) => lane.stirred.notified().await,
+            None => rest(&lane.stirred, deadline).await,
         }
     }
 }
 
-async fn call(version: Arc<Version>, object: ObjectRef, cause: Cause) {
-    let result = version
-        .guarded
-        .reconcile(LiveWorld::for_key(version.clone(), object.clone()), object.clone(), wire_cause(cause))
-        .await;
-    let lane = &version.lanes[&object.kind];
-    let retry_in =
-        lane.queue.lock().finish(&Key::from(&object), next_after(&result), Instant::now()).map(tracing::field::debug);
-    lane.stirred.notify_one();
+/// Until something is queued or falls due.
+pub async fn rest(stirred: &Notify, deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => drop(tokio::time::timeout_at(deadline.into(), stirred.notified()).await),
+        None => stirred.notified().await,
+    }
+}
 
-    let plugin = version.name();
+async fn call(version: Arc<Version>, object: ObjectRef, cause: Cause) {
+    let world = LiveWorld::for_key(version.clone(), object.clone());
+    let result = version.guarded.reconcile(world, object.clone(), wire_cause(cause)).await;
+    let lane = &version.lanes[&object.kind];
+    let retry_in = lane.queue.lock().finish(&Key::from(&object), next_after(&result), Instant::now());
+    lane.stirred.notify_one();
+    version.host.metrics.count_reconcile(version.name(), &result);
+    report(&version, &object, result, retry_in);
+}
+
+/// Logs how a call ended.
+pub fn report(version: &Version, object: &ObjectRef, result: Result<Outcome, Fault>, retry_in: Option<Duration>) {
+    let (plugin, retry_in) = (version.name(), retry_in.map(tracing::field::debug));
     match result {
-        Ok(Outcome::Done | Outcome::AgainAfter(_)) => tracing::debug!(plugin, %object, ?cause, "reconciled"),
+        Ok(Outcome::Done | Outcome::AgainAfter(_)) => tracing::debug!(plugin, %object, "reconciled"),
         Ok(Outcome::Transient(error)) if error.kind == ErrorKind::Conflict => {
             tracing::debug!(plugin, %object, %error, "conflict")
         }

@@ -3,16 +3,22 @@
 mod admission;
 mod config;
 mod dispatch;
+mod dns;
 mod host;
+mod inform;
 mod listener;
+mod metrics;
 mod plugin_dir;
+mod plugins;
 mod redfish;
+mod roster;
 mod run;
 mod serve;
+mod shared;
 mod supervisor;
 mod tls;
 mod version;
 mod world;
 
-pub use config::{Config, LeaseConfig, SettingValues, WebhookConfig};
+pub use config::{Bundled, CertificateFiles, Config, LeaseConfig, MetricsConfig, SettingValues, WebhookConfig};
 pub use run::{RunError, run};

@@ -1,23 +1,16 @@
 //! The HTTP listeners that plugins declare.
 
-use std::{
-    collections::HashMap,
-    io,
-    sync::{Arc, Weak},
-    time::Duration,
-};
+use std::{io, sync::Arc, time::Duration};
 
 use davit_contract::Listener;
 use davit_sandbox::{Fault, HttpRequest, HttpResponse};
 use http::StatusCode;
 use parking_lot::RwLock;
-use tokio::{
-    sync::{Mutex, Semaphore},
-    time::timeout,
-};
+use tokio::{sync::Semaphore, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
+    host::Host,
     serve::{self, Refusal, Request, Response},
     version::Version,
     world::LiveWorld,
@@ -42,17 +35,11 @@ impl Socket {
     pub fn route_to(&self, version: Arc<Version>, listener: Listener) {
         *self.route.to.write() = Some((version, listener));
     }
-}
 
-/// By plugin and address.
-#[derive(Default)]
-pub struct Sockets(Mutex<HashMap<[String; 2], Weak<Socket>>>);
-
-impl Sockets {
-    pub async fn bind(&self, plugin: &str, address: &str) -> io::Result<Arc<Socket>> {
-        let mut sockets = self.0.lock().await;
-        let entry = sockets.entry([plugin, address].map(str::to_owned)).or_default();
-        if let Some(socket) = entry.upgrade() {
+    /// Takes over the plugin's socket at that address, if it has one.
+    pub async fn bind(host: &Host, plugin: &str, address: &str) -> io::Result<Arc<Self>> {
+        let key = [plugin, address].map(str::to_owned);
+        if let Some(socket) = host.sockets.get(&key) {
             return Ok(socket);
         }
         let listener = serve::bind(address).await?;
@@ -63,9 +50,7 @@ impl Sockets {
             let route = served.clone();
             async move { route.answer(request).await.unwrap_or_else(Into::into) }
         });
-        let socket = Arc::new(Socket { route, _server: server });
-        *entry = Arc::downgrade(&socket);
-        Ok(socket)
+        Ok(host.sockets.insert(key, Self { route, _server: server }))
     }
 }
 

@@ -1,24 +1,17 @@
 //! Starts the operator's parts, and stops them in order.
 
-use std::{collections::HashMap, future::pending, io, path::PathBuf, sync::Arc, time::Duration};
+use std::{future::pending, io, path::PathBuf, sync::Arc, time::Duration};
 
 use davit_cluster::{Cluster, Election, Leadership};
 use davit_redfish::Transport;
 use davit_sandbox::{LoadError, Sandbox};
 use http::StatusCode;
-use tokio::{sync::watch, task::JoinSet, time::timeout};
-use tokio_util::{
-    sync::CancellationToken,
-    task::{AbortOnDropHandle, TaskTracker},
-};
+use tokio::{net::TcpListener, time::timeout};
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::{
-    Config, WebhookConfig,
-    host::Host,
-    plugin_dir::{PluginDir, PluginFile},
-    serve,
-    supervisor::{Rejection, Supervisor},
-    tls,
+    Config, MetricsConfig, WebhookConfig, admission::Reviewers, host::Host, metrics, plugin_dir::PluginDir,
+    plugins::Plugins, roster::Obstacle, serve, supervisor::Rejection, tls,
 };
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(8);
@@ -30,7 +23,7 @@ pub enum RunError {
     PluginDir(PathBuf, io::Error),
     #[error("cannot listen on {0}: {1}")]
     Listen(String, io::Error),
-    #[error("cannot load the webhook certificate: {0}")]
+    #[error("cannot load a certificate: {0}")]
     Certificate(Box<dyn std::error::Error + Send + Sync>),
     #[error(transparent)]
     Redfish(#[from] davit_redfish::ConfigError),
@@ -57,7 +50,13 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         settings: config.settings,
         lanes: Default::default(),
         sockets: Default::default(),
-        reviewers: Default::default(),
+        roster: Default::default(),
+        inboxes: Default::default(),
+        dns_servers: Default::default(),
+        operands: Default::default(),
+        metrics: Default::default(),
+        verbosity: Default::default(),
+        set_verbosity: config.set_verbosity,
         calls: TaskTracker::new(),
     });
     let mut servers = Vec::new();
@@ -65,10 +64,15 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         servers.push(serve_webhooks(host.clone(), webhook).await?);
     }
     if let Some(address) = config.health_address {
-        servers
-            .push(serve_health(host.clone(), address, config.bundled.iter().map(|(name, _)| *name).collect()).await?);
+        servers.push(
+            serve_health(host.clone(), address, config.bundled.iter().map(|plugin| plugin.name).collect()).await?,
+        );
     }
-    let mut plugins = Plugins::start(host.clone(), config.bundled.into_iter().collect(), plugin_dir);
+    if let Some(metrics) = config.metrics {
+        servers.push(serve_metrics(host.clone(), metrics).await?);
+    }
+    let bundled = config.bundled.into_iter().map(|plugin| (plugin.name, plugin)).collect();
+    let mut plugins = Plugins::start(host.clone(), bundled, plugin_dir);
     tracing::info!("operator started");
 
     let serve_then_drain = async {
@@ -107,76 +111,25 @@ fn identity() -> String {
     format!("{}_{random:016x}", std::env::var("HOSTNAME").unwrap_or_else(|_| "davit".into()))
 }
 
-/// A supervisor for each plugin name that is bundled or has been seen in the directory.
-struct Plugins {
-    host: Arc<Host>,
-    bundled: HashMap<&'static str, &'static [u8]>,
-    directory: Option<PluginDir>,
-    files: HashMap<String, watch::Sender<Option<PluginFile>>>,
-    supervisors: JoinSet<Result<(), (String, Rejection)>>,
-    stop: CancellationToken,
-}
-
-impl Plugins {
-    fn start(host: Arc<Host>, bundled: HashMap<&'static str, &'static [u8]>, directory: Option<PluginDir>) -> Self {
-        let mut initial: HashMap<_, _> = bundled.keys().map(|name| (name.to_string(), None)).collect();
-        initial.extend(
-            directory.iter().flat_map(|directory| directory.settled.clone()).map(|(name, file)| (name, Some(file))),
-        );
-        let mut plugins = Self {
-            host,
-            bundled,
-            directory,
-            files: HashMap::new(),
-            supervisors: JoinSet::new(),
-            stop: CancellationToken::new(),
-        };
-        initial.into_iter().for_each(|(name, file)| plugins.offer(name, file));
-        plugins
-    }
-
-    fn offer(&mut self, name: String, file: Option<PluginFile>) {
-        if let Some(files) = self.files.get(&name) {
-            files.send_replace(file);
-            return;
-        }
-        let (sender, files) = watch::channel(file);
-        let supervisor = Supervisor::new(self.host.clone(), name.clone(), self.bundled.get(&*name).copied());
-        self.supervisors.spawn(supervisor.run(files, self.stop.clone()));
-        self.files.insert(name, sender);
-    }
-
-    async fn follow(&mut self) -> RunError {
-        loop {
-            let change = async {
-                match &mut self.directory {
-                    Some(directory) => directory.next_change().await,
-                    None => pending().await,
-                }
-            };
-            tokio::select! {
-                (name, file) = change => self.offer(name, file),
-                Some(ended) = self.supervisors.join_next() => {
-                    if let Err((name, rejection)) = ended.expect("a supervisor does not panic") {
-                        return RunError::Bundled(name, Box::new(rejection));
-                    }
-                }
-            }
-        }
-    }
-
-    async fn stop(&mut self) {
-        self.stop.cancel();
-        while self.supervisors.join_next().await.is_some() {}
-    }
+async fn bind(address: String) -> Result<TcpListener, RunError> {
+    serve::bind(&address).await.map_err(|cause| RunError::Listen(address, cause))
 }
 
 async fn serve_webhooks(host: Arc<Host>, config: WebhookConfig) -> Result<AbortOnDropHandle<()>, RunError> {
-    let tls = tls::acceptor(config.certificate, config.key).map_err(RunError::Certificate)?;
-    let listener = serve::bind(&config.address).await.map_err(|cause| RunError::Listen(config.address, cause))?;
-    Ok(serve::serve(listener, Some(tls), move |request| {
-        let host = host.clone();
-        async move { host.reviewers.answer(request).await.unwrap_or_else(Into::into) }
+    let tls = tls::acceptor(Some(config.files)).map_err(RunError::Certificate)?;
+    let reviewers = Arc::new(Reviewers::new(host));
+    Ok(serve::serve(bind(config.address).await?, Some(tls), move |request| {
+        let reviewers = reviewers.clone();
+        async move { reviewers.answer(request).await.unwrap_or_else(Into::into) }
+    }))
+}
+
+async fn serve_metrics(host: Arc<Host>, config: MetricsConfig) -> Result<AbortOnDropHandle<()>, RunError> {
+    let MetricsConfig { address, is_secure, files } = config;
+    let tls = is_secure.then(|| tls::acceptor(files)).transpose().map_err(RunError::Certificate)?;
+    Ok(serve::serve(bind(address).await?, tls, move |request| {
+        let answer = metrics::answer(host.clone(), request, is_secure);
+        async { answer.await.unwrap_or_else(Into::into) }
     }))
 }
 
@@ -186,14 +139,15 @@ async fn serve_health(
     address: String,
     needed: Vec<&'static str>,
 ) -> Result<AbortOnDropHandle<()>, RunError> {
-    let listener = serve::bind(&address).await.map_err(|cause| RunError::Listen(address, cause))?;
-    Ok(serve::serve(listener, None, move |request| {
-        let missing: Vec<_> = needed.iter().copied().filter(|name| !host.reviewers.is_running(name)).collect();
+    Ok(serve::serve(bind(address).await?, None, move |request| {
+        let obstacles: Vec<_> = needed.iter().filter_map(|name| Some((name, host.roster.obstacle(name)?))).collect();
+        let is_ready = obstacles.iter().all(|(_, obstacle)| matches!(obstacle, Obstacle::KindNotServed(_)));
+        let lines: String =
+            obstacles.iter().map(|(name, obstacle)| format!("\n{name} waits: {}", obstacle.reason())).collect();
         std::future::ready(match request.uri().path() {
-            "/readyz" if !missing.is_empty() => {
-                serve::text(StatusCode::SERVICE_UNAVAILABLE, &format!("not running: {}", missing.join(", ")))
-            }
-            "/healthz" | "/readyz" => serve::text(StatusCode::OK, "ok"),
+            "/healthz" => serve::text(StatusCode::OK, "ok"),
+            "/readyz" if is_ready => serve::text(StatusCode::OK, &format!("ok{lines}")),
+            "/readyz" => serve::text(StatusCode::SERVICE_UNAVAILABLE, &format!("not ready{lines}")),
             _ => serve::text(StatusCode::NOT_FOUND, "try /healthz or /readyz"),
         })
     }))

@@ -12,28 +12,38 @@ use rustls::{
 };
 use tokio_rustls::TlsAcceptor;
 
+use crate::CertificateFiles;
+
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Looks at the files on every handshake, which is rare enough: clients keep their connections.
 #[derive(Debug)]
 struct Certificate {
-    files: [PathBuf; 2],
+    files: Option<CertificateFiles>,
     provider: Arc<CryptoProvider>,
     current: Mutex<Arc<CertifiedKey>>,
 }
 
-pub fn acceptor(certificate: PathBuf, key: PathBuf) -> Result<TlsAcceptor, Cause> {
+/// Without files, it signs a certificate itself.
+pub fn acceptor(files: Option<CertificateFiles>) -> Result<TlsAcceptor, Cause> {
     #[expect(deprecated, reason = "the project uses ring, which lacks post-quantum key exchange")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let builder = ServerConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth();
-    let files = [certificate, key];
-    let current = Mutex::new(load(&files, &provider)?);
+    let current = Mutex::new(files.as_ref().map_or_else(|| self_signed(&provider), |files| load(files, &provider))?);
     Ok(Arc::new(builder.with_cert_resolver(Arc::new(Certificate { files, provider, current }))).into())
 }
 
-fn load([certificate, key]: &[PathBuf; 2], provider: &CryptoProvider) -> Result<Arc<CertifiedKey>, Cause> {
+fn self_signed(provider: &CryptoProvider) -> Result<Arc<CertifiedKey>, Cause> {
+    let issued = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
+    Ok(Arc::new(CertifiedKey::from_der(vec![issued.cert.der().clone()], issued.signing_key.into(), provider)?))
+}
+
+fn load(
+    CertificateFiles { certificate, key }: &CertificateFiles,
+    provider: &CryptoProvider,
+) -> Result<Arc<CertifiedKey>, Cause> {
     let read = |file: &PathBuf| fs::read(file).map_err(|cause| format!("{}: {cause}", file.display()));
     let chain = CertificateDer::pem_slice_iter(&read(certificate)?).collect::<Result<Vec<_>, _>>();
     let chain = chain
@@ -48,10 +58,11 @@ fn load([certificate, key]: &[PathBuf; 2], provider: &CryptoProvider) -> Result<
 impl ResolvesServerCert for Certificate {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         let mut current = self.current.lock();
-        match load(&self.files, &self.provider) {
-            Ok(loaded) => *current = loaded,
+        match self.files.as_ref().map(|files| load(files, &self.provider)) {
+            None => {}
+            Some(Ok(loaded)) => *current = loaded,
             // The two files are not replaced at the same instant.
-            Err(error) => tracing::warn!(%error, "keeping the previous certificate"),
+            Some(Err(error)) => tracing::warn!(%error, "keeping the previous certificate"),
         }
         Some(current.clone())
     }

@@ -10,7 +10,7 @@ use davit_gate::Guarded;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use crate::{dispatch::Lane, host::Host};
+use crate::{dispatch::Lane, host::Host, roster::Obstacle};
 
 /// Each plugin has its own allowance, so a busy one cannot crowd the others off the API server.
 const CONCURRENT_API_REQUESTS: usize = 32;
@@ -33,7 +33,10 @@ impl Version {
         let manifest = guarded.manifest();
         let caches = manifest.watches.iter().map(|watch| (watch.kind.clone(), host.cluster.watch(watch))).collect();
         let kinds = manifest.controllers.iter().map(|controller| &controller.kind);
-        let lanes = kinds.map(|kind| (kind.clone(), host.lanes.get(&manifest.name, kind))).collect();
+        let lane = |kind: &Kind| {
+            host.lanes.get_or_insert_with([&manifest.name, kind.group(), &kind.kind].map(str::to_owned), Lane::default)
+        };
+        let lanes = kinds.map(|kind| (kind.clone(), lane(kind))).collect();
         let (api_turns, logged) = (Semaphore::new(CONCURRENT_API_REQUESTS), Mutex::new((Instant::now(), 0)));
         Self { host, guarded, caches, lanes, api_turns, logged }
     }
@@ -46,10 +49,16 @@ impl Version {
     pub async fn synced(&self) -> HashMap<Kind, bool> {
         let mut scopes = HashMap::new();
         for watch in &self.guarded.manifest().watches {
-            let on_obstacle = |reason: &str| tracing::warn!(plugin = self.name(), reason, "plugin waiting");
+            let on_obstacle = |reason: &str| self.host.report_waiting(self.name(), &Obstacle::Other(reason.into()));
             scopes.insert(watch.kind.clone(), self.caches[&watch.kind].synced(on_obstacle).await);
         }
         scopes
+    }
+
+    /// Waits for the Lease, and then for the caches to catch up with the previous leader's work.
+    pub async fn may_start(&self) {
+        self.host.leadership.acquired().await;
+        self.synced().await;
     }
 
     /// The sandbox bounds the lines of one call. This bounds those of many short calls.

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use davit_cluster::{Cause, Key, Watched};
 use davit_contract::{BmcTarget, Error, ErrorKind, Kind, ObjectRef, Poll, Query, ReadOptions, Settings, Write};
 use davit_redfish::{Bmc, Credentials, Subscription, Target};
-use davit_sandbox::{Answer, Fault, Level, RedfishWrite, Reply, World};
+use davit_sandbox::{Answer, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
 use jiff::Timestamp;
 
 use crate::{redfish, version::Version};
@@ -21,19 +21,29 @@ pub type Polls = HashMap<(String, String), Subscription>;
 
 pub struct LiveWorld {
     version: Arc<Version>,
-    /// Absent for a listener's request or an admission review, which any replica answers.
+    /// What is being reconciled, if anything is.
     key: Option<ObjectRef>,
+    /// Any replica answers a request, be it HTTP, admission or DNS.
+    needs_lease: bool,
     bmcs: Vec<(BmcTarget, Bmc)>,
     polls: Polls,
 }
 
 impl LiveWorld {
     pub fn for_key(version: Arc<Version>, key: ObjectRef) -> Self {
-        Self { version, key: Some(key), bmcs: Vec::new(), polls: Polls::new() }
+        Self::new(version, Some(key), true)
+    }
+
+    pub fn for_event(version: Arc<Version>) -> Self {
+        Self::new(version, None, true)
     }
 
     pub fn for_request(version: Arc<Version>) -> Self {
-        Self { version, key: None, bmcs: Vec::new(), polls: Polls::new() }
+        Self::new(version, None, false)
+    }
+
+    fn new(version: Arc<Version>, key: Option<ObjectRef>, needs_lease: bool) -> Self {
+        Self { version, key, needs_lease, bmcs: Vec::new(), polls: Polls::new() }
     }
 
     fn cache(&self, kind: &Kind) -> &Watched {
@@ -41,7 +51,7 @@ impl LiveWorld {
     }
 
     fn may_act(&self) -> bool {
-        self.key.is_none() || self.version.host.leadership.holds()
+        !self.needs_lease || self.version.host.leadership.holds()
     }
 
     async fn open(&mut self, target: &BmcTarget) -> Result<Bmc, Error> {
@@ -119,6 +129,11 @@ impl World for LiveWorld {
         Ok(self.get(target).await?)
     }
 
+    async fn list(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+        let _turn = self.version.api_turns.acquire().await;
+        Ok(self.version.host.cluster.list(query).await?)
+    }
+
     async fn write(&mut self, write: Write) -> Answer<Bytes> {
         let _turn = self.version.api_turns.acquire().await;
         if !self.may_act() {
@@ -142,8 +157,11 @@ impl World for LiveWorld {
         Ok(redfish::reply(reply))
     }
 
-    async fn redfish_write(&mut self, target: &BmcTarget, write: RedfishWrite) -> Answer<Reply> {
+    async fn redfish_write(&mut self, target: &BmcTarget, mut write: RedfishWrite) -> Answer<Reply> {
         let bmc = self.open(target).await?;
+        if let Some(login) = &write.options.login {
+            write.body = davit_gate::add_login(&write.body, login, self.secret(&login.object).await?.as_deref())?;
+        }
         let leadership = &self.version.host.leadership;
         Ok(redfish::reply(bmc.send(redfish::write(write), || leadership.holds()).await.map_err(redfish::error)?))
     }
@@ -174,5 +192,29 @@ impl World for LiveWorld {
 
     fn wake(&mut self, key: ObjectRef) -> Result<(), Fault> {
         self.version.lanes[&key.kind].wake(Key::from(&key))
+    }
+
+    fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault> {
+        let mut current = self.version.host.verbosity.lock();
+        if *current != Some(level) {
+            (self.version.host.set_verbosity)(level);
+        }
+        Ok(current.replace(level))
+    }
+
+    fn set_version(&mut self, operand: String, version: Option<String>) -> Result<(), Fault> {
+        let (host, plugin) = (&self.version.host, self.version.name());
+        if host.operands.lock().set(plugin, operand, version)? {
+            for running in host.roster.running() {
+                for key in running.guarded.followers_of_versions(plugin, self.key.as_ref()) {
+                    running.lanes[&key.kind].push([Key::from(&key)], Cause::Change);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn versions(&mut self) -> Vec<OperandVersion> {
+        self.version.host.operands.lock().all()
     }
 }

@@ -8,6 +8,7 @@ pub struct Grant {
     objects: Vec<ObjectRule>,
     redfish: Vec<RedfishRule>,
     cached_only: bool,
+    sets_verbosity: bool,
 }
 
 /// An attempt at something that the grant does not list.
@@ -23,6 +24,10 @@ pub enum Overstep {
     Peek(Kind),
     #[error("it may read only its caches here, not {0} from the API server")]
     LiveRead(ObjectRef),
+    #[error("it may not list {0}")]
+    List(Kind),
+    #[error("it may not change how much the operator logs")]
+    Verbosity,
     #[error("it may not send {0} {1:?} to a BMC")]
     Redfish(Method, String),
 }
@@ -30,7 +35,12 @@ pub enum Overstep {
 impl Grant {
     /// Grants a manifest what it asks for, if its watches stay within that.
     pub fn requested_by(manifest: &Manifest) -> Result<Self, Overstep> {
-        let grant = Self { objects: manifest.objects.clone(), redfish: manifest.redfish.clone(), cached_only: false };
+        let grant = Self {
+            objects: manifest.objects.clone(),
+            redfish: manifest.redfish.clone(),
+            cached_only: false,
+            sets_verbosity: manifest.sets_verbosity,
+        };
         manifest.watches.iter().try_for_each(|watch| grant.check_watch(manifest, watch))?;
         if let Some(rule) = manifest.admission.iter().find(|rule| !grant.allows(Verb::Read, &rule.kind, None)) {
             return Err(Overstep::Admission(rule.kind.clone()));
@@ -43,9 +53,9 @@ impl Grant {
         Self { objects: self.reads().chain(listener.writes.iter().cloned()).collect(), ..Self::default() }
     }
 
-    /// For an admission review, which the API server is waiting on.
-    pub fn for_admission(&self) -> Self {
-        Self { objects: self.reads().collect(), redfish: Vec::new(), cached_only: true }
+    /// For an admission review or a DNS question, whose sender is waiting.
+    pub fn caches_only(&self) -> Self {
+        Self { objects: self.reads().collect(), cached_only: true, ..Self::default() }
     }
 
     pub fn check(&self, verb: Verb, target: &ObjectRef) -> Result<(), Overstep> {
@@ -55,6 +65,15 @@ impl Grant {
 
     pub fn check_live_read(&self, target: &ObjectRef) -> Result<(), Overstep> {
         if self.cached_only { Err(Overstep::LiveRead(target.clone())) } else { self.check(Verb::Read, target) }
+    }
+
+    pub fn check_list(&self, kind: &Kind, namespace: Option<&str>) -> Result<(), Overstep> {
+        let allowed = !self.cached_only && self.allows(Verb::Read, kind, namespace);
+        allowed.then_some(()).ok_or_else(|| Overstep::List(kind.clone()))
+    }
+
+    pub fn check_verbosity(&self) -> Result<(), Overstep> {
+        self.sets_verbosity.then_some(()).ok_or(Overstep::Verbosity)
     }
 
     /// A cache is readable whole or not at all, so neither a count nor an offset can leak.
@@ -90,14 +109,15 @@ impl Grant {
         let triggers = manifest.controllers.iter().flat_map(|controller| &controller.triggers);
         let blind = triggers
             .filter(|trigger| trigger.kind == watch.kind)
-            .all(|trigger| trigger.fields.is_empty() && matches!(trigger.keys, Keys::NamingItAt(_)));
-        if blind && watch.indexes.is_empty() { Ok(()) } else { Err(Overstep::Peek(watch.kind.clone())) }
+            .all(|trigger| trigger.fields.is_empty() && matches!(trigger.keys, Keys::NamingItAt(_) | Keys::Named(_)));
+        let is_informed = manifest.informers.iter().any(|informer| informer.kind == watch.kind);
+        if blind && !is_informed && watch.indexes.is_empty() { Ok(()) } else { Err(Overstep::Peek(watch.kind.clone())) }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use davit_contract::{AdmissionRule, Controller, Operation, Trigger};
+    use davit_contract::{AdmissionRule, Controller, Informer, Operation, Trigger};
 
     use super::*;
 
@@ -157,6 +177,9 @@ mod tests {
         {
             assert_eq!(with(trigger).unwrap_err(), Overstep::Peek(SECRET));
         }
+        let informed =
+            Manifest { watches: vec![Watch::new(SECRET)], informers: vec![Informer::new("i", SECRET)], ..manifest() };
+        assert_eq!(Grant::requested_by(&informed).unwrap_err(), Overstep::Peek(SECRET));
     }
 
     #[test]
@@ -166,12 +189,12 @@ mod tests {
         let listener =
             full.for_listener(&Listener { name: "l".into(), address: ":1".into(), max_body_bytes: 1, writes });
         let pod = POD.object(Some("a"), "x");
-        for narrowed in [&listener, &full.for_admission()] {
+        for narrowed in [&listener, &full.caches_only()] {
             assert_eq!(narrowed.check(Verb::Read, &pod), Ok(()));
             assert!(narrowed.check(Verb::Patch, &pod).is_err());
             assert!(narrowed.check_redfish(Method::Get, "/redfish/v1").is_err());
         }
         assert_eq!(listener.check(Verb::Create, &pod), Ok(()));
-        assert_eq!(full.for_admission().check_live_read(&pod), Err(Overstep::LiveRead(pod)));
+        assert_eq!(full.caches_only().check_live_read(&pod), Err(Overstep::LiveRead(pod)));
     }
 }

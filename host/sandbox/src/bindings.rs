@@ -13,14 +13,16 @@ wasmtime::component::bindgen!({
         "davit:operator/redfish.[method]bmc.send": async | trappable,
         default: trappable,
     },
+    additional_derives: [PartialEq, Eq],
     exports: { default: async },
     with: { "davit:operator/redfish.bmc": davit_contract::BmcTarget },
 });
 
 use davit::operator::{redfish, types};
-pub use davit::operator::{redfish::Reply, runtime::Level};
+pub use davit::operator::{redfish::Reply, runtime::Level, versions::Entry as OperandVersion};
 pub use exports::davit::operator::{
     http_handler::{Request as HttpRequest, Response as HttpResponse},
+    informer::{Deletion, Event as InformerEvent, Update},
     reconciler::Cause,
 };
 

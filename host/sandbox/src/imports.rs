@@ -1,14 +1,16 @@
 //! The contract's imports: meter the request, decode it, and pass it to the world.
 
+use bytes::Bytes;
 use davit_contract::{BmcTarget, Change, ErrorKind, Write};
 use serde::de::DeserializeOwned;
 use wasmtime::component::{Resource, ResourceTable};
 
 use crate::{
-    Answer, Failure, Fault, Level, RedfishWrite, Reply, World,
+    Answer, Failure, Fault, Level, OperandVersion, RedfishWrite, Reply, World,
     bindings::davit::operator::{
         cache, cluster, redfish, runtime,
         types::{self, Json, ObjectRef},
+        versions,
     },
     limits::{Meter, one_line},
 };
@@ -35,6 +37,11 @@ impl Call {
             Some(world) => Ok(world.as_mut()),
             None => Err(Fault::Contract("describe and check may not call the host".into())),
         }
+    }
+
+    fn lower_objects(&self, found: Answer<Vec<Bytes>>) -> Lowered<Vec<Json>> {
+        self.meter.reply_of(found.iter().flatten().map(|object| object.len()).sum())?;
+        lower(found.map(|objects| objects.into_iter().map(Into::into).collect()))
     }
 
     async fn write(&mut self, target: ObjectRef, change: Answer<Change>) -> Answer<Json> {
@@ -66,8 +73,7 @@ impl cache::Host for Call {
     fn find(&mut self, query: Json) -> Lowered<Vec<Json>> {
         let world = self.world()?;
         let found = decode("query", &query).and_then(|query| world.find(&query));
-        self.meter.reply_of(found.iter().flatten().map(|object| object.len()).sum())?;
-        lower(found.map(|objects| objects.into_iter().map(Into::into).collect()))
+        self.lower_objects(found)
     }
 
     fn count(&mut self, query: Json) -> Lowered<u32> {
@@ -80,6 +86,12 @@ impl cache::Host for Call {
 impl cluster::Host for Call {
     async fn get(&mut self, target: ObjectRef) -> Lowered<Option<Json>> {
         lower(self.world()?.live(&target.into()).await.map(|object| object.map(Into::into)))
+    }
+
+    async fn list(&mut self, query: Json) -> Lowered<Vec<Json>> {
+        let world = self.world()?;
+        let found = async { world.list(&decode("query", &query)?).await }.await;
+        self.lower_objects(found)
     }
 
     async fn create(&mut self, target: ObjectRef, document: Json) -> Lowered<Json> {
@@ -164,7 +176,21 @@ impl runtime::Host for Call {
         Ok(self.world()?.wake(key.into())?)
     }
 
+    fn set_verbosity(&mut self, level: u8) -> wasmtime::Result<Option<u8>> {
+        Ok(self.world()?.set_verbosity(level)?)
+    }
+
     fn abort(&mut self, message: String) -> wasmtime::Result<()> {
         Err(Fault::Crash(one_line(&message)).into())
+    }
+}
+
+impl versions::Host for Call {
+    fn set(&mut self, operand: String, version: Option<String>) -> wasmtime::Result<()> {
+        Ok(self.world()?.set_version(operand, version)?)
+    }
+
+    fn all(&mut self) -> wasmtime::Result<Vec<OperandVersion>> {
+        Ok(self.world()?.versions())
     }
 }

@@ -11,7 +11,7 @@ mod limits;
 mod plugin;
 mod world;
 
-pub use bindings::{Cause, HttpRequest, HttpResponse, Level, Reply};
+pub use bindings::{Cause, Deletion, HttpRequest, HttpResponse, InformerEvent, Level, OperandVersion, Reply, Update};
 pub use compiler::{Compiler, Digest, MAX_COMPONENT_BYTES, compile_stdin_to_stdout};
 pub use fault::{Fault, LoadError};
 pub use limits::Limits;

@@ -3,17 +3,17 @@ use std::{
     time::Duration,
 };
 
-use davit_contract::{Error, Manifest, ObjectRef, Settings, Verdict};
+use davit_contract::{Error, Manifest, ObjectRef, Settings, Verdict, dns};
 use wasmtime::{
     Engine, Store,
     component::{Component, HasSelf, Instance, InstancePre, Linker},
 };
 
 use crate::{
-    Cause, Compiler, Digest, Fault, HttpRequest, HttpResponse, Limits, LoadError, World,
+    Answer, Cause, Compiler, Digest, Fault, HttpRequest, HttpResponse, InformerEvent, Limits, LoadError, World,
     bindings::{
         self,
-        exports::davit::operator::{admission, http_handler, manifest, reconciler},
+        exports::davit::operator::{admission, dns_zone, http_handler, informer, manifest, reconciler},
     },
     compiler,
     cpu::{self, CpuMeter, SlowLane},
@@ -56,6 +56,8 @@ impl Sandbox {
             reconciler: reconciler::GuestIndices::new(&linked).ok(),
             http_handler: http_handler::GuestIndices::new(&linked).ok(),
             admission: admission::GuestIndices::new(&linked).ok(),
+            informer: informer::GuestIndices::new(&linked).ok(),
+            dns_zone: dns_zone::GuestIndices::new(&linked).ok(),
             linked,
         };
         plugin.manifest = Manifest::parse(&plugin.describe().await?)?;
@@ -97,6 +99,8 @@ pub struct Plugin {
     reconciler: Option<reconciler::GuestIndices>,
     http_handler: Option<http_handler::GuestIndices>,
     admission: Option<admission::GuestIndices>,
+    informer: Option<informer::GuestIndices>,
+    dns_zone: Option<dns_zone::GuestIndices>,
 }
 
 impl Plugin {
@@ -145,6 +149,23 @@ impl Plugin {
         serde_json::from_slice(&verdict.await?).map_err(|cause| Fault::Contract(format!("malformed verdict: {cause}")))
     }
 
+    pub async fn notify(&self, world: Box<dyn World>, name: &str, event: InformerEvent) -> Result<Outcome, Fault> {
+        let export = exported(&self.informer)?;
+        let taken = self.call(Some(world), async |store, instance| {
+            export.load(&mut *store, &instance)?.call_notify(store, name, &event).await
+        });
+        Ok(taken.await?.map_or_else(|error| Outcome::Transient(error.into()), |()| Outcome::Done))
+    }
+
+    pub async fn answer(&self, world: Box<dyn World>, question: &dns::Question) -> Answer<dns::Answer> {
+        let export = exported(&self.dns_zone)?;
+        let answer = self.call(Some(world), async |store, instance| {
+            export.load(&mut *store, &instance)?.call_answer(store, &serde_json::to_vec(question)?).await
+        });
+        let answer = serde_json::from_slice(&answer.await?.map_err(Error::from)?);
+        Ok(answer.map_err(|cause| Fault::Contract(one_line(&format!("malformed DNS answer: {cause}"))))?)
+    }
+
     async fn describe(&self) -> Result<Vec<u8>, Fault> {
         self.call(None, async |store, instance| self.describer.load(&mut *store, &instance)?.call_describe(store).await)
             .await
@@ -152,15 +173,20 @@ impl Plugin {
 
     /// Finds a missing or mistyped export now, while the previous version still runs.
     async fn check_exports(&self) -> Result<(), LoadError> {
-        let Manifest { controllers, listeners, admission, .. } = &self.manifest;
+        let Manifest { controllers, listeners, admission, informers, dns, .. } = &self.manifest;
         let missing = self.call(None, async |store, instance| {
-            let reconciles = self.reconciler.as_ref().is_some_and(|export| export.load(&mut *store, &instance).is_ok());
-            let serves = self.http_handler.as_ref().is_some_and(|export| export.load(&mut *store, &instance).is_ok());
-            let reviews = self.admission.as_ref().is_some_and(|export| export.load(&mut *store, &instance).is_ok());
+            // The generated types have the same methods, but no trait in common.
+            macro_rules! has {
+                ($export:ident) => {
+                    self.$export.as_ref().is_some_and(|export| export.load(&mut *store, &instance).is_ok())
+                };
+            }
             let exports = [
-                ("reconciler", reconciles || controllers.is_empty()),
-                ("http-handler", serves || listeners.is_empty()),
-                ("admission", reviews || admission.is_empty()),
+                ("reconciler", controllers.is_empty() || has!(reconciler)),
+                ("http-handler", listeners.is_empty() || has!(http_handler)),
+                ("admission", admission.is_empty() || has!(admission)),
+                ("informer", informers.is_empty() || has!(informer)),
+                ("dns-zone", dns.is_none() || has!(dns_zone)),
             ];
             Ok(exports.into_iter().find_map(|(name, in_order)| (!in_order).then_some(name)))
         });

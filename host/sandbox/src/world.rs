@@ -3,7 +3,7 @@ use bytes::Bytes;
 use davit_contract::{BmcTarget, Error, Method, ObjectRef, Query, ReadOptions, SendOptions, Settings, Write};
 use jiff::Timestamp;
 
-use crate::{Fault, Level, Reply};
+use crate::{Fault, Level, OperandVersion, Reply};
 
 /// Why a request has no result.
 #[derive(Debug)]
@@ -44,6 +44,7 @@ pub trait World: Send {
     fn count(&mut self, query: &Query) -> Answer<usize>;
 
     async fn live(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>>;
+    async fn list(&mut self, query: &Query) -> Answer<Vec<Bytes>>;
     /// Returns the object as written; for a deletion, anything.
     async fn write(&mut self, write: Write) -> Answer<Bytes>;
 
@@ -55,4 +56,8 @@ pub trait World: Send {
     fn log(&mut self, level: Level, message: &str);
     fn settings(&self) -> &Settings;
     fn wake(&mut self, key: ObjectRef) -> Result<(), Fault>;
+    fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault>;
+
+    fn set_version(&mut self, operand: String, version: Option<String>) -> Result<(), Fault>;
+    fn versions(&mut self) -> Vec<OperandVersion>;
 }

@@ -12,7 +12,7 @@ mod rig;
 mod state;
 mod world;
 
-pub use davit_sandbox::{Fault, HttpResponse, Outcome};
+pub use davit_sandbox::{Fault, HttpResponse, OperandVersion, Outcome};
 pub use effect::{Effect, Mishap};
 pub use load::{load, sandbox};
 pub use rig::Rig;

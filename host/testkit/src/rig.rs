@@ -4,9 +4,9 @@ mod clock;
 
 use std::sync::Arc;
 
-use davit_contract::{Change, Kind, ObjectRef, PatchOptions, Preconditions, Settings, Verdict, Write};
+use davit_contract::{Change, Kind, ObjectRef, PatchOptions, Preconditions, Settings, Verdict, Write, dns};
 use davit_gate::{Guarded, SetupError};
-use davit_sandbox::{Cause, Fault, HttpRequest, HttpResponse, Outcome};
+use davit_sandbox::{Cause, Fault, HttpRequest, HttpResponse, OperandVersion, Outcome};
 use davit_sim::{BmcConfig, Service};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -125,6 +125,22 @@ impl Rig {
     /// What plugins have logged, and the errors that their passes ended with.
     pub fn log(&self) -> Vec<String> {
         self.state.lock().log.clone()
+    }
+
+    pub fn versions(&self) -> Vec<OperandVersion> {
+        self.state.lock().versions.all()
+    }
+
+    /// What a plugin last set the operator's verbosity to.
+    pub fn verbosity(&self) -> Option<u8> {
+        self.state.lock().verbosity
+    }
+
+    /// A question to the DNS server of any plugin.
+    pub fn resolve(&self, name: &str, r#type: u16) -> dns::Answer {
+        let world = self.world(self.find(|guarded| guarded.manifest().dns.is_some()), None);
+        let question = dns::Question { labels: name.split_terminator('.').map(str::to_lowercase).collect(), r#type };
+        block_on(world.guarded.clone().answer(world, &question)).unwrap_or_else(|failure| panic!("{name}: {failure:?}"))
     }
 
     /// One call, outside the queue.

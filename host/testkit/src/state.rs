@@ -6,9 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use davit_cluster::{Cause, Event, Key, Object, Queue, Store, keys_for};
+use davit_cluster::{Cause, Event, Feed, Key, Object, Queue, Store, first_keys, keys_for};
 use davit_contract::{Error, Kind, ObjectRef, Poll, Watch, Write};
-use davit_gate::Guarded;
+use davit_gate::{Guarded, Versions};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -35,12 +35,16 @@ pub struct State {
     /// Watch events that are being held back, if they are.
     pub backlog: Option<Vec<(Kind, Written)>>,
     pub random_blocks: u64,
+    pub versions: Versions,
+    pub verbosity: Option<u8>,
 }
 
 pub struct Running {
     pub guarded: Arc<Guarded>,
     pub stores: HashMap<Kind, Store>,
     pub queues: BTreeMap<Kind, Queue>,
+    /// One for each of the manifest's informers.
+    pub feeds: Vec<Feed>,
     pub polls: BTreeMap<ObjectRef, Vec<Polled>>,
 }
 
@@ -66,6 +70,8 @@ impl State {
             saboteur: Box::new(|_| None),
             backlog: None,
             random_blocks: 0,
+            versions: Versions::default(),
+            verbosity: None,
         }
     }
 
@@ -120,6 +126,12 @@ impl State {
     }
 }
 
+pub fn covered_by(watch: &Watch, api: &Api) -> impl Iterator<Item = Object> {
+    let of_kind = api.objects.iter().filter(|(target, _)| target.kind == watch.kind);
+    let objects = of_kind.filter_map(|(_, object)| Object::new(object.clone()));
+    objects.filter(|object| is_in_reach(watch, object) && selects(watch, object))
+}
+
 fn is_in_reach(watch: &Watch, object: &Object) -> bool {
     watch.namespace.is_none() || watch.namespace.as_deref() == object.key.namespace.as_deref()
 }
@@ -135,21 +147,19 @@ impl Running {
         for watch in &guarded.manifest().watches {
             let store: &mut Store = stores.entry(watch.kind.clone()).or_default();
             watch.indexes.iter().for_each(|fields| store.retain_index(fields));
-            let of_kind = api
-                .objects
-                .iter()
-                .filter(|(target, _)| target.kind == watch.kind)
-                .filter_map(|(_, object)| Object::new(object.clone()));
-            of_kind
-                .filter(|object| is_in_reach(watch, object) && selects(watch, object))
-                .for_each(|object| drop(store.listed(object)));
+            covered_by(watch, api).for_each(|object| drop(store.listed(object)));
         }
         let mut queues = BTreeMap::new();
         for controller in &guarded.manifest().controllers {
             let queue: &mut Queue = queues.entry(controller.kind.clone()).or_default();
-            stores[&controller.kind].keys().into_iter().for_each(|key| queue.push(key, Cause::Start));
+            first_keys(controller, &stores[&controller.kind]).into_iter().for_each(|key| queue.push(key, Cause::Start));
         }
-        Self { guarded, stores, queues, polls: BTreeMap::new() }
+        let mut feeds = Vec::new();
+        for informer in &guarded.manifest().informers {
+            let feed: &mut Feed = feeds.push_mut(Feed::default());
+            stores[&informer.kind].additions().for_each(|event| feed.push(&event));
+        }
+        Self { guarded, stores, queues, feeds, polls: BTreeMap::new() }
     }
 
     pub fn wake(&mut self, key: &ObjectRef) {
@@ -161,6 +171,8 @@ impl Running {
 
     fn trigger(&mut self, kind: &Kind, event: &Event) {
         let guarded = self.guarded.clone();
+        let feeds = guarded.manifest().informers.iter().zip(&mut self.feeds);
+        feeds.filter(|(informer, _)| informer.kind == *kind).for_each(|(_, feed)| feed.push(event));
         for controller in &guarded.manifest().controllers {
             let own = &self.stores[&controller.kind];
             // With no discovery to ask, the objects themselves tell.

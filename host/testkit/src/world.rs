@@ -2,9 +2,9 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_contract::{BmcTarget, Error, ErrorKind, ObjectRef, Query, ReadOptions, Settings, Write};
+use davit_contract::{BmcTarget, Error, ErrorKind, ObjectRef, Query, ReadOptions, Settings, Watch, Write};
 use davit_gate::Guarded;
-use davit_sandbox::{Answer, Fault, Level, RedfishWrite, Reply, World};
+use davit_sandbox::{Answer, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     Effect, Mishap,
     bmcs::Connection,
-    state::{Polled, State},
+    state::{Polled, State, covered_by},
 };
 
 /// The reason of the fault with which a [`Mishap`] stops a plugin.
@@ -76,6 +76,12 @@ impl World for TestWorld {
         Ok(object.inspect(|object| state.replied(&target.kind, object)).map(|object| object.to_string().into()))
     }
 
+    async fn list(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+        let Query { kind, namespace, selector, .. } = query.clone();
+        let scope = Watch { namespace, selector, ..Watch::new(kind) };
+        Ok(covered_by(&scope, &self.state.lock().api).map(|object| object.json.to_string().into()).collect())
+    }
+
     async fn write(&mut self, write: Write) -> Answer<Bytes> {
         perform(&mut self.state.lock(), Effect::Cluster(write.clone()), |state| {
             Ok(state.write(&write, true)?.to_string().into())
@@ -105,7 +111,7 @@ impl World for TestWorld {
     async fn redfish_write(
         &mut self,
         bmc: &BmcTarget,
-        RedfishWrite { method, path, body, .. }: RedfishWrite,
+        RedfishWrite { method, path, mut body, options }: RedfishWrite,
     ) -> Answer<Reply> {
         let mut state = self.state.lock();
         let (connection, now) = (connect(&state, bmc)?, state.elapsed);
@@ -115,6 +121,10 @@ impl World for TestWorld {
             path: path.clone(),
             body: serde_json::from_slice(&body).unwrap_or_default(),
         };
+        if let Some(login) = &options.login {
+            let secret = state.api.objects.get(&login.object).map(ToString::to_string);
+            body = davit_gate::add_login(&body, login, secret.as_ref().map(String::as_bytes))?;
+        }
         perform(&mut state, effect, |state| state.bmcs.send(&connection, method, &path, body, now))
     }
 
@@ -142,5 +152,27 @@ impl World for TestWorld {
     fn wake(&mut self, key: ObjectRef) -> Result<(), Fault> {
         self.state.lock().plugins[self.plugin].wake(&key);
         Ok(())
+    }
+
+    fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault> {
+        Ok(self.state.lock().verbosity.replace(level))
+    }
+
+    fn set_version(&mut self, operand: String, version: Option<String>) -> Result<(), Fault> {
+        let (mut state, plugin) = (self.state.lock(), &self.guarded.manifest().name);
+        if state.versions.set(plugin, operand, version)? {
+            for running in &mut state.plugins {
+                running
+                    .guarded
+                    .clone()
+                    .followers_of_versions(plugin, self.key.as_ref())
+                    .for_each(|key| running.wake(&key));
+            }
+        }
+        Ok(())
+    }
+
+    fn versions(&mut self) -> Vec<OperandVersion> {
+        self.state.lock().versions.all()
     }
 }

@@ -31,6 +31,10 @@ pub enum Operation {
 #[serde(rename_all = "camelCase", tag = "verdict")]
 pub enum Verdict {
     Allow,
+    /// Answered with 400.
+    BadRequest {
+        message: String,
+    },
     /// Answered with 403.
     Forbid {
         message: String,

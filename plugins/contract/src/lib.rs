@@ -1,6 +1,7 @@
 //! The JSON documents that cross the contract in `wit/`, shared by the host and the SDK.
 
 mod admission;
+pub mod dns;
 mod error;
 mod manifest;
 mod object;
@@ -12,7 +13,9 @@ mod setting;
 
 pub use admission::{AdmissionRule, Operation, Verdict};
 pub use error::{Error, ErrorKind};
-pub use manifest::{Controller, FOLD, Keys, Listener, MANIFEST_FORMAT, Manifest, ManifestError, Trigger, Watch, fold};
+pub use manifest::{
+    Controller, EACH, FOLD, Informer, Keys, Listener, MANIFEST_FORMAT, Manifest, ManifestError, Trigger, Watch, fold,
+};
 pub use object::{Kind, ObjectRef};
 pub use permission::{ObjectRule, RedfishRule, Verb};
 pub use redfish::{BmcTarget, CredentialsRef, Encoding, Method, Poll, ReadOptions, SecretField, SendOptions};

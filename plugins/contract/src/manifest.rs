@@ -7,11 +7,13 @@ use std::collections::BTreeSet;
 pub use check::ManifestError;
 use serde::{Deserialize, Serialize};
 
-use crate::{AdmissionRule, Kind, ObjectRule, RedfishRule, Selector, Setting};
+use crate::{AdmissionRule, Kind, ObjectRule, RedfishRule, Selector, Setting, dns};
 
 pub const MANIFEST_FORMAT: u32 = 1;
 /// Marks an indexed field that holds an identifier with many spellings, such as a MAC address.
 pub const FOLD: &str = "fold:";
+/// In an indexed field, stands for each item of a list.
+pub const EACH: &str = "/*";
 
 /// A value as an index on a [`FOLD`] field has it.
 pub fn fold(text: &str) -> String {
@@ -20,7 +22,7 @@ pub fn fold(text: &str) -> String {
 
 /// Unknown fields are refused, so that an older host never overlooks a restriction.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Manifest {
     pub format: u32,
     pub name: String,
@@ -37,6 +39,10 @@ pub struct Manifest {
     pub controllers: Vec<Controller>,
     pub listeners: Vec<Listener>,
     pub admission: Vec<AdmissionRule>,
+    pub informers: Vec<Informer>,
+    pub dns: Option<dns::Server>,
+    /// It wants to change how much the operator logs.
+    pub sets_verbosity: bool,
 }
 
 impl Manifest {
@@ -55,14 +61,22 @@ pub struct Watch {
     #[serde(default)]
     pub selector: Selector,
     /// Each is the set of JSON pointers that some query looks up together. A pointer that follows
-    /// `fold:` is indexed by its letters and digits alone, in lower case.
+    /// `fold:` is indexed by its letters and digits alone, in lower case. One pointer of a set may
+    /// have `*` in place of list positions.
     #[serde(default)]
     pub indexes: Vec<BTreeSet<String>>,
+    /// The plugin starts even if this kind cannot be listed. The cache is empty until it can.
+    #[serde(default)]
+    pub optional: bool,
 }
 
 impl Watch {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, namespace: None, selector: Selector::default(), indexes: Vec::new() }
+        Self { kind, namespace: None, selector: Selector::default(), indexes: Vec::new(), optional: false }
+    }
+
+    pub fn optional(self) -> Self {
+        Self { optional: true, ..self }
     }
 
     pub fn in_namespace(self, namespace: &str) -> Self {
@@ -91,6 +105,14 @@ pub struct Controller {
     pub triggers: Vec<Trigger>,
     /// A number setting that, when given, lowers the host's bound on concurrent calls.
     pub concurrency_setting: Option<String>,
+    /// Names to reconcile at the start in place of the kind's objects. They need not exist.
+    #[serde(default)]
+    pub standing: Vec<String>,
+    /// One call at a time, whatever its key.
+    #[serde(default)]
+    pub serial: bool,
+    /// A standing key to wake whenever another sets an operand's version.
+    pub on_versions: Option<String>,
 }
 
 impl Controller {
@@ -102,7 +124,21 @@ impl Controller {
     /// Woken by changes to these fields of its own objects.
     pub fn on_fields<const N: usize>(kind: Kind, fields: [&str; N]) -> Self {
         let triggers = vec![Trigger::new(kind.clone(), Keys::Itself).on_fields(fields)];
-        Self { kind, triggers, concurrency_setting: None }
+        Self { triggers, ..Self::standing(kind, []) }
+    }
+
+    /// For work that belongs to no single object. The kind must be cluster-scoped.
+    pub fn standing<const N: usize>(kind: Kind, keys: [&str; N]) -> Self {
+        let standing = keys.map(str::to_owned).into();
+        Self { kind, triggers: Vec::new(), concurrency_setting: None, standing, serial: false, on_versions: None }
+    }
+
+    pub fn serial(self) -> Self {
+        Self { serial: true, ..self }
+    }
+
+    pub fn following_versions(self, key: &str) -> Self {
+        Self { on_versions: Some(key.into()), ..self }
     }
 
     pub fn trigger(mut self, trigger: Trigger) -> Self {
@@ -148,6 +184,22 @@ pub enum Keys {
     ReferencedAt(String),
     /// The controller's objects that have its name at this JSON pointer, which must be indexed.
     NamingItAt(String),
+    /// One of the controller's standing keys.
+    Named(String),
+}
+
+/// Has the plugin's `informer` export hear of every change to a watched kind.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Informer {
+    pub name: String,
+    pub kind: Kind,
+}
+
+impl Informer {
+    pub fn new(name: &str, kind: Kind) -> Self {
+        Self { name: name.into(), kind }
+    }
 }
 
 /// A plain HTTP server, answered by the plugin's `http-handler`.

@@ -79,4 +79,8 @@ pub struct Poll {
 pub struct SendOptions {
     /// The objects that stand for the hardware affected.
     pub subjects: Vec<ObjectRef>,
+    /// For a POST whose action takes a login of its own, such as an image server's. The host adds
+    /// it to the body as `Username` and `Password`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub login: Option<CredentialsRef>,
 }

@@ -1,6 +1,6 @@
 //! Requests to the API server. To change an object that was read, use [`Stored::update`].
 
-use davit_contract::{PatchOptions, Preconditions};
+use davit_contract::{PatchOptions, Preconditions, Query};
 
 use crate::{
     ErrorKind, ObjectRef, Resource, Result, Stored,
@@ -11,6 +11,12 @@ use crate::{
 /// Reads past the cache, for when a decision cannot be taken back.
 pub fn get<R: Resource>(namespace: Option<&str>, name: &str) -> Result<Option<Stored<R>>> {
     host::get(&(&R::KIND.object(namespace, name)).into())?.map(Stored::parse).transpose()
+}
+
+/// Every object of the kind as of one moment, past the cache.
+pub fn list<R: Resource>(namespace: Option<&str>) -> Result<Vec<Stored<R>>> {
+    let query = Query { namespace: namespace.map(Into::into), ..Query::all(R::KIND) };
+    host::list(&encode(&query))?.into_iter().map(Stored::parse).collect()
 }
 
 pub fn create<R: Resource>(object: &R) -> Result<Stored<R>> {

@@ -92,6 +92,19 @@ impl Definition {
 /// Kubernetes wants one type for each field, and has no use for nulls or titles.
 fn make_structural(schema: &mut Schema) {
     let Some(keywords) = schema.as_object_mut() else { return };
+    // This is how an optional field comes out whose type has no `type`.
+    if let Some(Value::Array(choices)) = keywords.get("anyOf")
+        && let [Value::Object(inner), null] = &choices.clone()[..]
+        && null["type"] == "null"
+    {
+        keywords.remove("anyOf");
+        for (keyword, value) in inner {
+            keywords.entry(keyword).or_insert(value.clone());
+        }
+    }
+    if let Some(Value::Array(choices)) = keywords.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
     keywords.remove("title");
     keywords.remove("default");
     if let Some(default) = keywords.remove("x-default") {

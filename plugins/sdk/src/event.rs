@@ -13,7 +13,7 @@ use crate::{
 const EVENT: Kind = Kind::new("v1", "Event");
 const MAX_MESSAGE_CHARS: usize = 1000;
 
-/// What a manifest needs in order to call [`warn`].
+/// What a manifest needs in order to call [`warn`] and [`note`].
 pub fn permission() -> ObjectRule {
     ObjectRule::new(EVENT, [Verb::Create])
 }
@@ -21,6 +21,15 @@ pub fn permission() -> ObjectRule {
 /// The same warning about the same version of an object makes one Event. Failing to record it
 /// is logged, and is no reason to fail the pass.
 pub fn warn(about: &impl Resource, reason: &str, message: &str) {
+    record("Warning", about, reason, message);
+}
+
+/// Like [`warn`], for something that went as it should.
+pub fn note(about: &impl Resource, reason: &str, message: &str) {
+    record("Normal", about, reason, message);
+}
+
+fn record(r#type: &str, about: &impl Resource, reason: &str, message: &str) {
     let metadata = about.metadata();
     let message: String = message.chars().take(MAX_MESSAGE_CHARS).filter(|c| !c.is_control()).collect();
     let identity = format!("{:?} {:?} {reason} {message}", metadata.uid, metadata.resource_version);
@@ -29,7 +38,7 @@ pub fn warn(about: &impl Resource, reason: &str, message: &str) {
     let now = runtime::now();
     let event = json!({
         "involvedObject": document(&about.full_ref()),
-        "type": "Warning",
+        "type": r#type,
         "reason": reason,
         "message": message,
         "source": {"component": "davit"},

@@ -12,6 +12,7 @@ mod condition;
 pub mod crd;
 pub mod event;
 pub mod http;
+pub mod informer;
 mod meta;
 mod open_enum;
 mod patch;
@@ -19,11 +20,12 @@ mod plugin;
 pub mod redfish;
 mod resource;
 pub mod runtime;
+pub mod versions;
 
 pub use condition::{Condition, Conditions, Truth};
 pub use davit_contract::{
-    AdmissionRule, Controller, Error, ErrorKind, Keys, Kind, Labels, Listener, Manifest, ObjectRef, ObjectRule,
-    Operation, Selector, Setting, SettingType, Trigger, Verb, Verdict, Watch,
+    AdmissionRule, Controller, Error, ErrorKind, Informer, Keys, Kind, Labels, Listener, Manifest, ObjectRef,
+    ObjectRule, Operation, Selector, Setting, SettingType, Trigger, Verb, Verdict, Watch, dns,
 };
 pub use jiff::Timestamp;
 pub use meta::{FullRef, LocalRef, Metadata, OwnerReference};

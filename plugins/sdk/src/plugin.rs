@@ -11,7 +11,7 @@ use crate::{
         exports::davit::operator as exports,
         millis,
     },
-    http,
+    dns, http, informer,
 };
 
 /// When a key should be reconciled again, besides on a change.
@@ -40,7 +40,19 @@ pub trait Plugin {
     }
 
     /// An error is retried with backoff.
-    fn reconcile(key: &ObjectRef, cause: Cause) -> Result<Next>;
+    fn reconcile(_key: &ObjectRef, _cause: Cause) -> Result<Next> {
+        Ok(Next::Done)
+    }
+
+    /// Takes an event for the manifest's informer of this name. After an error it comes again.
+    fn notify(_informer: &str, _event: informer::Event) -> Result<()> {
+        Ok(())
+    }
+
+    /// Answers a question to the manifest's DNS server.
+    fn answer(_question: &dns::Question) -> Result<dns::Answer> {
+        Ok(dns::Answer::Foreign)
+    }
 
     /// Answers a request to one of the manifest's listeners.
     fn handle(_request: http::Request) -> http::Response {
@@ -128,5 +140,19 @@ impl<P: Plugin> exports::admission::Guest for Exports<P> {
         report_panics();
         let verdict = decode("admission request", &request).and_then(|request| P::review(&request));
         encode(&verdict.unwrap_or_else(|error| Verdict::Forbid { message: error.message }))
+    }
+}
+
+impl<P: Plugin> exports::informer::Guest for Exports<P> {
+    fn notify(name: String, event: exports::informer::Event) -> Result<(), types::Error> {
+        report_panics();
+        Ok(P::notify(&name, informer::Event(event))?)
+    }
+}
+
+impl<P: Plugin> exports::dns_zone::Guest for Exports<P> {
+    fn answer(question: Vec<u8>) -> Result<Vec<u8>, types::Error> {
+        report_panics();
+        Ok(encode(&P::answer(&decode("question", &question)?)?))
     }
 }

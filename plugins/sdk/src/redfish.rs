@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-pub use davit_contract::{BmcTarget, CredentialsRef, Encoding, Method, RedfishRule, SecretField};
-use davit_contract::{Poll, ReadOptions, SendOptions};
-use serde::Deserialize;
+pub use davit_contract::{BmcTarget, CredentialsRef, Encoding, Method, RedfishRule, SecretField, SendOptions};
+use davit_contract::{Poll, ReadOptions};
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
     Error, ErrorKind, ObjectRef, Result,
-    bindings::{davit::operator::redfish as host, encode, millis},
+    bindings::{davit::operator::redfish as host, decode, encode, millis},
 };
 
 /// Accept only an answer that is requested now.
@@ -47,6 +47,15 @@ impl Bmc {
         self.read(link, &ReadOptions { max_age_ms: millis(max_age), ..ReadOptions::default() })
     }
 
+    /// For a large document, of which `T` keeps a small part.
+    pub fn get_as<T: DeserializeOwned>(&self, link: &str, max_age: Duration) -> Result<T> {
+        let options = ReadOptions { max_age_ms: millis(max_age), ..ReadOptions::default() };
+        match self.0.read(path_of(link), &encode(&options))? {
+            host::Reply { status: 200, body, .. } => decode(link, &body),
+            other => Err(Reply::new(Method::Get, link, other).refusal()),
+        }
+    }
+
     /// Also has the host poll the resource, and wake this key when one of `fields` changes.
     pub fn watch(&self, link: &str, max_age: Duration, interval: Duration, fields: &[&str]) -> Result<Reply> {
         let poll = Poll { interval_ms: millis(interval), fields: fields.iter().map(|field| (*field).into()).collect() };
@@ -60,6 +69,10 @@ impl Bmc {
 
     /// `subject` is the object that stands for the hardware affected.
     pub fn send(&self, method: Method, link: &str, body: &Value, subject: &ObjectRef) -> Result<Reply> {
+        self.send_with(method, link, body, &SendOptions { subjects: vec![subject.clone()], login: None })
+    }
+
+    pub fn send_with(&self, method: Method, link: &str, body: &Value, options: &SendOptions) -> Result<Reply> {
         let wire = match method {
             Method::Post => host::Method::Post,
             Method::Patch => host::Method::Patch,
@@ -67,8 +80,7 @@ impl Bmc {
             Method::Delete => host::Method::Delete,
             Method::Get => return self.get(link, FRESH),
         };
-        let options = SendOptions { subjects: vec![subject.clone()] };
-        Ok(Reply::new(method, link, self.0.send(wire, path_of(link), &encode(body), &encode(&options))?))
+        Ok(Reply::new(method, link, self.0.send(wire, path_of(link), &encode(body), &encode(options))?))
     }
 
     fn read(&self, link: &str, options: &ReadOptions) -> Result<Reply> {
@@ -120,7 +132,8 @@ impl Reply {
         self.messages().filter_map(message_id).any(|full| full.rsplit('.').next() == Some(id))
     }
 
-    fn messages(&self) -> impl Iterator<Item = &Value> {
+    /// The entries of `@Message.ExtendedInfo`.
+    pub fn messages(&self) -> impl Iterator<Item = &Value> {
         let info = [&self.body["error"], &self.body].map(|holder| &holder["@Message.ExtendedInfo"]);
         info.into_iter().flat_map(|info| info.as_array().map_or(std::slice::from_ref(info), Vec::as_slice))
     }

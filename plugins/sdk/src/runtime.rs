@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
-pub use crate::bindings::davit::operator::runtime::{Level, log};
+pub use crate::bindings::davit::operator::runtime::{Level, log, set_verbosity};
 use crate::{
     ObjectRef, Result, Timestamp,
     bindings::{davit::operator::runtime as host, decode},

@@ -60,7 +60,7 @@ fn a_relist_reports_only_differences_and_keeps_newer_writes() {
     store.list_started(5);
     assert_eq!(store.listed(object("a", 1, 1, "red")), None);
     let events = store.list_ended(5, &[Key::new(None, "a")].into());
-    assert_eq!(events, [Event { old: Some(object("b", 2, 2, "red")), new: None }]);
+    assert_eq!(events, [Event { old: Some(object("b", 2, 2, "red")), new: None, is_inferred: true }]);
     assert_eq!(names(&store, &by_colour("red")), "ac");
 }
 
@@ -151,4 +151,22 @@ proptest! {
         prop_assert_eq!(store.entries.get(&key).map(|entry| entry.parse(&key)), selected(&truth));
         prop_assert!(store.removed.is_empty());
     }
+}
+
+#[test]
+fn an_index_with_a_star_has_an_object_under_each_item() {
+    let field = "/lists/*/items/*";
+    let holding = |version, lists: Value| {
+        Object::new(json!({"metadata": {"name": "a", "resourceVersion": version}, "lists": lists})).unwrap()
+    };
+    let mut store = Store::default();
+    store.retain_index(&[field.into()].into());
+    let found =
+        |store: &Store| ["x", "y", "z", ""].map(|item| store.lookup(&[(field.into(), item.into())].into()).count());
+    store.watch_applied(holding("1", json!([{"items": ["x", "y"]}, {}, {"items": ["x"]}])));
+    assert_eq!(found(&store), [1, 1, 0, 0]);
+    store.watch_applied(holding("2", json!([{"items": ["z", "y"]}])));
+    assert_eq!(found(&store), [0, 1, 1, 0]);
+    store.watch_applied(holding("3", json!([])));
+    assert_eq!(found(&store), [0, 0, 0, 1]);
 }

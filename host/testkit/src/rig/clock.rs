@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use davit_cluster::Key;
+use davit_cluster::{Key, Next};
 use davit_contract::ObjectRef;
 use davit_gate::{next_after, wire_cause};
 use davit_sandbox::{Fault, Outcome};
 use serde_json::Value;
 
-use crate::{Rig, state::State, world::SABOTAGED};
+use crate::{Rig, load::block_on, state::State, world::SABOTAGED};
 
 /// Plugins that keep waking each other would otherwise hang the test.
 const MAX_CALLS_AT_ONE_INSTANT: usize = 20_000;
@@ -20,26 +20,37 @@ impl Rig {
     /// If a plugin is stopped other than by the test, or the work never ends.
     pub fn settle(&self) -> Vec<ObjectRef> {
         let mut called = Vec::new();
-        while let Some((plugin, key, cause)) = self.next_call(called.len()) {
+        while let Some(key) = self.deliver_event().or_else(|| self.reconcile_next(called.len())) {
             assert!(called.len() < MAX_CALLS_AT_ONE_INSTANT, "{key} never settles");
-            let result = self.call(plugin, &key, wire_cause(cause));
-            let mut state = self.state.lock();
-            match &result {
-                Err(fault) => {
-                    assert!(*fault == Fault::Crash(SABOTAGED.into()), "the plugin was stopped at {key}: {fault}")
-                }
-                Ok(Outcome::Transient(error) | Outcome::Terminal(error)) => state.log.push(format!("{key}: {error}")),
-                Ok(_) => {}
-            }
-            let now = state.started + state.elapsed;
-            state.plugins[plugin].queues.entry(key.kind.clone()).or_default().finish(
-                &Key::from(&key),
-                next_after(&result),
-                now,
-            );
             called.push(key);
         }
         called
+    }
+
+    fn reconcile_next(&self, turn: usize) -> Option<ObjectRef> {
+        let (plugin, key, cause) = self.next_call(turn)?;
+        let result = self.call(plugin, &key, wire_cause(cause));
+        let mut state = self.state.lock();
+        let (next, now) = (state.conclude(&key, &result), state.started + state.elapsed);
+        state.plugins[plugin].queues.entry(key.kind.clone()).or_default().finish(&Key::from(&key), next, now);
+        Some(key)
+    }
+
+    fn deliver_event(&self) -> Option<ObjectRef> {
+        let mut state = self.state.lock();
+        let now = state.started + state.elapsed;
+        let (plugin, feed, (key, notice)) = state.plugins.iter_mut().enumerate().find_map(|(plugin, running)| {
+            running.feeds.iter_mut().enumerate().find_map(|(position, feed)| Some((plugin, position, feed.pop(now)?)))
+        })?;
+        drop(state);
+        let world = self.world(plugin, None);
+        let guarded = world.guarded.clone();
+        let informer = &guarded.manifest().informers[feed];
+        let (object, result) = (key.of_kind(&informer.kind), block_on(guarded.notify(world, &informer.name, notice)));
+        let mut state = self.state.lock();
+        let next = state.conclude(&object, &result);
+        state.plugins[plugin].feeds[feed].finish(&key, next, now);
+        Some(object)
     }
 
     pub fn run_for(&self, span: Duration) {
@@ -103,9 +114,21 @@ impl Rig {
 }
 
 impl State {
+    fn conclude(&mut self, key: &ObjectRef, result: &Result<Outcome, Fault>) -> Next {
+        match result {
+            Err(fault) => assert!(*fault == Fault::Crash(SABOTAGED.into()), "the plugin was stopped at {key}: {fault}"),
+            Ok(Outcome::Transient(error) | Outcome::Terminal(error)) => self.log.push(format!("{key}: {error}")),
+            Ok(_) => {}
+        }
+        next_after(result)
+    }
+
     fn next_due(&self) -> Option<Duration> {
-        let timers =
-            self.plugins.iter().flat_map(|running| running.queues.values()).filter_map(|queue| queue.next_deadline());
+        let queues = self
+            .plugins
+            .iter()
+            .flat_map(|running| running.queues.values().chain(running.feeds.iter().map(|feed| &feed.queue)));
+        let timers = queues.filter_map(|queue| queue.next_deadline());
         let polls = self.plugins.iter().flat_map(|running| running.polls.values()).flatten().map(|polled| polled.due);
         let machines = self.bmcs.0.values().filter_map(|service| service.next_change());
         timers.map(|deadline| deadline - self.started).chain(polls).chain(machines).min()

@@ -1,9 +1,9 @@
 use serde::Deserialize;
 
-use crate::{FOLD, Keys, Kind, MANIFEST_FORMAT, Manifest, SelectorError, Settings};
+use crate::{EACH, FOLD, Informer, Keys, Kind, MANIFEST_FORMAT, Manifest, SelectorError, Settings, Watch};
 
 const MAX_BYTES: usize = 256 * 1024;
-/// For watches, indexes of one watch, triggers of one controller, and listeners.
+/// For watches, indexes of one watch, triggers and standing keys of one controller, listeners and informers.
 const MAX_ITEMS: usize = 32;
 
 #[derive(Debug, thiserror::Error)]
@@ -22,12 +22,18 @@ pub enum ManifestError {
     Pointer(String),
     #[error("it has more than one {0} for {1}")]
     Repeated(&'static str, Kind),
-    #[error("a controller depends on {0}, which is not watched")]
+    #[error("a controller or an informer depends on {0}, which is not watched")]
     Unwatched(Kind),
     #[error("a trigger needs an index of {0} on {1}")]
     Unindexed(Kind, String),
     #[error("a trigger on {0} cannot wake the object itself in a controller for {1}")]
     ForeignKey(Kind, Kind),
+    #[error("an index of {0} has more than one field with a *")]
+    Wildcards(Kind),
+    #[error("{0:?} is not one of its controller's standing keys")]
+    NotStanding(String),
+    #[error("it has more than one informer named {0}")]
+    RepeatedInformer(String),
     #[error(transparent)]
     Selector(#[from] SelectorError),
     #[error("it refers to the setting {0}, which has no value")]
@@ -54,6 +60,7 @@ impl Manifest {
         check_count("listeners", &manifest.listeners)?;
         manifest.check_watches()?;
         manifest.check_controllers()?;
+        manifest.check_informers()?;
         Ok(manifest)
     }
 
@@ -65,6 +72,9 @@ impl Manifest {
         for listener in &mut self.listeners {
             templates.push(&mut listener.address);
             templates.extend(listener.writes.iter_mut().flat_map(|rule| &mut rule.namespace));
+        }
+        if let Some(dns) = &mut self.dns {
+            templates.extend([&mut dns.address, &mut dns.network, &mut dns.recursion, &mut dns.upstreams]);
         }
         for template in templates {
             *template = settings.expand(template).map_err(ManifestError::Unset)?;
@@ -78,6 +88,9 @@ impl Manifest {
         for watch in &self.watches {
             check_count("indexes on one watch", &watch.indexes)?;
             watch.selector.validate()?;
+            if watch.indexes.iter().any(|index| index.iter().filter(|field| field.contains(EACH)).count() > 1) {
+                return Err(ManifestError::Wildcards(watch.kind.clone()));
+            }
             watch
                 .indexes
                 .iter()
@@ -87,14 +100,34 @@ impl Manifest {
         Ok(())
     }
 
+    fn watched(&self, kind: &Kind) -> Result<&Watch, ManifestError> {
+        self.watch(kind).ok_or_else(|| ManifestError::Unwatched(kind.clone()))
+    }
+
+    fn check_informers(&self) -> Result<(), ManifestError> {
+        check_count("informers", &self.informers)?;
+        for (position, Informer { name, kind }) in self.informers.iter().enumerate() {
+            check_name(name)?;
+            self.watched(kind)?;
+            if self.informers[..position].iter().any(|earlier| earlier.name == *name) {
+                return Err(ManifestError::RepeatedInformer(name.clone()));
+            }
+        }
+        Ok(())
+    }
+
     fn check_controllers(&self) -> Result<(), ManifestError> {
-        let watched = |kind: &Kind| self.watch(kind).ok_or_else(|| ManifestError::Unwatched(kind.clone()));
         check_distinct("controller", self.controllers.iter().map(|controller| &controller.kind))?;
         for controller in &self.controllers {
-            let own = watched(&controller.kind)?;
+            let own = self.watched(&controller.kind)?;
+            let check_standing = |key: &String| {
+                controller.standing.contains(key).then_some(()).ok_or_else(|| ManifestError::NotStanding(key.clone()))
+            };
+            check_count("standing keys on one controller", &controller.standing)?;
+            controller.on_versions.iter().try_for_each(check_standing)?;
             check_count("triggers on one controller", &controller.triggers)?;
             for trigger in &controller.triggers {
-                watched(&trigger.kind)?;
+                self.watched(&trigger.kind)?;
                 trigger.fields.iter().try_for_each(|field| check_pointer(field))?;
                 match &trigger.keys {
                     Keys::Itself if trigger.kind != own.kind => {
@@ -104,6 +137,7 @@ impl Manifest {
                         return Err(ManifestError::Unindexed(own.kind.clone(), field.clone()));
                     }
                     Keys::ReferencedAt(field) => check_pointer(field)?,
+                    Keys::Named(key) => check_standing(key)?,
                     Keys::Itself | Keys::Owner | Keys::NamingItAt(_) => {}
                 }
             }
@@ -156,6 +190,9 @@ mod tests {
             (json!({"watches": [], "controllers": controller(json!("itself"))}), "Pod (v1), which is not watched"),
             (json!({"controllers": controller(json!({"namingItAt": "/spec/a"}))}), "index of Pod (v1) on /spec/a"),
             (json!({"controllers": controller(json!({"referencedAt": "spec.a"}))}), "not a JSON pointer"),
+            (json!({"controllers": controller(json!({"named": "a"}))}), "not one of its controller's standing keys"),
+            (json!({"watches": [{"kind": pod, "indexes": [["/a/*", "/b/*"]]}]}), "more than one field with a *"),
+            (json!({"informers": vec![json!({"name": "a", "kind": pod}); 2]}), "more than one informer named a"),
         ] {
             let mut manifest = json!({"format": 1, "name": "sample", "watches": [watch]});
             assert!(Manifest::parse(manifest.to_string().as_bytes()).is_ok());

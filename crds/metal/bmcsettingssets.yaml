@@ -1,0 +1,291 @@
+# Generated from plugins/metal/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: bmcsettingssets.metal.ironcore.dev
+spec:
+  group: metal.ironcore.dev
+  names:
+    kind: BMCSettingsSet
+    listKind: BMCSettingsSetList
+    plural: bmcsettingssets
+    singular: bmcsettingsset
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.bmcSettingsTemplate.version
+      name: BMCVersion
+      type: string
+    - jsonPath: .status.fullyLabeledBMCs
+      name: selectedBMCs
+      type: integer
+    - jsonPath: .status.availableBMCSettings
+      name: AvailableBMCSettings
+      type: integer
+    - jsonPath: .status.pendingBMCSettings
+      name: Pending
+      type: integer
+    - jsonPath: .status.inProgressBMCSettings
+      name: InProgress
+      type: integer
+    - jsonPath: .status.completedBMCSettings
+      name: Completed
+      type: integer
+    - jsonPath: .status.failedBMCSettings
+      name: Failed
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.waiting
+      name: Waiting
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 100
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Settings for many BMCs.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which BMCs get which BMCSettings.
+            properties:
+              bmcSelector:
+                description: Selects the BMCs.
+                properties:
+                  matchExpressions:
+                    description: Further requirements.
+                    items:
+                      description: A requirement on one label.
+                      properties:
+                        key:
+                          description: The label's name.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          type: string
+                        values:
+                          description: At least one for In and NotIn, and none otherwise.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that must have exactly these values.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              bmcSettingsTemplate:
+                description: The spec of each BMCSettings.
+                properties:
+                  retryPolicy:
+                    description: Whether a failure is retried without being asked.
+                    properties:
+                      maxAttempts:
+                        description: >-
+                          How many retries may follow the first failure. The default is the operator's
+                          --default-failed-auto-retry-count.
+                        format: int32
+                        maximum: 10
+                        minimum: 0
+                        type: integer
+                    type: object
+                  serverMaintenancePolicy:
+                    description: "The policy of the maintenance to request: OwnerApproval or Enforced."
+                    type: string
+                  serverMaintenanceRefs:
+                    description: The maintenances under which the work is done, one for each Server of the BMC.
+                    items:
+                      description: One Server's maintenance.
+                      properties:
+                        serverMaintenanceRef:
+                          description: The ServerMaintenance.
+                          properties:
+                            apiVersion:
+                              description: The object's group and version.
+                              type: string
+                            fieldPath:
+                              description: One part of the object.
+                              type: string
+                            kind:
+                              description: The object's kind.
+                              type: string
+                            name:
+                              description: The object's name.
+                              type: string
+                            namespace:
+                              description: The object's namespace, if it has one.
+                              type: string
+                            resourceVersion:
+                              description: One version of the object.
+                              type: string
+                            uid:
+                              description: Tells the object from an earlier or later one of the same name.
+                              type: string
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                    type: array
+                  settings:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      Values by the name of a Dell attribute, or JSON objects by "PATCH <path>" or
+                      "POST <path>".
+                    type: object
+                  version:
+                    description: The firmware version that the settings are meant for.
+                    type: string
+                required:
+                - version
+                type: object
+              rollout:
+                description: Paces the work. If left out, all of it starts at once.
+                properties:
+                  canary:
+                    description: >-
+                      How many machines must have been changed successfully before the others start.
+                      Until then, any failure halts the rollout.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  haltAfterFailures:
+                    description: No further child starts while this many have failed.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  maxInProgress:
+                    description: How many children may be under way at once.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  maxInProgressPerLabel:
+                    description: The same for each value of a label, such as the rack.
+                    properties:
+                      key:
+                        description: A label of the selected Servers or BMCs. Those without it form one group.
+                        minLength: 1
+                        type: string
+                      limit:
+                        description: How many children may be under way at once in one group.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                    required:
+                    - key
+                    - limit
+                    type: object
+                  paused:
+                    description: If true, no further child starts.
+                    type: boolean
+                type: object
+            required:
+            - bmcSelector
+            type: object
+          status:
+            description: How far the Set has come.
+            properties:
+              availableBMCSettings:
+                description: How many children exist.
+                format: int32
+                type: integer
+              completedBMCSettings:
+                description: How many children are done.
+                format: int32
+                type: integer
+              conditions:
+                description: Ready tells how far the rollout is, and what it is waiting for.
+                items:
+                  description: One aspect of an object's state, and why it is so.
+                  properties:
+                    lastTransitionTime:
+                      description: Since when it has been so.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that it speaks of.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: Why, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, in CamelCase.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              failedBMCSettings:
+                description: How many children have failed.
+                format: int32
+                type: integer
+              fullyLabeledBMCs:
+                description: How many objects the selector matches.
+                format: int32
+                type: integer
+              inProgressBMCSettings:
+                description: How many children are under way.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: The generation of the spec that this status speaks of.
+                format: int64
+                type: integer
+              pendingBMCSettings:
+                description: How many children have not started.
+                format: int32
+                type: integer
+              waiting:
+                description: How many machines are waiting for the rollout to reach them.
+                format: int32
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,115 @@
+//! Between packets, hickory's messages and the contract's records.
+
+use davit_contract::dns;
+use hickory_proto::{
+    ProtoError,
+    op::{Edns, Header, Message, MessageType, Metadata, OpCode, Query, ResponseCode},
+    rr::{
+        DNSClass, Name, RData, Record, RecordType,
+        rdata::{CNAME, PTR, SOA, SRV, TXT},
+    },
+    serialize::binary::{BinDecodable, BinEncodable, BinEncoder},
+};
+
+const MIN_UDP_BYTES: u16 = 512;
+pub const MAX_UDP_BYTES: u16 = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transport {
+    Udp,
+    Tcp,
+}
+
+/// A packet that gets a reply.
+pub struct Exchange {
+    /// It has the header, the question and OPT so far.
+    pub reply: Message,
+    /// What is asked, or why that is not looked up.
+    pub query: Result<Query, ResponseCode>,
+    pub transport: Transport,
+    max_bytes: u16,
+}
+
+impl Exchange {
+    pub fn open(packet: &[u8], transport: Transport) -> Option<Self> {
+        let header = Header::from_bytes(packet).ok().filter(|header| header.message_type == MessageType::Query)?;
+        let mut reply = Message::response(header.id, header.op_code);
+        reply.metadata = Metadata::response_from_request(&header);
+        let request = Message::from_vec(packet).ok();
+        let edns = request.as_ref().and_then(|request| request.edns.as_ref());
+        reply.edns = edns.map(|_| Edns::new().set_max_payload(MAX_UDP_BYTES).clone());
+        let query = match request.as_ref().map(|request| &request.queries[..]) {
+            _ if header.op_code != OpCode::Query => Err(ResponseCode::NotImp),
+            Some([query]) => {
+                reply.queries.push(query.clone());
+                let is_sweeping = matches!(query.query_type, RecordType::ANY | RecordType::AXFR | RecordType::IXFR);
+                if edns.is_some_and(|edns| edns.version() > 0) {
+                    Err(ResponseCode::BADVERS)
+                } else if is_sweeping || query.query_class != DNSClass::IN {
+                    Err(ResponseCode::Refused)
+                } else {
+                    Ok(query.clone())
+                }
+            }
+            _ => Err(ResponseCode::FormErr),
+        };
+        let max_bytes = match transport {
+            Transport::Udp => edns.map_or(0, Edns::max_payload).clamp(MIN_UDP_BYTES, MAX_UDP_BYTES),
+            Transport::Tcp => u16::MAX,
+        };
+        Some(Self { reply, query, transport, max_bytes })
+    }
+
+    /// Additional records are dropped before answers are, and without telling the client.
+    pub fn close(mut self, code: ResponseCode) -> Result<Vec<u8>, ProtoError> {
+        self.reply.metadata.response_code = code;
+        let mut packet = self.encode()?;
+        if Header::from_bytes(&packet)?.truncation && !self.reply.additionals.is_empty() {
+            self.reply.additionals.clear();
+            packet = self.encode()?;
+        }
+        Ok(packet)
+    }
+
+    fn encode(&self) -> Result<Vec<u8>, ProtoError> {
+        let mut packet = Vec::with_capacity(MIN_UDP_BYTES.into());
+        let mut encoder = BinEncoder::new(&mut packet);
+        encoder.set_max_size(self.max_bytes);
+        self.reply.emit(&mut encoder)?;
+        // A record that did not fit leaves its start behind.
+        encoder.trim();
+        Ok(packet)
+    }
+}
+
+pub fn question(Query { name, query_type, .. }: &Query) -> dns::Question {
+    let labels = name.iter().map(|label| String::from_utf8_lossy(label).to_ascii_lowercase()).collect();
+    dns::Question { labels, r#type: (*query_type).into() }
+}
+
+pub fn records(records: &[dns::Record], asked: &Name) -> Result<Vec<Record>, ProtoError> {
+    let convert = |dns::Record { name, ttl, data }: &dns::Record| {
+        let owner = name.as_ref().map_or_else(|| Ok(asked.clone()), Name::from_ascii)?;
+        Ok(Record::from_rdata(owner, *ttl, rdata(data.clone())?))
+    };
+    records.iter().map(convert).collect()
+}
+
+fn rdata(data: dns::Data) -> Result<RData, ProtoError> {
+    let name = Name::from_ascii::<String>;
+    Ok(match data {
+        dns::Data::A(address) => RData::A(address.into()),
+        dns::Data::Aaaa(address) => RData::AAAA(address.into()),
+        dns::Data::Cname(target) => RData::CNAME(CNAME(name(target)?)),
+        dns::Data::Ptr(target) => RData::PTR(PTR(name(target)?)),
+        dns::Data::Txt(text) => {
+            RData::TXT(TXT::try_new([text.into_bytes()].into_iter()).map_err(|cause| cause.to_string())?)
+        }
+        dns::Data::Srv { priority, weight, port, target } => {
+            RData::SRV(SRV::new(priority, weight, port, name(target)?))
+        }
+        dns::Data::Soa { server, mailbox, serial, refresh, retry, expire, minimum } => {
+            RData::SOA(SOA::new(name(server)?, name(mailbox)?, serial, refresh, retry, expire, minimum))
+        }
+    })
+}
