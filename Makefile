@@ -48,7 +48,7 @@ generate: debug
 
 define generate_into
 	@mkdir -p $(1)/host/bundle
-	target/debug/examples/crds $(1)/crds/metal
+	target/debug/examples/crds $(1)/crds
 	$(DAVIT) plugin inspect > target/manifests.json && mv target/manifests.json $(1)/host/bundle/
 endef
 

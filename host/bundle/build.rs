@@ -1,5 +1,7 @@
 const PLUGINS: &[&str] = &[
     "cluster-dns",
+    "csi-driver-set",
+    "namespace-security",
     "endpoint",
     "bmc",
     "server",

@@ -100,6 +100,7 @@ impl ControlPlane {
                 "--tls-private-key-file=server.key",
                 "--token-auth-file=tokens.csv",
                 "--authorization-mode=RBAC",
+                "--allow-privileged",
                 "--service-account-issuer=https://kubernetes.default.svc",
                 "--service-account-key-file=server.crt",
                 "--service-account-signing-key-file=server.key",

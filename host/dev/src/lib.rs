@@ -7,4 +7,5 @@ mod process;
 
 pub use boot_controller::BootController;
 pub use control_plane::{ControlPlane, free_port, metal_crds};
+pub use openshift_api::crds::all as openshift_crds;
 pub use process::{Process, Scratch};

@@ -1,0 +1,41 @@
+//! How a driver comes by its login: CredentialsRequest.
+
+use davit_sdk::{FullRef, Kind, Object, Spec, is_default};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::crds::any_object;
+
+pub type CredentialsRequest = Object<CredentialsRequestSpec>;
+
+impl Spec for CredentialsRequestSpec {
+    const KIND: Kind = Kind::new("cloudcredential.openshift.io/v1", "CredentialsRequest");
+    type Status = CredentialsRequestStatus;
+}
+
+/// Which credentials are wanted, and where.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CredentialsRequestSpec {
+    /// The Secret to write.
+    pub secret_ref: FullRef,
+    /// What the cloud should allow, in the terms of its provider.
+    #[serde(default)]
+    #[schemars(schema_with = "any_object")]
+    pub provider_spec: Option<Value>,
+    /// The accounts that will use short-lived tokens.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub service_account_names: Vec<String>,
+    /// Where their pods find such a token.
+    pub cloud_token_path: Option<String>,
+}
+
+/// What the credential operator reports. It may add fields of its own.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
+pub struct CredentialsRequestStatus {
+    /// Whether the Secret has been written.
+    #[serde(default)]
+    pub provisioned: bool,
+}
