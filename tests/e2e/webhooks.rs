@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::{DAVIT, http_client};
 
 /// Writes a new certificate where the operator looks, and returns it.
-fn issue_certificate(stage: &Stage) -> String {
+pub fn issue_certificate(stage: &Stage) -> String {
     let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     stage.file("tls.key", issued.signing_key.serialize_pem());
     stage.file("tls.crt", issued.cert.pem());
@@ -25,8 +25,9 @@ fn url(port: u16, kind: &str) -> String {
     format!("https://127.0.0.1:{port}/validate-metal-ironcore-dev-v1alpha1-{kind}")
 }
 
-fn configuration(port: u16, certificate: &str) -> Value {
-    let webhook = |kind: &str, operations: &[&str]| {
+/// Each rule is a kind in lower case, and its operations.
+pub fn configuration(port: u16, certificate: &str, rules: &[(&str, &[&str])]) -> Value {
+    let webhook = |&(kind, operations): &(&str, &[&str])| {
         json!({
             "name": format!("v{kind}-v1alpha1.kb.io"),
             "admissionReviewVersions": ["v1"],
@@ -36,7 +37,7 @@ fn configuration(port: u16, certificate: &str) -> Value {
             "rules": [{
                 "apiGroups": ["metal.ironcore.dev"],
                 "apiVersions": ["v1alpha1"],
-                "resources": [format!("{kind}s")],
+                "resources": [format!("{}s", kind.trim_end_matches('s'))],
                 "operations": operations,
             }],
         })
@@ -45,11 +46,7 @@ fn configuration(port: u16, certificate: &str) -> Value {
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": "ValidatingWebhookConfiguration",
         "metadata": {"name": "metal"},
-        "webhooks": [
-            webhook("endpoint", &["CREATE", "UPDATE"]),
-            webhook("server", &["DELETE"]),
-            webhook("bmcsecret", &["UPDATE"]),
-        ],
+        "webhooks": rules.iter().map(webhook).collect::<Value>(),
     })
 }
 
@@ -63,7 +60,8 @@ async fn s22_the_api_server_enforces_what_the_plugins_decide() {
     let server = stage.apply(ignored_server("server").with(state("Maintenance", "Off"))).await;
     let secret = stage.apply(login().with(json!({"immutable": true}))).await;
     let _operator = serve_webhooks(&stage, port).await;
-    stage.apply(configuration(port, &certificate)).await;
+    let rules = [("endpoint", &["CREATE", "UPDATE"][..]), ("server", &["DELETE"]), ("bmcsecret", &["UPDATE"])];
+    stage.apply(configuration(port, &certificate, &rules)).await;
 
     // The API server learns of the configuration through a watch of its own.
     let mut attempts = 0..;

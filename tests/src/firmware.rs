@@ -1,10 +1,10 @@
 //! Firmware objects as users write them, for the simulator's built-in machine.
 
 use davit_contract::{Kind, ObjectRef};
-use davit_sim::{BmcConfig, Service, Tree, Vendor};
+use davit_sim::{BmcConfig, RunningBmc, Scheme, Service, Tree, Vendor};
 use serde_json::{Value, json};
 
-use crate::objects::*;
+use crate::{Stage, objects::*};
 
 /// The versions that the built-in machine starts with.
 pub const OLD_BIOS: &str = "1.0.0";
@@ -170,4 +170,26 @@ pub fn baseline_types(conditions: &Value) -> Vec<&str> {
     ];
     let types = conditions.as_array().into_iter().flatten().filter_map(|condition| condition["type"].as_str());
     types.filter(|r#type| !OURS.contains(r#type)).collect()
+}
+
+/// For an operator that runs in real time.
+pub const QUICK: [&str; 2] = ["--firmware-polling-interval=100ms", "--bmc-reset-delay=200ms"];
+
+impl Stage {
+    /// Adds a BMC of this name, and waits until its first Server is Available.
+    pub async fn add_machine(&self, name: &str, config: BmcConfig) -> RunningBmc {
+        let simulated = self.simulate(config, Scheme::Http).await;
+        let server = self.plug_in(name, &simulated).await;
+        self.reach(&server, state("Available", "Off")).await;
+        simulated
+    }
+
+    /// Waits until the flow has finished and has given its maintenances back.
+    pub async fn finish(&self, flow: Flow, key: &ObjectRef) -> Value {
+        let released = json!({"spec": {"serverMaintenanceRef": null, "serverMaintenanceRefs": null}});
+        self.reach(key, in_state(flow.end())).await;
+        let object = self.reach(key, released).await;
+        self.reach_count(&MAINTENANCE, 0, |maintenance| is_owned_by(maintenance, &object)).await;
+        object
+    }
 }

@@ -3,14 +3,16 @@
 use davit_sdk::crd::{Definition, Scope};
 
 use crate::{
-    BiosSettings, BiosSettingsSet, BiosVersion, BiosVersionSet, Bmc, BmcSecret, BmcSettings, BmcVersion, BmcVersionSet,
-    BootConfiguration, Endpoint, Server, ServerClaim, ServerMaintenance,
+    BiosSettings, BiosSettingsSet, BiosVersion, BiosVersionSet, Bmc, BmcSecret, BmcSettings, BmcSettingsSet,
+    BmcVersion, BmcVersionSet, BootConfiguration, Endpoint, Server, ServerClaim, ServerMaintenance,
 };
 
 const READY_REASON: &str = r#".status.conditions[?(@.type=="Ready")].reason"#;
+const READY_MESSAGE: &str = r#".status.conditions[?(@.type=="Ready")].message"#;
 
 pub fn all() -> impl Iterator<Item = Definition> {
-    lifecycle().into_iter().chain(firmware()).chain(sets())
+    let explained = |definition: Definition| definition.text("Reason", READY_REASON).wide("Message", READY_MESSAGE);
+    lifecycle().into_iter().chain(firmware().map(explained)).chain(sets().map(explained))
 }
 
 fn lifecycle() -> [Definition; 7] {
@@ -120,7 +122,7 @@ fn firmware() -> [Definition; 4] {
     ]
 }
 
-fn sets() -> [Definition; 3] {
+fn sets() -> [Definition; 4] {
     type Column = fn(Definition, &str, &str) -> Definition;
     let counts = |definition, child: &str, column: Column| {
         let definition = column(definition, &format!("Available{child}"), &format!(".status.available{child}"));
@@ -128,6 +130,7 @@ fn sets() -> [Definition; 3] {
             .into_iter()
             .fold(definition, |definition, (name, field)| column(definition, name, &format!(".status.{field}{child}")))
             .age()
+            .number("Waiting", ".status.waiting")
     };
     let bios_settings =
         Definition::of::<BiosSettingsSet>("biossettingssets", Scope::Cluster, "BIOS settings for many Servers.")
@@ -141,7 +144,11 @@ fn sets() -> [Definition; 3] {
         Definition::of::<BmcVersionSet>("bmcversionsets", Scope::Cluster, "A firmware version for many BMCs.")
             .text("BMCVersion", ".spec.bmcVersionTemplate.version")
             .number("selectedBMCs", ".status.fullyLabeledBMCs");
+    let bmc_settings = Definition::of::<BmcSettingsSet>("bmcsettingssets", Scope::Cluster, "Settings for many BMCs.")
+        .text("BMCVersion", ".spec.bmcSettingsTemplate.version")
+        .number("selectedBMCs", ".status.fullyLabeledBMCs");
     [
+        counts(bmc_settings, "BMCSettings", Definition::number),
         counts(bios_settings, "BIOSSettings", Definition::text),
         counts(bios_version, "BIOSVersion", Definition::number),
         counts(bmc_version, "BMCVersion", Definition::number),

@@ -6,11 +6,11 @@ use davit_sdk::{Conditions, FullRef, LocalRef, Timestamp, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{MaintenancePolicy, kind};
+use crate::{FlowState, FlowStatus, Terms, kind};
 
 kind!(BiosSettings = "BIOSSettings", BiosSettingsSpec, BiosSettingsStatus);
 kind!(BiosVersion = "BIOSVersion", BiosVersionSpec, VersionStatus);
-kind!(BmcSettings = "BMCSettings", BmcSettingsSpec, BmcSettingsStatus);
+kind!(BmcSettings = "BMCSettings", BmcSettingsSpec, FlowStatus);
 kind!(BmcVersion = "BMCVersion", BmcVersionSpec, VersionStatus);
 
 /// The settings, and the Server that should have them.
@@ -33,9 +33,8 @@ pub struct BiosSettingsTemplate {
     /// The steps to apply.
     #[serde(default, skip_serializing_if = "is_default")]
     pub settings_flow: Vec<FlowStep>,
-    /// The policy of the maintenance to request: OwnerApproval or Enforced.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub server_maintenance_policy: MaintenancePolicy,
+    #[serde(flatten)]
+    pub terms: Terms,
     /// The maintenance under which the work is done.
     pub server_maintenance_ref: Option<FullRef>,
 }
@@ -59,17 +58,14 @@ pub struct FlowStep {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BiosSettingsStatus {
-    /// Pending, InProgress, Applied or Failed.
-    pub state: Option<String>,
-    /// The same for each step.
+    #[serde(flatten)]
+    pub flow: FlowStatus,
+    /// How far each step has come.
     #[serde(default, skip_serializing_if = "is_default")]
     pub flow_state: Vec<FlowStepStatus>,
     /// When the last step was applied.
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub last_applied_time: Option<Timestamp>,
-    /// The checks that concern all steps.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub conditions: Conditions,
 }
 
 /// How far one step has come.
@@ -81,7 +77,8 @@ pub struct FlowStepStatus {
     /// The step's priority.
     pub priority: Option<i32>,
     /// Pending, InProgress, Applied or Failed.
-    pub flow_state: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub flow_state: FlowState,
     /// When it was applied.
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub last_applied_time: Option<Timestamp>,
@@ -92,31 +89,29 @@ pub struct FlowStepStatus {
 
 /// The settings, and the BMC that should have them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 pub struct BmcSettingsSpec {
+    #[serde(flatten)]
+    pub template: BmcSettingsTemplate,
     /// The BMC to configure.
     #[serde(rename = "BMCRef")]
     #[schemars(extend("x-kubernetes-validations" = [{"rule": "self == oldSelf", "message": "BMCRef cannot be changed"}]))]
     pub bmc_ref: Option<LocalRef>,
+}
+
+/// BMC settings, apart from the BMC that they are for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BmcSettingsTemplate {
     /// The firmware version that the settings are meant for.
     pub version: String,
-    /// Values by manager attribute name.
+    /// Values by the name of a Dell attribute, or JSON objects by "PATCH <path>" or "POST <path>".
     #[serde(default, skip_serializing_if = "is_default")]
     pub settings: BTreeMap<String, String>,
-    /// The policy of the maintenances to request: OwnerApproval or Enforced.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub server_maintenance_policy: MaintenancePolicy,
+    #[serde(flatten)]
+    pub terms: Terms,
     /// The maintenances under which the work is done, one for each Server of the BMC.
     #[serde(default, skip_serializing_if = "is_default")]
     pub server_maintenance_refs: Vec<MaintenanceEntry>,
-}
-
-/// How far the settings have come.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct BmcSettingsStatus {
-    /// Pending, InProgress, Applied or Failed.
-    pub state: Option<String>,
 }
 
 /// One Server's maintenance.
@@ -137,9 +132,6 @@ pub struct Update {
     pub image: Image,
     /// Force tells the BMC to skip its own checks, such as the one against downgrades.
     pub update_policy: Option<String>,
-    /// The policy of the maintenance to request: OwnerApproval or Enforced.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub server_maintenance_policy: MaintenancePolicy,
 }
 
 /// A firmware image.
@@ -172,6 +164,8 @@ pub struct BiosVersionSpec {
 pub struct BiosVersionTemplate {
     #[serde(flatten)]
     pub update: Update,
+    #[serde(flatten)]
+    pub terms: Terms,
     /// The maintenance under which the work is done.
     pub server_maintenance_ref: Option<FullRef>,
 }
@@ -193,6 +187,8 @@ pub struct BmcVersionSpec {
 pub struct BmcVersionTemplate {
     #[serde(flatten)]
     pub update: Update,
+    #[serde(flatten)]
+    pub terms: Terms,
     /// The maintenances under which the work is done, one for each Server of the BMC.
     #[serde(default, skip_serializing_if = "is_default")]
     pub server_maintenance_refs: Vec<MaintenanceEntry>,
@@ -202,13 +198,10 @@ pub struct BmcVersionTemplate {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct VersionStatus {
-    /// Pending, InProgress, Completed or Failed.
-    pub state: Option<String>,
+    #[serde(flatten)]
+    pub flow: FlowStatus,
     /// The BMC's task for the update.
     pub upgrade_task: Option<Task>,
-    /// What has been done so far.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub conditions: Conditions,
 }
 
 /// A Redfish task.

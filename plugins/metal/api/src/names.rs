@@ -17,6 +17,7 @@ pub const OPERATION_TOKEN: &str = "davit.dev/operation-token";
 /// The token of the last operation that was carried out.
 pub const OPERATION_DONE: &str = "davit.dev/operation-done";
 pub const FORCE_UPDATE: &str = "metal.ironcore.dev/force-update-resource";
+pub const FORCE_UPDATE_ONLY: &str = "ForceUpdateInProgress";
 pub const FORCE_UPDATE_OR_DELETE: &str = "ForceUpdateOrDeleteInProgress";
 /// On a BMC, or a Server with an inline one: the only certificate to accept.
 pub const CERTIFICATE_PIN: &str = "davit.dev/certificate-sha256";
@@ -29,8 +30,13 @@ pub const MAINTENANCE_NEEDED: &str = "metal.ironcore.dev/maintenance-needed";
 pub const MAINTENANCE_REASON: &str = "metal.ironcore.dev/maintenance-reason";
 /// Its presence on a claim approves maintenance, whatever its value.
 pub const MAINTENANCE_APPROVAL: &str = "metal.ironcore.dev/maintenance-approval";
-/// On a Server that was released during a maintenance, and is to be powered off after it.
+/// On a Server that is to be powered off after its maintenance, having no claim to run for.
 pub const POWER_OFF_AFTER_MAINTENANCE: &str = "davit.dev/power-off-after-maintenance";
+
+/// A flow's conditions, where its CRD has no field for them.
+pub const CONDITIONS: &str = "davit.dev/conditions";
+/// On a Set's child: `managed` once the Set may edit it, and `queued` while it awaits another turn.
+pub const ROLLOUT: &str = "davit.dev/rollout";
 
 /// Whether a user has asked that the object be left alone. Its deletion is still handled.
 pub fn is_ignored(object: &impl Resource) -> bool {

@@ -2,7 +2,10 @@
 
 use davit_sdk::{Condition, Conditions, Error, ErrorKind, Resource, Result, Stored, event, runtime};
 
-use crate::{Bmc, Endpoint, Server, ServerClaim, ServerMaintenance};
+use crate::{
+    BiosSettingsSet, BiosVersionSet, Bmc, BmcSettingsSet, BmcVersionSet, Endpoint, Server, ServerClaim,
+    ServerMaintenance,
+};
 
 pub const READY: &str = "Ready";
 const WAITING_FOR: &str = "WaitingFor";
@@ -40,6 +43,10 @@ impl Readiness {
     pub fn stuck(reason: &str, message: impl Into<String>) -> Self {
         Self { progress: Progress::Stuck, ..Self::ready(reason, message) }
     }
+
+    pub fn to_condition(&self) -> Condition {
+        Condition::new(READY, self.progress == Progress::Ready, &self.reason, &self.message, runtime::now())
+    }
 }
 
 pub trait HasConditions: Resource {
@@ -48,8 +55,7 @@ pub trait HasConditions: Resource {
     /// Makes `edit` and sets the `Ready` condition, with a single write of the status.
     fn report(object: &mut Stored<Self>, readiness: &Readiness, edit: impl FnOnce(&mut Self)) -> Result<()> {
         let Readiness { progress, reason, message } = readiness;
-        let condition = Condition::new(READY, *progress == Progress::Ready, reason, message, runtime::now());
-        let condition = condition.of_generation(object.metadata().generation);
+        let condition = readiness.to_condition().of_generation(object.metadata().generation);
         let mut is_news = false;
         object.update(|object| {
             edit(object);
@@ -86,3 +92,4 @@ macro_rules! has_conditions {
 }
 
 has_conditions!(Bmc, Endpoint, Server, ServerClaim, ServerMaintenance);
+has_conditions!(BiosSettingsSet, BiosVersionSet, BmcSettingsSet, BmcVersionSet);

@@ -1,13 +1,14 @@
 //! Kinds that stamp out one settings or version object for each selected Server or BMC.
 
-use davit_sdk::{Selector, is_default};
+use davit_sdk::{Conditions, Selector, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BiosSettingsTemplate, BiosVersionTemplate, BmcVersionTemplate, kind};
+use crate::{BiosSettingsTemplate, BiosVersionTemplate, BmcSettingsTemplate, BmcVersionTemplate, kind};
 
 kind!(BiosSettingsSet = "BIOSSettingsSet", BiosSettingsSetSpec, BiosSettingsSetStatus);
 kind!(BiosVersionSet = "BIOSVersionSet", BiosVersionSetSpec, BiosVersionSetStatus);
+kind!(BmcSettingsSet = "BMCSettingsSet", BmcSettingsSetSpec, BmcSettingsSetStatus);
 kind!(BmcVersionSet = "BMCVersionSet", BmcVersionSetSpec, BmcVersionSetStatus);
 
 /// Which Servers get which BIOSSettings.
@@ -18,6 +19,8 @@ pub struct BiosSettingsSetSpec {
     pub server_selector: Selector,
     /// The spec of each BIOSSettings.
     pub bios_settings_template: Option<BiosSettingsTemplate>,
+    /// Paces the work. If left out, all of it starts at once.
+    pub rollout: Option<Rollout>,
 }
 
 /// Which Servers get which BIOSVersion.
@@ -28,6 +31,20 @@ pub struct BiosVersionSetSpec {
     pub server_selector: Selector,
     /// The spec of each BIOSVersion.
     pub bios_version_template: Option<BiosVersionTemplate>,
+    /// Paces the work. If left out, all of it starts at once.
+    pub rollout: Option<Rollout>,
+}
+
+/// Which BMCs get which BMCSettings.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BmcSettingsSetSpec {
+    /// Selects the BMCs.
+    pub bmc_selector: Selector,
+    /// The spec of each BMCSettings.
+    pub bmc_settings_template: Option<BmcSettingsTemplate>,
+    /// Paces the work. If left out, all of it starts at once.
+    pub rollout: Option<Rollout>,
 }
 
 /// Which BMCs get which BMCVersion.
@@ -38,6 +55,39 @@ pub struct BmcVersionSetSpec {
     pub bmc_selector: Selector,
     /// The spec of each BMCVersion.
     pub bmc_version_template: Option<BmcVersionTemplate>,
+    /// Paces the work. If left out, all of it starts at once.
+    pub rollout: Option<Rollout>,
+}
+
+/// Limits on starting children. A child that has started is never stopped by them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    /// How many machines must have been changed successfully before the others start. Until then,
+    /// any failure halts the rollout.
+    #[schemars(range(min = 0))]
+    pub canary: Option<i32>,
+    /// How many children may be under way at once.
+    #[schemars(range(min = 1))]
+    pub max_in_progress: Option<i32>,
+    /// The same for each value of a label, such as the rack.
+    pub max_in_progress_per_label: Option<LabelLimit>,
+    /// If true, no further child starts.
+    pub paused: Option<bool>,
+    /// No further child starts while this many have failed.
+    #[schemars(range(min = 1))]
+    pub halt_after_failures: Option<i32>,
+}
+
+/// A limit on each group of machines that share the value of a label.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LabelLimit {
+    /// A label of the selected Servers or BMCs. Those without it form one group.
+    #[schemars(length(min = 1))]
+    pub key: String,
+    /// How many children may be under way at once in one group.
+    #[schemars(range(min = 1))]
+    pub limit: i32,
 }
 
 /// Declares a Set's status. All count the same things, each under names of its own.
@@ -64,6 +114,15 @@ macro_rules! set_status {
             /// How many children have failed.
             #[serde(rename = $failed, default, skip_serializing_if = "is_default")]
             pub failed: i32,
+            /// How many machines are waiting for the rollout to reach them.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub waiting: i32,
+            /// The generation of the spec that this status speaks of.
+            #[serde(rename = "observedGeneration")]
+            pub observed_generation: Option<i64>,
+            /// Ready tells how far the rollout is, and what it is waiting for.
+            #[serde(default, skip_serializing_if = "is_default")]
+            pub conditions: Conditions,
         }
     };
 }
@@ -72,5 +131,7 @@ set_status!(BiosSettingsSetStatus: "fullyLabeledServers", "availableBIOSSettings
     "inProgressBIOSSettings", "completedBIOSSettings", "failedBIOSSettings");
 set_status!(BiosVersionSetStatus: "fullyLabeledServers", "availableBIOSVersion", "pendingBIOSVersion",
     "inProgressBIOSVersion", "completedBIOSVersion", "failedBIOSVersion");
+set_status!(BmcSettingsSetStatus: "fullyLabeledBMCs", "availableBMCSettings", "pendingBMCSettings",
+    "inProgressBMCSettings", "completedBMCSettings", "failedBMCSettings");
 set_status!(BmcVersionSetStatus: "fullyLabeledBMCs", "availableBMCVersion", "pendingBMCVersion",
     "inProgressBMCVersion", "completedBMCVersion", "failedBMCVersion");

@@ -8,8 +8,8 @@ mod power;
 mod system;
 pub mod uuid;
 
-pub use power::PowerCommand;
-pub use system::{Machine, System, systems};
+pub use power::{PowerCommand, allowable_values};
+pub use system::{Machine, System, check_identity, systems};
 
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ use serde_json::Value;
 pub const SERVICE_ROOT: &str = "/redfish/v1/";
 
 /// For what changes only with the hardware or the firmware.
-const LONG_LIVED: Duration = Duration::from_secs(600);
+pub const LONG_LIVED: Duration = Duration::from_secs(600);
 
 /// A property as text. One that is empty or of another type counts as unknown.
 pub fn text(property: &Value) -> Option<String> {
@@ -26,7 +26,7 @@ pub fn text(property: &Value) -> Option<String> {
 }
 
 /// The links in a property that holds a list of them.
-fn links(property: &Value) -> impl Iterator<Item = &str> {
+pub fn links(property: &Value) -> impl Iterator<Item = &str> {
     property.as_array().into_iter().flatten().filter_map(davit_sdk::redfish::link)
 }
 
@@ -37,7 +37,7 @@ pub fn same_resource(a: &str, b: &str) -> bool {
 }
 
 /// The link to one of the service root's collections.
-fn collection(bmc: &davit_sdk::redfish::Bmc, name: &str) -> davit_sdk::Result<String> {
+pub fn collection(bmc: &davit_sdk::redfish::Bmc, name: &str) -> davit_sdk::Result<String> {
     let root = bmc.get(SERVICE_ROOT, LONG_LIVED)?.success()?;
     let link = davit_sdk::redfish::link(&root[name]).map(str::to_owned);
     link.ok_or_else(|| problem("NotRedfish", format!("the BMC's service root has no link to {name}")))

@@ -1,6 +1,6 @@
 use davit_sdk::{
     ErrorKind, Result,
-    redfish::{FRESH, Method},
+    redfish::{self, FRESH, Method},
 };
 use metal_api::{PowerState, ProtocolName};
 use serde_json::{Value, json};
@@ -67,24 +67,25 @@ impl Machine {
         let action = &system.0["Actions"]["#ComputerSystem.Reset"];
         let unsupported = |message| problem("UnsupportedReset", message);
         let target = action["target"].as_str().ok_or_else(|| unsupported("the system has no reset action".into()))?;
-        let offered = self.offered_reset_types(action)?;
+        let mut offered = allowable_values(&self.bmc, action, "ResetType")?;
+        if offered.is_empty() {
+            offered = STANDARD_RESET_TYPES.map(str::to_owned).into();
+        }
         let chosen = acceptable.iter().find(|wanted| offered.iter().any(|offer| offer == *wanted));
         let chosen = chosen.ok_or_else(|| {
             unsupported(format!("the reset type {:?} is not one of {}", acceptable[0], offered.join(", ")))
         })?;
         self.send(Method::Post, target, &json!({"ResetType": chosen}))?.success().map(drop)
     }
+}
 
-    fn offered_reset_types(&self, action: &Value) -> Result<Vec<String>> {
-        let strings =
-            |list: &Value| -> Vec<String> { list.as_array().into_iter().flatten().filter_map(crate::text).collect() };
-        let mut offered = strings(&action["ResetType@Redfish.AllowableValues"]);
-        if let (true, Some(link)) = (offered.is_empty(), action["@Redfish.ActionInfo"].as_str()) {
-            let info = self.bmc.get(link, LONG_LIVED)?.body;
-            let parameter =
-                info["Parameters"].as_array().into_iter().flatten().find(|parameter| parameter["Name"] == "ResetType");
-            offered = parameter.map(|parameter| strings(&parameter["AllowableValues"])).unwrap_or_default();
-        }
-        Ok(if offered.is_empty() { STANDARD_RESET_TYPES.map(str::to_owned).into() } else { offered })
-    }
+/// What an action says that one of its parameters may be. Empty if it does not say.
+pub fn allowable_values(bmc: &redfish::Bmc, action: &Value, parameter: &str) -> Result<Vec<String>> {
+    let strings =
+        |list: &Value| -> Vec<String> { list.as_array().into_iter().flatten().filter_map(crate::text).collect() };
+    let inline = strings(&action[format!("{parameter}@Redfish.AllowableValues")]);
+    let (true, Some(link)) = (inline.is_empty(), action["@Redfish.ActionInfo"].as_str()) else { return Ok(inline) };
+    let info = bmc.get(link, LONG_LIVED)?.body;
+    let described = info["Parameters"].as_array().into_iter().flatten().find(|listed| listed["Name"] == parameter);
+    Ok(described.map(|described| strings(&described["AllowableValues"])).unwrap_or_default())
 }

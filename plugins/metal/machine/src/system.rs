@@ -4,10 +4,10 @@ use davit_sdk::{
     ObjectRef, Result,
     redfish::{self, Method, Reply},
 };
-use metal_api::{Led, PowerState, ProtocolName};
+use metal_api::{Led, PowerState, ProtocolName, Server};
 use serde_json::{Value, json};
 
-use crate::{access::Access, collection, same_resource, text};
+use crate::{access::Access, collection, problem, same_resource, text, uuid};
 
 /// What a Server's reconciler wants to be woken for.
 const WATCHED: [&str; 11] = [
@@ -43,6 +43,10 @@ impl System {
         self.0["PowerState"].as_str().unwrap_or_default().into()
     }
 
+    pub fn is_made_by(&self, vendor: &str) -> bool {
+        self.0["Manufacturer"].as_str().is_some_and(|name| name.to_lowercase().starts_with(&vendor.to_lowercase()))
+    }
+
     /// False of GPU trays and the like.
     pub fn can_boot(&self) -> bool {
         self.0["Boot"].get("BootSourceOverrideTarget").is_some()
@@ -64,6 +68,24 @@ impl System {
 
     fn has_only_led_switch(&self) -> bool {
         self.0["IndicatorLED"].is_null() && self.0["LocationIndicatorActive"].is_boolean()
+    }
+}
+
+/// An address can pass to another BMC, whose machine this Server has no business switching.
+pub fn check_identity(server: &Server, system: &System) -> Result<()> {
+    let expected = server.spec.system_uuid();
+    match (&server.spec.bmc_ref, system.uuid()) {
+        (Some(_), Some(found))
+            if !expected.is_empty() && !uuid::is_derived(expected) && !uuid::same(&found, expected) =>
+        {
+            Err(problem(
+                "WrongMachine",
+                format!(
+                    "the BMC reports the UUID {found}, not {expected}; if the board was replaced, put that in spec.systemUUID"
+                ),
+            ))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -11,7 +11,7 @@ use metal_api::{
     BootConfiguration, HasConditions, Power, PowerState, READY, Readiness, Server, ServerState, ServerStatus,
     is_for_discovery,
 };
-use metal_machine::{Machine, PowerCommand, System, access::Access, inventory::Survey, problem, uuid};
+use metal_machine::{Machine, PowerCommand, System, access::Access, check_identity, inventory::Survey, problem, uuid};
 
 use crate::{
     decide::{self, Boot, Facts, Step},
@@ -306,22 +306,4 @@ fn locate(server: &mut Stored<Server>, settings: &Settings) -> Result<Machine> {
         server.update(|server| server.spec.system_uri = Some(system.uri().into()))?;
     }
     Machine::open(&access, server.spec.system_uri().unwrap_or_default(), server.key())
-}
-
-/// An address can pass to another BMC, whose machine this Server has no business switching.
-fn check_identity(server: &Server, system: &System) -> Result<()> {
-    let expected = server.spec.system_uuid();
-    match (&server.spec.bmc_ref, system.uuid()) {
-        (Some(_), Some(found))
-            if !expected.is_empty() && !uuid::is_derived(expected) && !uuid::same(&found, expected) =>
-        {
-            Err(problem(
-                "WrongMachine",
-                format!(
-                    "the BMC reports the UUID {found}, not {expected}; if the board was replaced, put that in spec.systemUUID"
-                ),
-            ))
-        }
-        _ => Ok(()),
-    }
 }

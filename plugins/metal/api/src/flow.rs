@@ -1,0 +1,49 @@
+//! What the four firmware kinds have in common.
+
+use davit_sdk::{Conditions, is_default, open_enum};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::MaintenancePolicy;
+
+/// On what terms a flow may do its work.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Terms {
+    /// The policy of the maintenance to request: OwnerApproval or Enforced.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub server_maintenance_policy: MaintenancePolicy,
+    /// Whether a failure is retried without being asked.
+    pub retry_policy: Option<RetryPolicy>,
+}
+
+/// Automatic retries.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RetryPolicy {
+    /// How many retries may follow the first failure. The default is the operator's
+    /// --default-failed-auto-retry-count.
+    #[schemars(range(min = 0, max = 10))]
+    pub max_attempts: Option<i32>,
+}
+
+/// How far the work has come.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FlowStatus {
+    /// Pending; InProgress, which a BIOSVersion calls Processing; Applied for settings and Completed
+    /// for a version; or Failed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub state: FlowState,
+    /// Ready tells what the flow is waiting for, or why it failed. The others record what has been
+    /// done, so that it is not done twice.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
+    /// The generation of the spec that this status speaks of.
+    pub observed_generation: Option<i64>,
+    /// How many attempts in a row have failed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failed_attempts: i32,
+}
+
+open_enum!(FlowState { Pending, InProgress, Processing, Applied, Completed, Failed });

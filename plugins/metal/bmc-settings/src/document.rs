@@ -1,0 +1,113 @@
+//! A setting in the form that HPE, Lenovo and the standard use: a request, and its JSON body.
+
+use std::time::Duration;
+
+use davit_sdk::{
+    Result,
+    redfish::{Bmc, Method},
+};
+use metal_firmware::Request;
+use serde_json::Value;
+
+pub struct Document(Request);
+
+pub enum Finding {
+    Satisfied,
+    Send(Box<Request>),
+    /// Completes a sentence that starts with the key. It quotes no value, which may be a secret.
+    Impossible(String),
+}
+
+impl Document {
+    /// `None` if the key is the name of an attribute.
+    pub fn parse(key: &str, text: &str) -> Option<Result<Self, String>> {
+        let (method, path) = key.split_once(' ').filter(|(_, path)| path.starts_with('/'))?;
+        let method = match method {
+            "PATCH" => Method::Patch,
+            "POST" => Method::Post,
+            _ => return Some(Err("must start with PATCH or POST".into())),
+        };
+        let body = text.parse().ok().filter(Value::is_object).ok_or_else(|| "takes a JSON object".into());
+        Some(check_path(path).and(body).map(|body| Self(Request::new(method, path, body))))
+    }
+
+    pub fn compare(self, bmc: &Bmc, max_age: Duration) -> Result<Finding> {
+        let Request { method, link, body, .. } = &self.0;
+        let shown = match bmc.get(link, max_age)? {
+            reply if matches!(reply.status, 404 | 405) => {
+                return Ok(Finding::Impossible("names a resource that the BMC does not show".into()));
+            }
+            reply => reply.success()?,
+        };
+        let is_satisfied = match method {
+            Method::Post if shown.get("Members").is_some() => {
+                let listed = bmc.members(link, max_age)?;
+                if let Some(unread) = listed.failed.first() {
+                    return Err(metal_machine::problem("MemberUnreadable", format!("the BMC does not serve {unread}")));
+                }
+                listed.members.iter().any(|member| includes(member, body))
+            }
+            _ => includes(&shown, body),
+        };
+        Ok(match misfit("", &shown, body).filter(|_| *method == Method::Patch) {
+            _ if is_satisfied => Finding::Satisfied,
+            Some(fault) => Finding::Impossible(fault),
+            None => Finding::Send(Box::new(self.0)),
+        })
+    }
+}
+
+/// An action leaves nothing to verify, and could reset a machine.
+fn check_path(path: &str) -> Result<(), String> {
+    let is_plain = |segment: &str| {
+        let is_harmless = |c: char| c.is_ascii_alphanumeric() || "-_.:".contains(c);
+        segment.starts_with(|c: char| c.is_ascii_alphanumeric()) && segment.chars().all(is_harmless)
+    };
+    let segments: Vec<_> = path.strip_prefix("/redfish/v1/").unwrap_or_default().split_terminator('/').collect();
+    match segments.iter().any(|segment| segment.eq_ignore_ascii_case("Actions")) {
+        true => Err("is an action, not a setting".into()),
+        false if segments.is_empty() || !segments.into_iter().all(is_plain) => {
+            Err("must name a plain path below /redfish/v1/".into())
+        }
+        false => Ok(()),
+    }
+}
+
+/// Lists are compared in order. BMCs pad those of a fixed length with blanks.
+fn includes(shown: &Value, wanted: &Value) -> bool {
+    match (shown, wanted) {
+        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(name, field)| includes(&shown[name], field)),
+        (Value::Array(shown), Value::Array(wanted)) => {
+            shown.len() >= wanted.len()
+                && shown.iter().zip(wanted).all(|(shown, wanted)| includes(shown, wanted))
+                && shown[wanted.len()..].iter().all(|rest| rest.is_null() || rest == "")
+        }
+        _ => shown == wanted,
+    }
+}
+
+/// The first property that the resource lacks, or has with another type.
+fn misfit(path: &str, shown: &Value, wanted: &Value) -> Option<String> {
+    let (Value::Object(shown), Value::Object(wanted)) = (shown, wanted) else {
+        let fits = shown.is_null() || wanted.is_null() || type_of(shown) == type_of(wanted);
+        return (!fits).then(|| format!("sets {path}, which takes {}", type_of(shown)));
+    };
+    wanted.iter().find_map(|(name, field)| match shown.get(name) {
+        Some(present) => misfit(&format!("{path}/{name}"), present, field),
+        None => {
+            let known: Vec<_> = shown.keys().map(String::as_str).filter(|known| !known.contains('@')).collect();
+            Some(format!("sets {path}/{name}, which is not one of {}", known.join(", ")))
+        }
+    })
+}
+
+fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "true or false",
+        Value::Number(_) => "a number",
+        Value::String(_) => "a string",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "an object",
+    }
+}

@@ -1,0 +1,74 @@
+//! Gives each selected Server or BMC a flow made from a Set's template, at the rollout's pace.
+//!
+//! A Set never touches a machine. It limits the work by when it creates or edits a child, and it
+//! remembers nothing: every pass counts the children as they are.
+
+mod kinds;
+mod member;
+mod plan;
+mod reconcile;
+
+use davit_sdk::{
+    Cause, Controller, Keys, Manifest, Next, NoSettings, Object, ObjectRef, ObjectRule, Plugin, Resource, Result, Spec,
+    Trigger, Verb, Watch, cache, event, runtime,
+};
+use metal_api::{BiosSettingsSetSpec, BiosVersionSetSpec, Bmc, BmcSettingsSetSpec, BmcVersionSetSpec, Server};
+use metal_firmware::{FlowSpec, operation};
+
+use crate::kinds::SetSpec;
+
+/// Calls a generic function for each kind of Set.
+macro_rules! for_each_kind {
+    ($function:ident($($argument:expr),*)) => {
+        [
+            $function::<BiosSettingsSetSpec>($($argument),*),
+            $function::<BiosVersionSetSpec>($($argument),*),
+            $function::<BmcSettingsSetSpec>($($argument),*),
+            $function::<BmcVersionSetSpec>($($argument),*),
+        ]
+    };
+}
+
+pub struct FirmwareSetsPlugin;
+
+davit_sdk::export!(FirmwareSetsPlugin);
+
+impl Plugin for FirmwareSetsPlugin {
+    type Settings = NoSettings;
+
+    fn manifest() -> Manifest {
+        let mut manifest = Manifest { objects: vec![event::permission()], ..davit_sdk::manifest!() };
+        for target in [Server::KIND, Bmc::KIND] {
+            manifest.objects.push(ObjectRule::new(target.clone(), [Verb::Read]));
+            manifest.watches.push(Watch::new(target.clone()));
+            manifest
+                .controllers
+                .push(Controller::on_fields(target, ["/metadata/labels", "/metadata/deletionTimestamp"]));
+        }
+        for_each_kind!(declare(&mut manifest));
+        manifest
+    }
+
+    fn reconcile(key: &ObjectRef, _: Cause) -> Result<Next> {
+        for_each_kind!(attend(key)).into_iter().find_map(Result::transpose).unwrap_or(Ok(Next::Done))
+    }
+}
+
+fn declare<S: SetSpec>(manifest: &mut Manifest) {
+    manifest.objects.extend([
+        ObjectRule::new(S::KIND, [Verb::Read, Verb::Patch, Verb::PatchStatus]),
+        ObjectRule::new(S::Child::KIND, [Verb::Read, Verb::Create, Verb::Patch, Verb::Delete]),
+    ]);
+    manifest.watches.extend([S::KIND, S::Child::KIND].map(Watch::new));
+    let [operation, token] = operation::FIELDS;
+    let own = Controller::on_fields(S::KIND, ["/spec", "/metadata/deletionTimestamp", operation, token]);
+    manifest.controllers.push(own.trigger(Trigger::new(S::Child::KIND, Keys::Owner)));
+}
+
+/// `None` unless the key is a Set of this kind. Any Set may select a target, or may have.
+fn attend<S: SetSpec>(key: &ObjectRef) -> Result<Option<Next>> {
+    if key.kind == <S::Child as FlowSpec>::Target::KIND {
+        cache::search::<Object<S>>().all()?.iter().for_each(|set| runtime::wake(&set.key()));
+    }
+    (key.kind == S::KIND).then(|| reconcile::set::<S>(&key.name)).transpose()
+}

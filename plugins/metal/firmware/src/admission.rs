@@ -1,0 +1,52 @@
+//! One flow of a kind for each target, and no interference with one that is running.
+
+use davit_sdk::{Object, Operation, Resource, Result, Verdict, admission::Request, cache};
+use metal_api::names::{FORCE_UPDATE, FORCE_UPDATE_ONLY, FORCE_UPDATE_OR_DELETE, OPERATION};
+
+use crate::{FlowSpec, Stage, Status};
+
+pub fn review<S: FlowSpec>(request: &Request) -> Result<Verdict> {
+    match request.operation {
+        Operation::Create => uniqueness(&request.object::<Object<S>>()?),
+        Operation::Update => update::<S>(&request.old_object()?, &request.object()?),
+        Operation::Delete => Ok(deletion::<S>(&request.old_object()?)),
+    }
+}
+
+fn update<S: FlowSpec>(old: &Object<S>, new: &Object<S>) -> Result<Verdict> {
+    // Operations, finalizers and maintenance references must get through, even on a duplicate.
+    if old.spec.without_maintenances() == new.spec.without_maintenances() {
+        return Ok(Verdict::Allow);
+    }
+    let is_forced = matches!(new.metadata.annotation(FORCE_UPDATE), Some(FORCE_UPDATE_ONLY | FORCE_UPDATE_OR_DELETE));
+    if old.status.stage() == Stage::Running && !old.spec.maintenances().is_empty() && !is_forced {
+        let message = format!("Forbidden: {}", in_progress(old, FORCE_UPDATE_ONLY));
+        return Ok(Verdict::Invalid { field: "spec".into(), reason: "FieldValueForbidden".into(), message });
+    }
+    uniqueness(new)
+}
+
+fn deletion<S: FlowSpec>(flow: &Object<S>) -> Verdict {
+    let is_forced = flow.metadata.annotation(FORCE_UPDATE) == Some(FORCE_UPDATE_OR_DELETE);
+    if flow.status.stage() == Stage::Running && !is_forced {
+        Verdict::BadRequest { message: in_progress(flow, FORCE_UPDATE_OR_DELETE) }
+    } else {
+        Verdict::Allow
+    }
+}
+
+fn in_progress(flow: &impl Resource, force: &str) -> String {
+    format!("{} is in progress; annotate it with {OPERATION}=abort, or with {FORCE_UPDATE}={force}", flow.key())
+}
+
+fn uniqueness<S: FlowSpec>(flow: &Object<S>) -> Result<Verdict> {
+    let Some(target) = flow.spec.target() else { return Ok(Verdict::Allow) };
+    let same_target = cache::search::<Object<S>>().field(S::TARGET_NAME, target);
+    Ok(same_target.first_from(0, |other| Ok(other.name() != flow.name()))?.map_or(Verdict::Allow, |other| {
+        Verdict::Invalid {
+            field: S::DUPLICATE_FIELD.into(),
+            reason: "FieldValueDuplicate".into(),
+            message: format!("Duplicate value: {target:?}, which {} is for", other.key()),
+        }
+    }))
+}

@@ -1,0 +1,101 @@
+//! What a flow of any kind does next. Pure, and it needs no BMC.
+
+use crate::{Stage, operation::Operation};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Facts {
+    pub stage: Stage,
+    pub goal: Goal,
+    pub operation: Option<Operation>,
+    pub is_ignored: bool,
+    pub is_deleting: bool,
+    pub has_target: bool,
+    pub has_written: bool,
+    pub is_committed: bool,
+}
+
+/// How the spec relates to the journal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    Same,
+    Changed,
+    /// The same, but only metal-operator has worked towards it.
+    Inherited,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Ignore,
+    Abort,
+    Acknowledge,
+    /// The operation does not apply in this state.
+    Dismiss(Operation),
+    /// Keep the maintenance, release it, or retry.
+    TendFailure,
+    Finalize,
+    AwaitTarget,
+    StartOver,
+    AwaitAcknowledgement,
+    Work,
+    WatchForDrift,
+}
+
+pub fn next_step(facts: &Facts) -> Step {
+    use Stage::{Failed, Finished, Pending, Running};
+    let must_finish = facts.stage == Running && facts.has_written;
+    match (facts.stage, facts.operation) {
+        _ if facts.is_ignored && (must_finish || !facts.is_deleting) => Step::Ignore,
+        (Pending | Running | Failed, Some(Operation::Abort)) => Step::Abort,
+        (_, Some(Operation::Acknowledge)) => Step::Acknowledge,
+        (Failed, _) => Step::TendFailure,
+        (_, Some(operation)) => Step::Dismiss(operation),
+        _ if facts.is_deleting && !must_finish => Step::Finalize,
+        _ if !facts.has_target => Step::AwaitTarget,
+        // Somebody has reset the state by hand.
+        (Pending, _) if facts.has_written => Step::StartOver,
+        (Running, _) if facts.is_committed => Step::Work,
+        _ if facts.goal == Goal::Changed => Step::StartOver,
+        (Running, _) if facts.goal == Goal::Inherited => Step::AwaitAcknowledgement,
+        (Pending | Running, _) => Step::Work,
+        (Finished, _) => Step::WatchForDrift,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WAITING: Facts = Facts {
+        stage: Stage::Running,
+        goal: Goal::Same,
+        operation: None,
+        is_ignored: false,
+        is_deleting: false,
+        has_target: true,
+        has_written: false,
+        is_committed: false,
+    };
+    const FLASHING: Facts = Facts { has_written: true, is_committed: true, ..WAITING };
+
+    #[test]
+    fn a_change_that_has_begun_outlasts_a_deletion_and_a_new_goal() {
+        for (facts, deleted, changed) in
+            [(WAITING, Step::Finalize, Step::StartOver), (FLASHING, Step::Work, Step::Work)]
+        {
+            assert_eq!(next_step(&Facts { is_deleting: true, ..facts }), deleted);
+            assert_eq!(next_step(&Facts { goal: Goal::Changed, ..facts }), changed);
+        }
+    }
+
+    #[test]
+    fn an_ignored_flow_can_be_deleted_unless_that_needs_work() {
+        let ignored = |facts| next_step(&Facts { is_ignored: true, is_deleting: true, ..facts });
+        assert_eq!([ignored(WAITING), ignored(FLASHING)], [Step::Finalize, Step::Ignore]);
+    }
+
+    #[test]
+    fn a_retry_is_never_saved_up_for_a_later_failure() {
+        let retried = Facts { operation: Some(Operation::Retry), ..FLASHING };
+        assert_eq!(next_step(&retried), Step::Dismiss(Operation::Retry));
+    }
+}

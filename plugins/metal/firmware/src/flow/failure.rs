@@ -1,0 +1,107 @@
+//! Failing, and what may follow: a release, a retry or a deletion.
+
+use std::time::Duration;
+
+use davit_sdk::{Condition, Result, Truth, runtime};
+use metal_api::{FlowState, Readiness, names};
+
+use super::{
+    Flow, Milestone,
+    decide::Goal,
+    pass::{Pass, Pause},
+};
+use crate::{
+    FlowSpec, Stage, Status,
+    journal::{ABANDONED, FAILURE, Journal, Mark, RETRIED},
+    operation::Operation,
+};
+
+const ABORTED: &str = "Aborted";
+/// The attempt has taken over a machine that an earlier one had changed.
+const RETRIED_IN_MAINTENANCE: Mark = Mark(RETRIED.0, "RetryIssuedInMaintenance");
+const RETRY_DELAY: Duration = Duration::from_secs(60);
+
+impl<F: Flow> Pass<F> {
+    /// A machine that was changed stays in maintenance, since nobody knows what state it is in.
+    pub fn fail(&mut self, why: &Readiness) {
+        let retried = self.run.conditions().get(RETRIED.0);
+        let is_untouched = !self.run.has_written() && retried.is_none_or(|it| it.reason != RETRIED_IN_MAINTENANCE.1);
+        let flow = self.run.status.flow_mut();
+        flow.state = FlowState::Failed;
+        flow.failed_attempts += 1;
+        flow.conditions.restart(Condition { r#type: FAILURE.into(), status: Truth::True, ..why.to_condition() });
+        if is_untouched {
+            flow.conditions.enter(ABANDONED, Truth::True, "NothingWritten", "the machine is as it was");
+        }
+        F::record(&mut self.run.status, Milestone::Failed);
+    }
+
+    pub fn abort(&mut self) -> Result<()> {
+        if self.run.status.stage() != Stage::Failed {
+            self.fail(&Readiness::stuck(ABORTED, "a user aborted the flow"));
+        }
+        self.run.journal().enter(ABANDONED, Truth::True, ABORTED, "a user has given up on the machine's maintenance");
+        self.run.finish_operation()
+    }
+
+    pub fn tend_failure(&mut self) -> Result<Option<Pause>> {
+        // The count is read back, because a CRD that prunes it would allow retries without end.
+        self.run.save()?;
+        let facts = self.observe();
+        let failure = self.run.conditions().get(FAILURE).cloned();
+        let (reason, cause) = failure.as_ref().map_or(("Failed", "see the conditions"), |it| (&it.reason, &it.message));
+        let is_asked_to_retry = facts.operation == Some(Operation::Retry);
+        let lets_go = facts.is_deleting || !facts.has_target || self.run.conditions().get(ABANDONED).is_some();
+        let retries = self.retries_by_itself(facts.goal);
+
+        if (is_asked_to_retry || lets_go || retries) && facts.has_target && self.may_be_flashing() {
+            let message = format!("{cause}; the machine may still be flashing, and is left alone until that ends");
+            let poll = self.run.settings.firmware_polling_interval;
+            return Ok(Some(Pause::Rest(Readiness::waiting_for("Flash", message), Some(poll))));
+        }
+        if facts.is_deleting {
+            return self.finalize().map(Some);
+        }
+        if is_asked_to_retry {
+            self.retry(0);
+            return self.run.finish_operation().map(|()| None);
+        }
+        if lets_go {
+            self.run.release()?;
+        }
+        if !retries {
+            let holding = if lets_go { "" } else { ", or abort to end its maintenance" };
+            let message = format!("{cause}; set the annotation {} to retry{holding}", names::OPERATION);
+            return Ok(Some(Pause::Rest(Readiness::stuck(reason, message), None)));
+        }
+        let wait =
+            failure.as_ref().and_then(|it| runtime::remaining(it.last_transition_time, RETRY_DELAY, runtime::now()));
+        if wait.is_some() {
+            return Ok(Some(Pause::Rest(Readiness::waiting_for("Retry", cause), wait)));
+        }
+        self.retry(if facts.goal == Goal::Changed { 0 } else { self.run.status.flow().failed_attempts });
+        Ok(None)
+    }
+
+    fn may_be_flashing(&self) -> bool {
+        F::may_be_flashing(&self.run, self.site().as_ref().map_err(Clone::clone))
+    }
+
+    /// Never after an abort, nor while a change is half made: that takes a person's judgement.
+    fn retries_by_itself(&self, goal: Goal) -> bool {
+        let run = &self.run;
+        let own_limit = run.spec().terms().retry_policy.as_ref().and_then(|policy| policy.max_attempts);
+        let limit = own_limit.map_or(run.settings.default_failed_auto_retry_count, i64::from);
+        let failures = if goal == Goal::Changed { 1 } else { i64::from(run.status.flow().failed_attempts) };
+        let is_aborted = run.conditions().get(ABANDONED).is_some_and(|abandoned| abandoned.reason == ABORTED);
+        (1..=limit).contains(&failures) && !is_aborted && !F::is_committed(&run.status)
+    }
+
+    fn retry(&mut self, failed_attempts: i32) {
+        let is_held = self.run.conditions().get(ABANDONED).is_none();
+        self.run.start_over();
+        self.run.status.flow_mut().failed_attempts = failed_attempts;
+        let retried = if is_held { RETRIED_IN_MAINTENANCE } else { RETRIED };
+        self.run.journal().note(retried, "the attempt before this one failed");
+    }
+}

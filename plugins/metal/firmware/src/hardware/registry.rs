@@ -1,0 +1,226 @@
+//! An attribute registry: which values an attribute takes, and whether it can be written.
+
+use davit_sdk::{
+    Result,
+    redfish::{self, Bmc},
+};
+use metal_machine::{LONG_LIVED, SERVICE_ROOT, problem};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::items;
+
+/// As many as fit in a message.
+const MAX_CHOICES_SHOWN: usize = 20;
+
+/// Tells a registry among those that a BMC lists.
+#[derive(Clone, Copy)]
+pub struct RegistryName<'a> {
+    /// What its `Id` contains.
+    pub family: &'static str,
+    /// What the resource calls it. Often no entry has that name.
+    pub exact: Option<&'a str>,
+}
+
+/// Registries run to megabytes, most of it help text, so only this much is kept.
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+pub struct Registry {
+    attributes: Vec<Definition>,
+    dependencies: Option<Vec<Dependency>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+pub struct Definition {
+    attribute_name: String,
+    r#type: Option<String>,
+    #[serde(alias = "Readonly")]
+    read_only: Value,
+    immutable: Value,
+    hidden: Value,
+    reset_required: Value,
+    lower_bound: Value,
+    upper_bound: Value,
+    min_length: Value,
+    max_length: Value,
+    value: Option<Vec<Choice>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+struct Choice {
+    value_name: Value,
+    value_display_name: Value,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+struct Dependency {
+    dependency: Rule,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+struct Rule {
+    map_from: Vec<Term>,
+    map_to_attribute: Option<String>,
+    map_to_property: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+struct Term {
+    map_from_attribute: Option<String>,
+}
+
+impl Registry {
+    /// `None` if the BMC lists no such registry. One that it lists and does not serve is an error.
+    pub fn find(bmc: &Bmc, name: RegistryName) -> Result<Option<Self>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Document {
+            registry_entries: Registry,
+        }
+        let Some(file) = find_file(bmc, name)? else { return Ok(None) };
+        let is_english = |it: &&Value| it["Language"].as_str().is_some_and(|it| it.to_lowercase().starts_with("en"));
+        let locations = items(&file["Location"]).filter(is_english).chain(items(&file["Location"]));
+        let uri = locations.filter_map(|location| location["Uri"].as_str()).next();
+        let uri =
+            uri.ok_or_else(|| problem("RegistryUnreadable", format!("the BMC does not serve its {}", name.family)))?;
+        Ok(Some(bmc.get_as::<Document>(uri, LONG_LIVED)?.registry_entries))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Definition> {
+        self.attributes.iter().find(|definition| definition.attribute_name == name)
+    }
+
+    /// The attributes whose values decide whether this one can be written.
+    pub fn keys_to(&self, name: &str) -> Vec<&str> {
+        let rules = self.dependencies.iter().flatten().map(|it| &it.dependency).filter(|rule| {
+            rule.map_to_attribute.as_deref() == Some(name)
+                && matches!(rule.map_to_property.as_deref(), Some("ReadOnly" | "Hidden"))
+        });
+        let terms = rules.flat_map(|rule| &rule.map_from);
+        let mut keys: Vec<_> = terms.filter_map(|term| term.map_from_attribute.as_deref()).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    }
+}
+
+fn find_file(bmc: &Bmc, name: RegistryName) -> Result<Option<Value>> {
+    let root = bmc.get(SERVICE_ROOT, LONG_LIVED)?.success()?;
+    let Some(index) = redfish::link(&root["Registries"]) else { return Ok(None) };
+    let rank = |id: &str| {
+        let contains = |part: &str| id.to_lowercase().contains(&part.to_lowercase());
+        let is_exact = name.exact.is_some_and(contains);
+        (is_exact || contains(name.family)).then_some(!is_exact)
+    };
+    // The link nearly always tells, which saves reading every entry.
+    let page = bmc.get(index, LONG_LIVED)?.success()?;
+    let links = metal_machine::links(&page["Members"]).filter_map(|link| Some((rank(link)?, link)));
+    if let Some((_, link)) = links.min() {
+        return bmc.get(link, LONG_LIVED)?.success().map(Some);
+    }
+    let listed = bmc.members(index, LONG_LIVED)?;
+    let ranked = listed.members.into_iter().filter_map(|file| Some((rank(file["Id"].as_str()?)?, file)));
+    match (ranked.min_by_key(|(rank, _)| *rank), listed.failed.iter().find(|link| rank(link).is_some())) {
+        (None, Some(link)) => Err(problem("RegistryUnreadable", format!("the BMC lists {link} and does not serve it"))),
+        (found, _) => Ok(found.map(|(_, file)| file)),
+    }
+}
+
+impl Definition {
+    /// For an attribute that no registry describes.
+    pub fn like(current: &Value) -> Self {
+        let r#type = match current {
+            Value::Bool(_) => "Boolean",
+            Value::Number(_) => "Integer",
+            _ => "String",
+        };
+        Self { r#type: Some(r#type.into()), ..Self::default() }
+    }
+
+    pub fn is_locked(&self) -> bool {
+        [&self.read_only, &self.immutable, &self.hidden].contains(&&Value::Bool(true))
+    }
+
+    /// Most vendors do not say, and mean yes.
+    pub fn needs_reset(&self) -> bool {
+        self.reset_required != false
+    }
+
+    /// The value to send for a spec's text, or what the attribute takes instead. That never
+    /// repeats the text, which may be a secret.
+    pub fn parse(&self, text: &str, current: &Value) -> Result<Value, String> {
+        match self.r#type.as_deref().unwrap_or_default().to_lowercase().as_str() {
+            "boolean" => text.to_lowercase().parse().map(Value::Bool).map_err(|_| "takes true or false".into()),
+            "integer" => {
+                let range = Range::new(&self.lower_bound, &self.upper_bound);
+                let number = text.parse::<i64>().ok().filter(|number| range.contains(*number));
+                number.map(Value::from).ok_or_else(|| format!("takes a whole number{range}"))
+            }
+            "string" => {
+                let range = Range::new(&self.min_length, &self.max_length);
+                let fits = i64::try_from(text.chars().count()).is_ok_and(|length| range.contains(length));
+                if fits { Ok(text.into()) } else { Err(format!("takes text with a length{range}")) }
+            }
+            "enumeration" => self.choose(&text.into(), current).cloned().ok_or_else(|| self.list_choices()),
+            "password" => Err("is a password, which cannot be read back and so cannot be kept".into()),
+            other => Err(format!("has the type {other:?}, which is not supported")),
+        }
+    }
+
+    /// A value that the BMC shows, in the form that is sent.
+    pub fn canonical<'a>(&'a self, shown: &'a Value) -> &'a Value {
+        self.choose(shown, shown).unwrap_or(shown)
+    }
+
+    /// Where a word is one choice's name and another's display name, the BMC's own usage decides.
+    fn choose(&self, word: &Value, current: &Value) -> Option<&Value> {
+        let choices = || self.value.iter().flatten();
+        let by_name = choices().find(|choice| choice.value_name == *word);
+        let by_display = choices().find(|choice| !word.is_null() && choice.value_display_name == *word);
+        let shows_names = choices().any(|choice| choice.value_name == *current);
+        if shows_names { by_name.or(by_display) } else { by_display.or(by_name) }.map(|choice| &choice.value_name)
+    }
+
+    fn list_choices(&self) -> String {
+        let choices = self.value.as_deref().unwrap_or_default();
+        let describe = |Choice { value_name, value_display_name: display }: &Choice| match display {
+            Value::String(_) if display != value_name => format!("{value_name} ({display})"),
+            _ => value_name.to_string(),
+        };
+        let shown: Vec<_> = choices.iter().take(MAX_CHOICES_SHOWN).map(describe).collect();
+        let rest = if choices.len() > shown.len() { ", and more" } else { "" };
+        format!("takes one of {}{rest}", shown.join(", "))
+    }
+}
+
+struct Range(Option<i64>, Option<i64>);
+
+impl Range {
+    /// Bounds the wrong way round are an overflow in the BMC, and say nothing.
+    fn new(low: &Value, high: &Value) -> Self {
+        match (low.as_i64(), high.as_i64()) {
+            (Some(low), Some(high)) if low > high => Self(None, None),
+            (low, high) => Self(low, high),
+        }
+    }
+
+    fn contains(&self, number: i64) -> bool {
+        self.0.is_none_or(|low| low <= number) && self.1.is_none_or(|high| number <= high)
+    }
+}
+
+impl std::fmt::Display for Range {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self(Some(low), Some(high)) => write!(f, " from {low} to {high}"),
+            Self(Some(low), None) => write!(f, " of at least {low}"),
+            Self(None, Some(high)) => write!(f, " of at most {high}"),
+            Self(None, None) => Ok(()),
+        }
+    }
+}

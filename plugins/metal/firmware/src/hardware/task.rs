@@ -1,0 +1,161 @@
+//! Finds and follows a BMC's tasks. Vendors are told apart by the shape of their answers.
+
+use davit_sdk::{
+    Result,
+    redfish::{self, Bmc, FRESH, Reply, path_of},
+};
+use metal_api::Task;
+use metal_machine::{LONG_LIVED, collection, text};
+use serde_json::Value;
+
+use super::{if_served, items};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Running,
+    Succeeded,
+    Failed(String),
+    /// The BMC does not know the task, or says nothing of it. Neither success nor failure.
+    Missing,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    pub outcome: Outcome,
+    /// Without its URI.
+    pub task: Task,
+}
+
+/// An update that the BMC is working on, whoever asked for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunningUpdate {
+    pub uri: String,
+    /// Not every BMC tells.
+    pub image: Option<String>,
+}
+
+/// The task that an accepted request names. A Task is preferred to a monitor, which may not last.
+pub fn address(location: Option<&str>, body: &Value) -> Option<String> {
+    let is_task = |link: &&str| ["/task", "/job"].iter().any(|word| link.to_lowercase().contains(word));
+    let resources = [redfish::link(body), redfish::link(&body["Task"])].into_iter().flatten().filter(is_task);
+    let messages = [body, &body["Accepted"], &body["error"]].map(|holder| &holder["@Message.ExtendedInfo"]);
+    let arguments = messages.into_iter().flat_map(items).flat_map(|message| items(&message["MessageArgs"]));
+    let named = resources
+        .chain(body["TaskMonitor"].as_str())
+        .chain(location)
+        .chain(arguments.filter_map(Value::as_str).filter(is_task));
+    named.map(path_of).find(|path| path.starts_with('/')).map(str::to_owned)
+}
+
+pub fn read(bmc: &Bmc, uri: &str) -> Result<Report> {
+    let reply = bmc.get(uri, FRESH)?;
+    match successor(&reply.body) {
+        Some(job) => interpret(&bmc.get(job, FRESH)?),
+        None => interpret(&reply),
+    }
+}
+
+/// Lenovo's task only fetches the image, and hands the flashing to a job.
+fn successor(task: &Value) -> Option<&str> {
+    let hands_over =
+        |message: &&Value| message["MessageId"].as_str().is_some_and(|id| id.contains("TransitionedToJob"));
+    let is_done = describe(task).is_some_and(|report| report.outcome == Outcome::Succeeded);
+    items(&task["Messages"]).find(hands_over).filter(|_| is_done)?["MessageArgs"][0].as_str()
+}
+
+/// A monitor ends with the answer that the request itself would have had.
+fn interpret(reply: &Reply) -> Result<Report> {
+    if let Some(report) = describe(&reply.body) {
+        return Ok(report);
+    }
+    let report = |outcome, state: &str, status: &str| {
+        let percentage_complete = (outcome == Outcome::Succeeded).then_some(100);
+        let [state, status] = [state, status].map(|word| Some(word.to_owned()).filter(|word| !word.is_empty()));
+        Ok(Report { outcome, task: Task { uri: None, state, status, percentage_complete } })
+    };
+    match reply.status {
+        202 => report(Outcome::Running, "Running", ""),
+        204 => report(Outcome::Succeeded, "Completed", "OK"),
+        200 if reply.says("Success") => report(Outcome::Succeeded, "Completed", "OK"),
+        200 | 404 | 410 => report(Outcome::Missing, "", ""),
+        400 if reply.says("ResourceMissingAtURI") => report(Outcome::Missing, "", ""),
+        400 => report(Outcome::Failed(reply.refusal().message), "Exception", "Critical"),
+        _ => Err(reply.refusal()),
+    }
+}
+
+/// A Task or a Job. One with a warning may still be writing, so only a final state ends it.
+fn describe(body: &Value) -> Option<Report> {
+    let kind = ["Task", "Job"].into_iter().find(|kind| body.get(format!("{kind}State")).is_some())?;
+    let [state, status] = ["State", "Status"].map(|property| text(&body[format!("{kind}{property}")]));
+    let outcome = match (state.as_deref(), status.as_deref()) {
+        (Some("Completed"), None | Some("OK")) => Outcome::Succeeded,
+        (Some(state @ ("Completed" | "Exception" | "Killed" | "Cancelled")), status) => {
+            let said = items(&body["Messages"]).filter_map(|it| it["Message"].as_str().or(it["MessageId"].as_str()));
+            let said: Vec<_> = said.collect();
+            Outcome::Failed(format!("the task ended as {state} ({}): {}", status.unwrap_or("OK"), said.join(" ")))
+        }
+        _ => Outcome::Running,
+    };
+    let percentage_complete = body["PercentComplete"].as_i64().and_then(|percent| percent.try_into().ok());
+    Some(Report { outcome, task: Task { uri: None, state, status, percentage_complete } })
+}
+
+/// Empty also if the BMC does not list its tasks.
+pub fn running_updates(bmc: &Bmc) -> Result<Vec<RunningUpdate>> {
+    let listed = if_served(collection(bmc, "Tasks").and_then(|service| {
+        let service = bmc.get(&service, LONG_LIVED)?.success()?;
+        redfish::link(&service["Tasks"]).map_or(Ok(Vec::new()), |tasks| Ok(bmc.members(tasks, FRESH)?.members))
+    }))?;
+    let mut running = Vec::new();
+    for task in listed.iter().filter(|task| is_update(task)) {
+        let report = match successor(task) {
+            Some(job) => describe(&bmc.get(job, FRESH)?.body),
+            None => describe(task),
+        };
+        if let (Some(Report { outcome: Outcome::Running, .. }), Some(uri)) = (report, redfish::link(task)) {
+            let request: Value =
+                task["Payload"]["JsonBody"].as_str().and_then(|it| it.parse().ok()).unwrap_or_default();
+            running.push(RunningUpdate { uri: path_of(uri).into(), image: text(&request["ImageURI"]) });
+        }
+    }
+    Ok(running)
+}
+
+fn is_update(task: &Value) -> bool {
+    let words = [&task["Payload"]["TargetUri"], &task["Name"]].into_iter().filter_map(Value::as_str);
+    words.map(str::to_lowercase).any(|words| words.contains("update") || words.contains("firmware"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn f6_the_task_is_found_wherever_it_is_named_and_reduced_to_its_path() {
+        let task = "/redfish/v1/TaskService/Tasks/1";
+        for (location, body) in [
+            (Some("https://bmc.example:443/redfish/v1/TaskService/Tasks/1"), json!({"@odata.id": "/redfish/v1/Other"})),
+            (Some("/monitor"), json!({"@odata.id": task, "TaskMonitor": "/monitor"})),
+            (Some(""), json!({"Task": {"@odata.id": task}})),
+            (Some("/other"), json!({"TaskMonitor": task})),
+            (Some(task), json!({"TaskMonitor": "", "error": {"@Message.ExtendedInfo": []}})),
+        ] {
+            assert_eq!(address(location, &body).as_deref(), Some(task), "{body}");
+        }
+        assert_eq!(address(None, &json!({"error": {"@Message.ExtendedInfo": []}})), None);
+    }
+
+    #[test]
+    fn f9_only_a_final_state_ends_a_task() {
+        let outcome = |state, status| describe(&json!({"TaskState": state, "TaskStatus": status})).unwrap().outcome;
+        for (state, status) in [("", ""), ("Suspended", "OK"), ("Running", "Warning"), ("Running", "Critical")] {
+            assert_eq!(outcome(state, status), Outcome::Running, "{state}");
+        }
+        assert_eq!(outcome("Completed", ""), Outcome::Succeeded);
+        assert!(matches!(outcome("Completed", "Warning"), Outcome::Failed(_)));
+        assert!(matches!(outcome("Killed", "OK"), Outcome::Failed(_)));
+    }
+}

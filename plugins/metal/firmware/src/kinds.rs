@@ -1,0 +1,219 @@
+//! One view of the four kinds, which spell the same things differently.
+
+use davit_sdk::{FullRef, Spec, stable_hash};
+use metal_api::{
+    BiosSettingsSpec, BiosSettingsStatus, BiosSettingsTemplate, BiosVersionSpec, BiosVersionTemplate, Bmc,
+    BmcSettingsSpec, BmcSettingsTemplate, BmcVersionSpec, BmcVersionTemplate, FlowState, FlowStatus, MaintenanceEntry,
+    Server, Terms, VersionStatus,
+};
+use serde_json::{Value, json};
+
+use crate::Target;
+
+/// A state, whatever the kind calls it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Pending,
+    Running,
+    Finished,
+    Failed,
+}
+
+pub trait Status: Clone + Default + PartialEq {
+    fn flow(&self) -> &FlowStatus;
+    fn flow_mut(&mut self) -> &mut FlowStatus;
+
+    fn stage(&self) -> Stage {
+        match self.flow().state {
+            FlowState::Unset | FlowState::Pending | FlowState::Other(_) => Stage::Pending,
+            FlowState::InProgress | FlowState::Processing => Stage::Running,
+            FlowState::Applied | FlowState::Completed => Stage::Finished,
+            FlowState::Failed => Stage::Failed,
+        }
+    }
+}
+
+pub trait FlowSpec: Spec<Status: Status> {
+    type Target: Target;
+    type Template: Clone;
+
+    const FINALIZER: &str;
+    const RUNNING: FlowState;
+    const FINISHED: FlowState;
+    /// Points at the target's name.
+    const TARGET_NAME: &str;
+    /// The field that metal-operator blames for a second object with the same target.
+    const DUPLICATE_FIELD: &str;
+    /// Starts the name of a maintenance that cannot have the flow's own.
+    const MAINTENANCE_PREFIX: &str;
+
+    fn new(target: &str, template: Self::Template) -> Self;
+    fn target(&self) -> Option<&str>;
+    fn terms(&self) -> &Terms;
+    fn maintenances(&self) -> Vec<FullRef>;
+    fn set_maintenances(&mut self, references: Vec<FullRef>);
+    fn version(&self) -> &str;
+    /// With the version, all that says what the machine should be like.
+    fn goal(&self) -> Value;
+
+    /// Stands in for the generation, which our own maintenance references also advance.
+    fn revision(&self) -> String {
+        format!("{:016x}", stable_hash(&json!([self.version(), self.goal()]).to_string()))
+    }
+
+    /// The part that is the user's.
+    fn without_maintenances(&self) -> Self {
+        let mut spec = self.clone();
+        spec.set_maintenances(Vec::new());
+        spec
+    }
+}
+
+/// The accessors that depend only on what the kind targets.
+macro_rules! accessors {
+    ($target:ident: $reference:ident) => {
+        type Target = $target;
+
+        fn new(target: &str, template: Self::Template) -> Self {
+            Self { template, $reference: Some(target.into()) }
+        }
+
+        fn target(&self) -> Option<&str> {
+            self.$reference.as_ref().map(|target| target.name.as_str()).filter(|name| !name.is_empty())
+        }
+
+        fn terms(&self) -> &Terms {
+            &self.template.terms
+        }
+    };
+    (Server) => {
+        accessors!(Server: server_ref);
+
+        fn maintenances(&self) -> Vec<FullRef> {
+            self.template.server_maintenance_ref.iter().cloned().collect()
+        }
+
+        fn set_maintenances(&mut self, references: Vec<FullRef>) {
+            self.template.server_maintenance_ref = references.into_iter().next();
+        }
+    };
+    (Bmc) => {
+        accessors!(Bmc: bmc_ref);
+
+        fn maintenances(&self) -> Vec<FullRef> {
+            let entries = self.template.server_maintenance_refs.iter();
+            entries.filter_map(|entry| entry.server_maintenance_ref.clone()).collect()
+        }
+
+        fn set_maintenances(&mut self, references: Vec<FullRef>) {
+            let entry = |reference| MaintenanceEntry { server_maintenance_ref: Some(reference) };
+            self.template.server_maintenance_refs = references.into_iter().map(entry).collect();
+        }
+    };
+}
+
+impl FlowSpec for BiosSettingsSpec {
+    type Template = BiosSettingsTemplate;
+
+    const FINALIZER: &str = "metal.ironcore.dev/biossettings";
+    const RUNNING: FlowState = FlowState::InProgress;
+    const FINISHED: FlowState = FlowState::Applied;
+    const TARGET_NAME: &str = "/spec/serverRef/name";
+    const DUPLICATE_FIELD: &str = "spec.ServerRef";
+    const MAINTENANCE_PREFIX: &str = "bios-settings";
+
+    accessors!(Server);
+
+    fn version(&self) -> &str {
+        &self.template.version
+    }
+
+    fn goal(&self) -> Value {
+        self.template.settings_flow.iter().map(|step| json!([step.name, step.priority, step.settings])).collect()
+    }
+}
+
+impl FlowSpec for BiosVersionSpec {
+    type Template = BiosVersionTemplate;
+
+    const FINALIZER: &str = "metal.ironcore.dev/biosversion";
+    const RUNNING: FlowState = FlowState::Processing;
+    const FINISHED: FlowState = FlowState::Completed;
+    const TARGET_NAME: &str = "/spec/serverRef/name";
+    const DUPLICATE_FIELD: &str = "spec.ServerRef.Name";
+    const MAINTENANCE_PREFIX: &str = "bios-version";
+
+    accessors!(Server);
+
+    fn version(&self) -> &str {
+        &self.template.update.version
+    }
+
+    fn goal(&self) -> Value {
+        json!(self.template.update.image.uri)
+    }
+}
+
+impl FlowSpec for BmcSettingsSpec {
+    type Template = BmcSettingsTemplate;
+
+    const FINALIZER: &str = "firmware.ironcore.dev/out-of-band-management";
+    const RUNNING: FlowState = FlowState::InProgress;
+    const FINISHED: FlowState = FlowState::Applied;
+    const TARGET_NAME: &str = "/spec/BMCRef/name";
+    const DUPLICATE_FIELD: &str = "spec.BMCRef";
+    const MAINTENANCE_PREFIX: &str = "bmc-settings";
+
+    accessors!(Bmc);
+
+    fn version(&self) -> &str {
+        &self.template.version
+    }
+
+    fn goal(&self) -> Value {
+        json!(self.template.settings)
+    }
+}
+
+impl FlowSpec for BmcVersionSpec {
+    type Template = BmcVersionTemplate;
+
+    const FINALIZER: &str = "metal.ironcore.dev/bmcversion";
+    const RUNNING: FlowState = FlowState::InProgress;
+    const FINISHED: FlowState = FlowState::Completed;
+    const TARGET_NAME: &str = "/spec/bmcRef/name";
+    const DUPLICATE_FIELD: &str = "spec.BMCRef";
+    const MAINTENANCE_PREFIX: &str = "bmc-version";
+
+    accessors!(Bmc);
+
+    fn version(&self) -> &str {
+        &self.template.update.version
+    }
+
+    fn goal(&self) -> Value {
+        json!(self.template.update.image.uri)
+    }
+}
+
+macro_rules! status {
+    ($status:ty $(, $field:ident)?) => {
+        impl Status for $status {
+            fn flow(&self) -> &FlowStatus {
+                let status = self;
+                $(let status = &status.$field;)?
+                status
+            }
+
+            fn flow_mut(&mut self) -> &mut FlowStatus {
+                let status = self;
+                $(let status = &mut status.$field;)?
+                status
+            }
+        }
+    };
+}
+
+status!(FlowStatus);
+status!(BiosSettingsStatus, flow);
+status!(VersionStatus, flow);

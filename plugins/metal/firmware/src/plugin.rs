@@ -1,0 +1,103 @@
+//! Makes a plugin of a [`Flow`].
+
+use std::{marker::PhantomData, time::Duration};
+
+use davit_sdk::{
+    AdmissionRule, Cause, Controller, Keys, Manifest, Next, Object, ObjectRef, ObjectRule, Operation, Plugin, Resource,
+    Result, Spec, Trigger, Verb, Verdict, Watch, cache, event,
+    redfish::{Method, RedfishRule},
+    runtime,
+};
+use metal_api::{Bmc, BmcSecret, Endpoint, Server, ServerMaintenance};
+use metal_machine::access;
+
+use crate::{
+    Flow, FlowSpec, Stage, Status, Target, admission, flow,
+    maintenance::OWNER_UID,
+    operation,
+    settings::{self, NAMESPACE, Settings},
+    target::BMC_NAME,
+};
+
+pub struct FlowPlugin<F>(PhantomData<F>);
+
+impl<F: Flow> Plugin for FlowPlugin<F> {
+    type Settings = Settings;
+
+    fn manifest() -> Manifest {
+        let kind = F::Spec::KIND;
+        let mut manifest = F::manifest();
+        manifest.settings.extend(settings::declared());
+        manifest.objects.extend(permissions::<F>());
+        // Some BMCs serve their registries outside `/redfish`.
+        manifest.redfish.push(RedfishRule::new(Method::Get, "/**"));
+        manifest.watches = vec![
+            Watch::new(kind.clone()).index([F::Spec::TARGET_NAME]),
+            Watch::new(ServerMaintenance::KIND).in_namespace(NAMESPACE).index([OWNER_UID]),
+            Watch::new(Server::KIND).index([BMC_NAME]),
+            Watch::new(Bmc::KIND),
+            Watch::new(Endpoint::KIND),
+            Watch::new(BmcSecret::KIND),
+        ];
+        manifest.controllers = controllers::<F::Spec>();
+        let operations = vec![Operation::Create, Operation::Update, Operation::Delete];
+        manifest.admission = vec![AdmissionRule { kind, operations }];
+        manifest
+    }
+
+    fn check(settings: &Settings) -> Result<(), String> {
+        let intervals = [settings.firmware_polling_interval, settings.firmware_drift_interval];
+        if intervals.contains(&Duration::ZERO) {
+            return Err("firmware-polling-interval and firmware-drift-interval must be above zero".into());
+        }
+        Ok(())
+    }
+
+    fn reconcile(key: &ObjectRef, _: Cause) -> Result<Next> {
+        if key.kind == Server::KIND { wake_for_server::<F::Spec>(&key.name) } else { flow::reconcile::<F>(&key.name) }
+    }
+
+    fn review(request: &davit_sdk::admission::Request) -> Result<Verdict> {
+        admission::review::<F::Spec>(request)
+    }
+}
+
+fn permissions<F: Flow>() -> Vec<ObjectRule> {
+    let mut rules = vec![
+        ObjectRule::new(F::Spec::KIND, [Verb::Read, Verb::Patch, Verb::PatchStatus]),
+        ObjectRule::new(ServerMaintenance::KIND, [Verb::Read, Verb::Create, Verb::Patch, Verb::Delete])
+            .in_namespace(NAMESPACE),
+        ObjectRule::new(Server::KIND, [Verb::Read, Verb::Patch]),
+        ObjectRule::new(Bmc::KIND, [Verb::Read]),
+        event::permission(),
+    ];
+    rules.extend(access::permissions());
+    rules.extend(F::GOVERNS.then(|| ObjectRule::new(<F::Spec as FlowSpec>::Target::KIND, [Verb::Patch])));
+    rules
+}
+
+fn controllers<S: FlowSpec>() -> Vec<Controller> {
+    const GRANT: [&str; 2] = ["/spec/serverMaintenanceRef", "/status/state"];
+    // Not the journal: a refused request writes to that, and would be repeated without a pause.
+    let [operation, token] = operation::FIELDS;
+    let own =
+        Controller::on_fields(S::KIND, ["/spec", "/status/state", "/metadata/deletionTimestamp", operation, token])
+            .trigger(Trigger::new(ServerMaintenance::KIND, Keys::Owner));
+    let target = Trigger::new(S::Target::KIND, Keys::NamingItAt(S::TARGET_NAME.into()));
+    if S::Target::IS_ONE_SERVER {
+        vec![own.trigger(target.on_fields(["/spec", "/status/state", "/status/powerState", "/status/biosVersion"]))]
+    } else {
+        let target = target.on_fields(["/spec", "/status/firmwareVersion", "/status/conditions"]);
+        vec![own.trigger(target), Controller::on_fields(Server::KIND, GRANT)]
+    }
+}
+
+/// A flow on a BMC names none of the Servers whose maintenance it waits for.
+fn wake_for_server<S: FlowSpec>(name: &str) -> Result<Next> {
+    let server = cache::get::<Server>(None, name)?;
+    if let Some(bmc) = server.as_ref().and_then(|server| server.spec.bmc_ref.as_ref()) {
+        let flows = cache::search::<Object<S>>().field(S::TARGET_NAME, &bmc.name).all()?;
+        flows.iter().filter(|flow| flow.status.stage() != Stage::Finished).for_each(|flow| runtime::wake(&flow.key()));
+    }
+    Ok(Next::Done)
+}

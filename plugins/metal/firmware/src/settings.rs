@@ -1,0 +1,51 @@
+use std::time::Duration;
+
+use davit_sdk::{
+    Setting,
+    SettingType::{Duration as Span, Number, Text},
+    runtime::duration,
+};
+use metal_machine::access;
+use serde::Deserialize;
+
+pub const NAMESPACE: &str = "$(manager-namespace)";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Settings {
+    pub insecure: bool,
+    pub manager_namespace: String,
+    pub default_failed_auto_retry_count: i64,
+    /// Each plugin declares one of these.
+    #[serde(rename = "firmware-update-timeout", alias = "bios-setting-timeout", alias = "bmc-setting-timeout")]
+    #[serde(deserialize_with = "duration")]
+    pub work_timeout: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub firmware_start_timeout: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub firmware_polling_interval: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub firmware_drift_interval: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub bmc_reset_delay: Duration,
+}
+
+pub fn declared() -> Vec<Setting> {
+    vec![
+        access::insecure_setting(),
+        Setting::new("manager-namespace", Text, "Where the operator keeps its own objects").or("default"),
+        Setting::new("default-failed-auto-retry-count", Number, "Retries of a failed flow that has no retryPolicy")
+            .or("0"),
+        Setting::new(
+            "firmware-start-timeout",
+            Span,
+            "How long a flow may wait for approval and all else that it needs",
+        )
+        .or("168h"),
+        Setting::new("firmware-polling-interval", Span, "How often a flow first looks at what it is waiting for")
+            .or("5s"),
+        Setting::new("firmware-drift-interval", Span, "How often a finished flow is compared with its machine")
+            .or("1h"),
+        Setting::new("bmc-reset-delay", Span, "How long a BMC may go on answering after it accepts a reset").or("30s"),
+    ]
+}

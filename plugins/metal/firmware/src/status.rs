@@ -1,0 +1,41 @@
+//! Reads and writes a flow's status.
+//!
+//! metal-operator's CRD for BMCSettings prunes conditions. A flow that cannot remember what it
+//! has sent is not safe, so conditions that do not survive a write go into an annotation.
+
+use davit_sdk::{Conditions, Object, Result, Stored};
+use metal_api::names;
+use serde_json::json;
+
+use crate::{FlowSpec, Status};
+
+pub fn read<S: FlowSpec>(object: &Object<S>) -> S::Status {
+    let mut status = object.status.clone();
+    if let Some(kept) = object.metadata.annotation(names::CONDITIONS).filter(|_| lacks_conditions(object)) {
+        status.flow_mut().conditions = serde_json::from_str(kept).unwrap_or_default();
+    }
+    status
+}
+
+/// The status must have some condition.
+pub(crate) fn write<S: FlowSpec>(object: &mut Stored<Object<S>>, status: &S::Status) -> Result<()> {
+    let annotate = |object: &mut Object<S>| {
+        object.metadata.annotations.insert(names::CONDITIONS.into(), json!(status.flow().conditions).to_string());
+    };
+    let is_known_to_prune = lacks_conditions(object) && object.metadata.annotation(names::CONDITIONS).is_some();
+    object.update(|object| {
+        object.status = status.clone();
+        if is_known_to_prune {
+            annotate(object);
+        }
+    })?;
+    if lacks_conditions(object) {
+        object.update(annotate)
+    } else {
+        object.update(|object| drop(object.metadata.annotations.remove(names::CONDITIONS)))
+    }
+}
+
+fn lacks_conditions<S: FlowSpec>(object: &Object<S>) -> bool {
+    object.status.flow().conditions == Conditions::default()
+}

@@ -1,0 +1,116 @@
+//! Firmware flows on recorded BMCs, under metal-operator's CRDs.
+
+use davit_sim::{BmcConfig, Quirk, RunningBmc, Scheme, Vendor};
+use davit_tests::{Stage, commands_to, eventually, firmware::*, objects::*};
+use futures::future::join_all;
+use serde_json::{Value, json};
+
+use crate::{data, on_upstream_crds};
+
+/// For each capture with a registry: an attribute, a value as a user would write it, and as it is sent.
+const CHANGES: [(&str, &str, &str, &str); 7] = [
+    ("dell-r750-idrac9", "LogicalProc", "Disabled", "Disabled"),
+    ("hpe-dl385-gen10plus-ilo5", "WakeOnLan", "Disabled", "Disabled"),
+    ("hpe-dl380a-gen11-ilo6", "ExtendedMemTest", "Enabled", "Enabled"),
+    ("lenovo-sr670v2-xcc", "DevicesandIOPorts_OnboardSATAMode", "RAID", "RAID"),
+    ("supermicro-sys-821ge", "BootupNumLockState_002F", "Off", "0"),
+    ("gigabyte-h262-z63-ami", "TCG023", "Enabled", "Enabled"),
+    ("nvidia-gb200-openbmc", "EnableUefiQuickBoot", "Enabled", "Enabled"),
+];
+
+/// A running machine, whose Server stays in discovery.
+async fn plug_in(stage: &Stage, capture: &str, quirks: &[Quirk]) -> (RunningBmc, Value) {
+    let config =
+        BmcConfig { tree: data::capture(capture), quirks: quirks.iter().copied().collect(), ..BmcConfig::default() };
+    let simulated = stage.simulate(config, Scheme::Https).await;
+    let server = stage.plug_in(capture, &simulated).await;
+    (simulated, stage.reach(&server, in_state("Discovery")).await)
+}
+
+#[tokio::test]
+async fn a_bios_setting_is_checked_and_changed_on_every_capture_that_has_a_registry() {
+    let listed = data::expected("BIOS attribute registry").into_iter();
+    let with_registry =
+        listed.filter(|row| row["Registry document"].starts_with('/')).map(|row| row["Capture"].clone());
+    assert_eq!(with_registry.collect::<Vec<_>>(), CHANGES.map(|(capture, ..)| capture));
+
+    let stage = on_upstream_crds().await;
+    let _operator = stage.operator(&QUICK);
+    let change = async |(capture, name, written, sent): (&str, &str, &str, &str)| {
+        let quirks = capture.starts_with("dell").then_some(Quirk::Q26);
+        let (machine, server) = plug_in(&stage, capture, quirks.as_slice()).await;
+        let version = json!({"version": server["status"]["biosVersion"].as_str().unwrap_or_default()});
+        let setting = |value| {
+            Flow::BiosSettings.object(
+                capture,
+                capture,
+                steps(&[("only", 1, json!({name: value}))]).with(version.clone()),
+            )
+        };
+        let key = stage.apply(setting("Sideways")).await;
+        let refused = stage.reach_reason(&key, &format!("{name} takes one of")).await;
+        assert!(why(&refused).contains(&format!("{written:?}")), "{}", why(&refused));
+
+        stage.apply(setting(written).with(annotation(OPERATION, "retry"))).await;
+        stage.finish(Flow::BiosSettings, &key).await;
+        let patches: Vec<_> = commands_to(&machine).iter().filter_map(|body| body.get("Attributes")).cloned().collect();
+        assert_eq!(patches, [json!({name: sent})], "{capture}");
+        assert_eq!(machine.with(|service| service.bios_attribute(0, name)), Some(json!(sent)), "{capture}");
+    };
+    join_all(CHANGES.map(change)).await;
+}
+
+#[tokio::test]
+async fn bios_and_bmc_are_updated_in_every_vendors_shape() {
+    let stage = on_upstream_crds().await;
+    let _operator = stage.operator(&QUICK);
+    let update = async |(capture, vendor, quirks): (&str, Vendor, &[Quirk])| {
+        assert_eq!(data::capture(capture).vendor(), vendor);
+        let (machine, _) = plug_in(&stage, capture, quirks).await;
+        for flow in Flow::UPDATES {
+            let done = stage.finish(flow, &stage.apply(flow.object(capture, capture, json!({}))).await).await;
+            assert_has(&done["status"]["upgradeTask"], json!({"state": "Completed", "percentageComplete": 100}));
+            assert!(machine.with(|service| flow.is_met(service)), "{capture}");
+        }
+        assert_eq!(machine.with(|service| (service.updates().len(), service.manager_resets())), (2, 1), "{capture}");
+    };
+    let captures: [(_, _, &[_]); 7] = [
+        ("dell-r750-idrac9", Vendor::Dell, &[]),
+        ("hpe-dl385-gen10plus-ilo5", Vendor::Hpe, &[]),
+        ("hpe-dl380a-gen11-ilo6", Vendor::Hpe, &[]),
+        ("lenovo-sr670v2-xcc", Vendor::Lenovo, &[]),
+        ("supermicro-sys-821ge", Vendor::Standard, &[Quirk::Q30b]),
+        ("gigabyte-h262-z63-ami", Vendor::Standard, &[]),
+        ("dmtf-rackmount1", Vendor::Standard, &[]),
+    ];
+    join_all(captures.map(update)).await;
+}
+
+#[tokio::test]
+async fn pruned_fields_cause_neither_a_second_reset_nor_endless_retries() {
+    let stage = on_upstream_crds().await;
+    let flags = [QUICK[0], "--bmc-reset-delay=2s", "--default-failed-auto-retry-count=3"];
+    let (operator, _boot_controller) = (stage.operator(&flags), stage.boot_controller());
+    let machine = stage.add_machine("bmc", made_by(Vendor::Dell)).await;
+    let resets = || machine.with(|service| service.manager_resets());
+
+    // These CRDs give BMCSettings no conditions, and the value never shows that it was written.
+    machine.with(|service| service.set_manager_attribute_frozen("fooreboot", true));
+    let key = stage.apply(Flow::BmcSettings.object("settings", "bmc", json!({}))).await;
+    let has_noted = async |text: &str| {
+        let noted = stage.get(&key).await["metadata"]["annotations"]["davit.dev/conditions"].to_string();
+        noted.contains(text).then_some(()).ok_or(noted)
+    };
+    eventually(async || has_noted("ResetIssued").await).await;
+    drop(operator);
+    let _operator = stage.operator(&flags);
+    eventually(async || has_noted("has not taken on fooreboot").await).await;
+    machine.with(|service| service.set_manager_attribute("fooreboot", 7));
+    assert_eq!(stage.finish(Flow::BmcSettings, &key).await["status"], json!({"state": "Applied"}));
+    assert_eq!(resets(), 1);
+
+    let set = Flow::BmcVersion.set("set", json!({"bmcVersionTemplate": Flow::BmcVersion.update_to("corrupt")}));
+    stage.reach(&stage.apply(set).await, json!({"status": {"failedBMCVersion": 1}})).await;
+    stage.reach_count(&Flow::BmcVersion.kind(), 1, |child| why(child).starts_with("BMCUpgradeTaskFailed")).await;
+    assert_eq!(machine.with(|service| service.updates().len()), 1);
+}

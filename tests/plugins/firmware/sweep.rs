@@ -1,0 +1,108 @@
+//! Every mishap at every effect of every flow.
+
+use std::sync::mpsc;
+
+use davit_contract::{Change, Write};
+
+use super::*;
+
+/// Whether a machine was written to while no maintenance held its Server.
+fn has_write_outside_maintenance(effects: &[Effect]) -> bool {
+    let mut is_held = false;
+    effects.iter().any(|effect| {
+        if let Effect::Cluster(write) = effect
+            && let Change::Patch(patch, _) = &write.change
+            && let Some(holder) = patch["spec"].get("serverMaintenanceRef").filter(|_| write.target.kind == SERVER)
+        {
+            is_held = !holder.is_null();
+        }
+        matches!(effect, Effect::Redfish { .. }) && !is_held
+    })
+}
+
+/// The lifecycle plugins have a sweep of their own.
+fn is_the_flows(flow: Flow, effect: &Effect) -> bool {
+    let Effect::Cluster(Write { target, change }) = effect else { return !is_request(effect, "ComputerSystem.Reset") };
+    let sets = |field: &str| matches!(change, Change::Patch(patch, _) if patch["spec"].get(field).is_some());
+    let is_request_or_release = target.kind == MAINTENANCE && !matches!(change, Change::Patch(..));
+    target.kind == flow.kind()
+        || is_request_or_release
+        || ["serverPower", "biosSettingsRef", "bmcSettingsRef"].into_iter().any(sets)
+}
+
+/// Runs a flow in which the effect numbered `fateful` meets with `mishap`. Returns how many effects
+/// were asked for, and whether it took a retry.
+fn live_through(flow: Flow, fateful: usize, mishap: Mishap) -> (usize, bool) {
+    let quick = BmcConfig { task_time: Duration::from_secs(8), downtime: Duration::from_secs(8), ..dell() };
+    let bench = Bench::new(flow, quick);
+    let (count, counted) = mpsc::channel();
+    let (mut seen, mut spoiled) = (0, None);
+    bench.sabotage(move |effect| {
+        if !is_the_flows(flow, effect) {
+            return None;
+        }
+        seen += 1;
+        spoiled = spoiled.take().or((seen == fateful).then(|| effect.clone()));
+        count.send(spoiled.clone()).ok();
+        (seen == fateful).then_some(mishap)
+    });
+    bench.start(json!({}));
+    let has_ended = || {
+        !why(&bench.object()).starts_with("WaitingFor")
+            && ["Failed", flow.end()].iter().any(|end| bench.object()["status"]["state"] == *end)
+    };
+    assert!(bench.run(Duration::from_secs(1200), has_ended), "{:#}", bench.object());
+    let effects: Vec<_> = counted.try_iter().collect();
+
+    let has_failed = bench.object()["status"]["state"] == "Failed";
+    if has_failed {
+        // Only doubt about a request that cannot be repeated may fail a flow.
+        let why = why(&bench.object());
+        assert!(
+            why.contains("may not have arrived") || why.contains("never confirmed its reset"),
+            "{why}\n{:?}",
+            effects.last()
+        );
+        assert!(!matches!(mishap, Mishap::Denied | Mishap::ReplyLost), "{why}\n{:?}", effects.last());
+        assert_eq!(bench.maintenances(), 1);
+        bench.ask("retry");
+    }
+    bench.succeeds();
+    bench.reach(&bench.server, state("Reserved", "On"));
+    let expected = flow.pick([[0, 1, 0], [1, 1, 0], [0, 0, 1], [1, 0, 1]]);
+    assert_eq!([bench.submissions(), bench.reboots(), bench.resets()], expected, "{:?}", effects.last());
+    assert_eq!(bench.maintenances(), 0);
+    assert!(!has_write_outside_maintenance(&bench.take_effects()));
+    (effects.len(), has_failed)
+}
+
+fn sweep(flow: Flow) {
+    let (effects, _) = live_through(flow, 0, Mishap::Denied);
+    assert!(effects > 12, "{effects}");
+    let mut failures = 0;
+    for (fateful, mishap) in (1..=effects).flat_map(|fateful| Mishap::ALL.map(|mishap| (fateful, mishap))) {
+        println!("{mishap:?} at effect {fateful}");
+        failures += usize::from(live_through(flow, fateful, mishap).1);
+    }
+    println!("{flow:?}: {} runs, of which {failures} failed and were retried", effects * Mishap::ALL.len());
+}
+
+#[test]
+fn bios_settings_survive() {
+    sweep(Flow::BiosSettings);
+}
+
+#[test]
+fn a_bios_update_survives() {
+    sweep(Flow::BiosVersion);
+}
+
+#[test]
+fn bmc_settings_survive() {
+    sweep(Flow::BmcSettings);
+}
+
+#[test]
+fn a_bmc_update_survives() {
+    sweep(Flow::BmcVersion);
+}
