@@ -9,3 +9,4 @@ dependencies:
   - kubernetes-server=1.34.3
   - kubernetes-client=1.34.3
   - etcd=3.4.16
+  - coredns=1.8.4

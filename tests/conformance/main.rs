@@ -5,6 +5,9 @@
 mod captures;
 mod crds;
 mod data;
+mod dns;
+mod firmware;
+mod openshift;
 mod sushy;
 mod takeover;
 

@@ -13,7 +13,7 @@ const PLUGIN: &str = "server-claim";
 const TENANTS: usize = 4;
 
 pub async fn show(demo: &Demo) {
-    let Demo { api, dev, plugins } = demo;
+    let Demo { api, dev, plugins, .. } = demo;
     let all_available = async || api.reach_count(&SERVER, SERVERS, |server| has(server, &state("Available", "Off"))).await;
     heading(&format!("Discovering {SERVERS} machines: each boots from the network, registers, and is powered off"));
     tallying(api, &SERVER, state_and_power, all_available()).await;

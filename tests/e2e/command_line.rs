@@ -76,6 +76,6 @@ async fn s24_console_and_move_use_the_kubeconfigs_that_they_are_given() {
     let stage = Stage::new(DAVIT).await;
     let kubeconfig = stage.kubeconfig();
     let (code, error) = davit(&["console", "nobody", "--kubeconfig", &kubeconfig]);
-    assert!(code == Some(1) && error.contains("Server nobody"), "{error}");
+    assert!(code == Some(1) && error.contains("Server \"nobody\" does not exist"), "{error}");
     assert_eq!(davit(&["move", "--source-kubeconfig", &kubeconfig, "-target-kubeconfig", &kubeconfig]).0, Some(0));
 }

@@ -143,7 +143,7 @@ async fn a_bad_file_is_refused_by_name_and_the_previous_version_keeps_running() 
     let whole = fixtures::rogue('B');
     let files = [
         (whole[..whole.len() / 2].to_vec(), "it is truncated or damaged"),
-        (Vec::new(), "it is not WebAssembly"),
+        (Vec::new(), "it is empty"),
         (b"<html>404</html>".to_vec(), "it is not WebAssembly"),
         (b"\0asm\x01\0\0\0".to_vec(), "it is a core WebAssembly module, not a component"),
         (

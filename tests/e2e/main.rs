@@ -4,10 +4,15 @@
 
 mod claims;
 mod command_line;
+mod csi;
+mod dns;
+mod firmware;
 mod gitops;
 mod hot_load;
+mod informers;
 mod leadership;
 mod maintenance;
+mod namespace_security;
 mod onboarding;
 mod processes;
 mod redfish;

@@ -1,4 +1,4 @@
-use davit_sim::{BmcConfig, Scheme};
+use davit_sim::{BmcConfig, PowerState, Scheme};
 use davit_tests::{Stage, eventually, objects::*};
 use serde_json::json;
 
@@ -22,7 +22,7 @@ async fn a_bmc_outside_the_allowed_networks_is_not_contacted() {
     let (stage, _operator, _boot) = running(&["--bmc-networks=127.0.0.2/32"]).await;
     let simulated = stage.simulate(BmcConfig::default(), Scheme::Http).await;
     stage.plug_in("bmc", &simulated).await;
-    stage.reach_reason(&BMC.named("bmc"), "--bmc-networks").await;
+    stage.reach_reason(&BMC.named("bmc"), "outside the allowed BMC networks").await;
     assert_eq!(simulated.traffic().connections, 0);
 }
 
@@ -60,7 +60,7 @@ async fn an_idle_server_is_only_polled_and_a_change_at_the_machine_is_noticed() 
     });
     assert_has(&settled.await, state("Available", "Off"));
 
-    let history = stage.history(&SERVER).await;
-    simulated.with(|service| service.set_power(0, davit_sim::PowerState::On));
-    assert_eq!(history.reach(&server.name, "/status/powerState", 2).await, ["On", "Off"]);
+    simulated.with(|service| service.set_power(0, PowerState::On));
+    let power = || simulated.with(|service| service.machines().remove(0).power);
+    eventually(async || (power() == PowerState::Off).then_some(()).ok_or("it is still on".into())).await;
 }

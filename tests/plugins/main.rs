@@ -3,10 +3,14 @@
 mod bmc;
 mod boot;
 mod claim;
+mod csi;
 mod discovery;
 mod endpoint;
+mod firmware;
+mod informers;
 mod interruptions;
 mod maintenance;
+mod namespace_security;
 mod power;
 mod registry;
 mod sandbox;

@@ -155,7 +155,7 @@ impl Api {
             if wanted(&object) {
                 Ok(object)
             } else {
-                Err(format!("{target} should have {description}\nand is {object:#}"))
+                Err(format!("{target} should have {description}\nand is {:#}", object.with(json!({"metadata": {"managedFields": null}}))))
             }
         })
         .await

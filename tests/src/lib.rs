@@ -1,12 +1,16 @@
 //! What the test suites and the demo share.
 
+mod accounts;
 mod api;
+pub mod dns;
 pub mod firmware;
 pub mod fixtures;
 mod lab;
 pub mod objects;
+pub mod openshift;
 mod operator;
 mod stage;
+pub mod volumes;
 
 pub use api::{Api, eventually};
 pub use lab::Lab;

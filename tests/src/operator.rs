@@ -75,7 +75,7 @@ impl Drop for Operator {
         if std::thread::panicking() {
             let text = self.text();
             let lines: Vec<_> = text.lines().collect();
-            eprintln!("The end of the operator's log:\n{}", lines[lines.len().saturating_sub(30)..].join("\n"));
+            eprintln!("The end of the operator's log:\n{}", lines[lines.len().saturating_sub(15)..].join("\n"));
         }
     }
 }

@@ -8,9 +8,10 @@ use hickory_proto::{
         DNSClass, Name, RData, Record, RecordType,
         rdata::{CNAME, PTR, SOA, SRV, TXT},
     },
-    serialize::binary::{BinDecodable, BinEncodable, BinEncoder},
+    serialize::binary::BinDecodable,
 };
 
+const MIN_RECORD_BYTES: usize = 12;
 const MIN_UDP_BYTES: u16 = 512;
 pub const MAX_UDP_BYTES: u16 = 4096;
 
@@ -63,22 +64,27 @@ impl Exchange {
     /// Additional records are dropped before answers are, and without telling the client.
     pub fn close(mut self, code: ResponseCode) -> Result<Vec<u8>, ProtoError> {
         self.reply.metadata.response_code = code;
-        let mut packet = self.encode()?;
-        if Header::from_bytes(&packet)?.truncation && !self.reply.additionals.is_empty() {
-            self.reply.additionals.clear();
-            packet = self.encode()?;
+        let (reply, max_bytes) = (&mut self.reply, usize::from(self.max_bytes));
+        let encode = |reply: &Message| {
+            let packet = reply.to_vec()?;
+            // Beyond 65,535 bytes hickory cuts it short itself.
+            let is_whole = Header::from_bytes(&packet)?.truncation == reply.truncation;
+            Ok::<_, ProtoError>((is_whole && packet.len() <= max_bytes).then_some(packet))
+        };
+        if let Some(packet) = encode(reply)? {
+            return Ok(packet);
         }
-        Ok(packet)
-    }
-
-    fn encode(&self) -> Result<Vec<u8>, ProtoError> {
-        let mut packet = Vec::with_capacity(MIN_UDP_BYTES.into());
-        let mut encoder = BinEncoder::new(&mut packet);
-        encoder.set_max_size(self.max_bytes);
-        self.reply.emit(&mut encoder)?;
-        // A record that did not fit leaves its start behind.
-        encoder.trim();
-        Ok(packet)
+        reply.additionals.clear();
+        if let Some(packet) = encode(reply)? {
+            return Ok(packet);
+        }
+        reply.authorities.clear();
+        reply.metadata.truncation = self.transport == Transport::Udp;
+        let answers = std::mem::take(&mut reply.answers);
+        let with_first = |count: usize| Message::clone(reply).add_answers(answers[..count].to_vec()).clone();
+        let counts: Vec<_> = (1..=answers.len().min(max_bytes / MIN_RECORD_BYTES)).collect();
+        with_first(counts.partition_point(|count| encode(&with_first(*count)).is_ok_and(|packet| packet.is_some())))
+            .to_vec()
     }
 }
 
