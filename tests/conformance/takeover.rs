@@ -11,11 +11,6 @@ fn finalized(kind: &str) -> Value {
     json!({"metadata": {"finalizers": [format!("metal.ironcore.dev/{kind}")]}})
 }
 
-fn owned_by(owner: &Value) -> Value {
-    let reference = full_ref(owner).with(json!({"namespace": null, "controller": true, "blockOwnerDeletion": true}));
-    json!({"metadata": {"ownerReferences": [reference]}})
-}
-
 struct Baseline<'a> {
     stage: &'a Stage,
     machines: Vec<(String, RunningBmc)>,

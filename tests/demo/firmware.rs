@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use davit_contract::ObjectRef;
-use davit_tests::{eventually, firmware::*, objects::*};
+use davit_tests::{eventually, firmware::*, objects::*, policies};
 use serde_json::{Value, json};
 
 use crate::{
@@ -53,8 +53,18 @@ async fn roll_out(demo: &Demo) {
     let [canary] = &api.list(&flow.kind()).await[..] else { panic!("the image went beyond its canary") };
     say(&format!("only {} was given it: {}", canary["spec"]["bmcRef"]["name"], why(canary)));
 
-    heading("Mending the image: the canary goes again, and then one server per rack at a time");
+    heading("Freezing the fleet with a Policy, and then mending the image");
+    let freeze = api.apply(policies::example("fleet-freeze")).await;
+    api.reach_reason(&freeze, "Valid").await;
+    api.reach_count(&MAINTENANCE, 0, |_| true).await;
     api.apply(set(NEW)).await;
+    let held = api.reach_count(&flow.kind(), 1, |update| why(update).contains("Policy fleet-freeze")).await;
+    say(&format!("the canary waits: {}", why(&held[0])));
+    let status = &api.reach(&freeze, json!({"status": {"held": 1}})).await["status"];
+    say(&format!("the Policy says what it holds: {}", status["holding"]));
+
+    heading("Lifting the freeze: the canary goes again, and then one server per rack at a time");
+    api.delete(&freeze).await;
     let mut most_at_once = 0;
     let check_racks = async || {
         let held =
@@ -64,8 +74,7 @@ async fn roll_out(demo: &Demo) {
         most_at_once = most_at_once.max(racks.len());
     };
     follow(demo, &key, "Completed", check_racks).await;
-    let verified = json!({"spec": {"version": NEW}, "status": {"state": "Completed"}});
-    api.reach_count(&flow.kind(), SERVERS, |update| has(update, &verified)).await;
+    api.reach_count(&BMC, SERVERS, |bmc| bmc["status"]["firmwareVersion"] == NEW).await;
     say(&format!(
         "all {SERVERS} BMCs run {NEW}; up to {most_at_once} were in maintenance at once, never two of one rack"
     ));

@@ -114,6 +114,11 @@ pub fn full_ref(object: &Value) -> Value {
     json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "namespace": metadata["namespace"], "name": metadata["name"], "uid": metadata["uid"]})
 }
 
+pub fn owned_by(owner: &Value) -> Value {
+    let reference = full_ref(owner).with(json!({"namespace": null, "controller": true, "blockOwnerDeletion": true}));
+    json!({"metadata": {"ownerReferences": [reference]}})
+}
+
 pub fn is_owned_by(object: &Value, owner: &Value) -> bool {
     let reference = &object["metadata"]["ownerReferences"][0];
     reference["uid"] == owner["metadata"]["uid"]

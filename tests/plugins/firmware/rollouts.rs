@@ -69,6 +69,20 @@ fn failures_halt_the_rollout_and_their_retries_are_paced() {
 }
 
 #[test]
+fn drift_all_over_the_fleet_is_repaired_at_the_rollouts_pace() {
+    let fleet = Fleet::new(BiosSettings, &["a", "b", "c"]);
+    fleet.start(json!({}));
+    fleet.says("Completed");
+    fleet.edit(paced(json!({"maxInProgress": 1, "paused": true})));
+    (0..3).for_each(|number| fleet.machine(number, |service| service.set_bios_attribute(0, "fooreboot", 0)));
+    fleet.pass_seconds(3700);
+    fleet.says("WaitingForResume: 0 of 3 done, 3 waiting");
+    fleet.edit(paced(json!({"paused": null})));
+    assert_eq!(fleet.watch_racks(), ["a", "b", "c"]);
+    assert_eq!(fleet.met(), [0, 1, 2]);
+}
+
+#[test]
 fn a_pause_lets_started_work_finish_and_an_abort_does_not() {
     let fleet = Fleet::new(BiosVersion, &["a", "b", "c"]);
     fleet.start(paced(json!({"maxInProgress": 1})));

@@ -76,6 +76,25 @@ fn f25_more_children_than_one_pass_makes_are_all_made() {
 }
 
 #[test]
+fn one_pass_over_ten_thousand_machines_stays_within_the_sandboxs_limits() {
+    let rig = davit_testkit::Rig::default();
+    let key = rig.create(BiosVersion.set("set", json!({})));
+    let ready = recorded("Ready", "True", "Completed").with(json!({"observedGeneration": 1}));
+    let conditions: Vec<_> =
+        (0..8).map(|number| recorded(&format!("Step{number}"), "True", "Done")).chain([ready]).collect();
+    let child = owned_by(&rig.get(&key))
+        .with(annotation("davit.dev/rollout", "managed"))
+        .with(json!({"status": {"state": "Completed", "conditions": conditions}}));
+    for bmc in (0..10_000).map(|number| format!("m{number}")) {
+        rig.create(ignored_server(&BiosVersion.target(&bmc).name).with(json!({"status": {"conditions": conditions}})));
+        rig.create(BiosVersion.object(&bmc, &bmc, json!({})).with(child.clone()));
+    }
+    rig.start(davit_tests::fixtures::bundled("firmware-sets"), &[]).unwrap();
+    rig.reconcile("firmware-sets", &key).unwrap();
+    assert_eq!(why(&rig.get(&key)), "Completed: 10000 of 10000 done");
+}
+
+#[test]
 fn f26_a_machine_with_a_flow_of_its_own_is_skipped_and_the_others_are_not() {
     let fleet = Fleet::new(BiosSettings, &["a", "a"]);
     let own = fleet.create(BiosSettings.object("own", "m0", BiosSettings.no_change()));

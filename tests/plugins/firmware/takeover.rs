@@ -4,11 +4,6 @@ use davit_tests::firmware::{Flow::*, *};
 
 use super::{fleet::Fleet, *};
 
-fn owned_by(owner: &Value) -> Value {
-    let reference = full_ref(owner).with(json!({"namespace": null, "controller": true, "blockOwnerDeletion": true}));
-    json!({"metadata": {"ownerReferences": [reference]}})
-}
-
 /// A running flow with its maintenance granted, which the plugin sees only from now on.
 fn inherit(bench: &Bench, status: Value) {
     let flow = bench.flow.object("flow", "bmc", json!({})).with(annotation(OPERATION, "ignore"));

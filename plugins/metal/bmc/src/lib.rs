@@ -48,6 +48,8 @@ impl Plugin for BmcPlugin {
             "/spec/systemURI",
             "/spec/systemUUID",
             "/spec/uuid",
+            // A maintenance is when the BMC's firmware changes.
+            "/spec/serverMaintenanceRef",
         ];
         Manifest {
             settings: vec![access::insecure_setting(), access::resync_setting()],

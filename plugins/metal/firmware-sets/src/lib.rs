@@ -59,7 +59,8 @@ fn declare<S: SetSpec>(manifest: &mut Manifest) {
         ObjectRule::new(S::KIND, [Verb::Read, Verb::Patch, Verb::PatchStatus]),
         ObjectRule::new(S::Child::KIND, [Verb::Read, Verb::Create, Verb::Patch, Verb::Delete]),
     ]);
-    manifest.watches.extend([S::KIND, S::Child::KIND].map(Watch::new));
+    // metal-operator's CRDs lack one of the Sets, which must not stop the others.
+    manifest.watches.extend([Watch::new(S::KIND).optional(), Watch::new(S::Child::KIND)]);
     let [operation, token] = operation::FIELDS;
     let own = Controller::on_fields(S::KIND, ["/spec", "/metadata/deletionTimestamp", operation, token]);
     manifest.controllers.push(own.trigger(Trigger::new(S::Child::KIND, Keys::Owner)));

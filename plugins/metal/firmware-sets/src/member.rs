@@ -6,7 +6,7 @@ use davit_sdk::{ErrorKind, Kind, Metadata, Object, Resource, Result, Selector, S
 use metal_api::{READY, Readiness, names};
 use metal_firmware::{
     FlowSpec, Stage, Status,
-    journal::{ACKNOWLEDGEMENT_NEEDED, Journal, SUPERSEDED, WRITTEN},
+    journal::{ACKNOWLEDGEMENT_NEEDED, AWAITS_ROLLOUT, Journal, SUPERSEDED, WRITTEN},
     operation::Operation,
     status,
 };
@@ -157,8 +157,9 @@ fn judge<S: SetSpec>(set: &Object<S>, flow: &Object<S::Child>, target: &str) -> 
     let ready =
         journal.get(READY).filter(|ready| ready.observed_generation == flow.metadata.generation && !has_operation);
     let says = |reason| ready.is_some_and(|ready| ready.reason == reason);
-    let is_at_rest = ready.is_some_and(|ready| ready.holds() || Readiness::is_stuck(ready));
-    let is_due = !is_current || !is_owned || mark == Some(QUEUED);
+    let is_releasing = stage == Stage::Finished && !flow.spec.maintenances().is_empty();
+    let is_at_rest = !is_releasing && ready.is_some_and(|ready| ready.holds() || Readiness::is_stuck(ready));
+    let is_due = !is_current || !is_owned || mark == Some(QUEUED) || says(AWAITS_ROLLOUT);
     let standing = match stage {
         _ if is_deleting => Standing::Underway { is_current: false },
         Stage::Running if says(ACKNOWLEDGEMENT_NEEDED) && !is_current => Standing::Skipped,

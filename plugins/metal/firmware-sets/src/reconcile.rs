@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use davit_sdk::{ErrorKind, Metadata, Next, Object, Result, Stored, cache, cluster};
-use metal_api::{READY, Readiness, names};
-use metal_firmware::{FlowSpec, Stage, Status, journal::ACKNOWLEDGEMENT_NEEDED, operation::Operation, status};
+use metal_api::{Readiness, names};
+use metal_firmware::{FlowSpec, Stage, operation::Operation};
 
 use crate::{
     kinds::{Counts, SetSpec},
@@ -146,15 +146,9 @@ fn apply<S: SetSpec>(set: &Object<S>, edit: &Edit) -> Result<()> {
             Err(ErrorKind::Invalid.because(format!("both names for the child of {target} are taken")))
         }
         Edit::Start(target, child) => as_seen::<S>(child)?.update(|flow| {
-            let status = status::read(flow);
-            let is_held =
-                status.flow().conditions.get(READY).is_some_and(|ready| ready.reason == ACKNOWLEDGEMENT_NEEDED);
-            let operation = if child.stage == Stage::Failed {
-                Some(Operation::Retry)
-            } else {
-                is_held.then_some(Operation::Acknowledge)
-            };
-            operation.into_iter().for_each(|operation| operation.request_of(&mut flow.metadata));
+            // Acknowledging does nothing to a child that is not waiting for it.
+            let operation = if child.stage == Stage::Failed { Operation::Retry } else { Operation::Acknowledge };
+            operation.request_of(&mut flow.metadata);
             let maintenances = flow.spec.maintenances();
             flow.spec = spec_for(target);
             flow.spec.set_maintenances(maintenances);

@@ -20,6 +20,7 @@ pub const RETRIED: Mark = Mark("RetryOfFailedResourceIssued", "RetryIssued");
 
 /// Reasons of `Ready` by which a Set knows that its child will not move by itself.
 pub const ACKNOWLEDGEMENT_NEEDED: &str = "AcknowledgementNeeded";
+pub const AWAITS_ROLLOUT: &str = "AwaitingRollout";
 pub const SUPERSEDED: &str = "Superseded";
 
 /// A condition's type, and the reason that it has once its step is done.

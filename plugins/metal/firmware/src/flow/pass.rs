@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use davit_sdk::{Error, ErrorKind, Next, Object, Resource, Result, Stored, cache, event, runtime};
-use metal_api::{Readiness, names};
+use metal_api::{READY, Readiness, names};
 use metal_machine::problem;
 
 use super::{
@@ -14,8 +14,8 @@ use super::{
     run::{ACCEPTED, INHERITED},
 };
 use crate::{
-    FlowSpec, Site, Stage, Status,
-    journal::{ACKNOWLEDGEMENT_NEEDED, REVISION},
+    FlowSpec, Site, Stage, Status, Target,
+    journal::{ACKNOWLEDGEMENT_NEEDED, AWAITS_ROLLOUT, REVISION},
     maintenance,
     operation::Operation,
 };
@@ -88,7 +88,7 @@ impl<F: Flow> Pass<F> {
         // It had all that it needed and sent nothing, so it was stuck, and nobody expects it to act.
         let was_stuck = match &self.target {
             Some(target) if run.status.stage() == Stage::Running && !run.has_written() => {
-                let servers = crate::Target::servers(&**target)?;
+                let servers = target.servers()?;
                 maintenance::holds_all(&run.object, &servers, &run.settings.manager_namespace)?
             }
             _ => false,
@@ -129,12 +129,7 @@ impl<F: Flow> Pass<F> {
             }
             Step::Abort => self.abort()?,
             Step::StartOver => self.run.start_over(),
-            Step::Acknowledge => {
-                if self.observe().goal == Goal::Inherited {
-                    self.run.note_revision(ACCEPTED);
-                }
-                self.run.finish_operation()?;
-            }
+            Step::Acknowledge => self.acknowledge()?,
             Step::Dismiss(operation) => {
                 self.run.finish_operation()?;
                 if self.run.status.stage() != Stage::Pending {
@@ -144,6 +139,18 @@ impl<F: Flow> Pass<F> {
             }
         }
         Ok(None)
+    }
+
+    /// Lets a difference that was only reported be worked on.
+    fn acknowledge(&mut self) -> Result<()> {
+        let reason = self.run.conditions().get(READY).map(|ready| ready.reason.as_str());
+        let is_reported = matches!(reason, Some(ACKNOWLEDGEMENT_NEEDED | AWAITS_ROLLOUT));
+        if is_reported && self.run.status.stage() == Stage::Finished {
+            self.run.start_over();
+        } else if self.observe().goal == Goal::Inherited {
+            self.run.note_revision(ACCEPTED);
+        }
+        self.run.finish_operation()
     }
 
     pub fn finalize(&mut self) -> Result<Pause> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use davit_sdk::{Resource, Result, Truth, event, runtime, stable_hash};
-use metal_api::Readiness;
+use metal_api::{Readiness, names};
 use metal_machine::LONG_LIVED;
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     FlowSpec, Stage, Status, Target,
-    journal::{Journal, Mark},
+    journal::{AWAITS_ROLLOUT, Journal, Mark},
     maintenance::{self, Hold},
 };
 
@@ -130,6 +130,12 @@ impl<F: Flow> Pass<F> {
         journal.truth(PARTIAL) == Some(Truth::False) && journal.is_recent(PARTIAL, pause)
     }
 
+    /// Whatever makes one machine drift may well do so to the whole fleet.
+    fn is_paced(&self) -> bool {
+        let metadata = &self.run.object.metadata;
+        metadata.controller().is_some() && metadata.annotation(names::ROLLOUT).is_some()
+    }
+
     pub fn watch_for_drift(&mut self) -> Result<Option<Pause>> {
         if maintenance::owns_any(&self.run.object)? {
             F::record(&mut self.run.status, Milestone::MaintenanceDeleted);
@@ -148,6 +154,10 @@ impl<F: Flow> Pass<F> {
                 Some(Pause::Rest(readiness, look_again))
             }
             (Some(difference), Goal::Inherited) => Some(await_acknowledgement(&difference, look_again)),
+            (Some(difference), _) if self.is_paced() => {
+                let message = format!("{difference}; its Set will give it a turn");
+                Some(Pause::Rest(Readiness::stuck(AWAITS_ROLLOUT, message), look_again))
+            }
             (Some(difference), _) => {
                 self.run.start_over();
                 self.run.save()?;
