@@ -161,7 +161,6 @@ spec:
                       type: string
                     priority:
                       description: Lower numbers boot first.
-                      format: int64
                       type: integer
                   required:
                   - name

@@ -8,6 +8,7 @@ mod bmc_settings;
 mod control;
 mod fleet;
 mod maintenance;
+mod policy;
 mod rollouts;
 mod sets;
 mod sweep;

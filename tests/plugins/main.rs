@@ -11,10 +11,12 @@ mod informers;
 mod interruptions;
 mod maintenance;
 mod namespace_security;
+mod policy;
 mod power;
 mod registry;
 mod sandbox;
 mod server;
+mod traces;
 
 use davit_sim::{BmcConfig, Quirk};
 

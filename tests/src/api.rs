@@ -1,6 +1,7 @@
 //! A real API server, as a user sees it. This shares no code with the operator's caches.
 
 use std::{
+    collections::BTreeMap,
     path::Path,
     sync::Arc,
     time::{Duration, Instant},
@@ -182,6 +183,15 @@ impl Api {
 pub struct History(Arc<Mutex<Vec<Value>>>);
 
 impl History {
+    /// The state of all objects after each change.
+    pub fn replay(&self, mut look: impl FnMut(&BTreeMap<String, Value>)) {
+        let mut objects = BTreeMap::new();
+        for version in self.0.lock().iter() {
+            objects.insert(version["metadata"]["name"].to_string(), version.clone());
+            look(&objects);
+        }
+    }
+
     /// The values that a field of one object has had, without repeats and absences.
     pub fn of(&self, name: &str, pointer: &str) -> Vec<String> {
         let versions = self.0.lock();

@@ -18,6 +18,29 @@ pub fn rogue(edition: char) -> Vec<u8> {
     replace(built("rogue"), "rogue edition A", &format!("rogue edition {edition}"))
 }
 
+/// The rogue plugin, with these items added to the lists of its manifest.
+pub fn amended_rogue(amendment: Value) -> Vec<u8> {
+    replace(built("rogue"), &format!("{:1024}", r#"{"amendment": []}"#), &format!("{:1024}", amendment.to_string()))
+}
+
+/// The rogue plugin with all that a careless administrator might grant, short of reading.
+pub fn mighty_rogue() -> Vec<u8> {
+    amended_rogue(json!({
+        "objects": [
+            {"kind": {"apiVersion": "*", "kind": "*"}, "verbs": ["create", "patch", "delete"]},
+            {"kind": crate::objects::BMC_SECRET, "verbs": ["use"]},
+        ],
+        "redfish": [{"method": "GET", "path": "/**"}, {"method": "POST", "path": "/redfish/v1/Systems/*/Actions/*"}],
+    }))
+}
+
+/// Has the rogue plugin make one request of the contract, and log the answer after the name.
+pub fn raw_order(name: &str, request: Value) -> Value {
+    let mut order = order(name, "raw", "");
+    order["data"]["call"] = request.to_string().into();
+    order
+}
+
 /// Tells the rogue plugin what to do.
 pub fn order(name: &str, act: &str, origin: &str) -> Value {
     json!({

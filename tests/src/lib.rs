@@ -9,6 +9,7 @@ mod lab;
 pub mod objects;
 pub mod openshift;
 mod operator;
+pub mod policies;
 mod stage;
 pub mod volumes;
 

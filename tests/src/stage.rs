@@ -8,7 +8,7 @@ use std::{
 };
 
 use davit_contract::{Kind, ObjectRef};
-use davit_dev::{BootController, ControlPlane, Scratch, free_port, metal_crds};
+use davit_dev::{BootController, ControlPlane, Scratch, davit_crds, free_port, metal_crds};
 use davit_sim::{BmcConfig, RunningBmc, Scheme, Simulator};
 use kube::api::ListParams;
 use parking_lot::Mutex;
@@ -48,7 +48,7 @@ impl Stage {
         let is_new = spare.is_none();
         let mut stage = Self::on(davit, spare, turn).await;
         if is_new {
-            stage.install(&metal_crds()).await;
+            stage.install(&shared_crds()).await;
         }
         stage.wipe().await;
         stage.apply(login()).await;
@@ -148,8 +148,10 @@ impl Stage {
     }
 
     async fn wipe(&self) {
-        let custom = metal_crds().into_iter().map(|crd| {
-            let kind = Kind { kind: crd["spec"]["names"]["kind"].as_str().unwrap().to_owned().into(), ..SERVER };
+        let custom = shared_crds().into_iter().map(|crd| {
+            let text = |pointer| crd.pointer(pointer).unwrap().as_str().unwrap().to_owned();
+            let api_version = format!("{}/{}", text("/spec/group"), text("/spec/versions/0/name")).into();
+            let kind = Kind { api_version, kind: text("/spec/names/kind").into() };
             (kind, (crd["spec"]["scope"] == "Namespaced").then_some("default"))
         });
         let lease = Kind::new("coordination.k8s.io/v1", "Lease");
@@ -165,6 +167,10 @@ impl Stage {
             }
         }
     }
+}
+
+fn shared_crds() -> Vec<Value> {
+    [davit_crds(), metal_crds()].concat()
 }
 
 impl Drop for Stage {

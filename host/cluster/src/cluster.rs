@@ -64,6 +64,10 @@ impl Watched {
             states.changed().await.expect("the cache, which we hold, is the sender");
         }
     }
+
+    pub fn is_synced(&self) -> bool {
+        matches!(*self.state.borrow(), SyncState::Synced { era, .. } if era == *self.era.borrow())
+    }
 }
 
 impl Deref for Watched {

@@ -5,7 +5,7 @@ use std::{env, ffi::OsString, net::Ipv4Addr, path::PathBuf, time::Duration};
 use anyhow::{Result, bail};
 use davit_cluster::Cluster;
 use davit_contract::{Change, Kind, Write};
-use davit_dev::{BootController, ControlPlane, Process, free_port, metal_crds, openshift_crds};
+use davit_dev::{BootController, ControlPlane, Process, davit_crds, free_port, metal_crds, openshift_crds};
 use serde_json::{Value, json};
 use tracing::level_filters::LevelFilter;
 
@@ -60,7 +60,7 @@ async fn start(args: Args) -> Result<Stack> {
         args.hardware.start(args.bmcs, (Ipv4Addr::LOCALHOST, 0).into(), Some(format!("http://{registry}"))).await?;
     eprintln!("Starting etcd, kube-apiserver and the garbage collector.");
     let mut plane = ControlPlane::start().await?;
-    plane.install_crds(&[metal_crds(), openshift_crds()].concat()).await?;
+    plane.install_crds(&[davit_crds(), metal_crds(), openshift_crds()].concat()).await?;
     plane.start_garbage_collector()?;
     let cluster = Cluster::new(plane.client().await?);
     for object in &fleet.objects {

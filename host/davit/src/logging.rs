@@ -70,7 +70,7 @@ fn install(level: LevelFilter, format: Format) -> impl Fn(LevelFilter) + Send + 
         Format::Console => layer.with_ansi(stderr().is_terminal()).boxed(),
         Format::Json => layer.json().flatten_event(true).boxed(),
     };
-    let ours = |level| Targets::new().with_target("davit", level);
+    let ours = |level| Targets::new().with_target("davit", level).with_target(davit_gate::AUDIT, LevelFilter::INFO);
     let (filter, handle) = reload::Layer::new(ours(level));
     tracing_subscriber::registry().with(layer).with(filter).init();
     move |level| handle.reload(ours(level)).expect("the subscriber is never dropped")

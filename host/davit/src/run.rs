@@ -38,6 +38,9 @@ pub struct Args {
     /// Verify the certificates of BMCs against these authorities
     #[arg(long, value_name = "FILE")]
     bmc_ca_file: Option<PathBuf>,
+    /// Change nothing, take no Lease and open no port; log what would be done next for each object
+    #[arg(long, switch = Some("false"))]
+    dry_run: bool,
     /// Act only while holding the Lease
     #[arg(long, switch = Some("false"))]
     leader_elect: bool,
@@ -122,6 +125,7 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
         tracing::warn!("the certificates of BMCs are not verified unless pinned; pass --bmc-ca-file to verify them");
     }
     let namespace = args.leader_election_namespace.unwrap_or_else(|| client.default_namespace().into());
+    let is_live = !args.dry_run;
     let config = Config {
         client,
         bundled,
@@ -131,12 +135,14 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
         redfish: davit_redfish::Config {
             networks: args.bmc_networks.unwrap_or_default(),
             ca_pem,
+            opens_sessions: is_live,
             ..Default::default()
         },
-        lease: args.leader_elect.then(|| LeaseConfig { namespace, name: LEASE_NAME.into() }),
-        webhook: args.webhook.config(),
-        health_address: unless_off(args.health_probe_bind_address),
-        metrics: args.metrics.config(),
+        lease: (args.leader_elect && is_live).then(|| LeaseConfig { namespace, name: LEASE_NAME.into() }),
+        webhook: is_live.then(|| args.webhook.config()).flatten(),
+        health_address: unless_off(args.health_probe_bind_address).filter(|_| is_live),
+        metrics: args.metrics.config().filter(|_| is_live),
+        is_dry_run: args.dry_run,
         set_verbosity,
     };
     Ok(davit_operator::run(config, shutdown).await?)

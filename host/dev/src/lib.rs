@@ -9,3 +9,8 @@ pub use boot_controller::BootController;
 pub use control_plane::{ControlPlane, free_port, metal_crds};
 pub use openshift_api::crds::all as openshift_crds;
 pub use process::{Process, Scratch};
+
+/// The definitions in `crds/davit`.
+pub fn davit_crds() -> Vec<serde_json::Value> {
+    davit_api::crds().map(|definition| definition.into_json()).collect()
+}

@@ -3,22 +3,28 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use davit_contract::{
-    BmcTarget, Change, ErrorKind, Kind, Manifest, Method, ObjectRef, PatchOptions, Query, ReadOptions, Settings, Verb,
+    BmcTarget, Change, CredentialsRef, Error, ErrorKind, Kind, Manifest, Method, ObjectRef, PatchOptions, Query, ReadOptions, Settings, Verb,
     Write,
 };
 use davit_policy::{Grant, Overstep};
-use davit_sandbox::{Answer, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
+use davit_sandbox::{Answer, Failure, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
+use davit_trace::Ask;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::oversight::Oversight;
+
 /// Kubernetes allows no longer name, and a bound keeps the work queue small.
 const MAX_NAME_BYTES: usize = 253;
+/// A Policy may have each of them read.
+const MAX_SUBJECTS: usize = 64;
 
-/// A world that lets through only what the grant allows.
+/// A world that lets through only what the grant and the Policies allow.
 pub struct Gate<W> {
     pub world: W,
     pub grant: Arc<Grant>,
     pub manifest: Arc<Manifest>,
+    pub oversight: Oversight,
 }
 
 fn enforce(decision: Result<(), Overstep>) -> Result<(), Fault> {
@@ -47,9 +53,19 @@ impl<W> Gate<W> {
         Ok(query.selector.validate().map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?)
     }
 
+    /// BMCs repeat user names in their replies, so no other field may be passed off as one.
+    fn check_login(&self, login: &CredentialsRef) -> Result<(), Fault> {
+        enforce(self.grant.check(Verb::Use, &login.object))?;
+        let is_for_users = |pointer: &str| matches!(&*davit_contract::fold(pointer.rsplit('/').next().unwrap_or_default()), "user" | "username");
+        match login.username.iter().find(|field| !is_for_users(&field.pointer)) {
+            Some(field) => Err(Fault::Overstep(format!("it may not use {:?} as a user name", field.pointer))),
+            None => Ok(()),
+        }
+    }
+
     fn check_redfish(&self, bmc: &BmcTarget, method: Method, path: &str) -> Result<(), Fault> {
         match &bmc.credentials {
-            Some(login) => enforce(self.grant.check(Verb::Use, &login.object))?,
+            Some(login) => self.check_login(login)?,
             None if method == Method::Get && path.trim_end_matches('/') == "/redfish/v1" => {}
             None => return Err(Fault::Contract(format!("it sent {method} {path:?} without a login"))),
         }
@@ -96,8 +112,22 @@ impl<W: World> World for Gate<W> {
             stamp_identity(document, &write.target)?;
         }
         let readable = self.grant.check(Verb::Read, &write.target).is_ok();
-        let written = self.world.write(write).await?;
-        Ok(if readable { written } else { identity_of(&written) })
+        let reservations = self.oversight.allow_write(&mut self.world, &mut write).await?;
+        let (target, summary) = (write.target.clone(), write.to_string());
+        let written = self.world.write(write).await;
+        self.oversight.caller.audit_denial(&summary, &written);
+        match written {
+            Ok(written) => Ok(if readable { written } else { identity_of(&written) }),
+            Err(Failure::Error(error)) if error.kind == ErrorKind::OutcomeUnknown => {
+                reservations.into_iter().for_each(|reservation| reservation.keep_in_doubt(self.world.now()));
+                Err(error.into())
+            }
+            // The API server quotes the object that it finds invalid.
+            Err(Failure::Error(error)) if error.kind == ErrorKind::Invalid && !readable => {
+                Err(Error { message: format!("the write to {target} is invalid; only a plugin that may read it is told why"), ..error }.into())
+            }
+            failure => failure,
+        }
     }
 
     async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply> {
@@ -108,17 +138,25 @@ impl<W: World> World for Gate<W> {
         self.world.redfish_read(bmc, path, options).await
     }
 
-    async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> Answer<Reply> {
+    async fn redfish_write(&mut self, bmc: &BmcTarget, mut write: RedfishWrite) -> Answer<Reply> {
         self.check_redfish(bmc, write.method, &write.path)?;
         if let Some(login) = &write.options.login {
-            enforce(self.grant.check(Verb::Use, &login.object))?;
+            self.check_login(login)?;
             // Anywhere else it could be stored, and then read back.
-            if write.method != Method::Post || !write.path.split('?').next().is_some_and(|it| it.contains("/Actions/"))
+            if write.method != Method::Post || !write.path.split(['?', '#']).next().is_some_and(|it| it.contains("/Actions/"))
             {
                 return Err(Fault::Contract("only the body of an action can take a login".into()).into());
             }
         }
-        self.world.redfish_write(bmc, write).await
+        if write.options.subjects.len() > MAX_SUBJECTS {
+            return Err(Fault::Contract(format!("a write has at most {MAX_SUBJECTS} subjects")).into());
+        }
+        let body = canonicalise(&mut write.body)?;
+        let summary = Ask::redfish_write(&bmc.origin, &write).to_string();
+        self.oversight.allow_redfish(&mut self.world, &bmc.origin, &write, &body, &summary).await?;
+        let reply = self.world.redfish_write(bmc, write).await;
+        self.oversight.caller.audit_reply(&summary, &reply);
+        reply
     }
 
     fn now(&mut self) -> Timestamp {
@@ -159,6 +197,16 @@ impl<W: World> World for Gate<W> {
     fn versions(&mut self) -> Vec<OperandVersion> {
         self.world.versions()
     }
+}
+
+/// Encodes the body anew, so that the BMC reads what was judged even if a key was there twice.
+fn canonicalise(body: &mut Bytes) -> Result<Value, Error> {
+    if body.is_empty() {
+        return Ok(json!({}));
+    }
+    let parsed: Value = serde_json::from_slice(body).map_err(|cause| ErrorKind::Invalid.because(format!("malformed body: {cause}")))?;
+    *body = parsed.to_string().into();
+    Ok(parsed)
 }
 
 /// The grant was checked against the target, so the document may not name another object.

@@ -2,18 +2,27 @@ use std::sync::Arc;
 
 use davit_cluster::Notice;
 use davit_contract::{Listener, Manifest, ManifestError, ObjectRef, SettingError, Settings, Verdict, dns};
-use davit_policy::{Grant, Overstep};
-use davit_sandbox::{Answer, Cause, Fault, HttpRequest, HttpResponse, Outcome, Plugin, World};
+use davit_policy::{Grant, Overstep, Policies};
+use davit_sandbox::{Answer, Cause, Failure, Fault, HttpRequest, HttpResponse, Outcome, Plugin, World};
+use davit_trace::{Archive, Call, Tape};
 
-use crate::{gate::Gate, schedule::wire_event};
+use crate::{audit::Caller, gate::Gate, oversight::Oversight, schedule::wire_event};
+
+/// What the gates of all plugins share.
+#[derive(Clone, Default)]
+pub struct Supervision {
+    pub policies: Arc<Policies>,
+    pub traces: Arc<Archive>,
+}
 
 /// A plugin with its settings and its grant, ready to be called.
 pub struct Guarded {
     plugin: Arc<Plugin>,
-    settings: Settings,
+    settings: Arc<Settings>,
     manifest: Arc<Manifest>,
     grant: Arc<Grant>,
     caches_only: Arc<Grant>,
+    supervision: Supervision,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -32,19 +41,13 @@ pub enum SetupError {
 
 impl Guarded {
     /// Grants the plugin what its manifest asks for.
-    pub async fn new(plugin: Arc<Plugin>, settings: Settings) -> Result<Self, SetupError> {
+    pub async fn new(plugin: Arc<Plugin>, settings: Settings, supervision: Supervision) -> Result<Self, SetupError> {
         if let Some(objection) = plugin.check(&settings).await? {
             return Err(SetupError::Objection(objection));
         }
-        let manifest = plugin.manifest().clone().expand(&settings)?;
-        let grant = Grant::requested_by(&manifest)?;
-        Ok(Self {
-            plugin,
-            settings,
-            manifest: Arc::new(manifest),
-            caches_only: Arc::new(grant.caches_only()),
-            grant: Arc::new(grant),
-        })
+        let manifest = Arc::new(plugin.manifest().clone().expand(&settings)?);
+        let grant = Arc::new(Grant::requested_by(&manifest)?);
+        Ok(Self { plugin, settings: Arc::new(settings), manifest, caches_only: Arc::new(grant.caches_only()), grant, supervision })
     }
 
     pub fn plugin(&self) -> &Plugin {
@@ -60,29 +63,36 @@ impl Guarded {
         &self.manifest
     }
 
-    pub async fn reconcile(&self, world: impl World + 'static, key: ObjectRef, cause: Cause) -> Result<Outcome, Fault> {
-        self.plugin.reconcile(self.gate(world, self.grant.clone()), key, cause).await
+    pub async fn reconcile(&self, mut world: impl World + 'static, key: ObjectRef, cause: Cause) -> Result<Outcome, Fault> {
+        let (tape, started) = (Tape::default(), world.now());
+        let world = Box::new(tape.record(self.gate(world, self.grant.clone(), Some(&key))));
+        let result = self.plugin.reconcile(world, key.clone(), cause).await.inspect_err(|fault| self.audit(Some(&key), fault));
+        let (manifest, settings) = (self.manifest.clone(), self.settings.clone());
+        self.supervision.traces.keep(Call { manifest, settings, digest: self.plugin.digest(), key, cause, started }, &tape, &result);
+        result
     }
 
-    pub async fn handle(
-        &self,
-        world: impl World + 'static,
-        listener: &Listener,
-        request: HttpRequest,
-    ) -> Result<HttpResponse, Fault> {
-        self.plugin.handle(self.gate(world, self.grant.for_listener(listener).into()), request).await
+    pub async fn handle(&self, world: impl World + 'static, listener: &Listener, request: HttpRequest) -> Result<HttpResponse, Fault> {
+        let world = Box::new(self.gate(world, self.grant.for_listener(listener).into(), None));
+        self.plugin.handle(world, request).await.inspect_err(|fault| self.audit(None, fault))
     }
 
     pub async fn review(&self, world: impl World + 'static, request: Vec<u8>) -> Result<Verdict, Fault> {
-        self.plugin.review(self.gate(world, self.caches_only.clone()), request).await
+        let world = Box::new(self.gate(world, self.caches_only.clone(), None));
+        self.plugin.review(world, request).await.inspect_err(|fault| self.audit(None, fault))
     }
 
     pub async fn notify(&self, world: impl World + 'static, informer: &str, notice: Notice) -> Result<Outcome, Fault> {
-        self.plugin.notify(self.gate(world, self.grant.clone()), informer, wire_event(notice)).await
+        let world = Box::new(self.gate(world, self.grant.clone(), None));
+        self.plugin.notify(world, informer, wire_event(notice)).await.inspect_err(|fault| self.audit(None, fault))
     }
 
     pub async fn answer(&self, world: impl World + 'static, question: &dns::Question) -> Answer<dns::Answer> {
-        self.plugin.answer(self.gate(world, self.caches_only.clone()), question).await
+        let answer = self.plugin.answer(Box::new(self.gate(world, self.caches_only.clone(), None)), question).await;
+        if let Err(Failure::Fault(fault)) = &answer {
+            self.audit(None, fault);
+        }
+        answer
     }
 
     /// The keys to wake when a version is set, other than the one that set it.
@@ -92,7 +102,18 @@ impl Guarded {
         keys.filter(move |key| self.manifest.name != plugin || setter != Some(key))
     }
 
-    fn gate(&self, world: impl World + 'static, grant: Arc<Grant>) -> Box<dyn World> {
-        Box::new(Gate { world, grant, manifest: self.manifest.clone() })
+    fn gate<W: World>(&self, world: W, grant: Arc<Grant>, key: Option<&ObjectRef>) -> Gate<W> {
+        let oversight = Oversight::new(self.supervision.policies.clone(), self.manifest.clone(), self.caller(key));
+        Gate { world, grant, manifest: self.manifest.clone(), oversight }
+    }
+
+    fn caller(&self, key: Option<&ObjectRef>) -> Caller {
+        Caller { plugin: self.manifest.name.clone(), digest: self.plugin.digest(), key: key.cloned() }
+    }
+
+    fn audit(&self, key: Option<&ObjectRef>, fault: &Fault) {
+        if let Fault::Overstep(attempt) = fault {
+            self.caller(key).audit(&"a request outside its grant", "refused", attempt, None);
+        }
     }
 }

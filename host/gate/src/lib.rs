@@ -3,13 +3,17 @@
 //! The operator and the testkit both call plugins through [`Guarded`], so a plugin that
 //! oversteps in production does so in its tests too.
 
+mod audit;
 mod credentials;
 mod gate;
 mod guarded;
+mod oversight;
 mod schedule;
 mod versions;
 
+pub use audit::AUDIT;
 pub use credentials::{add_login, resolve_login};
-pub use guarded::{Guarded, SetupError};
+pub use guarded::{Guarded, SetupError, Supervision};
 pub use schedule::{next_after, wire_cause};
 pub use versions::Versions;
+pub use oversight::predict;

@@ -1,6 +1,7 @@
 //! Between the work queue and the contract.
 
 use davit_cluster::{Cause, Next, Notice};
+use davit_contract::{Error, ErrorKind};
 use davit_sandbox::{Deletion, Fault, InformerEvent, Outcome, Update};
 
 pub fn wire_cause(cause: Cause) -> davit_sandbox::Cause {
@@ -24,6 +25,8 @@ pub fn next_after(result: &Result<Outcome, Fault>) -> Next {
     match result {
         Ok(Outcome::Done | Outcome::Terminal(_)) => Next::Idle,
         Ok(Outcome::AgainAfter(wait)) => Next::After(*wait),
+        // Being held is no failure, so it does not add to the backoff.
+        Ok(Outcome::Transient(Error { kind: ErrorKind::Denied, retry_after: Some(wait), .. })) => Next::After(*wait),
         Ok(Outcome::Transient(error)) => Next::Retry(error.retry_after.unwrap_or_default()),
         Err(_) => Next::Hold,
     }

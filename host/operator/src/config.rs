@@ -18,6 +18,8 @@ pub struct Config {
     /// Where to serve `/healthz` and `/readyz`.
     pub health_address: Option<String>,
     pub metrics: Option<MetricsConfig>,
+    /// Effects are only reported, and no plugin listens.
+    pub is_dry_run: bool,
     /// Takes a level on klog's scale.
     pub set_verbosity: Box<dyn Fn(u8) + Send + Sync>,
 }
@@ -84,7 +86,7 @@ impl SettingValues {
     }
 }
 
-fn read_text(path: &str) -> std::io::Result<String> {
+pub fn read_text(path: &str) -> std::io::Result<String> {
     let mut file = File::open(path)?.take(MAX_SETTING_FILE_BYTES + 1);
     let mut text = String::new();
     let read = file.read_to_string(&mut text);

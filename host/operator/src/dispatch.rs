@@ -7,7 +7,7 @@ use std::{
 };
 
 use davit_cluster::{Cause, Key, Queue, Subscription, first_keys, keys_for};
-use davit_contract::{Controller, ErrorKind, ObjectRef};
+use davit_contract::{Controller, Error, ErrorKind, ObjectRef};
 use davit_gate::{next_after, wire_cause};
 use davit_sandbox::{Fault, Outcome};
 use parking_lot::Mutex;
@@ -15,6 +15,7 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use crate::{
+    dry_run,
     version::Version,
     world::{LiveWorld, Polls},
 };
@@ -113,6 +114,7 @@ pub async fn rest(stirred: &Notify, deadline: Option<Instant>) {
 async fn call(version: Arc<Version>, object: ObjectRef, cause: Cause) {
     let world = LiveWorld::for_key(version.clone(), object.clone());
     let result = version.guarded.reconcile(world, object.clone(), wire_cause(cause)).await;
+    let result = if version.host.preview.is_some() { dry_run::settle(result) } else { result };
     let lane = &version.lanes[&object.kind];
     let retry_in = lane.queue.lock().finish(&Key::from(&object), next_after(&result), Instant::now());
     lane.stirred.notify_one();
@@ -128,6 +130,8 @@ pub fn report(version: &Version, object: &ObjectRef, result: Result<Outcome, Fau
         Ok(Outcome::Transient(error)) if error.kind == ErrorKind::Conflict => {
             tracing::debug!(plugin, %object, %error, "conflict")
         }
+        // The audit log has it.
+        Ok(Outcome::Transient(Error { kind: ErrorKind::Denied, retry_after: Some(_), .. })) => {}
         _ if !version.may_log() => {}
         Ok(Outcome::Transient(error)) => {
             tracing::warn!(plugin, %object, reason = error.reason, %error, retry_in, "reconcile failed")

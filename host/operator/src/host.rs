@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use davit_cluster::{Cluster, Leadership};
-use davit_gate::Versions;
+use davit_gate::{Supervision, Versions};
 use davit_redfish::Transport;
 use davit_sandbox::Sandbox;
 use parking_lot::Mutex;
@@ -9,7 +9,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::{
     SettingValues,
-    dispatch::Lane,
+    dispatch::Lane, dry_run::Preview, policies::CaughtUp,
     inform::Inboxes,
     listener::Socket,
     metrics::Metrics,
@@ -25,6 +25,10 @@ pub struct Host {
     pub sandbox: Sandbox,
     pub settings: SettingValues,
     pub roster: Roster,
+    pub supervision: Supervision,
+    pub policies_caught_up: CaughtUp,
+    /// Only in a dry run.
+    pub preview: Option<Preview>,
     /// By plugin, group and kind.
     pub lanes: Shared<[String; 3], Lane>,
     pub inboxes: Inboxes,

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Instant};
 use davit_cluster::{Feed, Key, Notice, Subscription, Watched};
 use davit_contract::{Informer, Kind, Selector, Watch};
 use davit_gate::next_after;
+use davit_sandbox::{Fault, Outcome};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -68,6 +69,7 @@ pub async fn deliver(version: Arc<Version>, informer: Informer, inbox: Arc<Inbox
 
 async fn call(version: Arc<Version>, informer: Informer, inbox: Arc<Inbox>, key: Key, notice: Notice) {
     let result = version.guarded.notify(LiveWorld::for_event(version.clone()), &informer.name, notice).await;
+    let result = if matches!(result, Err(Fault::DryRun)) { Ok(Outcome::Done) } else { result };
     let retry_in = inbox.mail.feed.lock().finish(&key, next_after(&result), Instant::now());
     inbox.mail.stirred.notify_one();
     report(&version, &key.of_kind(&informer.kind), result, retry_in);

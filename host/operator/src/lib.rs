@@ -2,14 +2,17 @@
 
 mod admission;
 mod config;
+mod diagnostics;
 mod dispatch;
 mod dns;
+mod dry_run;
 mod host;
 mod inform;
 mod listener;
 mod metrics;
 mod plugin_dir;
 mod plugins;
+mod policies;
 mod redfish;
 mod roster;
 mod run;
@@ -20,5 +23,5 @@ mod tls;
 mod version;
 mod world;
 
-pub use config::{Bundled, CertificateFiles, Config, LeaseConfig, MetricsConfig, SettingValues, WebhookConfig};
+pub use config::{Bundled, CertificateFiles, Config, LeaseConfig, MetricsConfig, SettingValues, WebhookConfig, read_text};
 pub use run::{RunError, run};

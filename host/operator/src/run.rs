@@ -10,7 +10,7 @@ use tokio::{net::TcpListener, time::timeout};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::{
-    Config, MetricsConfig, WebhookConfig, admission::Reviewers, host::Host, metrics, plugin_dir::PluginDir,
+    Config, MetricsConfig, WebhookConfig, admission::Reviewers, diagnostics, dry_run, host::Host, policies, plugin_dir::PluginDir,
     plugins::Plugins, roster::Obstacle, serve, supervisor::Rejection, tls,
 };
 
@@ -51,6 +51,9 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         lanes: Default::default(),
         sockets: Default::default(),
         roster: Default::default(),
+        supervision: Default::default(),
+        policies_caught_up: Default::default(),
+        preview: config.is_dry_run.then(Default::default),
         inboxes: Default::default(),
         dns_servers: Default::default(),
         operands: Default::default(),
@@ -59,17 +62,24 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         set_verbosity: config.set_verbosity,
         calls: TaskTracker::new(),
     });
-    let mut servers = Vec::new();
+    let mut tasks = vec![AbortOnDropHandle::new(if config.is_dry_run {
+        // It shows what plugins ask for, of which Policies can only take away.
+        host.supervision.policies.load(&[]);
+        host.policies_caught_up.send_replace(true);
+        tokio::spawn(dry_run::tell_totals(host.clone()))
+    } else {
+        tokio::spawn(policies::follow(host.clone()))
+    })];
     if let Some(webhook) = config.webhook {
-        servers.push(serve_webhooks(host.clone(), webhook).await?);
+        tasks.push(serve_webhooks(host.clone(), webhook).await?);
     }
     if let Some(address) = config.health_address {
-        servers.push(
+        tasks.push(
             serve_health(host.clone(), address, config.bundled.iter().map(|plugin| plugin.name).collect()).await?,
         );
     }
     if let Some(metrics) = config.metrics {
-        servers.push(serve_metrics(host.clone(), metrics).await?);
+        tasks.push(serve_metrics(host.clone(), metrics).await?);
     }
     let bundled = config.bundled.into_iter().map(|plugin| (plugin.name, plugin)).collect();
     let mut plugins = Plugins::start(host.clone(), bundled, plugin_dir);
@@ -128,7 +138,7 @@ async fn serve_metrics(host: Arc<Host>, config: MetricsConfig) -> Result<AbortOn
     let MetricsConfig { address, is_secure, files } = config;
     let tls = is_secure.then(|| tls::acceptor(files)).transpose().map_err(RunError::Certificate)?;
     Ok(serve::serve(bind(address).await?, tls, move |request| {
-        let answer = metrics::answer(host.clone(), request, is_secure);
+        let answer = diagnostics::answer(host.clone(), request, is_secure);
         async { answer.await.unwrap_or_else(Into::into) }
     }))
 }

@@ -153,10 +153,12 @@ impl Supervisor {
         let resolve =
             || async { self.host.settings.resolve(manifest).map_err(|cause| Obstacle::Other(cause.to_string())) };
         let settings = self.until_it_works(resolve).await;
-        let guarded = Guarded::new(Arc::new(plugin), settings).await?;
+        let guarded = Guarded::new(Arc::new(plugin), settings, self.host.supervision.clone()).await?;
         // Before the caches fill, so that clients hear "try again" meanwhile.
-        let (sockets, dns) =
-            (self.listen(guarded.manifest()).await, self.listen_for_dns(guarded.manifest().dns.as_ref()).await?);
+        let (sockets, dns) = match self.host.preview {
+            None => (self.listen(guarded.manifest()).await, self.listen_for_dns(guarded.manifest().dns.as_ref()).await?),
+            Some(_) => (Vec::new(), None),
+        };
         self.await_kinds(guarded.manifest()).await;
         let version = Arc::new(Version::new(self.host.clone(), guarded));
         let (namespaced, manifest) = (version.synced().await, version.guarded.manifest());
@@ -247,6 +249,7 @@ impl Supervisor {
             tracing::info!(plugin = self.name, version = manifest.version, %digest, %source, "plugin running");
         } else if self.running.is_some() {
             self.host.operands.lock().forget(&self.name);
+            self.host.supervision.policies.forget_holds_of(&self.name);
             tracing::info!(plugin = self.name, "plugin removed");
         }
         // Only now, so that what both versions use is never let go.

@@ -55,9 +55,10 @@ impl Version {
         scopes
     }
 
-    /// Waits for the Lease, and then for the caches to catch up with the previous leader's work.
+    /// Waits for the Lease, and then for the Policies and caches to catch up with the previous leader's work.
     pub async fn may_start(&self) {
         self.host.leadership.acquired().await;
+        self.host.policies_caught_up.subscribe().wait_for(|is_caught_up| *is_caught_up).await.ok();
         self.synced().await;
     }
 

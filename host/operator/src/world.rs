@@ -10,7 +10,7 @@ use davit_redfish::{Bmc, Credentials, Subscription, Target};
 use davit_sandbox::{Answer, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
 use jiff::Timestamp;
 
-use crate::{redfish, version::Version};
+use crate::{dry_run::Rehearsal, redfish, version::Version};
 
 const MAX_POLLS: u32 = 16;
 const MAX_POLLED_FIELDS: usize = 64;
@@ -27,6 +27,8 @@ pub struct LiveWorld {
     needs_lease: bool,
     bmcs: Vec<(BmcTarget, Bmc)>,
     polls: Polls,
+    /// In a dry run, it takes the effects.
+    rehearsal: Option<Rehearsal>,
 }
 
 impl LiveWorld {
@@ -43,11 +45,16 @@ impl LiveWorld {
     }
 
     fn new(version: Arc<Version>, key: Option<ObjectRef>, needs_lease: bool) -> Self {
-        Self { version, key, needs_lease, bmcs: Vec::new(), polls: Polls::new() }
+        let rehearsal = version.host.preview.as_ref().map(|_| Rehearsal::default());
+        Self { version, key, needs_lease, bmcs: Vec::new(), polls: Polls::new(), rehearsal }
     }
 
     fn cache(&self, kind: &Kind) -> &Watched {
         self.version.caches.get(kind).expect("the gate lets through only kinds that are watched")
+    }
+
+    fn as_rehearsed(&self, target: &ObjectRef) -> Option<Option<Bytes>> {
+        self.rehearsal.as_ref()?.as_written(target)
     }
 
     fn may_act(&self) -> bool {
@@ -105,6 +112,9 @@ impl LiveWorld {
 
 impl Drop for LiveWorld {
     fn drop(&mut self) {
+        if let Some((preview, rehearsal)) = self.version.host.preview.as_ref().zip(self.rehearsal.take()) {
+            preview.conclude(self.version.name(), self.key.clone(), rehearsal);
+        }
         if let Some(object) = &self.key {
             self.version.lanes[&object.kind].replace_polls(&object.into(), std::mem::take(&mut self.polls));
         }
@@ -114,7 +124,7 @@ impl Drop for LiveWorld {
 #[async_trait]
 impl World for LiveWorld {
     fn cached(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
-        Ok(self.cache(&target.kind).store().get(&target.into()))
+        Ok(self.as_rehearsed(target).unwrap_or_else(|| self.cache(&target.kind).store().get(&target.into())))
     }
 
     fn find(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
@@ -126,7 +136,10 @@ impl World for LiveWorld {
     }
 
     async fn live(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
-        Ok(self.get(target).await?)
+        match self.as_rehearsed(target) {
+            Some(object) => Ok(object),
+            None => Ok(self.get(target).await?),
+        }
     }
 
     async fn list(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
@@ -135,6 +148,11 @@ impl World for LiveWorld {
     }
 
     async fn write(&mut self, write: Write) -> Answer<Bytes> {
+        if let Some(rehearsal) = &mut self.rehearsal {
+            let cached = || self.version.caches.get(&write.target.kind)?.store().get(&(&write.target).into());
+            let before = rehearsal.as_written(&write.target).unwrap_or_else(cached);
+            return rehearsal.write(write, before);
+        }
         let _turn = self.version.api_turns.acquire().await;
         if !self.may_act() {
             return Err(ErrorKind::Denied.because("this replica is not the leader").with_reason("NotLeader").into());
@@ -158,6 +176,9 @@ impl World for LiveWorld {
     }
 
     async fn redfish_write(&mut self, target: &BmcTarget, mut write: RedfishWrite) -> Answer<Reply> {
+        if let Some(rehearsal) = &mut self.rehearsal {
+            return rehearsal.send(&target.origin, &write);
+        }
         let bmc = self.open(target).await?;
         if let Some(login) = &write.options.login {
             write.body = davit_gate::add_login(&write.body, login, self.secret(&login.object).await?.as_deref())?;
@@ -191,6 +212,10 @@ impl World for LiveWorld {
     }
 
     fn wake(&mut self, key: ObjectRef) -> Result<(), Fault> {
+        // It would be woken for something that has not happened, and might wake this key in turn.
+        if self.rehearsal.as_ref().is_some_and(Rehearsal::has_effects) {
+            return Ok(());
+        }
         self.version.lanes[&key.kind].wake(Key::from(&key))
     }
 

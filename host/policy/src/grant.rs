@@ -1,6 +1,10 @@
+use davit_api::GROUP;
 use davit_contract::{Keys, Kind, Listener, Manifest, Method, ObjectRef, ObjectRule, RedfishRule, Verb, Watch};
 
 use crate::redfish_path;
+
+const ANY: &str = "*";
+const DEFINITION: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 
 /// Everything that one call may do. What it does not list is refused.
 #[derive(Clone, Debug, Default)]
@@ -59,7 +63,10 @@ impl Grant {
     }
 
     pub fn check(&self, verb: Verb, target: &ObjectRef) -> Result<(), Overstep> {
-        let allowed = self.allows(verb, &target.kind, target.namespace.as_deref());
+        let is_own_definition = target.kind.same_as(&DEFINITION) && target.name.ends_with(GROUP);
+        let is_protected = verb != Verb::Read && (target.kind.group() == GROUP || is_own_definition);
+        let mut rules = self.rules_for(verb, &target.kind, target.namespace.as_deref());
+        let allowed = rules.any(|rule| !is_protected || rule.kind.same_as(&target.kind));
         allowed.then_some(()).ok_or_else(|| Overstep::Object(verb, target.clone()))
     }
 
@@ -88,8 +95,13 @@ impl Grant {
     }
 
     fn allows(&self, verb: Verb, kind: &Kind, namespace: Option<&str>) -> bool {
-        self.objects.iter().any(|rule| {
-            rule.kind.same_as(kind)
+        self.rules_for(verb, kind, namespace).next().is_some()
+    }
+
+    fn rules_for(&self, verb: Verb, kind: &Kind, namespace: Option<&str>) -> impl Iterator<Item = &ObjectRule> {
+        self.objects.iter().filter(move |rule| {
+            (rule.kind.api_version == ANY || rule.kind.group() == kind.group())
+                && (rule.kind.kind == ANY || rule.kind.kind == kind.kind)
                 && rule.verbs.contains(&verb)
                 && rule.namespace.as_deref().is_none_or(|only| Some(only) == namespace)
         })
@@ -111,7 +123,8 @@ impl Grant {
             .filter(|trigger| trigger.kind == watch.kind)
             .all(|trigger| trigger.fields.is_empty() && matches!(trigger.keys, Keys::NamingItAt(_) | Keys::Named(_)));
         let is_informed = manifest.informers.iter().any(|informer| informer.kind == watch.kind);
-        if blind && !is_informed && watch.indexes.is_empty() { Ok(()) } else { Err(Overstep::Peek(watch.kind.clone())) }
+        let is_whole = watch.selector == Default::default();
+        if blind && is_whole && !is_informed && watch.indexes.is_empty() { Ok(()) } else { Err(Overstep::Peek(watch.kind.clone())) }
     }
 }
 

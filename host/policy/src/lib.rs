@@ -1,6 +1,18 @@
-//! What a plugin may touch. Pure decisions: the gate asks, and acts on the answer.
+//! What a plugin may touch, and what Policies allow. No I/O: the gate asks, and acts on the answer.
 
+mod census;
+mod effect;
+mod expression;
 mod grant;
+mod judgement;
+mod policies;
+mod policy;
 mod redfish_path;
+mod rule;
 
+pub use census::Reservation;
+pub use effect::{Aim, Effect, Facts};
 pub use grant::{Grant, Overstep};
+pub use judgement::{Judgement, Objection};
+pub use policies::{Holder, Policies};
+pub use rule::Rule;

@@ -9,6 +9,18 @@ pub fn matches(pattern: &str, link: &str) -> bool {
     if disguised || !path.starts_with('/') {
         return false;
     }
+    matches_plain(pattern, &path)
+}
+
+/// The one spelling of a link that Policies see: no query, parameters, escapes, capitals or final slash.
+pub fn plain(link: &str) -> String {
+    let path = link.split(['?', '#']).next().unwrap_or_default();
+    let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy().to_ascii_lowercase();
+    let segments = decoded.split_terminator('/').map(|segment| segment.split(';').next().unwrap_or_default().trim());
+    segments.collect::<Vec<_>>().join("/")
+}
+
+pub fn matches_plain(pattern: &str, path: &str) -> bool {
     let mut segments = path.split_terminator('/');
     for wanted in pattern.split_terminator('/') {
         if wanted == "**" {

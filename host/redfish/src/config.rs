@@ -11,6 +11,8 @@ pub struct Config {
     pub networks: Networks,
     /// PEM certificates of the trusted authorities. Without them only pinned BMCs are verified.
     pub ca_pem: Option<Vec<u8>>,
+    /// If not, every request carries the password, and reading leaves no trace on the BMC.
+    pub opens_sessions: bool,
     /// For name resolution, TCP and TLS together.
     pub connect_timeout: Duration,
     /// From sending a read to the last byte of its reply.
@@ -50,6 +52,7 @@ impl Default for Config {
         Self {
             networks: Networks::default(),
             ca_pem: None,
+            opens_sessions: true,
             connect_timeout: Duration::from_secs(10),
             read_timeout: Duration::from_secs(30),
             write_timeout: Duration::from_secs(120),

@@ -125,6 +125,10 @@ impl Client {
     async fn log_in(&self) -> Result<State, Error> {
         let credentials = self.credentials();
         self.device.check_login_budget(credentials)?;
+        if !self.config().opens_sessions {
+            self.discover().await?;
+            return Ok(State::Basic { until: Instant::now() + self.config().login_pause });
+        }
         let body = json!({"UserName": credentials.username, "Password": credentials.password});
         let request = Request::new(Method::POST, self.discover().await?, body.to_string().into());
         let answer = self.exchange(&request, &Auth::Login).await.map_err(Failure::of_read)?;

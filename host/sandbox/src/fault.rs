@@ -23,6 +23,9 @@ pub enum Fault {
     Contract(String),
     #[error("it crashed: {0}")]
     Crash(String),
+    /// Through no fault of the plugin's.
+    #[error("this is a dry run")]
+    DryRun,
 }
 
 impl From<wasmtime::Error> for Fault {

@@ -8,11 +8,13 @@ mod api;
 mod bmcs;
 mod effect;
 mod load;
+mod policies;
 mod rig;
 mod state;
 mod world;
 
 pub use davit_sandbox::{Fault, HttpResponse, OperandVersion, Outcome};
+pub use davit_trace::{Comparison, Trace};
 pub use effect::{Effect, Mishap};
-pub use load::{load, sandbox};
+pub use load::{load, replay, sandbox};
 pub use rig::Rig;

@@ -4,7 +4,9 @@ use std::{
     sync::{Arc, LazyLock, OnceLock},
 };
 
+use davit_contract::Setting;
 use davit_sandbox::{Compiler, Digest, Limits, Plugin, Sandbox};
+use davit_trace::{Comparison, Trace};
 use parking_lot::Mutex;
 
 /// Keeps compiled code in `DAVIT_COMPILE_CACHE`, if that is set.
@@ -25,6 +27,16 @@ pub fn load(component: &[u8]) -> Arc<Plugin> {
             .unwrap_or_else(|cause| panic!("the plugin is refused: {cause}"))
     };
     slot.get_or_init(|| Arc::new(load())).clone()
+}
+
+/// Runs a recorded call on any build. `settings` add to those of the trace, with files as their text.
+pub fn replay(component: &[u8], trace: &Trace, settings: &[(&str, &str)]) -> Comparison {
+    block_on(davit_trace::replay(&load(component), trace, given(settings))).unwrap_or_else(|cause| panic!("{cause}"))
+}
+
+/// The last value for a setting counts.
+pub(crate) fn given(settings: &[(&str, &str)]) -> impl Fn(&Setting) -> Result<Option<String>, String> {
+    |setting| Ok(settings.iter().rfind(|(name, _)| *name == setting.name).map(|(_, value)| value.to_string()))
 }
 
 pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {

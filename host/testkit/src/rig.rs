@@ -8,12 +8,13 @@ use davit_contract::{Change, Kind, ObjectRef, PatchOptions, Preconditions, Setti
 use davit_gate::{Guarded, SetupError};
 use davit_sandbox::{Cause, Fault, HttpRequest, HttpResponse, OperandVersion, Outcome};
 use davit_sim::{BmcConfig, Service};
+use davit_trace::Trace;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
     Effect, Mishap,
-    load::{block_on, load},
+    load::{block_on, given, load},
     state::{Running, State},
     world::TestWorld,
 };
@@ -34,9 +35,9 @@ impl Rig {
     /// settings that the plugin does not declare are passed over.
     pub fn start(&self, component: &[u8], settings: &[(&str, &str)]) -> Result<(), SetupError> {
         let plugin = load(component);
-        let given = |name: &str| settings.iter().rfind(|(given, _)| *given == name).map(|(_, value)| value.to_string());
-        let settings = Settings::resolve(&plugin.manifest().settings, |setting| Ok(given(&setting.name)))?;
-        let guarded = Arc::new(block_on(Guarded::new(plugin, settings))?);
+        let settings = Settings::resolve(&plugin.manifest().settings, given(settings))?;
+        let supervision = self.state.lock().supervision.clone();
+        let guarded = Arc::new(block_on(Guarded::new(plugin, settings, supervision))?);
         let state = &mut *self.state.lock();
         state.plugins.retain(|running| running.guarded.manifest().name != guarded.manifest().name);
         state.plugins.push(Running::start(guarded, &state.api));
@@ -125,6 +126,12 @@ impl Rig {
     /// What plugins have logged, and the errors that their passes ended with.
     pub fn log(&self) -> Vec<String> {
         self.state.lock().log.clone()
+    }
+
+    /// The latest calls, oldest first, as the operator would hand them out.
+    pub fn traces(&self) -> Vec<Trace> {
+        let archive = self.state.lock().supervision.traces.clone();
+        archive.index().iter().filter_map(|call| archive.trace(call["id"].as_u64()?)).collect()
     }
 
     pub fn versions(&self) -> Vec<OperandVersion> {

@@ -8,7 +8,7 @@ use std::{
 
 use davit_cluster::{Cause, Event, Feed, Key, Object, Queue, Store, first_keys, keys_for};
 use davit_contract::{Error, Kind, ObjectRef, Poll, Watch, Write};
-use davit_gate::{Guarded, Versions};
+use davit_gate::{Guarded, Supervision, Versions};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -36,6 +36,7 @@ pub struct State {
     pub backlog: Option<Vec<(Kind, Written)>>,
     pub random_blocks: u64,
     pub versions: Versions,
+    pub supervision: Supervision,
     pub verbosity: Option<u8>,
 }
 
@@ -59,7 +60,10 @@ pub struct Polled {
 
 impl State {
     pub fn new() -> Self {
+        let supervision = Supervision::default();
+        supervision.policies.load(&[]);
         Self {
+            supervision,
             api: Api::default(),
             bmcs: Bmcs::default(),
             plugins: Vec::new(),
@@ -83,6 +87,7 @@ impl State {
     pub fn write(&mut self, write: &Write, is_a_plugins: bool) -> Result<Value, Error> {
         let written = self.api.write(write, self.now())?;
         let object = written.object.clone();
+        self.tell_policies(&write.target);
         if is_a_plugins {
             self.replied(&write.target.kind, &object);
         }

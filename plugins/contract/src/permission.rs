@@ -23,7 +23,8 @@ impl fmt::Display for Verb {
     }
 }
 
-/// Allows verbs on a kind, at any of its versions.
+/// Allows verbs on a kind, at any of its versions. `*` as the `apiVersion` or the `kind` stands for any,
+/// except that it never lets Davit's own kinds or their definitions be written.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ObjectRule {

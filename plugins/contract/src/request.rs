@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -49,13 +49,14 @@ pub struct Preconditions {
 }
 
 /// A change to one object, as the host passes it from the sandbox to the API server.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Write {
     pub target: ObjectRef,
     pub change: Change,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Change {
     Create(Value),
     Patch(Value, PatchOptions),
@@ -72,5 +73,18 @@ impl Change {
             Self::Patch(..) => &[Verb::Patch],
             Self::Delete(_) => &[Verb::Delete],
         }
+    }
+}
+
+impl Write {
+    /// An apply counts as a patch.
+    pub fn verb(&self) -> Verb {
+        *self.change.verbs().last().expect("every change has a verb")
+    }
+}
+
+impl fmt::Display for Write {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.verb(), self.target)
     }
 }

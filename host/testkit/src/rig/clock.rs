@@ -24,6 +24,7 @@ impl Rig {
             assert!(called.len() < MAX_CALLS_AT_ONE_INSTANT, "{key} never settles");
             called.push(key);
         }
+        self.state.lock().report_policies();
         called
     }
 

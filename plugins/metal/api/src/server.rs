@@ -82,9 +82,15 @@ pub struct BootEntry {
     /// A name for people.
     pub name: String,
     /// Lower numbers boot first.
+    #[schemars(transform = without_format)]
     pub priority: i64,
     /// The BMC's name for the boot option.
     pub device: String,
+}
+
+/// metal-operator's schema has none there.
+fn without_format(schema: &mut schemars::Schema) {
+    schema.remove("format");
 }
 
 /// A mark that keeps claims away.

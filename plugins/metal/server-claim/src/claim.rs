@@ -21,7 +21,7 @@ pub fn reconcile(key: &ObjectRef) -> Result<Next> {
         return Ok(Next::Done);
     };
     if claim.metadata.is_deleting() {
-        finalize(&mut claim).map(|()| Next::Done)
+        finalize(&mut claim).map(|()| Next::Done).map_err(|error| ServerClaim::report_failure(&mut claim, error))
     } else if names::is_ignored(&*claim) {
         Ok(Next::Done)
     } else {

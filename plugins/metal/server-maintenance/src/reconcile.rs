@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use davit_sdk::{Metadata, Next, ObjectRef, Resource, Result, Stored, cache, cluster, runtime};
+use davit_sdk::{ErrorKind, Metadata, Next, ObjectRef, Resource, Result, Stored, cache, cluster, runtime};
 use metal_api::{
     BootConfiguration, HasConditions, MaintenanceState, Readiness, Server, ServerClaim, ServerMaintenance, names,
 };
@@ -28,7 +28,7 @@ pub fn maintenance(key: &ObjectRef) -> Result<Next> {
         return Ok(Next::Done);
     };
     if maintenance.metadata.is_deleting() {
-        finalize(&mut maintenance).map(|()| Next::Done)
+        finalize(&mut maintenance).map(|()| Next::Done).map_err(|error| ServerMaintenance::report_failure(&mut maintenance, error))
     } else if names::is_ignored(&*maintenance) {
         Ok(Next::Done)
     } else {
@@ -60,9 +60,12 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
     let boot = cache::get::<BootConfiguration>(maintenance.namespace(), maintenance.name())?;
     let template = maintenance.spec.server_boot_configuration_template.clone().map(|template| template.spec);
     match contest.next_step(maintenance, boot.as_deref()) {
-        Step::Take => {
-            contest.server.update(|server| server.spec.server_maintenance_ref = Some(maintenance.full_ref()))?
-        }
+        Step::Take => match contest.server.update(|server| server.spec.server_maintenance_ref = Some(maintenance.full_ref())) {
+            Err(error) if error.kind == ErrorKind::Denied => {
+                return report(maintenance, MaintenanceState::Pending, &Readiness::stuck(&error.reason, &error.message)).and(Err(error));
+            }
+            other => other?,
+        },
         Step::ClearStaleReference => contest.server.update(|server| hand_over(server, None))?,
         Step::Announce => contest.claim.iter_mut().try_for_each(|claim| announce(claim, maintenance))?,
         Step::CreateBootConfiguration => {
@@ -117,7 +120,11 @@ fn finalize(maintenance: &mut Stored<ServerMaintenance>) -> Result<()> {
     if let Some(mut contest) = observe(maintenance)? {
         if contest.server.spec.server_maintenance_ref.as_ref().is_some_and(|holder| holder.names(&**maintenance)) {
             let next = contest.next_in_line().cloned();
-            contest.server.update(|server| hand_over(server, next.as_ref()))?;
+            match contest.server.update(|server| hand_over(server, next.as_ref())) {
+                // A Policy that keeps the next one from starting must not keep this one from ending.
+                Err(error) if error.kind == ErrorKind::Denied && next.is_some() => contest.server.update(|server| hand_over(server, None))?,
+                other => other?,
+            }
         }
         if let Some(claim) = contest.claim.as_mut().filter(|_| contest.queue.is_empty()) {
             let withdrawn = [names::MAINTENANCE_NEEDED, names::MAINTENANCE_REASON, names::MAINTENANCE_APPROVAL];

@@ -178,7 +178,9 @@ impl<'a> Pass<'a> {
         let note = |status: &mut ServerStatus| {
             status.conditions.set_power_change(Some(change));
             if change.command == PowerCommand::On {
-                status.conditions.set_attempt(attempt.map(|attempt| Attempt { we_powered_on: true, ..attempt }));
+                // The time until the first power-on may have been spent held by a Policy.
+                let started = |attempt: Attempt| if attempt.we_powered_on { attempt.started } else { change.sent };
+                status.conditions.set_attempt(attempt.map(|attempt| Attempt { started: started(attempt), we_powered_on: true }));
                 let powering_on =
                     Condition::new("PoweringOn", true, "ServerPowerOn", "Server is powering on", change.sent);
                 status.conditions.set(powering_on.of_generation(generation));

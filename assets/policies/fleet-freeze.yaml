@@ -1,0 +1,20 @@
+# While this exists, no Server enters maintenance or gets a new claim. What has started finishes,
+# and claims keep control of their own machines' power.
+apiVersion: davit.dev/v1alpha1
+kind: Policy
+metadata:
+  name: fleet-freeze
+spec:
+  rules:
+    - name: no-new-maintenance
+      message: the fleet is frozen
+      objects: {apiVersion: metal.ironcore.dev/v1alpha1, kind: Server}
+      when: >-
+        has(effect.after.spec.serverMaintenanceRef) &&
+        effect.after.spec.serverMaintenanceRef.?uid != effect.before.?spec.serverMaintenanceRef.uid
+      deny: {}
+    - name: no-new-claims
+      message: the fleet is frozen
+      objects: {apiVersion: metal.ironcore.dev/v1alpha1, kind: Server}
+      when: has(effect.after.spec.serverClaimRef) && !effect.before.?spec.serverClaimRef.hasValue()
+      deny: {}

@@ -1,0 +1,15 @@
+# At most two Servers of a rack are in maintenance. Those without the label count as one rack.
+# A BMC's own firmware needs all of its Servers at once, so keep max at or above their number.
+apiVersion: davit.dev/v1alpha1
+kind: Policy
+metadata:
+  name: rack-disruption
+spec:
+  rules:
+    - name: two-per-rack
+      message: two Servers of this rack are in maintenance
+      objects: {apiVersion: metal.ironcore.dev/v1alpha1, kind: Server}
+      limit:
+        max: 2
+        counts: has(member.spec.serverMaintenanceRef)
+        per: member.metadata.?labels.rack.orValue('')

@@ -1,0 +1,267 @@
+# Generated from host/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: policies.davit.dev
+spec:
+  group: davit.dev
+  names:
+    kind: Policy
+    listKind: PolicyList
+    plural: policies
+    singular: policy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Valid
+      type: string
+    - jsonPath: .status.held
+      name: Held
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Rules that bind every plugin.
+        properties:
+          apiVersion:
+            description: The group and version of this object.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: An effect happens only if no rule of any Policy refuses it.
+            properties:
+              mode:
+                default: Enforce
+                description: Enforce refuses, and Audit only reports what it would refuse.
+                enum:
+                - Enforce
+                - Audit
+                type: string
+              rules:
+                description: Their order does not matter.
+                items:
+                  description: >-
+                    Matches writes to a kind or to BMCs, and denies them, limits them or spaces
+                    them out.
+                  properties:
+                    deny:
+                      description: Refuses what is matched.
+                      type: object
+                    limit:
+                      description: Bounds how many objects may be in a state.
+                      properties:
+                        counts:
+                          description: "A CEL condition on member: whether the object counts."
+                          type: string
+                        max:
+                          description: The most members that a group may have.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 0
+                          type: integer
+                        per:
+                          description: A CEL expression on member that names its group. By default, all are in one.
+                          type: string
+                      required:
+                      - max
+                      - counts
+                      type: object
+                    message:
+                      description: Shown on the objects that it holds.
+                      maxLength: 256
+                      type: string
+                    name:
+                      description: Unique in its Policy.
+                      pattern: ^[a-z0-9-]{1,63}$
+                      type: string
+                    objects:
+                      description: Matches writes to this kind.
+                      properties:
+                        apiVersion:
+                          description: The kind's group and version.
+                          type: string
+                        kind:
+                          description: The kind's name.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      type: object
+                    rate:
+                      description: Bounds how often what is matched may happen.
+                      properties:
+                        max:
+                          description: The most effects in any window.
+                          format: int32
+                          maximum: 1000
+                          minimum: 1
+                          type: integer
+                        window:
+                          description: The window's length, such as 1m.
+                          type: string
+                      required:
+                      - max
+                      - window
+                      type: object
+                    redfish:
+                      description: Matches writes to BMCs.
+                      properties:
+                        path:
+                          description: >-
+                            Compared by segment, ignoring case. * is one segment, and a final ** any
+                            number. By default, every path.
+                          pattern: ^/
+                          type: string
+                      type: object
+                    when:
+                      description: >-
+                        A CEL condition on plugin, object, effect, subjects and now that narrows the
+                        match.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a rule has exactly one of objects and redfish
+                    rule: has(self.objects) != has(self.redfish)
+                  - message: a rule has exactly one of deny, limit and rate
+                    rule: "[has(self.deny), has(self.limit), has(self.rate)].exists_one(given, given)"
+                  - message: a limit counts objects
+                    rule: "!has(self.limit) || has(self.objects)"
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+            type: object
+          status:
+            description: Whether the Policy is valid, and what it holds back.
+            properties:
+              conditions:
+                description: Ready is False while a rule is invalid.
+                items:
+                  description: One aspect of an object's state, and why it is so.
+                  properties:
+                    lastTransitionTime:
+                      description: Since when it has been so.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that it speaks of.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: Why, for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect, in CamelCase.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+              errors:
+                description: What is wrong with the rules.
+                items:
+                  properties:
+                    column:
+                      description: In that line, from 1.
+                      format: int64
+                      type: integer
+                    field:
+                      description: The field of the rule.
+                      type: string
+                    line:
+                      description: In the field's text, from 1.
+                      format: int64
+                      type: integer
+                    message:
+                      description: What is wrong.
+                      type: string
+                    rule:
+                      description: The rule's name.
+                      type: string
+                  required:
+                  - rule
+                  - field
+                  - line
+                  - column
+                  - message
+                  type: object
+                type: array
+              held:
+                description: How many objects are held, or in Audit mode would have been in their last pass.
+                format: int64
+                type: integer
+              holding:
+                description: The first 20 of them.
+                items:
+                  properties:
+                    effect:
+                      description: What it asked for.
+                      type: string
+                    object:
+                      description: What it was reconciling.
+                      type: string
+                    plugin:
+                      description: The plugin that asked.
+                      type: string
+                    rule:
+                      description: The rule's name.
+                      type: string
+                  required:
+                  - rule
+                  - plugin
+                  - object
+                  - effect
+                  type: object
+                type: array
+              lastValid:
+                description: The last valid spec, as JSON. It stays in force beside an invalid one.
+                type: string
+              spent:
+                additionalProperties:
+                  additionalProperties:
+                    type: string
+                  type: object
+                description: For each rate, when it let an effect pass and for which object.
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

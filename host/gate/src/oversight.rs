@@ -1,0 +1,160 @@
+//! Puts an effect before the Policies: loads what their rules need, and acts on their judgement.
+
+use std::{fmt::Display, sync::Arc, time::Duration};
+
+use davit_contract::{Change, Error, ErrorKind, Manifest, ObjectRef, Write};
+use davit_policy::{Aim, Effect, Facts, Holder, Policies, Reservation, Rule};
+use davit_sandbox::{Answer, Failure, RedfishWrite, World};
+use serde_json::Value;
+
+use crate::audit::Caller;
+
+/// For an effect that is refused only because the Policies could not be consulted.
+const SOON: Duration = Duration::from_secs(1);
+
+/// The Policies' part in one call.
+pub struct Oversight {
+    policies: Arc<Policies>,
+    manifest: Arc<Manifest>,
+    pub caller: Caller,
+    was_objected_to: bool,
+}
+
+fn cannot_judge(why: impl Display) -> Error {
+    ErrorKind::Denied.because(format!("the Policies cannot be applied yet: {why}")).with_retry_after(SOON)
+}
+
+impl Oversight {
+    pub fn new(policies: Arc<Policies>, manifest: Arc<Manifest>, caller: Caller) -> Self {
+        Self { policies, manifest, caller, was_objected_to: false }
+    }
+
+    /// The reservations are to be kept until the write is over.
+    pub async fn allow_write(&mut self, world: &mut impl World, write: &mut Write) -> Answer<Vec<Reservation>> {
+        let rules = self.rules(Aim::Objects(&write.target.kind), write)?;
+        if rules.is_empty() {
+            return Ok(Vec::new());
+        }
+        let before = self.state_before(world, write).await?;
+        let after = pin_and_predict(&mut write.change, &before);
+        let subjects = vec![if after.is_null() { before.clone() } else { after.clone() }];
+        let effect = Effect::Object { verb: write.verb(), target: &write.target, before, after };
+        self.judge(world, &rules, effect, subjects, &write.to_string()).await
+    }
+
+    pub async fn allow_redfish(&mut self, world: &mut impl World, origin: &str, write: &RedfishWrite, body: &Value, summary: &str) -> Answer<()> {
+        let rules = self.rules(Aim::Redfish(&write.path), &summary)?;
+        if rules.is_empty() {
+            return Ok(());
+        }
+        let mut subjects = Vec::new();
+        if rules.iter().any(|rule| rule.mentions("subjects")) {
+            for subject in &write.options.subjects {
+                subjects.extend(Some(load(world, subject).await?).filter(|found| !found.is_null()));
+            }
+        }
+        let effect = Effect::Redfish { method: write.method, origin, link: &write.path, body };
+        self.judge(world, &rules, effect, subjects, summary).await.map(drop)
+    }
+
+    fn rules(&self, aim: Aim, effect: &dyn Display) -> Result<Vec<Arc<Rule>>, Error> {
+        self.policies.concerning(aim).ok_or_else(|| self.refuse(effect, cannot_judge("they are not loaded")))
+    }
+
+    fn refuse(&self, effect: &dyn Display, error: Error) -> Error {
+        self.caller.audit(effect, "refused", &error.message, None);
+        error
+    }
+
+    /// From the cache if that has the very version that the write is conditional on.
+    async fn state_before(&self, world: &mut impl World, write: &Write) -> Answer<Value> {
+        let version = match &write.change {
+            Change::Create(_) => return Ok(Value::Null),
+            Change::Patch(patch, _) => patch["metadata"]["resourceVersion"].as_str(),
+            Change::Delete(_) => None,
+        };
+        if version.is_some() && self.manifest.watch(&write.target.kind).is_some() {
+            let cached = parse(world.cached(&write.target)?);
+            if cached["metadata"]["resourceVersion"].as_str() == version {
+                return Ok(cached);
+            }
+        }
+        load(world, &write.target).await
+    }
+
+    async fn judge(&mut self, world: &mut impl World, rules: &[Arc<Rule>], effect: Effect<'_>, subjects: Vec<Value>, summary: &str) -> Answer<Vec<Reservation>> {
+        let object = match &self.caller.key {
+            Some(key) if rules.iter().any(|rule| rule.mentions("object")) => parse(world.cached(key)?),
+            _ => Value::Null,
+        };
+        let facts = Facts { plugin: &self.caller.plugin, object, effect, subjects, now: world.now() };
+        let on_behalf_of = self.caller.key.as_ref().map_or_else(|| self.caller.plugin.clone(), ToString::to_string);
+        let judgement = self.policies.judge(rules, &facts, &on_behalf_of);
+
+        let enforced = judgement.objections.iter().filter(|objection| objection.is_enforced);
+        let refusal = enforced.max_by_key(|objection| objection.retry_after).cloned();
+        for objection in judgement.objections.iter().filter(|objection| !objection.is_enforced).chain(&refusal) {
+            let outcome = if objection.is_enforced { "refused" } else { "would-refuse" };
+            self.caller.audit(&summary, outcome, &objection.message, Some(objection));
+        }
+        if let Some(holder) = self.holder().filter(|_| !judgement.objections.is_empty()) {
+            self.was_objected_to = true;
+            self.policies.set_hold(&holder, Some((summary.into(), judgement.objections)));
+        }
+        if let Some(objection) = refusal {
+            return Err(ErrorKind::Denied.because(objection.message).with_retry_after(objection.retry_after).into());
+        }
+        for record in judgement.records {
+            if let Err(Failure::Error(error)) = world.write(record).await {
+                return Err(self.refuse(&summary, cannot_judge(format!("a rate could not be recorded: {error}"))).into());
+            }
+        }
+        Ok(judgement.reservations)
+    }
+
+    fn holder(&self) -> Option<Holder> {
+        Some((self.caller.plugin.clone(), self.caller.key.clone()?))
+    }
+}
+
+impl Drop for Oversight {
+    fn drop(&mut self) {
+        self.holder().filter(|_| !self.was_objected_to).into_iter().for_each(|holder| self.policies.set_hold(&holder, None));
+    }
+}
+
+fn parse(object: Option<bytes::Bytes>) -> Value {
+    object.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+}
+
+/// Whatever goes wrong, the effect has certainly not been sent.
+async fn load(world: &mut impl World, target: &ObjectRef) -> Answer<Value> {
+    match world.live(target).await {
+        Err(Failure::Error(error)) => Err(cannot_judge(format!("{target} could not be read: {error}")).into()),
+        object => object.map(parse),
+    }
+}
+
+/// The object as the change would leave it. A patch is made conditional on the version judged.
+fn pin_and_predict(change: &mut Change, before: &Value) -> Value {
+    if let Change::Patch(patch @ Value::Object(_), _) = change
+        && let version @ Value::String(_) = &before["metadata"]["resourceVersion"]
+        && patch["metadata"]["resourceVersion"].as_str().is_none_or(str::is_empty)
+    {
+        json_patch::merge(patch, &serde_json::json!({"metadata": {"resourceVersion": version}}));
+    }
+    predict(change, before)
+}
+
+/// The status changes only through its subresource, and nothing else does. An apply counts as a merge.
+pub fn predict(change: &Change, before: &Value) -> Value {
+    let (mut patch, is_for_status) = match change {
+        Change::Delete(_) => return Value::Null,
+        Change::Create(document) => (document.clone(), false),
+        Change::Patch(patch, options) => (patch.clone(), options.status),
+    };
+    patch.as_object_mut().into_iter().for_each(|fields| fields.retain(|name, _| (name == "status") == is_for_status));
+    let mut after = before.clone();
+    json_patch::merge(&mut after, &patch);
+    after
+}

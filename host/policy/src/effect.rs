@@ -1,0 +1,44 @@
+//! What a rule is asked about.
+
+use davit_contract::{Kind, Method, ObjectRef, Verb};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::redfish_path;
+
+/// As much of an effect as is known without reading anything.
+#[derive(Clone, Copy)]
+pub enum Aim<'a> {
+    Objects(&'a Kind),
+    /// By its link.
+    Redfish(&'a str),
+}
+
+pub enum Effect<'a> {
+    /// `before` is null for a creation, and `after` for a deletion.
+    Object { verb: Verb, target: &'a ObjectRef, before: Value, after: Value },
+    Redfish { method: Method, origin: &'a str, link: &'a str, body: &'a Value },
+}
+
+pub struct Facts<'a> {
+    pub plugin: &'a str,
+    /// What is being reconciled, or null.
+    pub object: Value,
+    pub effect: Effect<'a>,
+    pub subjects: Vec<Value>,
+    pub now: Timestamp,
+}
+
+impl Effect<'_> {
+    pub(crate) fn to_json(&self) -> Value {
+        match self {
+            Self::Object { verb, target, before, after } => {
+                let namespace = target.namespace.as_deref().unwrap_or_default();
+                json!({"verb": verb, "namespace": namespace, "name": target.name, "before": before, "after": after})
+            }
+            Self::Redfish { method, origin, link, body } => {
+                json!({"method": method, "origin": origin, "path": redfish_path::plain(link), "body": body})
+            }
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! CEL, within limits.
+
+use std::sync::{Arc, LazyLock};
+
+use cel::{
+    Context, Env, ExecutionError, IdedExpr,
+    common::ast::{EntryExpr, Expr},
+};
+use jiff::Timestamp;
+use serde_json::Value;
+
+const MAX_BYTES: usize = 4096;
+const MAX_DEPTH: u16 = 32;
+/// Each further level would multiply the cost by the length of a list.
+const MAX_NESTED_LOOPS: u8 = 2;
+/// The parser takes a dozen frames for each level.
+const PARSER_STACK_BYTES: usize = 32 << 20;
+
+static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
+
+#[derive(Debug, PartialEq)]
+pub struct Flaw {
+    pub line: i64,
+    pub column: i64,
+    pub message: String,
+}
+
+impl From<String> for Flaw {
+    fn from(message: String) -> Self {
+        Self { line: 1, column: 1, message }
+    }
+}
+
+pub struct Expression(IdedExpr);
+
+impl Expression {
+    pub fn compile(source: &str, variables: &[&str]) -> Result<Self, Flaw> {
+        if source.len() > MAX_BYTES {
+            return Err(format!("it is longer than {MAX_BYTES} bytes").into());
+        }
+        let compile = || {
+            let parsed = ENV.parser().max_recursion_depth(MAX_DEPTH).error_recovery_limit(1).parse_with_source_info(source);
+            let (tree, places) = parsed.map_err(|failure| {
+                let first = &failure.errors[0];
+                let message = if first.msg.to_lowercase().contains("recursion") { too_deep() } else { first.msg.clone() };
+                Flaw { line: first.pos.0.max(1) as i64, column: first.pos.1.max(1) as i64, message }
+            })?;
+            check(&tree, &mut variables.to_vec(), 0, 0).map_err(|(id, message)| {
+                let before = places.offset_for(id).and_then(|(start, _)| source.get(..start as usize)).unwrap_or_default();
+                let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+                Flaw { line: before.split('\n').count() as i64, column: column as i64, message }
+            })?;
+            Ok(Self(tree))
+        };
+        std::thread::scope(|scope| {
+            let parser = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, compile);
+            parser.ok().and_then(|parser| parser.join().ok()).unwrap_or_else(|| Err("the parser failed".to_owned().into()))
+        })
+    }
+
+    pub fn mentions(&self, variable: &str) -> bool {
+        self.0.references().has_variable(variable)
+    }
+
+    pub fn holds(&self, scope: &Scope) -> Result<bool, String> {
+        match self.evaluate(scope)? {
+            cel::Value::Bool(holds) => Ok(holds),
+            _ => Err("it is neither true nor false".into()),
+        }
+    }
+
+    pub fn text(&self, scope: &Scope) -> Result<String, String> {
+        match self.evaluate(scope)? {
+            cel::Value::String(text) => Ok(text.to_string()),
+            _ => Err("it is not a string".into()),
+        }
+    }
+
+    fn evaluate(&self, scope: &Scope) -> Result<cel::Value, String> {
+        scope.0.resolve(&self.0).map_err(|error| match error {
+            ExecutionError::NoSuchKey(_) | ExecutionError::UndeclaredReference(_) | ExecutionError::NoSuchOverload(_) => error.to_string(),
+            // The others quote their operands, which may be secret.
+            _ => "an operation does not suit its operands".into(),
+        })
+    }
+}
+
+fn too_deep() -> String {
+    format!("it is nested more than {MAX_DEPTH} deep")
+}
+
+/// The error has the id of the part at fault.
+fn check<'a>(tree: &'a IdedExpr, known: &mut Vec<&'a str>, depth: u16, loops: u8) -> Result<(), (u64, String)> {
+    const TYPES: [&str; 10] = ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+    let parts: Vec<&IdedExpr> = match &tree.expr {
+        _ if depth > MAX_DEPTH => return Err((tree.id, too_deep())),
+        Expr::Ident(name) if name.starts_with('@') || name == "optional" || known.contains(&&**name) || TYPES.contains(&&**name) => Vec::new(),
+        Expr::Ident(name) => return Err((tree.id, format!("{name} is not one of {}", known.join(", ")))),
+        Expr::Comprehension(_) if loops == MAX_NESTED_LOOPS => return Err((tree.id, format!("it nests more than {MAX_NESTED_LOOPS} loops"))),
+        Expr::Comprehension(each) => {
+            check(&each.iter_range, known, depth + 1, loops)?;
+            let outer = known.len();
+            known.extend([&each.iter_var].into_iter().chain(&each.iter_var2).map(String::as_str));
+            check(&each.loop_step, known, depth + 1, loops + 1)?;
+            known.truncate(outer);
+            Vec::new()
+        }
+        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
+        Expr::List(list) => list.elements.iter().collect(),
+        Expr::Select(select) => vec![&select.operand],
+        Expr::Map(map) => {
+            let entries = map.entries.iter().filter_map(|entry| if let EntryExpr::MapEntry(entry) = &entry.expr { Some(entry) } else { None });
+            entries.flat_map(|entry| [&entry.key, &entry.value]).collect()
+        }
+        Expr::Struct(_) => return Err((tree.id, "there are no message types".into())),
+        Expr::Literal(_) | Expr::Unspecified => Vec::new(),
+    };
+    parts.into_iter().try_for_each(|part| check(part, known, depth + 1, loops))
+}
+
+/// The variables of an evaluation.
+pub struct Scope(Context<'static, 'static>);
+
+impl Scope {
+    pub fn of<'a>(variables: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Self {
+        let mut context = Context::with_env(ENV.clone());
+        variables.into_iter().for_each(|(name, value)| context.add_variable_from_value(name, from_json(value)));
+        Self(context)
+    }
+
+    pub fn at(mut self, now: Timestamp) -> Self {
+        let now = chrono::DateTime::from_timestamp_millis(now.as_millisecond()).unwrap_or_default();
+        self.0.add_variable_from_value("now", cel::Value::Timestamp(now.fixed_offset()));
+        self
+    }
+}
+
+/// The library's own conversion makes positive numbers unsigned, and then `n + 1` fails.
+fn from_json(value: &Value) -> cel::Value {
+    match value {
+        Value::Null => cel::Value::Null,
+        Value::Bool(truth) => cel::Value::Bool(*truth),
+        Value::Number(number) => number.as_i64().map_or_else(|| cel::Value::Float(number.as_f64().unwrap_or_default()), cel::Value::Int),
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => cel::Value::List(Arc::new(items.iter().map(from_json).collect())),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, field)| (name.clone(), from_json(field))).collect::<std::collections::HashMap<_, _>>().into()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn evaluate(source: &str) -> Result<bool, String> {
+        let expression = Expression::compile(source, &["a", "now"]).map_err(|flaw| format!("{}:{}: {}", flaw.line, flaw.column, flaw.message))?;
+        let a = json!({"n": 1, "list": [1, 2], "password": "hunter2"});
+        expression.holds(&Scope::of([("a", &a)]).at("2030-01-05T23:30:00Z".parse().unwrap()))
+    }
+
+    #[test]
+    fn expressions_see_numbers_optional_fields_and_local_time() {
+        for source in [
+            "a.n + 1 == 2",
+            "a.?b.c.orValue('none') == 'none'",
+            "a.list.all(x, a.list.exists(y, x == y))",
+            "now.getDayOfWeek() == 6 && now.getDayOfWeek('Europe/Berlin') == 0",
+            "a.password.matches('^h.*2$')",
+            &format!("{}true", "1 == 1 && ".repeat(200)),
+            &format!("{}1 == 30", "1 + ".repeat(29)),
+        ] {
+            assert_eq!(evaluate(source), Ok(true), "{source}");
+        }
+    }
+
+    #[test]
+    fn a_flaw_has_a_position_and_a_failure_quotes_no_value() {
+        for (source, error) in [
+            ("a.n ==\n  == 1", "2:3: Syntax error"),
+            ("", "1:1: Syntax error"),
+            ("true &&\n objet.n == 1", "2:2: objet is not one of a, now"),
+            ("a.list.all(x, true) && x", "1:24: x is not one of"),
+            ("a.list.all(x, a.list.all(y, a.list.all(z, true)))", "it nests more than 2 loops"),
+            (&format!("{}true{}", "(".repeat(2000), ")".repeat(2000)), "it is nested more than 32 deep"),
+            (&format!("{}1 == 1", "1+".repeat(2000)), "it is nested more than 32 deep"),
+            (&" ".repeat(4097), "it is longer than 4096 bytes"),
+            ("a.missing", "No such key: missing"),
+            ("a.n", "it is neither true nor false"),
+            ("int(a.password) > 0", ""),
+            ("a.password - 1 > 0", ""),
+        ] {
+            let actual = evaluate(source).unwrap_err();
+            assert!(actual.contains(error) && !actual.contains("hunter2"), "{source:.40}: {actual}");
+        }
+    }
+}

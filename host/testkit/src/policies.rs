@@ -1,0 +1,41 @@
+//! Policies that a test creates bind the rig's plugins at once.
+
+use davit_api::Policy;
+use davit_contract::ObjectRef;
+use davit_sdk::Resource;
+use serde_json::Value;
+
+use crate::state::State;
+
+impl State {
+    /// Call it after each write.
+    pub fn tell_policies(&mut self, written: &ObjectRef) {
+        let (engine, is_policy) = (self.supervision.policies.clone(), written.kind == Policy::KIND);
+        let mut woken = if is_policy { engine.load(&self.policies()) } else { Vec::new() };
+        for limit in engine.limits() {
+            let changed: Vec<_> = if is_policy { self.api.objects.keys().collect() } else { vec![written] };
+            for object in changed.into_iter().filter(|object| Some(&object.kind) == limit.counted_kind()) {
+                woken.extend(engine.count(&limit, object, self.api.objects.get(object).unwrap_or(&Value::Null)));
+            }
+            woken.extend(engine.finish_count(&limit));
+        }
+        for (plugin, key) in woken {
+            self.plugins.iter_mut().filter(|running| running.guarded.manifest().name == plugin).for_each(|running| running.wake(&key));
+        }
+    }
+
+    /// Brings each Policy's status up to date.
+    pub fn report_policies(&mut self) {
+        for policy in self.policies() {
+            if let Some(write) = self.supervision.policies.report(&policy, self.now()) {
+                self.api.write(&write, self.now()).expect("the Policy exists");
+            }
+        }
+    }
+
+    fn policies(&self) -> Vec<Policy> {
+        let first = Policy::KIND.named("");
+        let all = self.api.objects.range(first..).take_while(|(target, _)| target.kind == Policy::KIND);
+        all.map(|(target, json)| serde_json::from_value(json.clone()).unwrap_or_else(|cause| panic!("{target}: {cause}"))).collect()
+    }
+}

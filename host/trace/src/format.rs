@@ -1,0 +1,139 @@
+//! A trace as it is saved.
+
+use std::fmt;
+
+use davit_contract::{Error, Method, ObjectRef, Query, Write};
+use davit_sandbox::{Cause, Fault, Outcome, RedfishWrite};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::redact;
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trace {
+    pub format: u32,
+    pub plugin: String,
+    pub digest: String,
+    pub key: ObjectRef,
+    #[serde(with = "CauseName")]
+    pub cause: Cause,
+    pub started: Timestamp,
+    /// Files are left out, since they can hold passwords.
+    pub settings: Value,
+    pub steps: Vec<Step>,
+    pub outcome: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Cause", rename_all = "camelCase")]
+enum CauseName {
+    Start,
+    Timer,
+    Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub ask: Ask,
+    pub answer: Result<Value, Error>,
+}
+
+/// A request to the host. Random bytes and log lines are not recorded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Ask {
+    Cached(ObjectRef),
+    Find(Query),
+    Count(Query),
+    Live(ObjectRef),
+    List(Query),
+    Write(Write),
+    RedfishRead { origin: String, path: String, members: bool },
+    RedfishWrite { origin: String, method: Method, path: String, body: Value },
+    Now,
+    SetVerbosity(u8),
+    Versions,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TraceError {
+    #[error("it has format {0}, and this version reads format {FORMAT}")]
+    Format(u32),
+    #[error("it is not a trace: {0}")]
+    Json(#[from] serde_json::Error),
+}
+
+impl Trace {
+    pub fn parse(json: &[u8]) -> Result<Self, TraceError> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        match serde_json::from_slice(json)? {
+            Header { format: FORMAT } => Ok(serde_json::from_slice(json)?),
+            Header { format } => Err(TraceError::Format(format)),
+        }
+    }
+}
+
+impl Ask {
+    pub fn redfish_write(origin: &str, RedfishWrite { method, path, body, .. }: &RedfishWrite) -> Self {
+        let body = serde_json::from_slice(body).unwrap_or_default();
+        Self::RedfishWrite { origin: origin.into(), method: *method, path: path.clone(), body }
+    }
+
+    pub fn is_effect(&self) -> bool {
+        matches!(self, Self::Write(_) | Self::RedfishWrite { .. })
+    }
+
+    pub(crate) fn kind(&self) -> Option<&davit_contract::Kind> {
+        match self {
+            Self::Cached(target) | Self::Live(target) | Self::Write(Write { target, .. }) => Some(&target.kind),
+            Self::Find(query) | Self::Count(query) | Self::List(query) => Some(&query.kind),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn redacted(mut self) -> Self {
+        let kind = self.kind().cloned();
+        match &mut self {
+            Self::Write(Write { change: davit_contract::Change::Create(document) | davit_contract::Change::Patch(document, _), .. })
+            | Self::RedfishWrite { body: document, .. } => redact::in_document(document, kind.as_ref()),
+            _ => {}
+        }
+        self
+    }
+}
+
+/// One line without any document, which is therefore safe to log.
+impl fmt::Display for Ask {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cached(target) | Self::Live(target) => write!(f, "get {target}"),
+            Self::Find(query) | Self::Count(query) | Self::List(query) => write!(f, "search {}", query.kind),
+            Self::Write(write) => write.fmt(f),
+            Self::RedfishRead { origin, path, .. } => write!(f, "GET {origin}{path}"),
+            Self::RedfishWrite { origin, method, path, body } => {
+                write!(f, "{method} {origin}{:.200}", path.split('?').next().unwrap_or_default())?;
+                let action = body.get("ResetType").or(body.get("PowerState")).and_then(Value::as_str);
+                action.map_or(Ok(()), |action| write!(f, " ({:.40})", action.escape_debug().to_string()))
+            }
+            Self::Now => f.write_str("get the time"),
+            Self::SetVerbosity(level) => write!(f, "set the verbosity to {level}"),
+            Self::Versions => f.write_str("get the versions"),
+        }
+    }
+}
+
+pub fn describe(result: &Result<Outcome, Fault>) -> String {
+    match result {
+        Ok(Outcome::Done) => "done".into(),
+        Ok(Outcome::AgainAfter(wait)) => format!("again after {wait:?}"),
+        Ok(Outcome::Transient(error)) => format!("failed: {error}"),
+        Ok(Outcome::Terminal(error)) => format!("gave up: {error}"),
+        Err(fault) => format!("stopped: {fault}"),
+    }
+}

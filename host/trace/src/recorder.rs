@@ -1,0 +1,190 @@
+//! A world that notes what passes through it. Nothing is parsed until somebody asks for the trace.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use davit_contract::{BmcTarget, Error, ObjectRef, Query, ReadOptions, Settings, Write};
+use davit_sandbox::{Answer, Failure, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::{
+    Ask,
+    format::Step,
+    redact,
+};
+
+/// A call that handles more is not kept.
+pub const MAX_CALL_BYTES: usize = 4 << 20;
+/// About what a step takes besides its documents.
+const STEP_BYTES: usize = 400;
+
+#[derive(Clone)]
+pub enum Got {
+    Object(Option<Bytes>),
+    Objects(Vec<Bytes>),
+    Reply(Reply),
+    Plain(Value),
+}
+
+#[derive(Default)]
+pub struct Recording {
+    pub steps: Vec<(Ask, Result<Got, Error>)>,
+    pub bytes: usize,
+}
+
+#[derive(Clone, Default)]
+pub struct Tape(Arc<Mutex<Recording>>);
+
+impl Tape {
+    pub fn record<W: World>(&self, world: W) -> impl World + use<W> {
+        Recorder { world, tape: self.clone() }
+    }
+
+    pub(crate) fn take(&self) -> Recording {
+        std::mem::take(&mut self.0.lock())
+    }
+
+    fn note(&self, ask: Ask, got: Result<Got, Error>) {
+        let mut recording = self.0.lock();
+        let sent = if ask.is_effect() { 4 * json!(ask).to_string().len() } else { 0 };
+        recording.bytes += STEP_BYTES + sent + got.as_ref().map_or(0, Got::size);
+        if recording.bytes <= MAX_CALL_BYTES {
+            recording.steps.push((ask, got));
+        }
+    }
+}
+
+impl Got {
+    fn size(&self) -> usize {
+        match self {
+            Self::Object(object) => object.as_ref().map_or(0, Bytes::len),
+            Self::Objects(objects) => objects.iter().map(Bytes::len).sum(),
+            Self::Reply(reply) => reply.body.len(),
+            Self::Plain(_) => 0,
+        }
+    }
+}
+
+impl Recording {
+    pub fn redacted_steps(&self) -> Vec<Step> {
+        // A body that is not JSON, such as an error page, becomes null.
+        let parse = |json: &[u8]| serde_json::from_slice::<Value>(json).unwrap_or_default();
+        let step = |(ask, got): &(Ask, Result<Got, Error>)| {
+            let answer = got.clone().map(|got| {
+                let mut answer = match got {
+                    Got::Object(object) => parse(&object.unwrap_or_default()),
+                    Got::Objects(objects) => objects.iter().map(|object| parse(object)).collect(),
+                    Got::Reply(reply) => json!({"status": reply.status, "location": reply.location, "body": parse(&reply.body)}),
+                    Got::Plain(value) => value,
+                };
+                redact::in_document(&mut answer, ask.kind());
+                answer
+            });
+            Step { ask: ask.clone().redacted(), answer }
+        };
+        self.steps.iter().map(step).collect()
+    }
+}
+
+struct Recorder<W> {
+    world: W,
+    tape: Tape,
+}
+
+impl<W> Recorder<W> {
+    fn noted<T: Clone>(&self, ask: Ask, answer: Answer<T>, got: impl FnOnce(T) -> Got) -> Answer<T> {
+        match &answer {
+            Ok(value) => self.tape.note(ask, Ok(got(value.clone()))),
+            Err(Failure::Error(error)) => self.tape.note(ask, Err(error.clone())),
+            Err(Failure::Fault(_)) => {}
+        }
+        answer
+    }
+}
+
+#[async_trait]
+impl<W: World> World for Recorder<W> {
+    fn cached(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+        let answer = self.world.cached(target);
+        self.noted(Ask::Cached(target.clone()), answer, Got::Object)
+    }
+
+    fn find(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+        let answer = self.world.find(query);
+        self.noted(Ask::Find(query.clone()), answer, Got::Objects)
+    }
+
+    fn count(&mut self, query: &Query) -> Answer<usize> {
+        let answer = self.world.count(query);
+        self.noted(Ask::Count(query.clone()), answer, |count| Got::Plain(count.into()))
+    }
+
+    async fn live(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+        let answer = self.world.live(target).await;
+        self.noted(Ask::Live(target.clone()), answer, Got::Object)
+    }
+
+    async fn list(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+        let answer = self.world.list(query).await;
+        self.noted(Ask::List(query.clone()), answer, Got::Objects)
+    }
+
+    async fn write(&mut self, write: Write) -> Answer<Bytes> {
+        let answer = self.world.write(write.clone()).await;
+        self.noted(Ask::Write(write), answer, |object| Got::Object(Some(object)))
+    }
+
+    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply> {
+        let ask = Ask::RedfishRead { origin: bmc.origin.clone(), path: path.into(), members: options.members };
+        let answer = self.world.redfish_read(bmc, path, options).await;
+        self.noted(ask, answer, Got::Reply)
+    }
+
+    async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> Answer<Reply> {
+        let ask = Ask::redfish_write(&bmc.origin, &write);
+        let answer = self.world.redfish_write(bmc, write).await;
+        self.noted(ask, answer, Got::Reply)
+    }
+
+    fn now(&mut self) -> Timestamp {
+        let now = self.world.now();
+        self.tape.note(Ask::Now, Ok(Got::Plain(json!(now))));
+        now
+    }
+
+    fn fill_random(&mut self, bytes: &mut [u8]) {
+        self.world.fill_random(bytes);
+    }
+
+    fn log(&mut self, level: Level, message: &str) {
+        self.world.log(level, message);
+    }
+
+    fn settings(&self) -> &Settings {
+        self.world.settings()
+    }
+
+    fn wake(&mut self, key: ObjectRef) -> Result<(), Fault> {
+        self.world.wake(key)
+    }
+
+    fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault> {
+        let before = self.world.set_verbosity(level)?;
+        self.tape.note(Ask::SetVerbosity(level), Ok(Got::Plain(json!(before))));
+        Ok(before)
+    }
+
+    fn set_version(&mut self, operand: String, version: Option<String>) -> Result<(), Fault> {
+        self.world.set_version(operand, version)
+    }
+
+    fn versions(&mut self) -> Vec<OperandVersion> {
+        let versions = self.world.versions();
+        let triples = versions.iter().map(|entry| json!([entry.plugin, entry.operand, entry.version]));
+        self.tape.note(Ask::Versions, Ok(Got::Plain(triples.collect())));
+        versions
+    }
+}
