@@ -10,11 +10,13 @@ spec:
       message: the fleet is frozen
       objects: {apiVersion: metal.ironcore.dev/v1alpha1, kind: Server}
       when: >-
-        has(effect.after.spec.serverMaintenanceRef) &&
-        effect.after.spec.serverMaintenanceRef.?uid != effect.before.?spec.serverMaintenanceRef.uid
+        effect.after != null && has(effect.after.spec.serverMaintenanceRef) &&
+        (effect.before == null || effect.after.spec.serverMaintenanceRef != effect.before.spec.?serverMaintenanceRef.orValue(null))
       deny: {}
     - name: no-new-claims
       message: the fleet is frozen
       objects: {apiVersion: metal.ironcore.dev/v1alpha1, kind: Server}
-      when: has(effect.after.spec.serverClaimRef) && !effect.before.?spec.serverClaimRef.hasValue()
+      when: >-
+        effect.after != null && has(effect.after.spec.serverClaimRef) &&
+        (effect.before == null || !has(effect.before.spec.serverClaimRef))
       deny: {}

@@ -10,7 +10,7 @@ spec:
       message: maintenance starts on Sundays between 02:00 and 06:00
       objects: {apiVersion: metal.ironcore.dev/v1alpha1, kind: Server}
       when: >-
-        has(effect.after.spec.serverMaintenanceRef) &&
-        effect.after.spec.serverMaintenanceRef.?uid != effect.before.?spec.serverMaintenanceRef.uid &&
+        effect.after != null && has(effect.after.spec.serverMaintenanceRef) &&
+        (effect.before == null || effect.after.spec.serverMaintenanceRef != effect.before.spec.?serverMaintenanceRef.orValue(null)) &&
         !(now.getDayOfWeek('Europe/Berlin') == 0 && now.getHours('Europe/Berlin') in [2, 3, 4, 5])
       deny: {}

@@ -193,6 +193,11 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
+              enforced:
+                description: >-
+                  The rules that are enforced, as JSON. While the spec is invalid, earlier ones
+                  stay here.
+                type: string
               errors:
                 description: What is wrong with the rules.
                 items:
@@ -249,9 +254,6 @@ spec:
                   - effect
                   type: object
                 type: array
-              lastValid:
-                description: The last valid spec, as JSON. It stays in force beside an invalid one.
-                type: string
               spent:
                 additionalProperties:
                   additionalProperties:

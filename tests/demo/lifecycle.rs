@@ -14,7 +14,8 @@ const TENANTS: usize = 4;
 
 pub async fn show(demo: &Demo) {
     let Demo { api, dev, plugins, .. } = demo;
-    let all_available = async || api.reach_count(&SERVER, SERVERS, |server| has(server, &state("Available", "Off"))).await;
+    let all_available =
+        async || api.reach_count(&SERVER, SERVERS, |server| has(server, &state("Available", "Off"))).await;
     heading(&format!("Discovering {SERVERS} machines: each boots from the network, registers, and is powered off"));
     tallying(api, &SERVER, state_and_power, all_available()).await;
 

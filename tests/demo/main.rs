@@ -27,7 +27,16 @@ async fn main() {
     let (plugins, resolver) = (Scratch::new().unwrap(), Resolver::on_a_free_port());
     let arguments =
         ["dev".into(), format!("--bmcs={SERVERS}"), format!("--plugin-dir={}", plugins.path().display()), "--".into()];
-    let mut dev = Operator::start(&davit, &[&arguments[..], &davit_tests::firmware::QUICK.map(String::from), &cluster_services::operator_flags(), &[resolver.flag()]].concat());
+    let mut dev = Operator::start(
+        &davit,
+        &[
+            &arguments[..],
+            &davit_tests::firmware::QUICK.map(String::from),
+            &cluster_services::operator_flags(),
+            &[resolver.flag()],
+        ]
+        .concat(),
+    );
     let mut demo = Demo { api: Api::connect(&dev.kubeconfig().await).await, dev, plugins, resolver };
 
     lifecycle::show(&demo).await;

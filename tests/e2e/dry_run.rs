@@ -16,9 +16,15 @@ async fn a_dry_run_needs_only_to_read_changes_nothing_and_tells_what_is_next() {
     }
     let server = |name| SERVER.named(&format!("{name}-system-0"));
     for (name, power) in [("idle", "On"), ("starting", "Off"), ("stopping", "On"), ("flashing", "On")] {
-        stage.reach_reason(&stage.apply(claim(name, naming(&server(name)).with(json!({"power": power})))).await, "Bound: ").await;
+        stage
+            .reach_reason(
+                &stage.apply(claim(name, naming(&server(name)).with(json!({"power": power})))).await,
+                "Bound: ",
+            )
+            .await;
     }
-    let held = stage.apply(maintenance("m", &server("flashing"), json!({"policy": "Enforced", "serverPower": "On"}))).await;
+    let held =
+        stage.apply(maintenance("m", &server("flashing"), json!({"policy": "Enforced", "serverPower": "On"}))).await;
     let held = full_ref(&stage.reach_reason(&held, "InMaintenance").await);
     stage.reach_reason(&server("flashing"), "Maintenance: ").await;
     drop((operator, boot_controller));
@@ -28,7 +34,8 @@ async fn a_dry_run_needs_only_to_read_changes_nothing_and_tells_what_is_next() {
         stage.patch(&server(name), json!({"spec": {"power": power}})).await;
         stage.patch(&local(&CLAIM, name), json!({"spec": {"power": power}})).await;
     }
-    let update = stage.apply(Flow::BiosVersion.object("update", "flashing", Flow::BiosVersion.referring_to(held))).await;
+    let update =
+        stage.apply(Flow::BiosVersion.object("update", "flashing", Flow::BiosVersion.referring_to(held))).await;
     let kubeconfig = stage.kubeconfig_of("reader").await;
     stage.allow("reader", json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}])).await;
     let writes = || machines.iter().map(|machine| machine.with(|service| service.request_totals().writes)).sum::<u64>();
@@ -42,7 +49,10 @@ async fn a_dry_run_needs_only_to_read_changes_nothing_and_tells_what_is_next() {
         format!("{}; {}", entry["next"].as_str().unwrap(), entry["then"].as_str().unwrap())
     };
     let starting = plan("server", server("starting").to_string()).await;
-    assert!(starting.starts_with("PATCH http://127.0.0.1:") && starting.ends_with("/ComputerSystem.Reset (On)"), "{starting}");
+    assert!(
+        starting.starts_with("PATCH http://127.0.0.1:") && starting.ends_with("/ComputerSystem.Reset (On)"),
+        "{starting}"
+    );
     assert!(plan("server", server("stopping").to_string()).await.contains("/ComputerSystem.Reset (GracefulShutdown)"));
     let flashing = plan("bios-version", update.to_string()).await;
     assert!(flashing.starts_with("patch BIOSVersion update; ") && flashing.ends_with("SimpleUpdate"), "{flashing}");
@@ -50,7 +60,7 @@ async fn a_dry_run_needs_only_to_read_changes_nothing_and_tells_what_is_next() {
 
     assert!(dry.process.terminate().await.unwrap().success());
     assert_eq!((writes(), stage.list(&SERVER).await, stage.get(&update).await), before);
-    assert!(!dry.text().contains("forbidden") && !dry.text().contains("Lease"), "{}", dry.text());
+    assert!(["forbidden", "Lease", "audit"].iter().all(|word| !dry.text().contains(word)), "{}", dry.text());
     let leases = stage.list(&Kind::new("coordination.k8s.io/v1", "Lease")).await;
     assert!(leases.iter().all(|lease| lease["metadata"]["namespace"] != "default"));
     drop(occupant);

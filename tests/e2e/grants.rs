@@ -72,7 +72,8 @@ fn to_bmc(action: &str, origin: &str, path: &str) -> Value {
 #[tokio::test]
 async fn no_route_reads_or_writes_objects_outside_the_grant() {
     let attempts = Attempts::by(&fixtures::rogue('A')).await;
-    let (secret, foreign) = (local(&SECRET, "s"), CONFIG_MAP.object(Some("kube-system"), "extension-apiserver-authentication"));
+    let (secret, foreign) =
+        (local(&SECRET, "s"), CONFIG_MAP.object(Some("kube-system"), "extension-apiserver-authentication"));
     let on = |action, target| json!({"do": action, "target": target});
     let asking = |action, query| json!({"do": action, "query": query});
     let own = || local(&CONFIG_MAP, "attempt-0");
@@ -101,7 +102,10 @@ async fn no_route_reads_or_writes_objects_outside_the_grant() {
     let usable = json!([{"kind": SECRET, "verbs": ["use"]}]);
     let amendments = [
         (json!({"watches": [{"kind": SECRET}]}), "it may not read Secret (v1) in all that its watch covers"),
-        (json!({"objects": usable, "watches": [{"kind": SECRET, "indexes": [["/data/password"]]}]}), "it may only use Secret"),
+        (
+            json!({"objects": usable, "watches": [{"kind": SECRET, "indexes": [["/data/password"]]}]}),
+            "it may only use Secret",
+        ),
     ];
     for (nth, (amendment, cause)) in (1..).zip(amendments) {
         copy_plugin(&attempts.stage.plugin_dir(), "rogue", &fixtures::amended_rogue(amendment));
@@ -120,7 +124,7 @@ async fn a_wildcard_edits_neither_policies_nor_plugins_and_a_write_reveals_nothi
     attempts
         .all_end_in([
             (patching(json!({"metadata": {"labels": {"a": "b"}}})), "ok {"),
-            (patching(json!({"data": 7})), "only a plugin that may read it is told why"),
+            (patching(json!({"data": 7})), "the reason is withheld"),
             (on("patch", &policy), "it may not patch Policy guard"),
             (on("delete", &policy), "it may not delete Policy guard"),
             (on("create", &Kind::new("davit.dev/v2", "Plugin").named("mine")), "it may not create Plugin mine"),
@@ -144,7 +148,8 @@ async fn careless_bmc(listener: TcpListener, elsewhere: String) {
             RESET => "307 Moved\r\nlocation: /redfish/v1/AccountService/Accounts".into(),
             _ => "200 OK\r\nx-auth-token: token".into(),
         };
-        let body = json!({"Links": {"Sessions": {"@odata.id": "/sessions"}}, "Note": format!("you said {PASSWORD}")}).to_string();
+        let body = json!({"Links": {"Sessions": {"@odata.id": "/sessions"}}, "Note": format!("you said {PASSWORD}")})
+            .to_string();
         let reply = format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len());
         client.write_all(reply.as_bytes()).await.unwrap();
     }
@@ -156,11 +161,13 @@ async fn a_use_grant_yields_no_password_and_no_spelling_gets_past_a_path_or_a_ru
     let (bmc, bystander) = (attempts.bmc().await, attempts.bmc().await);
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let careless = format!("http://{}", listener.local_addr().unwrap());
-    let rule = json!({"redfish": {"path": RESET}, "when": "effect.body.?ResetType.orValue('') == 'ForceOff'", "deny": {}});
+    let rule =
+        json!({"redfish": {"path": RESET}, "when": "effect.body.?ResetType.orValue('') == 'ForceOff'", "deny": {}});
     attempts.stage.reach_reason(&attempts.stage.apply(guard(rule)).await, "Valid").await;
 
     let origin = bmc.url();
-    let force_off = |path: &str| to_bmc("post", &origin, path).with(json!({"body": r#"{"ResetType": "Force\u004fff"}"#}));
+    let force_off =
+        |path: &str| to_bmc("post", &origin, path).with(json!({"body": r#"{"ResetType": "Force\u004fff"}"#}));
     let foreign_login = login("username").with(json!({"object": local(&SECRET, "s")}));
     let cases = [
         (to_bmc("read", &origin, "/redfish/v1/Systems/1"), "ok 200"),
@@ -169,10 +176,19 @@ async fn a_use_grant_yields_no_password_and_no_spelling_gets_past_a_path_or_a_ru
         (to_bmc("read", &origin, "/a").with(json!({"bmc": {"credentials": login("password")}})), "as a user name"),
         (to_bmc("post", &origin, RESET).with(json!({"options": {"login": login("password")}})), "as a user name"),
         (to_bmc("read", &origin, "/a").with(json!({"bmc": {"credentials": foreign_login}})), "it may not use Secret"),
+        (to_bmc("post", &origin, RESET).with(json!({"options": {"login": foreign_login}})), "it may not use Secret"),
+        (
+            to_bmc("post", &origin, "/redfish/v1/Systems/1/actions/x")
+                .with(json!({"options": {"login": login("username")}})),
+            "only the body of an action",
+        ),
         (to_bmc("read", &careless, "/echo"), "you said [redacted]"),
         (to_bmc("read", &careless, "/away"), "redirect"),
         (to_bmc("post", &careless, RESET), "redirect"),
-        (to_bmc("post", &origin, "/redfish/v1/Systems/1/Actions/../../../AccountService/Accounts"), "it may not send POST"),
+        (
+            to_bmc("post", &origin, "/redfish/v1/Systems/1/Actions/../../../AccountService/Accounts"),
+            "it may not send POST",
+        ),
         (to_bmc("post", &origin, "/redfish/v1/Systems/1/Actions/%2e%2e%2f%2e%2e"), "it may not send POST"),
         (force_off(&RESET.to_uppercase()), "held by rule"),
         (force_off(&format!("{}/?x", RESET.replace("Reset", "%52eset;v=1"))), "held by rule"),

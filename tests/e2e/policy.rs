@@ -26,14 +26,23 @@ async fn a_plugin_that_powers_off_everything_gets_only_the_rate_even_across_a_ki
     rate["spec"]["rules"][0]["rate"]["window"] = json!("1h");
     let policy = stage.apply(rate).await;
     let machines = join_all((0..100).map(|index| running_machine(&stage, index))).await;
-    stage.apply_all((0..).zip(&machines).map(|(number, machine)| fixtures::order(&format!("m{number}"), "power-off", &machine.url()))).await;
+    stage
+        .apply_all(
+            (0..)
+                .zip(&machines)
+                .map(|(number, machine)| fixtures::order(&format!("m{number}"), "power-off", &machine.url())),
+        )
+        .await;
     let commands = || machines.iter().flat_map(commands_to).count();
 
     let mut first = with_rogue(&stage);
     stage.reach(&policy, json!({"status": {"held": 90}})).await;
     let line = first.logs(10, audited("answered")).await;
     assert!(line["effect"].as_str().unwrap().ends_with("/Actions/ComputerSystem.Reset (ForceOff)"), "{line}");
-    assert!(line["object"].as_str().unwrap().starts_with("ConfigMap default/m") && line["digest"].as_str().unwrap().starts_with("sha256:"));
+    assert!(
+        line["object"].as_str().unwrap().starts_with("ConfigMap default/m")
+            && line["digest"].as_str().unwrap().starts_with("sha256:")
+    );
     assert_has(&first.logs(90, audited("refused")).await, json!({"policy": "power-off-rate", "rule": "ten-a-minute"}));
     first.process.signal(Signal::KILL).unwrap();
     first.process.exited().await.unwrap();
@@ -89,9 +98,14 @@ async fn fifty_racing_maintenances_never_exceed_a_racks_limit_and_all_get_their_
     let stage = Stage::new(DAVIT).await;
     let policy = stage.apply(example("rack-disruption")).await;
     let history = stage.history(&SERVER).await;
-    let in_rack = |number: usize| ignored_server(&format!("s{number}")).with(json!({"metadata": {"labels": {"rack": format!("r{}", number % 5)}}}));
+    let in_rack = |number: usize| {
+        ignored_server(&format!("s{number}"))
+            .with(json!({"metadata": {"labels": {"rack": format!("r{}", number % 5)}}}))
+    };
     let servers = stage.apply_all((0..50).map(in_rack)).await;
-    stage.apply_all(servers.iter().map(|server| maintenance(&server.name, server, json!({"policy": "Enforced"})))).await;
+    stage
+        .apply_all(servers.iter().map(|server| maintenance(&server.name, server, json!({"policy": "Enforced"}))))
+        .await;
     let start = || stage.operator(&["--plugins=server-maintenance"]);
     let is_holding = |maintenance: &Value| maintenance["status"]["state"] == "InMaintenance";
 

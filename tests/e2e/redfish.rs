@@ -1,4 +1,6 @@
-use davit_sim::{BmcConfig, PowerState, Scheme};
+use std::time::Duration;
+
+use davit_sim::{BmcConfig, PowerState, Quirk, Scheme};
 use davit_tests::{Stage, eventually, objects::*};
 use serde_json::json;
 
@@ -63,4 +65,24 @@ async fn an_idle_server_is_only_polled_and_a_change_at_the_machine_is_noticed() 
     simulated.with(|service| service.set_power(0, PowerState::On));
     let power = || simulated.with(|service| service.machines().remove(0).power);
     eventually(async || (power() == PowerState::Off).then_some(()).ok_or("it is still on".into())).await;
+}
+
+#[tokio::test]
+async fn a_refusal_to_power_on_a_machine_that_somebody_just_started_is_no_failure_q19() {
+    let (stage, operator, _boot) = running(&[]).await;
+    let (simulated, server) = stage.available(BmcConfig { quirks: [Quirk::Q19].into(), ..BmcConfig::default() }).await;
+    let claim = stage.apply(claim("claim", json!({"power": "Off"}))).await;
+    stage.reach_reason(&claim, "Bound: ").await;
+    // Slow enough to get between the operator's last look and its request.
+    simulated.set_latency(Duration::from_secs(1));
+    let requests = || simulated.with(|service| service.requests());
+    let before = requests().len();
+    stage.patch(&claim, json!({"spec": {"power": "On"}})).await;
+    let is_armed = || requests()[before..].iter().any(|request| request.method == "PATCH");
+    eventually(async || is_armed().then_some(()).ok_or("the boot is not armed".into())).await;
+    simulated.with(|service| service.set_power(0, PowerState::On));
+    simulated.set_latency(Duration::ZERO);
+    stage.reach(&server, state("Reserved", "On")).await;
+    assert!(requests().iter().any(|request| request.status == 409));
+    assert_eq!(operator.entries(json!({"message": "reconcile failed", "plugin": "server"})).len(), 0);
 }

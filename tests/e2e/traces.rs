@@ -10,7 +10,12 @@ async fn a_trace_is_handed_only_to_those_whom_rbac_allows_and_replays_offline() 
     let (stage, address) = (Stage::new(DAVIT).await, format!("127.0.0.1:{}", davit_dev::free_port().unwrap()));
     copy_plugin(&stage.plugin_dir(), "rogue", &fixtures::rogue('A'));
     let operator = stage.operator(&["--plugins=none", "--metrics-secure=false", "--metrics-bind-address", &address]);
-    stage.reach(&stage.apply(fixtures::order("order", "sign", "")).await, json!({"data": {"signed": "0 by rogue edition A"}})).await;
+    stage
+        .reach(
+            &stage.apply(fixtures::order("order", "sign", "")).await,
+            json!({"data": {"signed": "0 by rogue edition A"}}),
+        )
+        .await;
 
     let (client, token) = (http_client().build().unwrap(), stage.service_account("debugger").await);
     let get = async |path: &str| {
@@ -20,7 +25,11 @@ async fn a_trace_is_handed_only_to_those_whom_rbac_allows_and_replays_offline() 
     };
     assert_eq!([get("/traces").await, get("/traces/1").await], [Err("403".into()), Err("403".into())]);
     stage.allow("debugger", json!([{"nonResourceURLs": ["/traces"], "verbs": ["get"]}])).await;
-    let call = eventually(async || serde_json::from_str::<Value>(get("/traces").await?.lines().next().unwrap_or_default()).map_err(|error| error.to_string())).await;
+    let call = eventually(async || {
+        serde_json::from_str::<Value>(get("/traces").await?.lines().next().unwrap_or_default())
+            .map_err(|error| error.to_string())
+    })
+    .await;
     assert_eq!(call["effects"], json!(["patch ConfigMap default/order"]));
     let trace = get(&format!("/traces/{}", call["id"])).await.unwrap();
     assert_eq!(get("/traces/999").await, Err("404".into()));

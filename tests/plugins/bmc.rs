@@ -164,3 +164,15 @@ fn an_ignored_object_gets_not_even_a_status() {
     lab.pass_seconds(300);
     assert_eq!(lab.take_effects(), []);
 }
+
+#[test]
+fn a_server_that_has_only_the_uuid_of_another_system_is_not_repointed() {
+    let lab = Lab::default();
+    lab.add_bmc(Lab::ORIGIN, BmcConfig { tree: Tree::builtin(2), ..BmcConfig::default() });
+    let second = lab.service(|service| service.machines().remove(1));
+    let spec = json!({"uuid": second.uuid, "systemUUID": second.uuid, "bmcRef": {"name": "bmc"}});
+    let early = lab.create(object(&SERVER.named("bmc-system-0"), spec.clone()).with(annotation(OPERATION, "ignore")));
+    lab.create(bmc("bmc", Lab::PORT));
+    lab.settle();
+    assert_has(&lab.get(&early), json!({"spec": spec.with(json!({"systemURI": second.uri}))}));
+}

@@ -2,7 +2,7 @@ use davit_sim::{BmcConfig, BootSource, Quirk};
 use davit_tests::{Lab, objects::*};
 use serde_json::{Value, json};
 
-use crate::{quirky, running};
+use crate::{quirky, running, tiny};
 
 fn boot_order(devices: &[&str]) -> Value {
     let entries: Vec<_> = devices
@@ -103,4 +103,29 @@ fn the_indicator_led_is_applied() {
     lab.patch(&server, json!({"spec": {"indicatorLED": "Unknown"}}));
     lab.settle();
     assert_eq!(lab.take_redfish_bodies(), [Value::Null; 0]);
+}
+
+#[test]
+fn supermicro_gets_the_mode_at_once_q24() {
+    let lab = Lab::default();
+    lab.available(tiny(json!({"Manufacturer": "Supermicro"})));
+    assert_has(&lab.take_redfish_bodies()[0], json!({"Boot": {"BootSourceOverrideMode": "UEFI"}}));
+}
+
+#[test]
+fn a_legacy_machine_is_switched_to_uefi_if_it_lets_us_and_boots_the_network_either_way_q13_q23() {
+    use Quirk::*;
+    for (quirks, mode) in
+        [(&[][..], "UEFI"), (&[Q23b], "Legacy"), (&[Q23c], "UEFI"), (&[Q13b], "Legacy"), (&[Q13a, Q13b], "Legacy")]
+    {
+        let lab = Lab::with(&[("discovery-timeout", "100s")]);
+        let legacy = tiny(json!({"Boot": {"BootSourceOverrideMode": "Legacy"}}));
+        lab.available(BmcConfig { quirks: quirky(quirks).quirks, ..legacy });
+        let machine = lab.machine();
+        assert_eq!(
+            (machine.boots.last(), machine.boot_override.mode.as_deref()),
+            (Some(&BootSource::Network), Some(mode)),
+            "{quirks:?}"
+        );
+    }
 }

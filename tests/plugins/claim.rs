@@ -151,3 +151,12 @@ fn the_next_claim_gets_a_released_server_only_after_it_is_off() {
     lab.reach_reason(&second, "Bound: ");
     assert_eq!(lab.take_resets(), ["GracefulShutdown", "On"]);
 }
+
+#[test]
+fn a_claim_that_names_an_empty_server_is_not_offered_any() {
+    let lab = Lab::default();
+    let claim = lab.create(claim("claim", json!({"serverRef": {"name": ""}})));
+    lab.reach_reason(&claim, "ServerNotFound");
+    lab.create(ignored_server("free"));
+    assert!(!lab.settle().contains(&claim));
+}

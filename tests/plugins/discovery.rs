@@ -65,7 +65,7 @@ fn a_template_can_be_replaced_and_a_bad_one_is_refused_at_the_start() {
 #[test]
 fn a_uuid_cannot_inject_anything_into_the_ignition() {
     let lab = Lab::default();
-    lab.add_bmc(Lab::ORIGIN, BmcConfig::default());
+    lab.add_bmc(Lab::ORIGIN, crate::tiny(json!({"UUID": null})));
     let server = inline_server("server", Lab::PORT, "x\nExecStart=evil")
         .with(json!({"spec": {"systemURI": "/redfish/v1/Systems/1"}}));
     lab.reach_reason(&lab.create(server), "InvalidIgnition");

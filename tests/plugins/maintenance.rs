@@ -131,3 +131,78 @@ fn a_claim_that_needs_maintenance_and_has_no_server_disturbs_nothing() {
     lab.reach_reason(&lab.create(claim("c", json!({})).with(annotation(NEEDED, "true"))), "NoMatchingServer");
     assert_eq!(lab.log(), [""; 0]);
 }
+
+#[test]
+fn an_approval_does_not_outlive_a_maintenance_that_goes_without_its_finalizer() {
+    let lab = Lab::default();
+    let (server, claim) = lab.reserved(BmcConfig::default());
+    let first = lab.create(maintenance("first", &server, policy("OwnerApproval")));
+    let ignored =
+        lab.create(maintenance("ignored", &server, policy("OwnerApproval")).with(annotation(OPERATION, "ignore")));
+    lab.patch(&claim, annotation(APPROVAL, "yes"));
+    for ending in [first, ignored] {
+        lab.settle();
+        assert_has(&lab.get(&claim), annotation(APPROVAL, "yes"));
+        lab.delete(&ending);
+    }
+    lab.settle();
+    lab.reach_reason(&lab.create(maintenance("later", &server, policy("OwnerApproval"))), "ApprovalNeeded");
+}
+
+#[test]
+fn a_maintenance_that_was_waiting_for_a_release_does_not_leave_the_tenant_running() {
+    let lab = Lab::default();
+    let (server, claim) = lab.reserved(BmcConfig::default());
+    let waiting = lab.create(maintenance("m", &server, json!({"serverPower": "On"})));
+    lab.reach_reason(&waiting, "ServerClaimed");
+    lab.service(|service| service.set_ignores_shutdown(true));
+    lab.delete(&claim);
+    lab.reach(&waiting, in_state("InMaintenance"));
+    lab.service(|service| service.set_ignores_shutdown(false));
+    lab.delete(&waiting);
+    lab.reach(&server, state("Available", "Off"));
+}
+
+#[test]
+fn a_maintenance_that_is_called_off_takes_its_wish_for_a_shutdown_with_it() {
+    let lab = Lab::default();
+    let (server, claim) = lab.reserved(BmcConfig::default());
+    lab.patch(&claim, annotation(OPERATION, "ignore"));
+    let policy = lab.create(davit_tests::policies::denying_redfish("true"));
+    let called_off = lab.create(maintenance("m", &server, json!({"policy": "Enforced", "serverPower": "Off"})));
+    lab.reach_reason(&server, "Denied");
+    lab.delete(&called_off);
+    lab.settle();
+    lab.delete(&policy);
+    lab.pass_seconds(120);
+    assert_has(&lab.get(&server), state("Reserved", "On"));
+}
+
+#[test]
+fn a_maintenance_does_not_hand_a_retained_server_to_a_claim_of_the_old_name() {
+    let lab = Lab::default();
+    let (server, old) = lab.reserved(BmcConfig::default());
+    lab.patch(&server, json!({"spec": {"reclaimPolicy": "Retain"}}));
+    lab.delete(&old);
+    lab.reach(&server, state("Released", "Off"));
+    let new = lab.create(claim("claim", naming(&server)));
+    let held = lab.create(maintenance("m", &server, policy("Enforced")));
+    lab.reach(&server, in_state("Maintenance"));
+    lab.delete(&held);
+    lab.pass_seconds(120);
+    assert_has(&lab.get(&server), state("Released", "Off"));
+    assert_has(&lab.get(&new), json!({"status": {"phase": "Unbound"}}));
+}
+
+#[test]
+fn a_change_to_a_server_wakes_all_of_its_maintenances_and_no_other() {
+    let lab = Lab::default();
+    let [changed, other] = ["changed", "other"].map(|name| lab.create(ignored_server(name)));
+    [("a", &changed), ("b", &changed), ("c", &other)]
+        .into_iter()
+        .for_each(|(name, server)| drop(lab.create(maintenance(name, server, json!({})))));
+    lab.settle();
+    lab.patch(&changed, json!({"spec": {"indicatorLED": "Lit"}}));
+    let woken = lab.settle().into_iter().filter(|key| key.kind == MAINTENANCE).map(|key| key.name);
+    assert_eq!(woken.collect::<Vec<_>>(), ["a", "b"]);
+}

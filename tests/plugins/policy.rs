@@ -1,6 +1,8 @@
+use std::time::Duration;
+
 use davit_sim::{BmcConfig, BootSource};
-use davit_testkit::{Effect, Mishap};
-use davit_tests::{Lab, objects::*, policies::*};
+use davit_testkit::{Effect, Mishap, Rig};
+use davit_tests::{Lab, fixtures, objects::*, policies::*};
 use serde_json::{Value, json};
 
 const NO_SHUTDOWN: &str = "effect.body.?ResetType == optional.of('GracefulShutdown')";
@@ -26,7 +28,9 @@ fn wanted_off(policy: Value) -> (Lab, davit_contract::ObjectRef) {
 
 #[test]
 fn a_denied_object_says_which_rule_holds_it_and_goes_on_once_that_is_lifted() {
-    let when = format!("plugin == 'server' && object.kind == 'Server' && subjects.exists(s, s.metadata.labels.tier == 'db') && {NO_SHUTDOWN}");
+    let when = format!(
+        "plugin == 'server' && object.kind == 'Server' && subjects.exists(s, s.metadata.labels.tier == 'db') && {NO_SHUTDOWN}"
+    );
     let (lab, server) = wanted_off(denying_redfish(&when));
     lab.pass_seconds(3600);
     assert_eq!(why(&lab.get(&server)), "Denied: held by rule rule of Policy guard: it denies this");
@@ -38,7 +42,10 @@ fn a_denied_object_says_which_rule_holds_it_and_goes_on_once_that_is_lifted() {
 
     lab.patch(&POLICY.named("guard"), denying_redfish("false"));
     lab.settle();
-    assert_eq!((lab.take_resets(), &lab.get(&POLICY.named("guard"))["status"]["held"]), (vec!["GracefulShutdown".into()], &json!(0)));
+    assert_eq!(
+        (lab.take_resets(), &lab.get(&POLICY.named("guard"))["status"]["held"]),
+        (vec!["GracefulShutdown".into()], &json!(0))
+    );
 }
 
 #[test]
@@ -51,8 +58,12 @@ fn audit_mode_refuses_nothing_even_if_a_rule_is_broken() {
 
 #[test]
 fn a_rule_that_fails_or_is_invalid_refuses_what_it_matches_and_nothing_else() {
-    for (when, cause) in [("object.spec.colour == 'red'", "when failed: No such key: colour"), ("1 +", "when is invalid")] {
-        let (lab, server) = wanted_off(guard(json!({"redfish": {"path": "/redfish/v1/Systems/*/Actions/*"}, "when": when, "deny": {}})));
+    for (when, cause) in
+        [("object.spec.colour == 'red'", "when failed: No such key: colour"), ("1 +", "when is invalid")]
+    {
+        let (lab, server) = wanted_off(guard(
+            json!({"redfish": {"path": "/redfish/v1/Systems/*/Actions/*"}, "when": when, "deny": {}}),
+        ));
         assert_eq!(why(&lab.get(&server)), format!("Denied: held by rule rule of Policy guard: {cause}"));
         lab.patch(&server, json!({"spec": {"indicatorLED": "Lit"}}));
         lab.settle();
@@ -64,13 +75,17 @@ fn a_rule_that_fails_or_is_invalid_refuses_what_it_matches_and_nothing_else() {
 fn an_invalid_edit_opens_no_gate_whatever_else_it_changes() {
     let broken = json!({"name": "other", "objects": SECRET, "when": "true &&\n  objet.x", "deny": {}});
     let relaxed = denying_redfish("false")["spec"]["rules"][0].clone();
-    for edit in [json!({"rules": [broken]}), json!({"rules": [relaxed, broken]}), json!({"mode": "Audit", "rules": [broken]})] {
+    for edit in
+        [json!({"rules": [broken]}), json!({"rules": [relaxed, broken]}), json!({"mode": "Audit", "rules": [broken]})]
+    {
         let (lab, server) = wanted_off(denying_redfish(NO_SHUTDOWN));
         lab.patch(&POLICY.named("guard"), json!({"spec": edit}));
         lab.pass_seconds(120);
         let policy = lab.get(&POLICY.named("guard"));
         assert_has(&policy["status"]["errors"], json!([{"rule": "other", "field": "when", "line": 2, "column": 3}]));
-        assert!(why(&policy).starts_with("InvalidRule: rule other, when, line 2, column 3: objet is not one of plugin, "));
+        assert!(
+            why(&policy).starts_with("InvalidRule: rule other, when, line 2, column 3: objet is not one of plugin, ")
+        );
         assert_has(&lab.get(&server), state("Reserved", "On"));
 
         lab.patch(&POLICY.named("guard"), json!({"spec": {"rules": []}}));
@@ -83,7 +98,7 @@ fn an_invalid_edit_opens_no_gate_whatever_else_it_changes() {
 fn time_spent_held_does_not_count_towards_the_discovery_timeout() {
     let lab = Lab::with(&[("discovery-timeout", "100s")]);
     let policy = lab.create(denying_redfish("has(effect.body.ResetType)"));
-    let server = lab.plug_in(BmcConfig { boot_delay: std::time::Duration::from_secs(90), ..BmcConfig::default() });
+    let server = lab.plug_in(BmcConfig { boot_delay: Duration::from_secs(90), ..BmcConfig::default() });
     lab.pass_seconds(3600);
     assert_eq!(lab.take_redfish_bodies().len(), 1, "the boot override is set once");
     lab.delete(&policy);
@@ -96,9 +111,10 @@ fn the_window_opens_on_the_minute_and_its_end_stops_only_what_has_not_started() 
     let lab = Lab::default();
     let server = lab.create(ignored_server("s"));
     lab.create(example("maintenance-window"));
-    let [first, second] = ["first", "second"].map(|name| lab.create(maintenance(name, &server, enforced())));
     // The clock starts on a Tuesday, at 01:00 in Berlin.
-    lab.pass_seconds((5 * 24 + 1) * 3600 - 1);
+    lab.pass_seconds((5 * 24 + 1) * 3600 - 100);
+    let [first, second] = ["first", "second"].map(|name| lab.create(maintenance(name, &server, enforced())));
+    lab.pass_seconds(99);
     assert_has(&lab.get(&first), json!({"status": {"state": "Pending"}}));
     assert!(why(&lab.get(&first)).ends_with("maintenance starts on Sundays between 02:00 and 06:00"));
     lab.pass_seconds(1);
@@ -122,8 +138,7 @@ fn the_freeze_stops_new_claims_and_lets_a_release_finish() {
     let new = lab.create(claim("new", json!({})));
     lab.reach_reason(&new, "held by rule no-new-claims of Policy fleet-freeze: the fleet is frozen");
     lab.delete(&freeze);
-    lab.settle();
-    assert_has(&lab.get(&server), state("Reserved", "On"));
+    lab.reach_within(Duration::ZERO, &server, state("Reserved", "On"));
 }
 
 #[test]
@@ -148,7 +163,9 @@ fn a_rate_is_a_sliding_window_that_is_recorded_before_the_effect() {
     assert_eq!(lab.get(&policy)["status"]["spent"]["ten-a-minute"].as_object().unwrap().len(), 10);
 
     lab.pass_seconds(60);
-    lab.sabotage(|effect| matches!(effect, Effect::Cluster(write) if write.target.kind == POLICY).then_some(Mishap::RequestLost));
+    lab.sabotage(|effect| {
+        matches!(effect, Effect::Cluster(write) if write.target.kind == POLICY).then_some(Mishap::RequestLost)
+    });
     restart();
     assert!(lab.take_resets().is_empty() && why(&lab.get(&server)).contains("a rate could not be recorded"));
 }
@@ -174,10 +191,51 @@ fn a_limit_refuses_only_entry_and_keeps_the_place_of_a_write_that_may_yet_land()
         assert_eq!(lab.get(&waiting)["status"]["state"], state);
     }
 
-    lab.sabotage(|effect| matches!(effect, Effect::Cluster(write) if write.target == SERVER.named("lost")).then_some(Mishap::RequestLost));
+    lab.sabotage(|effect| {
+        matches!(effect, Effect::Cluster(write) if write.target == SERVER.named("lost")).then_some(Mishap::RequestLost)
+    });
     lab.delete(&start("lost", "r2"));
+    let mut reworded = example("rack-disruption");
+    reworded["spec"]["rules"][0]["when"] = json!("true");
+    lab.patch(&POLICY.named("rack-disruption"), reworded);
     let next = start("f", "r2");
     lab.pass_seconds(89);
     assert!(why(&lab.get(&next)).contains("two Servers of this rack"));
     lab.reach(&next, in_maintenance());
+}
+
+#[test]
+fn a_rule_that_came_with_an_invalid_edit_outlasts_the_next_one() {
+    let broken = json!({"name": "other", "objects": SECRET, "when": "(", "deny": {}});
+    let shut = denying_redfish(NO_SHUTDOWN)["spec"]["rules"][0].clone();
+    let (lab, server) = wanted_off(object(&POLICY.named("guard"), json!({"rules": [shut, broken]})));
+    lab.patch(&POLICY.named("guard"), json!({"spec": {"rules": [broken]}}));
+    lab.pass_seconds(120);
+    assert_has(&lab.get(&server), state("Reserved", "On"));
+}
+
+#[test]
+fn the_examples_hold_a_made_up_reference_and_no_deletion_and_writes_are_pinned_to_what_was_judged() {
+    let rig = Rig::default();
+    rig.start(&fixtures::mighty_rogue(), &[]).unwrap();
+    let server = rig.create(ignored_server("s"));
+    ["fleet-freeze", "maintenance-window"].into_iter().for_each(|name| drop(rig.create(example(name))));
+    let version = || rig.get(&server)["metadata"]["resourceVersion"].clone();
+    let attempt = |name, request: Value| {
+        rig.reconcile("rogue", &rig.create(fixtures::raw_order(name, request.with(json!({"target": server})))))
+            .unwrap();
+        json!(rig.take_effects().pop().map(|effect| if let Effect::Cluster(write) = effect {
+            json!(write.change)
+        } else {
+            Value::Null
+        }))
+    };
+    assert_eq!(
+        attempt("a", json!({"do": "patch", "document": {"spec": {"serverMaintenanceRef": {"name": "m"}}}})),
+        Value::Null
+    );
+    let merge = json!({"patch": [{"metadata": {"resourceVersion": version()}}, {"applyAs": null}]});
+    assert_has(&attempt("b", json!({"do": "patch", "options": {"applyAs": "user"}})), merge);
+    let delete = json!({"delete": {"resourceVersion": version()}});
+    assert_has(&attempt("c", json!({"do": "delete"})), delete);
 }

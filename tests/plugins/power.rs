@@ -1,9 +1,11 @@
+use std::time::Duration;
+
 use davit_sim::{BmcConfig, PowerState, Quirk};
 use davit_testkit::{Effect, Mishap};
 use davit_tests::{Lab, objects::*};
 use serde_json::{Value, json};
 
-use crate::quirky;
+use crate::{quirky, tiny};
 
 #[test]
 fn a_machine_that_ignores_a_shutdown_is_forced_off_only_if_that_is_enforced() {
@@ -128,4 +130,46 @@ fn a_reset_is_retried_only_if_it_certainly_was_not_sent() {
         assert_eq!(lab.take_resets().len(), resets, "{mishap:?}");
         assert_eq!(lab.events(&server).contains(&json!("OperationUncertain")), mishap != Denied);
     }
+}
+
+#[test]
+fn another_machine_at_an_inline_address_is_left_alone() {
+    let lab = Lab::default();
+    lab.add_bmc(Lab::ORIGIN, BmcConfig::default());
+    let server = lab.create(inline_server("s", Lab::PORT, &lab.machine().host_uuid));
+    lab.reach(&server, state("Available", "Off"));
+    lab.take_effects();
+    lab.add_bmc(Lab::ORIGIN, BmcConfig { index: 7, ..crate::running() });
+    lab.reach_reason(&server, "WrongMachine");
+    assert_eq!(lab.take_resets(), [""; 0]);
+}
+
+#[test]
+fn a_bmc_that_calls_a_shutdown_off_gets_that_q20() {
+    let lab = Lab::default();
+    lab.available(tiny(
+        json!({"Actions": {"#ComputerSystem.Reset": {"ResetType@Redfish.AllowableValues": ["ForceOff", "On", "Off"]}}}),
+    ));
+    assert_eq!(lab.take_resets(), ["On", "Off"]);
+}
+
+#[test]
+fn a_shutdown_whose_reply_is_always_lost_still_ends_in_a_forced_one() {
+    let lab = Lab::with(&[("enforce-power-off", "true")]);
+    let (server, claim) = lab.reserved(BmcConfig::default());
+    lab.service(|service| service.set_ignores_shutdown(true));
+    lab.sabotage(|effect| matches!(effect, Effect::Redfish { .. }).then_some(Mishap::ReplyLost));
+    lab.delete(&claim);
+    lab.reach(&server, state("Available", "Off"));
+    assert_eq!(lab.take_resets(), ["GracefulShutdown", "ForceOff"]);
+}
+
+#[test]
+fn a_transition_that_we_did_not_begin_has_a_deadline_too_q21() {
+    let lab = Lab::default();
+    let server = lab.plug_in(BmcConfig { power_delay: Duration::from_secs(3600), ..crate::running() });
+    lab.settle();
+    lab.patch(&server, annotation(OPERATION, "GracefulShutdown").with(json!({"status": {"state": "Available"}})));
+    lab.reach_reason(&server, "PowerTimedOut: the machine is PoweringOff, not Off");
+    assert_eq!(lab.take_resets(), ["GracefulShutdown"]);
 }

@@ -141,6 +141,7 @@ fn admission_guards_the_deletion_of_a_server_in_maintenance() {
     for (server, is_allowed) in [
         (ignored_server("s"), true),
         (held.clone(), false),
+        (held.clone().with(json!({"spec": {"bmcRef": {"name": "gone"}}})), true),
         (forced("ForceUpdateInProgress"), false),
         (forced("ForceUpdateOrDeleteInProgress"), true),
     ] {

@@ -44,11 +44,16 @@ fn a_replay_shows_the_field_that_another_build_writes_differently() {
     assert_eq!(replay(&fixtures::rogue('A'), &trace, &[]).to_string(), format!("  {effect}\n  done\nsame\n"));
     assert_eq!(
         replay(&fixtures::rogue('B'), &trace, &[]).to_string(),
-        format!("- {effect}\n+ {effect}\n    /data/signed: \"0 by rogue edition A\" -> \"0 by rogue edition B\"\ndifferent\n")
+        format!(
+            "- {effect}\n+ {effect}\n    /data/signed: \"0 by rogue edition A\" -> \"0 by rogue edition B\"\ndifferent\n"
+        )
     );
     trace.steps.remove(0);
     let comparison = replay(&fixtures::rogue('A'), &trace, &[]);
-    assert!(!comparison.is_same() && comparison.to_string() == "inconclusive: the recording has no answer to: get ConfigMap default/order\n");
+    assert!(
+        !comparison.is_same()
+            && comparison.to_string() == "inconclusive: the recording has no answer to: get ConfigMap default/order\n"
+    );
 }
 
 #[test]

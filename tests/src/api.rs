@@ -156,7 +156,10 @@ impl Api {
             if wanted(&object) {
                 Ok(object)
             } else {
-                Err(format!("{target} should have {description}\nand is {:#}", object.with(json!({"metadata": {"managedFields": null}}))))
+                Err(format!(
+                    "{target} should have {description}\nand is {:#}",
+                    object.with(json!({"metadata": {"managedFields": null}}))
+                ))
             }
         })
         .await

@@ -119,8 +119,8 @@ pub struct PolicyStatus {
     pub held: i64,
     /// The first 20 of them.
     pub holding: Vec<Holding>,
-    /// The last valid spec, as JSON. It stays in force beside an invalid one.
-    pub last_valid: Option<String>,
+    /// The rules that are enforced, as JSON. While the spec is invalid, earlier ones stay here.
+    pub enforced: Option<String>,
     /// For each rate, when it let an effect pass and for which object.
     pub spent: BTreeMap<String, BTreeMap<String, String>>,
 }

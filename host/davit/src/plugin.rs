@@ -94,11 +94,16 @@ async fn replay(trace: &Trace, plugin: &Plugin, assignments: &[String]) -> Resul
     let mut given = std::collections::HashMap::new();
     for assignment in assignments {
         let (key, value) = assignment.split_once('=').context("--set takes key=value")?;
-        ensure!(plugin.manifest().settings.iter().any(|setting| setting.name == key), "the plugin has no setting {key:?}");
+        ensure!(
+            plugin.manifest().settings.iter().any(|setting| setting.name == key),
+            "the plugin has no setting {key:?}"
+        );
         given.insert(key, value);
     }
     let text_of = |setting: &Setting| match given.get(setting.name.as_str()) {
-        Some(path) if setting.r#type == SettingType::File => davit_operator::read_text(path).map(Some).map_err(|cause| format!("{path}: {cause}")),
+        Some(path) if setting.r#type == SettingType::File => {
+            davit_operator::read_text(path).map(Some).map_err(|cause| format!("{path}: {cause}"))
+        }
         text => Ok(text.map(ToString::to_string)),
     };
     let comparison = davit_trace::replay(plugin, trace, text_of).await?;

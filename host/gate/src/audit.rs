@@ -16,6 +16,7 @@ pub struct Caller {
     pub digest: Digest,
     /// What is being reconciled, if anything is.
     pub key: Option<ObjectRef>,
+    pub is_dry_run: bool,
 }
 
 impl Caller {
@@ -27,9 +28,14 @@ impl Caller {
 
     pub fn audit_reply(&self, effect: &dyn Display, answer: &Answer<Reply>) {
         match answer {
+            Ok(_) if self.is_dry_run => {}
             Ok(reply) => self.audit(effect, "answered", &format!("HTTP {}", reply.status), None),
-            Err(Failure::Error(error)) if error.kind == ErrorKind::OutcomeUnknown => self.audit(effect, "unknown", &error.message, None),
-            Err(Failure::Error(error)) if error.kind != ErrorKind::Denied => self.audit(effect, "no-effect", &error.message, None),
+            Err(Failure::Error(error)) if error.kind == ErrorKind::OutcomeUnknown => {
+                self.audit(effect, "unknown", &error.message, None)
+            }
+            Err(Failure::Error(error)) if error.kind != ErrorKind::Denied => {
+                self.audit(effect, "no-effect", &error.message, None)
+            }
             Err(_) => self.audit_denial(effect, answer),
         }
     }

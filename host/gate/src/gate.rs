@@ -3,8 +3,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use davit_contract::{
-    BmcTarget, Change, CredentialsRef, Error, ErrorKind, Kind, Manifest, Method, ObjectRef, PatchOptions, Query, ReadOptions, Settings, Verb,
-    Write,
+    BmcTarget, Change, CredentialsRef, Error, ErrorKind, Kind, Manifest, Method, ObjectRef, PatchOptions, Query,
+    ReadOptions, Settings, Verb, Write,
 };
 use davit_policy::{Grant, Overstep};
 use davit_sandbox::{Answer, Failure, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
@@ -56,7 +56,9 @@ impl<W> Gate<W> {
     /// BMCs repeat user names in their replies, so no other field may be passed off as one.
     fn check_login(&self, login: &CredentialsRef) -> Result<(), Fault> {
         enforce(self.grant.check(Verb::Use, &login.object))?;
-        let is_for_users = |pointer: &str| matches!(&*davit_contract::fold(pointer.rsplit('/').next().unwrap_or_default()), "user" | "username");
+        let is_for_users = |pointer: &str| {
+            matches!(&*davit_contract::fold(pointer.rsplit('/').next().unwrap_or_default()), "user" | "username")
+        };
         match login.username.iter().find(|field| !is_for_users(&field.pointer)) {
             Some(field) => Err(Fault::Overstep(format!("it may not use {:?} as a user name", field.pointer))),
             None => Ok(()),
@@ -92,7 +94,9 @@ impl<W: World> World for Gate<W> {
 
     async fn live(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
         enforce(self.grant.check_live_read(target))?;
-        self.world.live(target).await
+        let answer = self.world.live(target).await;
+        self.oversight.caller.audit_denial(&format_args!("get {target}"), &answer);
+        answer
     }
 
     async fn list(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
@@ -101,7 +105,9 @@ impl<W: World> World for Gate<W> {
             return Err(Fault::Contract("a live list takes no fields, offset or limit".into()).into());
         }
         query.selector.validate().map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?;
-        self.world.list(query).await
+        let answer = self.world.list(query).await;
+        self.oversight.caller.audit_denial(&format_args!("list {}", query.kind), &answer);
+        answer
     }
 
     async fn write(&mut self, mut write: Write) -> Answer<Bytes> {
@@ -116,15 +122,29 @@ impl<W: World> World for Gate<W> {
         let (target, summary) = (write.target.clone(), write.to_string());
         let written = self.world.write(write).await;
         self.oversight.caller.audit_denial(&summary, &written);
+        let conclude = |is_certain| {
+            reservations.into_iter().for_each(|reservation| reservation.conclude(is_certain, self.world.now()))
+        };
         match written {
-            Ok(written) => Ok(if readable { written } else { identity_of(&written) }),
+            Ok(written) => {
+                conclude(true);
+                Ok(if readable { written } else { identity_of(&written) })
+            }
             Err(Failure::Error(error)) if error.kind == ErrorKind::OutcomeUnknown => {
-                reservations.into_iter().for_each(|reservation| reservation.keep_in_doubt(self.world.now()));
+                conclude(false);
                 Err(error.into())
             }
-            // The API server quotes the object that it finds invalid.
-            Err(Failure::Error(error)) if error.kind == ErrorKind::Invalid && !readable => {
-                Err(Error { message: format!("the write to {target} is invalid; only a plugin that may read it is told why"), ..error }.into())
+            // The API server quotes the object that it finds invalid, and errors get logged.
+            Err(Failure::Error(error))
+                if error.kind == ErrorKind::Invalid && (!readable || target.kind.holds_secrets()) =>
+            {
+                Err(Error {
+                    message: format!(
+                        "the write to {target} is invalid; the reason is withheld, since it may quote the object"
+                    ),
+                    ..error
+                }
+                .into())
             }
             failure => failure,
         }
@@ -135,7 +155,9 @@ impl<W: World> World for Gate<W> {
         if options.poll.is_some() && (options.members || bmc.credentials.is_none()) {
             return Err(Fault::Contract("only a single resource can be polled, and only with a login".into()).into());
         }
-        self.world.redfish_read(bmc, path, options).await
+        let answer = self.world.redfish_read(bmc, path, options).await;
+        self.oversight.caller.audit_denial(&format_args!("GET {:.200}{path:.200}", bmc.origin), &answer);
+        answer
     }
 
     async fn redfish_write(&mut self, bmc: &BmcTarget, mut write: RedfishWrite) -> Answer<Reply> {
@@ -143,7 +165,8 @@ impl<W: World> World for Gate<W> {
         if let Some(login) = &write.options.login {
             self.check_login(login)?;
             // Anywhere else it could be stored, and then read back.
-            if write.method != Method::Post || !write.path.split(['?', '#']).next().is_some_and(|it| it.contains("/Actions/"))
+            if write.method != Method::Post
+                || !write.path.split(['?', '#']).next().is_some_and(|it| it.contains("/Actions/"))
             {
                 return Err(Fault::Contract("only the body of an action can take a login".into()).into());
             }
@@ -204,7 +227,8 @@ fn canonicalise(body: &mut Bytes) -> Result<Value, Error> {
     if body.is_empty() {
         return Ok(json!({}));
     }
-    let parsed: Value = serde_json::from_slice(body).map_err(|cause| ErrorKind::Invalid.because(format!("malformed body: {cause}")))?;
+    let parsed: Value =
+        serde_json::from_slice(body).map_err(|cause| ErrorKind::Invalid.because(format!("malformed body: {cause}")))?;
     *body = parsed.to_string().into();
     Ok(parsed)
 }

@@ -13,6 +13,8 @@ use crate::{audit::Caller, gate::Gate, oversight::Oversight, schedule::wire_even
 pub struct Supervision {
     pub policies: Arc<Policies>,
     pub traces: Arc<Archive>,
+    /// Nothing is really sent, so there is nothing to audit.
+    pub is_dry_run: bool,
 }
 
 /// A plugin with its settings and its grant, ready to be called.
@@ -47,7 +49,14 @@ impl Guarded {
         }
         let manifest = Arc::new(plugin.manifest().clone().expand(&settings)?);
         let grant = Arc::new(Grant::requested_by(&manifest)?);
-        Ok(Self { plugin, settings: Arc::new(settings), manifest, caches_only: Arc::new(grant.caches_only()), grant, supervision })
+        Ok(Self {
+            plugin,
+            settings: Arc::new(settings),
+            manifest,
+            caches_only: Arc::new(grant.caches_only()),
+            grant,
+            supervision,
+        })
     }
 
     pub fn plugin(&self) -> &Plugin {
@@ -63,16 +72,31 @@ impl Guarded {
         &self.manifest
     }
 
-    pub async fn reconcile(&self, mut world: impl World + 'static, key: ObjectRef, cause: Cause) -> Result<Outcome, Fault> {
+    pub async fn reconcile(
+        &self,
+        mut world: impl World + 'static,
+        key: ObjectRef,
+        cause: Cause,
+    ) -> Result<Outcome, Fault> {
         let (tape, started) = (Tape::default(), world.now());
         let world = Box::new(tape.record(self.gate(world, self.grant.clone(), Some(&key))));
-        let result = self.plugin.reconcile(world, key.clone(), cause).await.inspect_err(|fault| self.audit(Some(&key), fault));
+        let result =
+            self.plugin.reconcile(world, key.clone(), cause).await.inspect_err(|fault| self.audit(Some(&key), fault));
         let (manifest, settings) = (self.manifest.clone(), self.settings.clone());
-        self.supervision.traces.keep(Call { manifest, settings, digest: self.plugin.digest(), key, cause, started }, &tape, &result);
+        self.supervision.traces.keep(
+            Call { manifest, settings, digest: self.plugin.digest(), key, cause, started },
+            &tape,
+            &result,
+        );
         result
     }
 
-    pub async fn handle(&self, world: impl World + 'static, listener: &Listener, request: HttpRequest) -> Result<HttpResponse, Fault> {
+    pub async fn handle(
+        &self,
+        world: impl World + 'static,
+        listener: &Listener,
+        request: HttpRequest,
+    ) -> Result<HttpResponse, Fault> {
         let world = Box::new(self.gate(world, self.grant.for_listener(listener).into(), None));
         self.plugin.handle(world, request).await.inspect_err(|fault| self.audit(None, fault))
     }
@@ -108,7 +132,12 @@ impl Guarded {
     }
 
     fn caller(&self, key: Option<&ObjectRef>) -> Caller {
-        Caller { plugin: self.manifest.name.clone(), digest: self.plugin.digest(), key: key.cloned() }
+        Caller {
+            plugin: self.manifest.name.clone(),
+            digest: self.plugin.digest(),
+            key: key.cloned(),
+            is_dry_run: self.supervision.is_dry_run,
+        }
     }
 
     fn audit(&self, key: Option<&ObjectRef>, fault: &Fault) {

@@ -14,6 +14,6 @@ mod versions;
 pub use audit::AUDIT;
 pub use credentials::{add_login, resolve_login};
 pub use guarded::{Guarded, SetupError, Supervision};
+pub use oversight::predict;
 pub use schedule::{next_after, wire_cause};
 pub use versions::Versions;
-pub use oversight::predict;

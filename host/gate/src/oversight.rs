@@ -2,10 +2,10 @@
 
 use std::{fmt::Display, sync::Arc, time::Duration};
 
-use davit_contract::{Change, Error, ErrorKind, Manifest, ObjectRef, Write};
+use davit_contract::{Change, Error, ErrorKind, Manifest, ObjectRef, PatchOptions, Write};
 use davit_policy::{Aim, Effect, Facts, Holder, Policies, Reservation, Rule};
 use davit_sandbox::{Answer, Failure, RedfishWrite, World};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::audit::Caller;
 
@@ -36,13 +36,21 @@ impl Oversight {
             return Ok(Vec::new());
         }
         let before = self.state_before(world, write).await?;
-        let after = pin_and_predict(&mut write.change, &before);
+        pin(write, &before)?;
+        let after = predict(&write.change, &before);
         let subjects = vec![if after.is_null() { before.clone() } else { after.clone() }];
         let effect = Effect::Object { verb: write.verb(), target: &write.target, before, after };
         self.judge(world, &rules, effect, subjects, &write.to_string()).await
     }
 
-    pub async fn allow_redfish(&mut self, world: &mut impl World, origin: &str, write: &RedfishWrite, body: &Value, summary: &str) -> Answer<()> {
+    pub async fn allow_redfish(
+        &mut self,
+        world: &mut impl World,
+        origin: &str,
+        write: &RedfishWrite,
+        body: &Value,
+        summary: &str,
+    ) -> Answer<()> {
         let rules = self.rules(Aim::Redfish(&write.path), &summary)?;
         if rules.is_empty() {
             return Ok(());
@@ -82,11 +90,24 @@ impl Oversight {
         load(world, &write.target).await
     }
 
-    async fn judge(&mut self, world: &mut impl World, rules: &[Arc<Rule>], effect: Effect<'_>, subjects: Vec<Value>, summary: &str) -> Answer<Vec<Reservation>> {
+    async fn judge(
+        &mut self,
+        world: &mut impl World,
+        rules: &[Arc<Rule>],
+        effect: Effect<'_>,
+        subjects: Vec<Value>,
+        summary: &str,
+    ) -> Answer<Vec<Reservation>> {
         let object = match &self.caller.key {
             Some(key) if rules.iter().any(|rule| rule.mentions("object")) => parse(world.cached(key)?),
             _ => Value::Null,
         };
+        let current = self.rules(effect.aim(), &summary)?;
+        if current.len() != rules.len()
+            || !current.iter().zip(rules).all(|(current, loaded_for)| Arc::ptr_eq(current, loaded_for))
+        {
+            return Err(self.refuse(&summary, cannot_judge("they have just changed")).into());
+        }
         let facts = Facts { plugin: &self.caller.plugin, object, effect, subjects, now: world.now() };
         let on_behalf_of = self.caller.key.as_ref().map_or_else(|| self.caller.plugin.clone(), ToString::to_string);
         let judgement = self.policies.judge(rules, &facts, &on_behalf_of);
@@ -106,7 +127,9 @@ impl Oversight {
         }
         for record in judgement.records {
             if let Err(Failure::Error(error)) = world.write(record).await {
-                return Err(self.refuse(&summary, cannot_judge(format!("a rate could not be recorded: {error}"))).into());
+                return Err(self
+                    .refuse(&summary, cannot_judge(format!("a rate could not be recorded: {error}")))
+                    .into());
             }
         }
         Ok(judgement.reservations)
@@ -119,7 +142,10 @@ impl Oversight {
 
 impl Drop for Oversight {
     fn drop(&mut self) {
-        self.holder().filter(|_| !self.was_objected_to).into_iter().for_each(|holder| self.policies.set_hold(&holder, None));
+        self.holder()
+            .filter(|_| !self.was_objected_to)
+            .into_iter()
+            .for_each(|holder| self.policies.set_hold(&holder, None));
     }
 }
 
@@ -135,15 +161,27 @@ async fn load(world: &mut impl World, target: &ObjectRef) -> Answer<Value> {
     }
 }
 
-/// The object as the change would leave it. A patch is made conditional on the version judged.
-fn pin_and_predict(change: &mut Change, before: &Value) -> Value {
-    if let Change::Patch(patch @ Value::Object(_), _) = change
-        && let version @ Value::String(_) = &before["metadata"]["resourceVersion"]
-        && patch["metadata"]["resourceVersion"].as_str().is_none_or(str::is_empty)
-    {
-        json_patch::merge(patch, &serde_json::json!({"metadata": {"resourceVersion": version}}));
+/// Makes the write one whose result can be predicted, and conditional on the version judged.
+fn pin(Write { target, change }: &mut Write, before: &Value) -> Result<(), Error> {
+    let version = before["metadata"]["resourceVersion"].as_str();
+    match (&mut *change, version) {
+        (Change::Create(_), _) => {}
+        (Change::Patch(document, PatchOptions { apply_as: Some(_), status: false }), None) => {
+            *change = Change::Create(document.take())
+        }
+        (_, None) => return Err(ErrorKind::NotFound.because(format!("{target} does not exist"))),
+        (Change::Delete(only), Some(version)) => {
+            only.resource_version = only.resource_version.take().or(Some(version.into()))
+        }
+        (Change::Patch(patch, options), Some(version)) => {
+            // An apply also removes what its manager set before and now leaves out.
+            options.apply_as = None;
+            if patch["metadata"]["resourceVersion"].as_str().is_none_or(str::is_empty) {
+                json_patch::merge(patch, &json!({"metadata": {"resourceVersion": version}}));
+            }
+        }
     }
-    predict(change, before)
+    Ok(())
 }
 
 /// The status changes only through its subresource, and nothing else does. An apply counts as a merge.

@@ -61,4 +61,3 @@ async fn authorize(host: &Host, headers: &HeaderMap, path: &str) -> Result<(), R
     let is_allowed = host.cluster.review(&ACCESS_REVIEW, access).await.map_err(failed)?["allowed"] == true;
     is_allowed.then_some(()).ok_or_else(|| Refusal(StatusCode::FORBIDDEN, format!("RBAC does not let you get {path}")))
 }
-

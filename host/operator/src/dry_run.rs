@@ -66,14 +66,16 @@ impl Rehearsal {
     }
 
     pub fn send(&mut self, origin: &str, write: &RedfishWrite) -> Answer<Reply> {
-        let (path, body) = (write.path.to_ascii_lowercase(), serde_json::from_slice::<Value>(&write.body).unwrap_or_default());
-        let weight = if path.contains("/updateservice") || path.ends_with("manager.reset") || body.get("Attributes").is_some() {
-            Weight::Firmware
-        } else if path.contains(".reset") || body.get("PowerState").is_some() {
-            Weight::Power
-        } else {
-            Weight::OtherRedfish
-        };
+        let (path, body) =
+            (write.path.to_ascii_lowercase(), serde_json::from_slice::<Value>(&write.body).unwrap_or_default());
+        let weight =
+            if path.contains("/updateservice") || path.ends_with("manager.reset") || body.get("Attributes").is_some() {
+                Weight::Firmware
+            } else if path.contains(".reset") || body.get("PowerState").is_some() {
+                Weight::Power
+            } else {
+                Weight::OtherRedfish
+            };
         self.note(Ask::redfish_write(origin, write).to_string(), weight)?;
         // A boot override comes just before a power-on.
         if (write.method, weight) == (Method::Patch, Weight::OtherRedfish) {
@@ -106,7 +108,8 @@ impl Preview {
     pub fn conclude(&self, plugin: &str, key: Option<ObjectRef>, Rehearsal { plan, .. }: Rehearsal) {
         let object = key.as_ref().map(|key| tracing::field::display(key.to_string()));
         if self.0.lock().insert((plugin.into(), key), plan.clone()).unwrap_or_default() != plan {
-            let (next, then) = plan.effects.split_first().map_or(("nothing", String::new()), |(next, then)| (next, then.join("; ")));
+            let (next, then) =
+                plan.effects.split_first().map_or(("nothing", String::new()), |(next, then)| (next, then.join("; ")));
             tracing::info!(target: AUDIT, plugin, object, next, then, weight = ?plan.weight, "dry run");
         }
     }

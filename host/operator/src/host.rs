@@ -9,10 +9,12 @@ use tokio_util::task::TaskTracker;
 
 use crate::{
     SettingValues,
-    dispatch::Lane, dry_run::Preview, policies::CaughtUp,
+    dispatch::Lane,
+    dry_run::Preview,
     inform::Inboxes,
     listener::Socket,
     metrics::Metrics,
+    policies::CaughtUp,
     roster::{Obstacle, Roster},
     shared::Shared,
 };

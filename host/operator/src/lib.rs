@@ -23,5 +23,7 @@ mod tls;
 mod version;
 mod world;
 
-pub use config::{Bundled, CertificateFiles, Config, LeaseConfig, MetricsConfig, SettingValues, WebhookConfig, read_text};
+pub use config::{
+    Bundled, CertificateFiles, Config, LeaseConfig, MetricsConfig, SettingValues, WebhookConfig, read_text,
+};
 pub use run::{RunError, run};

@@ -51,7 +51,10 @@ pub async fn follow(host: Arc<Host>) {
             }
         }
         let policies = follower.load();
-        follower.host.policies_caught_up.send_if_modified(|is_caught_up| is_new_leader && !std::mem::replace(is_caught_up, true));
+        follower
+            .host
+            .policies_caught_up
+            .send_if_modified(|is_caught_up| is_new_leader && !std::mem::replace(is_caught_up, true));
         if follower.host.leadership.holds() && reported.elapsed() >= REPORT_INTERVAL {
             reported = tokio::time::Instant::now();
             follower.report(&policies).await;
@@ -96,8 +99,8 @@ impl Follower {
         let new: Vec<_> = new.filter_map(|limit| self.start_count(limit)).collect();
         self.counts.retain(|count| limits.iter().any(|limit| Arc::ptr_eq(&count.limit, limit)));
         self.counts.extend(new);
-        for count in self.counts.iter().filter(|count| count.cache.is_synced()) {
-            wake(&self.host, engine.finish_count(&count.limit));
+        for count in &self.counts {
+            wake(&self.host, engine.set_counted(&count.limit, count.cache.is_synced()));
         }
         policies
     }
@@ -116,7 +119,9 @@ impl Follower {
     }
 
     async fn report(&self, policies: &[Policy]) {
-        for write in policies.iter().filter_map(|policy| self.host.supervision.policies.report(policy, Timestamp::now())) {
+        for write in
+            policies.iter().filter_map(|policy| self.host.supervision.policies.report(policy, Timestamp::now()))
+        {
             // Briefly, since an edit must not wait for this.
             if let Ok(Err(error)) = timeout(REPORT_INTERVAL, self.host.cluster.write(&write)).await {
                 tracing::warn!(policy = write.target.name, %error, "the status could not be written");

@@ -3,6 +3,7 @@
 use std::{future::pending, io, path::PathBuf, sync::Arc, time::Duration};
 
 use davit_cluster::{Cluster, Election, Leadership};
+use davit_gate::Supervision;
 use davit_redfish::Transport;
 use davit_sandbox::{LoadError, Sandbox};
 use http::StatusCode;
@@ -10,8 +11,8 @@ use tokio::{net::TcpListener, time::timeout};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::{
-    Config, MetricsConfig, WebhookConfig, admission::Reviewers, diagnostics, dry_run, host::Host, policies, plugin_dir::PluginDir,
-    plugins::Plugins, roster::Obstacle, serve, supervisor::Rejection, tls,
+    Config, MetricsConfig, WebhookConfig, admission::Reviewers, diagnostics, dry_run, host::Host,
+    plugin_dir::PluginDir, plugins::Plugins, policies, roster::Obstacle, serve, supervisor::Rejection, tls,
 };
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(8);
@@ -51,7 +52,7 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         lanes: Default::default(),
         sockets: Default::default(),
         roster: Default::default(),
-        supervision: Default::default(),
+        supervision: Supervision { is_dry_run: config.is_dry_run, ..Default::default() },
         policies_caught_up: Default::default(),
         preview: config.is_dry_run.then(Default::default),
         inboxes: Default::default(),
@@ -150,7 +151,10 @@ async fn serve_health(
     needed: Vec<&'static str>,
 ) -> Result<AbortOnDropHandle<()>, RunError> {
     Ok(serve::serve(bind(address).await?, None, move |request| {
-        let obstacles: Vec<_> = needed.iter().filter_map(|name| Some((name, host.roster.obstacle(name)?))).collect();
+        let mut obstacles: Vec<_> =
+            needed.iter().filter_map(|name| Some((*name, host.roster.obstacle(name)?))).collect();
+        let unread = || ("every write", Obstacle::Other("the Policies have not been read".into()));
+        obstacles.extend((!host.supervision.policies.is_loaded()).then(unread));
         let is_ready = obstacles.iter().all(|(_, obstacle)| matches!(obstacle, Obstacle::KindNotServed(_)));
         let lines: String =
             obstacles.iter().map(|(name, obstacle)| format!("\n{name} waits: {}", obstacle.reason())).collect();

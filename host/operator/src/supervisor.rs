@@ -156,7 +156,9 @@ impl Supervisor {
         let guarded = Guarded::new(Arc::new(plugin), settings, self.host.supervision.clone()).await?;
         // Before the caches fill, so that clients hear "try again" meanwhile.
         let (sockets, dns) = match self.host.preview {
-            None => (self.listen(guarded.manifest()).await, self.listen_for_dns(guarded.manifest().dns.as_ref()).await?),
+            None => {
+                (self.listen(guarded.manifest()).await, self.listen_for_dns(guarded.manifest().dns.as_ref()).await?)
+            }
             Some(_) => (Vec::new(), None),
         };
         self.await_kinds(guarded.manifest()).await;

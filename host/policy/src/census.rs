@@ -4,8 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use davit_contract::ObjectRef;
 use jiff::Timestamp;
-
-use crate::Rule;
+use parking_lot::Mutex;
 
 /// A write whose outcome is unknown can still land for about as long as a request may take.
 const DOUBT: Duration = Duration::from_secs(90);
@@ -23,14 +22,23 @@ struct Seat {
     until: Option<Timestamp>,
 }
 
+/// The places that writes have reserved. An edited rule takes them over from the one before.
+#[derive(Clone, Default)]
+pub struct Seats(Arc<Mutex<(u64, HashMap<u64, Seat>)>>);
+
 #[derive(Default)]
 pub struct Census {
-    /// The cache has been filled.
+    /// The cache that feeds it is current.
     pub is_complete: bool,
+    pub seats: Seats,
     groups: HashMap<Name, String>,
     sizes: HashMap<String, usize>,
-    seats: HashMap<u64, Seat>,
-    tickets: u64,
+}
+
+pub enum Admission {
+    Granted,
+    Full,
+    Uncounted,
 }
 
 impl Census {
@@ -49,44 +57,51 @@ impl Census {
     }
 
     /// One that is in the group already may stay, however full that is.
-    pub fn admits(&mut self, object: &ObjectRef, group: &str, max: usize, now: Timestamp) -> bool {
-        self.seats.retain(|_, seat| seat.until.is_none_or(|until| until > now));
+    pub fn admit(&self, object: &ObjectRef, group: &str, max: usize, now: Timestamp) -> Admission {
+        let (_, seats) = &mut *self.seats.0.lock();
+        seats.retain(|_, seat| seat.until.is_none_or(|until| until > now));
         let is_counted = |member: &Name| self.groups.get(member).is_some_and(|own| own == group);
-        let mut entering: Vec<_> = self.seats.values().filter(|seat| seat.group == group).map(|seat| &seat.member).collect();
-        entering.retain(|member| !is_counted(member));
-        entering.sort();
-        entering.dedup();
-        let (name, size) = (name_of(object), self.sizes.get(group).unwrap_or(&0) + entering.len());
-        is_counted(&name) || entering.contains(&&name) || (self.is_complete && size < max)
+        let seated = seats.values().filter(|seat| seat.group == group && !is_counted(&seat.member));
+        let entering: std::collections::HashSet<_> = seated.map(|seat| &seat.member).collect();
+        let name = name_of(object);
+        match self.sizes.get(group).unwrap_or(&0) + entering.len() {
+            _ if is_counted(&name) || entering.contains(&name) => Admission::Granted,
+            _ if !self.is_complete => Admission::Uncounted,
+            size if size < max => Admission::Granted,
+            _ => Admission::Full,
+        }
     }
 }
 
-/// Holds a place in a group until it is dropped, by when the cache shows the write.
+/// Holds a place in a group until it is dropped, by when the count shows the write.
 pub struct Reservation {
-    rule: Arc<Rule>,
+    seats: Seats,
     ticket: Option<u64>,
+    /// The count is of another API version, so only its watch will tell it of the write.
+    is_counted_late: bool,
 }
 
 impl Reservation {
-    pub(crate) fn new(rule: Arc<Rule>, object: &ObjectRef, group: String) -> Self {
+    pub(crate) fn new(seats: Seats, object: &ObjectRef, group: String, is_counted_late: bool) -> Self {
         let ticket = {
-            let census = &mut *rule.census.lock();
-            census.tickets += 1;
-            census.seats.insert(census.tickets, Seat { member: name_of(object), group, until: None });
-            census.tickets
+            let (tickets, all) = &mut *seats.0.lock();
+            *tickets += 1;
+            all.insert(*tickets, Seat { member: name_of(object), group, until: None });
+            *tickets
         };
-        Self { rule, ticket: Some(ticket) }
+        Self { seats, ticket: Some(ticket), is_counted_late }
     }
 
-    /// For a write whose outcome is unknown.
-    pub fn keep_in_doubt(mut self, now: Timestamp) {
-        let mut census = self.rule.census.lock();
-        self.ticket.take().and_then(|ticket| census.seats.get_mut(&ticket)).into_iter().for_each(|seat| seat.until = Some(now + DOUBT));
+    /// For a write that has happened, or that may have.
+    pub fn conclude(mut self, is_certain: bool, now: Timestamp) {
+        if let Some(ticket) = self.ticket.take_if(|_| self.is_counted_late || !is_certain) {
+            self.seats.0.lock().1.entry(ticket).and_modify(|seat| seat.until = Some(now + DOUBT));
+        }
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.ticket.and_then(|ticket| self.rule.census.lock().seats.remove(&ticket));
+        self.ticket.and_then(|ticket| self.seats.0.lock().1.remove(&ticket));
     }
 }

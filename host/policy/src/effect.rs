@@ -16,8 +16,18 @@ pub enum Aim<'a> {
 
 pub enum Effect<'a> {
     /// `before` is null for a creation, and `after` for a deletion.
-    Object { verb: Verb, target: &'a ObjectRef, before: Value, after: Value },
-    Redfish { method: Method, origin: &'a str, link: &'a str, body: &'a Value },
+    Object {
+        verb: Verb,
+        target: &'a ObjectRef,
+        before: Value,
+        after: Value,
+    },
+    Redfish {
+        method: Method,
+        origin: &'a str,
+        link: &'a str,
+        body: &'a Value,
+    },
 }
 
 pub struct Facts<'a> {
@@ -30,6 +40,13 @@ pub struct Facts<'a> {
 }
 
 impl Effect<'_> {
+    pub fn aim(&self) -> Aim<'_> {
+        match self {
+            Self::Object { target, .. } => Aim::Objects(&target.kind),
+            Self::Redfish { link, .. } => Aim::Redfish(link),
+        }
+    }
+
     pub(crate) fn to_json(&self) -> Value {
         match self {
             Self::Object { verb, target, before, after } => {

@@ -39,14 +39,17 @@ impl Expression {
             return Err(format!("it is longer than {MAX_BYTES} bytes").into());
         }
         let compile = || {
-            let parsed = ENV.parser().max_recursion_depth(MAX_DEPTH).error_recovery_limit(1).parse_with_source_info(source);
+            let parsed =
+                ENV.parser().max_recursion_depth(MAX_DEPTH).error_recovery_limit(1).parse_with_source_info(source);
             let (tree, places) = parsed.map_err(|failure| {
                 let first = &failure.errors[0];
-                let message = if first.msg.to_lowercase().contains("recursion") { too_deep() } else { first.msg.clone() };
+                let message =
+                    if first.msg.to_lowercase().contains("recursion") { too_deep() } else { first.msg.clone() };
                 Flaw { line: first.pos.0.max(1) as i64, column: first.pos.1.max(1) as i64, message }
             })?;
             check(&tree, &mut variables.to_vec(), 0, 0).map_err(|(id, message)| {
-                let before = places.offset_for(id).and_then(|(start, _)| source.get(..start as usize)).unwrap_or_default();
+                let before =
+                    places.offset_for(id).and_then(|(start, _)| source.get(..start as usize)).unwrap_or_default();
                 let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
                 Flaw { line: before.split('\n').count() as i64, column: column as i64, message }
             })?;
@@ -54,7 +57,10 @@ impl Expression {
         };
         std::thread::scope(|scope| {
             let parser = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, compile);
-            parser.ok().and_then(|parser| parser.join().ok()).unwrap_or_else(|| Err("the parser failed".to_owned().into()))
+            parser
+                .ok()
+                .and_then(|parser| parser.join().ok())
+                .unwrap_or_else(|| Err("the parser failed".to_owned().into()))
         })
     }
 
@@ -78,7 +84,9 @@ impl Expression {
 
     fn evaluate(&self, scope: &Scope) -> Result<cel::Value, String> {
         scope.0.resolve(&self.0).map_err(|error| match error {
-            ExecutionError::NoSuchKey(_) | ExecutionError::UndeclaredReference(_) | ExecutionError::NoSuchOverload(_) => error.to_string(),
+            ExecutionError::NoSuchKey(_)
+            | ExecutionError::UndeclaredReference(_)
+            | ExecutionError::NoSuchOverload(_) => error.to_string(),
             // The others quote their operands, which may be secret.
             _ => "an operation does not suit its operands".into(),
         })
@@ -94,9 +102,15 @@ fn check<'a>(tree: &'a IdedExpr, known: &mut Vec<&'a str>, depth: u16, loops: u8
     const TYPES: [&str; 10] = ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
     let parts: Vec<&IdedExpr> = match &tree.expr {
         _ if depth > MAX_DEPTH => return Err((tree.id, too_deep())),
-        Expr::Ident(name) if name.starts_with('@') || name == "optional" || known.contains(&&**name) || TYPES.contains(&&**name) => Vec::new(),
+        Expr::Ident(name)
+            if name.starts_with('@') || name == "optional" || known.contains(&&**name) || TYPES.contains(&&**name) =>
+        {
+            Vec::new()
+        }
         Expr::Ident(name) => return Err((tree.id, format!("{name} is not one of {}", known.join(", ")))),
-        Expr::Comprehension(_) if loops == MAX_NESTED_LOOPS => return Err((tree.id, format!("it nests more than {MAX_NESTED_LOOPS} loops"))),
+        Expr::Comprehension(_) if loops == MAX_NESTED_LOOPS => {
+            return Err((tree.id, format!("it nests more than {MAX_NESTED_LOOPS} loops")));
+        }
         Expr::Comprehension(each) => {
             check(&each.iter_range, known, depth + 1, loops)?;
             let outer = known.len();
@@ -109,7 +123,10 @@ fn check<'a>(tree: &'a IdedExpr, known: &mut Vec<&'a str>, depth: u16, loops: u8
         Expr::List(list) => list.elements.iter().collect(),
         Expr::Select(select) => vec![&select.operand],
         Expr::Map(map) => {
-            let entries = map.entries.iter().filter_map(|entry| if let EntryExpr::MapEntry(entry) = &entry.expr { Some(entry) } else { None });
+            let entries = map
+                .entries
+                .iter()
+                .filter_map(|entry| if let EntryExpr::MapEntry(entry) = &entry.expr { Some(entry) } else { None });
             entries.flat_map(|entry| [&entry.key, &entry.value]).collect()
         }
         Expr::Struct(_) => return Err((tree.id, "there are no message types".into())),
@@ -140,12 +157,16 @@ fn from_json(value: &Value) -> cel::Value {
     match value {
         Value::Null => cel::Value::Null,
         Value::Bool(truth) => cel::Value::Bool(*truth),
-        Value::Number(number) => number.as_i64().map_or_else(|| cel::Value::Float(number.as_f64().unwrap_or_default()), cel::Value::Int),
+        Value::Number(number) => {
+            number.as_i64().map_or_else(|| cel::Value::Float(number.as_f64().unwrap_or_default()), cel::Value::Int)
+        }
         Value::String(text) => text.as_str().into(),
         Value::Array(items) => cel::Value::List(Arc::new(items.iter().map(from_json).collect())),
-        Value::Object(fields) => {
-            fields.iter().map(|(name, field)| (name.clone(), from_json(field))).collect::<std::collections::HashMap<_, _>>().into()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, field)| (name.clone(), from_json(field)))
+            .collect::<std::collections::HashMap<_, _>>()
+            .into(),
     }
 }
 
@@ -156,7 +177,8 @@ mod tests {
     use super::*;
 
     fn evaluate(source: &str) -> Result<bool, String> {
-        let expression = Expression::compile(source, &["a", "now"]).map_err(|flaw| format!("{}:{}: {}", flaw.line, flaw.column, flaw.message))?;
+        let expression = Expression::compile(source, &["a", "now"])
+            .map_err(|flaw| format!("{}:{}: {}", flaw.line, flaw.column, flaw.message))?;
         let a = json!({"n": 1, "list": [1, 2], "password": "hunter2"});
         expression.holds(&Scope::of([("a", &a)]).at("2030-01-05T23:30:00Z".parse().unwrap()))
     }

@@ -124,7 +124,11 @@ impl Grant {
             .all(|trigger| trigger.fields.is_empty() && matches!(trigger.keys, Keys::NamingItAt(_) | Keys::Named(_)));
         let is_informed = manifest.informers.iter().any(|informer| informer.kind == watch.kind);
         let is_whole = watch.selector == Default::default();
-        if blind && is_whole && !is_informed && watch.indexes.is_empty() { Ok(()) } else { Err(Overstep::Peek(watch.kind.clone())) }
+        if blind && is_whole && !is_informed && watch.indexes.is_empty() {
+            Ok(())
+        } else {
+            Err(Overstep::Peek(watch.kind.clone()))
+        }
     }
 }
 

@@ -7,7 +7,10 @@ use davit_contract::Write;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::{Effect, Facts, Policies, Reservation, Rule, expression::Scope, policies::status_patch, policy::Ledger, rule::Demand};
+use crate::{
+    Effect, Facts, Policies, Reservation, Rule, census::Admission, expression::Scope, policies::status_patch,
+    policy::Ledger, rule::Demand,
+};
 
 /// A changed Policy or a freed place wakes an object at once. This is for the time and for subjects.
 const ASK_AGAIN_SECONDS: i64 = 60;
@@ -37,7 +40,9 @@ impl Policies {
     /// Unless a rule that is enforced objects, this takes the effect's places and turns.
     pub fn judge(&self, rules: &[Arc<Rule>], facts: &Facts, on_behalf_of: &str) -> Judgement {
         let (plugin, effect, subjects) = (json!(facts.plugin), facts.effect.to_json(), json!(facts.subjects));
-        let scope = Scope::of([("plugin", &plugin), ("object", &facts.object), ("effect", &effect), ("subjects", &subjects)]).at(facts.now);
+        let scope =
+            Scope::of([("plugin", &plugin), ("object", &facts.object), ("effect", &effect), ("subjects", &subjects)])
+                .at(facts.now);
         let demands: Vec<_> = rules.iter().map(|rule| (rule, rule.demand(&facts.effect, &scope))).collect();
 
         let mut ledgers = self.ledgers.lock();
@@ -45,21 +50,35 @@ impl Policies {
         let (mut seats, mut turns) = (Vec::new(), BTreeMap::new());
         for (rule, demand) in demands {
             let objection = |cause: String| Objection::new(rule, cause, facts.now);
+            let failure =
+                |cause: &str| Objection { message: Objection::explain(rule, cause), ..objection(String::new()) };
             let objection = match (demand, &facts.effect) {
                 (Demand::Denial, _) => objection("it denies this".into()),
-                (Demand::Failure(cause), _) => Objection { message: Objection::explain(rule, &cause), ..objection(String::new()) },
+                (Demand::Failure(cause), _) => failure(&cause),
                 (Demand::Seat { group, max }, &Effect::Object { target, .. }) => {
-                    if rule.census.lock().admits(target, &group, max, facts.now) {
-                        seats.push((rule, target, group));
-                        continue;
+                    match rule.census.lock().admit(target, &group, max, facts.now) {
+                        Admission::Granted => {
+                            seats.push((rule, target, group));
+                            continue;
+                        }
+                        Admission::Full => {
+                            Objection { group: Some(group), ..objection(format!("its limit of {max} is reached")) }
+                        }
+                        Admission::Uncounted => {
+                            failure("the operator has no current list of what it counts; check its kind, and RBAC")
+                        }
                     }
-                    Objection { group: Some(group), ..objection(format!("its limit of {max} is reached")) }
                 }
                 (Demand::Turn { max, window }, _) => {
-                    let spent = ledgers.entry(rule.policy.clone()).or_default().entry(rule.spec.name.clone()).or_default();
-                    let Some(free_at) = spent.iter().nth_back(max.saturating_sub(1)).map(|oldest| *oldest + window).filter(|at| *at > facts.now) else {
-                        let (longest, is_enforced) = turns.entry((&rule.policy, &rule.spec.name)).or_insert((window, false));
-                        (*longest, *is_enforced) = (window.max(*longest), *is_enforced || rule.mode == Mode::Enforce);
+                    let spent =
+                        ledgers.entry(rule.policy.clone()).or_default().entry(rule.spec.name.clone()).or_default();
+                    let Some(free_at) = spent
+                        .iter()
+                        .nth_back(max.saturating_sub(1))
+                        .map(|oldest| *oldest + window)
+                        .filter(|at| *at > facts.now)
+                    else {
+                        *turns.entry((&rule.policy, &rule.spec.name)).or_insert(false) |= rule.mode == Mode::Enforce;
                         continue;
                     };
                     let retry_after = free_at.duration_since(facts.now).unsigned_abs() + Duration::from_millis(1);
@@ -70,21 +89,32 @@ impl Policies {
             judgement.objections.push(objection);
         }
         if judgement.objections.iter().all(|objection| !objection.is_enforced) {
-            judgement.reservations.extend(seats.into_iter().map(|(rule, target, group)| Reservation::new(rule.clone(), target, group)));
-            for ((policy, rule), (window, is_enforced)) in turns {
+            judgement.reservations.extend(seats.into_iter().map(|(rule, target, group)| {
+                Reservation::new(
+                    rule.census.lock().seats.clone(),
+                    target,
+                    group,
+                    rule.counted_kind() != Some(&target.kind),
+                )
+            }));
+            for ((policy, rule), is_enforced) in turns {
+                // Beside an invalid spec, an earlier rule of this name may look further back.
+                let namesakes =
+                    self.rules(|other| (&other.policy, &other.spec.name) == (policy, rule)).unwrap_or_default();
+                let window = namesakes.iter().filter_map(|other| other.window()).max().unwrap_or_default();
                 let entries = spend(ledgers.entry(policy.clone()).or_default(), rule, window, facts.now, on_behalf_of);
                 judgement.records.extend(is_enforced.then(|| status_patch(policy, json!({"spent": {rule: entries}}))));
             }
         }
         judgement
     }
-
 }
 
 /// Returns a merge patch of entries, so that records can land in any order.
 fn spend(ledger: &mut Ledger, rule: &str, window: Duration, now: Timestamp, object: &str) -> Value {
     let spent = ledger.entry(rule.into()).or_default();
-    let mut entries: Value = spent.extract_if(..now - window, |_| true).map(|expired| (expired.to_string(), Value::Null)).collect();
+    let mut entries: Value =
+        spent.extract_if(..now - window, |_| true).map(|expired| (expired.to_string(), Value::Null)).collect();
     let time = spent.last().map_or(now, |last| now.max(*last + Duration::from_nanos(1)));
     spent.insert(time);
     entries[time.to_string()] = json!(object);

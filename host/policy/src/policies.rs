@@ -34,17 +34,22 @@ impl Policies {
     pub fn load(&self, policies: &[Policy]) -> Vec<Holder> {
         let old = self.in_force.read().clone().unwrap_or_default();
         let previous = |policy: &Policy| old.get(policy.name()).filter(|old| old.uid == policy.metadata.uid);
-        let successor = |policy: &Policy| (policy.name().to_owned(), previous(policy).cloned().unwrap_or_default().succeed(policy));
+        let successor =
+            |policy: &Policy| (policy.name().to_owned(), previous(policy).cloned().unwrap_or_default().succeed(policy));
         let new: BTreeMap<_, _> = policies.iter().map(successor).collect();
         {
             let mut ledgers = self.ledgers.lock();
             ledgers.retain(|name, _| policies.iter().any(|policy| policy.name() == name && previous(policy).is_some()));
-            for (policy, (rule, spent)) in policies.iter().flat_map(|policy| policy.status.spent.iter().map(move |entry| (policy, entry))) {
+            for (policy, (rule, spent)) in
+                policies.iter().flat_map(|policy| policy.status.spent.iter().map(move |entry| (policy, entry)))
+            {
                 let times = ledgers.entry(policy.name().into()).or_default().entry(rule.clone()).or_default();
                 times.extend(spent.keys().filter_map(|time| time.parse::<Timestamp>().ok()));
             }
         }
-        let edition = |all: &BTreeMap<String, InForce>, name: &str| all.get(name).map(|policy| (policy.uid.clone(), policy.generation));
+        let edition = |all: &BTreeMap<String, InForce>, name: &str| {
+            all.get(name).map(|policy| (policy.uid.clone(), policy.generation))
+        };
         *self.in_force.write() = Some(new.clone());
         self.held_by(|objection| edition(&old, &objection.policy) != edition(&new, &objection.policy))
     }
@@ -62,13 +67,18 @@ impl Policies {
     pub fn count(&self, limit: &Rule, object: &ObjectRef, state: &Value) -> Vec<Holder> {
         let group = limit.group_of(state).unwrap_or_default();
         let left = limit.census.lock().set(object, group);
-        left.map(|left| self.held_by(|objection| objection.is_by(limit) && objection.group.as_ref() == Some(&left))).unwrap_or_default()
+        left.map(|left| self.held_by(|objection| objection.is_by(limit) && objection.group.as_ref() == Some(&left)))
+            .unwrap_or_default()
     }
 
-    /// Tells a limit that it has heard of every object. Returns who should try again.
-    pub fn finish_count(&self, limit: &Rule) -> Vec<Holder> {
-        let was_complete = std::mem::replace(&mut limit.census.lock().is_complete, true);
-        if was_complete { Vec::new() } else { self.held_by(|objection| objection.is_by(limit)) }
+    /// Tells a limit whether it has heard of every object. Returns who should try again.
+    pub fn set_counted(&self, limit: &Rule, is_complete: bool) -> Vec<Holder> {
+        let was_complete = std::mem::replace(&mut limit.census.lock().is_complete, is_complete);
+        if is_complete && !was_complete { self.held_by(|objection| objection.is_by(limit)) } else { Vec::new() }
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.in_force.read().is_some()
     }
 
     /// Notes why a call's effect was objected to, or that the call met with no objection.
@@ -88,7 +98,12 @@ impl Policies {
     pub fn report(&self, policy: &Policy, now: Timestamp) -> Option<Write> {
         let holding = |((plugin, object), (effect, objections)): (&Holder, &(String, Vec<Objection>))| {
             let objection = objections.iter().find(|objection| objection.policy == policy.name())?;
-            Some(Holding { rule: objection.rule.clone(), plugin: plugin.clone(), object: object.to_string(), effect: effect.clone() })
+            Some(Holding {
+                rule: objection.rule.clone(),
+                plugin: plugin.clone(),
+                object: object.to_string(),
+                effect: effect.clone(),
+            })
         };
         let holding = self.holds.lock().iter().filter_map(holding).collect();
         let status = self.in_force.read().as_ref()?.get(policy.name())?.status(&policy.status, holding, now);
@@ -99,13 +114,26 @@ impl Policies {
         })
     }
 
-    fn rules(&self, wanted: impl Fn(&Rule) -> bool) -> Option<Vec<Arc<Rule>>> {
-        Some(self.in_force.read().as_ref()?.values().flat_map(|policy| &policy.rules).filter(|rule| wanted(rule)).cloned().collect())
+    pub(crate) fn rules(&self, wanted: impl Fn(&Rule) -> bool) -> Option<Vec<Arc<Rule>>> {
+        Some(
+            self.in_force
+                .read()
+                .as_ref()?
+                .values()
+                .flat_map(|policy| &policy.rules)
+                .filter(|rule| wanted(rule))
+                .cloned()
+                .collect(),
+        )
     }
 
     fn held_by(&self, is_lifted: impl Fn(&Objection) -> bool) -> Vec<Holder> {
         let holds = self.holds.lock();
-        holds.iter().filter(|(_, (_, objections))| objections.iter().any(&is_lifted)).map(|(holder, _)| holder.clone()).collect()
+        holds
+            .iter()
+            .filter(|(_, (_, objections))| objections.iter().any(&is_lifted))
+            .map(|(holder, _)| holder.clone())
+            .collect()
     }
 }
 
@@ -113,4 +141,3 @@ pub(crate) fn status_patch(policy: &str, status: Value) -> Write {
     let change = Change::Patch(json!({"status": status}), PatchOptions { status: true, apply_as: None });
     Write { target: Policy::KIND.named(policy), change }
 }
-

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use davit_api::{Holding, Policy, PolicySpec, PolicyStatus, Problem};
+use davit_api::{Holding, Mode, Policy, PolicySpec, PolicyStatus, Problem, RuleSpec};
 use davit_sdk::Condition;
 use jiff::Timestamp;
 
@@ -13,12 +13,16 @@ use crate::Rule;
 
 const MAX_LISTED: usize = 20;
 
+/// Bounds what a long run of invalid edits can pile up.
+const MAX_KEPT: usize = 256;
+
 #[derive(Clone, Default)]
 pub struct InForce {
     pub uid: Option<String>,
     pub generation: Option<i64>,
     pub rules: Vec<Arc<Rule>>,
-    pub last_valid: Option<PolicySpec>,
+    /// Every rule that has been enforced since the spec was last valid. None before the first load.
+    kept: Option<Vec<RuleSpec>>,
     problems: Vec<Problem>,
 }
 
@@ -28,24 +32,33 @@ pub type Ledger = HashMap<String, BTreeSet<Timestamp>>;
 impl InForce {
     /// A rule that has not changed is kept, and with it what a limit has counted and reserved.
     pub fn succeed(&self, policy: &Policy) -> Self {
-        let compile = |spec: &PolicySpec, made: &[Arc<Rule>]| -> Vec<Arc<Rule>> {
-            let rule = |wanted: &davit_api::RuleSpec| {
-                let known = made.iter().chain(&self.rules).find(|known| known.mode == spec.mode && known.spec == *wanted);
-                known.cloned().unwrap_or_else(|| Arc::new(Rule::new(&policy.metadata.name, spec.mode, wanted.clone())))
-            };
-            spec.rules.iter().map(rule).collect()
+        let rule = |mode, spec: &RuleSpec| {
+            let namesakes = || self.rules.iter().filter(|known| known.spec.name == spec.name);
+            namesakes().find(|known| known.mode == mode && known.spec == *spec).cloned().unwrap_or_else(|| {
+                let rule = Rule::new(&policy.metadata.name, mode, spec.clone());
+                rule.census.lock().seats =
+                    namesakes().next().map(|known| known.census.lock().seats.clone()).unwrap_or_default();
+                Arc::new(rule)
+            })
         };
-        let mut rules = compile(&policy.spec, &[]);
+        let PolicySpec { mode, rules: wanted } = &policy.spec;
+        let mut rules: Vec<_> = wanted.iter().map(|spec| rule(*mode, spec)).collect();
         let problems: Vec<_> = rules.iter().filter_map(|rule| rule.compiled.as_ref().err().cloned()).collect();
-        let stored = || serde_json::from_str(policy.status.last_valid.as_ref()?).ok();
-        let last_valid = if problems.is_empty() { Some(policy.spec.clone()) } else { self.last_valid.clone().or_else(stored) };
+
         // So that an edit that is invalid can shut gates, and never open one.
-        for earlier in last_valid.iter().flat_map(|spec| compile(spec, &rules)).collect::<Vec<_>>() {
-            if !rules.iter().any(|rule| Arc::ptr_eq(rule, &earlier)) {
-                rules.push(earlier);
-            }
+        let stored = || serde_json::from_str(policy.status.enforced.as_ref()?).ok();
+        let mut kept = self.kept.clone().or_else(stored).filter(|_| !problems.is_empty()).unwrap_or_default();
+        let enforced = if *mode == Mode::Enforce { &wanted[..] } else { &[] };
+        rules.extend(kept.iter().filter(|spec| !enforced.contains(spec)).map(|spec| rule(Mode::Enforce, spec)));
+        kept.extend(Vec::from_iter(enforced.iter().filter(|spec| !kept.contains(spec)).cloned()));
+        kept.truncate(MAX_KEPT);
+        Self {
+            uid: policy.metadata.uid.clone(),
+            generation: policy.metadata.generation,
+            rules,
+            kept: Some(kept),
+            problems,
         }
-        Self { uid: policy.metadata.uid.clone(), generation: policy.metadata.generation, rules, last_valid, problems }
     }
 
     pub fn status(&self, old: &PolicyStatus, mut holding: Vec<Holding>, now: Timestamp) -> PolicyStatus {
@@ -56,10 +69,12 @@ impl InForce {
             }
         };
         let mut conditions = old.conditions.clone();
-        conditions.set(Condition::new("Ready", self.problems.is_empty(), reason, &message, now).of_generation(self.generation));
+        conditions.set(
+            Condition::new("Ready", self.problems.is_empty(), reason, &message, now).of_generation(self.generation),
+        );
         let held = holding.len() as i64;
         holding.truncate(MAX_LISTED);
-        let last_valid = self.last_valid.as_ref().map(|spec| serde_json::json!(spec).to_string());
-        PolicyStatus { conditions, errors: self.problems.clone(), held, holding, last_valid, spent: old.spent.clone() }
+        let enforced = self.kept.as_ref().map(|rules| serde_json::json!(rules).to_string());
+        PolicyStatus { conditions, errors: self.problems.clone(), held, holding, enforced, spent: old.spent.clone() }
     }
 }

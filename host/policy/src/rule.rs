@@ -44,8 +44,14 @@ pub(crate) enum Demand {
     Denial,
     /// The rule cannot tell, for this reason.
     Failure(String),
-    Seat { group: String, max: usize },
-    Turn { max: usize, window: Duration },
+    Seat {
+        group: String,
+        max: usize,
+    },
+    Turn {
+        max: usize,
+        window: Duration,
+    },
 }
 
 impl Rule {
@@ -57,12 +63,23 @@ impl Rule {
             column,
             message,
         });
-        Self { policy: policy.into(), mode, kind: spec.objects.as_ref().map(Kind::from), compiled, spec, census: Mutex::default() }
+        Self {
+            policy: policy.into(),
+            mode,
+            kind: spec.objects.as_ref().map(Kind::from),
+            compiled,
+            spec,
+            census: Mutex::default(),
+        }
     }
 
     /// The kind that a limit has to be told about.
     pub fn counted_kind(&self) -> Option<&Kind> {
         self.kind.as_ref().filter(|_| matches!(self.compiled, Ok(Compiled { action: Action::Limit { .. }, .. })))
+    }
+
+    pub(crate) fn window(&self) -> Option<Duration> {
+        if let Ok(Compiled { action: Action::Rate { window, .. }, .. }) = self.compiled { Some(window) } else { None }
     }
 
     /// Whether it is worth loading this variable.
@@ -74,7 +91,10 @@ impl Rule {
         match aim {
             Aim::Objects(kind) => self.kind.as_ref().is_some_and(|own| own.same_as(kind)),
             Aim::Redfish(link) => self.spec.redfish.as_ref().is_some_and(|redfish| {
-                redfish.path.as_ref().is_none_or(|pattern| redfish_path::matches_plain(pattern, &redfish_path::plain(link)))
+                redfish
+                    .path
+                    .as_ref()
+                    .is_none_or(|pattern| redfish_path::matches_plain(pattern, &redfish_path::plain(link)))
             }),
         }
     }
@@ -98,16 +118,26 @@ impl Rule {
 
     /// The group that a limit counts the object in, if it does.
     pub(crate) fn group_of(&self, object: &Value) -> Result<Option<String>, String> {
-        let (Ok(Compiled { action: Action::Limit { counts, per, .. }, .. }), false) = (&self.compiled, object.is_null()) else { return Ok(None) };
+        let (Ok(Compiled { action: Action::Limit { counts, per, .. }, .. }), false) =
+            (&self.compiled, object.is_null())
+        else {
+            return Ok(None);
+        };
         let scope = Scope::of([(MEMBER, object)]);
         let is_counted = counts.holds(&scope).map_err(|cause| format!("limit.counts failed: {cause}"))?;
-        let group = || per.as_ref().map_or(Ok(String::new()), |per| per.text(&scope)).map_err(|cause| format!("limit.per failed: {cause}"));
+        let group = || {
+            per.as_ref()
+                .map_or(Ok(String::new()), |per| per.text(&scope))
+                .map_err(|cause| format!("limit.per failed: {cause}"))
+        };
         is_counted.then(group).transpose()
     }
 }
 
 fn compile(spec: &RuleSpec) -> Result<Compiled, (&'static str, Flaw)> {
-    let expression = |field, source: &String, variables: &[&str]| Expression::compile(source, variables).map_err(|flaw| (field, flaw));
+    let expression = |field, source: &String, variables: &[&str]| {
+        Expression::compile(source, variables).map_err(|flaw| (field, flaw))
+    };
     let when = spec.when.as_ref().map(|source| expression("when", source, &VARIABLES)).transpose()?;
     let action = match (&spec.limit, &spec.rate) {
         (Some(limit), _) => Action::Limit {
@@ -116,8 +146,13 @@ fn compile(spec: &RuleSpec) -> Result<Compiled, (&'static str, Flaw)> {
             per: limit.per.as_ref().map(|source| expression("limit.per", source, &[MEMBER])).transpose()?,
         },
         (None, Some(rate)) => {
-            let in_range = |window: Duration| (!window.is_zero() && window <= MAX_WINDOW).then_some(window).ok_or("it is not between zero and 168h".to_owned());
-            let window = parse_duration(&rate.window).and_then(in_range).map_err(|cause| ("rate.window", cause.into()))?;
+            let in_range = |window: Duration| {
+                (!window.is_zero() && window <= MAX_WINDOW)
+                    .then_some(window)
+                    .ok_or("it is not between zero and 168h".to_owned())
+            };
+            let window =
+                parse_duration(&rate.window).and_then(in_range).map_err(|cause| ("rate.window", cause.into()))?;
             Action::Rate { max: rate.max as usize, window }
         }
         (None, None) => Action::Deny,

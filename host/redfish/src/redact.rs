@@ -4,25 +4,40 @@
 //! every occurrence would corrupt data when the password is `admin`, so a secret that could pass
 //! for ordinary text is replaced only where an echo would be.
 
+use std::collections::VecDeque;
+
 use http::header;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::Credentials;
 use crate::answer::Answer;
 
 const REDACTED: &str = "[redacted]";
+const MAX_ENTRUSTED: usize = 8;
 
 /// Properties that hold someone's secret, known to us or not.
-const SECRET_PROPERTIES: [&str; 5] = ["Password", "Token", "AuthToken", "SessionToken", "X-Auth-Token"];
+const SECRET_PROPERTIES: [&str; 6] = ["HttpHeaders", "Password", "Token", "AuthToken", "SessionToken", "X-Auth-Token"];
 
 /// The secrets that one request could have shown to the BMC.
 pub(crate) struct Secrets(Vec<String>);
 
+/// The latest secrets that were sent in bodies, which a BMC may repeat later, in a task for one.
+#[derive(Default)]
+pub(crate) struct Entrusted(Mutex<VecDeque<String>>);
+
 impl Secrets {
-    pub fn new(credentials: &Credentials, request_body: &[u8], tokens: &[Option<&str>]) -> Self {
-        let mut secrets = vec![credentials.password.clone(), credentials.basic()];
-        secrets.extend(tokens.iter().flatten().map(|token| token.to_string()));
+    pub fn new(credentials: &Credentials, request_body: &[u8], tokens: &[Option<&str>], entrusted: &Entrusted) -> Self {
+        let mut secrets = Vec::new();
         collect("", &serde_json::from_slice(request_body).unwrap_or_default(), &mut secrets);
+        let mut entrusted = entrusted.0.lock();
+        entrusted.retain(|earlier| !secrets.contains(earlier));
+        let earlier = Vec::from(entrusted.clone());
+        secrets.iter().for_each(|secret| entrusted.push_front(secret.clone()));
+        entrusted.truncate(MAX_ENTRUSTED);
+
+        secrets.extend(earlier.into_iter().chain([credentials.password.clone(), credentials.basic()]));
+        secrets.extend(tokens.iter().flatten().map(|token| token.to_string()));
         secrets.retain(|secret| !secret.is_empty());
         // Longest first, or a secret inside another would leave the rest of that one readable.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
@@ -55,6 +70,12 @@ impl Secrets {
             }
             Value::Array(items) => {
                 items.iter_mut().for_each(|item| changed |= self.scrub(property, item));
+            }
+            // A task's copy of the request that started it.
+            Value::String(text) if property == "JsonBody" => {
+                let mut body = serde_json::from_str(text).unwrap_or_else(|_| Value::from(REDACTED));
+                self.scrub("", &mut body);
+                (*text, changed) = (body.to_string(), true);
             }
             Value::String(text) if self.is_secret(property, text) => {
                 REDACTED.clone_into(text);

@@ -14,7 +14,7 @@ use crate::answer::{Answer, Topic};
 use crate::client::Client;
 use crate::error::Failure;
 use crate::exchange::{Auth, Request};
-use crate::redact::Secrets;
+use crate::redact::{Entrusted, Secrets};
 use crate::{Cause, Error, Link};
 
 /// How soon to ask again for a session from a BMC that had none free.
@@ -25,6 +25,7 @@ pub(crate) struct Sessions {
     /// Locked for the length of a login, so that callers share its result.
     state: Arc<Mutex<State>>,
     ever_accepted: AtomicBool,
+    entrusted: Entrusted,
 }
 
 #[derive(Default)]
@@ -53,7 +54,8 @@ impl Client {
             auth = self.authenticate(token_of(&auth)).await?;
             answer = self.exchange(request, &auth).await?;
         }
-        Secrets::new(self.credentials(), &request.body, &[token_of(&auth), answer.token()]).remove_from(&mut answer);
+        Secrets::new(self.credentials(), &request.body, &[token_of(&auth), answer.token()], &self.sessions.entrusted)
+            .remove_from(&mut answer);
 
         if answer.says(Topic::PasswordChangeRequired) {
             Err(self.password_change_required(&answer).into())

@@ -17,10 +17,13 @@ impl State {
             for object in changed.into_iter().filter(|object| Some(&object.kind) == limit.counted_kind()) {
                 woken.extend(engine.count(&limit, object, self.api.objects.get(object).unwrap_or(&Value::Null)));
             }
-            woken.extend(engine.finish_count(&limit));
+            woken.extend(engine.set_counted(&limit, true));
         }
         for (plugin, key) in woken {
-            self.plugins.iter_mut().filter(|running| running.guarded.manifest().name == plugin).for_each(|running| running.wake(&key));
+            self.plugins
+                .iter_mut()
+                .filter(|running| running.guarded.manifest().name == plugin)
+                .for_each(|running| running.wake(&key));
         }
     }
 
@@ -36,6 +39,9 @@ impl State {
     fn policies(&self) -> Vec<Policy> {
         let first = Policy::KIND.named("");
         let all = self.api.objects.range(first..).take_while(|(target, _)| target.kind == Policy::KIND);
-        all.map(|(target, json)| serde_json::from_value(json.clone()).unwrap_or_else(|cause| panic!("{target}: {cause}"))).collect()
+        all.map(|(target, json)| {
+            serde_json::from_value(json.clone()).unwrap_or_else(|cause| panic!("{target}: {cause}"))
+        })
+        .collect()
     }
 }

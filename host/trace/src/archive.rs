@@ -69,7 +69,8 @@ impl Archive {
     /// A summary of each call, oldest first.
     pub fn index(&self) -> Vec<Value> {
         let summary = |Kept { id, call, recording, outcome }: &Kept| {
-            let effects: Vec<_> = recording.steps.iter().filter(|(ask, _)| ask.is_effect()).map(|(ask, _)| ask.to_string()).collect();
+            let effects: Vec<_> =
+                recording.steps.iter().filter(|(ask, _)| ask.is_effect()).map(|(ask, _)| ask.to_string()).collect();
             json!({"id": id, "started": call.started, "plugin": call.manifest.name, "object": call.key.to_string(), "effects": effects, "outcome": outcome})
         };
         self.all().iter().map(|kept| summary(kept)).collect()
@@ -79,7 +80,8 @@ impl Archive {
         let kept = self.all().into_iter().find(|kept| kept.id == id)?;
         let Call { manifest, settings, digest, key, cause, started } = &kept.call;
         let shown = manifest.settings.iter().filter(|setting| setting.r#type != SettingType::File);
-        let mut settings = shown.filter_map(|setting| Some((&setting.name, settings.get(&setting.name)?.clone()))).collect();
+        let mut settings =
+            shown.filter_map(|setting| Some((&setting.name, settings.get(&setting.name)?.clone()))).collect();
         redact::in_document(&mut settings, None);
         Some(Trace {
             format: FORMAT,

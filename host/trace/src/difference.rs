@@ -44,7 +44,9 @@ impl fmt::Display for Comparison {
             _ => {}
         }
         match &self.replayed_outcome {
-            Some(outcome) if *outcome != self.recorded_outcome => writeln!(f, "- {}\n+ {outcome}", self.recorded_outcome)?,
+            Some(outcome) if *outcome != self.recorded_outcome => {
+                writeln!(f, "- {}\n+ {outcome}", self.recorded_outcome)?
+            }
             Some(outcome) => writeln!(f, "  {outcome}")?,
             None => {}
         }
@@ -55,7 +57,8 @@ impl fmt::Display for Comparison {
 fn document(effect: &Ask) -> Value {
     use davit_contract::{Change, Write};
     match effect {
-        Ask::Write(Write { change: Change::Create(document) | Change::Patch(document, _), .. }) | Ask::RedfishWrite { body: document, .. } => document.clone(),
+        Ask::Write(Write { change: Change::Create(document) | Change::Patch(document, _), .. })
+        | Ask::RedfishWrite { body: document, .. } => document.clone(),
         other => json!(other),
     }
 }

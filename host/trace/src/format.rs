@@ -100,7 +100,10 @@ impl Ask {
     pub(crate) fn redacted(mut self) -> Self {
         let kind = self.kind().cloned();
         match &mut self {
-            Self::Write(Write { change: davit_contract::Change::Create(document) | davit_contract::Change::Patch(document, _), .. })
+            Self::Write(Write {
+                change: davit_contract::Change::Create(document) | davit_contract::Change::Patch(document, _),
+                ..
+            })
             | Self::RedfishWrite { body: document, .. } => redact::in_document(document, kind.as_ref()),
             _ => {}
         }

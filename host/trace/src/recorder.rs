@@ -10,11 +10,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{
-    Ask,
-    format::Step,
-    redact,
-};
+use crate::{Ask, format::Step, redact};
 
 /// A call that handles more is not kept.
 pub const MAX_CALL_BYTES: usize = 4 << 20;
@@ -77,7 +73,9 @@ impl Recording {
                 let mut answer = match got {
                     Got::Object(object) => parse(&object.unwrap_or_default()),
                     Got::Objects(objects) => objects.iter().map(|object| parse(object)).collect(),
-                    Got::Reply(reply) => json!({"status": reply.status, "location": reply.location, "body": parse(&reply.body)}),
+                    Got::Reply(reply) => {
+                        json!({"status": reply.status, "location": reply.location, "body": parse(&reply.body)})
+                    }
                     Got::Plain(value) => value,
                 };
                 redact::in_document(&mut answer, ask.kind());

@@ -26,8 +26,10 @@ pub async fn replay(
         number if setting.r#type == SettingType::Duration => Some(format!("{number}ms")),
         other => Some(other.to_string()),
     };
-    let settings = Settings::resolve(&plugin.manifest().settings, |setting| Ok(given(setting)?.or_else(|| recorded(setting))))?;
-    let player = Player { is_used: vec![false; trace.steps.len()], steps: trace.steps.clone(), passed: 0, stopped_at: None };
+    let settings =
+        Settings::resolve(&plugin.manifest().settings, |setting| Ok(given(setting)?.or_else(|| recorded(setting))))?;
+    let player =
+        Player { is_used: vec![false; trace.steps.len()], steps: trace.steps.clone(), passed: 0, stopped_at: None };
     let player = Arc::new(Mutex::new(player));
     let world = Playback { player: player.clone(), settings, now: trace.started };
     let result = plugin.reconcile(Box::new(world), trace.key.clone(), trace.cause).await;
@@ -142,7 +144,8 @@ impl World for Playback {
     }
 
     async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply> {
-        self.answer(Ask::RedfishRead { origin: bmc.origin.clone(), path: path.into(), members: options.members }).map(reply)
+        self.answer(Ask::RedfishRead { origin: bmc.origin.clone(), path: path.into(), members: options.members })
+            .map(reply)
     }
 
     async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> Answer<Reply> {

@@ -29,6 +29,11 @@ impl Kind {
         self.kind == other.kind && self.group() == other.group()
     }
 
+    /// Going by its name, since the host knows no kind's meaning.
+    pub fn holds_secrets(&self) -> bool {
+        self.kind.ends_with("Secret")
+    }
+
     /// A cluster-scoped object of this kind.
     pub fn named(&self, name: &str) -> ObjectRef {
         self.object(None, name)

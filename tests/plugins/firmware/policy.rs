@@ -11,7 +11,9 @@ use super::{Bench, TIMEOUTS, dell, skip_discovery, two_nodes};
 /// A rule that denies this effect, unless the effect only reports something.
 fn rule_against(effect: Effect) -> Option<Value> {
     let write = match effect {
-        Effect::Redfish { path, body, .. } => return Some(json!({"redfish": {"path": path}, "when": format!("effect.body == {body}")})),
+        Effect::Redfish { path, body, .. } => {
+            return Some(json!({"redfish": {"path": path}, "when": format!("effect.body == {body}")}));
+        }
         Effect::Cluster(write) if write.target.kind == MAINTENANCE || write.target.kind == SERVER => write,
         Effect::Cluster(_) => return None,
     };
@@ -39,7 +41,8 @@ fn hold_at_every_step(flow: Flow) {
     };
     let unhindered = start(None);
     unhindered.succeeds();
-    let rules: BTreeSet<_> = unhindered.take_effects().into_iter().filter_map(rule_against).map(|rule| rule.to_string()).collect();
+    let rules: BTreeSet<_> =
+        unhindered.take_effects().into_iter().filter_map(rule_against).map(|rule| rule.to_string()).collect();
     assert!(rules.len() >= 5, "{rules:#?}");
     for rule in rules {
         println!("{rule}");
@@ -47,7 +50,10 @@ fn hold_at_every_step(flow: Flow) {
         bench.says("held by rule rule of Policy guard");
         bench.pass_seconds(9 * 60);
         let held = bench.says("held by rule rule of Policy guard");
-        assert!(held["status"]["state"] != "Failed" && held["status"]["failedAttempts"].as_u64().unwrap_or(0) == 0, "{held:#}");
+        assert!(
+            held["status"]["state"] != "Failed" && held["status"]["failedAttempts"].as_u64().unwrap_or(0) == 0,
+            "{held:#}"
+        );
 
         bench.delete(&POLICY.named("guard"));
         bench.succeeds();
@@ -108,6 +114,10 @@ fn fifty_maintenances_of_bmcs_with_one_or_two_nodes_all_finish_within_a_rack_lim
         most = most.max(most_in_a_rack(&lab.list(&SERVER)));
         lab.list(&Flow::BmcVersion.kind()).iter().all(|flow| why(flow).starts_with("Completed"))
     };
-    assert!(lab.run(Duration::from_secs(6 * 3600), is_done), "{:#?}", Vec::from_iter(lab.list(&Flow::BmcVersion.kind()).iter().map(why)));
+    assert!(
+        lab.run(Duration::from_secs(6 * 3600), is_done),
+        "{:#?}",
+        Vec::from_iter(lab.list(&Flow::BmcVersion.kind()).iter().map(why))
+    );
     assert_eq!((most, lab.list(&MAINTENANCE).len()), (2, 0));
 }

@@ -1,5 +1,7 @@
 //! Where credentials may go, and that they never come back.
 
+use std::time::Duration;
+
 use axum::response::IntoResponse;
 use davit_redfish::{Cause, Config, Error, Link, Method, Networks, Transport};
 use davit_sim::{BmcConfig, Scheme};
@@ -145,4 +147,18 @@ async fn a_common_password_does_not_garble_ordinary_data() {
         document(bmc.get("/a", FRESH).await),
         json!({"RoleId": "Administrator", "SetupPassword": "[redacted]", "BootPassword": "Off"})
     );
+}
+
+#[tokio::test]
+async fn a_task_does_not_give_away_the_password_that_its_request_held() {
+    let request = json!({"ImageURI": "https://images.example/a", "Password": "short"});
+    let task = json!({
+        "Payload": {"JsonBody": request.to_string(), "HttpHeaders": ["Authorization: Basic eDp5"]},
+        "Messages": [{"Message": "The login short was refused."}],
+    });
+    let server = Scripted::start(move |line, _| answer(200, task.clone()).filter(|_| line == "GET /task")).await;
+    let bmc = server.bmc();
+    bmc.send(write(Method::Post, "/update", request), always).await.unwrap();
+    let shown = document(bmc.get("/task", Duration::ZERO).await).to_string();
+    assert!(shown.contains("images.example") && !shown.contains("short") && !shown.contains("eDp5"), "{shown}");
 }

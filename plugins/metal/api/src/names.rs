@@ -32,6 +32,8 @@ pub const MAINTENANCE_REASON: &str = "metal.ironcore.dev/maintenance-reason";
 pub const MAINTENANCE_APPROVAL: &str = "metal.ironcore.dev/maintenance-approval";
 /// On a Server that is to be powered off after its maintenance, having no claim to run for.
 pub const POWER_OFF_AFTER_MAINTENANCE: &str = "davit.dev/power-off-after-maintenance";
+/// On a retained Server for as long as it names the claim that has released it.
+pub const RELEASED: &str = "davit.dev/released";
 
 /// A flow's conditions, where its CRD has no field for them.
 pub const CONDITIONS: &str = "davit.dev/conditions";
@@ -41,4 +43,9 @@ pub const ROLLOUT: &str = "davit.dev/rollout";
 /// Whether a user has asked that the object be left alone. Its deletion is still handled.
 pub fn is_ignored(object: &impl Resource) -> bool {
     object.metadata().annotation(OPERATION) == Some("ignore")
+}
+
+/// The state says so too, but a maintenance overwrites that.
+pub fn is_released(server: &crate::Server) -> bool {
+    server.metadata.annotation(RELEASED).is_some()
 }

@@ -27,7 +27,7 @@ fn keep_one(bmc: &Bmc, position: usize, system: &System, all: &[Result<System, S
     let mut siblings = cache::search::<Server>().field(BMC_NAME, bmc.name()).all()?;
     let mut server = match standing_for(system, all, &siblings) {
         Some(index) => siblings.swap_remove(index),
-        None => match vacancy(bmc, position)? {
+        None => match vacancy(bmc, position, all)? {
             Vacancy::Placeholder(server) => *server,
             Vacancy::Name(name) => {
                 let mut server = Server::new(Metadata::named(None, &name), ServerSpec::default());
@@ -41,10 +41,12 @@ fn keep_one(bmc: &Bmc, position: usize, system: &System, all: &[Result<System, S
     if is_ours && !server.metadata.is_deleting() { server.update(|server| attach(server, bmc, system)) } else { Ok(()) }
 }
 
+fn has_uuid(server: &Server, system: &System) -> bool {
+    system.uuid().is_some_and(|own| uuid::same(&own, server.spec.system_uuid()))
+}
+
 /// The Server with this system's UUID, if that tells it from the others, or else with its URI.
 fn standing_for(system: &System, all: &[Result<System, String>], servers: &[Stored<Server>]) -> Option<usize> {
-    let has_uuid =
-        |server: &Server, system: &System| system.uuid().is_some_and(|own| uuid::same(&own, server.spec.system_uuid()));
     let sharing_uuid = |server: &Server| all.iter().flatten().filter(|system| has_uuid(server, system)).count();
     let by_uuid = servers.iter().position(|server| has_uuid(server, system) && sharing_uuid(server) == 1);
     by_uuid.or_else(|| {
@@ -61,14 +63,22 @@ enum Vacancy {
     Placeholder(Box<Stored<Server>>),
 }
 
-fn vacancy(bmc: &Bmc, position: usize) -> Result<Vacancy> {
+fn vacancy(bmc: &Bmc, position: usize, all: &[Result<System, String>]) -> Result<Vacancy> {
     let mut number = position;
     loop {
         let name = format!("{}-system-{number}", bmc.name());
         let Some(server) = cache::get::<Server>(None, &name)? else { return Ok(Vacancy::Name(name)) };
         let is_attached_elsewhere =
             server.spec.bmc_ref.as_ref().map_or(server.spec.bmc.is_some(), |other| other.name != bmc.name());
-        if server.spec.system_uri().is_none() && !is_attached_elsewhere && server.metadata.is_adoptable_by(bmc) {
+        let is_for_another = all
+            .iter()
+            .enumerate()
+            .any(|(other, system)| other != position && system.as_ref().is_ok_and(|system| has_uuid(&server, system)));
+        if server.spec.system_uri().is_none()
+            && !is_attached_elsewhere
+            && !is_for_another
+            && server.metadata.is_adoptable_by(bmc)
+        {
             return Ok(Vacancy::Placeholder(Box::new(server)));
         }
         number += 1;

@@ -47,7 +47,9 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     let options = serde_saphyr::options! { with_snippet: false };
     let documents = serde_saphyr::from_str_multiple_with_options::<Option<File>, Vec<_>>(text, options);
     let mut entries = Vec::new();
-    for File { mac_prefixes, others } in documents.map_err(|cause| format!("mac-prefixes-file: {cause}"))?.into_iter().flatten() {
+    for File { mac_prefixes, others } in
+        documents.map_err(|cause| format!("mac-prefixes-file: {cause}"))?.into_iter().flatten()
+    {
         if let (None, Some(key)) = (&mac_prefixes, others.keys().next()) {
             return Err(format!("mac-prefixes-file: expected the list macPrefixes, and found {key:?}"));
         }

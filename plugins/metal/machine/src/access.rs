@@ -11,7 +11,6 @@ use metal_api::{Bmc, BmcSecret, Endpoint, EndpointSpec, Protocol, ProtocolName, 
 use crate::problem;
 
 /// The reason of the error for a Server whose BMC object does not exist.
-pub const BMC_NOT_FOUND: &str = "BMCNotFound";
 
 pub fn insecure_setting() -> Setting {
     Setting::new("insecure", SettingType::Boolean, "Use plain HTTP for a BMC that names no scheme").or("true")
@@ -54,7 +53,7 @@ impl Access {
         match (&server.spec.bmc_ref, &server.spec.bmc) {
             (Some(reference), _) => match cache::get::<Bmc>(None, &reference.name)? {
                 Some(bmc) => Self::to_bmc(&bmc, insecure),
-                None => Err(problem(BMC_NOT_FOUND, format!("BMC {:?} does not exist", reference.name))),
+                None => Err(problem("BMCNotFound", format!("BMC {:?} does not exist", reference.name))),
             },
             (None, Some(inline)) => Ok(Self::anonymous(&inline.address, &inline.protocol, insecure)?
                 .with_login(&inline.bmc_secret_ref.name, &server.metadata)),

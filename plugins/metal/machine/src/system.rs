@@ -74,16 +74,10 @@ impl System {
 /// An address can pass to another BMC, whose machine this Server has no business switching.
 pub fn check_identity(server: &Server, system: &System) -> Result<()> {
     let expected = server.spec.system_uuid();
-    match (&server.spec.bmc_ref, system.uuid()) {
-        (Some(_), Some(found))
-            if !expected.is_empty() && !uuid::is_derived(expected) && !uuid::same(&found, expected) =>
-        {
-            Err(problem(
-                "WrongMachine",
-                format!(
-                    "the BMC reports the UUID {found}, not {expected}; if the board was replaced, put that in spec.systemUUID"
-                ),
-            ))
+    match system.uuid() {
+        Some(found) if !expected.is_empty() && !uuid::is_derived(expected) && !uuid::same(&found, expected) => {
+            let advice = "if the board was replaced, put that in spec.systemUUID";
+            Err(problem("WrongMachine", format!("the BMC reports the UUID {found}, not {expected}; {advice}")))
         }
         _ => Ok(()),
     }

@@ -114,7 +114,9 @@ fn finalize(claim: &mut Stored<ServerClaim>) -> Result<()> {
 
 /// One write, so that the Server is never free while it is still meant to run.
 fn release(server: &mut Server) {
-    if server.spec.reclaim_policy != ReclaimPolicy::Retain {
+    if server.spec.reclaim_policy == ReclaimPolicy::Retain {
+        server.metadata.annotations.insert(names::RELEASED.into(), "true".into());
+    } else {
         server.spec.server_claim_ref = None;
     }
     server.spec.boot_configuration_ref = None;

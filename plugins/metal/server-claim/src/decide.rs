@@ -3,7 +3,7 @@
 use davit_sdk::Resource;
 use metal_api::{
     BootConfiguration, BootConfigurationSpec, BootState, Power, READY, Readiness, Server, ServerClaim, ServerState,
-    is_for_discovery,
+    is_for_discovery, names,
 };
 
 pub enum Step {
@@ -25,8 +25,7 @@ pub enum Step {
 /// another, and the claim's own `serverRef` settles it.
 pub fn holds(claim: &ServerClaim, server: &Server) -> bool {
     let is_referenced = server.spec.server_claim_ref.as_ref().is_some_and(|holder| holder.identifies(claim));
-    server.status.state != ServerState::Released
-        && claim.spec.server_name().map_or(is_referenced, |name| name == server.name())
+    !names::is_released(server) && claim.spec.server_name().map_or(is_referenced, |name| name == server.name())
 }
 
 pub fn boot_spec(claim: &ServerClaim, server: &Server) -> BootConfigurationSpec {

@@ -21,7 +21,11 @@ pub fn reconcile(name: &str, cause: Cause) -> Result<Next> {
     }
     let seed = stable_hash(&format!("{name} {}", runtime::now().as_millisecond()));
     let wants_it = |claim: &ServerClaim| {
-        Ok(!claim.metadata.is_deleting() && !names::is_ignored(claim) && candidate::mismatch(&server, claim).is_none())
+        // The index cannot tell a claim that names no Server from one that names "".
+        Ok(claim.spec.server_name() != Some("")
+            && !claim.metadata.is_deleting()
+            && !names::is_ignored(claim)
+            && candidate::mismatch(&server, claim).is_none())
     };
     for named in [name, ""] {
         if let Some(claim) = cache::search::<ServerClaim>().field(SERVER_NAME, named).first_from(seed, wants_it)? {

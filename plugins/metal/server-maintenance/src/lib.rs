@@ -43,12 +43,20 @@ impl Plugin for ServerMaintenancePlugin {
                     )
                     .trigger(Trigger::new(BootConfiguration::KIND, Keys::ReferencedAt("/metadata".into()))),
                 Controller::on_fields(ServerClaim::KIND, ["/metadata/annotations", SERVER_NAME]),
+                Controller::on_fields(Server::KIND, ["/spec/serverMaintenanceRef"]).trigger(
+                    Trigger::new(ServerMaintenance::KIND, Keys::ReferencedAt("/spec/serverRef".into()))
+                        .on_fields(["/spec/serverRef"]),
+                ),
             ],
             ..davit_sdk::manifest!()
         }
     }
 
     fn reconcile(key: &ObjectRef, _: Cause) -> Result<Next> {
-        if key.kind == ServerClaim::KIND { reconcile::claim(key) } else { reconcile::maintenance(key) }
+        match &key.kind {
+            kind if *kind == ServerClaim::KIND => reconcile::claim(key),
+            kind if *kind == Server::KIND => reconcile::server(&key.name),
+            _ => reconcile::maintenance(key),
+        }
     }
 }

@@ -23,12 +23,23 @@ pub fn claim(key: &ObjectRef) -> Result<Next> {
     Ok(Next::Done)
 }
 
+/// A maintenance can go without its finalizer running, and its approval must not serve a later one.
+pub fn server(name: &str) -> Result<Next> {
+    let Some(server) = cache::get::<Server>(None, name)? else { return Ok(Next::Done) };
+    let is_unwanted = server.spec.server_maintenance_ref.is_none() && naming(name)?.is_empty();
+    let is_announced = |claim: &Stored<ServerClaim>| claim.metadata.annotation(names::MAINTENANCE_NEEDED).is_some();
+    claim_of(&server)?.filter(|claim| is_unwanted && is_announced(claim)).as_mut().map(withdraw).transpose()?;
+    Ok(Next::Done)
+}
+
 pub fn maintenance(key: &ObjectRef) -> Result<Next> {
     let Some(mut maintenance) = cache::get::<ServerMaintenance>(key.namespace.as_deref(), &key.name)? else {
         return Ok(Next::Done);
     };
     if maintenance.metadata.is_deleting() {
-        finalize(&mut maintenance).map(|()| Next::Done).map_err(|error| ServerMaintenance::report_failure(&mut maintenance, error))
+        finalize(&mut maintenance)
+            .map(|()| Next::Done)
+            .map_err(|error| ServerMaintenance::report_failure(&mut maintenance, error))
     } else if names::is_ignored(&*maintenance) {
         Ok(Next::Done)
     } else {
@@ -40,10 +51,14 @@ fn naming(server: &str) -> Result<Vec<Stored<ServerMaintenance>>> {
     cache::search().field(SERVER_NAME, server).all()
 }
 
+fn claim_of(server: &Server) -> Result<Option<Stored<ServerClaim>>> {
+    let holder = server.spec.server_claim_ref.as_ref();
+    Ok(holder.map(|holder| cache::get(holder.namespace(), holder.name())).transpose()?.flatten())
+}
+
 fn observe(maintenance: &ServerMaintenance) -> Result<Option<Contest>> {
     let Some(server) = cache::get::<Server>(None, &maintenance.spec.server_ref.name)? else { return Ok(None) };
-    let holder = server.spec.server_claim_ref.as_ref();
-    let claim = holder.map(|holder| cache::get(holder.namespace(), holder.name())).transpose()?.flatten();
+    let claim = claim_of(&server)?;
     let mut queue = naming(server.name())?;
     queue.retain(|other| !other.metadata.is_deleting());
     Ok(Some(Contest { server, claim, queue }))
@@ -60,12 +75,19 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
     let boot = cache::get::<BootConfiguration>(maintenance.namespace(), maintenance.name())?;
     let template = maintenance.spec.server_boot_configuration_template.clone().map(|template| template.spec);
     match contest.next_step(maintenance, boot.as_deref()) {
-        Step::Take => match contest.server.update(|server| server.spec.server_maintenance_ref = Some(maintenance.full_ref())) {
-            Err(error) if error.kind == ErrorKind::Denied => {
-                return report(maintenance, MaintenanceState::Pending, &Readiness::stuck(&error.reason, &error.message)).and(Err(error));
+        Step::Take => {
+            match contest.server.update(|server| server.spec.server_maintenance_ref = Some(maintenance.full_ref())) {
+                Err(error) if error.kind == ErrorKind::Denied => {
+                    return report(
+                        maintenance,
+                        MaintenanceState::Pending,
+                        &Readiness::stuck(&error.reason, &error.message),
+                    )
+                    .and(Err(error));
+                }
+                other => other?,
             }
-            other => other?,
-        },
+        }
         Step::ClearStaleReference => contest.server.update(|server| hand_over(server, None))?,
         Step::Announce => contest.claim.iter_mut().try_for_each(|claim| announce(claim, maintenance))?,
         Step::CreateBootConfiguration => {
@@ -107,6 +129,11 @@ fn announce(claim: &mut Stored<ServerClaim>, maintenance: &ServerMaintenance) ->
     Ok(())
 }
 
+fn withdraw(claim: &mut Stored<ServerClaim>) -> Result<()> {
+    let withdrawn = [names::MAINTENANCE_NEEDED, names::MAINTENANCE_REASON, names::MAINTENANCE_APPROVAL];
+    claim.update(|claim| claim.metadata.annotations.retain(|name, _| !withdrawn.contains(&name.as_str())))
+}
+
 /// Going straight to the next holder keeps the Server from leaving Maintenance in between.
 fn hand_over(server: &mut Server, next: Option<&ServerMaintenance>) {
     server.spec.server_maintenance_ref = next.map(Resource::full_ref);
@@ -122,14 +149,13 @@ fn finalize(maintenance: &mut Stored<ServerMaintenance>) -> Result<()> {
             let next = contest.next_in_line().cloned();
             match contest.server.update(|server| hand_over(server, next.as_ref())) {
                 // A Policy that keeps the next one from starting must not keep this one from ending.
-                Err(error) if error.kind == ErrorKind::Denied && next.is_some() => contest.server.update(|server| hand_over(server, None))?,
+                Err(error) if error.kind == ErrorKind::Denied && next.is_some() => {
+                    contest.server.update(|server| hand_over(server, None))?
+                }
                 other => other?,
             }
         }
-        if let Some(claim) = contest.claim.as_mut().filter(|_| contest.queue.is_empty()) {
-            let withdrawn = [names::MAINTENANCE_NEEDED, names::MAINTENANCE_REASON, names::MAINTENANCE_APPROVAL];
-            claim.update(|claim| claim.metadata.annotations.retain(|name, _| !withdrawn.contains(&name.as_str())))?;
-        }
+        contest.claim.as_mut().filter(|_| contest.queue.is_empty()).map(withdraw).transpose()?;
     }
     let boot = cache::get::<BootConfiguration>(maintenance.namespace(), maintenance.name())?;
     if let Some(boot) = boot.filter(|boot| maintenance.controls(&**boot)) {

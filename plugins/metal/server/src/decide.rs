@@ -209,8 +209,13 @@ impl Facts<'_> {
 
     /// The step towards `spec.power`, unless it is met.
     fn sync(&self, boots_from_network: bool) -> Option<Step> {
-        let pending = self.server.status.conditions.power_change();
-        match power::sync(&self.server.spec.power, &self.system.power(), pending, self.settings, self.now) {
+        match power::sync(
+            &self.server.spec.power,
+            &self.system.power(),
+            &self.server.status.conditions,
+            self.settings,
+            self.now,
+        ) {
             Sync::Met => None,
             Sync::Send(change) => {
                 Some(Step::Send { change, from_network: boots_from_network && change.command == PowerCommand::On })

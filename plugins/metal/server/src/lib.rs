@@ -88,7 +88,7 @@ impl Plugin for ServerPlugin {
     fn review(request: &admission::Request) -> Result<Verdict> {
         let server: Server = request.old_object()?;
         let is_forced = server.metadata.annotation(names::FORCE_UPDATE) == Some(names::FORCE_UPDATE_OR_DELETE);
-        Ok(if server.status.state != ServerState::Maintenance || is_forced {
+        Ok(if server.status.state != ServerState::Maintenance || is_forced || reconcile::has_lost_its_bmc(&server)? {
             Verdict::Allow
         } else {
             let (annotation, value) = (names::FORCE_UPDATE, names::FORCE_UPDATE_OR_DELETE);

@@ -144,8 +144,9 @@ impl<'a> Pass<'a> {
     }
 
     fn enter(&mut self, state: ServerState) -> Result<()> {
-        self.draft.status.state = state;
-        self.draft.status.conditions.set_attempt(None);
+        if std::mem::replace(&mut self.draft.status.state, state) != self.draft.status.state {
+            self.draft.status.conditions.set_attempt(None);
+        }
         self.refresh_status();
         self.server.update(|server| server.status = self.draft.status.clone())
     }
@@ -171,7 +172,11 @@ impl<'a> Pass<'a> {
         if live.metadata.resource_version != self.server.metadata.resource_version {
             return Err(ErrorKind::Conflict.because("the Server changed before its power did"));
         }
-        self.machine.power(&self.system, change.command)?;
+        match self.machine.power(&self.system, change.command) {
+            // It may well have worked, so it gets its time like any other.
+            Err(error) if error.kind == ErrorKind::OutcomeUnknown => runtime::log(Level::Warn, &error.message),
+            other => other?,
+        }
         runtime::log(Level::Info, &format!("sent the power command {:?}", change.command));
         let attempt = self.draft.status.conditions.attempt();
         let generation = self.draft.metadata.generation;
@@ -180,7 +185,9 @@ impl<'a> Pass<'a> {
             if change.command == PowerCommand::On {
                 // The time until the first power-on may have been spent held by a Policy.
                 let started = |attempt: Attempt| if attempt.we_powered_on { attempt.started } else { change.sent };
-                status.conditions.set_attempt(attempt.map(|attempt| Attempt { started: started(attempt), we_powered_on: true }));
+                status
+                    .conditions
+                    .set_attempt(attempt.map(|attempt| Attempt { started: started(attempt), we_powered_on: true }));
                 let powering_on =
                     Condition::new("PoweringOn", true, "ServerPowerOn", "Server is powering on", change.sent);
                 status.conditions.set(powering_on.of_generation(generation));
@@ -255,6 +262,10 @@ impl<'a> Pass<'a> {
             change.command.goal() != status.power_state && change.command.goal().as_str() == wanted
         };
         status.conditions.set_power_change(status.conditions.power_change().filter(is_pending));
+        let is_moving = matches!(status.power_state, PowerState::PoweringOn | PowerState::PoweringOff);
+        status
+            .conditions
+            .set_moving_since(is_moving.then(|| status.conditions.moving_since().unwrap_or_else(runtime::now)));
         status.conditions.set_holder_missing(None);
     }
 

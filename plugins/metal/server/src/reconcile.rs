@@ -2,10 +2,9 @@
 
 use davit_sdk::{Cause, FullRef, Next, Resource, Result, Stored, cache, cluster, event, runtime};
 use metal_api::{
-    BiosSettings, BootConfiguration, HasConditions, Power, Readiness, ReclaimPolicy, Server, ServerClaim,
+    BiosSettings, Bmc, BootConfiguration, HasConditions, Power, Readiness, ReclaimPolicy, Server, ServerClaim,
     ServerMaintenance, ServerState, names,
 };
-use metal_machine::access;
 
 use crate::{
     discovery,
@@ -23,7 +22,7 @@ pub fn server(name: &str, cause: Cause, settings: &Settings) -> Result<Next> {
     let is_deleting = server.metadata.is_deleting();
     let is_in_maintenance =
         server.status.state == ServerState::Maintenance && server.spec.server_maintenance_ref.is_some();
-    if is_deleting && !is_in_maintenance {
+    if is_deleting && (!is_in_maintenance || has_lost_its_bmc(&server)?) {
         return finalize(&mut server, settings);
     }
     if names::is_ignored(&*server) {
@@ -34,14 +33,23 @@ pub fn server(name: &str, cause: Cause, settings: &Settings) -> Result<Next> {
         None => Pass::run(&mut server, cause, settings),
     });
     match outcome {
-        // No maintenance can go on without a BMC, so there is nothing left to wait for.
-        Err(error) if is_deleting && has_lost_its_bmc(&server, &error.reason) => finalize(&mut server, settings),
+        // An inline login that is gone comes to the same, and only the host can tell.
+        Err(error) if is_deleting && server.spec.bmc_ref.is_none() && error.reason == SECRET_NOT_FOUND => {
+            finalize(&mut server, settings)
+        }
         other => other.map_err(|error| Server::report_failure(&mut server, error)),
     }
 }
 
-fn has_lost_its_bmc(server: &Server, reason: &str) -> bool {
-    reason == if server.spec.bmc_ref.is_some() { access::BMC_NOT_FOUND } else { SECRET_NOT_FOUND }
+/// No maintenance can go on without a BMC, so there is then nothing left to wait for.
+pub fn has_lost_its_bmc(server: &Server) -> Result<bool> {
+    Ok(server
+        .spec
+        .bmc_ref
+        .as_ref()
+        .map(|bmc| cache::get::<Bmc>(None, &bmc.name))
+        .transpose()?
+        .is_some_and(|found| found.is_none()))
 }
 
 /// Returns what to wait for, if the pass should go no further.
@@ -49,13 +57,14 @@ fn settle_state(server: &mut Stored<Server>, settings: &Settings) -> Result<Opti
     if !server.metadata.is_deleting() {
         server.update(|server| server.metadata.add_finalizer(names::SERVER_FINALIZER))?;
     }
+    if server.spec.server_claim_ref.is_none() {
+        server.update(|server| drop(server.metadata.annotations.remove(names::RELEASED)))?;
+    }
     loop {
         let decide = |exists| state::next_step(server, exists, settings.holder_grace_period, runtime::now());
         let step = match decide(holder_exists(server, Source::Cache)?) {
             // These end in a power-off, so the cache's word is not enough.
-            Step::DropClaim | Step::DropMaintenance | Step::Enter(ServerState::Released) => {
-                decide(holder_exists(server, Source::Live)?)
-            }
+            Step::DropClaim | Step::DropMaintenance => decide(holder_exists(server, Source::Live)?),
             step => step,
         };
         match step {
@@ -114,10 +123,19 @@ fn holder(server: &Server) -> String {
 }
 
 fn enter(server: &mut Server, state: ServerState) {
-    if state != ServerState::Maintenance
-        && server.metadata.annotations.remove(names::POWER_OFF_AFTER_MAINTENANCE).is_some()
-    {
-        server.spec.power = Power::Off;
+    use ServerState::{Maintenance, Released, Reserved};
+    let has_tenant = server.spec.server_claim_ref.is_some() && !names::is_released(server);
+    let annotations = &mut server.metadata.annotations;
+    match (&server.status.state, &state) {
+        // The last tenant's system may still be running, and the maintenance now decides on power.
+        (Reserved | Released, Maintenance) if !has_tenant => {
+            drop(annotations.insert(names::POWER_OFF_AFTER_MAINTENANCE.into(), "true".into()))
+        }
+        (_, Maintenance) => {}
+        _ if annotations.remove(names::POWER_OFF_AFTER_MAINTENANCE).is_some() => server.spec.power = Power::Off,
+        // That was the maintenance's wish. Until the claim repeats its own, nothing is switched.
+        (Maintenance, Reserved) => server.spec.power = Power::Unset,
+        _ => {}
     }
     server.status.conditions.set_attempt(None);
     server.status.conditions.set_holder_missing(None);
@@ -131,7 +149,9 @@ fn drop_holder(server: &mut Server) {
     } else {
         spec.boot_configuration_ref = None;
         spec.power = Power::Off;
-        spec.server_claim_ref.take_if(|_| spec.reclaim_policy != ReclaimPolicy::Retain);
+        if spec.server_claim_ref.take_if(|_| spec.reclaim_policy != ReclaimPolicy::Retain).is_none() {
+            server.metadata.annotations.insert(names::RELEASED.into(), "true".into());
+        }
     }
     server.status.conditions.set_holder_missing(None);
 }

@@ -4,6 +4,7 @@ use davit_sdk::{Condition, Conditions, Timestamp};
 use metal_machine::PowerCommand;
 
 const POWER_CHANGE: &str = "PowerChange";
+const MOVING: &str = "PowerInTransition";
 const DISCOVERY: &str = "Discovering";
 const HOLDER_MISSING: &str = "HolderMissing";
 pub const INVENTORY_PARTIAL: &str = "InventoryPartial";
@@ -14,7 +15,7 @@ const COMMANDS: [(PowerCommand, &str); 3] = [
     (PowerCommand::ForceOff, "ForcingOff"),
 ];
 
-/// A power command that the BMC accepted and that has not taken effect yet.
+/// A power command that was sent and that has not taken effect yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PowerChange {
     pub command: PowerCommand,
@@ -57,6 +58,8 @@ pub enum Written {
 pub trait Records {
     fn power_change(&self) -> Option<PowerChange>;
     fn set_power_change(&mut self, change: Option<PowerChange>);
+    fn moving_since(&self) -> Option<Timestamp>;
+    fn set_moving_since(&mut self, since: Option<Timestamp>);
     fn attempt(&self) -> Option<Attempt>;
     fn set_attempt(&mut self, attempt: Option<Attempt>);
     fn holder_missing_since(&self) -> Option<Timestamp>;
@@ -90,11 +93,15 @@ impl Records for Conditions {
             let (_, reason) = COMMANDS.into_iter().find(|(command, _)| *command == change.command)?;
             Some((format!("{reason}{}", if change.is_repeat { "Again" } else { "" }), change.sent))
         });
-        replace(
-            self,
-            POWER_CHANGE,
-            reason.as_ref().map(|(reason, sent)| (&**reason, "The BMC accepted the command", *sent)),
-        );
+        replace(self, POWER_CHANGE, reason.as_ref().map(|(reason, sent)| (&**reason, "The command was sent", *sent)));
+    }
+
+    fn moving_since(&self) -> Option<Timestamp> {
+        self.get(MOVING).map(|record| record.last_transition_time)
+    }
+
+    fn set_moving_since(&mut self, since: Option<Timestamp>) {
+        replace(self, MOVING, since.map(|since| ("Reported", "The BMC reports neither On nor Off", since)));
     }
 
     fn attempt(&self) -> Option<Attempt> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use davit_sdk::{Resource, Timestamp, runtime::remaining};
-use metal_api::{ReclaimPolicy, Server, ServerClaim, ServerState};
+use metal_api::{Server, ServerClaim, ServerState, names};
 
 use crate::records::Records;
 
@@ -39,13 +39,10 @@ pub fn next_step(server: &Server, holder_exists: bool, grace: Duration, now: Tim
     match (spec.server_maintenance_ref.is_some(), spec.server_claim_ref.is_some()) {
         (true, _) if *state != Maintenance => Step::Enter(Maintenance),
         (true, _) if !holder_exists => after_grace(Step::DropMaintenance),
+        (false, true) if names::is_released(server) && *state != Released => Step::Enter(Released),
         (false, true) if *state == Released => Step::Settled,
         (false, true) if *state != Reserved => Step::Enter(Reserved),
         (false, true) if holder_exists => Step::Settled,
-        // A release leaves no boot configuration, and then there is no doubt to wait out.
-        (false, true) if spec.reclaim_policy == ReclaimPolicy::Retain && spec.boot_configuration_ref.is_none() => {
-            Step::Enter(Released)
-        }
         (false, true) => after_grace(Step::DropClaim),
         (false, false) if matches!(state, Unset | Maintenance) => Step::Enter(Initial),
         (true, _) | (false, false) => Step::Settled,
