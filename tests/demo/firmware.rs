@@ -54,9 +54,12 @@ async fn roll_out(demo: &Demo) {
     say(&format!("only {} was given it: {}", canary["spec"]["bmcRef"]["name"], why(canary)));
 
     heading("Freezing the fleet with a Policy, and then mending the image");
+    // A freeze holds only new maintenance, and a retry would reuse the one that the canary has kept.
+    api.patch(&target_of(canary), annotation(OPERATION, "abort")).await;
+    api.reach_count(&MAINTENANCE, 0, |_| true).await;
+    say("the canary is aborted, and has given its server back");
     let freeze = api.apply(policies::example("fleet-freeze")).await;
     api.reach_reason(&freeze, "Valid").await;
-    api.reach_count(&MAINTENANCE, 0, |_| true).await;
     api.apply(set(NEW)).await;
     let held = api.reach_count(&flow.kind(), 1, |update| why(update).contains("Policy fleet-freeze")).await;
     say(&format!("the canary waits: {}", why(&held[0])));

@@ -6,6 +6,7 @@ mod admission;
 mod bios_settings;
 mod bmc_settings;
 mod control;
+mod flashing;
 mod fleet;
 mod maintenance;
 mod policy;

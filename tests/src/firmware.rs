@@ -156,7 +156,7 @@ pub fn recorded(r#type: &str, status: &str, reason: &str) -> Value {
 
 /// The types of those among the conditions that metal-operator has too.
 pub fn baseline_types(conditions: &Value) -> Vec<&str> {
-    const OURS: [&str; 10] = [
+    const OURS: [&str; 11] = [
         "Abandoned",
         "BMCReturned",
         "Deadline",
@@ -166,6 +166,7 @@ pub fn baseline_types(conditions: &Value) -> Vec<&str> {
         "RetryOfFailedResourceIssued",
         "Revision",
         "SettingsAccepted",
+        "VersionAttempted",
         "VersionReplaced",
     ];
     let types = conditions.as_array().into_iter().flatten().filter_map(|condition| condition["type"].as_str());

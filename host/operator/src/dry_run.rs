@@ -45,6 +45,8 @@ struct Plan {
 pub struct Rehearsal {
     plan: Plan,
     written: HashMap<ObjectRef, Option<Bytes>>,
+    /// By URL. Plugins read a resource back before they trust a change to it.
+    patches: Vec<(String, Value)>,
 }
 
 impl Rehearsal {
@@ -79,9 +81,19 @@ impl Rehearsal {
         self.note(Ask::redfish_write(origin, write).to_string(), weight)?;
         // A boot override comes just before a power-on.
         if (write.method, weight) == (Method::Patch, Weight::OtherRedfish) {
+            self.patches.push((format!("{origin}{}", write.path), body));
             return Ok(Reply { status: 204, location: None, body: Vec::new() });
         }
         Err(Fault::DryRun.into())
+    }
+
+    pub fn as_patched(&self, url: &str, mut reply: Reply) -> Reply {
+        for (_, patch) in self.patches.iter().filter(|(patched, _)| patched == url) {
+            let mut body = serde_json::from_slice(&reply.body).unwrap_or_default();
+            json_patch::merge(&mut body, patch);
+            reply.body = body.to_string().into();
+        }
+        reply
     }
 
     fn note(&mut self, effect: String, weight: Weight) -> Result<(), Fault> {

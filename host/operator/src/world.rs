@@ -172,7 +172,10 @@ impl World for LiveWorld {
         if let Some(poll) = options.poll {
             self.poll(&bmc, (target.origin.clone(), path.into()), poll, &reply)?;
         }
-        Ok(redfish::reply(reply))
+        Ok(match &self.rehearsal {
+            Some(rehearsal) => rehearsal.as_patched(&format!("{}{path}", target.origin), redfish::reply(reply)),
+            None => redfish::reply(reply),
+        })
     }
 
     async fn redfish_write(&mut self, target: &BmcTarget, mut write: RedfishWrite) -> Answer<Reply> {

@@ -39,6 +39,12 @@ fn f19_a_retry_that_git_keeps_applying_happens_once_for_its_token() {
         bench.pass_seconds(120);
         assert_eq!(bench.submissions(), submissions);
     }
+    // Somebody aborts by hand, and Git restores its annotation.
+    bench.ask("abort");
+    assert_eq!(bench.maintenances(), 0);
+    bench.ask("retry");
+    bench.pass_seconds(120);
+    assert_eq!(bench.submissions(), 3);
 }
 
 #[test]

@@ -99,3 +99,17 @@ fn a_pause_lets_started_work_finish_and_an_abort_does_not() {
     fleet.says("1 of 3 done, 1 waiting, 1 failed");
     assert_eq!((fleet.submissions(), fleet.list(&MAINTENANCE).len()), (vec![1, 0, 0], 0));
 }
+
+#[test]
+fn a_retry_policy_waits_for_the_rollout_too() {
+    let fleet = Fleet::new(BmcVersion, &["a"]);
+    let template = BmcVersion.update_to("corrupt").with(json!({"retryPolicy": {"maxAttempts": 1}}));
+    fleet.start(paced(json!({"maxInProgress": 1})).with(json!({"bmcVersionTemplate": template})));
+    fleet.says("1 under way");
+    fleet.edit(paced(json!({"paused": true})));
+    fleet.pass_seconds(3600);
+    assert_eq!(fleet.submissions(), [1]);
+    fleet.edit(paced(json!({"paused": false})));
+    fleet.pass_seconds(3600);
+    assert_eq!(fleet.submissions(), [2]);
+}

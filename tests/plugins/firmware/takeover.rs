@@ -121,3 +121,27 @@ fn a_sets_children_are_adopted_and_what_it_ignored_is_held_and_then_paced() {
         assert_eq!((fleet.met().len(), fleet.list(&flow.kind()).len()), (3, 3));
     }
 }
+
+#[test]
+fn a_flow_whose_maintenance_was_taken_away_does_not_take_the_machine_again() {
+    let bench = Bench::new(BiosVersion, dell());
+    let conditions = ["Issued", "Completed"].map(|step| recorded(&format!("BIOSVersionUpgrade{step}"), "True", "Done"));
+    let flow = BiosVersion.object("flow", "bmc", json!({})).with(BiosVersion.running());
+    bench.create(flow.with(json!({"status": {"conditions": conditions}})));
+    bench.says("its maintenance is gone");
+    bench.pass_seconds(3600);
+    assert_eq!((bench.maintenances(), bench.reboots()), (0, 0));
+}
+
+#[test]
+fn of_several_children_for_one_machine_only_one_is_kept() {
+    let fleet = Fleet::new(BmcVersion, &["a"]);
+    let set = BmcVersion.set("set", json!({"bmcVersionTemplate": BmcVersion.no_change()}));
+    fleet.create(set.with(annotation(OPERATION, "ignore")));
+    for name in ["twin-a", "twin-b"] {
+        fleet.create(BmcVersion.object(name, "m0", BmcVersion.no_change()).with(owned_by(&fleet.get(&fleet.set))));
+    }
+    fleet.patch(&fleet.set, annotation(OPERATION, Value::Null));
+    fleet.says("Completed: 1 of 1");
+    assert_eq!(fleet.children().len(), 1);
+}

@@ -127,6 +127,15 @@ impl Service {
         self.updates.status = status;
     }
 
+    /// Answers reads of every path that contains the text with the status, until it is `None` again.
+    ///
+    /// # Panics
+    /// If the number is no HTTP status of an error.
+    pub fn set_read_fault(&mut self, fault: Option<(&str, u16)>) {
+        assert!(fault.is_none_or(|(_, status)| (400..600).contains(&status)), "{fault:?} has no status of an error");
+        self.read_fault = fault.map(|(part, status)| (part.to_owned(), status));
+    }
+
     fn recorded(&self, uri: &str, property: &str) -> Option<String> {
         self.config.tree.get(uri)?[property].as_str().map(str::to_owned)
     }

@@ -35,7 +35,7 @@ use crate::probe::REGISTRATION_INTERVAL;
 use crate::{BmcConfig, MachineView, PowerState, Quirk, Registration};
 use access::Access;
 use attributes::Face;
-use fault::Fault;
+use fault::{Fault, Message};
 use log::RequestLog;
 use manager::ManagerState;
 use resource::Readiness;
@@ -59,6 +59,8 @@ pub struct Service {
     readiness: Readiness,
     /// Q02: the BMC is restarting until then.
     back_at: Duration,
+    /// Reads of paths that contain the text get the status.
+    read_fault: Option<(String, u16)>,
     log: RequestLog,
 }
 
@@ -74,6 +76,7 @@ impl Service {
             access: Access::default(),
             readiness: Readiness::default(),
             back_at: Duration::ZERO,
+            read_fault: None,
             log: RequestLog::new(config.request_log),
             config,
         };
@@ -229,6 +232,13 @@ impl Service {
             // An expanded root would show what lies behind the login.
             (_, Route::Versions | Route::Root) if request.query().is_empty() => {}
             _ => self.authorize(request, route)?,
+        }
+
+        if let Some((part, status)) = &self.read_fault
+            && request.is_read()
+            && request.path().contains(part.as_str())
+        {
+            return Err(Message::base("GeneralError", "The resource cannot be read.").status(*status));
         }
 
         match (request.method(), route) {

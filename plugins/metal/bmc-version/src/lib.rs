@@ -6,9 +6,9 @@ use davit_sdk::{
 };
 use metal_api::{BmcVersionSpec, Update};
 use metal_firmware::{
-    FlowPlugin, FlowSpec, Job, Progress,
+    FlowPlugin, Job, Progress,
     journal::{BMC_RETURNED, Journal, Mark},
-    update::{Component, Records, Updating, journal},
+    update::{Attempt, Component, Records, Updating, journal},
 };
 
 const RESET: Mark = Mark("BMCVersionUpgradeReboot", "RebootOfBMCTriggered");
@@ -49,7 +49,7 @@ impl Component for Bmc {
         let was_reset = job.run.conditions().has_tried(RESET);
         // The new version shows that the BMC is back, and that one which restarts itself has done so.
         match job.site.version(FRESH) {
-            Ok(running) if running == job.run.spec().version() => {
+            Ok(running) if running == Attempt::of::<Self>(job.run).version => {
                 if !job.run.conditions().has(RESET) {
                     job.run.journal().note(RESET, "the BMC has restarted");
                 }

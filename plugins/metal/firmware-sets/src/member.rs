@@ -6,7 +6,7 @@ use davit_sdk::{ErrorKind, Kind, Metadata, Object, Resource, Result, Selector, S
 use metal_api::{READY, Readiness, names};
 use metal_firmware::{
     FlowSpec, Stage, Status,
-    journal::{ACKNOWLEDGEMENT_NEEDED, AWAITS_ROLLOUT, Journal, SUPERSEDED, WRITTEN},
+    journal::{ACKNOWLEDGEMENT_NEEDED, AWAITS_ROLLOUT, DENIED, Journal, SUPERSEDED, WRITTEN},
     operation::Operation,
     status,
 };
@@ -46,6 +46,29 @@ pub struct Member {
     pub group: Option<String>,
     pub is_selected: bool,
     pub child: Option<Child>,
+    /// Further children for the same machine, which metal-operator could make.
+    pub extras: Vec<Child>,
+}
+
+impl Member {
+    pub fn new(standing: Standing, group: Option<String>, is_selected: bool) -> Self {
+        Self { standing, group, is_selected, child: None, extras: Vec::new() }
+    }
+
+    /// Keeps the first child that cannot be deleted now, or else the first that stays.
+    fn add(&mut self, mut child: Child) {
+        let rank = |child: &Child| (child.is_deleting, child.stage != Stage::Running);
+        if let Some(mut other) = self.child.take().filter(|other| other.is_owned) {
+            if rank(&other) <= rank(&child) {
+                std::mem::swap(&mut other, &mut child);
+            }
+            self.extras.push(other);
+        }
+        let is_underway = |child: &Child| matches!(child.standing, Standing::Underway { .. });
+        let only_extras_work = !is_underway(&child) && self.extras.iter().any(is_underway);
+        self.standing = if only_extras_work { Standing::Underway { is_current: false } } else { child.standing };
+        self.child = Some(child);
+    }
 }
 
 /// Little enough to keep for a whole fleet.
@@ -54,11 +77,14 @@ pub struct Child {
     pub name: String,
     pub resource_version: Option<String>,
     pub stage: Stage,
+    pub standing: Standing,
     pub is_owned: bool,
     pub is_deleting: bool,
     pub has_operation: bool,
     /// It has the template's spec, and nothing says yet that the Set may edit it.
     pub awaits_adoption: bool,
+    /// It has said that it needs a turn, to repair drift or to use its retry policy.
+    pub asks_for_turn: bool,
 }
 
 /// Only the metadata of a Server or BMC.
@@ -85,24 +111,23 @@ pub fn observe<S: SetSpec>(set: &Object<S>) -> Result<BTreeMap<String, Member>> 
     let mut members = BTreeMap::new();
     if !set.metadata.is_deleting() && set.spec.selector().validate().is_ok() {
         scan(set.spec.selector(), |target: &Labelled<S>| {
-            let standing = Standing::Waiting { has_slot: false };
-            let member = Member { standing, group: group_of(target), is_selected: true, child: None };
+            let member = Member::new(Standing::Waiting { has_slot: false }, group_of(target), true);
             members.extend((!target.metadata.is_deleting()).then(|| (target.name().to_owned(), member)));
         })?;
     }
     scan(&Selector::default(), |flow: &Object<S::Child>| {
         let Some(target) = flow.spec.target() else { return };
         let is_orphan = flow.metadata.controller().is_none() && flow.name() == child_names(set, target)[0];
-        let (standing, child) = judge(set, flow, target);
+        let child = judge(set, flow, target);
         match members.get_mut(target) {
             Some(member)
                 if child.is_owned || (is_orphan && child.stage != Stage::Running && member.child.is_none()) =>
             {
-                (member.standing, member.child) = (standing, Some(child));
+                member.add(child);
             }
             Some(member) if member.child.is_none() => member.standing = Standing::Skipped,
             None if child.is_owned => {
-                members.insert(target.into(), Member { standing, group: None, is_selected: false, child: Some(child) });
+                members.entry(target.into()).or_insert(Member::new(child.standing, None, false)).add(child);
             }
             _ => {}
         }
@@ -147,7 +172,7 @@ pub fn spec_for<S: SetSpec>(set: &Object<S>, target: &str) -> Option<S::Child> {
     set.spec.template().map(|template| S::Child::new(target, template.clone()).without_maintenances())
 }
 
-fn judge<S: SetSpec>(set: &Object<S>, flow: &Object<S::Child>, target: &str) -> (Standing, Child) {
+fn judge<S: SetSpec>(set: &Object<S>, flow: &Object<S::Child>, target: &str) -> Child {
     let status: <S::Child as Spec>::Status = status::read(flow);
     let (stage, journal, mark) = (status.stage(), &status.flow().conditions, flow.metadata.annotation(names::ROLLOUT));
     let (is_owned, is_deleting) = (set.controls(flow), flow.metadata.is_deleting());
@@ -157,7 +182,7 @@ fn judge<S: SetSpec>(set: &Object<S>, flow: &Object<S::Child>, target: &str) -> 
     let ready =
         journal.get(READY).filter(|ready| ready.observed_generation == flow.metadata.generation && !has_operation);
     let says = |reason| ready.is_some_and(|ready| ready.reason == reason);
-    let is_releasing = stage == Stage::Finished && !flow.spec.maintenances().is_empty();
+    let is_releasing = stage == Stage::Finished && (!flow.spec.maintenances().is_empty() || says(DENIED));
     let is_at_rest = !is_releasing && ready.is_some_and(|ready| ready.holds() || Readiness::is_stuck(ready));
     let is_due = !is_current || !is_owned || mark == Some(QUEUED) || says(AWAITS_ROLLOUT);
     let standing = match stage {
@@ -174,14 +199,15 @@ fn judge<S: SetSpec>(set: &Object<S>, flow: &Object<S::Child>, target: &str) -> 
         Stage::Failed => Standing::Failed,
         Stage::Running | Stage::Finished => Standing::Done { was_changed: journal.has(WRITTEN) },
     };
-    let child = Child {
+    Child {
         name: flow.name().into(),
         resource_version: flow.metadata.resource_version.clone(),
         stage,
+        standing,
         is_owned,
         is_deleting,
         has_operation,
         awaits_adoption: is_owned && is_current && mark.is_none(),
-    };
-    (standing, child)
+        asks_for_turn: says(AWAITS_ROLLOUT),
+    }
 }

@@ -131,10 +131,7 @@ mod tests {
     /// Machines are named by position, and each two make a rack.
     fn starts(rollout: &Rollout, standings: &[Standing]) -> (String, Option<Obstacle>) {
         let member = |(at, standing): (usize, &Standing)| {
-            (
-                at.to_string(),
-                Member { standing: *standing, group: Some((at / 2).to_string()), is_selected: true, child: None },
-            )
+            (at.to_string(), Member::new(*standing, Some((at / 2).to_string()), true))
         };
         let members = standings.iter().enumerate().map(member).collect();
         let plan = Plan::new(rollout, &members);

@@ -77,7 +77,8 @@ fn fault<S: SetSpec>(spec: &S) -> Option<Readiness> {
 }
 
 fn children(members: &Members) -> impl Iterator<Item = (&Member, &Child)> {
-    members.values().filter_map(|member| Some((member, member.child.as_ref().filter(|child| child.is_owned)?)))
+    let all = members.values().flat_map(|member| member.child.iter().chain(&member.extras).map(move |it| (member, it)));
+    all.filter(|(_, child)| child.is_owned)
 }
 
 fn counts(members: &Members, plan: &Plan) -> Counts {
@@ -96,7 +97,7 @@ fn counts(members: &Members, plan: &Plan) -> Counts {
 
 /// A retry or an acknowledgement only queues the children, so that the rollout paces them too.
 fn pass_on(operation: Operation, members: &Members) -> Vec<Edit<'_>> {
-    let edits = children(members).filter_map(|(member, child)| match (operation, member.standing, child.stage) {
+    let edits = children(members).filter_map(|(_, child)| match (operation, child.standing, child.stage) {
         (Operation::Retry, Standing::Failed, _) | (Operation::Acknowledge, Standing::Held, _) => {
             Some(Edit::Mark(child, QUEUED))
         }
@@ -113,7 +114,7 @@ fn upkeep<'a>(members: &'a Members, plan: &Plan<'a>) -> Vec<Edit<'a>> {
         None => Edit::Create(target),
     });
     let chores = children(members).filter(|(_, child)| !child.is_deleting).filter_map(|(member, child)| {
-        match member.is_selected {
+        match member.is_selected && member.child.as_ref().is_some_and(|kept| kept.name == child.name) {
             false if child.stage != Stage::Running => Some(Edit::Delete(child)),
             true if child.awaits_adoption => Some(Edit::Mark(child, MANAGED)),
             _ => None,
@@ -147,7 +148,9 @@ fn apply<S: SetSpec>(set: &Object<S>, edit: &Edit) -> Result<()> {
         }
         Edit::Start(target, child) => as_seen::<S>(child)?.update(|flow| {
             // Acknowledging does nothing to a child that is not waiting for it.
-            let operation = if child.stage == Stage::Failed { Operation::Retry } else { Operation::Acknowledge };
+            // A retry would refill the retry policy of one that is only asking to use it.
+            let needs_retry = child.stage == Stage::Failed && !child.asks_for_turn;
+            let operation = if needs_retry { Operation::Retry } else { Operation::Acknowledge };
             operation.request_of(&mut flow.metadata);
             let maintenances = flow.spec.maintenances();
             flow.spec = spec_for(target);

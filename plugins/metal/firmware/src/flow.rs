@@ -52,12 +52,15 @@ pub trait Flow {
     /// Whether metal-operator's records show that it has written to the machine.
     fn shows_writes(status: &StatusOf<Self>) -> bool;
 
+    /// Adds the records that metal-operator does not keep, to a flow in which it has written.
+    fn inherit(_run: &mut Run<Self::Spec>) {}
+
     /// Whether a change has been started that must be seen through before another is.
     fn is_committed(status: &StatusOf<Self>) -> bool;
 
     /// Whether the machine may be writing its flash, so that a power cut could destroy it. `site`
     /// is an error if the BMC cannot be asked.
-    fn may_be_flashing(_run: &Run<Self::Spec>, _site: Result<&SiteOf<Self>>) -> bool {
+    fn may_be_flashing(_run: &mut Run<Self::Spec>, _site: Result<&SiteOf<Self>>) -> bool {
         false
     }
 

@@ -22,6 +22,8 @@ pub const RETRIED: Mark = Mark("RetryOfFailedResourceIssued", "RetryIssued");
 pub const ACKNOWLEDGEMENT_NEEDED: &str = "AcknowledgementNeeded";
 pub const AWAITS_ROLLOUT: &str = "AwaitingRollout";
 pub const SUPERSEDED: &str = "Superseded";
+/// The reason of `Ready` on any object that a policy holds.
+pub const DENIED: &str = "Denied";
 
 /// A condition's type, and the reason that it has once its step is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

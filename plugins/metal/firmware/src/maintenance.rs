@@ -8,15 +8,17 @@ use metal_api::{
     Power, PowerState, READY, Readiness, Server, ServerMaintenance, ServerMaintenanceSpec, ServerState, names,
 };
 
-use crate::{FlowSpec, Progress, Target};
+use crate::{FlowSpec, Progress, Target, journal::DENIED};
 
 /// An indexed field of ServerMaintenances.
 pub const OWNER_UID: &str = "/metadata/ownerReferences/0/uid";
 
 /// Reasons of another object's `Ready` condition.
-const DENIED: &str = "Denied";
 const AWAITS_REGISTRATION: &str = "WaitingForRegistration";
 const APPROVAL_NEEDED: &str = "ApprovalNeeded";
+
+/// On an object whose dependents the garbage collector deletes first.
+const FOREGROUND_DELETION: &str = "foregroundDeletion";
 
 type Flow<S> = Stored<Object<S>>;
 
@@ -61,7 +63,9 @@ impl Hold {
         let Server { spec, status, .. } = &*self.server;
         let is_there = spec.power == *power && status.power_state.as_str() == power.as_str();
         let what = format!("Server {} is to be {power}", self.server.name());
-        (!is_there).then(|| wait_on(&status.conditions, "Power", what))
+        // The maintenance tells the Server, and the Server tells the BMC.
+        let whose_turn = if spec.power == *power { &status.conditions } else { &self.maintenance.status.conditions };
+        (!is_there).then(|| wait_on(whose_turn, "Power", what))
     }
 }
 
@@ -104,8 +108,17 @@ pub fn existing<S: FlowSpec>(flow: &Object<S>, namespace: &str) -> Result<Vec<St
     };
     found.retain(|maintenance| !is_another_flows(maintenance));
     found.extend(owned(flow)?);
-    found.retain(|maintenance| !maintenance.metadata.is_deleting());
+    // One that is deleted along with its flow goes on serving until the flow has let go.
+    let is_collected = flow.metadata.is_deleting() && flow.metadata.has_finalizer(FOREGROUND_DELETION);
+    found.retain(|it| !it.metadata.is_deleting() || (is_collected && flow.controls(&**it)));
     Ok(found)
+}
+
+/// Whether a maintenance that the flow refers to is gone, or it has written and has none at all.
+pub fn has_lost_any<S: FlowSpec>(flow: &Object<S>, has_written: bool, namespace: &str) -> Result<bool> {
+    let existing = existing(flow, namespace)?;
+    let is_gone = |name: &str| !name.is_empty() && existing.iter().all(|maintenance| maintenance.name() != name);
+    Ok((has_written && existing.is_empty()) || flow.spec.maintenances().iter().any(|it| is_gone(it.name())))
 }
 
 /// Whether the flow has all of these Servers already.
@@ -178,6 +191,16 @@ pub fn release<S: FlowSpec>(flow: &mut Flow<S>) -> Result<bool> {
     owned(flow)?.iter().filter(|own| !own.metadata.is_deleting()).try_for_each(Stored::delete)?;
     flow.update(|flow| flow.spec.set_maintenances(Vec::new()))?;
     Ok(!owns_any(flow)?)
+}
+
+/// What to show while the flow's own maintenances are being deleted.
+pub fn await_release<S: FlowSpec>(flow: &Object<S>) -> Result<Readiness> {
+    let (owned, what) = (owned(flow)?, "its maintenance is ending");
+    let hold = owned.iter().filter_map(|own| own.status.conditions.get(READY)).find(|ready| ready.reason == DENIED);
+    Ok(match hold {
+        Some(hold) => Readiness::stuck(DENIED, format!("{what}: {}", hold.message)),
+        None => Readiness::waiting_for("Release", what),
+    })
 }
 
 pub fn owns_any<S: FlowSpec>(flow: &Object<S>) -> Result<bool> {

@@ -25,8 +25,7 @@ impl Operation {
 
     pub fn requested_of(object: &Metadata) -> Option<Self> {
         let text = object.annotation(OPERATION)?;
-        let token = object.annotation(OPERATION_TOKEN);
-        let is_done = token.is_some() && token == object.annotation(OPERATION_DONE);
+        let is_done = done_for_token(object).contains(&text);
         [Self::Abort, Self::Retry, Self::Acknowledge].into_iter().find(|known| known.as_str() == text && !is_done)
     }
 
@@ -37,9 +36,20 @@ impl Operation {
 
     /// One with a token stays, since whoever applied it would only put it back.
     pub fn mark_done(object: &mut Metadata) {
-        match object.annotation(OPERATION_TOKEN).map(str::to_owned) {
-            Some(token) => object.annotations.insert(OPERATION_DONE.into(), token),
-            None => object.annotations.remove(OPERATION),
+        let Some(token) = object.annotation(OPERATION_TOKEN) else {
+            object.annotations.remove(OPERATION);
+            return;
         };
+        let mut done = done_for_token(object);
+        done.extend(Self::requested_of(object).map(Self::as_str));
+        let record = format!("{}:{token}", done.join(","));
+        object.annotations.insert(OPERATION_DONE.into(), record);
     }
+}
+
+/// All are kept, or Git would repeat its own operation by restoring it over one written by hand.
+fn done_for_token(object: &Metadata) -> Vec<&str> {
+    let record = object.annotation(OPERATION_DONE).and_then(|record| record.split_once(':'));
+    let current = record.filter(|(_, token)| Some(*token) == object.annotation(OPERATION_TOKEN));
+    current.into_iter().flat_map(|(operations, _)| operations.split_terminator(',')).collect()
 }

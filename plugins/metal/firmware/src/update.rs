@@ -9,7 +9,9 @@
 //!
 //! No arrow leads back to `Unsent`: an attempt submits its image at most once.
 
+mod attempt;
 mod decide;
+mod flashing;
 mod request;
 mod steps;
 
@@ -21,11 +23,12 @@ use davit_sdk::{
 };
 use metal_api::{Update, VersionStatus};
 
+pub use self::attempt::Attempt;
 use self::decide::Phase;
 use crate::{
     Flow, FlowSpec, Job, Milestone, Progress, Run,
     flow::SiteOf,
-    hardware::{RECENT, task},
+    hardware::RECENT,
     journal::{Journal, Mark},
     settings::NAMESPACE,
 };
@@ -111,6 +114,10 @@ impl<C: Component> Flow for Updating<C> {
         Phase::of(status, &C::RECORDS) != Phase::Unsent
     }
 
+    fn inherit(run: &mut Run<C::Spec>) {
+        Attempt::at(C::update(run.spec())).note(run.journal());
+    }
+
     fn is_committed(status: &VersionStatus) -> bool {
         match Phase::of(status, &C::RECORDS) {
             Phase::Unsent | Phase::TaskFailed => false,
@@ -119,33 +126,14 @@ impl<C: Component> Flow for Updating<C> {
         }
     }
 
-    /// Where the BMC cannot tell, the answer is yes for as long as an update may take.
-    fn may_be_flashing(run: &Run<C::Spec>, site: Result<&SiteOf<Self>>) -> bool {
-        let (journal, records) = (run.conditions(), &C::RECORDS);
-        let is_recent = |mark| journal.is_recent(mark, run.settings.work_timeout);
-        let has_task = |site: &SiteOf<Self>, own: Option<&str>| {
-            let own = own.map(|uri| task::read(&site.bmc, uri)).transpose()?;
-            Ok(own.is_some_and(|own| own.outcome == task::Outcome::Running)
-                || !task::running_updates(&site.bmc)?.is_empty())
-        };
-        // Many machines write the image only as they start.
-        let is_unchanged = |site: &SiteOf<Self>| {
-            let (running, before) = (site.version(FRESH)?, journal.get(REPLACED.0));
-            Ok(running != run.spec().version() && before.is_none_or(|before| before.message == running))
-        };
-        match Phase::of(&run.status, records) {
-            _ if !Self::is_committed(&run.status) => false,
-            Phase::Flashing(uri) => {
-                is_recent(records.issued) && site.and_then(|it| has_task(it, Some(uri))).unwrap_or(true)
-            }
-            Phase::Untracked => is_recent(records.issued) && site.and_then(|it| has_task(it, None)).unwrap_or(true),
-            _ => is_recent(records.restarting) && site.and_then(is_unchanged).unwrap_or(true),
-        }
+    fn may_be_flashing(run: &mut Run<C::Spec>, site: Result<&SiteOf<Self>>) -> bool {
+        Self::is_committed(&run.status) && flashing::is_possible::<C>(run, site)
     }
 
     fn record(status: &mut VersionStatus, milestone: Milestone) {
         let Records { issued, not_issued, .. } = C::RECORDS;
         if matches!(milestone, Milestone::Failed) && Phase::of(status, &C::RECORDS) == Phase::Untracked {
+            flashing::note_out_of_sight(journal(status), issued);
             journal(status).enter(issued.0, Truth::Unknown, not_issued, "no task was found for the request");
         }
     }

@@ -10,8 +10,6 @@ use metal_api::{Bmc, BmcSecret, Endpoint, EndpointSpec, Protocol, ProtocolName, 
 
 use crate::problem;
 
-/// The reason of the error for a Server whose BMC object does not exist.
-
 pub fn insecure_setting() -> Setting {
     Setting::new("insecure", SettingType::Boolean, "Use plain HTTP for a BMC that names no scheme").or("true")
 }

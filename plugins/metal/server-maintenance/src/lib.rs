@@ -3,6 +3,7 @@
 //! The Server's `serverMaintenanceRef` is the lock, and is written conditionally.
 
 mod decide;
+mod owner;
 mod reconcile;
 
 use davit_sdk::{
@@ -22,13 +23,16 @@ impl Plugin for ServerMaintenancePlugin {
 
     fn manifest() -> Manifest {
         Manifest {
-            objects: vec![
+            objects: [
                 ObjectRule::new(ServerMaintenance::KIND, [Verb::Read, Verb::Patch, Verb::PatchStatus]),
                 ObjectRule::new(Server::KIND, [Verb::Read, Verb::Patch]),
                 ObjectRule::new(ServerClaim::KIND, [Verb::Read, Verb::Patch]),
                 ObjectRule::new(BootConfiguration::KIND, [Verb::Read, Verb::Create, Verb::Patch, Verb::Delete]),
                 event::permission(),
-            ],
+            ]
+            .into_iter()
+            .chain(owner::permissions())
+            .collect(),
             watches: vec![
                 Watch::new(ServerMaintenance::KIND).index([SERVER_NAME]),
                 Watch::new(Server::KIND),

@@ -10,6 +10,7 @@ use metal_api::{
 use crate::{
     SERVER_NAME,
     decide::{self, Contest, Step},
+    owner,
 };
 
 const ASK_AGAIN: Duration = Duration::from_secs(5);
@@ -37,9 +38,7 @@ pub fn maintenance(key: &ObjectRef) -> Result<Next> {
         return Ok(Next::Done);
     };
     if maintenance.metadata.is_deleting() {
-        finalize(&mut maintenance)
-            .map(|()| Next::Done)
-            .map_err(|error| ServerMaintenance::report_failure(&mut maintenance, error))
+        wind_down(&mut maintenance).map_err(|error| ServerMaintenance::report_failure(&mut maintenance, error))
     } else if names::is_ignored(&*maintenance) {
         Ok(Next::Done)
     } else {
@@ -138,6 +137,19 @@ fn withdraw(claim: &mut Stored<ServerClaim>) -> Result<()> {
 fn hand_over(server: &mut Server, next: Option<&ServerMaintenance>) {
     server.spec.server_maintenance_ref = next.map(Resource::full_ref);
     server.spec.maintenance_boot_configuration_ref = None;
+}
+
+/// A holder serves its flow to the end. Nothing wakes it when that comes.
+fn wind_down(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
+    let server = cache::get::<Server>(None, &maintenance.spec.server_ref.name)?;
+    let holder = server.as_ref().and_then(|server| server.spec.server_maintenance_ref.as_ref());
+    let is_holder = maintenance.metadata.has_finalizer(names::MAINTENANCE_FINALIZER)
+        && holder.is_some_and(|holder| holder.identifies(&**maintenance));
+    if is_holder && owner::is_finishing(maintenance)? {
+        advance(maintenance).map(|_| Next::After(ASK_AGAIN))
+    } else {
+        finalize(maintenance).map(|()| Next::Done)
+    }
 }
 
 fn finalize(maintenance: &mut Stored<ServerMaintenance>) -> Result<()> {

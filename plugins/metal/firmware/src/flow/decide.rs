@@ -53,9 +53,11 @@ pub fn next_step(facts: &Facts) -> Step {
         _ if !facts.has_target => Step::AwaitTarget,
         // Somebody has reset the state by hand.
         (Pending, _) if facts.has_written => Step::StartOver,
+        // Nobody has allowed it to finish. As a failed flow it still waits out a flash.
+        (Running, _) if facts.goal == Goal::Inherited && facts.is_deleting => Step::Abort,
+        (Running, _) if facts.goal == Goal::Inherited => Step::AwaitAcknowledgement,
         (Running, _) if facts.is_committed => Step::Work,
         _ if facts.goal == Goal::Changed => Step::StartOver,
-        (Running, _) if facts.goal == Goal::Inherited => Step::AwaitAcknowledgement,
         (Pending | Running, _) => Step::Work,
         (Finished, _) => Step::WatchForDrift,
     }

@@ -8,7 +8,7 @@ use metal_api::{FlowState, Readiness, names};
 use super::{
     Flow, Milestone,
     decide::Goal,
-    pass::{Pass, Pause},
+    pass::{Pass, Pause, await_rollout},
 };
 use crate::{
     FlowSpec, Stage, Status,
@@ -79,12 +79,21 @@ impl<F: Flow> Pass<F> {
         if wait.is_some() {
             return Ok(Some(Pause::Rest(Readiness::waiting_for("Retry", cause), wait)));
         }
-        self.retry(if facts.goal == Goal::Changed { 0 } else { self.run.status.flow().failed_attempts });
+        if self.is_paced() {
+            return Ok(Some(await_rollout(cause, None)));
+        }
+        self.spend_retry();
         Ok(None)
     }
 
-    fn may_be_flashing(&self) -> bool {
-        F::may_be_flashing(&self.run, self.site().as_ref().map_err(Clone::clone))
+    /// A retry that counts against the retry policy.
+    pub fn spend_retry(&mut self) {
+        self.retry(if self.observe().goal == Goal::Changed { 0 } else { self.run.status.flow().failed_attempts });
+    }
+
+    fn may_be_flashing(&mut self) -> bool {
+        let site = self.site();
+        F::may_be_flashing(&mut self.run, site.as_ref().map_err(Clone::clone))
     }
 
     /// Never after an abort, nor while a change is half made: that takes a person's judgement.

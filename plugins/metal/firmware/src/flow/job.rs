@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::{Progress, Run};
 use crate::{
     FlowSpec, Site, Target,
+    hardware::task,
     journal::{BMC_RETURNED, Journal, Mark},
     maintenance::Hold,
 };
@@ -112,12 +113,25 @@ impl<'a, S: FlowSpec> Job<'a, S> {
 
     /// Asks for this power state through the maintenance. Returns what to wait for, if anything.
     pub fn power(&mut self, wanted: &Power) -> Result<Option<Progress>> {
+        if *wanted == Power::Off
+            && self.holds.iter().any(|hold| !hold.asks_for(wanted))
+            && let Some(wait) = self.await_updates()?
+        {
+            return Ok(Some(wait));
+        }
         for hold in self.holds.iter_mut().filter(|hold| !hold.asks_for(wanted)) {
             // The step before must be on record, or a restart would switch the machine back for it.
             self.run.save()?;
             hold.ask_for(wanted)?;
         }
         Ok(self.holds.iter().find_map(|hold| hold.await_power(wanted)))
+    }
+
+    /// A restart would cut short whatever the BMC is flashing, for another flow or another machine too.
+    pub(crate) fn await_updates(&self) -> Result<Option<Progress>> {
+        Ok(task::running_updates(&self.site.bmc)?
+            .first()
+            .map(|other| Progress::waiting_for("OtherUpdate", format!("the BMC is running the update {}", other.uri))))
     }
 
     /// Switches the machine as `wanted`, and records that once it is so.
@@ -133,6 +147,9 @@ impl<'a, S: FlowSpec> Job<'a, S> {
         let delay = self.run.settings.bmc_reset_delay;
         let journal = place(&mut self.run.status);
         if !journal.has_tried(mark) {
+            if let Some(wait) = self.await_updates()? {
+                return Ok(wait);
+            }
             let request = self.reset_request()?;
             let accept = |status: &mut _, _: &_| place(status).note(mark, "the BMC has accepted a reset");
             if let Sent::Refused(refusal) = self.send(request, |status| place(status).intend(mark), accept)? {

@@ -84,12 +84,14 @@ impl<F: Flow> Pass<F> {
         }
         if F::shows_writes(&run.status) {
             run.note_written();
+            F::inherit(run);
         }
-        // It had all that it needed and sent nothing, so it was stuck, and nobody expects it to act.
+        // Nobody expects it to act if it had all that it needed and sent nothing, or has lost its maintenance.
+        let namespace = &run.settings.manager_namespace;
         let was_stuck = match &self.target {
-            Some(target) if run.status.stage() == Stage::Running && !run.has_written() => {
-                let servers = target.servers()?;
-                maintenance::holds_all(&run.object, &servers, &run.settings.manager_namespace)?
+            Some(target) if run.status.stage() == Stage::Running => {
+                maintenance::has_lost_any(&run.object, run.has_written(), namespace)?
+                    || (!run.has_written() && maintenance::holds_all(&run.object, &target.servers()?, namespace)?)
             }
             _ => false,
         };
@@ -125,7 +127,12 @@ impl<F: Flow> Pass<F> {
             Step::Work => return self.work(),
             Step::WatchForDrift => return self.watch_for_drift(),
             Step::AwaitAcknowledgement => {
-                return Ok(Some(await_acknowledgement("it had its maintenance and did not start", None)));
+                let run = &self.run;
+                let is_lost =
+                    maintenance::has_lost_any(&run.object, run.has_written(), &run.settings.manager_namespace)?;
+                let finding =
+                    if is_lost { "its maintenance is gone" } else { "it had its maintenance and did not start" };
+                return Ok(Some(await_acknowledgement(finding, None)));
             }
             Step::Abort => self.abort()?,
             Step::StartOver => self.run.start_over(),
@@ -147,6 +154,8 @@ impl<F: Flow> Pass<F> {
         let is_reported = matches!(reason, Some(ACKNOWLEDGEMENT_NEEDED | AWAITS_ROLLOUT));
         if is_reported && self.run.status.stage() == Stage::Finished {
             self.run.start_over();
+        } else if reason == Some(AWAITS_ROLLOUT) && self.run.status.stage() == Stage::Failed {
+            self.spend_retry();
         } else if self.observe().goal == Goal::Inherited {
             self.run.note_revision(ACCEPTED);
         }
@@ -164,9 +173,10 @@ impl<F: Flow> Pass<F> {
 
     fn await_target(&mut self) -> Result<Option<Pause>> {
         let Err(missing) = self.site() else { return Ok(None) };
-        match self.run.status.stage() {
+        let stage = self.run.status.stage();
+        match stage {
             // Starting over would send the image again if the target came back.
-            Stage::Running if F::may_be_flashing(&self.run, Err(missing.clone())) => {
+            Stage::Running if F::may_be_flashing(&mut self.run, Err(missing.clone())) => {
                 self.fail(&Readiness::stuck(&missing.reason, &missing.message));
                 return Ok(None);
             }
@@ -233,4 +243,8 @@ pub(super) fn await_acknowledgement(finding: &str, look_again: Option<Duration>)
         Operation::Acknowledge.as_str()
     );
     Pause::Rest(Readiness::stuck(ACKNOWLEDGEMENT_NEEDED, message), look_again)
+}
+
+pub(super) fn await_rollout(finding: &str, look_again: Option<Duration>) -> Pause {
+    Pause::Rest(Readiness::stuck(AWAITS_ROLLOUT, format!("{finding}; its Set will give it a turn")), look_again)
 }

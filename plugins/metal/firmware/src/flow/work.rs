@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use davit_sdk::{Resource, Result, Truth, event, runtime, stable_hash};
-use metal_api::{Readiness, names};
+use davit_sdk::{Resource, Result, Spec, Truth, event, runtime, stable_hash};
+use metal_api::Readiness;
 use metal_machine::LONG_LIVED;
 
 use super::{
@@ -11,12 +11,12 @@ use super::{
     deadline::Period,
     decide::Goal,
     governor,
-    pass::{Pass, Pause, await_acknowledgement},
+    pass::{Pass, Pause, await_acknowledgement, await_rollout},
     run::ACCEPTED,
 };
 use crate::{
     FlowSpec, Stage, Status, Target,
-    journal::{AWAITS_ROLLOUT, Journal, Mark},
+    journal::{Journal, Mark},
     maintenance::{self, Hold},
 };
 
@@ -130,10 +130,14 @@ impl<F: Flow> Pass<F> {
         journal.truth(PARTIAL) == Some(Truth::False) && journal.is_recent(PARTIAL, pause)
     }
 
-    /// Whatever makes one machine drift may well do so to the whole fleet.
-    fn is_paced(&self) -> bool {
-        let metadata = &self.run.object.metadata;
-        metadata.controller().is_some() && metadata.annotation(names::ROLLOUT).is_some()
+    /// Whatever makes one machine drift or fail may well do so to the whole fleet.
+    pub fn is_paced(&self) -> bool {
+        let kind = F::Spec::KIND;
+        self.run
+            .object
+            .metadata
+            .controller()
+            .is_some_and(|owner| owner.api_version == kind.api_version && owner.kind == format!("{}Set", kind.kind))
     }
 
     pub fn watch_for_drift(&mut self) -> Result<Option<Pause>> {
@@ -141,7 +145,7 @@ impl<F: Flow> Pass<F> {
             F::record(&mut self.run.status, Milestone::MaintenanceDeleted);
         }
         if !self.run.release()? {
-            return Ok(Some(Pause::Rest(Readiness::waiting_for("Release", "its maintenance is ending"), None)));
+            return Ok(Some(Pause::Rest(maintenance::await_release(&self.run.object)?, None)));
         }
         if let Some(pause) = self.defer_to_governor()? {
             return Ok(Some(pause));
@@ -154,10 +158,7 @@ impl<F: Flow> Pass<F> {
                 Some(Pause::Rest(readiness, look_again))
             }
             (Some(difference), Goal::Inherited) => Some(await_acknowledgement(&difference, look_again)),
-            (Some(difference), _) if self.is_paced() => {
-                let message = format!("{difference}; its Set will give it a turn");
-                Some(Pause::Rest(Readiness::stuck(AWAITS_ROLLOUT, message), look_again))
-            }
+            (Some(difference), _) if self.is_paced() => Some(await_rollout(&difference, look_again)),
             (Some(difference), _) => {
                 self.run.start_over();
                 self.run.save()?;

@@ -2,13 +2,13 @@
 
 use davit_sdk::{
     Result,
-    redfish::{self, Bmc, FRESH, Reply, path_of},
+    redfish::{self, Bmc, FRESH, REFUSED, Reply, path_of},
 };
 use metal_api::Task;
-use metal_machine::{LONG_LIVED, collection, text};
+use metal_machine::{LONG_LIVED, SERVICE_ROOT, problem, text};
 use serde_json::Value;
 
-use super::{if_served, items};
+use super::items;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -101,16 +101,15 @@ fn describe(body: &Value) -> Option<Report> {
     Some(Report { outcome, task: Task { uri: None, state, status, percentage_complete } })
 }
 
-/// Empty also if the BMC does not list its tasks.
+/// Empty also if the BMC does not list its tasks. One that fails to is an error.
 pub fn running_updates(bmc: &Bmc) -> Result<Vec<RunningUpdate>> {
-    let listed = if_served(collection(bmc, "Tasks").and_then(|service| {
-        let service = bmc.get(&service, LONG_LIVED)?.success()?;
-        redfish::link(&service["Tasks"]).map_or(Ok(Vec::new()), |tasks| Ok(bmc.members(tasks, FRESH)?.members))
-    }))?;
     let mut running = Vec::new();
-    for task in listed.iter().filter(|task| is_update(task)) {
+    for task in list(bmc)?.iter().filter(|task| is_update(task)) {
         let report = match successor(task) {
-            Some(job) => describe(&bmc.get(job, FRESH)?.body),
+            Some(job) => {
+                let unreadable = || problem("TaskUnreadable", format!("the BMC shows no state for the job {job}"));
+                served(bmc.get(job, FRESH)?)?.map(|job| describe(&job).ok_or_else(unreadable)).transpose()?
+            }
             None => describe(task),
         };
         if let (Some(Report { outcome: Outcome::Running, .. }), Some(uri)) = (report, redfish::link(task)) {
@@ -120,6 +119,32 @@ pub fn running_updates(bmc: &Bmc) -> Result<Vec<RunningUpdate>> {
         }
     }
     Ok(running)
+}
+
+fn list(bmc: &Bmc) -> Result<Vec<Value>> {
+    let root = bmc.get(SERVICE_ROOT, LONG_LIVED)?.success()?;
+    let Some(service) = redfish::link(&root["Tasks"]) else { return Ok(Vec::new()) };
+    let service = served(bmc.get(service, LONG_LIVED)?)?.unwrap_or_default();
+    let Some(tasks) = redfish::link(&service["Tasks"]) else { return Ok(Vec::new()) };
+    // Reading a collection hides the statuses, so what has failed is asked for again.
+    let mut listed = match bmc.members(tasks, FRESH) {
+        Err(error) if error.reason == REFUSED && served(bmc.get(tasks, FRESH)?)?.is_none() => return Ok(Vec::new()),
+        other => other?,
+    };
+    for link in &listed.failed {
+        listed.members.extend(served(bmc.get(link, FRESH)?)?);
+    }
+    Ok(listed.members)
+}
+
+/// `None` if the BMC says that it has no such resource, or none without a licence.
+fn served(reply: Reply) -> Result<Option<Value>> {
+    match reply.status {
+        404 | 405 | 410 | 501 => Ok(None),
+        400 if reply.says("ResourceMissingAtURI") => Ok(None),
+        403 if reply.body.to_string().to_lowercase().contains("licen") => Ok(None),
+        _ => reply.success().map(Some),
+    }
 }
 
 fn is_update(task: &Value) -> bool {

@@ -71,8 +71,8 @@ impl Evidence {
     }
 
     /// Nothing was running or staged when we submitted, so what is now is taken for ours.
-    pub fn trail(&self, version: &str, image: &str) -> Trail {
-        let mut ours = self.running.iter().filter(|task| task.image.as_ref().is_none_or(|shown| shown == image));
+    pub fn trail(&self, version: &str, is_our_image: impl Fn(&str) -> bool) -> Trail {
+        let mut ours = self.running.iter().filter(|task| task.image.as_deref().is_none_or(&is_our_image));
         match (ours.next(), ours.next()) {
             (Some(only), None) => Trail::Follow(only.uri.clone()),
             _ if !self.running.is_empty() => Trail::Busy,
@@ -102,12 +102,12 @@ mod tests {
     fn nothing_is_restarted_or_submitted_while_any_update_runs() {
         let evidence = running(&[Some("other")]);
         assert!(matches!(evidence.opening("2"), Opening::AwaitOther(_)));
-        assert_eq!(evidence.trail("2", "ours"), Trail::Busy);
+        assert_eq!(evidence.trail("2", |image| image == "ours"), Trail::Busy);
     }
 
     #[test]
     fn a_task_is_adopted_only_if_no_other_could_be_ours() {
-        assert_eq!(running(&[Some("other"), None]).trail("2", "ours"), Trail::Follow("/1".into()));
-        assert_eq!(running(&[Some("ours"), None]).trail("2", "ours"), Trail::Busy);
+        assert_eq!(running(&[Some("other"), None]).trail("2", |image| image == "ours"), Trail::Follow("/1".into()));
+        assert_eq!(running(&[Some("ours"), None]).trail("2", |image| image == "ours"), Trail::Busy);
     }
 }

@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use davit_sdk::{Result, Truth, redfish::FRESH};
+use davit_sdk::{Conditions, Result, Truth, redfish::FRESH};
 use metal_api::{Task, VersionStatus};
 
 use super::{
-    Component, REPLACED,
+    Attempt, Component, REPLACED,
     decide::{Evidence, Opening, Phase, Trail},
     journal,
     request::Action,
 };
 use crate::{
-    FlowSpec, Job, Progress, Sent,
+    FlowSpec, Job, Progress, Run, Sent, Site,
     hardware::{
         staged,
         task::{self, Outcome, Report},
@@ -21,9 +21,9 @@ use crate::{
 };
 
 /// Since when the BMC has shown no sign of the update.
-const TRAIL_LOST: Mark = Mark("TaskMissing", "NoSignOfUpdate");
+pub const TRAIL_LOST: Mark = Mark("TaskMissing", "NoSignOfUpdate");
 /// A BMC may deny a task that it has only just created, or list it late.
-const TRAIL_PATIENCE: Duration = Duration::from_secs(300);
+pub const TRAIL_PATIENCE: Duration = Duration::from_secs(300);
 
 pub fn take_next<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
     match Phase::of(&job.run.status.clone(), &C::RECORDS) {
@@ -40,8 +40,7 @@ pub fn take_next<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
 }
 
 /// Tasks come first: one that ends in between has then left its image for the later reads to find.
-fn gather<C: Component>(job: &Job<C::Spec>) -> Result<Evidence> {
-    let site = job.site;
+fn gather<C: Component>(site: &Site<<C::Spec as FlowSpec>::Target>) -> Result<Evidence> {
     Ok(Evidence {
         running: task::running_updates(&site.bmc)?,
         staged: staged::version(&site.bmc, &site.uri()?, C::INVENTORY_NAMES)?,
@@ -49,18 +48,31 @@ fn gather<C: Component>(job: &Job<C::Spec>) -> Result<Evidence> {
     })
 }
 
+pub fn trail<C: Component>(run: &Run<C::Spec>, site: &Site<<C::Spec as FlowSpec>::Target>) -> Result<Trail> {
+    let attempt = Attempt::of::<C>(run);
+    Ok(gather::<C>(site)?.trail(&attempt.version, |image| attempt.has_image(image)))
+}
+
+pub fn note_trail_lost(journal: &mut Conditions) {
+    journal.note(TRAIL_LOST, "the BMC shows no task, no staged image and no new version");
+}
+
 fn submit<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
     if let Some(wait) = C::await_readiness(job)? {
         return Ok(wait);
     }
-    let (evidence, issued) = (gather::<C>(job)?, C::RECORDS.issued);
-    let note_version = |status: &mut _| journal(status).note_not(REPLACED.because("NotYet"), &evidence.installed);
+    let (evidence, issued) = (gather::<C>(job.site)?, C::RECORDS.issued);
+    let attempt = Attempt::at(C::update(job.run.spec()));
+    let note_versions = |status: &mut VersionStatus| {
+        journal(status).note_not(REPLACED.because("NotYet"), &evidence.installed);
+        attempt.note(journal(status));
+    };
     match evidence.opening(job.run.spec().version()) {
         Opening::AlreadyInstalled => return Ok(Progress::Finished),
         Opening::AwaitOther(other) => return Ok(Progress::waiting_for("OtherUpdate", other)),
         Opening::AlreadyStaged => {
             job.run.note_written();
-            note_version(&mut job.run.status);
+            note_versions(&mut job.run.status);
             job.run.journal().note(issued, "the image was found staged, and was not submitted");
             job.run.journal().note(C::RECORDS.flashed, "the image is staged");
             return Ok(Progress::Advanced);
@@ -73,7 +85,7 @@ fn submit<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
         Err(objection) => return Ok(Progress::Failed(objection)),
     };
     let intend = |status: &mut VersionStatus| {
-        note_version(status);
+        note_versions(status);
         journal(status).intend(issued);
     };
     let sent = job.send(request, intend, |status, reply| {
@@ -99,15 +111,9 @@ fn follow<C: Component>(job: &mut Job<C::Spec>, uri: &str) -> Result<Progress> {
     match &outcome {
         Outcome::Missing => return search::<C>(job),
         Outcome::Failed(cause) => job.run.journal().note(flashed.because(C::RECORDS.task_failed), cause),
-        // A restart would cut short whatever else the BMC is flashing.
-        Outcome::Succeeded => match task::running_updates(&job.site.bmc)?.first() {
+        Outcome::Succeeded => match job.await_updates()? {
             None => job.run.journal().note(flashed, "the task has succeeded"),
-            Some(other) => {
-                return Ok(Progress::waiting_for(
-                    "OtherUpdate",
-                    format!("the BMC is running the update {}", other.uri),
-                ));
-            }
+            Some(wait) => return Ok(wait),
         },
         Outcome::Running => {}
     }
@@ -126,8 +132,7 @@ fn follow<C: Component>(job: &mut Job<C::Spec>, uri: &str) -> Result<Progress> {
 
 /// With no task to ask. It never submits again, and never restarts on a guess.
 fn search<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
-    let (update, records) = (C::update(job.run.spec()), &C::RECORDS);
-    let trail = gather::<C>(job)?.trail(&update.version, &update.image.uri);
+    let (trail, records) = (trail::<C>(job.run, job.site)?, &C::RECORDS);
     let known_task = job.run.status.upgrade_task.as_ref().and_then(|task| task.uri.clone());
     let journal = job.run.journal();
     match trail {
@@ -135,7 +140,7 @@ fn search<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
         Trail::Follow(uri) if known_task.as_ref() != Some(&uri) => job.run.status.upgrade_task = Some(task_at(uri)),
         Trail::Follow(_) | Trail::Busy => return Ok(Progress::waiting_for("Task", "the BMC is running an update")),
         Trail::Cold => {
-            journal.note(TRAIL_LOST, "the BMC shows no task, no staged image and no new version");
+            note_trail_lost(journal);
             // A BMC that accepts an image and names no task may well flash it out of sight.
             let is_out_of_sight = journal.has(records.issued) && known_task.is_none();
             return Ok(match known_task {
@@ -158,7 +163,7 @@ fn search<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
 }
 
 fn verify<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
-    let (running, wanted) = (job.site.version(FRESH)?, job.run.spec().version().to_owned());
+    let (running, wanted) = (job.site.version(FRESH)?, Attempt::of::<C>(job.run).version);
     let journal = job.run.journal();
     let before = journal.get(REPLACED.0).filter(|record| !record.holds()).map(|record| record.message.clone());
     if let Some(before) = before.filter(|before| *before != running) {

@@ -1,0 +1,40 @@
+//! The firmware flow that owns a maintenance.
+//!
+//! Deleting a flow in the foreground has the garbage collector delete its maintenance first, and
+//! giving the Server back may power it off in mid-flash.
+
+use davit_sdk::{Object, ObjectRule, OwnerReference, Resource, Result, Spec, Verb, cluster};
+use metal_api::{
+    BiosSettings, BiosSettingsSpec, BiosVersion, BiosVersionSpec, BmcSettings, BmcSettingsSpec, BmcVersion,
+    BmcVersionSpec, ServerMaintenance,
+};
+
+const FOREGROUND_DELETION: &str = "foregroundDeletion";
+
+pub fn permissions() -> [ObjectRule; 4] {
+    [BiosSettings::KIND, BiosVersion::KIND, BmcSettings::KIND, BmcVersion::KIND]
+        .map(|kind| ObjectRule::new(kind, [Verb::Read]))
+}
+
+/// Whether the owner is being deleted in the foreground, and has not yet removed its own finalizer.
+pub fn is_finishing(maintenance: &ServerMaintenance) -> Result<bool> {
+    let Some(owner) = maintenance.metadata.controller() else { return Ok(false) };
+    Ok(keeps::<BiosSettingsSpec>(owner, "metal.ironcore.dev/biossettings")?
+        || keeps::<BiosVersionSpec>(owner, "metal.ironcore.dev/biosversion")?
+        || keeps::<BmcSettingsSpec>(owner, "firmware.ironcore.dev/out-of-band-management")?
+        || keeps::<BmcVersionSpec>(owner, "metal.ironcore.dev/bmcversion")?)
+}
+
+/// Read live: a cache could show the maintenance's deletion before its owner's.
+fn keeps<S: Spec>(owner: &OwnerReference, finalizer: &str) -> Result<bool> {
+    if owner.api_version != S::KIND.api_version || owner.kind != S::KIND.kind {
+        return Ok(false);
+    }
+    Ok(cluster::get::<Object<S>>(None, &owner.name)?.is_some_and(|flow| {
+        let metadata = &flow.metadata;
+        metadata.uid.as_ref() == Some(&owner.uid)
+            && metadata.is_deleting()
+            && metadata.has_finalizer(FOREGROUND_DELETION)
+            && metadata.has_finalizer(finalizer)
+    }))
+}
