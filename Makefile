@@ -8,9 +8,14 @@ export DAVIT_COMPILE_CACHE := $(CURDIR)/target/compiled
 # Always the whole workspace, so that every target builds its dependencies with the same features.
 CARGO_FLAGS := --workspace --locked
 DAVIT := target/debug/davit
+RELEASE := target/release/davit
 VENV := $(TOOLS)/venv
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+DIST := davit-$(VERSION)-linux-$(shell uname -m)
+SEEDS ?= 1-20
+GENERATED := crds host/bundle/manifests.json assets/chart/plugins.yaml assets/davit.yaml
 
-.PHONY: demo test build bench lint generate conformance tools debug
+.PHONY: demo test build bench lint generate conformance soak image dist tools debug
 .NOTPARALLEL:
 
 demo: debug
@@ -21,10 +26,27 @@ test: tools
 
 build: tools
 	cargo build --locked --release --package davit
-	target/release/davit plugin export target/plugins
+	$(RELEASE) plugin export target/plugins
 
-bench: build debug
-	target/debug/davit-bench target/release/davit
+# In a network namespace, since the peer listens on every interface. BENCH holds further arguments.
+bench: build
+	cargo build --locked --release --package davit --package davit-tests --bins
+	unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' - \
+		target/release/davit-bench --davit $(RELEASE) $(if $(PEER),--peer "$(PEER)") $(BENCH)
+
+soak: build debug
+	target/debug/davit-soak $(RELEASE) --seeds $(SEEDS) $(SOAK)
+
+image: build debug
+	@command -v buildah >/dev/null || { echo "Install buildah." >&2; exit 1; }
+	assets/image/build.sh $(RELEASE)
+	target/debug/davit-smoke --image davit:$(VERSION) --probe-image davit-probe:$(VERSION)
+
+dist: build debug
+	rm -rf target/dist && mkdir -p target/dist/$(DIST)
+	cp -rL $(RELEASE) target/plugins crds assets docs wit LICENSE README.md target/dist/$(DIST)
+	tar -C target/dist -czf target/$(DIST).tar.gz $(DIST)
+	target/debug/davit-smoke --tarball target/$(DIST).tar.gz
 
 conformance: tools $(VENV)/installed
 	@test -d "$(DATA)/upstream-crds" -a -d "$(DATA)/redfish-captures" || \
@@ -34,22 +56,31 @@ conformance: tools $(VENV)/installed
 lint: debug $(VENV)/installed
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets --test conformance -- -D warnings
-	$(VENV)/bin/ruff check --no-cache host
-	$(VENV)/bin/ruff format --no-cache --check host
-	$(VENV)/bin/mypy --strict --cache-dir target/mypy host/sim/check_with_sushy.py
+	$(VENV)/bin/ruff check --no-cache host plugins
+	$(VENV)/bin/ruff format --no-cache --check host plugins
+	@rm -rf target/bindings
+	$(VENV)/bin/componentize-py -q -d wit -d plugins/examples/python/world.wit -w example:vendor-label/plugin \
+		bindings target/bindings
+	MYPYPATH=target/bindings $(VENV)/bin/mypy --strict --follow-imports=silent --cache-dir target/mypy \
+		host/sim/check_with_sushy.py plugins/examples/python/vendor_label.py
+	cd host/observe/page && biome ci --error-on-warnings --colors=off . && CONDA_PREFIX=$(TOOLS) tsc
+	shellcheck .ci/run assets/image/build.sh
+	promtool check rules assets/chart/alerts.yaml && promtool test rules tests/alerts.yaml
 	@rm -rf target/generated
 	$(call generate_into,target/generated)
-	diff -ru crds target/generated/crds
-	diff -u host/bundle/manifests.json target/generated/host/bundle/manifests.json
+	$(foreach file,$(GENERATED),diff -ru $(file) target/generated/$(file) &&) true
 
 generate: debug
 	@rm -rf crds
 	$(call generate_into,.)
 
 define generate_into
-	@mkdir -p $(1)/host/bundle
+	@mkdir -p $(1)/host/bundle $(1)/assets/chart
 	target/debug/examples/crds $(1)/crds
-	$(DAVIT) plugin inspect > target/manifests.json && mv target/manifests.json $(1)/host/bundle/
+	$(DAVIT) plugin inspect -o json > target/manifests.json && mv target/manifests.json $(1)/host/bundle/
+	target/debug/examples/chart $(1)/host/bundle/manifests.json > $(1)/assets/chart/plugins.yaml
+	cat assets/plain/namespace.yaml > $(1)/assets/davit.yaml
+	helm template davit assets/chart --namespace davit-system --values assets/plain/values.yaml >> $(1)/assets/davit.yaml
 endef
 
 debug: tools
@@ -67,9 +98,9 @@ $(TOOLS)/installed: environment.yml
 	"$(CONDA)" env create --yes --quiet --prefix "$(TOOLS)" --file environment.yml
 	@touch "$@"
 
-# The Python that checks the simulator with a client that we did not write.
-$(VENV)/installed: host/sim/requirements.txt | tools
+# For the example in Python, and for a Redfish client that we did not write.
+$(VENV)/installed: tests/requirements.txt | tools
 	@command -v python3 >/dev/null || { echo "Install Python 3.11 or later." >&2; exit 1; }
 	python3 -m venv --clear "$(VENV)"
-	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check --requirement host/sim/requirements.txt
+	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check --requirement tests/requirements.txt
 	@touch "$@"

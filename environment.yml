@@ -10,3 +10,9 @@ dependencies:
   - kubernetes-client=1.34.3
   - etcd=3.4.16
   - coredns=1.8.4
+  - crane=0.21.6
+  - kubernetes-helm=4.2.0
+  - lua=5.5.0
+  - typescript=5.9.3
+  - biome=2.4.10
+  - shellcheck=0.11.0

@@ -1,4 +1,8 @@
 fn main() -> anyhow::Result<()> {
     let sources = ["plugins/contract", "plugins/sdk", "plugins/examples", "tests/fixtures"];
-    davit_build::embed(&std::env::current_dir()?.join(".."), &sources, &["rogue", "witness", "volume-usage"])
+    davit_build::embed(
+        &std::env::current_dir()?.join(".."),
+        &sources,
+        &["rogue", "witness", "volume-usage", "inventory-sync", "server-hold", "frozen"],
+    )
 }

@@ -52,11 +52,14 @@ spec:
                 description: Their order does not matter.
                 items:
                   description: >-
-                    Matches writes to a kind or to BMCs, and denies them, limits them or spaces
-                    them out.
+                    Matches writes to a kind, to BMCs or to other servers, and denies them, limits
+                    them or spaces them out.
                   properties:
                     deny:
                       description: Refuses what is matched.
+                      type: object
+                    http:
+                      description: Matches writes to other HTTP servers.
                       type: object
                     limit:
                       description: Bounds how many objects may be in a state.
@@ -133,8 +136,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: a rule has exactly one of objects and redfish
-                    rule: has(self.objects) != has(self.redfish)
+                  - message: a rule has exactly one of objects, redfish and http
+                    rule: "[has(self.objects), has(self.redfish), has(self.http)].exists_one(given, given)"
                   - message: a rule has exactly one of deny, limit and rate
                     rule: "[has(self.deny), has(self.limit), has(self.rate)].exists_one(given, given)"
                   - message: a limit counts objects

@@ -1,59 +1,95 @@
-//! `make bench`: how much BMCs that hang slow down the discovery of the others.
+//! `make bench`: drives operators from outside, and prints a table. `docs/performance.md` has the method.
 
-use std::{
-    env,
-    time::{Duration, Instant},
-};
+mod arena;
+mod costs;
+mod dns;
+mod fleet;
+mod results;
+mod usage;
 
-use davit_dev::{fleet, metal_crds};
-use davit_sim::{BmcConfig, Scheme};
-use davit_tests::{Stage, objects::*};
+use std::{path::PathBuf, time::Duration};
 
-const HEALTHY: u32 = 100;
-const LATENCY: Duration = Duration::from_millis(100);
-const RUNS: usize = 5;
-const ALLOWED_SLOWDOWN: f64 = 1.5;
+use clap::{Parser, ValueEnum};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::{arena::Contender, results::Results};
+
+#[derive(Parser)]
+struct Args {
+    #[arg(long)]
+    davit: PathBuf,
+    /// metal-operator's manager, or any operator that takes its flags
+    #[arg(long)]
+    peer: Option<PathBuf>,
+    /// What the peer's two concurrency flags are set to, in turn
+    #[arg(long, value_delimiter = ',', default_value = "5,100")]
+    peer_concurrency: Vec<u32>,
+    /// For the comparison
+    #[arg(long, default_value_t = 1000)]
+    servers: usize,
+    /// For `scale`, in turn
+    #[arg(long, value_delimiter = ',', default_value = "1000,10000")]
+    sizes: Vec<usize>,
+    #[arg(long, default_value_t = 3)]
+    runs: usize,
+    /// Seconds after which a step counts as not finished
+    #[arg(long, default_value_t = 1800)]
+    patience: u64,
+    /// By default all
+    #[arg(value_enum)]
+    only: Vec<Workload>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Workload {
+    /// Discovery, idling, claims and a BIOS flow, for each operator
+    Compare,
+    /// What the API server alone needs for a write
+    Floor,
+    /// Discovery, memory, and the pauses of a swap and a restart
+    Scale,
+    /// Discovery beside BMCs that hang
+    Hanging,
+    Dns,
+    /// One call, one compile and one start
+    Costs,
+}
 
 #[tokio::main]
 async fn main() {
-    let davit = env::args().nth(1).expect("the first argument is the davit binary");
-    let (mut alone, mut beside_hanging) = (Vec::new(), Vec::new());
-    for _ in 0..RUNS {
-        alone.push(discover(&davit, false).await);
-        beside_hanging.push(discover(&davit, true).await);
+    let (args, files) = (Args::parse(), getrlimit(Resource::Nofile));
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
+    let contender = |name: String, program: &PathBuf, flags| Contender { name, program: program.clone(), flags, patience: Duration::from_secs(args.patience) };
+    let own = ["run", "--bmc-networks=127.0.0.0/8", "--firmware-polling-interval=1s"];
+    let davit = contender("Davit".into(), &args.davit, own.map(String::from).into());
+    let mut contenders = vec![davit.clone()];
+    for (peer, workers) in args.peer.iter().flat_map(|peer| args.peer_concurrency.iter().map(move |workers| (peer, workers))) {
+        let flags = ["server", "server-claim"].map(|kind| format!("--{kind}-max-concurrent-reconciles={workers}"));
+        contenders.push(contender(format!("peer, {workers} workers"), peer, flags.into()));
     }
-    let alone = summarise(&format!("{HEALTHY} BMCs alone"), alone);
-    let slowdown = summarise(&format!("beside {HEALTHY} that hang"), beside_hanging) / alone;
-    println!("slowdown: {slowdown:.2}");
-    assert!(slowdown <= ALLOWED_SLOWDOWN, "at most {ALLOWED_SLOWDOWN} is allowed");
-}
+    // Fills the compile cache, as an image would have it.
+    davit_tests::run(tokio::process::Command::new(&args.davit).args(["plugin", "inspect"])).await.unwrap();
 
-/// The seconds from applying the BMC objects until the healthy ones' Servers are all Available.
-async fn discover(davit: &str, with_hanging: bool) -> f64 {
-    let mut stage = Stage::bare(davit).await;
-    stage.install(&metal_crds()).await;
-    stage.apply(login()).await;
-    let (operator, _boot) = (stage.operator(&[]), stage.boot_controller());
-    for plugin in ["bmc", "server", "boot-configuration", "server-claim"] {
-        operator.runs(plugin, 1).await;
+    let (mut results, wants) = (Results::default(), |workload| args.only.is_empty() || args.only.contains(&workload));
+    for _ in 0..args.runs {
+        for contender in contenders.iter().filter(|_| wants(Workload::Compare)) {
+            fleet::compare(contender, args.servers, &mut results).await;
+        }
+        for size in args.sizes.iter().filter(|_| wants(Workload::Scale)) {
+            fleet::scale(&davit, *size, &mut results).await;
+        }
+        for with_hanging in [false, true].into_iter().filter(|_| wants(Workload::Hanging)) {
+            fleet::beside_hanging(&davit, with_hanging, &mut results).await;
+        }
+        if wants(Workload::Floor) {
+            costs::floor(&mut results).await;
+        }
+        if wants(Workload::Costs) {
+            costs::of_plugins(&davit, &mut results).await;
+        }
     }
-    let mut bmcs = Vec::new();
-    // They alternate, so that those that hang get their turns among the others.
-    for index in (0..2 * HEALTHY).filter(|index| with_hanging || index % 2 == 1) {
-        let bmc = stage.simulate(BmcConfig { index, latency: LATENCY, ..BmcConfig::default() }, Scheme::Http).await;
-        bmc.set_hanging(index % 2 == 0);
-        bmcs.push(bmc);
+    if wants(Workload::Dns) {
+        dns::compare(&davit, args.runs, &mut results).await;
     }
-    let started = Instant::now();
-    stage.apply_all(bmcs.iter().enumerate().map(|(number, bmc)| fleet::bmc(&format!("bmc-{number}"), bmc))).await;
-    stage.reach_count(&SERVER, HEALTHY as usize, |server| has(server, &state("Available", "Off"))).await;
-    started.elapsed().as_secs_f64()
-}
-
-/// Prints the median and the range, and returns the median.
-fn summarise(what: &str, mut seconds: Vec<f64>) -> f64 {
-    seconds.sort_by(f64::total_cmp);
-    let median = seconds[RUNS / 2];
-    println!("{what}: {median:.1} s ({:.1} to {:.1})", seconds[0], seconds[RUNS - 1]);
-    median
+    print!("{results}");
 }

@@ -1,4 +1,4 @@
-//! Davit against other people's work: metal-operator's CRDs, recorded BMCs, and a Redfish client.
+//! Davit against other people's work: metal-operator's CRDs, recorded BMCs, a Redfish client, Python and a browser.
 //!
 //! `make conformance` runs this, and says where the data is.
 
@@ -8,7 +8,10 @@ mod data;
 mod dns;
 mod firmware;
 mod openshift;
+mod page;
+mod python;
 mod sushy;
+mod switch;
 mod takeover;
 
 use davit_tests::{Stage, objects::login};

@@ -24,7 +24,8 @@ pub async fn show(demo: &Demo) {
     tallying(api, &SERVER, state_and_power, join_all(databases.iter().map(|name| claim_one(demo, name, "r1")))).await;
 
     heading(&format!("Replacing {PLUGIN}.wasm while other claims come and go"));
-    let (old, lists) = (dev.runs(PLUGIN, 1).await, dev.entries(json!({"message": "listed"})).len());
+    let count_lists = || dev.entries(json!({"message": "listed", "kind": SERVER.to_string()})).len();
+    let (old, lists) = (dev.runs(PLUGIN, 1).await, count_lists());
     let is_swapped = || dev.entries(json!({"message": "plugin running", "plugin": PLUGIN})).len() > 1;
     let come_and_go = async |number| {
         let name = format!("batch-{number}");
@@ -45,9 +46,9 @@ pub async fn show(demo: &Demo) {
         say(&format!("{PLUGIN} is now {:.19}, and was {:.19}", text(&new["digest"]), text(&old["digest"])));
     };
     tokio::join!(swap, join_all((0..TENANTS).map(come_and_go)));
-    assert_eq!(dev.entries(json!({"message": "listed"})).len(), lists, "the swap made a cache list again");
+    assert_eq!(count_lists(), lists, "the swap made a cache list again");
     api.reach_count(&SERVER, TENANTS, |server| has(server, &state("Reserved", "On"))).await;
-    say("no cache was listed again, and the databases are still running");
+    say("the Servers were not listed again, and the databases are still running");
 
     heading("Releasing the claims");
     for name in &databases {

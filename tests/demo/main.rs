@@ -5,6 +5,7 @@ mod dns;
 mod firmware;
 mod lifecycle;
 mod narration;
+mod shadow;
 
 use std::{env, path::PathBuf};
 
@@ -40,6 +41,7 @@ async fn main() {
     let mut demo = Demo { api: Api::connect(&dev.kubeconfig().await).await, dev, plugins, resolver };
 
     lifecycle::show(&demo).await;
+    shadow::show(&demo).await;
     firmware::show(&demo).await;
     cluster_services::show(&demo).await;
     dns::show(&demo).await;

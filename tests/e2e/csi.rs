@@ -4,7 +4,7 @@ mod obstacles;
 
 use davit_contract::ObjectRef;
 use davit_dev::{free_port, openshift_crds};
-use davit_tests::{Operator, Stage, objects::*, openshift::*};
+use davit_tests::{Operator, Stage, chart, objects::*, openshift::*};
 use serde_json::{Value, json};
 
 use crate::{DAVIT, request};
@@ -21,7 +21,9 @@ impl Scene {
     async fn with(crds: &[Value]) -> Self {
         let mut stage = Stage::bare(DAVIT).await;
         stage.install(crds).await;
-        Self { operator: None, at: stage.ask_for_ovirt().await, stage }
+        let at = stage.ask_for_ovirt().await;
+        stage.apply_rbac(&chart::render(&["--set=plugins={csi-driver-set,namespace-security}"]).await.unwrap()).await;
+        Self { operator: None, at, stage }
     }
 
     fn start(&mut self, extra: &[&str]) -> &Operator {

@@ -363,5 +363,5 @@ async fn a_swap_under_load_loses_no_query() {
         is_over.set(true);
     };
     tokio::join!(swap, futures::future::join_all([true, false, false, false].map(keep_asking)));
-    assert_eq!(operator.entries(json!({"message": "listed"})).len(), 2);
+    assert_eq!(operator.entries(json!({"message": "listed", "kind": "Service (v1)"})).len(), 1);
 }

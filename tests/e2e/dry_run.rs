@@ -43,7 +43,7 @@ async fn a_dry_run_needs_only_to_read_changes_nothing_and_tells_what_is_next() {
     let occupant = std::net::TcpListener::bind(&stage.registry).unwrap();
 
     let mut dry = stage.operator(&["--dry-run", "--leader-elect", "--kubeconfig", &kubeconfig, "--zap-log-level=warn"]);
-    dry.logs(1, json!({"message": "dry run totals", "power": 2, "firmware": 1, "other_redfish": 0})).await;
+    dry.logs(1, json!({"message": "dry run totals", "power": 2, "firmware": 1, "other_requests": 0})).await;
     let plan = async |plugin, object: String| {
         let entry = dry.logs(1, json!({"message": "dry run", "plugin": plugin, "object": object})).await;
         format!("{}; {}", entry["next"].as_str().unwrap(), entry["then"].as_str().unwrap())

@@ -16,14 +16,14 @@ use crate::DAVIT;
 const PASSWORD: &str = "correct-Horse-battery";
 const RESET: &str = "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset";
 
-struct Attempts {
-    stage: Stage,
+pub struct Attempts {
+    pub stage: Stage,
     operator: Operator,
     count: Cell<usize>,
 }
 
 impl Attempts {
-    async fn by(component: &[u8]) -> Self {
+    pub async fn by(component: &[u8]) -> Self {
         let stage = Stage::new(DAVIT).await;
         stage.apply(davit_dev::fleet::secret("foo", PASSWORD)).await;
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "default", "name": "s"}});
@@ -46,7 +46,7 @@ impl Attempts {
         result
     }
 
-    async fn all_end_in(&self, cases: impl IntoIterator<Item = (Value, &str)>) {
+    pub async fn all_end_in(&self, cases: impl IntoIterator<Item = (Value, &str)>) {
         for (request, expected) in cases {
             let result = self.make(request.clone()).await;
             assert!(result.contains(expected), "{request}: {result}");

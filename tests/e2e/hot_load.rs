@@ -2,7 +2,7 @@ use std::{fs, os::unix::fs::symlink, path::Path, time::Duration};
 
 use davit_dev::metal_crds;
 use davit_sim::{BmcConfig, Scheme};
-use davit_tests::{Operator, Stage, copy_plugin, eventually, fixtures, objects::*};
+use davit_tests::{Operator, Stage, copy_plugin, fixtures::{self, edition}, objects::*};
 use serde_json::{Value, json};
 
 use crate::DAVIT;
@@ -13,19 +13,6 @@ async fn with_rogue() -> (Stage, Operator) {
     let operator = stage.operator(&["--plugins=none"]);
     operator.runs("rogue", 1).await;
     (stage, operator)
-}
-
-/// Has the running edition sign an order, and returns its letter.
-async fn edition(stage: &Stage, round: usize) -> char {
-    let order =
-        stage.apply(fixtures::order("sign", "sign", "").with(json!({"data": {"round": round.to_string()}}))).await;
-    eventually(async || {
-        let order = stage.get(&order).await;
-        let signature =
-            order["data"]["signed"].as_str().and_then(|text| text.strip_prefix(&format!("{round} by rogue edition ")));
-        signature.and_then(|letter| letter.parse().ok()).ok_or(order.to_string())
-    })
-    .await
 }
 
 #[tokio::test]
@@ -83,7 +70,7 @@ async fn a_swap_drops_no_event_and_lists_nothing_again() {
     };
     stage.reach_count(&CONFIG_MAP, orders.min(50), is_signed).await;
     assert_eq!(edition(&stage, 0).await, 'B');
-    assert_eq!(operator.entries(json!({"message": "listed"})).len(), 1);
+    assert_eq!(operator.entries(json!({"message": "listed", "kind": "ConfigMap (v1)"})).len(), 1);
 }
 
 #[tokio::test]
@@ -155,7 +142,7 @@ async fn a_bad_file_is_refused_by_name_and_the_previous_version_keeps_running() 
     let file = stage.plugin_dir().join("rogue.wasm");
     for (number, (bytes, cause)) in (1..).zip(files) {
         fs::write(&file, bytes).unwrap();
-        let refusal = operator.logs(number, json!({"message": "plugin refused", "file": file})).await;
+        let refusal = operator.logs(number, json!({"message": "plugin refused", "source": file})).await;
         assert!(refusal["cause"].as_str().unwrap().contains(cause), "{refusal}");
         assert_eq!(edition(&stage, number).await, 'A');
     }

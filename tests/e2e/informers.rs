@@ -77,7 +77,7 @@ async fn a_version_is_a_metric_that_only_those_whom_rbac_allows_can_read() {
         "{metrics}"
     );
     assert!(
-        metrics.contains("controller_runtime_reconcile_total{controller=\"witness\",result=\"success\"}"),
+        metrics.contains("controller_runtime_reconcile_total{controller=\"configmap\",name=\"configmap\",plugin=\"witness\",result=\"success\"}"),
         "{metrics}"
     );
     assert!(!operator.text().contains(&token));
@@ -98,7 +98,8 @@ async fn the_version_mapping_is_read_afresh_and_a_refusal_makes_a_warning() {
 
     let kubeconfig = stage.kubeconfig_of("limited").await;
     let rule = |resource, verbs: &[&str]| json!({"apiGroups": [""], "resources": [resource], "verbs": verbs});
-    stage.allow("limited", json!([rule("persistentvolumes", &["list", "watch"]), rule("events", &["create"])])).await;
+    let plugins = json!({"apiGroups": ["davit.dev"], "resources": ["*"], "verbs": ["*"]});
+    stage.allow("limited", json!([rule("persistentvolumes", &["list", "watch"]), rule("events", &["create"]), plugins])).await;
     let limited = stage.operator(&["--plugins=none", "--kubeconfig", &kubeconfig]);
     hears(&limited, r#"img-a is """#).await;
     stage

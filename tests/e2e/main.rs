@@ -2,7 +2,16 @@
 //!
 //! A test whose name starts with `s` and a number is that scenario of metal-operator's behaviour.
 
+mod authoring;
+mod chart;
 mod claims;
+mod delivery;
+mod explain;
+mod fetch;
+mod metrics;
+mod shadow;
+mod soak;
+mod suspension;
 mod command_line;
 mod csi;
 mod dns;
@@ -48,4 +57,12 @@ async fn request(method: &str, url: &str, body: impl Into<reqwest::Body>) -> Res
     let request = http_client().build().unwrap().request(method.parse().unwrap(), url).body(body);
     let response = request.send().await.map_err(|error| error.to_string())?;
     Ok((response.status().as_u16(), response.text().await.unwrap()))
+}
+
+/// Serves until the handle is dropped. Returns its `host:port` too.
+async fn serve(routes: axum::Router) -> (String, tokio::task::JoinSet<std::io::Result<()>>) {
+    let (listener, mut server) = (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), tokio::task::JoinSet::new());
+    let address = listener.local_addr().unwrap().to_string();
+    server.spawn(axum::serve(listener, routes).into_future());
+    (address, server)
 }

@@ -83,7 +83,8 @@ async fn nothing_is_written_while_the_policies_cannot_be_read() {
     let stage = Stage::new(DAVIT).await;
     let kubeconfig = stage.kubeconfig_of("blind").await;
     let rule = |group| json!({"apiGroups": [group], "resources": ["*"], "verbs": ["*"]});
-    stage.allow("blind", json!([rule("metal.ironcore.dev")])).await;
+    let plugins = rule("davit.dev").with(json!({"resources": ["plugins"]}));
+    stage.allow("blind", json!([rule("metal.ironcore.dev"), plugins])).await;
     let boot = stage.apply(object(&local(&BOOT, "boot"), json!({"serverRef": {"name": "any"}}))).await;
     let operator = stage.operator(&["--plugins=boot-configuration", "--kubeconfig", &kubeconfig]);
     operator.runs("boot-configuration", 1).await;

@@ -3,6 +3,7 @@
 mod bmc;
 mod boot;
 mod claim;
+mod contract;
 mod csi;
 mod discovery;
 mod endpoint;

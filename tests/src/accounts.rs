@@ -16,15 +16,23 @@ impl Stage {
             json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": "default", "name": name}}),
         )
         .await;
-        let (accounts, request) = (self.of(&ACCOUNT, Some("default")), json!({"spec": {}}));
+        self.token_of("default", name).await
+    }
+
+    pub async fn token_of(&self, namespace: &str, name: &str) -> String {
+        let (accounts, request) = (self.of(&ACCOUNT, Some(namespace)), json!({"spec": {"expirationSeconds": 86_400}}));
         let issued: Value = accounts.create_subresource("token", name, &PostParams::default(), &request).await.unwrap();
         issued["status"]["token"].as_str().unwrap().into()
     }
 
     /// Makes a service account, and returns the path of a kubeconfig for it.
     pub async fn kubeconfig_of(&self, account: &str) -> String {
+        self.kubeconfig_with(account, &self.service_account(account).await)
+    }
+
+    pub fn kubeconfig_with(&self, account: &str, token: &str) -> String {
         let config: Value = serde_json::from_slice(&std::fs::read(self.kubeconfig()).unwrap()).unwrap();
-        let users = json!({"users": [{"name": "admin", "user": {"token": self.service_account(account).await}}]});
+        let users = json!({"users": [{"name": "admin", "user": {"token": token}}]});
         self.file(&format!("{account}.kubeconfig"), config.with(users).to_string())
     }
 

@@ -65,3 +65,16 @@ pub fn replace(component: &[u8], from: &str, to: &str) -> Vec<u8> {
 pub fn rebuilt(component: &[u8]) -> Vec<u8> {
     [component, b"\x00\x08\x07rebuilt"].concat()
 }
+
+/// Has the running edition of the rogue plugin sign an order, and returns its letter.
+pub async fn edition(api: &crate::Api, round: usize) -> char {
+    let mut order = order("sign", "sign", "");
+    order["data"]["round"] = round.to_string().into();
+    let order = api.apply(order).await;
+    crate::eventually(async || {
+        let order = api.get(&order).await;
+        let signature = order["data"]["signed"].as_str().and_then(|text| text.strip_prefix(&format!("{round} by rogue edition ")));
+        signature.and_then(|letter| letter.parse().ok()).ok_or(order.to_string())
+    })
+    .await
+}

@@ -2,6 +2,8 @@
 
 mod accounts;
 mod api;
+pub mod chart;
+pub mod delivery;
 pub mod dns;
 pub mod firmware;
 pub mod fixtures;
@@ -10,10 +12,11 @@ pub mod objects;
 pub mod openshift;
 mod operator;
 pub mod policies;
+pub mod soak;
 mod stage;
 pub mod volumes;
 
 pub use api::{Api, eventually};
 pub use lab::Lab;
-pub use operator::Operator;
+pub use operator::{Operator, run};
 pub use stage::{Stage, commands_to, copy_plugin};

@@ -1,6 +1,7 @@
 //! Objects as users write them, and ways to look into them.
 
 use davit_contract::{Kind, ObjectRef};
+pub use davit_testkit::has;
 use serde_json::{Value, json};
 
 const METAL: &str = "metal.ironcore.dev/v1alpha1";
@@ -34,9 +35,7 @@ pub fn object(target: &ObjectRef, spec: Value) -> Value {
 }
 
 pub fn target_of(object: &Value) -> ObjectRef {
-    let kind: Kind = serde_json::from_value(json!({"apiVersion": object["apiVersion"], "kind": object["kind"]}))
-        .expect("it has a kind");
-    kind.object(object["metadata"]["namespace"].as_str(), object["metadata"]["name"].as_str().expect("it has a name"))
+    ObjectRef::of(object).expect("it has a kind and a name")
 }
 
 pub trait Edit {
@@ -136,17 +135,6 @@ pub fn condition<'a>(object: &'a Value, r#type: &str) -> &'a Value {
 pub fn why(object: &Value) -> String {
     let ready = condition(object, "Ready");
     format!("{}: {}", ready["reason"].as_str().unwrap_or_default(), ready["message"].as_str().unwrap_or_default())
-}
-
-/// Whether `actual` has all that `expected` has. A null stands for an absent field.
-pub fn has(actual: &Value, expected: &Value) -> bool {
-    match (actual, expected) {
-        (_, Value::Object(fields)) => fields.iter().all(|(name, field)| has(&actual[name], field)),
-        (Value::Array(actual), Value::Array(expected)) => {
-            actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, e)| has(a, e))
-        }
-        _ => actual == expected,
-    }
 }
 
 #[track_caller]

@@ -79,3 +79,10 @@ impl Drop for Operator {
         }
     }
 }
+
+/// Runs a command to its end. Returns all that it printed, as an error if it failed.
+pub async fn run(command: &mut tokio::process::Command) -> Result<String, String> {
+    let output = command.kill_on_drop(true).output().await.unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
+    let [printed, complained] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    if output.status.success() { Ok(printed) } else { Err(printed + &complained) }
+}

@@ -2,16 +2,18 @@
 
 use std::{
     fs,
+    io::{BufRead, BufReader},
     net::Ipv4Addr,
     ops::Deref,
     path::{Path, PathBuf},
 };
 
 use davit_contract::{Kind, ObjectRef};
-use davit_dev::{BootController, ControlPlane, Scratch, davit_crds, free_port, metal_crds};
+use davit_dev::{BootController, ControlPlane, Process, Scratch, davit_crds, free_port, metal_crds};
 use davit_sim::{BmcConfig, RunningBmc, Scheme, Simulator};
 use kube::api::ListParams;
 use parking_lot::Mutex;
+use rustix::process::{Pid, test_kill_process};
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -19,7 +21,8 @@ use crate::{Api, Operator, objects::*};
 
 /// A control plane takes seconds to start and hundreds of megabytes, so tests share a few.
 static TURNS: Semaphore = Semaphore::const_new(2);
-static SPARE: Mutex<Vec<ControlPlane>> = Mutex::new(Vec::new());
+/// Each with the port that its webhooks are registered for.
+static SPARE: Mutex<Vec<(ControlPlane, u16)>> = Mutex::new(Vec::new());
 
 pub struct Stage {
     pub api: Api,
@@ -28,6 +31,9 @@ pub struct Stage {
     pub folder: Scratch,
     davit: PathBuf,
     plane: Option<ControlPlane>,
+    webhook_port: u16,
+    /// The latest operator that was given that port.
+    webhook_server: Mutex<Option<Pid>>,
     is_shared: bool,
     _turn: SemaphorePermit<'static>,
 }
@@ -61,15 +67,54 @@ impl Stage {
         Self::on(davit, None, TURNS.acquire().await.unwrap()).await
     }
 
-    async fn on(davit: &str, plane: Option<ControlPlane>, turn: SemaphorePermit<'static>) -> Self {
-        let plane = match plane {
-            Some(plane) => plane,
-            None => ControlPlane::start().await.unwrap(),
+    async fn on(davit: &str, spare: Option<(ControlPlane, u16)>, turn: SemaphorePermit<'static>) -> Self {
+        let is_new = spare.is_none();
+        let (plane, webhook_port) = match spare {
+            Some(spare) => spare,
+            None => (ControlPlane::start().await.unwrap(), free_port().unwrap()),
         };
-        let (api, folder) = (Api(plane.client().await.unwrap()), Scratch::new().unwrap());
-        fs::create_dir(folder.path().join("plugins")).unwrap();
-        let registry = format!("127.0.0.1:{}", free_port().unwrap());
-        Self { api, registry, folder, davit: davit.into(), plane: Some(plane), is_shared: false, _turn: turn }
+        let stage = Self {
+            api: Api(plane.client().await.unwrap()),
+            registry: format!("127.0.0.1:{}", free_port().unwrap()),
+            folder: Scratch::new().unwrap(),
+            davit: davit.into(),
+            plane: Some(plane),
+            webhook_port,
+            webhook_server: Mutex::default(),
+            is_shared: false,
+            _turn: turn,
+        };
+        fs::create_dir(stage.plugin_dir()).unwrap();
+        if is_new {
+            stage.install_chart().await;
+            fs::rename(stage.kubeconfig_of("davit").await, stage.home().join("davit.kubeconfig")).unwrap();
+        }
+        stage
+    }
+
+    /// A folder that lasts as long as the control plane.
+    pub(crate) fn home(&self) -> &Path {
+        self.plane.as_ref().expect("only the destructor takes it").folder()
+    }
+
+    pub fn webhook_port(&self) -> u16 {
+        self.webhook_port
+    }
+
+    /// Starts a command of `davit` that goes on printing.
+    pub fn follow(&self, arguments: &[&str]) -> (Process, impl Iterator<Item = String> + use<>) {
+        let (lines, output) = std::io::pipe().unwrap();
+        let process = Process::spawn(&self.davit, |davit| davit.args(arguments).env("KUBECONFIG", self.kubeconfig()).stdout(output));
+        (process.unwrap(), BufReader::new(lines).lines().map(Result::unwrap))
+    }
+
+    pub(crate) fn binary(&self) -> &Path {
+        &self.davit
+    }
+
+    /// Runs a command of `davit` as the administrator.
+    pub async fn davit(&self, arguments: &[&str]) -> Result<String, String> {
+        crate::run(tokio::process::Command::new(&self.davit).args(arguments).env("KUBECONFIG", self.kubeconfig())).await
     }
 
     pub fn plane(&mut self) -> &mut ControlPlane {
@@ -77,7 +122,7 @@ impl Stage {
     }
 
     pub fn kubeconfig(&self) -> String {
-        self.plane.as_ref().expect("only the destructor takes it").kubeconfig().display().to_string()
+        self.home().join("kubeconfig").display().to_string()
     }
 
     pub async fn install(&mut self, crds: &[Value]) {
@@ -95,11 +140,19 @@ impl Stage {
         path.display().to_string()
     }
 
-    /// Starts the operator on loopback. `flags` override the usual ones.
+    /// Starts the operator on loopback. `flags` override the usual ones. It has the chart's account and
+    /// webhooks, unless it is there for test fixtures, which the chart knows nothing of.
     pub fn operator(&self, flags: &[&str]) -> Operator {
+        let is_for_fixtures =
+            flags.contains(&"--plugins=none") || fs::read_dir(self.plugin_dir()).unwrap().next().is_some();
+        let kubeconfig = self.home().join(if is_for_fixtures { "kubeconfig" } else { "davit.kubeconfig" });
+        let mut server = self.webhook_server.lock();
+        let serves_webhooks = server.is_none_or(|pid| test_kill_process(pid).is_err());
         let usual = [
             "run".into(),
-            format!("--kubeconfig={}", self.kubeconfig()),
+            format!("--kubeconfig={}", kubeconfig.display()),
+            format!("--webhook-cert-path={}", self.home().join("certificate").display()),
+            format!("--webhook-port={}", if serves_webhooks { self.webhook_port } else { 0 }),
             format!("--plugin-dir={}", self.plugin_dir().display()),
             format!("--registry-url=http://{}", self.registry),
             format!("--registry-bind-address={}", self.registry),
@@ -115,10 +168,14 @@ impl Stage {
             "--webhook-host=127.0.0.1",
             "--bmc-networks=127.0.0.0/8",
         ];
-        Operator::start(
+        let operator = Operator::start(
             &self.davit,
             &usual.into_iter().chain(fixed.iter().chain(flags).map(|flag| flag.to_string())).collect::<Vec<_>>(),
-        )
+        );
+        if serves_webhooks {
+            *server = Pid::from_raw(operator.process.id().cast_signed());
+        }
+        operator
     }
 
     pub fn boot_controller(&self) -> BootController {
@@ -176,7 +233,7 @@ fn shared_crds() -> Vec<Value> {
 impl Drop for Stage {
     fn drop(&mut self) {
         if self.is_shared && !std::thread::panicking() {
-            SPARE.lock().extend(self.plane.take());
+            SPARE.lock().extend(self.plane.take().map(|plane| (plane, self.webhook_port)));
         }
     }
 }

@@ -1,17 +1,31 @@
 //! The kinds of `davit.dev/v1alpha1`. Doc comments become the descriptions in their CRDs.
 
+mod inquiry;
+mod plugin;
 mod policy;
 
 use davit_sdk::crd::{Definition, Scope};
+pub use inquiry::*;
+pub use plugin::*;
 pub use policy::*;
 
 pub const GROUP: &str = "davit.dev";
 
 pub fn crds() -> impl Iterator<Item = Definition> {
+    let ready = |field| format!(".status.conditions[?(@.type==\"Ready\")].{field}");
     let policy = Definition::of::<Policy>("policies", Scope::Cluster, "Rules that bind every plugin.")
         .text("Mode", ".spec.mode")
-        .text("Valid", ".status.conditions[?(@.type==\"Ready\")].status")
+        .text("Valid", &ready("status"))
         .number("Held", ".status.held")
         .age();
-    [policy].into_iter()
+    let plugin = Definition::of::<Plugin>("plugins", Scope::Cluster, "A reconciler that the operator runs.")
+        .text("Version", ".status.version")
+        .text("Ready", &ready("status"))
+        .text("Reason", &ready("reason"))
+        .text("Source", ".status.source")
+        .text("Digest", ".status.digest")
+        .text("Last error", ".status.lastError");
+    let about = "A question from davit explain, which the leader answers and removes within a minute.";
+    let inquiry = Definition::of::<Inquiry>("inquiries", Scope::Cluster, about).age();
+    [policy, plugin, inquiry].into_iter()
 }

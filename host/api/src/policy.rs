@@ -31,10 +31,13 @@ pub enum Mode {
     Audit,
 }
 
-/// Matches writes to a kind or to BMCs, and denies them, limits them or spaces them out.
+/// Matches writes to a kind, to BMCs or to other servers, and denies them, limits them or spaces them out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("x-kubernetes-validations" = [
-    {"rule": "has(self.objects) != has(self.redfish)", "message": "a rule has exactly one of objects and redfish"},
+    {
+        "rule": "[has(self.objects), has(self.redfish), has(self.http)].exists_one(given, given)",
+        "message": "a rule has exactly one of objects, redfish and http",
+    },
     {
         "rule": "[has(self.deny), has(self.limit), has(self.rate)].exists_one(given, given)",
         "message": "a rule has exactly one of deny, limit and rate",
@@ -52,6 +55,8 @@ pub struct RuleSpec {
     pub objects: Option<ObjectMatch>,
     /// Matches writes to BMCs.
     pub redfish: Option<RedfishMatch>,
+    /// Matches writes to other HTTP servers.
+    pub http: Option<HttpMatch>,
     /// A CEL condition on plugin, object, effect, subjects and now that narrows the match.
     pub when: Option<String>,
     /// Refuses what is matched.
@@ -83,6 +88,9 @@ pub struct RedfishMatch {
     #[schemars(pattern(r"^/"))]
     pub path: Option<String>,
 }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct HttpMatch {}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Deny {}

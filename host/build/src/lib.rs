@@ -1,7 +1,9 @@
-//! Builds plugin crates into components, from a build script.
+//! Builds plugin crates into components.
 
 use std::{
-    env, fs,
+    env,
+    ffi::OsStr,
+    fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -9,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use wit_component::ComponentEncoder;
 
-const TARGET: &str = "wasm32-unknown-unknown";
+pub const TARGET: &str = "wasm32-unknown-unknown";
 const PROFILE: &str = "plugin";
 const RUSTFLAGS: [&str; 2] = [
     // A quarter of the default, since hundreds of instances can be alive at once.
@@ -18,7 +20,7 @@ const RUSTFLAGS: [&str; 2] = [
     r#"--cfg=getrandom_backend="unsupported""#,
 ];
 
-/// Builds these packages of the workspace and writes `$OUT_DIR/components.rs`, an array of each
+/// For a build script. Builds these packages of the workspace and writes `$OUT_DIR/components.rs`, an array of each
 /// one's name and bytes. `sources` are the paths in the workspace that they are built from.
 pub fn embed(workspace: &Path, sources: &[&str], packages: &[&str]) -> Result<()> {
     for source in sources.iter().chain(&["wit", "Cargo.toml", "Cargo.lock"]) {
@@ -27,28 +29,33 @@ pub fn embed(workspace: &Path, sources: &[&str], packages: &[&str]) -> Result<()
     let out = PathBuf::from(env::var_os("OUT_DIR").context("not in a build script")?);
     // Beside the host's profiles, so that all of them share one build of the plugins.
     let target_dir = out.ancestors().nth(4).context("OUT_DIR is not inside a target folder")?.join("wasm");
-    compile(workspace, packages, &target_dir)?;
+    let mut cargo = cargo_build(env::var_os("CARGO").context("not run by cargo")?, workspace);
+    cargo.args(["--quiet", "--profile", PROFILE, "--target-dir"]).arg(&target_dir);
+    // Under clippy, the wrapper would make it a second and different build.
+    cargo.args(packages.iter().flat_map(|package| ["--package", package])).env_remove("RUSTC_WORKSPACE_WRAPPER");
+    ensure!(cargo.status()?.success(), "the plugins did not build; they need Rust's {TARGET} target");
     let mut entries = String::new();
     for package in packages {
         let module = target_dir.join(TARGET).join(PROFILE).join(package.replace('-', "_")).with_extension("wasm");
-        let component = ComponentEncoder::default().module(&fs::read(module)?)?.encode();
         let file = out.join(package).with_extension("wasm");
-        fs::write(&file, component.with_context(|| format!("{package} is not a valid plugin"))?)?;
+        fs::write(&file, componentize(&module)?)?;
         entries += &format!("({package:?}, include_bytes!({file:?})),");
     }
     Ok(fs::write(out.join("components.rs"), format!("[{entries}]"))?)
 }
 
-fn compile(workspace: &Path, packages: &[&str], target_dir: &Path) -> Result<()> {
-    let status = Command::new(env::var_os("CARGO").context("not run by cargo")?)
-        .current_dir(workspace)
-        .args(["build", "--quiet", "--target", TARGET, "--profile", PROFILE, "--target-dir"])
-        .arg(target_dir)
-        .args(packages.iter().flat_map(|package| ["--package", package]))
-        .env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS.join("\x1f"))
-        // Under clippy, this would make it a second and different build.
-        .env_remove("RUSTC_WORKSPACE_WRAPPER")
-        .status()?;
-    ensure!(status.success(), "the plugins did not build; they need Rust's {TARGET} target");
-    Ok(())
+/// `cargo build` as every plugin needs it.
+pub fn cargo_build(cargo: impl AsRef<OsStr>, folder: &Path) -> Command {
+    let mut command = Command::new(cargo);
+    command
+        .current_dir(folder)
+        .args(["build", "--target", TARGET])
+        .env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS.join("\x1f"));
+    command
+}
+
+/// Wraps the core module that rustc has made.
+pub fn componentize(module: &Path) -> Result<Vec<u8>> {
+    let component = ComponentEncoder::default().module(&fs::read(module)?)?.encode();
+    component.with_context(|| format!("{} is not a valid plugin", module.display()))
 }

@@ -18,24 +18,30 @@ use serde_json::Value;
 pub const KIND_NOT_SERVED: &str = "KindNotServed";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 
+type ConnectError = Box<dyn std::error::Error + Send + Sync>;
+
 /// A client for the given kubeconfig, or else for the usual one or the pod's service account.
-pub async fn connect(kubeconfig: Option<&Path>) -> Result<Client, Box<dyn std::error::Error + Send + Sync>> {
+pub async fn connect(kubeconfig: Option<&Path>) -> Result<Client, ConnectError> {
+    Ok(Client::try_from(configure(kubeconfig, None).await?)?)
+}
+
+pub async fn configure(kubeconfig: Option<&Path>, context: Option<String>) -> Result<Config, ConnectError> {
+    let options = KubeConfigOptions { context, ..Default::default() };
     let mut config = match kubeconfig {
-        Some(path) => {
-            Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?
-        }
+        Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
+        None if options.context.is_some() => Config::from_kubeconfig(&options).await?,
         None => Config::infer().await?,
     };
     // A retry beneath the gate could send a write that the gate would no longer allow.
     config.default_retry = false;
-    Ok(Client::try_from(config)?)
+    Ok(config)
 }
 
 /// How the API server serves a kind.
 #[derive(Debug)]
 pub struct Resource {
     kind: Kind,
-    plural: String,
+    pub plural: String,
     pub namespaced: bool,
 }
 
@@ -79,14 +85,18 @@ pub fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
     format!("{path}?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
 }
 
+/// By method and by the status of the answer, if one came.
+pub type RequestCounts = HashMap<(Method, Option<u16>), u64>;
+
 pub struct Api {
     client: Client,
     resources: Mutex<HashMap<Kind, Arc<Resource>>>,
+    pub requests: Mutex<RequestCounts>,
 }
 
 impl Api {
     pub fn new(client: Client) -> Self {
-        Self { client, resources: Mutex::default() }
+        Self { client, resources: Mutex::default(), requests: Mutex::default() }
     }
 
     pub async fn resource(&self, kind: &Kind) -> Result<Arc<Resource>, Error> {
@@ -141,7 +151,11 @@ impl Api {
 
     async fn send(&self, request: http::Result<Request<Body>>, lost: ErrorKind) -> Result<Response<Body>, Error> {
         let request = request.map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?;
-        let response = self.client.send(request).await.map_err(|cause| transport_error(lost, &cause))?;
+        let method = request.method().clone();
+        let response = self.client.send(request).await;
+        let status = response.as_ref().ok().map(|response| response.status().as_u16());
+        *self.requests.lock().entry((method, status)).or_default() += 1;
+        let response = response.map_err(|cause| transport_error(lost, &cause))?;
         let code = response.status();
         if code.is_success() {
             return Ok(response);

@@ -65,6 +65,20 @@ impl Watched {
         }
     }
 
+    /// Like [`Self::synced`], but gives up at the first obstacle.
+    pub async fn try_sync(&self) -> Result<bool, String> {
+        let mut states = self.state.subscribe();
+        let is_over = |state: &SyncState| match state {
+            SyncState::Synced { era, .. } => *era == *self.era.borrow(),
+            other => *other != SyncState::Starting,
+        };
+        let state = states.wait_for(is_over).await.expect("the cache, which we hold, is the sender").clone();
+        match state {
+            SyncState::Failing(reason) if !self.is_optional => Err(reason),
+            state => Ok(matches!(state, SyncState::Synced { namespaced: true, .. })),
+        }
+    }
+
     pub fn is_synced(&self) -> bool {
         matches!(*self.state.borrow(), SyncState::Synced { era, .. } if era == *self.era.borrow())
     }
@@ -96,7 +110,7 @@ impl Cluster {
 
     /// Joins the cache for this kind, namespace and selector, starting it if need be.
     pub fn watch(&self, watch: &Watch) -> Watched {
-        let Watch { kind, namespace, selector, indexes, optional } = watch.clone();
+        let Watch { kind, namespace, selector, indexes, optional, .. } = watch.clone();
         let scope = Scope { kind, namespace, selector };
         let informer = {
             let mut informers = self.informers.lock();
@@ -125,6 +139,15 @@ impl Cluster {
     /// Fails if the API server does not serve the kind.
     pub async fn discover(&self, kind: &Kind) -> Result<(), Error> {
         self.api.resource(kind).await.map(drop)
+    }
+
+    /// The kind's name in URLs and in RBAC.
+    pub async fn plural(&self, kind: &Kind) -> Result<String, Error> {
+        Ok(self.api.resource(kind).await?.plural.clone())
+    }
+
+    pub fn request_counts(&self) -> crate::RequestCounts {
+        self.api.requests.lock().clone()
     }
 
     /// A consistent list from the API server, by kind, namespace and selector.

@@ -18,6 +18,8 @@ const LEASE_SECONDS: u64 = 15;
 /// How long we act after a renewal began. The difference covers requests still on their way.
 const TERM: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(2);
+/// How often a standby looks, which bounds the gap after a handover.
+const LOOK: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
 enum Standing {
@@ -91,7 +93,7 @@ impl Election {
                 }
                 _ => {}
             }
-            sleep(RETRY).await;
+            sleep(if deadline.is_some() { RETRY } else { LOOK }).await;
             if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
                 break;
             }

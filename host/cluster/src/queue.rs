@@ -37,7 +37,7 @@ pub enum Next {
 }
 
 #[derive(Clone, Copy)]
-enum State {
+pub enum State {
     Ready { cause: Cause, ticket: u64 },
     Running { again: Option<Cause> },
     Sleeping { until: Instant },
@@ -69,6 +69,21 @@ impl Queue {
 
     pub fn running(&self) -> usize {
         self.running
+    }
+
+    /// How many keys are due and have not started.
+    pub fn depth(&self) -> usize {
+        self.ready.iter().map(BTreeMap::len).sum()
+    }
+
+    /// How often a key has become due.
+    pub fn additions(&self) -> u64 {
+        self.tickets
+    }
+
+    /// None for a key that waits for a change.
+    pub fn state(&self, key: &Key) -> Option<State> {
+        self.slots.get(key).map(|slot| slot.state)
     }
 
     pub fn push(&mut self, key: Key, cause: Cause) {

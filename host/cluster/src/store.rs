@@ -80,6 +80,12 @@ impl Store {
         self.indexes.get(&pointers).and_then(|index| index.keys.get(&values)).into_iter().flatten()
     }
 
+    /// How many objects have each value of an indexed field.
+    pub fn tally(&self, field: &str) -> Vec<(String, usize)> {
+        let index = self.indexes.get(&Fields::from([field.into()]));
+        index.iter().flat_map(|index| &index.keys).map(|(values, keys)| (values.concat(), keys.len())).collect()
+    }
+
     pub fn count(&self, query: &Query) -> usize {
         self.matching(query).count()
     }

@@ -8,10 +8,15 @@ mod plugin_flags;
 mod run;
 mod sim;
 
-use std::{env, process::ExitCode};
+use std::{
+    env,
+    io::{Write, stdout},
+    process::ExitCode,
+};
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
+use davit_observe::{explain, status, ui};
 use davit_tools::{console, probe, transfer};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::level_filters::LevelFilter;
@@ -21,7 +26,15 @@ const COMPILE: &str = "compile-from-stdin";
 
 /// A Kubernetes operator whose reconcilers are WebAssembly components
 #[derive(Parser)]
-#[command(name = "davit", version)]
+#[command(
+    name = "davit",
+    version,
+    after_help = "Examples:
+  davit dev                      try it on a simulated fleet
+  davit status                   see what is stuck
+  davit explain server/node-1    see why
+  davit plugin new burn-in       write a reconciler"
+)]
 enum Command {
     /// Run the operator
     Run(Box<run::Args>),
@@ -29,7 +42,13 @@ enum Command {
     Dev(dev::Args),
     /// Run the BMC simulator alone
     Sim(sim::Args),
-    /// Work with plugins
+    /// Show an object's recent history, and what it waits for
+    Explain(explain::Args),
+    /// Show the fleet, rollouts, plugins, and what is stuck
+    Status(status::Args),
+    /// Serve a live, read-only page of the same on loopback
+    Ui(ui::Args),
+    /// Write, test and ship plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
     /// Report this machine's addresses to the registry, as the discovery agent
@@ -38,8 +57,11 @@ enum Command {
     Console(console::Args),
     /// Copy the metal objects to another cluster
     Move(transfer::Args),
+    /// Print the completion script for a shell
+    #[command(after_help = "Example:\n  source <(davit completion bash)")]
+    Completion { shell: clap_complete::Shell },
     #[command(name = COMPILE, hide = true)]
-    Compile,
+    Compile { memory_mib: u32 },
 }
 
 fn main() -> ExitCode {
@@ -53,12 +75,14 @@ fn dispatch() -> Result<ExitCode> {
     let bundled = davit_bundle::manifests()?;
     let parser = Command::command().mut_subcommand("run", |run| plugin_flags::add_to(run, &bundled));
     let arguments = go_flags::with_two_dashes(&parser, env::args_os());
-    let matches = parser.get_matches_from(arguments);
+    let matches = parser.clone().get_matches_from(arguments);
     let command = Command::from_arg_matches(&matches)?;
-    if let Command::Compile = command {
-        return Ok(davit_sandbox::compile_stdin_to_stdout()?.into());
+    if let Command::Compile { memory_mib } = command {
+        return Ok(davit_sandbox::compile_stdin_to_stdout(memory_mib)?.into());
     }
     allow_many_sockets();
+    #[expect(deprecated, reason = "the project uses ring, which lacks post-quantum key exchange")]
+    rustls::crypto::ring::default_provider().install_default().ok();
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(async {
         match command {
@@ -74,7 +98,15 @@ fn dispatch() -> Result<ExitCode> {
             }
             Command::Console(args) => console::run(args).await,
             Command::Move(args) => transfer::run(args).await,
-            Command::Compile => unreachable!("handled without a runtime"),
+            Command::Explain(args) => explain::run(args).await,
+            Command::Status(args) => status::run(args).await,
+            Command::Ui(args) => ui::run(args).await,
+            Command::Completion { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut parser.clone(), "davit", &mut script);
+                Ok(stdout().write_all(&script)?)
+            }
+            Command::Compile { .. } => unreachable!("handled without a runtime"),
         }
     });
     runtime.shutdown_background();

@@ -1,114 +1,109 @@
 //! `davit plugin`.
 
+mod component;
+mod replay;
+mod ship;
+mod test;
+
 use std::{
     fs,
-    io::{Read, Write, stdout},
+    io::{Write, stdout},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
-use davit_contract::{Setting, SettingType};
-use davit_sandbox::{Compiler, Limits, Plugin, Sandbox};
-use davit_trace::Trace;
+use anyhow::{Context, Result};
+use davit_author::project;
+use davit_observe::Output;
+use davit_sandbox::{Digest, Plugin};
 
-use crate::COMPILE;
-
-/// Several times what the operator keeps of one call, since a saved trace is indented.
-const MAX_TRACE_BYTES: u64 = 64 << 20;
+pub use self::component::Loader;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Print what plugins ask for, as a JSON list: settings, permissions, watches and listeners
+    /// Make a project in the folder NAME, with a kind of its own and a test
+    #[command(after_help = "Example:\n  davit plugin new burn-in && cd burn-in && davit plugin test")]
+    New {
+        name: String,
+        /// The API group of its kind
+        #[arg(long, default_value = "example.com")]
+        group: String,
+    },
+    /// Build the project in this folder into dist/NAME.wasm
+    Build {
+        /// First replace the folder sdk with this release's
+        #[arg(long)]
+        update_sdk: bool,
+    },
+    /// Print what plugins ask for: permissions, watches and settings
+    #[command(
+        after_help = "Examples:\n  davit plugin inspect server\n  davit plugin inspect dist/burn-in.wasm -o json"
+    )]
     Inspect {
         /// Component files, or names of bundled plugins; by default all bundled ones
         plugins: Vec<String>,
+        #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+        output: Output,
         #[command(flatten)]
         loader: Loader,
     },
+    /// Run YAML test cases, with no cluster and no BMC
+    Test(test::Args),
+    /// Print the CRDs, RBAC, webhook configuration and Plugin that put a component on a cluster
+    Manifests(ship::Manifests),
+    /// Put a component into an OCI registry
+    Push(ship::Push),
     /// Write each bundled plugin to DIR/NAME.wasm
     Export { dir: PathBuf },
     /// Run a recorded call offline, and print how its effects differ; fails unless they are the same
-    Replay {
-        /// A file from the operator's /traces/ID
-        trace: PathBuf,
-        /// A component file, or a bundled plugin's name; by default the bundled one that the trace names
-        plugin: Option<String>,
-        /// A setting in place of the recorded one; traces hold no files
-        #[arg(long, value_name = "KEY=VALUE")]
-        set: Vec<String>,
-        #[command(flatten)]
-        loader: Loader,
-    },
-}
-
-#[derive(clap::Args)]
-pub struct Loader {
-    /// Keep compiled plugins here
-    #[arg(long, value_name = "DIR", env = "DAVIT_COMPILE_CACHE")]
-    compile_cache: Option<PathBuf>,
-}
-
-impl Loader {
-    fn sandbox(self) -> Result<Sandbox> {
-        Ok(Sandbox::new(Compiler::in_child(std::env::current_exe()?, COMPILE, self.compile_cache))?)
-    }
+    Replay(replay::Args),
 }
 
 pub async fn run(command: Command) -> Result<()> {
+    let here = Path::new("");
     match command {
-        Command::Inspect { plugins, loader } => inspect(plugins, &loader.sandbox()?).await,
+        Command::New { name, group } => {
+            let folder = project::create(here, &name, &group)?;
+            Ok(writeln!(stdout(), "Made {0}. Next: cd {0} && davit plugin test", folder.display())?)
+        }
+        Command::Build { update_sdk } => {
+            if update_sdk {
+                project::update_sdk(here)?;
+            }
+            let component = project::build(Path::new("."))?;
+            Ok(writeln!(stdout(), "{} {}", component.display(), Digest::of(&fs::read(&component)?))?)
+        }
+        Command::Inspect { plugins, output, loader } => inspect(plugins, output, loader).await,
+        Command::Test(args) => tokio::task::spawn_blocking(|| test::run(args)).await?,
+        Command::Manifests(args) => args.print().await,
+        Command::Push(args) => args.run().await,
         Command::Export { dir } => {
             let write = |(name, bytes): &(&str, &[u8])| fs::write(dir.join(format!("{name}.wasm")), bytes);
             let written = fs::create_dir_all(&dir).and_then(|()| davit_bundle::PLUGINS.iter().try_for_each(write));
             written.with_context(|| format!("cannot write to {}", dir.display()))
         }
-        Command::Replay { trace, plugin, set, loader } => {
-            let trace = read_trace(&trace).with_context(|| trace.display().to_string())?;
-            replay(&trace, &load(&loader.sandbox()?, plugin.as_ref().unwrap_or(&trace.plugin)).await?, &set).await
-        }
+        Command::Replay(args) => replay::run(args).await,
     }
 }
 
-async fn load(sandbox: &Sandbox, name: &str) -> Result<Plugin> {
-    let bytes = davit_bundle::component(name).map_or_else(|| fs::read(name), |bytes| Ok(bytes.to_vec()));
-    let bytes = bytes.with_context(|| format!("{name:?} is neither a bundled plugin nor a file that can be read"))?;
-    sandbox.load(&bytes, Limits::default()).await.context(name.to_owned())
-}
-
-async fn inspect(mut plugins: Vec<String>, sandbox: &Sandbox) -> Result<()> {
+async fn inspect(mut plugins: Vec<String>, output: Output, loader: Loader) -> Result<()> {
     if plugins.is_empty() {
         plugins.extend(davit_bundle::PLUGINS.iter().map(|(name, _)| name.to_string()));
     }
-    let loaded = futures::future::try_join_all(plugins.iter().map(|name| load(sandbox, name))).await?;
-    Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(&Vec::from_iter(loaded.iter().map(Plugin::manifest)))?)?)
-}
-
-fn read_trace(file: &Path) -> Result<Trace> {
-    let mut json = Vec::new();
-    fs::File::open(file)?.take(MAX_TRACE_BYTES + 1).read_to_end(&mut json)?;
-    ensure!(json.len() as u64 <= MAX_TRACE_BYTES, "it is larger than {} MiB", MAX_TRACE_BYTES >> 20);
-    Ok(Trace::parse(&json)?)
-}
-
-async fn replay(trace: &Trace, plugin: &Plugin, assignments: &[String]) -> Result<()> {
-    let mut given = std::collections::HashMap::new();
-    for assignment in assignments {
-        let (key, value) = assignment.split_once('=').context("--set takes key=value")?;
-        ensure!(
-            plugin.manifest().settings.iter().any(|setting| setting.name == key),
-            "the plugin has no setting {key:?}"
-        );
-        given.insert(key, value);
-    }
-    let text_of = |setting: &Setting| match given.get(setting.name.as_str()) {
-        Some(path) if setting.r#type == SettingType::File => {
-            davit_operator::read_text(path).map(Some).map_err(|cause| format!("{path}: {cause}"))
-        }
-        text => Ok(text.map(ToString::to_string)),
+    let sandbox = loader.sandbox()?;
+    let loaded = futures::future::try_join_all(plugins.iter().map(|name| component::load(&sandbox, name))).await?;
+    let text = match output {
+        Output::Text => loaded.iter().map(davit_author::describe).collect::<Vec<_>>().join("\n"),
+        Output::Json => serde_json::to_string_pretty(&Vec::from_iter(loaded.iter().map(Plugin::manifest)))? + "\n",
     };
-    let comparison = davit_trace::replay(plugin, trace, text_of).await?;
-    // A trace quotes BMCs and users.
-    write!(stdout(), "{}", comparison.to_string().replace(|c: char| c.is_control() && c != '\n', " "))?;
-    ensure!(comparison.is_same(), "the replay does not match the recording");
-    Ok(())
+    Ok(write!(stdout(), "{text}")?)
+}
+
+/// For `--set`.
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("expected KEY=VALUE")
+}
+
+/// For text that quotes plugins, BMCs and users.
+fn print_plain(text: &str) -> Result<()> {
+    Ok(write!(stdout(), "{}", text.replace(|c: char| c.is_control() && c != '\n', " "))?)
 }

@@ -2,12 +2,13 @@
 
 use std::{env, fs, path::PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use clap::ArgMatches;
 use davit_contract::Manifest;
 use davit_operator::{Bundled, CertificateFiles, Config, LeaseConfig, MetricsConfig, WebhookConfig};
 use davit_redfish::Networks;
 use davit_sandbox::Compiler;
+use davit_tools::kubernetes::Connection;
 
 use crate::{COMPILE, go_flags::Switch, logging, plugin_flags};
 
@@ -29,9 +30,15 @@ pub struct Args {
     /// A setting of any plugin
     #[arg(long, value_name = "PLUGIN.KEY=VALUE")]
     set: Vec<String>,
-    /// Keep compiled plugins here, for a quick start
+    /// Keep compiled and pulled plugins here, for a quick start and for when their registry is down
     #[arg(long, value_name = "DIR", env = "DAVIT_COMPILE_CACHE")]
     compile_cache: Option<PathBuf>,
+    /// A compile cache that is only read, such as the image's
+    #[arg(long, value_name = "DIR", env = "DAVIT_PRECOMPILED")]
+    precompiled: Option<PathBuf>,
+    /// Compile one plugin at a time, within this much memory; by default two, with 2048 each
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
+    compile_memory: Option<u32>,
     /// Where Redfish may connect; by default any unicast address that is not link-local
     #[arg(long, value_name = "CIDR,…")]
     bmc_networks: Option<Networks>,
@@ -114,9 +121,11 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
     let read_ca =
         |file: &PathBuf| fs::read(file).with_context(|| format!("cannot read --bmc-ca-file {}", file.display()));
     let ca_pem = args.bmc_ca_file.as_ref().map(read_ca).transpose()?;
-    let client = davit_cluster::connect(args.kubeconfig.as_deref())
-        .await
-        .map_err(|cause| anyhow!("cannot use the kubeconfig: {cause}"))?;
+    let cluster = Connection { kubeconfig: args.kubeconfig, context: None }.configure().await?;
+    let api_server = cluster.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
+    let client = kube::Client::try_from(cluster).context("cannot use the kubeconfig")?;
+    let compiler =
+        Compiler::in_child(own_executable()?, COMPILE, args.compile_cache.clone()).with_precompiled(args.precompiled);
 
     if uses_plain_http {
         tracing::warn!("passwords go in clear to BMCs that name no scheme; pass --insecure=false to use HTTPS");
@@ -131,7 +140,9 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
         bundled,
         plugin_dir: args.plugin_dir,
         settings,
-        compiler: Compiler::in_child(own_executable()?, COMPILE, args.compile_cache),
+        api_server,
+        compiler: args.compile_memory.into_iter().fold(compiler, Compiler::within),
+        cache_dir: args.compile_cache,
         redfish: davit_redfish::Config {
             networks: args.bmc_networks.unwrap_or_default(),
             ca_pem,

@@ -3,6 +3,7 @@ use std::{
     fs::{self, File},
     net::{Ipv4Addr, TcpListener},
     path::{Path, PathBuf},
+    process::Stdio,
     time::{Duration, Instant},
 };
 
@@ -28,6 +29,7 @@ pub struct ControlPlane {
     processes: Vec<(&'static str, Process)>,
     folder: Scratch,
     port: u16,
+    api_flags: &'static [&'static str],
 }
 
 /// The definitions in `crds/metal`.
@@ -70,7 +72,11 @@ fn find(program: &str) -> Result<PathBuf> {
 
 impl ControlPlane {
     pub async fn start() -> Result<Self> {
-        let mut plane = Self { processes: Vec::new(), folder: Scratch::new()?, port: free_port()? };
+        Self::start_with(&[]).await
+    }
+
+    pub async fn start_with(api_flags: &'static [&'static str]) -> Result<Self> {
+        let mut plane = Self { processes: Vec::new(), folder: Scratch::new()?, port: free_port()?, api_flags };
         plane.write_credentials()?;
         plane.spawn(
             "etcd",
@@ -91,22 +97,27 @@ impl ControlPlane {
         self.spawn(
             API_SERVER,
             &[
-                &format!("--etcd-servers={ETCD}"),
-                &format!("--secure-port={}", self.port),
-                "--bind-address=127.0.0.1",
-                "--advertise-address=127.0.0.1",
-                "--endpoint-reconciler-type=none",
-                "--tls-cert-file=server.crt",
-                "--tls-private-key-file=server.key",
-                "--token-auth-file=tokens.csv",
-                "--authorization-mode=RBAC",
-                "--allow-privileged",
-                "--service-account-issuer=https://kubernetes.default.svc",
-                "--service-account-key-file=server.crt",
-                "--service-account-signing-key-file=server.key",
-                "--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112",
-                "--disable-admission-plugins=ServiceAccount",
-            ],
+                &[
+                    &format!("--etcd-servers={ETCD}"),
+                    &format!("--secure-port={}", self.port),
+                    "--bind-address=127.0.0.1",
+                    "--advertise-address=127.0.0.1",
+                    "--endpoint-reconciler-type=none",
+                    "--tls-cert-file=server.crt",
+                    "--tls-private-key-file=server.key",
+                    "--token-auth-file=tokens.csv",
+                    "--authorization-mode=RBAC",
+                    "--allow-privileged",
+                    "--service-account-issuer=https://kubernetes.default.svc",
+                    "--service-account-key-file=server.crt",
+                    "--service-account-signing-key-file=server.key",
+                    "--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112",
+                    "--disable-admission-plugins=ServiceAccount",
+                    "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+                ],
+                self.api_flags,
+            ]
+            .concat(),
         )?;
         self.await_path("/readyz", |_| true).await?;
         self.await_path("/api/v1/namespaces/default", |_| true).await
@@ -124,6 +135,13 @@ impl ControlPlane {
             "kube-controller-manager",
             &["--kubeconfig=kubeconfig", controllers, "--leader-elect=false", "--secure-port=0"],
         )
+    }
+
+    /// Talks to etcd behind the API server's back.
+    pub fn etcdctl(&self, arguments: &[&str], output: impl Into<Stdio>) -> Result<Process> {
+        Process::spawn(find("etcdctl")?, |command| {
+            command.args(["--endpoints", ETCD]).args(arguments).current_dir(self.folder()).stdout(output)
+        })
     }
 
     /// An administrator's.

@@ -2,6 +2,7 @@
 
 mod config;
 mod forward;
+mod memory;
 mod responder;
 mod server;
 mod stream;

@@ -1,11 +1,6 @@
 //! From a query to its reply.
 
-use std::{
-    collections::HashMap,
-    net::SocketAddr,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{net::SocketAddr, sync::Arc};
 
 use async_trait::async_trait;
 use davit_contract::dns::{Answer, Question};
@@ -18,28 +13,18 @@ use parking_lot::Mutex;
 
 use crate::{
     forward::Forwarder,
+    memory::Memory,
     wire::{self, Exchange, Transport},
 };
 
 const MAX_CNAMES: usize = 8;
-/// Answers may depend on the time as well.
-const MAX_MEMORY_AGE: Duration = Duration::from_secs(10);
-const MAX_REMEMBERED_RECORDS: usize = 32_768;
 
 #[async_trait]
 pub trait Zone: Send + Sync {
-    /// Changes whenever an answer may have.
+    /// Grows whenever an answer may have.
     fn generation(&self) -> u64;
     /// `None` makes a SERVFAIL.
     async fn answer(&self, question: &Question) -> Option<Answer>;
-}
-
-/// The answers of one generation.
-struct Memory {
-    generation: u64,
-    since: Instant,
-    records: usize,
-    answers: HashMap<Question, Arc<Answer>>,
 }
 
 /// The default has no zone yet.
@@ -47,7 +32,7 @@ struct Memory {
 pub struct Responder {
     zone: Option<Box<dyn Zone>>,
     forwarder: Option<Forwarder>,
-    memory: Mutex<Option<Memory>>,
+    memory: Mutex<Memory>,
 }
 
 impl Responder {
@@ -56,20 +41,34 @@ impl Responder {
         Self { zone: Some(Box::new(zone)), forwarder: upstreams.map(Forwarder::new), memory: Mutex::default() }
     }
 
+    /// The reply to a datagram that has been answered before, without parsing it.
+    pub(crate) fn recall(&self, packet: &[u8]) -> Option<Vec<u8>> {
+        self.memory.lock().of(self.zone.as_ref()?.generation())?.reply(packet)
+    }
+
     pub(crate) async fn respond(&self, packet: &[u8], transport: Transport) -> Option<Vec<u8>> {
-        let mut exchange = Exchange::open(packet, transport)?;
+        let (mut exchange, generation) =
+            (Exchange::open(packet, transport)?, self.zone.as_ref().map(|zone| zone.generation()));
         exchange.reply.metadata.recursion_available = self.forwarder.is_some();
         let code = match exchange.query.clone() {
             Ok(query) => self.resolve(query, &mut exchange).await,
             Err(code) => Ok(code),
         };
-        code.and_then(|code| exchange.close(code)).map_or_else(
-            |error| {
+        // An alias may have led to another server.
+        let has_alias = exchange.reply.answers.iter().any(|record| matches!(record.data, RData::CNAME(_)));
+        let is_repeatable = transport == Transport::Udp && exchange.reply.metadata.authoritative && !has_alias;
+        match code.and_then(|code| exchange.close(code)) {
+            Ok(reply) => {
+                if is_repeatable && let Some(memory) = self.memory.lock().of(generation?) {
+                    memory.keep_reply(packet, &reply);
+                }
+                Some(reply)
+            }
+            Err(error) => {
                 tracing::debug!(%error, "a DNS answer cannot be encoded");
                 Exchange::open(packet, transport)?.close(ResponseCode::ServFail).ok()
-            },
-            Some,
-        )
+            }
+        }
     }
 
     async fn resolve(&self, query: Query, exchange: &mut Exchange) -> Result<ResponseCode, ProtoError> {
@@ -130,32 +129,13 @@ impl Responder {
     async fn ask_zone(&self, query: &Query) -> Option<Arc<Answer>> {
         let (zone, question) = (self.zone.as_ref()?, wire::question(query));
         let generation = zone.generation();
-        let is_current = |memory: &Memory| {
-            memory.generation == generation
-                && memory.since.elapsed() < MAX_MEMORY_AGE
-                && memory.records < MAX_REMEMBERED_RECORDS
-        };
-        let remembered = self
-            .memory
-            .lock()
-            .as_ref()
-            .filter(|memory| is_current(memory))
-            .and_then(|memory| memory.answers.get(&question).cloned());
-        if remembered.is_some() {
-            return remembered;
+        if let Some(remembered) = self.memory.lock().of(generation).and_then(|memory| memory.answer(&question)) {
+            return Some(remembered);
         }
         let answer = Arc::new(zone.answer(&question).await?);
-        let mut memory = self.memory.lock();
-        memory.take_if(|memory| !is_current(memory));
-        let memory = memory.get_or_insert_with(|| Memory {
-            generation,
-            since: Instant::now(),
-            records: 0,
-            answers: HashMap::new(),
-        });
-        memory.records +=
-            if let Answer::Found { answers, additional } = &*answer { 1 + answers.len() + additional.len() } else { 1 };
-        memory.answers.insert(question, answer.clone());
+        if let Some(memory) = self.memory.lock().of(generation) {
+            memory.keep_answer(question, answer.clone());
+        }
         Some(answer)
     }
 }

@@ -63,8 +63,13 @@ async fn next_turn(turns: &Arc<Semaphore>) -> OwnedSemaphorePermit {
 async fn serve_datagrams(socket: Arc<UdpSocket>, current: Current) {
     let (turns, mut buffer) = (Arc::new(Semaphore::new(MAX_AT_ONCE)), [0; MAX_UDP_BYTES as usize]);
     loop {
-        let turn = next_turn(&turns).await;
         let Ok((length, client)) = socket.recv_from(&mut buffer).await else { continue };
+        let remembered = current.read().recall(&buffer[..length]);
+        if let Some(reply) = remembered {
+            socket.send_to(&reply, client).await.ok();
+            continue;
+        }
+        let turn = next_turn(&turns).await;
         let (socket, responder, packet) = (socket.clone(), current.read().clone(), buffer[..length].to_vec());
         tokio::spawn(async move {
             if let Some(reply) = responder.respond(&packet, Transport::Udp).await {

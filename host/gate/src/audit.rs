@@ -1,10 +1,10 @@
-//! The audit log: one line for each write to a BMC, and for each refusal.
+//! The audit log: one line for each write to a BMC or another server, and for each refusal.
 
 use std::fmt::Display;
 
 use davit_contract::{Error, ErrorKind, ObjectRef};
 use davit_policy::Objection;
-use davit_sandbox::{Answer, Digest, Failure, Reply};
+use davit_sandbox::{Answer, Digest, Failure};
 
 /// The target of its lines, which no log level should hide.
 pub const AUDIT: &str = "davit_audit";
@@ -21,15 +21,17 @@ pub struct Caller {
 
 impl Caller {
     pub fn audit(&self, effect: &dyn Display, outcome: &str, detail: &str, objection: Option<&Objection>) {
+        if self.is_dry_run {
+            return;
+        }
         let (plugin, digest, object) = (&self.plugin, self.digest, self.key.as_ref().map(tracing::field::display));
         let (policy, rule) = objection.map(|objection| (&objection.policy, &objection.rule)).unzip();
         tracing::info!(target: AUDIT, plugin, %digest, object, %effect, outcome, detail, policy, rule, "audit");
     }
 
-    pub fn audit_reply(&self, effect: &dyn Display, answer: &Answer<Reply>) {
+    pub fn audit_reply<T>(&self, effect: &dyn Display, answer: &Answer<T>, status: impl Fn(&T) -> u16) {
         match answer {
-            Ok(_) if self.is_dry_run => {}
-            Ok(reply) => self.audit(effect, "answered", &format!("HTTP {}", reply.status), None),
+            Ok(reply) => self.audit(effect, "answered", &format!("HTTP {}", status(reply)), None),
             Err(Failure::Error(error)) if error.kind == ErrorKind::OutcomeUnknown => {
                 self.audit(effect, "unknown", &error.message, None)
             }

@@ -1,6 +1,6 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use davit_contract::{CredentialsRef, Encoding, Error, ErrorKind, SecretField};
+use davit_contract::{Authorization, CredentialsRef, Encoding, Error, ErrorKind, SecretField};
 use serde_json::{Map, Value};
 
 /// An action's body with the login added. Call it last, so that nothing records the result.
@@ -42,4 +42,28 @@ pub fn resolve_login(reference: &CredentialsRef, object: Option<&[u8]>) -> Resul
         Ok(decoded)
     };
     Ok((read(&reference.username)?, read(&reference.password)?))
+}
+
+/// The value of an `Authorization` header, and the secrets in it.
+pub struct Credential {
+    pub header: String,
+    secrets: [String; 2],
+}
+
+impl Credential {
+    pub fn resolve(Authorization { secret, scheme }: &Authorization, object: Option<&[u8]>) -> Result<Self, Error> {
+        let is_basic = scheme.eq_ignore_ascii_case("basic");
+        let field = |key| vec![SecretField { pointer: format!("/data/{key}"), encoding: Encoding::Base64 }];
+        let [username, password] = if is_basic { ["username", "password"] } else { ["token"; 2] }.map(field);
+        let (username, password) =
+            resolve_login(&CredentialsRef { object: secret.clone(), username, password }, object)?;
+        let value = if is_basic { BASE64_STANDARD.encode(format!("{username}:{password}")) } else { password.clone() };
+        Ok(Self { header: format!("{scheme} {value}"), secrets: [value, password] })
+    }
+
+    /// For servers that quote the request in their answer.
+    pub fn remove_from(&self, text: &str) -> String {
+        let secrets = self.secrets.iter().filter(|secret| !secret.is_empty());
+        secrets.fold(text.into(), |text, secret| text.replace(secret, "REDACTED"))
+    }
 }

@@ -3,11 +3,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use davit_contract::{
-    BmcTarget, Change, CredentialsRef, Error, ErrorKind, Kind, Manifest, Method, ObjectRef, PatchOptions, Query,
+    BmcTarget, Change, CredentialsRef, Error, ErrorKind, Fetch, Kind, Manifest, Method, ObjectRef, PatchOptions, Query,
     ReadOptions, Settings, Verb, Write,
 };
 use davit_policy::{Grant, Overstep};
-use davit_sandbox::{Answer, Failure, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
+use davit_sandbox::{Answer, Failure, Fault, Fetched, Level, OperandVersion, RedfishWrite, Reply, World};
 use davit_trace::Ask;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -112,11 +112,7 @@ impl<W: World> World for Gate<W> {
 
     async fn write(&mut self, mut write: Write) -> Answer<Bytes> {
         write.change.verbs().iter().try_for_each(|verb| enforce(self.grant.check(*verb, &write.target)))?;
-        if let Change::Create(document) | Change::Patch(document, PatchOptions { apply_as: Some(_), .. }) =
-            &mut write.change
-        {
-            stamp_identity(document, &write.target)?;
-        }
+        stamp_identity(&mut write)?;
         let readable = self.grant.check(Verb::Read, &write.target).is_ok();
         let reservations = self.oversight.allow_write(&mut self.world, &mut write).await?;
         let (target, summary) = (write.target.clone(), write.to_string());
@@ -178,8 +174,23 @@ impl<W: World> World for Gate<W> {
         let summary = Ask::redfish_write(&bmc.origin, &write).to_string();
         self.oversight.allow_redfish(&mut self.world, &bmc.origin, &write, &body, &summary).await?;
         let reply = self.world.redfish_write(bmc, write).await;
-        self.oversight.caller.audit_reply(&summary, &reply);
+        self.oversight.caller.audit_reply(&summary, &reply, |reply| reply.status);
         reply
+    }
+
+    async fn fetch(&mut self, request: Fetch, body: Bytes) -> Answer<Fetched> {
+        let (url, summary) = (crate::fetch::check(&request)?, request.to_string());
+        enforce(self.grant.check_http(request.method, &url))?;
+        request.authorization.iter().try_for_each(|it| enforce(self.grant.check(Verb::Use, &it.secret)))?;
+        if request.method == Method::Get {
+            let answer = self.world.fetch(request, body).await;
+            self.oversight.caller.audit_denial(&summary, &answer);
+            return answer;
+        }
+        self.oversight.allow_http(&mut self.world, request.method, &url, &body, &summary).await?;
+        let answer = self.world.fetch(request, body).await;
+        self.oversight.caller.audit_reply(&summary, &answer, |reply| reply.status);
+        answer
     }
 
     fn now(&mut self) -> Timestamp {
@@ -190,8 +201,8 @@ impl<W: World> World for Gate<W> {
         self.world.fill_random(bytes);
     }
 
-    fn log(&mut self, level: Level, message: &str) {
-        self.world.log(level, message);
+    fn log(&mut self, level: Level, message: &str, source: Option<&str>) {
+        self.world.log(level, message, source);
     }
 
     fn settings(&self) -> &Settings {
@@ -234,7 +245,10 @@ fn canonicalise(body: &mut Bytes) -> Result<Value, Error> {
 }
 
 /// The grant was checked against the target, so the document may not name another object.
-fn stamp_identity(document: &mut Value, target: &ObjectRef) -> Answer<()> {
+pub fn stamp_identity(Write { target, change }: &mut Write) -> Answer<()> {
+    let (Change::Create(document) | Change::Patch(document, PatchOptions { apply_as: Some(_), .. })) = change else {
+        return Ok(());
+    };
     let malformed = || ErrorKind::Invalid.because(format!("the document for {target} is not a Kubernetes object"));
     let fields = document.as_object_mut().ok_or_else(malformed)?;
     fields.insert("apiVersion".into(), json!(target.kind.api_version));

@@ -4,9 +4,14 @@ use davit_cluster::Notice;
 use davit_contract::{Listener, Manifest, ManifestError, ObjectRef, SettingError, Settings, Verdict, dns};
 use davit_policy::{Grant, Overstep, Policies};
 use davit_sandbox::{Answer, Cause, Failure, Fault, HttpRequest, HttpResponse, Outcome, Plugin, World};
-use davit_trace::{Archive, Call, Tape};
+use davit_trace::{Archive, Ask, Call, Comparison, Recorded, Replay, Tape};
 
-use crate::{audit::Caller, gate::Gate, oversight::Oversight, schedule::wire_event};
+use crate::{
+    audit::Caller,
+    gate::{Gate, stamp_identity},
+    oversight::Oversight,
+    schedule::wire_event,
+};
 
 /// What the gates of all plugins share.
 #[derive(Clone, Default)]
@@ -15,6 +20,20 @@ pub struct Supervision {
     pub traces: Arc<Archive>,
     /// Nothing is really sent, so there is nothing to audit.
     pub is_dry_run: bool,
+}
+
+impl Supervision {
+    /// For calls that have no effect. They show what a plugin asks for, of which Policies can only take away.
+    pub fn of_a_dry_run() -> Self {
+        let supervision = Self { is_dry_run: true, ..Self::default() };
+        supervision.policies.load(&[]);
+        supervision
+    }
+}
+
+pub struct Reconciled {
+    pub result: Result<Outcome, Fault>,
+    pub recorded: Arc<Recorded>,
 }
 
 /// A plugin with its settings and its grant, ready to be called.
@@ -77,18 +96,27 @@ impl Guarded {
         mut world: impl World + 'static,
         key: ObjectRef,
         cause: Cause,
-    ) -> Result<Outcome, Fault> {
+        woken_by: Option<String>,
+    ) -> Reconciled {
         let (tape, started) = (Tape::default(), world.now());
         let world = Box::new(tape.record(self.gate(world, self.grant.clone(), Some(&key))));
         let result =
             self.plugin.reconcile(world, key.clone(), cause).await.inspect_err(|fault| self.audit(Some(&key), fault));
         let (manifest, settings) = (self.manifest.clone(), self.settings.clone());
-        self.supervision.traces.keep(
-            Call { manifest, settings, digest: self.plugin.digest(), key, cause, started },
-            &tape,
-            &result,
-        );
-        result
+        let call = Call { manifest, settings, digest: self.plugin.digest(), key, cause, woken_by, started };
+        Reconciled { recorded: self.supervision.traces.keep(call, &tape, &result), result }
+    }
+
+    /// Runs another version's call again, within this one's grant. Of `caches`, only those are used.
+    pub async fn shadow(&self, recorded: &Recorded, caches: impl World + 'static) -> Comparison {
+        let (replay, world) = Replay::of(recorded, caches, |ask| {
+            if let Ask::Write(write) = ask {
+                stamp_identity(write).ok();
+            }
+        });
+        let Call { key, cause, .. } = &recorded.call;
+        let world = Box::new(self.gate(world, self.grant.clone(), Some(key)));
+        replay.compare(&self.plugin.reconcile(world, key.clone(), *cause).await)
     }
 
     pub async fn handle(

@@ -5,6 +5,7 @@
 
 mod audit;
 mod credentials;
+mod fetch;
 mod gate;
 mod guarded;
 mod oversight;
@@ -12,8 +13,8 @@ mod schedule;
 mod versions;
 
 pub use audit::AUDIT;
-pub use credentials::{add_login, resolve_login};
-pub use guarded::{Guarded, SetupError, Supervision};
+pub use credentials::{Credential, add_login, resolve_login};
+pub use guarded::{Guarded, Reconciled, SetupError, Supervision};
 pub use oversight::predict;
 pub use schedule::{next_after, wire_cause};
 pub use versions::Versions;

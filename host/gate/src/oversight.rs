@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, sync::Arc, time::Duration};
 
-use davit_contract::{Change, Error, ErrorKind, Manifest, ObjectRef, PatchOptions, Write};
+use davit_contract::{Change, Error, ErrorKind, Manifest, Method, ObjectRef, PatchOptions, Write};
 use davit_policy::{Aim, Effect, Facts, Holder, Policies, Reservation, Rule};
 use davit_sandbox::{Answer, Failure, RedfishWrite, World};
 use serde_json::{Value, json};
@@ -63,6 +63,22 @@ impl Oversight {
         }
         let effect = Effect::Redfish { method: write.method, origin, link: &write.path, body };
         self.judge(world, &rules, effect, subjects, summary).await.map(drop)
+    }
+
+    pub async fn allow_http(
+        &mut self,
+        world: &mut impl World,
+        method: Method,
+        url: &url::Url,
+        body: &[u8],
+        summary: &str,
+    ) -> Answer<()> {
+        let rules = self.rules(Aim::Http, &summary)?;
+        if rules.is_empty() {
+            return Ok(());
+        }
+        let effect = Effect::Http { method, url, body: serde_json::from_slice(body).unwrap_or_default() };
+        self.judge(world, &rules, effect, Vec::new(), summary).await.map(drop)
     }
 
     fn rules(&self, aim: Aim, effect: &dyn Display) -> Result<Vec<Arc<Rule>>, Error> {

@@ -47,9 +47,10 @@ impl Reviewers {
     pub async fn answer(&self, request: Request) -> Result<Response, Refusal> {
         let (head, body) = request.into_parts();
         let rules = self.rules_at(head.uri.path());
-        let Some((_, first)) = rules.first() else {
+        let dormant = if rules.is_empty() { self.dormant_at(head.uri.path()) } else { None };
+        if rules.is_empty() && dormant.is_none() {
             return Err(Refusal(StatusCode::NOT_FOUND, "no running plugin has an admission rule for this path".into()));
-        };
+        }
         if head.method != Method::POST {
             return Err(Refusal(StatusCode::METHOD_NOT_ALLOWED, "a review must be posted".into()));
         }
@@ -73,9 +74,22 @@ impl Reviewers {
                 break;
             }
         }
-        let response = json!({"uid": subject.uid, "allowed": verdict == Verdict::Allow, "status": status(verdict, first, &subject)});
+        let response = match rules.first() {
+            Some((_, rule)) => {
+                json!({"uid": subject.uid, "allowed": verdict == Verdict::Allow, "status": status(verdict, rule, &subject)})
+            }
+            None => json!({"uid": subject.uid, "allowed": true, "warnings": [dormant]}),
+        };
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
         Ok(serve::typed(StatusCode::OK, "application/json", review.to_string()))
+    }
+
+    /// A plugin that was turned off on purpose must not lock its objects, so they are admitted with this warning.
+    fn dormant_at(&self, path: &str) -> Option<String> {
+        let mut entries = self.host.roster.entries().into_iter();
+        let (name, entry) = entries
+            .find(|(_, entry)| entry.standing.is_dormant() && entry.remains.webhooks.iter().any(|own| own == path))?;
+        Some(format!("this was not validated, since the plugin {name} is {}", entry.standing.reason().to_lowercase()))
     }
 
     fn rules_at(&self, path: &str) -> Vec<(Arc<Version>, AdmissionRule)> {

@@ -7,11 +7,15 @@ const MAX_SETTING_FILE_BYTES: u64 = 1 << 20;
 
 pub struct Config {
     pub client: kube::Client,
+    /// As `host:port`, for metrics.
+    pub api_server: String,
     /// Those that are on.
     pub bundled: Vec<Bundled>,
     pub plugin_dir: Option<PathBuf>,
     pub settings: SettingValues,
     pub compiler: Compiler,
+    /// Keeps the components that Plugin objects name.
+    pub cache_dir: Option<PathBuf>,
     pub redfish: davit_redfish::Config,
     pub lease: Option<LeaseConfig>,
     pub webhook: Option<WebhookConfig>,
@@ -67,8 +71,20 @@ pub struct SettingValues {
 
 impl SettingValues {
     pub fn resolve(&self, manifest: &Manifest) -> Result<Settings, SettingError> {
+        self.resolve_with(manifest, &BTreeMap::new())
+    }
+
+    /// `overrides` are a Plugin object's, in which a file is its text: whoever writes those may not read ours.
+    pub(crate) fn resolve_with(
+        &self,
+        manifest: &Manifest,
+        overrides: &BTreeMap<String, String>,
+    ) -> Result<Settings, SettingError> {
         let own = self.own.get(&manifest.name);
         Settings::resolve(&manifest.settings, |setting| {
+            if let Some(text) = overrides.get(&setting.name) {
+                return Ok(Some(text.clone()));
+            }
             let given = own.and_then(|own| own.get(&setting.name)).or(self.shared.get(&setting.name)).cloned();
             match given.or_else(|| env::var(setting.env.as_ref()?).ok()).filter(|text| !text.is_empty()) {
                 Some(path) if setting.r#type == SettingType::File => {

@@ -5,12 +5,15 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
 use bytes::Bytes;
-use davit_contract::{Change, Method, ObjectRef, Write};
+use davit_contract::{Change, Fetch, Method, ObjectRef, Write};
 use davit_gate::AUDIT;
 use davit_sandbox::{Answer, Fault, Outcome, RedfishWrite, Reply};
 use davit_trace::Ask;
@@ -29,7 +32,7 @@ enum Weight {
     #[default]
     Nothing,
     Kubernetes,
-    OtherRedfish,
+    OtherRequest,
     Power,
     Firmware,
 }
@@ -76,15 +79,20 @@ impl Rehearsal {
             } else if path.contains(".reset") || body.get("PowerState").is_some() {
                 Weight::Power
             } else {
-                Weight::OtherRedfish
+                Weight::OtherRequest
             };
         self.note(Ask::redfish_write(origin, write).to_string(), weight)?;
         // A boot override comes just before a power-on.
-        if (write.method, weight) == (Method::Patch, Weight::OtherRedfish) {
+        if (write.method, weight) == (Method::Patch, Weight::OtherRequest) {
             self.patches.push((format!("{origin}{}", write.path), body));
             return Ok(Reply { status: 204, location: None, body: Vec::new() });
         }
         Err(Fault::DryRun.into())
+    }
+
+    /// Nobody can tell what the server would answer, so the call ends.
+    pub fn fetch(&mut self, request: &Fetch) -> Fault {
+        self.note(request.to_string(), Weight::OtherRequest).err().unwrap_or(Fault::DryRun)
     }
 
     pub fn as_patched(&self, url: &str, mut reply: Reply) -> Reply {
@@ -114,21 +122,33 @@ pub fn settle(result: Result<Outcome, Fault>) -> Result<Outcome, Fault> {
 
 /// The latest plan for each plugin and object.
 #[derive(Default)]
-pub struct Preview(Mutex<BTreeMap<(String, Option<ObjectRef>), Plan>>);
+pub struct Preview {
+    plans: Mutex<BTreeMap<(String, Option<ObjectRef>), Plan>>,
+    calls: AtomicI64,
+}
 
 impl Preview {
     pub fn conclude(&self, plugin: &str, key: Option<ObjectRef>, Rehearsal { plan, .. }: Rehearsal) {
+        self.calls.fetch_add(1, Relaxed);
         let object = key.as_ref().map(|key| tracing::field::display(key.to_string()));
-        if self.0.lock().insert((plugin.into(), key), plan.clone()).unwrap_or_default() != plan {
+        if self.plans.lock().insert((plugin.into(), key), plan.clone()).unwrap_or_default() != plan {
             let (next, then) =
                 plan.effects.split_first().map_or(("nothing", String::new()), |(next, then)| (next, then.join("; ")));
             tracing::info!(target: AUDIT, plugin, object, next, then, weight = ?plan.weight, "dry run");
         }
     }
 
+    /// How many calls there were, and the effects for each object that would have any.
+    pub fn plans(&self) -> (i64, BTreeMap<String, Vec<String>>) {
+        let plans = self.plans.lock();
+        let busy = plans.iter().filter(|(_, plan)| !plan.effects.is_empty());
+        let name = |key: &Option<ObjectRef>| key.as_ref().map_or("an informer's event".into(), ToString::to_string);
+        (self.calls.load(Relaxed), busy.map(|((_, key), plan)| (name(key), plan.effects.clone())).collect())
+    }
+
     /// How many objects there are of each weight.
     fn totals(&self) -> [usize; 5] {
-        let (plans, mut weights) = (self.0.lock(), BTreeMap::<_, Weight>::new());
+        let (plans, mut weights) = (self.plans.lock(), BTreeMap::<_, Weight>::new());
         for ((_, key), plan) in plans.iter() {
             weights.entry(key).and_modify(|weight| *weight = plan.weight.max(*weight)).or_insert(plan.weight);
         }
@@ -144,9 +164,9 @@ pub async fn tell_totals(host: Arc<Host>) {
     let mut told = None;
     while let Some(preview) = &host.preview {
         tokio::time::sleep(TOTALS_INTERVAL).await;
-        let totals @ [settled, kubernetes_only, other_redfish, power, firmware] = preview.totals();
+        let totals @ [settled, kubernetes_only, other_requests, power, firmware] = preview.totals();
         if told.replace(totals) != Some(totals) {
-            tracing::info!(target: AUDIT, firmware, power, other_redfish, kubernetes_only, settled, "dry run totals");
+            tracing::info!(target: AUDIT, firmware, power, other_requests, kubernetes_only, settled, "dry run totals");
         }
     }
 }

@@ -12,12 +12,12 @@ use tokio::sync::Notify;
 use crate::{
     dispatch::{report, rest},
     shared::Shared,
-    version::Version,
+    version::{Role, Version},
     world::LiveWorld,
 };
 
-/// By plugin, informer, and what is watched.
-pub type Inboxes = Shared<(String, String, Kind, Option<String>, Selector), Inbox>;
+/// By plugin, role, informer, and what is watched.
+pub type Inboxes = Shared<(String, Role, String, Kind, Option<String>, Selector), Inbox>;
 
 /// Versions of a plugin share it, so a swap neither loses an event nor repeats one.
 pub struct Inbox {
@@ -35,7 +35,8 @@ struct Mail {
 pub fn attach(version: &Version, informer: &Informer) -> Arc<Inbox> {
     let Watch { kind, namespace, selector, .. } =
         version.guarded.manifest().watch(&informer.kind).expect("the manifest was checked").clone();
-    let key = (version.name().into(), informer.name.clone(), kind.clone(), namespace.clone(), selector.clone());
+    let key =
+        (version.name().into(), version.role, informer.name.clone(), kind.clone(), namespace.clone(), selector.clone());
     version.host.inboxes.get_or_insert_with(key, || {
         let (cache, mail) =
             (version.host.cluster.watch(&Watch { namespace, selector, ..Watch::new(kind) }), Arc::<Mail>::default());

@@ -1,70 +1,111 @@
-use std::{collections::HashMap, future::pending, sync::Arc};
+//! Gathers the wish for each name from the bundle, the directory and the Plugin objects.
 
-use tokio::{sync::watch, task::JoinSet};
-use tokio_util::sync::CancellationToken;
-
-use crate::{
-    Bundled, RunError,
-    host::Host,
-    plugin_dir::{PluginDir, PluginFile},
-    supervisor::{Rejection, Supervisor},
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    future::pending,
+    sync::Arc,
 };
 
-/// A supervisor for each plugin name that is bundled or has been seen in the directory.
+use davit_api::Plugin;
+use davit_cluster::Watched;
+use davit_contract::{Query, Watch};
+use davit_sdk::Resource;
+use tokio::{
+    sync::{Notify, watch},
+    task::JoinSet,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Bundled, RunError, host::Host, plugin_dir::PluginDir, supervisor::Supervisor, wish::Wish};
+
+/// A supervisor for each name that has been seen.
 pub struct Plugins {
     host: Arc<Host>,
     bundled: HashMap<&'static str, Bundled>,
     directory: Option<PluginDir>,
-    files: HashMap<String, watch::Sender<Option<PluginFile>>>,
-    supervisors: JoinSet<Result<(), (String, Rejection)>>,
+    wishes: HashMap<String, watch::Sender<Wish>>,
+    supervisors: JoinSet<Result<(), RunError>>,
     stop: CancellationToken,
 }
 
+/// By name. None if one of them cannot be read, since leaving it out could undo a suspension.
+pub fn objects(cache: &Watched) -> Option<BTreeMap<String, Plugin>> {
+    let parse =
+        |json: bytes::Bytes| serde_json::from_slice::<Plugin>(&json).map(|plugin| (plugin.name().to_owned(), plugin));
+    let all: Result<_, _> = cache.store().find(&Query::all(Plugin::KIND)).into_iter().map(parse).collect();
+    all.inspect_err(|error| tracing::error!(%error, "a Plugin does not fit its definition; nothing is changed")).ok()
+}
+
 impl Plugins {
-    pub fn start(host: Arc<Host>, bundled: HashMap<&'static str, Bundled>, directory: Option<PluginDir>) -> Self {
-        let mut initial: HashMap<_, _> = bundled.keys().map(|name| (name.to_string(), None)).collect();
-        initial.extend(
-            directory.iter().flat_map(|directory| directory.settled.clone()).map(|(name, file)| (name, Some(file))),
-        );
-        let mut plugins = Self {
+    pub fn new(host: Arc<Host>, bundled: Vec<Bundled>, directory: Option<PluginDir>) -> Self {
+        let bundled = bundled.into_iter().map(|plugin| (plugin.name, plugin)).collect();
+        Self {
             host,
             bundled,
             directory,
-            files: HashMap::new(),
+            wishes: HashMap::new(),
             supervisors: JoinSet::new(),
             stop: CancellationToken::new(),
-        };
-        initial.into_iter().for_each(|(name, file)| plugins.offer(name, file));
-        plugins
-    }
-
-    fn offer(&mut self, name: String, file: Option<PluginFile>) {
-        if let Some(files) = self.files.get(&name) {
-            files.send_replace(file);
-            return;
         }
-        let (sender, files) = watch::channel(file);
-        let supervisor = Supervisor::new(self.host.clone(), name.clone(), self.bundled.get(&*name).copied());
-        self.supervisors.spawn(supervisor.run(files, self.stop.clone()));
-        self.files.insert(name, sender);
     }
 
     pub async fn follow(&mut self) -> RunError {
+        let (cache, changed) = (self.host.cluster.watch(&Watch::new(Plugin::KIND)), Arc::new(Notify::new()));
+        let notify = changed.clone();
+        let _subscription = cache.subscribe(move |_| notify.notify_one());
+        self.offer(BTreeMap::new());
+        let host = self.host.clone();
+        let mut first_list = std::pin::pin!(host.await_list(&cache, &Plugin::KIND, "no plugin starts until the Plugins can be read"));
+        let mut is_listed = false;
         loop {
-            let change = async {
+            if let Some(objects) = objects(&cache).filter(|_| is_listed) {
+                self.offer(objects);
+                host.are_wishes_whole.send_replace(true);
+            }
+            let file_change = async {
                 match &mut self.directory {
                     Some(directory) => directory.next_change().await,
                     None => pending().await,
                 }
             };
             tokio::select! {
-                (name, file) = change => self.offer(name, file),
+                () = &mut first_list, if !is_listed => is_listed = true,
+                _ = file_change => {}
+                () = changed.notified() => {}
                 Some(ended) = self.supervisors.join_next() => {
-                    if let Err((name, rejection)) = ended.expect("a supervisor does not panic") {
-                        return RunError::Bundled(name, Box::new(rejection));
+                    if let Err(error) = ended.expect("a supervisor does not panic") {
+                        return error;
                     }
                 }
             }
+        }
+    }
+
+    fn offer(&mut self, mut objects: BTreeMap<String, Plugin>) {
+        let mut files = self.directory.as_ref().map(|directory| directory.settled.clone()).unwrap_or_default();
+        let known = objects.keys().chain(files.keys()).chain(self.wishes.keys()).cloned();
+        let names: BTreeSet<_> = known.chain(self.bundled.keys().map(ToString::to_string)).collect();
+        for name in names {
+            let Plugin { metadata, spec, status } = objects.remove(&name).unwrap_or_default();
+            let bundled = self.bundled.get(&*name);
+            let wish = Wish {
+                // A spec that says nothing is as good as none, so making one interrupts no start.
+                generation: metadata.generation.filter(|_| spec != Default::default()),
+                spec,
+                last_good: status.last_good.as_ref().and_then(|json| serde_json::from_str(json).ok()),
+                file: files.remove(&name),
+                bundled: bundled.map(|plugin| plugin.component),
+            };
+            self.host.roster.enrol(&name, status);
+            if let Some(wishes) = self.wishes.get(&name) {
+                wishes.send_if_modified(|current| std::mem::replace(current, wish) != *current);
+                continue;
+            }
+            let (sender, wishes) = watch::channel(wish);
+            let is_essential = bundled.is_some_and(|plugin| plugin.is_essential);
+            self.supervisors
+                .spawn(Supervisor::new(self.host.clone(), name.clone(), is_essential, wishes).run(self.stop.clone()));
+            self.wishes.insert(name, sender);
         }
     }
 

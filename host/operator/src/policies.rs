@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use davit_api::Policy;
-use davit_cluster::{Cause, Event, KIND_NOT_SERVED, Subscription, Watched};
+use davit_cluster::{Cause, Event, Subscription, Watched};
 use davit_contract::{Query, Watch};
 use davit_policy::{Holder, Rule};
 use davit_sdk::Resource;
@@ -14,7 +14,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use crate::host::Host;
+use crate::{host::Host, lane::Lane};
 
 /// The status shows holds at most this late, and so is written at most this often.
 const REPORT_INTERVAL: Duration = Duration::from_secs(1);
@@ -67,20 +67,8 @@ pub async fn follow(host: Arc<Host>) {
 }
 
 impl Follower {
-    /// A cluster without the kind has no Policies. One that does not let us read them may have any.
     async fn await_list(&self) {
-        let complain = |reason: &str| tracing::warn!(reason, "nothing is written until the Policies can be read");
-        loop {
-            match self.host.cluster.discover(&Policy::KIND).await {
-                Ok(()) => {
-                    self.cache.synced(complain).await;
-                    return;
-                }
-                Err(error) if error.reason == KIND_NOT_SERVED => return,
-                Err(error) => complain(&error.message),
-            }
-            sleep(Duration::from_secs(2)).await;
-        }
+        self.host.await_list(&self.cache, &Policy::KIND, "nothing is written until the Policies can be read").await;
     }
 
     fn load(&mut self) -> Vec<Policy> {
@@ -132,7 +120,8 @@ impl Follower {
 
 fn wake(host: &Host, holders: Vec<Holder>) {
     for (plugin, key) in holders {
-        let lane = host.lanes.get(&[&plugin, key.kind.group(), &key.kind.kind].map(str::to_owned));
-        lane.into_iter().for_each(|lane| lane.push([(&key).into()], Cause::Change));
+        let lane = host.lanes.get(&Lane::name(&plugin, &key.kind));
+        lane.into_iter()
+            .for_each(|lane| lane.push([(&key).into()], Cause::Change, Some("a Policy that may no longer hold it")));
     }
 }

@@ -6,13 +6,12 @@ use davit_cluster::{Cluster, Election, Leadership};
 use davit_gate::Supervision;
 use davit_redfish::Transport;
 use davit_sandbox::{LoadError, Sandbox};
-use http::StatusCode;
 use tokio::{net::TcpListener, time::timeout};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::{
-    Config, MetricsConfig, WebhookConfig, admission::Reviewers, diagnostics, dry_run, host::Host,
-    plugin_dir::PluginDir, plugins::Plugins, policies, roster::Obstacle, serve, supervisor::Rejection, tls,
+    Config, MetricsConfig, WebhookConfig, admission::Reviewers, diagnostics, dry_run, health, host::Host, inquiries,
+    metrics::Metrics, plugin_dir::PluginDir, plugin_status, plugins::Plugins, policies, serve, tls,
 };
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(8);
@@ -31,7 +30,7 @@ pub enum RunError {
     #[error("cannot start the sandbox: {0}")]
     Sandbox(#[from] LoadError),
     #[error("the bundled plugin {0} cannot run: {1}")]
-    Bundled(String, Box<Rejection>),
+    Bundled(String, String),
     #[error("lost the Lease")]
     Deposed,
 }
@@ -41,9 +40,14 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
     let open = |path: PathBuf| PluginDir::open(path.clone()).map_err(|cause| RunError::PluginDir(path, cause));
     let plugin_dir = config.plugin_dir.map(open).transpose()?;
     let cluster = Arc::new(Cluster::new(config.client));
+    let (identity, metrics) =
+        (identity(), Metrics::new(config.api_server, config.lease.as_ref().map(|it| it.name.clone())));
     let mut election =
-        config.lease.map(|lease| Election::new(cluster.clone(), &lease.namespace, &lease.name, identity()));
+        config.lease.map(|lease| Election::new(cluster.clone(), &lease.namespace, &lease.name, identity.clone()));
     let host = Arc::new(Host {
+        identity,
+        outbound: Default::default(),
+        cache_dir: config.cache_dir,
         cluster,
         leadership: election.as_ref().map_or_else(Leadership::uncontested, Election::leadership),
         transport: Transport::new(config.redfish)?,
@@ -52,38 +56,39 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         lanes: Default::default(),
         sockets: Default::default(),
         roster: Default::default(),
-        supervision: Supervision { is_dry_run: config.is_dry_run, ..Default::default() },
+        supervision: if config.is_dry_run { Supervision::of_a_dry_run() } else { Supervision::default() },
+        are_wishes_whole: Default::default(),
         policies_caught_up: Default::default(),
         preview: config.is_dry_run.then(Default::default),
         inboxes: Default::default(),
         dns_servers: Default::default(),
         operands: Default::default(),
-        metrics: Default::default(),
+        metrics,
         verbosity: Default::default(),
         set_verbosity: config.set_verbosity,
         calls: TaskTracker::new(),
     });
-    let mut tasks = vec![AbortOnDropHandle::new(if config.is_dry_run {
-        // It shows what plugins ask for, of which Policies can only take away.
-        host.supervision.policies.load(&[]);
+    let chores = if config.is_dry_run {
         host.policies_caught_up.send_replace(true);
-        tokio::spawn(dry_run::tell_totals(host.clone()))
+        vec![tokio::spawn(dry_run::tell_totals(host.clone()))]
     } else {
-        tokio::spawn(policies::follow(host.clone()))
-    })];
+        vec![tokio::spawn(plugin_status::report(host.clone())), tokio::spawn(inquiries::answer(host.clone()))]
+    };
+    let chores: Vec<_> = chores.into_iter().map(AbortOnDropHandle::new).collect();
+    let follow_policies = || AbortOnDropHandle::new(tokio::spawn(policies::follow(host.clone())));
+    let mut tasks = Vec::from_iter((!config.is_dry_run).then(follow_policies));
     if let Some(webhook) = config.webhook {
         tasks.push(serve_webhooks(host.clone(), webhook).await?);
     }
     if let Some(address) = config.health_address {
-        tasks.push(
-            serve_health(host.clone(), address, config.bundled.iter().map(|plugin| plugin.name).collect()).await?,
-        );
+        let (host, needed): (_, Vec<_>) = (host.clone(), config.bundled.iter().map(|plugin| plugin.name).collect());
+        let answer = move |request| std::future::ready(health::answer(&host, &needed, &request));
+        tasks.push(serve::serve(bind(address).await?, None, answer));
     }
     if let Some(metrics) = config.metrics {
         tasks.push(serve_metrics(host.clone(), metrics).await?);
     }
-    let bundled = config.bundled.into_iter().map(|plugin| (plugin.name, plugin)).collect();
-    let mut plugins = Plugins::start(host.clone(), bundled, plugin_dir);
+    let mut plugins = Plugins::new(host.clone(), config.bundled, plugin_dir);
     tracing::info!("operator started");
 
     let serve_then_drain = async {
@@ -92,6 +97,8 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
             error = plugins.follow() => Err(error),
         };
         tracing::info!("shutting down");
+        // Reporting on would show every plugin as stopped.
+        drop(chores);
         plugins.stop().await;
         host.calls.close();
         (result, timeout(DRAIN_TIMEOUT, host.calls.wait()).await.is_ok())
@@ -141,28 +148,5 @@ async fn serve_metrics(host: Arc<Host>, config: MetricsConfig) -> Result<AbortOn
     Ok(serve::serve(bind(address).await?, tls, move |request| {
         let answer = diagnostics::answer(host.clone(), request, is_secure);
         async { answer.await.unwrap_or_else(Into::into) }
-    }))
-}
-
-/// Only bundled plugins count towards readiness, so a bad file cannot take the webhooks down.
-async fn serve_health(
-    host: Arc<Host>,
-    address: String,
-    needed: Vec<&'static str>,
-) -> Result<AbortOnDropHandle<()>, RunError> {
-    Ok(serve::serve(bind(address).await?, None, move |request| {
-        let mut obstacles: Vec<_> =
-            needed.iter().filter_map(|name| Some((*name, host.roster.obstacle(name)?))).collect();
-        let unread = || ("every write", Obstacle::Other("the Policies have not been read".into()));
-        obstacles.extend((!host.supervision.policies.is_loaded()).then(unread));
-        let is_ready = obstacles.iter().all(|(_, obstacle)| matches!(obstacle, Obstacle::KindNotServed(_)));
-        let lines: String =
-            obstacles.iter().map(|(name, obstacle)| format!("\n{name} waits: {}", obstacle.reason())).collect();
-        std::future::ready(match request.uri().path() {
-            "/healthz" => serve::text(StatusCode::OK, "ok"),
-            "/readyz" if is_ready => serve::text(StatusCode::OK, &format!("ok{lines}")),
-            "/readyz" => serve::text(StatusCode::SERVICE_UNAVAILABLE, &format!("not ready{lines}")),
-            _ => serve::text(StatusCode::NOT_FOUND, "try /healthz or /readyz"),
-        })
     }))
 }

@@ -1,279 +1,178 @@
-//! The life of one plugin name: load a candidate, make it ready, and swap it in.
+//! The life of one plugin name: follow the wish for it, and keep something running meanwhile.
 
-use std::{borrow::Cow, fmt, net::SocketAddr, sync::Arc, time::Duration};
+use std::{future::pending, sync::Arc, time::Duration};
 
-use davit_cluster::{KIND_NOT_SERVED, Subscription};
-use davit_contract::{Manifest, dns};
-use davit_dns::Responder;
-use davit_gate::{Guarded, SetupError};
-use davit_sandbox::{Digest, Limits, LoadError, MAX_COMPONENT_BYTES};
-use tokio::{io::AsyncReadExt, sync::watch, task::JoinSet};
+use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Bundled, dispatch,
-    dns::PluginZone,
+    RunError,
+    candidate::Candidate,
     host::Host,
-    inform::{self, Inbox},
-    listener::Socket,
-    plugin_dir::PluginFile,
-    roster::Obstacle,
-    version::Version,
+    roster::Standing,
+    running::Running,
+    setback::Setback,
+    shadow,
+    version::Role,
+    wish::{Origin, Wish},
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const MAX_RETRY: Duration = Duration::from_secs(5);
 
-#[derive(Clone)]
-enum Source {
-    Bundled(&'static [u8]),
-    File(PluginFile),
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bundled(_) => f.write_str("bundled"),
-            Self::File(file) => file.path.display().fmt(f),
-        }
-    }
-}
-
-/// Why a candidate will never run.
-#[derive(Debug, thiserror::Error)]
-pub enum Rejection {
-    #[error("it cannot be read: {0}")]
-    Read(#[from] std::io::Error),
-    #[error(transparent)]
-    Load(#[from] LoadError),
-    #[error("it is the plugin {0:?}, so its file must be named {0}.wasm")]
-    Name(String),
-    #[error(transparent)]
-    Setup(#[from] SetupError),
-    #[error("{0}")]
-    Dns(String),
-}
-
-/// A version that has all it needs, and whose events are already being queued.
-struct Ready {
-    source: Source,
-    version: Arc<Version>,
-    sockets: Vec<Arc<Socket>>,
-    dns: Option<Dns>,
-    inboxes: Vec<Arc<Inbox>>,
-    _triggers: Vec<Subscription>,
-}
-
-struct Dns {
-    server: Arc<davit_dns::Server>,
-    upstreams: Option<Vec<SocketAddr>>,
-}
-
-enum Plan {
-    Keep,
-    Remove,
-    Run(Box<Ready>),
+enum Interruption {
+    /// A newer wish overtakes one that is still compiling or waiting.
+    Superseded,
+    Fatal(Setback),
 }
 
 pub struct Supervisor {
     host: Arc<Host>,
     name: String,
-    bundled: Option<Bundled>,
-    running: Option<Ready>,
-    dispatchers: JoinSet<()>,
+    /// If its bundled plugin can never run, the operator ends.
+    is_essential: bool,
+    wishes: watch::Receiver<Wish>,
+    active: Option<Running>,
+    shadow: Option<Running>,
 }
 
 impl Supervisor {
-    pub fn new(host: Arc<Host>, name: String, bundled: Option<Bundled>) -> Self {
-        Self { host, name, bundled, running: None, dispatchers: JoinSet::new() }
+    pub fn new(host: Arc<Host>, name: String, is_essential: bool, wishes: watch::Receiver<Wish>) -> Self {
+        Self { host, name, is_essential, wishes, active: None, shadow: None }
     }
 
-    /// Follows the plugin's file until `stop`. Fails only if an essential plugin cannot run at all.
-    pub async fn run(
-        mut self,
-        mut files: watch::Receiver<Option<PluginFile>>,
-        stop: CancellationToken,
-    ) -> Result<(), (String, Rejection)> {
+    pub async fn run(mut self, stop: CancellationToken) -> Result<(), RunError> {
         let follow = async {
             loop {
-                let file = files.borrow_and_update().clone();
-                // A newer file overtakes one that is still compiling or waiting.
-                tokio::select! {
-                    plan = self.plan(file) => self.carry_out(plan.map_err(|rejection| (self.name.clone(), rejection))?).await,
-                    Ok(()) = files.changed() => continue,
-                }
-                if files.changed().await.is_err() {
-                    std::future::pending::<()>().await;
-                }
-            }
-        };
-        let result = stop.run_until_cancelled(follow).await.unwrap_or(Ok(()));
-        self.dispatchers.shutdown().await;
-        result
-    }
-
-    async fn plan(&self, file: Option<PluginFile>) -> Result<Plan, Rejection> {
-        if let Some(file) = file {
-            match self.prepare(Source::File(file.clone())).await {
-                Ok(plan) => return Ok(plan),
-                Err(cause) => {
-                    tracing::error!(plugin = self.name, file = %file.path.display(), %cause, "plugin refused")
+                let wish = self.wishes.borrow_and_update().clone();
+                let fulfilled = self.fulfil(&wish).await;
+                let rest = async {
+                    fulfilled?;
+                    unless_superseded(&mut self.wishes, pending::<()>()).await
+                };
+                if let Err(Interruption::Fatal(cause)) = rest.await {
+                    return RunError::Bundled(self.name.clone(), cause.to_string());
                 }
             }
-            if self.running.is_some() {
-                return Ok(Plan::Keep);
-            }
-        }
-        let Some(Bundled { component, is_essential, .. }) = self.bundled else { return Ok(Plan::Remove) };
-        match self.prepare(Source::Bundled(component)).await {
-            Err(cause) if !is_essential => {
-                tracing::error!(plugin = self.name, %cause, "plugin refused");
-                self.host.roster.report(&self.name, &Obstacle::Other(cause.to_string()));
-                Ok(if self.running.is_some() { Plan::Remove } else { Plan::Keep })
-            }
-            plan => plan,
-        }
-    }
-
-    async fn prepare(&self, source: Source) -> Result<Plan, Rejection> {
-        let bytes = read(&source).await?;
-        if self.running.as_ref().is_some_and(|running| running.version.guarded.plugin().digest() == Digest::of(&bytes))
-        {
-            return Ok(Plan::Keep);
-        }
-        let plugin = self.host.sandbox.load(&bytes, Limits::default()).await?;
-        drop(bytes);
-        let manifest = plugin.manifest();
-        if manifest.name != self.name {
-            return Err(Rejection::Name(manifest.name.clone()));
-        }
-        for setting in self.host.settings.undeclared(manifest) {
-            tracing::warn!(plugin = self.name, setting, "the plugin has no such setting");
-        }
-        let resolve =
-            || async { self.host.settings.resolve(manifest).map_err(|cause| Obstacle::Other(cause.to_string())) };
-        let settings = self.until_it_works(resolve).await;
-        let guarded = Guarded::new(Arc::new(plugin), settings, self.host.supervision.clone()).await?;
-        // Before the caches fill, so that clients hear "try again" meanwhile.
-        let (sockets, dns) = match self.host.preview {
-            None => {
-                (self.listen(guarded.manifest()).await, self.listen_for_dns(guarded.manifest().dns.as_ref()).await?)
-            }
-            Some(_) => (Vec::new(), None),
         };
-        self.await_kinds(guarded.manifest()).await;
-        let version = Arc::new(Version::new(self.host.clone(), guarded));
-        let (namespaced, manifest) = (version.synced().await, version.guarded.manifest());
-        let subscribe = |controller| dispatch::subscribe(&version, controller, namespaced[&controller.kind]);
-        let triggers = manifest.controllers.iter().flat_map(subscribe).collect();
-        let inboxes = manifest.informers.iter().map(|informer| inform::attach(&version, informer)).collect();
-        Ok(Plan::Run(Box::new(Ready { source, version, sockets, dns, inboxes, _triggers: triggers })))
-    }
-
-    async fn listen(&self, manifest: &Manifest) -> Vec<Arc<Socket>> {
-        let mut sockets = Vec::new();
-        for address in manifest.listeners.iter().map(|listener| &listener.address) {
-            let bind = || async {
-                Socket::bind(&self.host, &self.name, address).await.map_err(|cause| cannot_listen(address, cause))
-            };
-            sockets.push(self.until_it_works(bind).await);
+        let failure = stop.run_until_cancelled(follow).await;
+        for running in self.active.iter_mut().chain(&mut self.shadow) {
+            running.halt().await;
         }
-        sockets
+        failure.map_or(Ok(()), Err)
     }
 
-    async fn listen_for_dns(&self, wanted: Option<&dns::Server>) -> Result<Option<Dns>, Rejection> {
-        let Some((binding, upstreams)) = wanted.map(davit_dns::parse).transpose().map_err(Rejection::Dns)? else {
-            return Ok(None);
+    /// Returns once there is nothing more to try.
+    async fn fulfil(&mut self, wish: &Wish) -> Result<(), Interruption> {
+        let (choices, shadow) = if wish.spec.suspend { (Vec::new(), None) } else { (wish.choices(), wish.shadow()) };
+        let role = if choices.is_empty() { Role::DryRun } else { Role::Shadow };
+        self.shadow.take_if(|it| (Some(&it.version.choice), it.version.role) != (shadow.as_ref(), role));
+        self.host.roster.set_shadow(&self.name, self.shadow.as_ref().map(|running| &running.version));
+        let idle = match (&shadow, choices.is_empty()) {
+            _ if wish.spec.suspend => Standing::Suspended,
+            (None, true) => Standing::Removed,
+            _ => Standing::AsWished,
         };
-        let (servers, key) = (&self.host.dns_servers, (self.name.clone(), binding));
-        if let Some(server) = servers.get(&key) {
-            return Ok(Some(Dns { server, upstreams }));
-        }
-        let bind = || async { davit_dns::Server::bind(binding).map_err(|cause| cannot_listen(binding.address, cause)) };
-        let server = servers.insert(key, self.until_it_works(bind).await);
-        tracing::info!(plugin = self.name, address = %binding.address, "listening");
-        if !binding.is_on_the_usual_port() {
-            tracing::warn!(plugin = self.name, "DNS is not on port 53, which is where most clients look");
-        }
-        Ok(Some(Dns { server, upstreams }))
-    }
-
-    /// No watch starts before all can, so a plugin that a cluster has no use for costs it nothing.
-    async fn await_kinds(&self, manifest: &Manifest) {
-        let discover = || async {
-            for watch in manifest.watches.iter().filter(|watch| !watch.optional) {
-                self.host.cluster.discover(&watch.kind).await.map_err(|error| match error.reason.as_str() {
-                    KIND_NOT_SERVED => Obstacle::KindNotServed(error.message),
-                    _ => Obstacle::Other(error.message),
-                })?;
-            }
-            Ok(())
-        };
-        self.until_it_works(discover).await;
-    }
-
-    async fn until_it_works<T, F: Future<Output = Result<T, Obstacle>>>(&self, attempt: impl Fn() -> F) -> T {
-        let mut wait = FIRST_RETRY;
+        let mut candidates: Vec<_> = choices.into_iter().map(|choice| Candidate::new(choice, Role::Active)).collect();
+        let mut shadow = shadow.map(|choice| Candidate::new(choice, role));
+        let (mut wait, mut logged) = (FIRST_RETRY, Vec::new());
         loop {
-            match attempt().await {
-                Ok(done) => return done,
-                Err(obstacle) => self.host.report_waiting(&self.name, &obstacle),
+            let mut setbacks = self.seek_active(wish, &mut candidates).await?;
+            if let Some(candidate) = shadow.as_mut().filter(|_| self.shadow.is_none()) {
+                match unless_superseded(&mut self.wishes, candidate.advance(&self.host, &self.name)).await? {
+                    Ok(running) => self.shadow = Some(shadow::attach(running)),
+                    Err(setback) => setbacks.insert(0, (candidate.choice.origin.clone(), setback)),
+                }
             }
-            tokio::time::sleep(wait).await;
+            let standing = setbacks.first().map_or(idle.clone(), |(_, setback)| Standing::Hindered(setback.clone()));
+            self.host.roster.set_standing(&self.name, standing, wish.generation);
+            setbacks.iter().filter(|it| !logged.contains(*it)).for_each(|(origin, setback)| self.log(origin, setback));
+            logged.clone_from(&setbacks);
+            if setbacks.iter().all(|(_, setback)| setback.is_final()) {
+                return Ok(());
+            }
+            unless_superseded(&mut self.wishes, sleep(wait)).await?;
             wait = MAX_RETRY.min(2 * wait);
         }
     }
 
-    async fn carry_out(&mut self, plan: Plan) {
-        let next = match plan {
-            Plan::Keep => return,
-            Plan::Remove => None,
-            Plan::Run(ready) => Some(*ready),
-        };
-        self.dispatchers.shutdown().await;
-        self.host.roster.set(&self.name, next.as_ref().map(|ready| &ready.version));
-        if let Some(Ready { source, version, sockets, dns, inboxes, .. }) = &next {
-            let manifest = version.guarded.manifest();
-            sockets
-                .iter()
-                .zip(&manifest.listeners)
-                .for_each(|(socket, listener)| socket.route_to(version.clone(), listener.clone()));
-            for controller in &manifest.controllers {
-                self.dispatchers.spawn(dispatch::dispatch(version.clone(), controller.clone()));
+    /// Runs the first candidate, or else something in its place. Returns what hindered those it tried.
+    async fn seek_active(
+        &mut self,
+        wish: &Wish,
+        candidates: &mut [Candidate],
+    ) -> Result<Vec<(Origin, Setback)>, Interruption> {
+        let mut setbacks = Vec::new();
+        for (position, candidate) in candidates.iter_mut().enumerate() {
+            let running = self.active.as_ref().map(|running| &running.version.choice);
+            if position > 0 && !wish.tolerates(&candidate.choice) {
+                continue;
             }
-            for (informer, inbox) in manifest.informers.iter().zip(inboxes) {
-                self.dispatchers.spawn(inform::deliver(version.clone(), informer.clone(), inbox.clone()));
+            if running == Some(&candidate.choice) {
+                return Ok(setbacks);
             }
-            if let Some(Dns { server, upstreams }) = dns {
-                server.answer_with(Responder::new(PluginZone::new(version.clone()), upstreams.clone()));
+            let setback = match unless_superseded(&mut self.wishes, candidate.advance(&self.host, &self.name)).await? {
+                Ok(next) => {
+                    self.switch(Some(next)).await;
+                    return Ok(setbacks);
+                }
+                Err(setback) => setback,
+            };
+            let origin = candidate.choice.origin.clone();
+            let is_plain_bundled = matches!(origin, Origin::Bundled(_)) && !candidate.choice.is_tuned();
+            if self.is_essential && is_plain_bundled && setback.is_final() {
+                return Err(Interruption::Fatal(setback));
             }
-            let digest = version.guarded.plugin().digest();
-            tracing::info!(plugin = self.name, version = manifest.version, %digest, %source, "plugin running");
-        } else if self.running.is_some() {
+            // A file that only waits will start soon, and was put there so that the bundled one would not.
+            let is_worth_waiting_for = matches!(origin, Origin::File(_)) && !setback.is_final();
+            setbacks.push((origin, setback));
+            if running.is_some_and(|running| wish.tolerates(running)) {
+                return Ok(setbacks);
+            }
+            if is_worth_waiting_for {
+                break;
+            }
+        }
+        self.switch(None).await;
+        Ok(setbacks)
+    }
+
+    async fn switch(&mut self, mut next: Option<Running>) {
+        if let Some(previous) = &mut self.active {
+            previous.halt().await;
+        }
+        self.host.roster.set_active(&self.name, next.as_ref().map(|running| &running.version));
+        if let Some(running) = &mut next {
+            running.start();
+            let (guarded, source) = (&running.version.guarded, &running.version.choice.origin);
+            let (version, digest) = (&guarded.manifest().version, guarded.plugin().digest());
+            tracing::info!(plugin = self.name, version, %digest, %source, "plugin running");
+        } else if self.active.is_some() {
             self.host.operands.lock().forget(&self.name);
             self.host.supervision.policies.forget_holds_of(&self.name);
             tracing::info!(plugin = self.name, "plugin removed");
         }
         // Only now, so that what both versions use is never let go.
-        self.running = next;
+        self.active = next;
+    }
+
+    fn log(&self, source: &Origin, setback: &Setback) {
+        let plugin = &self.name;
+        match setback {
+            Setback::Refused(cause) => tracing::error!(plugin, %source, cause, "plugin refused"),
+            Setback::Held(_) => tracing::warn!(plugin, %source, reason = %setback, "plugin held"),
+            _ => tracing::warn!(plugin, %source, reason = %setback, "plugin waiting"),
+        }
     }
 }
 
-fn cannot_listen(address: impl fmt::Display, cause: std::io::Error) -> Obstacle {
-    Obstacle::Other(format!("cannot listen on {address}: {cause}"))
-}
-
-async fn read(source: &Source) -> std::io::Result<Cow<'static, [u8]>> {
-    match source {
-        Source::Bundled(bytes) => Ok(Cow::Borrowed(bytes)),
-        Source::File(file) => {
-            let mut bytes = Vec::new();
-            tokio::fs::File::open(&file.path)
-                .await?
-                .take(MAX_COMPONENT_BYTES as u64 + 1)
-                .read_to_end(&mut bytes)
-                .await?;
-            Ok(Cow::Owned(bytes))
-        }
+async fn unless_superseded<T>(
+    wishes: &mut watch::Receiver<Wish>,
+    work: impl Future<Output = T>,
+) -> Result<T, Interruption> {
+    tokio::select! {
+        biased;
+        Ok(()) = wishes.changed() => Err(Interruption::Superseded),
+        done = work => Ok(done),
     }
 }

@@ -5,12 +5,19 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use bytes::Bytes;
 use davit_cluster::{Cause, Key, Watched};
-use davit_contract::{BmcTarget, Error, ErrorKind, Kind, ObjectRef, Poll, Query, ReadOptions, Settings, Write};
+use davit_contract::{
+    BmcTarget, Error, ErrorKind, Fetch, Kind, Method, ObjectRef, Poll, Query, ReadOptions, Settings, Write,
+};
+use davit_gate::Credential;
 use davit_redfish::{Bmc, Credentials, Subscription, Target};
-use davit_sandbox::{Answer, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
+use davit_sandbox::{Answer, Fault, Fetched, Level, OperandVersion, RedfishWrite, Reply, World};
 use jiff::Timestamp;
 
-use crate::{dry_run::Rehearsal, redfish, version::Version};
+use crate::{
+    dry_run::Rehearsal,
+    redfish,
+    version::{Role, Version},
+};
 
 const MAX_POLLS: u32 = 16;
 const MAX_POLLED_FIELDS: usize = 64;
@@ -45,7 +52,7 @@ impl LiveWorld {
     }
 
     fn new(version: Arc<Version>, key: Option<ObjectRef>, needs_lease: bool) -> Self {
-        let rehearsal = version.host.preview.as_ref().map(|_| Rehearsal::default());
+        let rehearsal = version.preview.as_ref().map(|_| Rehearsal::default());
         Self { version, key, needs_lease, bmcs: Vec::new(), polls: Polls::new(), rehearsal }
     }
 
@@ -57,8 +64,11 @@ impl LiveWorld {
         self.rehearsal.as_ref()?.as_written(target)
     }
 
-    fn may_act(&self) -> bool {
-        !self.needs_lease || self.version.host.leadership.holds()
+    fn check_lease(&self) -> Result<(), Error> {
+        let may_act = !self.needs_lease || self.version.host.leadership.holds();
+        may_act
+            .then_some(())
+            .ok_or_else(|| ErrorKind::Denied.because("this replica is not the leader").with_reason("NotLeader"))
     }
 
     async fn open(&mut self, target: &BmcTarget) -> Result<Bmc, Error> {
@@ -99,7 +109,11 @@ impl LiveWorld {
             )));
         }
         let (lane, key) = (Arc::downgrade(&self.version.lanes[&object.kind]), Key::from(object));
-        let wake = move || lane.upgrade().into_iter().for_each(|lane| lane.push([key.clone()], Cause::Change));
+        let wake = move || {
+            lane.upgrade()
+                .into_iter()
+                .for_each(|lane| lane.push([key.clone()], Cause::Change, Some("a change on its BMC")))
+        };
         let subscription = bmc.watch(&at.1, Duration::from_millis(poll.interval_ms), poll.fields, seen, wake);
         self.polls.insert(at, subscription);
         if self.polls.len() > MAX_POLLS as usize {
@@ -112,7 +126,7 @@ impl LiveWorld {
 
 impl Drop for LiveWorld {
     fn drop(&mut self) {
-        if let Some((preview, rehearsal)) = self.version.host.preview.as_ref().zip(self.rehearsal.take()) {
+        if let Some((preview, rehearsal)) = self.version.preview.as_ref().zip(self.rehearsal.take()) {
             preview.conclude(self.version.name(), self.key.clone(), rehearsal);
         }
         if let Some(object) = &self.key {
@@ -154,9 +168,7 @@ impl World for LiveWorld {
             return rehearsal.write(write, before);
         }
         let _turn = self.version.api_turns.acquire().await;
-        if !self.may_act() {
-            return Err(ErrorKind::Denied.because("this replica is not the leader").with_reason("NotLeader").into());
-        }
+        self.check_lease()?;
         Ok(self.version.host.cluster.write(&write).await?)
     }
 
@@ -190,6 +202,22 @@ impl World for LiveWorld {
         Ok(redfish::reply(bmc.send(redfish::write(write), || leadership.holds()).await.map_err(redfish::error)?))
     }
 
+    async fn fetch(&mut self, request: Fetch, body: Bytes) -> Answer<Fetched> {
+        let is_effect = request.method != Method::Get;
+        if let Some(rehearsal) = self.rehearsal.as_mut().filter(|_| is_effect) {
+            return Err(rehearsal.fetch(&request).into());
+        }
+        let credential = match &request.authorization {
+            Some(reference) => Some(Credential::resolve(reference, self.secret(&reference.secret).await?.as_deref())?),
+            None => None,
+        };
+        let _turn = self.version.api_turns.acquire().await;
+        if is_effect {
+            self.check_lease()?;
+        }
+        Ok(self.version.host.outbound.fetch(&request, body, credential).await?)
+    }
+
     fn now(&mut self) -> Timestamp {
         Timestamp::now()
     }
@@ -198,15 +226,15 @@ impl World for LiveWorld {
         getrandom::fill(bytes).expect("the operating system provides randomness");
     }
 
-    fn log(&mut self, level: Level, message: &str) {
+    fn log(&mut self, level: Level, message: &str, at: Option<&str>) {
         let (plugin, object) = (self.version.name(), self.key.as_ref().map(tracing::field::display));
         match level {
             Level::Debug if !tracing::enabled!(tracing::Level::DEBUG) => {}
             _ if !self.version.may_log() => {}
-            Level::Debug => tracing::debug!(plugin, object, "{message}"),
-            Level::Info => tracing::info!(plugin, object, "{message}"),
-            Level::Warn => tracing::warn!(plugin, object, "{message}"),
-            Level::Error => tracing::error!(plugin, object, "{message}"),
+            Level::Debug => tracing::debug!(plugin, object, at, "{message}"),
+            Level::Info => tracing::info!(plugin, object, at, "{message}"),
+            Level::Warn => tracing::warn!(plugin, object, at, "{message}"),
+            Level::Error => tracing::error!(plugin, object, at, "{message}"),
         }
     }
 
@@ -219,11 +247,15 @@ impl World for LiveWorld {
         if self.rehearsal.as_ref().is_some_and(Rehearsal::has_effects) {
             return Ok(());
         }
-        self.version.lanes[&key.kind].wake(Key::from(&key))
+        let waker = self.key.as_ref().map_or("an informer or a request".into(), |own| format!("its pass over {own}"));
+        self.version.lanes[&key.kind].wake(Key::from(&key), &waker)
     }
 
     fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault> {
         let mut current = self.version.host.verbosity.lock();
+        if self.version.role != Role::Active {
+            return Ok(*current);
+        }
         if *current != Some(level) {
             (self.version.host.set_verbosity)(level);
         }
@@ -232,10 +264,10 @@ impl World for LiveWorld {
 
     fn set_version(&mut self, operand: String, version: Option<String>) -> Result<(), Fault> {
         let (host, plugin) = (&self.version.host, self.version.name());
-        if host.operands.lock().set(plugin, operand, version)? {
+        if self.version.role == Role::Active && host.operands.lock().set(plugin, operand, version)? {
             for running in host.roster.running() {
                 for key in running.guarded.followers_of_versions(plugin, self.key.as_ref()) {
-                    running.lanes[&key.kind].push([Key::from(&key)], Cause::Change);
+                    running.lanes[&key.kind].push([Key::from(&key)], Cause::Change, Some("a new operand version"));
                 }
             }
         }

@@ -12,6 +12,7 @@ pub enum Aim<'a> {
     Objects(&'a Kind),
     /// By its link.
     Redfish(&'a str),
+    Http,
 }
 
 pub enum Effect<'a> {
@@ -27,6 +28,12 @@ pub enum Effect<'a> {
         origin: &'a str,
         link: &'a str,
         body: &'a Value,
+    },
+    /// `body` is null unless it is JSON.
+    Http {
+        method: Method,
+        url: &'a url::Url,
+        body: Value,
     },
 }
 
@@ -44,6 +51,7 @@ impl Effect<'_> {
         match self {
             Self::Object { target, .. } => Aim::Objects(&target.kind),
             Self::Redfish { link, .. } => Aim::Redfish(link),
+            Self::Http { .. } => Aim::Http,
         }
     }
 
@@ -52,6 +60,9 @@ impl Effect<'_> {
             Self::Object { verb, target, before, after } => {
                 let namespace = target.namespace.as_deref().unwrap_or_default();
                 json!({"verb": verb, "namespace": namespace, "name": target.name, "before": before, "after": after})
+            }
+            Self::Http { method, url, body } => {
+                json!({"method": method, "origin": url.origin().ascii_serialization(), "path": url.path(), "body": body})
             }
             Self::Redfish { method, origin, link, body } => {
                 json!({"method": method, "origin": origin, "path": redfish_path::plain(link), "body": body})

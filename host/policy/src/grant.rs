@@ -1,9 +1,12 @@
 use davit_api::GROUP;
-use davit_contract::{Keys, Kind, Listener, Manifest, Method, ObjectRef, ObjectRule, RedfishRule, Verb, Watch};
+use davit_contract::{
+    HttpRule, Keys, Kind, Listener, Manifest, Method, ObjectRef, ObjectRule, RedfishRule, Verb, Watch,
+};
+use url::Url;
 
 use crate::redfish_path;
 
-const ANY: &str = "*";
+pub(crate) const ANY: &str = "*";
 const DEFINITION: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 
 /// Everything that one call may do. What it does not list is refused.
@@ -11,6 +14,7 @@ const DEFINITION: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDef
 pub struct Grant {
     objects: Vec<ObjectRule>,
     redfish: Vec<RedfishRule>,
+    http: Vec<HttpRule>,
     cached_only: bool,
     sets_verbosity: bool,
 }
@@ -34,6 +38,10 @@ pub enum Overstep {
     Verbosity,
     #[error("it may not send {0} {1:?} to a BMC")]
     Redfish(Method, String),
+    #[error("it may not send {0} to {1}")]
+    Http(Method, String),
+    #[error("{0:?} is not an origin such as https://host:8443")]
+    Origin(String),
 }
 
 impl Grant {
@@ -42,9 +50,13 @@ impl Grant {
         let grant = Self {
             objects: manifest.objects.clone(),
             redfish: manifest.redfish.clone(),
+            http: manifest.http.clone(),
             cached_only: false,
             sets_verbosity: manifest.sets_verbosity,
         };
+        if let Some(rule) = manifest.http.iter().find(|rule| parse_origin(&rule.origin).is_none()) {
+            return Err(Overstep::Origin(rule.origin.clone()));
+        }
         manifest.watches.iter().try_for_each(|watch| grant.check_watch(manifest, watch))?;
         if let Some(rule) = manifest.admission.iter().find(|rule| !grant.allows(Verb::Read, &rule.kind, None)) {
             return Err(Overstep::Admission(rule.kind.clone()));
@@ -94,6 +106,16 @@ impl Grant {
         allowed.then_some(()).ok_or_else(|| Overstep::Redfish(method, path.into()))
     }
 
+    pub fn check_http(&self, method: Method, url: &Url) -> Result<(), Overstep> {
+        let allows =
+            |rule: &HttpRule| rule.methods.contains(&method) && parse_origin(&rule.origin) == Some(url.origin());
+        self.http
+            .iter()
+            .any(allows)
+            .then_some(())
+            .ok_or_else(|| Overstep::Http(method, url.origin().ascii_serialization()))
+    }
+
     fn allows(&self, verb: Verb, kind: &Kind, namespace: Option<&str>) -> bool {
         self.rules_for(verb, kind, namespace).next().is_some()
     }
@@ -132,6 +154,12 @@ impl Grant {
     }
 }
 
+/// A path would look like a restriction, and be none.
+pub(crate) fn parse_origin(text: &str) -> Option<url::Origin> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+    (url.as_str() == format!("{}/", url.origin().ascii_serialization())).then(|| url.origin())
+}
+
 #[cfg(test)]
 mod tests {
     use davit_contract::{AdmissionRule, Controller, Informer, Operation, Trigger};
@@ -164,6 +192,27 @@ mod tests {
             (Verb::Read, SECRET.object(Some("a"), "x")),
         ] {
             assert_eq!(grant.check(verb, &target), Err(Overstep::Object(verb, target)));
+        }
+    }
+
+    #[test]
+    fn an_origin_covers_only_its_scheme_host_and_port() {
+        let granting =
+            |origin| Grant::requested_by(&Manifest { http: vec![HttpRule::new(origin, [Method::Get])], ..manifest() });
+        let grant = granting("https://Inventory.example").unwrap();
+        let allows = |method, url| grant.check_http(method, &Url::parse(url).unwrap()).is_ok();
+        assert!(
+            allows(Method::Get, "https://inventory.example:443/a?b")
+                && !allows(Method::Put, "https://inventory.example")
+        );
+        for url in
+            ["http://inventory.example", "https://inventory.example:8443", "https://inventory.example@other.example"]
+        {
+            assert!(!allows(Method::Get, url), "{url}");
+        }
+        for origin in ["inventory.example", "https://inventory.example/api", "https://a@inventory.example", "file:///"]
+        {
+            assert_eq!(granting(origin).unwrap_err(), Overstep::Origin(origin.into()));
         }
     }
 

@@ -1,5 +1,6 @@
 //! What a plugin may touch, and what Policies allow. No I/O: the gate asks, and acts on the answer.
 
+mod allowance;
 mod census;
 mod effect;
 mod expression;
@@ -7,9 +8,11 @@ mod grant;
 mod judgement;
 mod policies;
 mod policy;
+pub mod rbac;
 mod redfish_path;
 mod rule;
 
+pub use allowance::{excess, grants_for};
 pub use census::Reservation;
 pub use effect::{Aim, Effect, Facts};
 pub use grant::{Grant, Overstep};

@@ -90,6 +90,15 @@ impl Policies {
         };
     }
 
+    /// How many objects each rule holds, or would hold if it were enforced, by Policy and rule.
+    pub fn held(&self) -> BTreeMap<(String, String, bool), i64> {
+        let mut counts = BTreeMap::new();
+        for Objection { policy, rule, is_enforced, .. } in self.holds.lock().values().flat_map(|(_, all)| all) {
+            *counts.entry((policy.clone(), rule.clone(), *is_enforced)).or_default() += 1;
+        }
+        counts
+    }
+
     pub fn forget_holds_of(&self, plugin: &str) {
         self.holds.lock().retain(|(holder, _), _| holder != plugin);
     }

@@ -20,6 +20,13 @@ pub fn plain(link: &str) -> String {
     segments.collect::<Vec<_>>().join("/")
 }
 
+/// Whether every path that falls under the pattern `inner` also falls under `outer`.
+pub fn covers(outer: &str, inner: &str) -> bool {
+    let open_end = |pattern: &str| pattern.split('/').position(|segment| segment == "**");
+    matches_plain(outer, inner)
+        && open_end(inner).is_none_or(|inner| open_end(outer).is_some_and(|outer| outer <= inner))
+}
+
 pub fn matches_plain(pattern: &str, path: &str) -> bool {
     let mut segments = path.split_terminator('/');
     for wanted in pattern.split_terminator('/') {

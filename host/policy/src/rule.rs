@@ -90,6 +90,7 @@ impl Rule {
     pub(crate) fn concerns(&self, aim: Aim) -> bool {
         match aim {
             Aim::Objects(kind) => self.kind.as_ref().is_some_and(|own| own.same_as(kind)),
+            Aim::Http => self.spec.http.is_some(),
             Aim::Redfish(link) => self.spec.redfish.as_ref().is_some_and(|redfish| {
                 redfish
                     .path
@@ -106,7 +107,9 @@ impl Rule {
         };
         match (when.as_ref().map_or(Ok(true), |when| when.holds(scope)), action, effect) {
             (Err(cause), ..) => Demand::Failure(format!("when failed: {cause}")),
-            (Ok(false), ..) | (_, Action::Limit { .. }, Effect::Redfish { .. }) => Demand::Nothing,
+            (Ok(false), ..) | (_, Action::Limit { .. }, Effect::Redfish { .. } | Effect::Http { .. }) => {
+                Demand::Nothing
+            }
             (_, Action::Deny, _) => Demand::Denial,
             (_, &Action::Rate { max, window }, _) => Demand::Turn { max, window },
             (_, &Action::Limit { max, .. }, Effect::Object { after, .. }) => match self.group_of(after) {

@@ -112,6 +112,10 @@ impl Device {
         if self.silent.load(SeqCst) { Err(Fault::TimedOut.error(&self.origin)) } else { Ok(()) }
     }
 
+    pub fn is_silent(&self) -> bool {
+        self.silent.load(SeqCst)
+    }
+
     /// Turns callers away until a probe gets through.
     pub fn note_timeout(self: &Arc<Self>) {
         if !self.silent.swap(true, SeqCst) {

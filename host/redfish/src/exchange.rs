@@ -166,6 +166,8 @@ impl Client {
         }
         let time_limit = if request.is_read() { config.read_timeout } else { config.write_timeout };
         let sent = connection.send(message, time_limit, config.max_reply_bytes).await;
+        let status = sent.as_ref().ok().map(|answer| answer.status.as_u16());
+        *self.fleet().requests.lock().entry((request.method.clone(), status)).or_default() += 1;
 
         match sent.as_ref().map_or_else(|fault| Some(*fault), |answer| answer.body_fault) {
             None => self.pool.keep(connection, config.max_requests_per_bmc, &self.fleet().idle_slots),

@@ -22,6 +22,9 @@ use crate::{Bmc, Config, ConfigError, Error, Target};
 /// Keeps a fleet-wide logout within the usual limit on open files.
 const CONCURRENT_LOGOUTS: usize = 256;
 
+/// Requests that went on the wire, by method and by the status of their answer, if one came.
+pub type RequestCounts = HashMap<(http::Method, Option<u16>), u64>;
+
 /// Access to every BMC. Clones share all state.
 #[derive(Clone)]
 pub struct Transport {
@@ -39,6 +42,7 @@ pub(crate) struct Fleet {
     /// Logouts running in the background, which a shutdown waits for.
     pub logouts: TaskTracker,
     pub started: Instant,
+    pub requests: Mutex<RequestCounts>,
     shutdown: CancellationToken,
 }
 
@@ -72,6 +76,7 @@ impl Transport {
             idle_slots: Arc::new(Semaphore::new(config.max_idle_connections)),
             logouts: TaskTracker::new(),
             started: Instant::now(),
+            requests: Mutex::default(),
             shutdown: CancellationToken::new(),
             config,
         };
@@ -100,6 +105,15 @@ impl Transport {
     /// The number of BMCs that state is held for.
     pub fn bmc_count(&self) -> usize {
         self.registry.lock().devices.len()
+    }
+
+    /// The number of those that have timed out, and have not been heard from since.
+    pub fn silent_count(&self) -> usize {
+        self.registry.lock().devices.values().filter(|device| device.is_silent()).count()
+    }
+
+    pub fn request_counts(&self) -> RequestCounts {
+        self.fleet.requests.lock().clone()
     }
 
     /// Stops polling, refuses further requests and logs out of every BMC, giving up after

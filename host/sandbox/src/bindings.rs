@@ -9,6 +9,7 @@ wasmtime::component::bindgen!({
     world: "plugin",
     imports: {
         "davit:operator/cluster": async | trappable,
+        "davit:operator/http-client": async | trappable,
         "davit:operator/redfish.[method]bmc.read": async | trappable,
         "davit:operator/redfish.[method]bmc.send": async | trappable,
         default: trappable,
@@ -18,8 +19,8 @@ wasmtime::component::bindgen!({
     with: { "davit:operator/redfish.bmc": davit_contract::BmcTarget },
 });
 
+pub use davit::operator::{http_client::Fetched, redfish::Reply, runtime::Level, versions::Entry as OperandVersion};
 use davit::operator::{redfish, types};
-pub use davit::operator::{redfish::Reply, runtime::Level, versions::Entry as OperandVersion};
 pub use exports::davit::operator::{
     http_handler::{Request as HttpRequest, Response as HttpResponse},
     informer::{Deletion, Event as InformerEvent, Update},

@@ -19,7 +19,7 @@ use crate::{LoadError, limits::one_line};
 
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
 const MAX_CPU_SECONDS: u64 = 300;
-const MAX_MEMORY_BYTES: u64 = 2 << 30;
+const DEFAULT_MEMORY_MIB: u32 = 2048;
 const CONCURRENT_COMPILES: usize = 2;
 
 /// The SHA-256 of a component.
@@ -46,29 +46,51 @@ impl fmt::Display for Digest {
 pub struct Compiler {
     child: Option<(PathBuf, &'static str)>,
     cache: Option<PathBuf>,
+    /// A second cache, which is only read.
+    precompiled: Option<PathBuf>,
+    memory_mib: u32,
     turns: Semaphore,
 }
 
 impl Compiler {
     /// For trusted components: a compile can take all of this process's memory.
     pub fn in_process(cache: Option<PathBuf>) -> Self {
-        Self { child: None, cache, turns: Semaphore::new(CONCURRENT_COMPILES) }
+        Self {
+            child: None,
+            cache,
+            precompiled: None,
+            memory_mib: DEFAULT_MEMORY_MIB,
+            turns: Semaphore::new(CONCURRENT_COMPILES),
+        }
     }
 
-    /// Runs `program argument`, which must be this same build calling [`compile_stdin_to_stdout`].
+    /// Runs `program argument MIB`, which must be this same build calling [`compile_stdin_to_stdout`].
     pub fn in_child(program: PathBuf, argument: &'static str, cache: Option<PathBuf>) -> Self {
         Self { child: Some((program, argument)), ..Self::in_process(cache) }
     }
 
+    /// Has all compiles together stay within this much memory, by running one at a time.
+    pub fn within(self, memory_mib: u32) -> Self {
+        Self { memory_mib, turns: Semaphore::new(1), ..self }
+    }
+
+    pub fn with_precompiled(self, precompiled: Option<PathBuf>) -> Self {
+        Self { precompiled, ..self }
+    }
+
     pub(crate) async fn compile(&self, engine: &Engine, bytes: &[u8], digest: Digest) -> Result<Component, LoadError> {
         check_header(bytes)?;
-        let entry = self.cache.as_ref().map(|folder| folder.join(entry_name(engine, digest)));
-        let code = match entry.as_ref().and_then(|entry| read_entry(entry, digest)) {
+        let name = entry_name(engine, digest);
+        let entry = self.cache.as_ref().map(|folder| folder.join(&name));
+        let mut folders = self.precompiled.iter().chain(&self.cache);
+        let code = match folders.find_map(|folder| read_entry(&folder.join(&name), digest)) {
             Some(code) => code,
             None => {
                 let _turn = self.turns.acquire().await;
                 let code = match &self.child {
-                    Some((program, argument)) => compile_in_child(Command::new(program).arg(argument), bytes).await?,
+                    Some((program, argument)) => {
+                        compile_in_child(Command::new(program).arg(argument), self.memory_mib, bytes).await?
+                    }
                     None => engine.precompile_component(bytes).map_err(|cause| LoadError::Damaged(explain(&cause)))?,
                 };
                 if let Some(Err(error)) = entry.as_ref().map(|entry| write_entry(entry, digest, &code)) {
@@ -78,7 +100,7 @@ impl Compiler {
             }
         };
         // SAFETY: the code comes from this engine, from a child of the same build, or from a
-        // sealed file that only this user can have written.
+        // sealed file that only this user or root can have written.
         #[allow(unsafe_code)]
         let component = unsafe { Component::deserialize(engine, code) };
         component.map_err(compiler_error)
@@ -86,13 +108,18 @@ impl Compiler {
 }
 
 pub(crate) fn engine() -> Result<Engine, LoadError> {
-    Engine::new(Config::new().epoch_interruption(true)).map_err(compiler_error)
+    let mut config = Config::new();
+    if cfg!(target_os = "linux") {
+        // Naming the target turns off this CPU's extras, so compiled code serves on every node.
+        config.target(&format!("{}-unknown-linux-gnu", std::env::consts::ARCH)).map_err(compiler_error)?;
+    }
+    Engine::new(config.epoch_interruption(true)).map_err(compiler_error)
 }
 
 /// The whole job of the compiling child. Returns its exit code.
-pub fn compile_stdin_to_stdout() -> io::Result<u8> {
-    for (resource, limit) in [(Resource::Cpu, MAX_CPU_SECONDS), (Resource::Data, MAX_MEMORY_BYTES), (Resource::Core, 0)]
-    {
+pub fn compile_stdin_to_stdout(memory_mib: u32) -> io::Result<u8> {
+    let memory = u64::from(memory_mib) << 20;
+    for (resource, limit) in [(Resource::Cpu, MAX_CPU_SECONDS), (Resource::Data, memory), (Resource::Core, 0)] {
         let limit = rustix::process::getrlimit(resource).current.map_or(limit, |inherited| inherited.min(limit));
         setrlimit(resource, Rlimit { current: Some(limit), maximum: Some(limit) })?;
     }
@@ -106,18 +133,18 @@ pub fn compile_stdin_to_stdout() -> io::Result<u8> {
 
 const EXIT_DAMAGED: u8 = 3;
 
-async fn compile_in_child(command: &mut Command, bytes: &[u8]) -> Result<Vec<u8>, LoadError> {
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+async fn compile_in_child(command: &mut Command, memory_mib: u32, bytes: &[u8]) -> Result<Vec<u8>, LoadError> {
+    let piped = command.arg(memory_mib.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = piped.kill_on_drop(true).spawn().map_err(compiler_error)?;
-    child.stdin.take().expect("stdin is piped").write_all(bytes).await.map_err(compiler_error)?;
+    // If it ends before it has read all, its exit status says why.
+    child.stdin.take().expect("stdin is piped").write_all(bytes).await.ok();
     let output = child.wait_with_output().await.map_err(compiler_error)?;
     let complaint = one_line(&String::from_utf8_lossy(&output.stderr));
     match output.status.code() {
         Some(0) => Ok(output.stdout),
         Some(code) if code == i32::from(EXIT_DAMAGED) => Err(LoadError::Damaged(complaint)),
         _ => Err(LoadError::Compiler(format!(
-            "the compiler, which may use {} MiB and {MAX_CPU_SECONDS} s, ended with {}: {complaint}",
-            MAX_MEMORY_BYTES >> 20,
+            "the compiler, which may use {memory_mib} MiB and {MAX_CPU_SECONDS} s, ended with {}: {complaint}",
             output.status
         ))),
     }
@@ -150,7 +177,7 @@ fn entry_name(engine: &Engine, digest: Digest) -> String {
 fn read_entry(entry: &Path, digest: Digest) -> Option<Vec<u8>> {
     let mut file = File::open(entry).ok()?;
     let metadata = file.metadata().ok()?;
-    if metadata.uid() != geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
+    if ![0, geteuid().as_raw()].contains(&metadata.uid()) || metadata.mode() & 0o022 != 0 {
         return None;
     }
     let (mut seal, mut code) = ([0; 32], Vec::new());

@@ -1,14 +1,14 @@
 //! The contract's imports: meter the request, decode it, and pass it to the world.
 
 use bytes::Bytes;
-use davit_contract::{BmcTarget, Change, ErrorKind, Write};
+use davit_contract::{BmcTarget, Change, ErrorKind, Fetch, Method, Write};
 use serde::de::DeserializeOwned;
 use wasmtime::component::{Resource, ResourceTable};
 
 use crate::{
-    Answer, Failure, Fault, Level, OperandVersion, RedfishWrite, Reply, World,
+    Answer, Failure, Fault, Fetched, Level, OperandVersion, RedfishWrite, Reply, World,
     bindings::davit::operator::{
-        cache, cluster, redfish, runtime,
+        cache, cluster, http_client, redfish, runtime,
         types::{self, Json, ObjectRef},
         versions,
     },
@@ -21,14 +21,16 @@ type Lowered<T> = wasmtime::Result<Result<T, types::Error>>;
 /// The host's side of one call.
 pub struct Call {
     /// Absent while the plugin describes itself.
-    world: Option<Box<dyn World>>,
+    pub world: Option<Box<dyn World>>,
     pub meter: Meter,
+    /// The end of what it has written to WASI's standard output and error.
+    pub printed: Vec<u8>,
     bmcs: ResourceTable,
 }
 
 impl Call {
     pub fn new(world: Option<Box<dyn World>>, meter: Meter) -> Self {
-        Self { world, meter, bmcs: ResourceTable::new() }
+        Self { world, meter, printed: Vec::new(), bmcs: ResourceTable::new() }
     }
 
     fn world(&mut self) -> Result<&mut dyn World, Fault> {
@@ -151,6 +153,17 @@ impl redfish::HostBmc for Call {
     }
 }
 
+impl http_client::Host for Call {
+    async fn fetch(&mut self, request: Json, body: Vec<u8>) -> Lowered<Fetched> {
+        let request = decode::<Fetch>("request", &request);
+        if request.as_ref().is_ok_and(|request| request.method != Method::Get) {
+            self.meter.writes.spend()?;
+        }
+        let world = self.world()?;
+        lower(async { world.fetch(request?, body.into()).await }.await)
+    }
+}
+
 impl runtime::Host for Call {
     fn now(&mut self) -> wasmtime::Result<i64> {
         Ok(self.world()?.now().as_millisecond())
@@ -162,9 +175,9 @@ impl runtime::Host for Call {
         Ok(bytes)
     }
 
-    fn log(&mut self, level: Level, message: String) -> wasmtime::Result<()> {
+    fn log(&mut self, level: Level, message: String, source: Option<String>) -> wasmtime::Result<()> {
         self.meter.log_lines.spend()?;
-        self.world()?.log(level, &one_line(&message));
+        self.world()?.log(level, &one_line(&message), source.as_deref().map(one_line).as_deref());
         Ok(())
     }
 

@@ -20,6 +20,7 @@ use crate::{
     fault::SUPPORTED_VERSIONS,
     imports::Call,
     limits::{MAX_MESSAGE_BYTES, Meter, one_line},
+    wasi,
 };
 
 /// Turns component bytes into plugins. One serves the whole process.
@@ -42,10 +43,9 @@ impl Sandbox {
         let digest = Digest::of(bytes);
         let component = self.compiler.compile(&self.engine, bytes, digest).await?;
         self.check_contract_version(&component)?;
-        let linked = self
-            .linker
-            .instantiate_pre(&component)
-            .map_err(|cause| LoadError::Import(one_line(&format!("{cause:#}"))))?;
+        let mut linker = self.linker.clone();
+        let linked = wasi::add_to(&mut linker, &component).and_then(|()| linker.instantiate_pre(&component));
+        let linked = linked.map_err(|cause| LoadError::Import(one_line(&format!("{cause:#}"))))?;
         let mut plugin = Plugin {
             manifest: Manifest::default(),
             digest,
@@ -203,11 +203,12 @@ impl Plugin {
         store.limiter(|call| &mut call.meter);
         store.set_hostcall_fuel(MAX_MESSAGE_BYTES);
         let cpu = CpuMeter::attach(&mut store, self.limits.cpu);
-        cpu.run(&self.slow_lane, async {
+        let result = cpu.run(&self.slow_lane, async {
             let instance = self.linked.instantiate_async(&mut store).await?;
             invoke(&mut store, instance).await
-        })
-        .await
+        });
+        let result = result.await;
+        store.data_mut().conclude(result)
     }
 }
 

@@ -1,9 +1,9 @@
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_contract::{BmcTarget, Error, Method, ObjectRef, Query, ReadOptions, SendOptions, Settings, Write};
+use davit_contract::{BmcTarget, Error, Fetch, Method, ObjectRef, Query, ReadOptions, SendOptions, Settings, Write};
 use jiff::Timestamp;
 
-use crate::{Fault, Level, OperandVersion, Reply};
+use crate::{Fault, Fetched, Level, OperandVersion, Reply};
 
 /// Why a request has no result.
 #[derive(Debug)]
@@ -50,10 +50,11 @@ pub trait World: Send {
 
     async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply>;
     async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> Answer<Reply>;
+    async fn fetch(&mut self, request: Fetch, body: Bytes) -> Answer<Fetched>;
 
     fn now(&mut self) -> Timestamp;
     fn fill_random(&mut self, bytes: &mut [u8]);
-    fn log(&mut self, level: Level, message: &str);
+    fn log(&mut self, level: Level, message: &str, source: Option<&str>);
     fn settings(&self) -> &Settings;
     fn wake(&mut self, key: ObjectRef) -> Result<(), Fault>;
     fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault>;

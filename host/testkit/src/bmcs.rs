@@ -10,9 +10,15 @@ use davit_sim::{Delivery, Service};
 use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use serde_json::{Value, json};
 
-/// By origin.
+use crate::replies::Replies;
+
 #[derive(Default)]
-pub struct Bmcs(pub BTreeMap<String, Service>);
+pub struct Bmcs {
+    /// By origin.
+    pub simulated: BTreeMap<String, Service>,
+    /// These take precedence.
+    pub replies: Replies,
+}
 
 #[derive(Clone)]
 pub struct Connection {
@@ -30,13 +36,16 @@ impl Bmcs {
         now: Duration,
     ) -> Result<Reply, Error> {
         let Connection { origin, login: (username, password) } = to;
+        if let Some((status, body)) = self.replies.find(method, origin, path) {
+            return Ok(Reply { status, location: None, body });
+        }
         let unreachable = |reason| {
             ErrorKind::Unreachable
                 .because(format!("{origin}: {reason}"))
                 .with_reason(reason)
                 .with_retry_after(Duration::from_secs(5))
         };
-        let service = self.0.get_mut(origin).ok_or_else(|| unreachable("Unreachable"))?;
+        let service = self.simulated.get_mut(origin).ok_or_else(|| unreachable("Unreachable"))?;
         let request = http::Request::builder()
             .method(method.to_string().as_str())
             .uri(path)

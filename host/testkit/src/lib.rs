@@ -7,14 +7,18 @@
 mod api;
 mod bmcs;
 mod effect;
+mod fixtures;
 mod load;
 mod policies;
+mod replies;
 mod rig;
 mod state;
 mod world;
 
 pub use davit_sandbox::{Fault, HttpResponse, OperandVersion, Outcome};
 pub use davit_trace::{Comparison, Trace};
-pub use effect::{Effect, Mishap};
-pub use load::{load, replay, sandbox};
+pub use effect::{Effect, LogLine, Mishap};
+pub use fixtures::has;
+pub use load::{load, replay, sandbox, try_load};
+pub use replies::Canned;
 pub use rig::Rig;

@@ -18,15 +18,16 @@ pub fn sandbox() -> &'static Sandbox {
 }
 
 /// Compiles each component once for all tests of the process.
-pub fn load(component: &[u8]) -> Arc<Plugin> {
-    type Slot = Arc<OnceLock<Arc<Plugin>>>;
+pub fn try_load(component: &[u8]) -> Result<Arc<Plugin>, String> {
+    type Slot = Arc<OnceLock<Result<Arc<Plugin>, String>>>;
     static LOADED: LazyLock<Mutex<HashMap<Digest, Slot>>> = LazyLock::new(Mutex::default);
     let slot = LOADED.lock().entry(Digest::of(component)).or_default().clone();
-    let load = || {
-        block_on(sandbox().load(component, Limits::default()))
-            .unwrap_or_else(|cause| panic!("the plugin is refused: {cause}"))
-    };
-    slot.get_or_init(|| Arc::new(load())).clone()
+    let load = || block_on(sandbox().load(component, Limits::default())).map(Arc::new);
+    slot.get_or_init(|| load().map_err(|cause| format!("the plugin is refused: {cause}"))).clone()
+}
+
+pub fn load(component: &[u8]) -> Arc<Plugin> {
+    try_load(component).unwrap_or_else(|refusal| panic!("{refusal}"))
 }
 
 /// Runs a recorded call on any build. `settings` add to those of the trace, with files as their text.

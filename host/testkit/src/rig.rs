@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
-    Effect, Mishap,
+    Canned, Effect, LogLine, Mishap,
     load::{block_on, given, load},
     state::{Running, State},
     world::TestWorld,
@@ -46,15 +46,25 @@ impl Rig {
 
     /// `origin` is `scheme://host:port`. Nothing listens there.
     pub fn add_bmc(&self, origin: &str, config: BmcConfig) {
-        self.state.lock().bmcs.0.insert(origin.into(), Service::new(config));
+        self.state.lock().bmcs.simulated.insert(origin.into(), Service::new(config));
     }
 
     pub fn remove_bmc(&self, origin: &str) {
-        self.state.lock().bmcs.0.remove(origin);
+        self.state.lock().bmcs.simulated.remove(origin);
     }
 
     pub fn with_bmc<T>(&self, origin: &str, action: impl FnOnce(&mut Service) -> T) -> T {
-        action(self.state.lock().bmcs.0.get_mut(origin).expect("the rig has a BMC at that origin"))
+        action(self.state.lock().bmcs.simulated.get_mut(origin).expect("the rig has a BMC at that origin"))
+    }
+
+    /// From now on, and in place of any earlier reply to the same request.
+    pub fn reply(&self, reply: Canned) {
+        self.state.lock().bmcs.replies.0.push(reply);
+    }
+
+    /// Has `take_effects` and `sabotage` pass over all other plugins.
+    pub fn focus_on(&self, plugin: &str) {
+        self.state.lock().subject = Some(plugin.into());
     }
 
     /// Whether simulated machines that boot from the network post to the first listener. They do
@@ -65,12 +75,7 @@ impl Rig {
 
     /// Creates an object, status and all.
     pub fn create(&self, object: Value) -> ObjectRef {
-        let kind: Kind = serde_json::from_value(json!({"apiVersion": object["apiVersion"], "kind": object["kind"]}))
-            .expect("it has a kind");
-        let target = kind.object(
-            object["metadata"]["namespace"].as_str(),
-            object["metadata"]["name"].as_str().expect("it has a name"),
-        );
+        let target = ObjectRef::of(&object).expect("it has an apiVersion, a kind and a name");
         self.write(&target, Change::Create(object.clone()));
         self.patch(&target, json!({"status": object["status"]}));
         target
@@ -125,6 +130,11 @@ impl Rig {
 
     /// What plugins have logged, and the errors that their passes ended with.
     pub fn log(&self) -> Vec<String> {
+        self.log_lines().into_iter().map(|line| line.message).collect()
+    }
+
+    /// The same, with where each line came from.
+    pub fn log_lines(&self) -> Vec<LogLine> {
         self.state.lock().log.clone()
     }
 
@@ -212,6 +222,6 @@ impl Rig {
     fn call(&self, plugin: usize, key: &ObjectRef, cause: Cause) -> Result<Outcome, Fault> {
         self.state.lock().plugins[plugin].polls.remove(key);
         let world = self.world(plugin, Some(key.clone()));
-        block_on(world.guarded.clone().reconcile(world, key.clone(), cause))
+        block_on(world.guarded.clone().reconcile(world, key.clone(), cause, None)).result
     }
 }

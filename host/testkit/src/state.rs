@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
-    Effect, Mishap,
+    Effect, LogLine, Mishap,
     api::{Api, Written},
     bmcs::{Bmcs, Connection},
 };
@@ -30,8 +30,10 @@ pub struct State {
     pub started: Instant,
     pub elapsed: Duration,
     pub effects: Vec<Effect>,
-    pub log: Vec<String>,
+    pub log: Vec<LogLine>,
     pub saboteur: Saboteur,
+    /// The only plugin whose effects are listed and sabotaged, if there is one.
+    pub subject: Option<String>,
     /// Watch events that are being held back, if they are.
     pub backlog: Option<Vec<(Kind, Written)>>,
     pub random_blocks: u64,
@@ -72,6 +74,7 @@ impl State {
             effects: Vec::new(),
             log: Vec::new(),
             saboteur: Box::new(|_| None),
+            subject: None,
             backlog: None,
             random_blocks: 0,
             versions: Versions::default(),

@@ -2,15 +2,17 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_contract::{BmcTarget, Error, ErrorKind, ObjectRef, Query, ReadOptions, Settings, Watch, Write};
-use davit_gate::Guarded;
-use davit_sandbox::{Answer, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
+use davit_contract::{
+    BmcTarget, Error, ErrorKind, Fetch, Method, ObjectRef, Query, ReadOptions, Settings, Watch, Write,
+};
+use davit_gate::{Credential, Guarded};
+use davit_sandbox::{Answer, Fault, Fetched, Level, OperandVersion, RedfishWrite, Reply, World};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Effect, Mishap,
+    Effect, LogLine, Mishap,
     bmcs::Connection,
     state::{Polled, State, covered_by},
 };
@@ -34,7 +36,15 @@ fn connect(state: &State, bmc: &BmcTarget) -> Result<Connection, Error> {
     Ok(Connection { origin: bmc.origin.clone(), login: login.transpose()?.unwrap_or_default() })
 }
 
-fn perform<T>(state: &mut State, effect: Effect, act: impl FnOnce(&mut State) -> Result<T, Error>) -> Answer<T> {
+fn perform<T>(
+    state: &mut State,
+    plugin: &Guarded,
+    effect: Effect,
+    act: impl FnOnce(&mut State) -> Result<T, Error>,
+) -> Answer<T> {
+    if state.subject.as_ref().is_some_and(|subject| *subject != plugin.manifest().name) {
+        return Ok(act(state)?);
+    }
     let crash = || Err(Fault::Crash(SABOTAGED.into()).into());
     let unknown = || Err(ErrorKind::OutcomeUnknown.because("no reply came").into());
     let mishap = (state.saboteur)(&effect);
@@ -83,7 +93,7 @@ impl World for TestWorld {
     }
 
     async fn write(&mut self, write: Write) -> Answer<Bytes> {
-        perform(&mut self.state.lock(), Effect::Cluster(write.clone()), |state| {
+        perform(&mut self.state.lock(), &self.guarded, Effect::Cluster(write.clone()), |state| {
             Ok(state.write(&write, true)?.to_string().into())
         })
     }
@@ -125,7 +135,29 @@ impl World for TestWorld {
             let secret = state.api.objects.get(&login.object).map(ToString::to_string);
             body = davit_gate::add_login(&body, login, secret.as_ref().map(String::as_bytes))?;
         }
-        perform(&mut state, effect, |state| state.bmcs.send(&connection, method, &path, body, now))
+        perform(&mut state, &self.guarded, effect, |state| state.bmcs.send(&connection, method, &path, body, now))
+    }
+
+    async fn fetch(&mut self, request: Fetch, body: Bytes) -> Answer<Fetched> {
+        let mut state = self.state.lock();
+        if let Some(reference) = &request.authorization {
+            let secret = state.api.objects.get(&reference.secret).map(ToString::to_string);
+            Credential::resolve(reference, secret.as_ref().map(String::as_bytes))?;
+        }
+        let answer = |state: &mut State| match state.bmcs.replies.find(request.method, "", &request.url) {
+            Some((status, body)) => Ok(Fetched { status, headers: Vec::new(), body }),
+            None => Err(ErrorKind::Unreachable.because(format!("the test has no reply to {request}"))),
+        };
+        if request.method == Method::Get {
+            return Ok(answer(&mut state)?);
+        }
+        let body = serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
+        perform(
+            &mut state,
+            &self.guarded,
+            Effect::Http { method: request.method, url: request.url.clone(), body },
+            answer,
+        )
     }
 
     fn now(&mut self) -> Timestamp {
@@ -141,8 +173,9 @@ impl World for TestWorld {
         }
     }
 
-    fn log(&mut self, _: Level, message: &str) {
-        self.state.lock().log.push(message.into());
+    fn log(&mut self, _: Level, message: &str, source: Option<&str>) {
+        let line = LogLine { object: self.key.clone(), message: message.into(), source: source.map(Into::into) };
+        self.state.lock().log.push(line);
     }
 
     fn settings(&self) -> &Settings {

@@ -20,9 +20,8 @@ use crate::{kubernetes, signals, text::printable};
 pub struct Args {
     /// The Server's name
     server: String,
-    /// The cluster; by default $KUBECONFIG or ~/.kube/config
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    connection: kubernetes::Connection,
     /// Which of the machine's serial ports
     #[arg(long, value_name = "NUMBER", default_value_t = 1)]
     serial_console_number: u32,
@@ -59,7 +58,7 @@ pub async fn run_on(
 }
 
 async fn attach(args: Args, keyboard: File, screen: impl AsyncWrite + Unpin) -> Result<()> {
-    let cluster = kubernetes::connect(args.kubeconfig.as_deref()).await?;
+    let cluster = args.connection.connect().await?;
     let access = Access::resolve(&cluster, &args.server, args.ssh_port).await?;
     let host_keys = if args.skip_host_key_validation {
         HostKeys::Any

@@ -1,19 +1,39 @@
-//! What `console` and `move` share in talking to a cluster.
+//! What the commands share in talking to a cluster.
 
-use std::{error::Error, iter, path::Path};
+use std::{error::Error, iter, path::PathBuf};
 
 use anyhow::{Result, anyhow};
-use kube::Client;
+use kube::{Client, Config};
 
 use crate::text::printable;
 
-pub async fn connect(kubeconfig: Option<&Path>) -> Result<Client> {
-    davit_cluster::connect(kubeconfig).await.map_err(|cause| {
-        let file = kubeconfig.map(|path| format!(" {}", path.display())).unwrap_or_default();
+/// kubectl's flags for choosing a cluster.
+#[derive(clap::Args)]
+pub struct Connection {
+    /// The cluster; by default $KUBECONFIG or ~/.kube/config
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// A context of it; by default the current one
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+}
+
+impl Connection {
+    pub async fn configure(&self) -> Result<Config> {
+        davit_cluster::configure(self.kubeconfig.as_deref(), self.context.clone())
+            .await
+            .map_err(|cause| self.unusable(&*cause))
+    }
+
+    pub async fn connect(&self) -> Result<Client> {
+        Client::try_from(self.configure().await?).map_err(|cause| self.unusable(&cause))
+    }
+
+    fn unusable(&self, cause: &dyn Error) -> anyhow::Error {
+        let file = self.kubeconfig.as_ref().map(|path| format!(" {}", path.display())).unwrap_or_default();
         // The parser's own report goes on to quote the file, which holds credentials.
-        let cause = cause.to_string();
-        anyhow!("cannot use the kubeconfig{file}: {}", cause.lines().next().unwrap_or_default())
-    })
+        anyhow!("cannot use the kubeconfig{file}: {}", cause.to_string().lines().next().unwrap_or_default())
+    }
 }
 
 /// Why a request failed, in one line.

@@ -1,8 +1,8 @@
 //! The commands beside the operator: `davit probe`, `davit console` and `davit move`.
 
 pub mod console;
-mod kubernetes;
+pub mod kubernetes;
 pub mod probe;
 pub mod signals;
-mod text;
+pub mod text;
 pub mod transfer;

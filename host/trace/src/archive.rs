@@ -1,7 +1,14 @@
 //! The latest calls, within a bound on memory.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
+use davit_api::Pass;
 use davit_contract::{Manifest, ObjectRef, SettingType, Settings};
 use davit_sandbox::{Cause, Digest, Fault, Outcome};
 use jiff::Timestamp;
@@ -11,6 +18,7 @@ use serde_json::{Value, json};
 use crate::{
     Tape, Trace,
     format::{FORMAT, describe},
+    history::{self, History},
     recorder::{MAX_CALL_BYTES, Recording},
     redact,
 };
@@ -26,49 +34,70 @@ pub struct Call {
     pub digest: Digest,
     pub key: ObjectRef,
     pub cause: Cause,
+    pub woken_by: Option<String>,
     pub started: Timestamp,
 }
 
-struct Kept {
-    id: u64,
-    call: Call,
-    recording: Recording,
-    outcome: String,
+/// A call with all that it read and did.
+pub struct Recorded {
+    pub(crate) id: u64,
+    pub call: Call,
+    pub(crate) recording: Recording,
+    pub(crate) outcome: String,
+    pub(crate) has_failed: bool,
+}
+
+impl Recorded {
+    /// About the memory that it holds on to.
+    pub fn size(&self) -> usize {
+        self.recording.bytes
+    }
+
+    /// If not, it handled too much, and its later steps are missing.
+    pub fn is_whole(&self) -> bool {
+        self.size() <= MAX_CALL_BYTES
+    }
 }
 
 #[derive(Default)]
-struct Shelves {
-    last_id: u64,
+pub struct Archive {
+    last_id: AtomicU64,
     /// Each with its size.
-    shelves: [(VecDeque<Arc<Kept>>, usize); 3],
+    shelves: Mutex<[(VecDeque<Arc<Recorded>>, usize); 3]>,
+    pub history: History,
 }
-
-#[derive(Default)]
-pub struct Archive(Mutex<Shelves>);
 
 impl Archive {
-    pub fn keep(&self, call: Call, tape: &Tape, result: &Result<Outcome, Fault>) {
+    pub fn keep(&self, call: Call, tape: &Tape, result: &Result<Outcome, Fault>) -> Arc<Recorded> {
         let mut recording = tape.take();
         recording.bytes += CALL_BYTES;
-        if recording.bytes > MAX_CALL_BYTES {
-            return;
+        let has_failed = !matches!(result, Ok(Outcome::Done | Outcome::AgainAfter(_)));
+        let place = if has_failed { 2 } else { recording.steps.iter().any(|(ask, _)| ask.is_effect()).into() };
+        let id = self.last_id.fetch_add(1, Relaxed) + 1;
+        let recorded = Arc::new(Recorded { id, call, recording, outcome: describe(result), has_failed });
+        self.history.note(&recorded);
+        if recorded.is_whole() {
+            let (shelf, bytes) = &mut self.shelves.lock()[place];
+            *bytes += recorded.size();
+            shelf.push_back(recorded.clone());
+            while let Some(oldest) = shelf.pop_front_if(|_| *bytes > SHELF_BYTES[place]) {
+                *bytes -= oldest.size();
+            }
         }
-        let place = match result {
-            Ok(Outcome::Done | Outcome::AgainAfter(_)) => recording.steps.iter().any(|(ask, _)| ask.is_effect()).into(),
-            _ => 2,
-        };
-        let Shelves { last_id, shelves } = &mut *self.0.lock();
-        let (shelf, bytes) = &mut shelves[place];
-        (*last_id, *bytes) = (*last_id + 1, *bytes + recording.bytes);
-        shelf.push_back(Arc::new(Kept { id: *last_id, call, recording, outcome: describe(result) }));
-        while let Some(oldest) = shelf.pop_front_if(|_| *bytes > SHELF_BYTES[place]) {
-            *bytes -= oldest.recording.bytes;
-        }
+        recorded
+    }
+
+    /// The passes that did something about an object, and each plugin's latest for it. Oldest first.
+    pub fn passes(&self, object: &ObjectRef) -> Vec<Pass> {
+        let own = self.all().into_iter().filter(|kept| history::is_same(&kept.call.key, object));
+        let latest: BTreeMap<_, _> = own.map(|kept| (kept.call.manifest.name.clone(), kept)).collect();
+        let all = self.history.of(object).into_iter().chain(latest.values().map(|kept| history::summarise(kept)));
+        all.map(|pass| (pass.id, pass)).collect::<BTreeMap<_, _>>().into_values().collect()
     }
 
     /// A summary of each call, oldest first.
     pub fn index(&self) -> Vec<Value> {
-        let summary = |Kept { id, call, recording, outcome }: &Kept| {
+        let summary = |Recorded { id, call, recording, outcome, .. }: &Recorded| {
             let effects: Vec<_> =
                 recording.steps.iter().filter(|(ask, _)| ask.is_effect()).map(|(ask, _)| ask.to_string()).collect();
             json!({"id": id, "started": call.started, "plugin": call.manifest.name, "object": call.key.to_string(), "effects": effects, "outcome": outcome})
@@ -78,7 +107,7 @@ impl Archive {
 
     pub fn trace(&self, id: u64) -> Option<Trace> {
         let kept = self.all().into_iter().find(|kept| kept.id == id)?;
-        let Call { manifest, settings, digest, key, cause, started } = &kept.call;
+        let Call { manifest, settings, digest, key, cause, started, .. } = &kept.call;
         let shown = manifest.settings.iter().filter(|setting| setting.r#type != SettingType::File);
         let mut settings =
             shown.filter_map(|setting| Some((&setting.name, settings.get(&setting.name)?.clone()))).collect();
@@ -96,8 +125,8 @@ impl Archive {
         })
     }
 
-    fn all(&self) -> Vec<Arc<Kept>> {
-        let mut all: Vec<_> = self.0.lock().shelves.iter().flat_map(|(shelf, _)| shelf).cloned().collect();
+    fn all(&self) -> Vec<Arc<Recorded>> {
+        let mut all: Vec<_> = self.shelves.lock().iter().flat_map(|(shelf, _)| shelf).cloned().collect();
         all.sort_by_key(|kept| kept.id);
         all
     }

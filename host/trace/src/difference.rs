@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::Ask;
 
@@ -24,6 +24,19 @@ impl Comparison {
     pub fn is_same(&self) -> bool {
         self.recorded.is_none() && self.replayed_outcome.as_ref() == Some(&self.recorded_outcome)
     }
+
+    /// Where the documents of two effects on the same thing differ, or else what the replay sends.
+    pub fn fields(&self) -> Vec<String> {
+        let document = |effect: &Ask| effect.clone().document().map(Value::take).unwrap_or_default();
+        match (&self.recorded, &self.replayed) {
+            (Some(recorded), Some(replayed)) if recorded.to_string() == replayed.to_string() => {
+                differences("", &document(recorded), &document(replayed))
+            }
+            (_, replayed) => {
+                replayed.iter().map(document).filter(|sent| !sent.is_null()).map(|sent| sent.to_string()).collect()
+            }
+        }
+    }
 }
 
 /// Like a diff: `-` is the recording, and `+` the build.
@@ -36,13 +49,7 @@ impl fmt::Display for Comparison {
         for (sign, effect) in [('-', &self.recorded), ('+', &self.replayed)] {
             effect.iter().try_for_each(|effect| writeln!(f, "{sign} {effect}"))?;
         }
-        match (&self.recorded, &self.replayed) {
-            (Some(recorded), Some(replayed)) if recorded.to_string() == replayed.to_string() => {
-                write_fields(f, "", &document(recorded), &document(replayed))?;
-            }
-            (_, Some(replayed)) => writeln!(f, "    {}", document(replayed))?,
-            _ => {}
-        }
+        self.fields().iter().try_for_each(|field| writeln!(f, "    {field}"))?;
         match &self.replayed_outcome {
             Some(outcome) if *outcome != self.recorded_outcome => {
                 writeln!(f, "- {}\n+ {outcome}", self.recorded_outcome)?
@@ -54,23 +61,17 @@ impl fmt::Display for Comparison {
     }
 }
 
-fn document(effect: &Ask) -> Value {
-    use davit_contract::{Change, Write};
-    match effect {
-        Ask::Write(Write { change: Change::Create(document) | Change::Patch(document, _), .. })
-        | Ask::RedfishWrite { body: document, .. } => document.clone(),
-        other => json!(other),
-    }
-}
-
-fn write_fields(f: &mut fmt::Formatter<'_>, pointer: &str, recorded: &Value, replayed: &Value) -> fmt::Result {
-    let names: BTreeSet<String> = match (recorded, replayed) {
-        _ if recorded == replayed => return Ok(()),
-        (Value::Object(old), Value::Object(new)) => old.keys().chain(new.keys()).cloned().collect(),
-        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            return (0..old.len()).try_for_each(|at| write_fields(f, &format!("{pointer}/{at}"), &old[at], &new[at]));
+fn differences(pointer: &str, recorded: &Value, replayed: &Value) -> Vec<String> {
+    match (recorded, replayed) {
+        _ if recorded == replayed => Vec::new(),
+        (Value::Object(old), Value::Object(new)) => {
+            let names: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+            let below = |name: &String| differences(&format!("{pointer}/{name}"), &recorded[name], &replayed[name]);
+            names.into_iter().flat_map(below).collect()
         }
-        _ => return writeln!(f, "    {}: {recorded} -> {replayed}", pointer.escape_debug()),
-    };
-    names.iter().try_for_each(|name| write_fields(f, &format!("{pointer}/{name}"), &recorded[name], &replayed[name]))
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            (0..old.len()).flat_map(|at| differences(&format!("{pointer}/{at}"), &old[at], &new[at])).collect()
+        }
+        _ => vec![format!("{}: {recorded} -> {replayed}", pointer.escape_debug())],
+    }
 }

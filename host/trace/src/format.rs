@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use davit_contract::{Error, Method, ObjectRef, Query, Write};
+use davit_contract::{Change, Error, Fetch, Method, ObjectRef, Query, Write};
 use davit_sandbox::{Cause, Fault, Outcome, RedfishWrite};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::redact;
 
@@ -51,8 +51,24 @@ pub enum Ask {
     Live(ObjectRef),
     List(Query),
     Write(Write),
-    RedfishRead { origin: String, path: String, members: bool },
-    RedfishWrite { origin: String, method: Method, path: String, body: Value },
+    RedfishRead {
+        origin: String,
+        path: String,
+        members: bool,
+    },
+    RedfishWrite {
+        origin: String,
+        method: Method,
+        path: String,
+        body: Value,
+        subjects: Vec<ObjectRef>,
+    },
+    /// The body is as [`payload`] has it.
+    Fetch {
+        method: Method,
+        url: String,
+        body: Value,
+    },
     Now,
     SetVerbosity(u8),
     Versions,
@@ -80,13 +96,34 @@ impl Trace {
 }
 
 impl Ask {
-    pub fn redfish_write(origin: &str, RedfishWrite { method, path, body, .. }: &RedfishWrite) -> Self {
+    pub fn redfish_write(origin: &str, RedfishWrite { method, path, body, options }: &RedfishWrite) -> Self {
         let body = serde_json::from_slice(body).unwrap_or_default();
-        Self::RedfishWrite { origin: origin.into(), method: *method, path: path.clone(), body }
+        Self::RedfishWrite {
+            origin: origin.into(),
+            method: *method,
+            path: path.clone(),
+            body,
+            subjects: options.subjects.clone(),
+        }
+    }
+
+    pub fn fetch(request: &Fetch, body: &[u8]) -> Self {
+        Self::Fetch { method: request.method, url: request.url.clone(), body: payload(body) }
+    }
+
+    /// What an effect sends, unless it is a deletion.
+    pub fn document(&mut self) -> Option<&mut Value> {
+        match self {
+            Self::Write(Write { change: Change::Create(document) | Change::Patch(document, _), .. })
+            | Self::RedfishWrite { body: document, .. }
+            | Self::Fetch { body: document, .. } => Some(document),
+            _ => None,
+        }
     }
 
     pub fn is_effect(&self) -> bool {
         matches!(self, Self::Write(_) | Self::RedfishWrite { .. })
+            || matches!(self, Self::Fetch { method, .. } if *method != Method::Get)
     }
 
     pub(crate) fn kind(&self) -> Option<&davit_contract::Kind> {
@@ -99,14 +136,7 @@ impl Ask {
 
     pub(crate) fn redacted(mut self) -> Self {
         let kind = self.kind().cloned();
-        match &mut self {
-            Self::Write(Write {
-                change: davit_contract::Change::Create(document) | davit_contract::Change::Patch(document, _),
-                ..
-            })
-            | Self::RedfishWrite { body: document, .. } => redact::in_document(document, kind.as_ref()),
-            _ => {}
-        }
+        self.document().into_iter().for_each(|document| redact::in_document(document, kind.as_ref()));
         self
     }
 }
@@ -119,7 +149,10 @@ impl fmt::Display for Ask {
             Self::Find(query) | Self::Count(query) | Self::List(query) => write!(f, "search {}", query.kind),
             Self::Write(write) => write.fmt(f),
             Self::RedfishRead { origin, path, .. } => write!(f, "GET {origin}{path}"),
-            Self::RedfishWrite { origin, method, path, body } => {
+            Self::Fetch { method, url, .. } => {
+                write!(f, "{method} {:.200}", url.split(['?', '#']).next().unwrap_or_default())
+            }
+            Self::RedfishWrite { origin, method, path, body, .. } => {
                 write!(f, "{method} {origin}{:.200}", path.split('?').next().unwrap_or_default())?;
                 let action = body.get("ResetType").or(body.get("PowerState")).and_then(Value::as_str);
                 action.map_or(Ok(()), |action| write!(f, " ({:.40})", action.escape_debug().to_string()))
@@ -128,6 +161,14 @@ impl fmt::Display for Ask {
             Self::SetVerbosity(level) => write!(f, "set the verbosity to {level}"),
             Self::Versions => f.write_str("get the versions"),
         }
+    }
+}
+
+/// An HTTP body as `{"json": …}`, in which secrets can be found by name, or else as `{"text": …}`.
+pub fn payload(body: &[u8]) -> Value {
+    match serde_json::from_slice::<Value>(body) {
+        Ok(document) => json!({"json": document}),
+        Err(_) => json!({"text": String::from_utf8_lossy(body)}),
     }
 }
 

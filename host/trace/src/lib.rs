@@ -3,12 +3,13 @@
 mod archive;
 mod difference;
 mod format;
+mod history;
 mod recorder;
 mod redact;
 mod replay;
 
-pub use archive::{Archive, Call};
+pub use archive::{Archive, Call, Recorded};
 pub use difference::Comparison;
 pub use format::{Ask, Trace, TraceError};
 pub use recorder::Tape;
-pub use replay::replay;
+pub use replay::{Replay, replay};

@@ -4,13 +4,17 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_contract::{BmcTarget, Error, ObjectRef, Query, ReadOptions, Settings, Write};
-use davit_sandbox::{Answer, Failure, Fault, Level, OperandVersion, RedfishWrite, Reply, World};
+use davit_contract::{BmcTarget, Error, Fetch, ObjectRef, Query, ReadOptions, Settings, Write};
+use davit_sandbox::{Answer, Failure, Fault, Fetched, Level, OperandVersion, RedfishWrite, Reply, World};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{Ask, format::Step, redact};
+use crate::{
+    Ask,
+    format::{Step, payload},
+    redact,
+};
 
 /// A call that handles more is not kept.
 pub const MAX_CALL_BYTES: usize = 4 << 20;
@@ -22,12 +26,15 @@ pub enum Got {
     Object(Option<Bytes>),
     Objects(Vec<Bytes>),
     Reply(Reply),
+    Fetched(Fetched),
     Plain(Value),
 }
 
 #[derive(Default)]
 pub struct Recording {
     pub steps: Vec<(Ask, Result<Got, Error>)>,
+    /// For a shadow only. They become keys and passwords, so no trace has them.
+    pub random: Vec<u8>,
     pub bytes: usize,
 }
 
@@ -59,31 +66,36 @@ impl Got {
             Self::Object(object) => object.as_ref().map_or(0, Bytes::len),
             Self::Objects(objects) => objects.iter().map(Bytes::len).sum(),
             Self::Reply(reply) => reply.body.len(),
+            Self::Fetched(fetched) => fetched.body.len(),
             Self::Plain(_) => 0,
         }
     }
 }
 
 impl Recording {
-    pub fn redacted_steps(&self) -> Vec<Step> {
+    pub fn steps(&self) -> Vec<Step> {
         // A body that is not JSON, such as an error page, becomes null.
         let parse = |json: &[u8]| serde_json::from_slice::<Value>(json).unwrap_or_default();
-        let step = |(ask, got): &(Ask, Result<Got, Error>)| {
-            let answer = got.clone().map(|got| {
-                let mut answer = match got {
-                    Got::Object(object) => parse(&object.unwrap_or_default()),
-                    Got::Objects(objects) => objects.iter().map(|object| parse(object)).collect(),
-                    Got::Reply(reply) => {
-                        json!({"status": reply.status, "location": reply.location, "body": parse(&reply.body)})
-                    }
-                    Got::Plain(value) => value,
-                };
-                redact::in_document(&mut answer, ask.kind());
-                answer
-            });
-            Step { ask: ask.clone().redacted(), answer }
+        let answer = |got| match got {
+            Got::Object(object) => parse(&object.unwrap_or_default()),
+            Got::Objects(objects) => objects.iter().map(|object| parse(object)).collect(),
+            Got::Reply(Reply { status, location, body }) => {
+                json!({"status": status, "location": location, "body": parse(&body)})
+            }
+            Got::Fetched(Fetched { status, headers, body }) => {
+                json!({"status": status, "headers": headers, "body": payload(&body)})
+            }
+            Got::Plain(value) => value,
         };
-        self.steps.iter().map(step).collect()
+        self.steps.iter().map(|(ask, got)| Step { ask: ask.clone(), answer: got.clone().map(answer) }).collect()
+    }
+
+    pub fn redacted_steps(&self) -> Vec<Step> {
+        let redacted = |Step { ask, mut answer }| {
+            answer.iter_mut().for_each(|answer| redact::in_document(answer, ask.kind()));
+            Step { ask: ask.redacted(), answer }
+        };
+        self.steps().into_iter().map(redacted).collect()
     }
 }
 
@@ -147,6 +159,12 @@ impl<W: World> World for Recorder<W> {
         self.noted(ask, answer, Got::Reply)
     }
 
+    async fn fetch(&mut self, request: Fetch, body: Bytes) -> Answer<Fetched> {
+        let ask = Ask::fetch(&request, &body);
+        let answer = self.world.fetch(request, body).await;
+        self.noted(ask, answer, Got::Fetched)
+    }
+
     fn now(&mut self) -> Timestamp {
         let now = self.world.now();
         self.tape.note(Ask::Now, Ok(Got::Plain(json!(now))));
@@ -155,10 +173,15 @@ impl<W: World> World for Recorder<W> {
 
     fn fill_random(&mut self, bytes: &mut [u8]) {
         self.world.fill_random(bytes);
+        let mut recording = self.tape.0.lock();
+        recording.bytes += bytes.len();
+        if recording.bytes <= MAX_CALL_BYTES {
+            recording.random.extend_from_slice(bytes);
+        }
     }
 
-    fn log(&mut self, level: Level, message: &str) {
-        self.world.log(level, message);
+    fn log(&mut self, level: Level, message: &str, source: Option<&str>) {
+        self.world.log(level, message, source);
     }
 
     fn settings(&self) -> &Settings {

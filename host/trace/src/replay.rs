@@ -1,17 +1,19 @@
 //! A world that answers from a trace, and stops at the first effect that differs.
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_contract::{BmcTarget, ObjectRef, Query, ReadOptions, Setting, SettingError, SettingType, Settings, Write};
-use davit_sandbox::{Answer, Fault, Level, OperandVersion, Plugin, RedfishWrite, Reply, World};
+use davit_contract::{
+    BmcTarget, Fetch, ObjectRef, Query, ReadOptions, Setting, SettingError, SettingType, Settings, Write,
+};
+use davit_sandbox::{Answer, Fault, Fetched, Level, OperandVersion, Outcome, Plugin, RedfishWrite, Reply, World};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
-    Ask, Comparison, Trace,
+    Ask, Comparison, Recorded, Trace,
     format::{Step, describe},
 };
 
@@ -28,27 +30,65 @@ pub async fn replay(
     };
     let settings =
         Settings::resolve(&plugin.manifest().settings, |setting| Ok(given(setting)?.or_else(|| recorded(setting))))?;
-    let player =
-        Player { is_used: vec![false; trace.steps.len()], steps: trace.steps.clone(), passed: 0, stopped_at: None };
-    let player = Arc::new(Mutex::new(player));
-    let world = Playback { player: player.clone(), settings, now: trace.started };
-    let result = plugin.reconcile(Box::new(world), trace.key.clone(), trace.cause).await;
+    let replay = Replay::new(trace.steps.clone(), true, trace.outcome.clone());
+    let player = replay.player.clone();
+    let world = Playback { player, settings, now: trace.started, random: VecDeque::new(), caches: None };
+    Ok(replay.compare(&plugin.reconcile(Box::new(world), trace.key.clone(), trace.cause).await))
+}
 
-    let player = player.lock();
-    let effects = |steps: &[Step]| steps.iter().map(|step| step.ask.clone()).filter(Ask::is_effect).collect::<Vec<_>>();
-    Ok(Comparison {
-        agreed: effects(&player.steps[..player.passed]),
-        recorded: effects(&player.steps[player.passed..]).into_iter().next(),
-        replayed: player.stopped_at.clone().filter(Ask::is_effect),
-        unanswered: player.stopped_at.clone().filter(|ask| !ask.is_effect()),
-        recorded_outcome: trace.outcome.clone(),
-        replayed_outcome: player.stopped_at.is_none().then(|| describe(&result)),
-    })
+/// One run on a recording.
+pub struct Replay {
+    player: Arc<Mutex<Player>>,
+    recorded_outcome: String,
+}
+
+impl Replay {
+    /// For a shadow, in memory and unredacted. `caches` has its settings, and answers the cache reads
+    /// that were not recorded. `normalise` does to each recorded request what its gate will do.
+    pub fn of(
+        recorded: &Recorded,
+        caches: impl World + 'static,
+        normalise: impl Fn(&mut Ask),
+    ) -> (Self, impl World + 'static) {
+        let mut steps = recorded.recording.steps();
+        steps.iter_mut().for_each(|step| normalise(&mut step.ask));
+        let replay = Self::new(steps, false, recorded.outcome.clone());
+        let world = Playback {
+            player: replay.player.clone(),
+            settings: caches.settings().clone(),
+            now: recorded.call.started,
+            random: recorded.recording.random.clone().into(),
+            caches: Some(Box::new(caches)),
+        };
+        (replay, world)
+    }
+
+    fn new(steps: Vec<Step>, is_redacted: bool, recorded_outcome: String) -> Self {
+        let player = Player { is_used: vec![false; steps.len()], steps, is_redacted, passed: 0, stopped_at: None };
+        Self { player: Arc::new(Mutex::new(player)), recorded_outcome }
+    }
+
+    pub fn compare(self, result: &Result<Outcome, Fault>) -> Comparison {
+        let player = self.player.lock();
+        let effects = |steps: &[Step]| {
+            steps.iter().filter(|step| step.ask.is_effect()).map(|step| step.ask.clone().redacted()).collect::<Vec<_>>()
+        };
+        let stopped_at = player.stopped_at.clone().map(Ask::redacted);
+        Comparison {
+            agreed: effects(&player.steps[..player.passed]),
+            recorded: effects(&player.steps[player.passed..]).into_iter().next(),
+            replayed_outcome: stopped_at.is_none().then(|| describe(result)),
+            replayed: stopped_at.clone().filter(Ask::is_effect),
+            unanswered: stopped_at.filter(|ask| !ask.is_effect()),
+            recorded_outcome: self.recorded_outcome,
+        }
+    }
 }
 
 struct Player {
     steps: Vec<Step>,
     is_used: Vec<bool>,
+    is_redacted: bool,
     /// The steps up to the last effect that was repeated.
     passed: usize,
     stopped_at: Option<Ask>,
@@ -77,11 +117,14 @@ struct Playback {
     player: Arc<Mutex<Player>>,
     settings: Settings,
     now: Timestamp,
+    random: VecDeque<u8>,
+    caches: Option<Box<dyn World>>,
 }
 
 impl Playback {
     fn answer(&mut self, ask: Ask) -> Answer<Value> {
-        let (mut player, ask) = (self.player.lock(), ask.redacted());
+        let mut player = self.player.lock();
+        let ask = if player.is_redacted { ask.redacted() } else { ask };
         match player.find(&ask) {
             Some(step) => Ok(step.answer.clone()?),
             None => {
@@ -89,6 +132,17 @@ impl Playback {
                 Err(Fault::Contract("it left the recording".into()).into())
             }
         }
+    }
+
+    fn read_cache<T>(
+        &mut self,
+        ask: Ask,
+        recorded: impl FnOnce(Value) -> T,
+        live: impl FnOnce(&mut dyn World) -> Answer<T>,
+    ) -> Answer<T> {
+        let Some(caches) = &mut self.caches else { return self.answer(ask).map(recorded) };
+        let answer = self.player.lock().find(&ask).map(|step| step.answer.clone());
+        answer.map_or_else(|| live(caches.as_mut()), |answer| Ok(recorded(answer?)))
     }
 
     /// For requests that cannot fail.
@@ -109,6 +163,15 @@ fn objects(value: Value) -> Vec<Bytes> {
     value.as_array().into_iter().flatten().map(bytes).collect()
 }
 
+fn fetched(value: Value) -> Fetched {
+    let body = &value["body"];
+    Fetched {
+        headers: serde_json::from_value(value["headers"].clone()).unwrap_or_default(),
+        body: body["text"].as_str().map_or_else(|| body["json"].to_string(), str::to_owned).into(),
+        status: reply(value).status,
+    }
+}
+
 fn reply(value: Value) -> Reply {
     Reply {
         status: value["status"].as_u64().and_then(|status| status.try_into().ok()).unwrap_or_default(),
@@ -120,15 +183,16 @@ fn reply(value: Value) -> Reply {
 #[async_trait]
 impl World for Playback {
     fn cached(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
-        self.answer(Ask::Cached(target.clone())).map(object)
+        self.read_cache(Ask::Cached(target.clone()), object, |caches| caches.cached(target))
     }
 
     fn find(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
-        self.answer(Ask::Find(query.clone())).map(objects)
+        self.read_cache(Ask::Find(query.clone()), objects, |caches| caches.find(query))
     }
 
     fn count(&mut self, query: &Query) -> Answer<usize> {
-        self.answer(Ask::Count(query.clone())).map(|count| count.as_u64().unwrap_or_default() as usize)
+        let number = |count: Value| count.as_u64().unwrap_or_default() as usize;
+        self.read_cache(Ask::Count(query.clone()), number, |caches| caches.count(query))
     }
 
     async fn live(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
@@ -152,17 +216,23 @@ impl World for Playback {
         self.answer(Ask::redfish_write(&bmc.origin, &write)).map(reply)
     }
 
+    async fn fetch(&mut self, request: Fetch, body: Bytes) -> Answer<Fetched> {
+        self.answer(Ask::fetch(&request, &body)).map(fetched)
+    }
+
     fn now(&mut self) -> Timestamp {
         self.now = self.recall(Ask::Now).unwrap_or(self.now);
         self.now
     }
 
-    /// Every value occurs, so that a plugin that rejects some does not loop.
+    /// Past what was recorded every value occurs, so that a plugin that rejects some does not loop.
     fn fill_random(&mut self, bytes: &mut [u8]) {
-        bytes.iter_mut().zip((0..=u8::MAX).cycle()).for_each(|(byte, value)| *byte = value.wrapping_mul(101));
+        for (byte, value) in bytes.iter_mut().zip((0..=u8::MAX).cycle()) {
+            *byte = self.random.pop_front().unwrap_or(value.wrapping_mul(101));
+        }
     }
 
-    fn log(&mut self, _: Level, _: &str) {}
+    fn log(&mut self, _: Level, _: &str, _: Option<&str>) {}
 
     fn settings(&self) -> &Settings {
         &self.settings

@@ -3,6 +3,7 @@
 mod admission;
 pub mod dns;
 mod error;
+mod fetch;
 mod manifest;
 mod object;
 mod permission;
@@ -13,8 +14,10 @@ mod setting;
 
 pub use admission::{AdmissionRule, Operation, Verdict};
 pub use error::{Error, ErrorKind};
+pub use fetch::{Authorization, Fetch, HttpRule};
 pub use manifest::{
-    Controller, EACH, FOLD, Informer, Keys, Listener, MANIFEST_FORMAT, Manifest, ManifestError, Trigger, Watch, fold,
+    Controller, EACH, FOLD, Informer, Keys, Listener, MANIFEST_FORMAT, Manifest, ManifestError, Trigger, Watch,
+    check_name, fold,
 };
 pub use object::{Kind, ObjectRef};
 pub use permission::{ObjectRule, RedfishRule, Verb};

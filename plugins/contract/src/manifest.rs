@@ -4,10 +4,10 @@ mod check;
 
 use std::collections::BTreeSet;
 
-pub use check::ManifestError;
+pub use check::{ManifestError, check_name};
 use serde::{Deserialize, Serialize};
 
-use crate::{AdmissionRule, Kind, ObjectRule, RedfishRule, Selector, Setting, dns};
+use crate::{AdmissionRule, HttpRule, Kind, ObjectRule, RedfishRule, Selector, Setting, dns};
 
 pub const MANIFEST_FORMAT: u32 = 1;
 /// Marks an indexed field that holds an identifier with many spellings, such as a MAC address.
@@ -33,6 +33,8 @@ pub struct Manifest {
     pub objects: Vec<ObjectRule>,
     /// What it wants to send to BMCs.
     pub redfish: Vec<RedfishRule>,
+    /// The other servers that it wants to reach.
+    pub http: Vec<HttpRule>,
     /// At most one for each kind.
     pub watches: Vec<Watch>,
     /// At most one for each kind, which must be watched.
@@ -43,9 +45,16 @@ pub struct Manifest {
     pub dns: Option<dns::Server>,
     /// It wants to change how much the operator logs.
     pub sets_verbosity: bool,
+    /// The CustomResourceDefinitions of its own kinds, for `davit plugin manifests`. The operator installs none.
+    pub definitions: Vec<serde_json::Value>,
 }
 
 impl Manifest {
+    /// Its own rules, and those of its listeners.
+    pub fn object_rules(&self) -> impl Iterator<Item = &ObjectRule> {
+        self.objects.iter().chain(self.listeners.iter().flat_map(|listener| &listener.writes))
+    }
+
     pub fn watch(&self, kind: &Kind) -> Option<&Watch> {
         self.watches.iter().find(|watch| watch.kind == *kind)
     }
@@ -68,11 +77,21 @@ pub struct Watch {
     /// The plugin starts even if this kind cannot be listed. The cache is empty until it can.
     #[serde(default)]
     pub optional: bool,
+    /// Indexed fields with few values, by which the host counts the objects in its metrics.
+    #[serde(default)]
+    pub tallies: Vec<String>,
 }
 
 impl Watch {
     pub fn new(kind: Kind) -> Self {
-        Self { kind, namespace: None, selector: Selector::default(), indexes: Vec::new(), optional: false }
+        Self {
+            kind,
+            namespace: None,
+            selector: Selector::default(),
+            indexes: Vec::new(),
+            optional: false,
+            tallies: Vec::new(),
+        }
     }
 
     pub fn optional(self) -> Self {
@@ -90,6 +109,11 @@ impl Watch {
     pub fn index<const N: usize>(mut self, fields: [&str; N]) -> Self {
         self.indexes.push(fields.map(str::to_owned).into());
         self
+    }
+
+    pub fn tally(mut self, field: &str) -> Self {
+        self.tallies.push(field.into());
+        self.index([field])
     }
 
     pub fn has_index<'a>(&self, fields: impl Iterator<Item = &'a String> + Clone) -> bool {
@@ -113,6 +137,8 @@ pub struct Controller {
     pub serial: bool,
     /// A standing key to wake whenever another sets an operand's version.
     pub on_versions: Option<String>,
+    /// The one that it puts on its objects, so that the host can say which would wait for it.
+    pub finalizer: Option<String>,
 }
 
 impl Controller {
@@ -130,11 +156,23 @@ impl Controller {
     /// For work that belongs to no single object. The kind must be cluster-scoped.
     pub fn standing<const N: usize>(kind: Kind, keys: [&str; N]) -> Self {
         let standing = keys.map(str::to_owned).into();
-        Self { kind, triggers: Vec::new(), concurrency_setting: None, standing, serial: false, on_versions: None }
+        Self {
+            kind,
+            triggers: Vec::new(),
+            concurrency_setting: None,
+            standing,
+            serial: false,
+            on_versions: None,
+            finalizer: None,
+        }
     }
 
     pub fn serial(self) -> Self {
         Self { serial: true, ..self }
+    }
+
+    pub fn finalizing(self, finalizer: &str) -> Self {
+        Self { finalizer: Some(finalizer.into()), ..self }
     }
 
     pub fn following_versions(self, key: &str) -> Self {

@@ -59,6 +59,15 @@ pub struct ObjectRef {
     pub name: String,
 }
 
+impl ObjectRef {
+    /// What a Kubernetes document says it is. None if it lacks its `apiVersion`, `kind` or name.
+    pub fn of(document: &serde_json::Value) -> Option<Self> {
+        let text = |pointer| Some(document.pointer(pointer)?.as_str()?.to_owned());
+        let kind = Kind { api_version: text("/apiVersion")?.into(), kind: text("/kind")?.into() };
+        Some(Self { kind, namespace: text("/metadata/namespace"), name: text("/metadata/name")? })
+    }
+}
+
 impl fmt::Display for ObjectRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.namespace {

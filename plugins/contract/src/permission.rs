@@ -1,19 +1,19 @@
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Kind, Method};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// `read` is get, list and watch. `use` has the host log in with the object's contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verb {
-    /// Get, list and watch.
     Read,
     Create,
     Patch,
     PatchStatus,
     Delete,
-    /// Have the host log in with the object's contents, and be woken when it changes.
     Use,
 }
 

@@ -11,6 +11,7 @@ pub mod cluster;
 mod condition;
 pub mod crd;
 pub mod event;
+pub mod fetch;
 pub mod http;
 pub mod informer;
 mod meta;

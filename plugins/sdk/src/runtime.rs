@@ -4,11 +4,18 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
-pub use crate::bindings::davit::operator::runtime::{Level, log, set_verbosity};
+pub use crate::bindings::davit::operator::runtime::{Level, set_verbosity};
 use crate::{
     ObjectRef, Result, Timestamp,
     bindings::{davit::operator::runtime as host, decode},
 };
+
+/// The host adds the object that is being reconciled, and this the caller's file and line.
+#[track_caller]
+pub fn log(level: Level, message: &str) {
+    let caller = std::panic::Location::caller();
+    host::log(level, message, Some(&format!("{}:{}", caller.file(), caller.line())));
+}
 
 pub fn now() -> Timestamp {
     Timestamp::from_millisecond(host::now()).expect("the host's clock is within range")

@@ -67,6 +67,8 @@ impl Scene {
 
     async fn the_same_component_runs_another_driver(&mut self) {
         self.stage.apply(namespace("smb")).await;
+        let values = "--set=plugins={csi-driver-set,namespace-security},flags.csi-namespace=smb";
+        self.stage.apply_rbac(&davit_tests::chart::render(&[values]).await.unwrap()).await;
         let driver = self.stage.apply(managed(&CLUSTER_CSI_DRIVER.named("smb.csi.k8s.io"))).await;
         let manifests = format!("--csi-manifests={}", self.stage.file("smb.yaml", SMB_MANIFESTS));
         let names = ["--csi-driver-name=smb.csi.k8s.io", "--csi-namespace=smb", "--csi-condition-prefix=SmbDriver"];

@@ -15,7 +15,7 @@ fn rule_against(effect: Effect) -> Option<Value> {
             return Some(json!({"redfish": {"path": path}, "when": format!("effect.body == {body}")}));
         }
         Effect::Cluster(write) if write.target.kind == MAINTENANCE || write.target.kind == SERVER => write,
-        Effect::Cluster(_) => return None,
+        Effect::Cluster(_) | Effect::Http { .. } => return None,
     };
     let when = match &write.change {
         Change::Patch(patch, _) => {

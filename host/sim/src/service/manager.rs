@@ -77,6 +77,12 @@ impl Service {
         self.manager.attributes.iter_mut().for_each(Attributes::apply_pending);
     }
 
+    /// As after a crash or a press of its button.
+    pub fn restart(&mut self) {
+        self.activate_manager();
+        self.go_away(self.now);
+    }
+
     pub(super) fn go_away(&mut self, at: Duration) {
         if self.has(Quirk::Q02) {
             self.back_at = at.saturating_add(self.config.downtime);

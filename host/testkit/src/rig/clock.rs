@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use davit_cluster::{Key, Next};
+use davit_cluster::Key;
 use davit_contract::ObjectRef;
 use davit_gate::{next_after, wire_cause};
 use davit_sandbox::{Fault, Outcome};
 use serde_json::Value;
 
-use crate::{Rig, load::block_on, state::State, world::SABOTAGED};
+use crate::{LogLine, Rig, load::block_on, state::State, world::SABOTAGED};
 
 /// Plugins that keep waking each other would otherwise hang the test.
 const MAX_CALLS_AT_ONE_INSTANT: usize = 20_000;
@@ -19,25 +19,35 @@ impl Rig {
     /// # Panics
     /// If a plugin is stopped other than by the test, or the work never ends.
     pub fn settle(&self) -> Vec<ObjectRef> {
+        self.try_settle().unwrap_or_else(|failure| panic!("{failure}"))
+    }
+
+    fn try_settle(&self) -> Result<Vec<ObjectRef>, String> {
         let mut called = Vec::new();
-        while let Some(key) = self.deliver_event().or_else(|| self.reconcile_next(called.len())) {
-            assert!(called.len() < MAX_CALLS_AT_ONE_INSTANT, "{key} never settles");
+        while let Some(key) = self.deliver_event().or_else(|| self.reconcile_next(called.len())).transpose()? {
+            if called.len() >= MAX_CALLS_AT_ONE_INSTANT {
+                return Err(format!("{key} never settles"));
+            }
             called.push(key);
         }
         self.state.lock().report_policies();
-        called
+        Ok(called)
     }
 
-    fn reconcile_next(&self, turn: usize) -> Option<ObjectRef> {
+    fn reconcile_next(&self, turn: usize) -> Option<Result<ObjectRef, String>> {
         let (plugin, key, cause) = self.next_call(turn)?;
         let result = self.call(plugin, &key, wire_cause(cause));
         let mut state = self.state.lock();
-        let (next, now) = (state.conclude(&key, &result), state.started + state.elapsed);
-        state.plugins[plugin].queues.entry(key.kind.clone()).or_default().finish(&Key::from(&key), next, now);
-        Some(key)
+        let now = state.started + state.elapsed;
+        state.plugins[plugin].queues.entry(key.kind.clone()).or_default().finish(
+            &Key::from(&key),
+            next_after(&result),
+            now,
+        );
+        Some(state.conclude(key, &result))
     }
 
-    fn deliver_event(&self) -> Option<ObjectRef> {
+    fn deliver_event(&self) -> Option<Result<ObjectRef, String>> {
         let mut state = self.state.lock();
         let now = state.started + state.elapsed;
         let (plugin, feed, (key, notice)) = state.plugins.iter_mut().enumerate().find_map(|(plugin, running)| {
@@ -49,9 +59,8 @@ impl Rig {
         let informer = &guarded.manifest().informers[feed];
         let (object, result) = (key.of_kind(&informer.kind), block_on(guarded.notify(world, &informer.name, notice)));
         let mut state = self.state.lock();
-        let next = state.conclude(&object, &result);
-        state.plugins[plugin].feeds[feed].finish(&key, next, now);
-        Some(object)
+        state.plugins[plugin].feeds[feed].finish(&key, next_after(&result), now);
+        Some(state.conclude(object, &result))
     }
 
     pub fn run_for(&self, span: Duration) {
@@ -60,19 +69,24 @@ impl Rig {
 
     /// Lets time pass until `is_done`, which is asked whenever the rig has settled. Returns
     /// whether that happened within the limit.
-    pub fn run_until(&self, limit: Duration, mut is_done: impl FnMut() -> bool) -> bool {
+    pub fn run_until(&self, limit: Duration, is_done: impl FnMut() -> bool) -> bool {
+        self.try_run_until(limit, is_done).unwrap_or_else(|failure| panic!("{failure}"))
+    }
+
+    /// Like [`Self::run_until`], with an error in place of a panic.
+    pub fn try_run_until(&self, limit: Duration, mut is_done: impl FnMut() -> bool) -> Result<bool, String> {
         let end = self.state.lock().elapsed + limit;
         loop {
-            self.settle();
+            self.try_settle()?;
             if is_done() {
-                return true;
+                return Ok(true);
             }
-            if !self.settle().is_empty() || self.register() {
+            if !self.try_settle()?.is_empty() || self.register() {
                 continue;
             }
             let mut state = self.state.lock();
             if state.elapsed >= end {
-                return false;
+                return Ok(false);
             }
             state.elapsed =
                 state.next_due().map_or(end, |due| due.max(state.elapsed + Duration::from_millis(1)).min(end));
@@ -95,7 +109,7 @@ impl Rig {
         let mut due = Vec::new();
         let has_listener = {
             let state = &mut *self.state.lock();
-            for (origin, service) in &mut state.bmcs.0 {
+            for (origin, service) in &mut state.bmcs.simulated {
                 due.extend(
                     service.advance(state.elapsed).into_iter().map(|registration| (origin.clone(), registration)),
                 );
@@ -115,13 +129,17 @@ impl Rig {
 }
 
 impl State {
-    fn conclude(&mut self, key: &ObjectRef, result: &Result<Outcome, Fault>) -> Next {
+    fn conclude(&mut self, key: ObjectRef, result: &Result<Outcome, Fault>) -> Result<ObjectRef, String> {
         match result {
-            Err(fault) => assert!(*fault == Fault::Crash(SABOTAGED.into()), "the plugin was stopped at {key}: {fault}"),
-            Ok(Outcome::Transient(error) | Outcome::Terminal(error)) => self.log.push(format!("{key}: {error}")),
-            Ok(_) => {}
+            Err(fault) if *fault != Fault::Crash(SABOTAGED.into()) => {
+                return Err(format!("the plugin was stopped at {key}: {fault}"));
+            }
+            Ok(Outcome::Transient(error) | Outcome::Terminal(error)) => {
+                self.log.push(LogLine { object: None, message: format!("{key}: {error}"), source: None })
+            }
+            _ => {}
         }
-        next_after(result)
+        Ok(key)
     }
 
     fn next_due(&self) -> Option<Duration> {
@@ -131,7 +149,7 @@ impl State {
             .flat_map(|running| running.queues.values().chain(running.feeds.iter().map(|feed| &feed.queue)));
         let timers = queues.filter_map(|queue| queue.next_deadline());
         let polls = self.plugins.iter().flat_map(|running| running.polls.values()).flatten().map(|polled| polled.due);
-        let machines = self.bmcs.0.values().filter_map(|service| service.next_change());
+        let machines = self.bmcs.simulated.values().filter_map(|service| service.next_change());
         timers.map(|deadline| deadline - self.started).chain(polls).chain(machines).min()
     }
 

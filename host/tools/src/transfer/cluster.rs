@@ -44,7 +44,7 @@ impl std::fmt::Display for Refused {
 
 impl Cluster {
     pub async fn connect(kubeconfig: &Path) -> Result<Self> {
-        let client = kubernetes::connect(Some(kubeconfig)).await?;
+        let client = kubernetes::Connection { kubeconfig: Some(kubeconfig.into()), context: None }.connect().await?;
         let metal = Server::KIND;
         let served = answer("", optional(client.list_api_group_resources(&metal.api_version))).await?;
         let served = served.into_iter().flat_map(|list| list.resources).filter(|served| !served.name.contains('/'));

@@ -24,7 +24,7 @@ pub enum ManifestError {
     Repeated(&'static str, Kind),
     #[error("a controller or an informer depends on {0}, which is not watched")]
     Unwatched(Kind),
-    #[error("a trigger needs an index of {0} on {1}")]
+    #[error("a trigger or a tally needs an index of {0} on {1}")]
     Unindexed(Kind, String),
     #[error("a trigger on {0} cannot wake the object itself in a controller for {1}")]
     ForeignKey(Kind, Kind),
@@ -64,11 +64,12 @@ impl Manifest {
         Ok(manifest)
     }
 
-    /// Fills in the `$(setting)` references in namespaces and addresses.
+    /// Fills in the `$(setting)` references in namespaces, origins and addresses.
     pub fn expand(mut self, settings: &Settings) -> Result<Self, ManifestError> {
         let mut templates: Vec<&mut String> = Vec::new();
         templates.extend(self.objects.iter_mut().flat_map(|rule| &mut rule.namespace));
         templates.extend(self.watches.iter_mut().flat_map(|watch| &mut watch.namespace));
+        templates.extend(self.http.iter_mut().map(|rule| &mut rule.origin));
         for listener in &mut self.listeners {
             templates.push(&mut listener.address);
             templates.extend(listener.writes.iter_mut().flat_map(|rule| &mut rule.namespace));
@@ -88,6 +89,9 @@ impl Manifest {
         for watch in &self.watches {
             check_count("indexes on one watch", &watch.indexes)?;
             watch.selector.validate()?;
+            if let Some(field) = watch.tallies.iter().find(|field| !watch.has_index([*field].into_iter())) {
+                return Err(ManifestError::Unindexed(watch.kind.clone(), field.clone()));
+            }
             if watch.indexes.iter().any(|index| index.iter().filter(|field| field.contains(EACH)).count() > 1) {
                 return Err(ManifestError::Wildcards(watch.kind.clone()));
             }
@@ -146,7 +150,8 @@ impl Manifest {
     }
 }
 
-fn check_name(name: &str) -> Result<(), ManifestError> {
+/// For plugins, settings and informers.
+pub fn check_name(name: &str) -> Result<(), ManifestError> {
     let plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
     if plain && (1..=63).contains(&name.len()) { Ok(()) } else { Err(ManifestError::Name(name.into())) }
 }

@@ -5,6 +5,7 @@ mod claim;
 pub mod crds;
 mod firmware;
 mod flow;
+pub mod hold;
 mod inventory;
 mod maintenance;
 pub mod names;

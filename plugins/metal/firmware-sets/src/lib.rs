@@ -62,7 +62,8 @@ fn declare<S: SetSpec>(manifest: &mut Manifest) {
     // metal-operator's CRDs lack one of the Sets, which must not stop the others.
     manifest.watches.extend([Watch::new(S::KIND).optional(), Watch::new(S::Child::KIND)]);
     let [operation, token] = operation::FIELDS;
-    let own = Controller::on_fields(S::KIND, ["/spec", "/metadata/deletionTimestamp", operation, token]);
+    let own = Controller::on_fields(S::KIND, ["/spec", "/metadata/deletionTimestamp", operation, token])
+        .finalizing(S::FINALIZER);
     manifest.controllers.push(own.trigger(Trigger::new(S::Child::KIND, Keys::Owner)));
 }
 

@@ -5,7 +5,7 @@
 
 use davit_sdk::{Conditions, ErrorKind, Metadata, Object, Resource, Result, Stored, cache, cluster, stable_hash};
 use metal_api::{
-    Power, PowerState, READY, Readiness, Server, ServerMaintenance, ServerMaintenanceSpec, ServerState, names,
+    Power, PowerState, READY, Readiness, Server, ServerMaintenance, ServerMaintenanceSpec, hold::is_granted, names,
 };
 
 use crate::{FlowSpec, Progress, Target, journal::DENIED};
@@ -30,13 +30,13 @@ pub struct Hold {
 
 impl Hold {
     pub fn is_granted(&self) -> bool {
-        grants(&self.server, &self.maintenance)
+        is_granted(&self.server, &self.maintenance)
     }
 
     /// A cache may be behind, and a BMC cannot refuse a stale request.
     pub fn confirm(&self) -> Result<()> {
         match cluster::get::<Server>(None, self.server.name())? {
-            Some(server) if grants(&server, &self.maintenance) => Ok(()),
+            Some(server) if is_granted(&server, &self.maintenance) => Ok(()),
             _ => Err(ErrorKind::Conflict.because(format!("Server {} has left maintenance", self.server.name()))),
         }
     }
@@ -67,11 +67,6 @@ impl Hold {
         let whose_turn = if spec.power == *power { &status.conditions } else { &self.maintenance.status.conditions };
         (!is_there).then(|| wait_on(whose_turn, "Power", what))
     }
-}
-
-fn grants(server: &Server, maintenance: &ServerMaintenance) -> bool {
-    server.status.state == ServerState::Maintenance
-        && server.spec.server_maintenance_ref.as_ref().is_some_and(|holder| holder.identifies(maintenance))
 }
 
 /// Passes on what keeps the other object from getting there, a policy's hold included.
@@ -124,7 +119,7 @@ pub fn has_lost_any<S: FlowSpec>(flow: &Object<S>, has_written: bool, namespace:
 /// Whether the flow has all of these Servers already.
 pub fn holds_all<S: FlowSpec>(flow: &Object<S>, servers: &[Stored<Server>], namespace: &str) -> Result<bool> {
     let existing = existing(flow, namespace)?;
-    Ok(servers.iter().all(|server| existing.iter().any(|maintenance| grants(server, maintenance))))
+    Ok(servers.iter().all(|server| existing.iter().any(|maintenance| is_granted(server, maintenance))))
 }
 
 /// Makes sure that there is a maintenance for each Server, and that the flow's spec lists them.
@@ -133,7 +128,7 @@ pub fn request<S: FlowSpec>(flow: &mut Flow<S>, servers: Vec<Stored<Server>>, na
     let mut holds = Vec::new();
     for mut server in servers {
         let candidates = existing.iter().filter(|maintenance| maintenance.spec.server_ref.name == server.name());
-        let mut maintenance = match candidates.min_by_key(|maintenance| !grants(&server, maintenance)) {
+        let mut maintenance = match candidates.min_by_key(|maintenance| !is_granted(&server, maintenance)) {
             Some(found) => found.clone(),
             None => {
                 plan_power_off(&mut server)?;

@@ -82,6 +82,7 @@ fn controllers<S: FlowSpec>() -> Vec<Controller> {
     let [operation, token] = operation::FIELDS;
     let own =
         Controller::on_fields(S::KIND, ["/spec", "/status/state", "/metadata/deletionTimestamp", operation, token])
+            .finalizing(S::FINALIZER)
             .trigger(Trigger::new(ServerMaintenance::KIND, Keys::Owner));
     let target = Trigger::new(S::Target::KIND, Keys::NamingItAt(S::TARGET_NAME.into()));
     if S::Target::IS_ONE_SERVER {

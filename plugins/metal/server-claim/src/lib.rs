@@ -33,6 +33,7 @@ impl Plugin for ServerClaimPlugin {
 
     fn manifest() -> Manifest {
         let claims = Controller::new(ServerClaim::KIND)
+            .finalizing(metal_api::names::CLAIM_FINALIZER)
             .trigger(Trigger::new(Server::KIND, Keys::ReferencedAt("/spec/serverClaimRef".into())))
             .trigger(Trigger::new(Server::KIND, Keys::NamingItAt(SERVER_NAME.into())))
             // A boot configuration has its claim's name, and so has one that is in its way.

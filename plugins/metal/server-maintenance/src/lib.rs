@@ -41,6 +41,7 @@ impl Plugin for ServerMaintenancePlugin {
             ],
             controllers: vec![
                 Controller::new(ServerMaintenance::KIND)
+                    .finalizing(metal_api::names::MAINTENANCE_FINALIZER)
                     .trigger(
                         Trigger::new(Server::KIND, Keys::NamingItAt(SERVER_NAME.into()))
                             .on_fields(["/spec", "/status/state"]),

@@ -44,7 +44,7 @@ impl Plugin for ServerPlugin {
     fn manifest() -> Manifest {
         let servers = [BMC_NAME, SECRET_NAME, CLAIM_NAME, MAINTENANCE_NAME, SYSTEM_UUID, UUID]
             .into_iter()
-            .fold(Watch::new(Server::KIND), |watch, field| watch.index([field]));
+            .fold(Watch::new(Server::KIND).tally("/status/state"), |watch, field| watch.index([field]));
         let others = [
             Bmc::KIND,
             BmcSecret::KIND,
@@ -133,4 +133,5 @@ fn controller() -> Controller {
         .trigger(naming(ServerClaim::KIND, CLAIM_NAME).on_fields(["/spec/serverRef"]))
         .trigger(naming(ServerMaintenance::KIND, MAINTENANCE_NAME).on_fields(["/spec/serverRef"]))
         .concurrency_from(settings::CONCURRENCY)
+        .finalizing(names::SERVER_FINALIZER)
 }

@@ -1,0 +1,146 @@
+{{- $flags := include "davit.flags" . | fromYaml }}
+{{- if has "server" .Values.plugins }}
+{{- range list "probe-os-image" "probe-image" "registry-url" }}
+{{- $_ := get $flags . | required (printf "flags.%s is required by the server plugin" .) }}
+{{- end }}
+{{- end }}
+{{- $ports := .Values.ports }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  namespace: {{ .Release.Namespace | quote }}
+  name: {{ .Release.Name | quote }}
+  labels: {{- include "davit.labels" . | nindent 4 }}
+spec:
+  replicas: {{ int .Values.replicas }}
+  selector:
+    matchLabels: {{- include "davit.labels" . | nindent 6 }}
+  strategy:
+    {{- /* On the nodes' own ports, a new pod may have nowhere to go until an old one has left. */}}
+    rollingUpdate: {maxSurge: {{ .Values.hostNetwork | ternary 0 1 }}, maxUnavailable: {{ .Values.hostNetwork | ternary 1 0 }}}
+  template:
+    metadata:
+      labels: {{- include "davit.labels" . | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ .Release.Name | quote }}
+      # Its Services would otherwise set variables that look like settings.
+      enableServiceLinks: false
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- range $field, $value := pick .Values "nodeSelector" "tolerations" "priorityClassName" | merge (dict "imagePullSecrets" .Values.image.pullSecrets) }}
+      {{- if $value }}
+      {{ $field }}: {{ toJson $value }}
+      {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "davit.labels" . | nindent 14 }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: davit
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - run
+            - --leader-elect
+            - --leader-election-namespace={{ .Values.leaseNamespace | default .Release.Namespace }}
+            - --plugins={{ join "," .Values.plugins | default "none" }}
+            - --plugin-dir=/plugins
+            - --compile-cache=/cache
+            - --compile-memory={{ int .Values.memory.compileMiB }}
+            - --health-probe-bind-address=:{{ int $ports.health }}
+            - --metrics-bind-address=:{{ int $ports.metrics }}
+            - --registry-port={{ int $ports.registry }}
+            - --dns-bind-address=0.0.0.0:{{ int $ports.dns }}
+            {{- if .Values.webhooks.enabled }}
+            - --webhook-port={{ int $ports.webhook }}
+            - --webhook-cert-path=/certificate
+            {{- end }}
+            {{- range $name, $value := $flags }}
+            - {{ printf "--%s=%s" $name $value | quote }}
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - {name: ENABLE_WEBHOOKS, value: {{ quote .Values.webhooks.enabled }}}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: health, containerPort: {{ int $ports.health }}}
+            - {name: metrics, containerPort: {{ int $ports.metrics }}}
+            {{- if .Values.webhooks.enabled }}
+            - {name: webhook, containerPort: {{ int $ports.webhook }}}
+            {{- end }}
+            {{- if has "server" .Values.plugins }}
+            - {name: registry, containerPort: {{ int $ports.registry }}}
+            {{- end }}
+            {{- if has "cluster-dns" .Values.plugins }}
+            - {name: dns, containerPort: {{ int $ports.dns }}, protocol: UDP}
+            - {name: dns-tcp, containerPort: {{ int $ports.dns }}, protocol: TCP}
+            {{- end }}
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          lifecycle:
+            # Lets the Services forget the pod before its listeners close.
+            preStop:
+              sleep: {seconds: 3}
+          resources:
+            requests: {cpu: {{ quote .Values.cpu }}, memory: {{ int .Values.memory.operatorMiB }}Mi}
+            limits: {memory: {{ add .Values.memory.operatorMiB .Values.memory.compileMiB }}Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: plugins, mountPath: /plugins, readOnly: true}
+            - {name: cache, mountPath: /cache}
+            {{- if .Values.webhooks.enabled }}
+            - {name: certificate, mountPath: /certificate, readOnly: true}
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        {{- range $name, $source := dict "plugins" .Values.pluginVolume "cache" .Values.cacheVolume }}
+        {{- /* Helm merges a source of yours with the default. */}}
+        - {{ gt (len $source) 1 | ternary (omit $source "emptyDir") $source | merge (dict "name" $name) | toJson }}
+        {{- end }}
+        {{- if .Values.webhooks.enabled }}
+        - name: certificate
+          secret: {secretName: {{ .Values.webhooks.secret | default (printf "%s-webhook" .Release.Name) | quote }}}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+{{- if gt (int .Values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  namespace: {{ .Release.Namespace | quote }}
+  name: {{ .Release.Name | quote }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {{- include "davit.labels" . | nindent 6 }}
+{{- end }}

@@ -1,0 +1,26 @@
+# For you to bind: one for `davit status`, one more for `davit explain` and timelines, and one for Prometheus.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-viewer
+rules:
+  - apiGroups: [metal.ironcore.dev]
+    resources:
+      [servers, bmcs, endpoints, serverclaims, serverbootconfigurations, servermaintenances, biossettings, biosversions,
+       bmcsettings, bmcversions, biossettingssets, biosversionsets, bmcsettingssets, bmcversionsets]
+    verbs: [get, list, watch]
+  - {apiGroups: [davit.dev], resources: [plugins, policies], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-explainer
+rules:
+  - {apiGroups: [davit.dev], resources: [inquiries], verbs: [create, get, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-metrics-reader
+rules:
+  - {nonResourceURLs: [/metrics], verbs: [get]}

@@ -1,0 +1,29 @@
+{{- $port := dict "protocol" "TCP" }}
+{{- $services := dict "metrics" (list (merge (dict "name" "metrics" "port" (int .Values.ports.metrics)) $port)) }}
+{{- if .Values.webhooks.enabled }}
+{{- $_ := set $services "webhook" (list (merge (dict "name" "webhook" "port" 443) $port)) }}
+{{- end }}
+{{- if has "server" .Values.plugins }}
+{{- $_ := set $services "registry" (list (merge (dict "name" "registry" "port" (int .Values.ports.registry)) $port)) }}
+{{- end }}
+{{- if has "cluster-dns" .Values.plugins }}
+{{- $_ := set $services "dns" (list (dict "name" "dns" "port" 53 "protocol" "UDP") (merge (dict "name" "dns-tcp" "port" 53) $port)) }}
+{{- end }}
+{{- range $name, $ports := $services }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: {{ $.Release.Namespace | quote }}
+  name: {{ $.Release.Name }}-{{ $name }}
+  labels: {{- include "davit.labels" $ | nindent 4 }}
+spec:
+  selector: {{- include "davit.labels" $ | nindent 4 }}
+  ports:
+    {{- range $ports }}
+    - {name: {{ .name }}, port: {{ .port }}, targetPort: {{ .name }}, protocol: {{ .protocol }}}
+    {{- end }}
+  {{- with get $.Values.services $name }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end }}

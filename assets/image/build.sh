@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Builds the images davit:VERSION and davit-probe:VERSION from a binary, with buildah. `make image` runs it.
+set -euo pipefail
+davit=$1
+version=$("$davit" --version | cut -d' ' -f2)
+certificates=${CA_CERTIFICATES:-/etc/ssl/certs/ca-certificates.crt}
+context=$(mktemp -d)
+trap 'rm -rf "$context"' EXIT
+
+install -D -m 755 "$davit" "$context/root/davit"
+install -D -m 644 "$certificates" "$context/root/etc/ssl/certs/ca-certificates.crt"
+# The loader stays where the binary names it, and the libraries go where the loader looks.
+ldd "$davit" | while read -r name _ path _; do
+  if [[ $name == /* ]]; then
+    install -D -m 755 "$name" "$context/root$name"
+  elif [[ $path == /* ]]; then
+    install -D -m 755 "$path" "$context/root/usr/lib/$name"
+  fi
+done
+"$davit" plugin inspect --compile-cache "$context/precompiled" >/dev/null
+chmod -R u=rwX,go=rX "$context/root" "$context/precompiled"
+
+for target in davit davit-probe; do
+  buildah build --quiet --isolation chroot --file "$(dirname "$0")/Containerfile" \
+    --target "$target" --tag "$target:$version" "$context" >/dev/null
+  echo "$target:$version"
+done

@@ -1,0 +1,8 @@
+# assets/davit.yaml is this and the chart, rendered by `make generate`. It needs cert-manager and the CRDs in crds/.
+# Replace the image and each CHANGE-ME before you apply it.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: davit-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted

@@ -1,0 +1,7 @@
+# What assets/davit.yaml is rendered with. A certificate made by the chart would put its key into Git.
+crds: {davit: false, metal: false}
+webhooks: {certManager: true}
+flags:
+  probe-os-image: CHANGE-ME
+  probe-image: CHANGE-ME
+  registry-url: http://CHANGE-ME:10000

@@ -1,0 +1,51 @@
+//! A manifest, for the person who decides whether to run it.
+
+use davit_contract::{Manifest, Setting, Watch};
+use davit_sandbox::{Plugin, one_line};
+
+pub fn describe(plugin: &Plugin) -> String {
+    let manifest @ Manifest { name, version, description, .. } = plugin.manifest();
+    let place = |namespace: &Option<String>| namespace.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
+    let mut permissions = Vec::new();
+    permissions.extend(
+        manifest.object_rules().map(|rule| format!("{} {}{}", list(&rule.verbs), rule.kind, place(&rule.namespace))),
+    );
+    permissions.extend(manifest.redfish.iter().map(|rule| format!("Redfish {} {}", rule.method, rule.path)));
+    permissions.extend(manifest.http.iter().map(|rule| format!("HTTP {} {}", list(&rule.methods), rule.origin)));
+    permissions.extend(manifest.listeners.iter().map(|listener| format!("serve HTTP on {}", listener.address)));
+    permissions.extend(manifest.dns.iter().map(|dns| format!("serve DNS on {}", dns.address)));
+    permissions.extend(manifest.admission.iter().map(|rule| format!("review {} at {}", rule.kind, rule.path())));
+    permissions.extend(manifest.sets_verbosity.then(|| "change how much the operator logs".into()));
+    let watch = |Watch { kind, namespace, selector, .. }: &Watch| {
+        let selector =
+            Some(selector.to_string()).filter(|it| !it.is_empty()).map(|it| format!(" with {it}")).unwrap_or_default();
+        let is_reconciled = manifest.controllers.iter().any(|controller| controller.kind == *kind);
+        format!("{kind}{}{selector}{}", place(namespace), if is_reconciled { ", which it reconciles" } else { "" })
+    };
+    let mut lines = vec![format!("{name} {version}: {description}"), plugin.digest().to_string()];
+    for (heading, items) in [
+        ("Permissions", permissions),
+        ("Watches", manifest.watches.iter().map(watch).collect()),
+        ("Settings", manifest.settings.iter().map(setting).collect()),
+        (
+            "Definitions",
+            manifest.definitions.iter().map(|it| it["metadata"]["name"].to_string().replace('"', "")).collect(),
+        ),
+    ] {
+        lines.extend((!items.is_empty()).then(|| format!("{heading}:")));
+        lines.extend(items.iter().map(|item| format!("  {item}")));
+    }
+    lines.iter().map(|line| one_line(line) + "\n").collect()
+}
+
+fn setting(Setting { name, r#type, help, default, env, required }: &Setting) -> String {
+    let mut notes = vec![format!("{type:?}").to_lowercase()];
+    notes.extend((*required && default.is_none()).then(|| "required".into()));
+    notes.extend(env.iter().map(|variable| format!("or ${variable}")));
+    notes.extend(default.iter().map(|default| format!("default {default}")));
+    format!("{name} ({}): {help}", list(&notes))
+}
+
+fn list(items: &[impl ToString]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,167 @@
+//! The objects that put a plugin on a cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use davit_api::{NamespacedName, OciSource, PluginSpec, Source};
+use davit_contract::{AdmissionRule, Kind, Manifest, Setting, Settings};
+use davit_policy::{Grant, grants_for, rbac};
+use davit_sandbox::Digest;
+use kube::api::{ApiResource, GroupVersionKind};
+use serde_json::{Value, json};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+const MAX_CONFIG_MAP_BYTES: usize = 1 << 20;
+
+/// Where the operator is, and how the plugin gets there.
+pub struct Destination {
+    pub namespace: String,
+    /// Of the operator's ServiceAccount. Its webhook's Service and Certificate have `-webhook` added.
+    pub name: String,
+    /// Without it, the component goes into a ConfigMap.
+    pub oci: Option<OciSource>,
+    /// Without it, cert-manager injects the authority.
+    pub ca_bundle: Option<Vec<u8>>,
+    pub settings: BTreeMap<String, String>,
+    pub shadow: bool,
+}
+
+/// As English has it.
+pub fn plural(kind: &str) -> String {
+    ApiResource::from_gvk(&GroupVersionKind::gvk("", "", kind)).plural
+}
+
+fn resource(manifest: &Manifest, kind: &Kind) -> String {
+    static KNOWN: std::sync::LazyLock<Vec<Value>> =
+        std::sync::LazyLock::new(|| [davit_dev::metal_crds(), davit_dev::openshift_crds()].concat());
+    let mut specs = manifest.definitions.iter().chain(KNOWN.iter()).map(|definition| &definition["spec"]);
+    let own = specs.find(|spec| spec["group"] == kind.group() && spec["names"]["kind"] == *kind.kind);
+    own.and_then(|spec| spec["names"]["plural"].as_str()).map_or_else(|| plural(&kind.kind), Into::into)
+}
+
+/// RBAC rules by namespace, which is empty for those of the whole cluster.
+pub fn rules(manifest: &Manifest) -> BTreeMap<String, Vec<Value>> {
+    let mut verbs = BTreeMap::<_, BTreeSet<_>>::new();
+    for need in rbac::needs(manifest) {
+        let name = format!("{}/{}", resource(manifest, &need.kind), need.subresource);
+        let place =
+            (need.namespace.unwrap_or_default(), need.kind.group().to_owned(), name.trim_end_matches('/').to_owned());
+        verbs.entry(place).or_default().insert(need.verb);
+    }
+    let mut rules = BTreeMap::<_, Vec<_>>::new();
+    for ((namespace, group, resource), verbs) in verbs {
+        rules
+            .entry(namespace)
+            .or_default()
+            .push(json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}));
+    }
+    rules
+}
+
+/// An entry of a ValidatingWebhookConfiguration, whose `clientConfig` has only the path.
+pub fn webhook(manifest: &Manifest, rule: &AdmissionRule) -> Value {
+    let AdmissionRule { kind, operations } = rule;
+    json!({
+        "name": format!("{}.{}.davit.dev", kind.kind.to_lowercase(), manifest.name),
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "failurePolicy": "Fail",
+        "clientConfig": {"service": {"path": rule.path()}},
+        "rules": [{
+            "apiGroups": [kind.group()],
+            "apiVersions": [kind.version()],
+            "resources": [resource(manifest, kind)],
+            "operations": operations,
+        }],
+    })
+}
+
+/// Definitions, RBAC, the webhook configuration and the Plugin, in an order in which they can be applied.
+pub fn objects(manifest: &Manifest, component: &[u8], to: &Destination) -> Result<Vec<Value>> {
+    let manifest = &expanded(manifest, &to.settings)?;
+    let (name, digest) = (format!("{}-plugin-{}", to.name, manifest.name), Digest::of(component).to_string());
+    for definition in &manifest.definitions {
+        ensure!(
+            definition["kind"] == "CustomResourceDefinition",
+            "the manifest's definitions hold a {}",
+            definition["kind"]
+        );
+    }
+    let mut objects = manifest.definitions.clone();
+    for (namespace, rules) in rules(manifest) {
+        let (kind, metadata) = match namespace.as_str() {
+            "" => ("ClusterRole", json!({"name": name})),
+            namespace => ("Role", json!({"namespace": namespace, "name": name})),
+        };
+        objects.push(json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": metadata, "rules": rules}));
+        objects.push(json!({
+            "apiVersion": format!("{RBAC}/v1"),
+            "kind": format!("{kind}Binding"),
+            "metadata": metadata,
+            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
+            "subjects": [{"kind": "ServiceAccount", "namespace": to.namespace, "name": to.name}],
+        }));
+    }
+    let mut source = Source { digest, oci: to.oci.clone(), config_map: None };
+    if to.oci.is_none() {
+        ensure!(
+            component.len() <= MAX_CONFIG_MAP_BYTES,
+            "a ConfigMap holds at most 1 MiB; push the plugin, and pass --repository"
+        );
+        // Each version has its own, so that the previous one is still there for a rollback.
+        let map = NamespacedName { namespace: to.namespace.clone(), name: format!("{name}-{}", &source.digest[7..19]) };
+        let data = json!({"plugin.wasm": BASE64_STANDARD.encode(component)});
+        objects.push(
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": map, "immutable": true, "binaryData": data}),
+        );
+        source.config_map = Some(map);
+    }
+    let (grants, settings) = (grants_for(manifest), to.settings.clone());
+    let spec = PluginSpec { source: Some(source), grants, settings, shadow: to.shadow, ..PluginSpec::default() };
+    objects.push(without_nulls(json!({"apiVersion": "davit.dev/v1alpha1", "kind": "Plugin", "metadata": {"name": manifest.name}, "spec": spec})));
+    // A shadow answers no review.
+    objects.extend((!manifest.admission.is_empty() && !to.shadow).then(|| webhooks(manifest, &name, to)));
+    Ok(objects)
+}
+
+/// A setting that is required may still come from the operator's flags.
+fn expanded(manifest: &Manifest, given: &BTreeMap<String, String>) -> Result<Manifest> {
+    if let Some(key) = given.keys().find(|key| manifest.settings.iter().all(|setting| setting.name != **key)) {
+        anyhow::bail!("the plugin has no setting {key:?}");
+    }
+    let optional: Vec<_> =
+        manifest.settings.iter().map(|setting| Setting { required: false, ..setting.clone() }).collect();
+    let settings = Settings::resolve(&optional, |setting| Ok(given.get(&setting.name).cloned()))?;
+    let manifest = manifest.clone().expand(&settings).context("its grants depend on a setting; pass --set")?;
+    Grant::requested_by(&manifest).context("its manifest oversteps its own permissions")?;
+    Ok(manifest)
+}
+
+fn webhooks(manifest: &Manifest, name: &str, to: &Destination) -> Value {
+    let service = format!("{}-webhook", to.name);
+    let addressed = |rule| {
+        let mut webhook = webhook(manifest, rule);
+        let client = &mut webhook["clientConfig"];
+        (client["service"]["namespace"], client["service"]["name"]) = (json!(to.namespace), json!(service));
+        client["caBundle"] = json!(to.ca_bundle.as_ref().map(|pem| BASE64_STANDARD.encode(pem)));
+        webhook
+    };
+    let injection = json!({"cert-manager.io/inject-ca-from": format!("{}/{service}", to.namespace)});
+    without_nulls(json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": "ValidatingWebhookConfiguration",
+        "metadata": {"name": name, "annotations": to.ca_bundle.is_none().then_some(injection)},
+        "webhooks": manifest.admission.iter().map(addressed).collect::<Value>(),
+    }))
+}
+
+fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().filter(|(_, it)| !it.is_null()).map(|(name, it)| (name, without_nulls(it))).collect()
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,110 @@
+//! What should run under one name, and what may stand in for it. No I/O.
+
+use std::{collections::BTreeMap, fmt};
+
+use davit_api::{Grants, Limits, PluginSpec, Source};
+
+use crate::plugin_dir::PluginFile;
+
+/// All that administrators have said about one name.
+#[derive(Clone, Default, PartialEq)]
+pub struct Wish {
+    pub spec: PluginSpec,
+    /// Of the Plugin object, if there is one.
+    pub generation: Option<i64>,
+    pub last_good: Option<PluginSpec>,
+    pub file: Option<PluginFile>,
+    pub bundled: Option<&'static [u8]>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Origin {
+    Bundled(&'static [u8]),
+    File(PluginFile),
+    Object(Source, Grants),
+}
+
+/// A component, and the terms on which it runs.
+#[derive(Clone, PartialEq)]
+pub struct Choice {
+    pub origin: Origin,
+    pub settings: BTreeMap<String, String>,
+    pub limits: Limits,
+}
+
+impl Wish {
+    /// What is wanted, and then what may stand in for it.
+    pub fn choices(&self) -> Vec<Choice> {
+        let wanted = Choice::of(&self.spec).filter(|_| !self.spec.shadow);
+        // What a source has once replaced is not brought back by accident.
+        if let Some(last_good) = self.last_good.as_ref().and_then(Choice::of).filter(|_| self.spec.source.is_some()) {
+            let stand_in = Some(last_good).filter(|last_good| Some(last_good) != wanted.as_ref());
+            return wanted.into_iter().chain(stand_in).collect();
+        }
+        let untuned = PluginSpec::default();
+        let terms = if self.spec.source.is_none() { &self.spec } else { &untuned };
+        let local = self.file.clone().map(Origin::File).into_iter().chain(self.bundled.map(Origin::Bundled));
+        wanted.into_iter().chain(local.map(|origin| Choice::new(origin, terms))).collect()
+    }
+
+    pub fn shadow(&self) -> Option<Choice> {
+        Choice::of(&self.spec).filter(|_| self.spec.shadow)
+    }
+
+    /// Whether what runs may go on while what is wanted cannot start.
+    pub fn tolerates(&self, running: &Choice) -> bool {
+        match (&running.origin, &self.spec.source) {
+            // With the same code, a narrower grant is a revocation.
+            (Origin::Object(source, grants), Some(wanted)) => {
+                source.digest != wanted.digest || davit_policy::excess(grants, &self.spec.grants).is_empty()
+            }
+            (Origin::Object(..), None) => false,
+            (Origin::File(_), _) => self.file.is_some(),
+            (Origin::Bundled(_), _) => true,
+        }
+    }
+}
+
+impl Choice {
+    fn new(origin: Origin, terms: &PluginSpec) -> Self {
+        Self { origin, settings: terms.settings.clone(), limits: terms.limits }
+    }
+
+    fn of(spec: &PluginSpec) -> Option<Self> {
+        Some(Self::new(Origin::Object(spec.source.clone()?, spec.grants.clone()), spec))
+    }
+
+    /// The spec that asks for just this, if it came from one.
+    pub fn to_spec(&self) -> Option<PluginSpec> {
+        let Self { origin: Origin::Object(source, grants), settings, limits } = self.clone() else { return None };
+        Some(PluginSpec { source: Some(source), grants, settings, limits, ..PluginSpec::default() })
+    }
+
+    pub fn is_tuned(&self) -> bool {
+        !self.settings.is_empty() || self.limits != Limits::default()
+    }
+
+    pub fn sandbox_limits(&self) -> davit_sandbox::Limits {
+        let (own, usual) = (self.limits, davit_sandbox::Limits::default());
+        davit_sandbox::Limits {
+            cpu: own.cpu_milliseconds.map_or(usual.cpu, |millis| std::time::Duration::from_millis(millis.into())),
+            memory: own.memory_mib.map_or(usual.memory, |mib| (mib as usize) << 20),
+            host_calls: own.host_calls.unwrap_or(usual.host_calls),
+            writes: own.writes.unwrap_or(usual.writes),
+            ..usual
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bundled(_) => f.write_str("bundled"),
+            Self::File(file) => file.path.display().fmt(f),
+            Self::Object(Source { oci: Some(oci), .. }, _) => write!(f, "oci://{}", oci.repository),
+            Self::Object(Source { config_map, .. }, _) => {
+                config_map.iter().try_for_each(|map| write!(f, "ConfigMap {}/{}", map.namespace, map.name))
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! What Kubernetes must allow the operator, for a manifest's permissions to be of use.
+
+use std::collections::BTreeSet;
+
+use davit_contract::{Kind, Manifest, Verb};
+
+use crate::grant::ANY;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Need {
+    pub namespace: Option<String>,
+    pub kind: Kind,
+    /// Empty for the object itself.
+    pub subresource: &'static str,
+    pub verb: &'static str,
+    /// Only for some writes, or in some clusters.
+    pub is_conditional: bool,
+}
+
+/// Rules with a wildcard yield nothing.
+pub fn needs(manifest: &Manifest) -> BTreeSet<Need> {
+    let rules = || manifest.object_rules().filter(|rule| rule.kind.api_version != ANY && rule.kind.kind != ANY);
+    let is_event = |kind: &Kind| kind.kind == "Event";
+    let makes_dependents = rules().any(|rule| rule.verbs.contains(&Verb::Create) && !is_event(&rule.kind));
+    let mut needs = BTreeSet::new();
+    for rule in rules() {
+        let (kind, has) = (&rule.kind, |verb| rule.verbs.contains(&verb));
+        let mut add = |is_wanted: bool, subresource, verbs: &[&'static str], is_conditional| {
+            let need = |&verb| Need {
+                namespace: rule.namespace.clone(),
+                kind: kind.clone(),
+                subresource,
+                verb,
+                is_conditional,
+            };
+            needs.extend(verbs.iter().filter(|_| is_wanted).map(need));
+        };
+        let is_watched =
+            manifest.watch(kind).is_some_and(|watch| rule.namespace.is_none() || watch.namespace == rule.namespace);
+        add(has(Verb::Read), "", &["get", "list"], false);
+        add(has(Verb::Use), "", &["get"], false);
+        add(is_watched && (has(Verb::Read) || has(Verb::Use)), "", &["list", "watch"], false);
+        add(has(Verb::Create), "", &["create"], false);
+        add(has(Verb::Patch), "", &["patch"], false);
+        add(has(Verb::PatchStatus), "status", &["patch"], false);
+        add(has(Verb::Delete), "", &["delete"], false);
+        // The host reads an object for a Policy, and after a write whose outcome is unknown.
+        add(!is_event(kind), "", &["get"], true);
+        // Where owner references are enforced, adopting takes `delete`, and being an owner `finalizers`.
+        add(has(Verb::Create) && has(Verb::Patch), "", &["delete"], true);
+        let may_own = manifest.controllers.iter().any(|controller| controller.kind == *kind) || has(Verb::Create);
+        add(makes_dependents && may_own && !is_event(kind), "finalizers", &["update"], true);
+        let is_role = kind.group() == "rbac.authorization.k8s.io" && kind.kind.ends_with("Role");
+        add(is_role && has(Verb::Create), "", &["bind", "escalate"], true);
+    }
+    needs
+}

@@ -1,0 +1,147 @@
+//! As much of WASI 0.2 as a language's runtime needs in order to start.
+//!
+//! There are no files, sockets or variables. Time and randomness come from the world, what is
+//! printed goes to the log, and any other function stops the call.
+
+use wasmtime::{
+    StoreContextMut,
+    component::{
+        Component, ComponentType, Linker, LinkerInstance, Lower, Resource, ResourceType, Val, types::ComponentItem,
+    },
+};
+
+use crate::{Fault, Level, imports::Call, limits::one_line};
+
+const MAX_PRINTED_BYTES: usize = 8192;
+/// Of a crash report, whose end says the most.
+const REPORT_BYTES: usize = 1500;
+const MAX_RANDOM_BYTES: u64 = u16::MAX as u64;
+
+/// Stands for every resource. The only ones that exist are the standard streams.
+struct Handle;
+
+type Context<'a> = StoreContextMut<'a, Call>;
+
+#[derive(ComponentType, Lower)]
+#[component(variant)]
+#[expect(dead_code, reason = "printing never fails, but the signatures must match")]
+enum StreamError {
+    #[component(name = "last-operation-failed")]
+    LastOperationFailed(Resource<Handle>),
+    #[component(name = "closed")]
+    Closed,
+}
+
+/// Defines whatever the component imports from WASI.
+pub fn add_to(linker: &mut Linker<Call>, component: &Component) -> wasmtime::Result<()> {
+    let (engine, shape) = (component.engine(), component.component_type());
+    for (import, item) in shape.imports(engine) {
+        let interface = import.strip_prefix("wasi:").and_then(|name| name.split_once("@0.2."));
+        let (Some((interface, _)), ComponentItem::ComponentInstance(items)) = (interface, item.ty) else { continue };
+        let mut instance = linker.instance(import)?;
+        for (name, item) in items.exports(engine) {
+            match item.ty {
+                ComponentItem::Resource(_) => instance.resource(name, ResourceType::host::<Handle>(), |_, _| Ok(()))?,
+                ComponentItem::ComponentFunc(_) => define(&mut instance, interface, name)?,
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+fn define(instance: &mut LinkerInstance<'_, Call>, interface: &str, name: &str) -> wasmtime::Result<()> {
+    let printed = Ok::<(), StreamError>;
+    match (interface, name.trim_start_matches("[method]")) {
+        ("cli/stdin" | "cli/stdout" | "cli/stderr", _) => {
+            instance.func_wrap(name, |_, (): ()| Ok((Resource::<Handle>::new_own(0),)))
+        }
+        ("io/streams", "output-stream.subscribe") => {
+            instance.func_wrap(name, |_, _: (Resource<Handle>,)| Ok((Resource::<Handle>::new_own(0),)))
+        }
+        ("io/poll", "pollable.block") => instance.func_wrap(name, |_, _: (Resource<Handle>,)| Ok(())),
+        ("io/streams", "output-stream.check-write") => {
+            instance.func_wrap(name, |_, _: (Resource<Handle>,)| Ok((Ok::<_, StreamError>(MAX_PRINTED_BYTES as u64),)))
+        }
+        ("io/streams", "output-stream.flush" | "output-stream.blocking-flush") => {
+            instance.func_wrap(name, move |_, _: (Resource<Handle>,)| Ok((printed(()),)))
+        }
+        ("io/streams", "output-stream.write" | "output-stream.blocking-write-and-flush") => {
+            instance.func_wrap(name, move |mut store: Context<'_>, (_, bytes): (Resource<Handle>, Vec<u8>)| {
+                Ok((printed(store.data_mut().print(&bytes)?),))
+            })
+        }
+        _ => {
+            let (interface, function) = (interface.to_owned(), name.to_owned());
+            instance.func_new(name, move |mut store, _, arguments, results| {
+                let value = answer(store.data_mut(), &interface, &function, arguments)?;
+                results.iter_mut().take(1).for_each(|result| *result = value.clone());
+                Ok(())
+            })
+        }
+    }
+}
+
+/// While a plugin describes itself there is no world, and so the time and all random bytes are zero.
+fn answer(call: &mut Call, interface: &str, function: &str, arguments: &[Val]) -> Result<Val, Fault> {
+    const MILLISECOND: i64 = 1_000_000;
+    call.meter.host_call()?;
+    let world = call.world.as_mut();
+    let datetime = |nanos: i64| {
+        let (seconds, rest) = (nanos.unsigned_abs() / 1_000_000_000, nanos.unsigned_abs() % 1_000_000_000);
+        Val::Record(vec![("seconds".into(), Val::U64(seconds)), ("nanoseconds".into(), Val::U32(rest as u32))])
+    };
+    if interface.starts_with("random/") {
+        let length = if let [Val::U64(length)] = arguments { *length } else { 16 };
+        if length > MAX_RANDOM_BYTES {
+            return Err(Fault::Contract(format!("it asked for more than {MAX_RANDOM_BYTES} random bytes at once")));
+        }
+        let mut bytes = vec![0; length as usize];
+        world.into_iter().for_each(|world| world.fill_random(&mut bytes));
+        let word = |at: usize| Val::U64(bytes[at..at + 8].iter().fold(0, |word, byte| word << 8 | u64::from(*byte)));
+        return Ok(match function {
+            "insecure-seed" => Val::Tuple(vec![word(0), word(8)]),
+            _ if arguments.is_empty() => word(0),
+            _ => Val::List(bytes.into_iter().map(Val::U8).collect()),
+        });
+    }
+    let now = || world.map_or(0, |world| world.now().as_millisecond() * MILLISECOND);
+    Ok(match (interface, function) {
+        ("clocks/wall-clock", "now") => datetime(now()),
+        ("clocks/wall-clock", "resolution") => datetime(MILLISECOND),
+        ("clocks/monotonic-clock", "now") => Val::U64(now().unsigned_abs()),
+        ("clocks/monotonic-clock", "resolution") => Val::U64(MILLISECOND.unsigned_abs()),
+        ("cli/environment", "initial-cwd") => Val::Option(None),
+        ("cli/environment" | "filesystem/preopens", _) => Val::List(Vec::new()),
+        _ if interface.starts_with("cli/terminal-") => Val::Option(None),
+        ("cli/exit", _) => return Err(Fault::Crash("it exited".into())),
+        _ => {
+            return Err(Fault::Contract(one_line(&format!(
+                "it called {function} of wasi:{interface}, which is not provided"
+            ))));
+        }
+    })
+}
+
+impl Call {
+    fn print(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        self.meter.host_call()?;
+        self.printed.extend(bytes);
+        self.printed.drain(..self.printed.len().saturating_sub(MAX_PRINTED_BYTES));
+        Ok(())
+    }
+
+    /// Logs what was printed, unless the call crashed: runtimes print why before they trap.
+    pub fn conclude<T>(&mut self, result: Result<T, Fault>) -> Result<T, Fault> {
+        if matches!(result, Err(Fault::Crash(_))) && !self.printed.is_empty() {
+            let report = String::from_utf8_lossy(&self.printed[self.printed.len().saturating_sub(REPORT_BYTES)..]);
+            return Err(Fault::Crash(one_line(&report.split_whitespace().collect::<Vec<_>>().join(" "))));
+        }
+        if let Some(world) = &mut self.world {
+            let printed = String::from_utf8_lossy(&self.printed);
+            let allowed = printed.lines().take_while(|_| self.meter.log_lines.spend().is_ok());
+            allowed.for_each(|line| world.log(Level::Info, &one_line(line), None));
+        }
+        result
+    }
+}

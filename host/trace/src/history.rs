@@ -1,0 +1,142 @@
+//! A summary of each call that did or failed at something. It reaches back much further than the traces.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+use davit_api::{Act, Pass};
+use davit_contract::{Change, ObjectRef, Write};
+use davit_sandbox::Cause;
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use crate::{Ask, Recorded, recorder::Got};
+
+const MAX_BYTES: usize = 12 << 20;
+/// About what an entry takes for itself, and for each object that it concerns.
+const OVERHEAD_BYTES: usize = 200;
+const MAX_PASSES: usize = 50;
+const MAX_EFFECTS: usize = 16;
+const MAX_FIELDS: usize = 12;
+
+struct Entry {
+    about: Vec<ObjectRef>,
+    /// A `Pass`, which as JSON takes a fraction of the memory.
+    json: Box<str>,
+}
+
+impl Entry {
+    fn size(&self) -> usize {
+        self.json.len() + OVERHEAD_BYTES * self.about.len()
+    }
+}
+
+#[derive(Default)]
+pub struct History {
+    /// With their size.
+    entries: Mutex<(VecDeque<Entry>, usize)>,
+    /// By plugin and key: what kept its latest call from succeeding.
+    obstacles: Mutex<HashMap<(String, ObjectRef), String>>,
+}
+
+impl History {
+    pub(crate) fn note(&self, recorded: &Recorded) {
+        let effects = || recorded.recording.steps.iter().filter(|(ask, _)| ask.is_effect());
+        let refusal = effects().find_map(|(_, answer)| Some(answer.as_ref().err()?.message.clone()));
+        let obstacle = if recorded.has_failed { Some(recorded.outcome.clone()) } else { refusal };
+        let holder = (recorded.call.manifest.name.clone(), recorded.call.key.clone());
+        let is_new_obstacle = match obstacle {
+            Some(obstacle) => self.obstacles.lock().insert(holder, obstacle.clone()) != Some(obstacle),
+            None => {
+                self.obstacles.lock().remove(&holder);
+                false
+            }
+        };
+        // Retries would otherwise push everything else out.
+        if !is_new_obstacle && effects().all(|(_, answer)| answer.is_err()) {
+            return;
+        }
+        let touched = effects().take(MAX_EFFECTS).flat_map(|(ask, _)| match ask {
+            Ask::Write(write) => std::slice::from_ref(&write.target),
+            Ask::RedfishWrite { subjects, .. } => subjects,
+            _ => &[],
+        });
+        let mut about: Vec<_> = touched.chain([&recorded.call.key]).cloned().collect();
+        about.sort();
+        about.dedup();
+        let entry =
+            Entry { about, json: serde_json::to_string(&summarise(recorded)).expect("it is plain data").into() };
+        let (entries, bytes) = &mut *self.entries.lock();
+        *bytes += entry.size();
+        entries.push_back(entry);
+        while let Some(oldest) = entries.pop_front_if(|_| *bytes > MAX_BYTES) {
+            *bytes -= oldest.size();
+        }
+    }
+
+    /// Newest first.
+    pub(crate) fn of(&self, object: &ObjectRef) -> Vec<Pass> {
+        let (entries, _) = &*self.entries.lock();
+        let concerned = entries.iter().rev().filter(|entry| entry.about.iter().any(|other| is_same(other, object)));
+        concerned.take(MAX_PASSES).filter_map(|entry| serde_json::from_str(&entry.json).ok()).collect()
+    }
+
+    pub fn obstacle(&self, plugin: &str, key: &ObjectRef) -> Option<String> {
+        self.obstacles.lock().get(&(plugin.into(), key.clone())).cloned()
+    }
+}
+
+pub fn is_same(one: &ObjectRef, other: &ObjectRef) -> bool {
+    one.name == other.name && one.namespace == other.namespace && one.kind.same_as(&other.kind)
+}
+
+pub fn summarise(Recorded { id, call, recording, outcome, .. }: &Recorded) -> Pass {
+    let act = |(ask, answer): &(Ask, Result<Got, davit_contract::Error>)| {
+        let mut fields = BTreeMap::new();
+        if !matches!(ask, Ask::Write(Write { change: Change::Create(_), .. })) {
+            ask.clone().redacted().document().into_iter().for_each(|document| flatten("", document, &mut fields));
+        }
+        let error = match answer {
+            Ok(Got::Reply(reply)) if reply.status >= 400 => Some(format!("HTTP {}", reply.status)),
+            Ok(Got::Fetched(reply)) if reply.status >= 400 => Some(format!("HTTP {}", reply.status)),
+            Ok(_) => None,
+            Err(error) => Some(format!("{:.500}", error.message)),
+        };
+        let target = if let Ask::Write(write) = ask { Some(write.target.to_string()) } else { None };
+        Act { effect: ask.to_string(), target, fields, error }
+    };
+    let cause = match call.cause {
+        Cause::Start => "the plugin's start",
+        Cause::Timer => "its timer",
+        Cause::Change => "a change",
+    };
+    Pass {
+        id: id.cast_signed(),
+        time: call.started,
+        plugin: call.manifest.name.clone(),
+        version: format!("{:.40} ({:.19})", call.manifest.version, call.digest.to_string()),
+        object: call.key.to_string(),
+        woken_by: call.woken_by.clone().unwrap_or(cause.into()),
+        effects: recording.steps.iter().filter(|(ask, _)| ask.is_effect()).take(MAX_EFFECTS).map(act).collect(),
+        outcome: outcome.clone(),
+    }
+}
+
+fn flatten(pointer: &str, value: &Value, fields: &mut BTreeMap<String, String>) {
+    let text = match (pointer, value) {
+        ("/metadata/resourceVersion", _) => return,
+        _ if fields.len() >= MAX_FIELDS => return,
+        ("/status/conditions", Value::Array(conditions)) => {
+            let brief = |it: &Value| ["type", "reason"].map(|field| it[field].as_str().unwrap_or_default()).join("=");
+            conditions.iter().map(brief).collect::<Vec<_>>().join(", ")
+        }
+        // A reference reads better as its name.
+        (_, Value::Object(reference)) if reference.contains_key("uid") && pointer.ends_with("Ref") => {
+            value["name"].to_string()
+        }
+        (_, Value::Object(inner)) => {
+            return inner.iter().for_each(|(name, field)| flatten(&format!("{pointer}/{name}"), field, fields));
+        }
+        _ => value.to_string(),
+    };
+    let ellipsis = if text.chars().count() > 100 { "…" } else { "" };
+    fields.insert(format!("{pointer:.200}"), format!("{text:.100}{ellipsis}"));
+}

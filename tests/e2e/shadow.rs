@@ -1,0 +1,53 @@
+use davit_sim::BmcConfig;
+use davit_tests::{Stage, copy_plugin, delivery::PLUGIN, eventually, fixtures::{self, edition}, objects::*};
+use serde_json::{Value, json};
+
+use crate::{DAVIT, running};
+
+fn in_shadow(plugin: &Value) -> Value {
+    plugin.clone().with(json!({"spec": {"shadow": true}}))
+}
+
+#[tokio::test]
+async fn a_shadow_shows_where_it_differs_and_acts_only_once_it_is_promoted() {
+    let (stage, rogue) = (Stage::new(DAVIT).await, PLUGIN.named("rogue"));
+    copy_plugin(&stage.plugin_dir(), "rogue", &fixtures::rogue('A'));
+    let _operator = stage.operator(&["--plugins=none"]);
+    assert_eq!(edition(&stage, 1).await, 'A');
+    let candidate = stage.upload(&fixtures::rogue('B')).await;
+    stage.apply(in_shadow(&candidate)).await;
+    let at_rest = json!({"object": "ConfigMap default/sign", "active": "nothing", "candidate": "patch ConfigMap default/sign"});
+    stage.reach(&rogue, json!({"status": {"shadow": {"differing": 1, "differences": [at_rest]}}})).await;
+    assert_eq!(edition(&stage, 2).await, 'A');
+    stage.apply(candidate).await;
+    stage.reach(&rogue, json!({"status": {"shadow": null, "conditions": [{"reason": "Running"}]}})).await;
+    assert_eq!(edition(&stage, 3).await, 'B');
+}
+
+#[tokio::test]
+async fn the_same_code_never_differs_though_it_makes_keys_and_talks_to_bmcs() {
+    let ((stage, _operator, _boot), server) = (running(&[]).await, PLUGIN.named("server"));
+    let address = format!("registry-bind-address={}", stage.registry);
+    let yaml = stage.davit(&["plugin", "manifests", "server", "--shadow", "-n", "default", "--set", &address]).await.unwrap();
+    let objects: Vec<Value> = serde_saphyr::from_multiple(&yaml).unwrap();
+    stage.apply_all(objects.into_iter().filter(|object| object["kind"] == "ConfigMap" || object["kind"] == "Plugin")).await;
+    stage.reach_reason(&server, "Shadowing").await;
+    let (_bmc, _) = stage.available(BmcConfig::default()).await;
+    stage.reach_reason(&stage.apply(claim("claim", json!({}))).await, "Bound: ").await;
+    let shadow = eventually(async || {
+        let shadow = stage.get(&server).await["status"]["shadow"].take();
+        if shadow["calls"].as_u64() > Some(10) { Ok(shadow) } else { Err(shadow.to_string()) }
+    });
+    assert_has(&shadow.await, json!({"differences": [], "inconclusive": 0, "skipped": 0}));
+}
+
+#[tokio::test]
+async fn with_no_active_version_it_is_a_dry_run() {
+    let stage = Stage::new(DAVIT).await;
+    let order = stage.apply(fixtures::order("sign", "sign", "")).await;
+    let (before, _operator) = (stage.get(&order).await, stage.operator(&["--plugins=none"]));
+    let rogue = stage.apply(in_shadow(&stage.upload(&fixtures::rogue('A')).await)).await;
+    let shadow = json!({"differences": [{"candidate": "patch ConfigMap default/sign"}]});
+    stage.reach(&rogue, json!({"status": {"digest": null, "shadow": shadow}})).await;
+    assert_eq!(stage.get(&order).await, before);
+}

@@ -1,0 +1,55 @@
+//! Plugin objects as users write them.
+
+use std::process::Stdio;
+
+use davit_dev::{Process, free_port};
+use davit_author::install::{self, Destination};
+use davit_contract::Kind;
+use serde_json::Value;
+
+use crate::{Api, Stage, eventually};
+
+pub const PLUGIN: Kind = Kind::new("davit.dev/v1alpha1", "Plugin");
+
+impl Api {
+    /// Puts the component into a ConfigMap, and returns a Plugin that grants it all it asks for.
+    pub async fn upload(&self, component: &[u8]) -> Value {
+        let bytes = component.to_vec();
+        let plugin = tokio::task::spawn_blocking(move || davit_testkit::load(&bytes)).await.unwrap();
+        let destination = Destination {
+            namespace: "default".into(),
+            name: "davit".into(),
+            oci: None,
+            ca_bundle: None,
+            settings: Default::default(),
+            shadow: false,
+        };
+        let objects = install::objects(plugin.manifest(), component, &destination).unwrap();
+        let of_kind = |kind: &str| objects.iter().find(|object| object["kind"] == kind).unwrap().clone();
+        self.apply(of_kind("ConfigMap")).await;
+        of_kind("Plugin")
+    }
+}
+
+/// A real OCI registry on loopback, until this is dropped.
+pub struct Registry {
+    pub address: String,
+    _process: Process,
+}
+
+impl Registry {
+    pub async fn start() -> Self {
+        let address = format!("127.0.0.1:{}", free_port().unwrap());
+        let process = Process::spawn("crane", |crane| crane.args(["registry", "serve", "--address", &address]).stderr(Stdio::null()));
+        eventually(async || tokio::net::TcpStream::connect(&address).await.map_err(|error| error.to_string())).await;
+        Self { address, _process: process.unwrap() }
+    }
+
+    /// With the author's own commands. Returns the Plugin for it.
+    pub async fn push(&self, stage: &Stage, component: &[u8]) -> Value {
+        let (file, repository) = (stage.file("push.wasm", component), format!("{}/rogue", self.address));
+        stage.davit(&["plugin", "push", &file, &format!("{repository}:latest"), "--plain-http"]).await.unwrap();
+        let yaml = stage.davit(&["plugin", "manifests", &file, "--repository", &repository, "--plain-http"]).await.unwrap();
+        serde_saphyr::from_multiple::<Value>(&yaml).unwrap().into_iter().find(|object| object["kind"] == "Plugin").unwrap()
+    }
+}
