@@ -53,7 +53,7 @@ spec:
                 description: All that the source may do. One that asks for more is held.
                 properties:
                   hostSettings:
-                    description: The settings that it may have from the operator's files and environment.
+                    description: What of the operator's its settings may read, as `env:VARIABLE` or `file:SETTING`.
                     items:
                       type: string
                     type: array

@@ -88,9 +88,18 @@ impl Arena {
         ];
         let program = ["ENABLE_WEBHOOKS=false".into(), self.contender.program.display().to_string()];
         let common: Vec<_> = FLAGS.split_whitespace().map(String::from).collect();
-        self.operator = Some(Operator::start(Path::new("env"), &[&program[..], &self.contender.flags, &common, &own, extra].concat()));
+        self.operator = Some(Operator::start(
+            Path::new("env"),
+            &[&program[..], &self.contender.flags, &common, &own, extra].concat(),
+        ));
         let probe = kube::Client::try_from(kube::Config::new(format!("http://{health}").parse().unwrap())).unwrap();
-        eventually(async || probe.request_text(http::Request::get("/readyz").body(Vec::new()).unwrap()).await.map_err(|it| it.to_string())).await;
+        eventually(async || {
+            probe
+                .request_text(http::Request::get("/readyz").body(Vec::new()).unwrap())
+                .await
+                .map_err(|it| it.to_string())
+        })
+        .await;
         started.elapsed().as_secs_f64()
     }
 
@@ -100,14 +109,19 @@ impl Arena {
 
     /// Each has an address of its own, as in a real network. Returns their BMC objects.
     pub async fn simulate(&mut self, count: usize) -> Vec<Value> {
-        let (simulator, model) = (Simulator::new(Some(format!("http://127.0.0.1:{}", self.registry_port))), made_by(Vendor::Dell));
+        let (simulator, model) =
+            (Simulator::new(Some(format!("http://127.0.0.1:{}", self.registry_port))), made_by(Vendor::Dell));
         for index in 0..count as u32 {
             let config = BmcConfig { index, latency: LATENCY, request_log: 1, ..model.clone() };
             let address = (Ipv4Addr::from_bits(Ipv4Addr::new(127, 1, 0, 1).to_bits() + index), 8000);
             self.bmcs.push(simulator.serve(config, address.into(), Scheme::Http).await.unwrap());
         }
         let labelled = json!({"metadata": {"labels": {"pool": "bench"}}});
-        self.bmcs.iter().enumerate().map(|(index, bmc)| fleet::bmc(&format!("m{index}"), bmc).with(labelled.clone())).collect()
+        self.bmcs
+            .iter()
+            .enumerate()
+            .map(|(index, bmc)| fleet::bmc(&format!("m{index}"), bmc).with(labelled.clone()))
+            .collect()
     }
 
     /// Requests that the API server has answered, of those whose labels `wanted` accepts.
@@ -118,11 +132,18 @@ impl Arena {
     }
 
     pub async fn read(&self) -> Reading {
-        let is_write = |line: &str| ["POST", "PUT", "PATCH", "APPLY", "DELETE"].iter().any(|verb| line.contains(&format!("verb=\"{verb}\"")));
+        let is_write = |line: &str| {
+            ["POST", "PUT", "PATCH", "APPLY", "DELETE"].iter().any(|verb| line.contains(&format!("verb=\"{verb}\"")))
+        };
         let (time, cpu) = (Instant::now(), usage::cpu_seconds(self.process()));
         let bmc_requests = self.bmcs.iter().map(|bmc| bmc.traffic().requests as f64).sum();
         // The API server renews a Lease of its own.
-        Reading { time, cpu, bmc_requests, writes: self.api_requests(|line| is_write(line) && !line.contains("\"leases\"")).await }
+        Reading {
+            time,
+            cpu,
+            bmc_requests,
+            writes: self.api_requests(|line| is_write(line) && !line.contains("\"leases\"")).await,
+        }
     }
 
     pub async fn since(&self, before: Reading) -> Vec<(&'static str, f64)> {
@@ -137,7 +158,13 @@ impl Arena {
     }
 
     /// Applies the objects, and waits until `count` of `kind` are as `wanted`. Returns what that took, and how many are.
-    pub async fn measure(&self, objects: Vec<Value>, kind: Kind, wanted: Value, count: usize) -> Vec<(&'static str, f64)> {
+    pub async fn measure(
+        &self,
+        objects: Vec<Value>,
+        kind: Kind,
+        wanted: Value,
+        count: usize,
+    ) -> Vec<(&'static str, f64)> {
         let (cache, done) = (self.cluster.watch(&Watch::new(kind)), Arc::<Mutex<HashSet<_>>>::default());
         cache.try_sync().await.unwrap();
         let tally = done.clone();

@@ -1,6 +1,9 @@
 //! What single things cost.
 
-use std::{process::Stdio, time::{Duration, Instant}};
+use std::{
+    process::Stdio,
+    time::{Duration, Instant},
+};
 
 use davit_dev::{ControlPlane, Process, metal_crds};
 use davit_testkit::Rig;
@@ -8,7 +11,11 @@ use davit_tests::{Api, Lab, fixtures, objects::*};
 use futures::{StreamExt, stream};
 use serde_json::json;
 
-use crate::{arena::{Arena, Contender}, results::Results, usage};
+use crate::{
+    arena::{Arena, Contender},
+    results::Results,
+    usage,
+};
 
 /// Status patches of discovered Servers, with nothing else running and nobody watching.
 pub async fn floor(results: &mut Results) {
@@ -22,18 +29,27 @@ pub async fn floor(results: &mut Results) {
     let mut plane = ControlPlane::start().await.unwrap();
     plane.install_crds(&metal_crds()).await.unwrap();
     let api = Api(plane.client().await.unwrap());
-    let server = |number| object(&SERVER.named(&format!("s{number}")), model["spec"].clone()).with(json!({"status": model["status"]}));
+    let server = |number| {
+        object(&SERVER.named(&format!("s{number}")), model["spec"].clone()).with(json!({"status": model["status"]}))
+    };
     let (servers, started) = (api.apply_all((0..SERVERS).map(server)).await, Instant::now());
     let patch = |number: usize| api.set_status(&servers[number % SERVERS], json!({"sku": number.to_string()}));
     stream::iter(0..WRITES).for_each_concurrent(32, patch).await;
-    results.add("the API server alone", "kube-apiserver", &[("writes a second", WRITES as f64 / started.elapsed().as_secs_f64())]);
+    results.add(
+        "the API server alone",
+        "kube-apiserver",
+        &[("writes a second", WRITES as f64 / started.elapsed().as_secs_f64())],
+    );
 }
 
 pub async fn of_plugins(davit: &Contender, results: &mut Results) {
     const CALLS: u32 = 5000;
     let call = tokio::task::spawn_blocking(|| {
         let rig = Rig::default();
-        let boot = rig.create(object(&local(&BOOT, "boot"), json!({"serverRef": {"name": "any"}})).with(json!({"status": {"state": "Ready"}})));
+        let boot = rig.create(
+            object(&local(&BOOT, "boot"), json!({"serverRef": {"name": "any"}}))
+                .with(json!({"status": {"state": "Ready"}})),
+        );
         rig.start(fixtures::bundled("boot-configuration"), &[]).unwrap();
         let started = Instant::now();
         (0..CALLS).for_each(|_| drop(rig.reconcile("boot-configuration", &boot).unwrap()));
@@ -43,13 +59,16 @@ pub async fn of_plugins(davit: &Contender, results: &mut Results) {
 
     let (largest, bytes) = davit_bundle::PLUGINS.iter().max_by_key(|(_, bytes)| bytes.len()).unwrap();
     let (started, mut peak) = (Instant::now(), 0.0_f64);
-    let inspect = Process::spawn(&davit.program, |it| it.args(["plugin", "inspect", largest]).env_remove("DAVIT_COMPILE_CACHE").stdout(Stdio::null()));
+    let inspect = Process::spawn(&davit.program, |it| {
+        it.args(["plugin", "inspect", largest]).env_remove("DAVIT_COMPILE_CACHE").stdout(Stdio::null())
+    });
     let mut inspect = inspect.unwrap();
     while inspect.exit_status().unwrap().is_none() {
         peak = peak.max(usage::children_mib(inspect.id()));
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
-    let figures = [("KiB", (bytes.len() / 1024) as f64), ("seconds", started.elapsed().as_secs_f64()), ("peak MiB", peak)];
+    let figures =
+        [("KiB", (bytes.len() / 1024) as f64), ("seconds", started.elapsed().as_secs_f64()), ("peak MiB", peak)];
     results.add(&format!("compiling {largest}"), &davit.name, &figures);
 
     let mut arena = Arena::new(davit, Duration::from_secs(120)).await;

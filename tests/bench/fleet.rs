@@ -25,12 +25,15 @@ async fn discover(arena: &mut Arena, count: usize, workload: &str, results: &mut
     let bmcs = arena.simulate(count).await;
     let figures = arena.measure(bmcs, SERVER, state("Available", "Off"), count).await;
     results.add(workload, &arena.contender.name, &figures);
-    confirm(arena, &figures, |machine| machine.machines()[0].power == PowerState::Off && !machine.machines()[0].boots.is_empty()) == count
+    confirm(arena, &figures, |machine| {
+        machine.machines()[0].power == PowerState::Off && !machine.machines()[0].boots.is_empty()
+    }) == count
 }
 
 /// Fails if fewer machines are as `wanted` than the operator says. Returns its number.
 fn confirm(arena: &Arena, figures: &[(&str, f64)], wanted: impl Fn(&davit_sim::Service) -> bool) -> usize {
-    let (claimed, really) = (figures[figures.len() - 1].1 as usize, arena.bmcs.iter().filter(|bmc| bmc.with(|it| wanted(it))).count());
+    let (claimed, really) =
+        (figures[figures.len() - 1].1 as usize, arena.bmcs.iter().filter(|bmc| bmc.with(|it| wanted(it))).count());
     assert!(really >= claimed, "{} says that {claimed} are done, and {really} are", arena.contender.name);
     claimed
 }
@@ -49,7 +52,8 @@ pub async fn compare(contender: &Contender, count: usize, results: &mut Results)
     idle[2] = ("MiB", usage::memory_mib(arena.process(), "VmRSS"));
     results.add(&format!("{count} idle servers, 20 s"), name, &idle[..4]);
 
-    let claims = (0..count).map(|number| claim(&format!("c{number}"), json!({"serverSelector": {"matchLabels": {"pool": "bench"}}})));
+    let claims = (0..count)
+        .map(|number| claim(&format!("c{number}"), json!({"serverSelector": {"matchLabels": {"pool": "bench"}}})));
     let figures = arena.measure(claims.collect(), SERVER, state("Reserved", "On"), count).await;
     results.add(&format!("{count} claims"), name, &figures);
     if confirm(&arena, &figures, |machine| machine.machines()[0].power == PowerState::On) < count {
@@ -58,7 +62,8 @@ pub async fn compare(contender: &Contender, count: usize, results: &mut Results)
     arena.api.reach_count(&CLAIM, count, |claim| claim["status"]["phase"] == "Bound").await;
 
     let count = count.min(MAX_BIOS_FLOWS);
-    let flows = (0..count).map(|number| Flow::BiosSettings.object(&format!("f{number}"), &format!("m{number}"), json!({})));
+    let flows =
+        (0..count).map(|number| Flow::BiosSettings.object(&format!("f{number}"), &format!("m{number}"), json!({})));
     let figures = arena.measure(flows.collect(), BIOS_SETTINGS, json!({"status": {"state": "Applied"}}), count).await;
     results.add(&format!("{count} BIOS flows"), name, &figures);
     confirm(&arena, &figures, |machine| Flow::BiosSettings.is_met(machine));
@@ -72,7 +77,11 @@ pub async fn beside_hanging(davit: &Contender, with_hanging: bool, results: &mut
     let bmcs = arena.simulate(2 * HEALTHY).await.into_iter().step_by(if with_hanging { 1 } else { 2 }).collect();
     arena.bmcs.iter().skip(1).step_by(2).for_each(|bmc| bmc.set_hanging(true));
     let figures = arena.measure(bmcs, SERVER, state("Available", "Off"), HEALTHY).await;
-    results.add("100 new BMCs", if with_hanging { "Davit, beside 100 that hang" } else { "Davit, alone" }, &figures[..1]);
+    results.add(
+        "100 new BMCs",
+        if with_hanging { "Davit, beside 100 that hang" } else { "Davit, alone" },
+        &figures[..1],
+    );
 }
 
 pub async fn scale(davit: &Contender, count: usize, results: &mut Results) {
@@ -86,7 +95,9 @@ pub async fn scale(davit: &Contender, count: usize, results: &mut Results) {
     let mut prober = Prober { serial: 0 };
     let idle = prober.run(&arena, |taken| taken == PROBES).await;
 
-    let count_lists = async |arena: &Arena| arena.api_requests(|line| line.contains("verb=\"LIST\"") && line.contains("resource=\"servers\"")).await;
+    let count_lists = async |arena: &Arena| {
+        arena.api_requests(|line| line.contains("verb=\"LIST\"") && line.contains("resource=\"servers\"")).await
+    };
     let lists = count_lists(&arena).await;
     copy_plugin(arena.folder.path(), "server", &swapped);
     let is_swapped = || arena.operator.as_ref().unwrap().text().contains("server.wasm");
@@ -122,7 +133,8 @@ struct Prober {
 
 impl Prober {
     async fn run(&mut self, arena: &Arena, mut is_enough: impl FnMut(usize) -> bool) -> Vec<f64> {
-        let (cache, (sender, mut bound), mut seconds) = (arena.cluster.watch(&Watch::new(CLAIM)), tokio::sync::mpsc::unbounded_channel(), Vec::new());
+        let (cache, (sender, mut bound), mut seconds) =
+            (arena.cluster.watch(&Watch::new(CLAIM)), tokio::sync::mpsc::unbounded_channel(), Vec::new());
         cache.try_sync().await.unwrap();
         let _subscription = cache.subscribe(move |event| {
             let claims = event.new.iter().filter(|claim| claim.json["status"]["phase"] == "Bound");

@@ -59,11 +59,18 @@ enum Workload {
 async fn main() {
     let (args, files) = (Args::parse(), getrlimit(Resource::Nofile));
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
-    let contender = |name: String, program: &PathBuf, flags| Contender { name, program: program.clone(), flags, patience: Duration::from_secs(args.patience) };
+    let contender = |name: String, program: &PathBuf, flags| Contender {
+        name,
+        program: program.clone(),
+        flags,
+        patience: Duration::from_secs(args.patience),
+    };
     let own = ["run", "--bmc-networks=127.0.0.0/8", "--firmware-polling-interval=1s"];
     let davit = contender("Davit".into(), &args.davit, own.map(String::from).into());
     let mut contenders = vec![davit.clone()];
-    for (peer, workers) in args.peer.iter().flat_map(|peer| args.peer_concurrency.iter().map(move |workers| (peer, workers))) {
+    for (peer, workers) in
+        args.peer.iter().flat_map(|peer| args.peer_concurrency.iter().map(move |workers| (peer, workers)))
+    {
         let flags = ["server", "server-claim"].map(|kind| format!("--{kind}-max-concurrent-reconciles={workers}"));
         contenders.push(contender(format!("peer, {workers} workers"), peer, flags.into()));
     }

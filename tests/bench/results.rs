@@ -34,7 +34,9 @@ impl fmt::Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "| Workload | Measure | Of | Median | Range | Runs |\n|---|---|---|---|---|---|")?;
         let mut rows: Vec<_> = self.0.iter().collect();
-        rows.sort_by_key(|(key, _)| [1, 2].map(|parts| self.0.iter().position(|(other, _)| other[..parts] == key[..parts])));
+        rows.sort_by_key(|(key, _)| {
+            [1, 2].map(|parts| self.0.iter().position(|(other, _)| other[..parts] == key[..parts]))
+        });
         for (key, samples) in rows {
             let [least, median, most] = [0.0, 0.5, 1.0].map(|share| number(percentile(samples, share)));
             writeln!(f, "| {} | {median} | {least} to {most} | {} |", key.join(" | "), samples.len())?;

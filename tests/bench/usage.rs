@@ -21,6 +21,7 @@ pub fn memory_mib(process: u32, field: &str) -> f64 {
 /// The peak of the children that are running. Look often.
 pub fn children_mib(process: u32) -> f64 {
     let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let children: String =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
     children.split_whitespace().map(|child| memory_mib(child.parse().unwrap(), "VmHWM")).sum()
 }

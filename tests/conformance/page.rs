@@ -5,7 +5,13 @@ use std::{path::Path, process::Stdio};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_dev::{Process, free_port};
 use davit_sim::{BmcConfig, Scheme, Vendor};
-use davit_tests::{Stage, eventually, firmware::{Flow, QUICK, made_by}, fixtures, objects::*, policies::guard};
+use davit_tests::{
+    Stage, eventually,
+    firmware::{Flow, QUICK, made_by},
+    fixtures,
+    objects::*,
+    policies::guard,
+};
 use serde_json::{Value, json};
 
 use crate::DAVIT;
@@ -27,16 +33,22 @@ impl Browser {
     async fn open(stage: &Stage) -> Self {
         let (ui, mut lines) = stage.follow(&["ui"]);
         let (url, port) = (lines.next().unwrap(), free_port().unwrap());
-        let driver = Process::spawn("chromedriver", |driver| driver.arg(format!("--port={port}")).stdout(Stdio::null())).unwrap();
+        let driver =
+            Process::spawn("chromedriver", |driver| driver.arg(format!("--port={port}")).stdout(Stdio::null()))
+                .unwrap();
         let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
             --disable-component-update --disable-sync --window-size=1280,900";
         let mut flags = Vec::from_iter(flags.split(' ').map(String::from));
-        flags.extend([format!("--user-data-dir={}/browser", stage.folder.path().display()), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1".into()]);
+        flags.extend([
+            format!("--user-data-dir={}/browser", stage.folder.path().display()),
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1".into(),
+        ]);
         flags.extend(rustix::process::geteuid().is_root().then(|| "--no-sandbox".into()));
         #[expect(deprecated, reason = "the project uses ring, which lacks post-quantum key exchange")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        let mut browser = Self { client, session: format!("http://127.0.0.1:{port}/session"), _processes: [driver, ui] };
+        let mut browser =
+            Self { client, session: format!("http://127.0.0.1:{port}/session"), _processes: [driver, ui] };
         let wanted = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}}}});
         let session = eventually(async || browser.send("", Some(wanted.clone())).await).await;
         browser.session += &format!("/{}", session["sessionId"].as_str().unwrap());
@@ -47,31 +59,42 @@ impl Browser {
     async fn send(&self, path: &str, body: Option<Value>) -> Result<Value, String> {
         let url = format!("{}{path}", self.session);
         let request = body.map_or_else(|| self.client.get(&url), |body| self.client.post(&url).json(&body));
-        let value = request.send().await.map_err(|error| error.to_string())?.json::<Value>().await.unwrap()["value"].take();
+        let value =
+            request.send().await.map_err(|error| error.to_string())?.json::<Value>().await.unwrap()["value"].take();
         if value["error"].is_string() { Err(value.to_string()) } else { Ok(value) }
     }
 
     async fn reach(&self, expression: &str, expected: Value) {
         eventually(async || {
-            let value = self.send("/execute/sync", Some(json!({"script": format!("return {expression}"), "args": []}))).await?;
+            let value =
+                self.send("/execute/sync", Some(json!({"script": format!("return {expression}"), "args": []}))).await?;
             if value == expected { Ok(()) } else { Err(format!("{expression} is {value}")) }
         })
         .await;
     }
 
     async fn shows(&self, id: &str, text: &str) {
-        self.reach(&format!("(text => text.includes({text:?}) || text)(document.getElementById('{id}').innerText)"), json!(true)).await;
+        self.reach(
+            &format!("(text => text.includes({text:?}) || text)(document.getElementById('{id}').innerText)"),
+            json!(true),
+        )
+        .await;
     }
 
     async fn press(&self, keys: &str) {
-        let strokes: Value = keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|way| json!({"type": way, "value": key}))).collect();
-        self.send("/actions", Some(json!({"actions": [{"type": "key", "id": "keyboard", "actions": strokes}]}))).await.unwrap();
+        let strokes: Value =
+            keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|way| json!({"type": way, "value": key}))).collect();
+        self.send("/actions", Some(json!({"actions": [{"type": "key", "id": "keyboard", "actions": strokes}]})))
+            .await
+            .unwrap();
     }
 
     async fn screenshot(&self, name: &str) {
         let folder = Path::new(DAVIT).parent().unwrap().with_file_name("screenshots");
         let png = BASE64_STANDARD.decode(self.send("/screenshot", None).await.unwrap().as_str().unwrap()).unwrap();
-        std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join(name).with_extension("png"), png)).unwrap();
+        std::fs::create_dir_all(&folder)
+            .and_then(|()| std::fs::write(folder.join(name).with_extension("png"), png))
+            .unwrap();
     }
 }
 
@@ -91,21 +114,34 @@ async fn the_page_is_live_works_by_keyboard_and_keeps_text_as_text() {
         machines.push(machine);
     }
     browser.shows("legend", "48 Available").await;
-    let tenant = |number: usize| claim(&format!("database-{number}"), naming(&SERVER.named(&format!("node-{:02}-system-0", number * 5 % 47))));
+    let tenant = |number: usize| {
+        claim(&format!("database-{number}"), naming(&SERVER.named(&format!("node-{:02}-system-0", number * 5 % 47))))
+    };
     let claims = stage.apply_all((0..30).map(tenant)).await;
     stage.reach_count(&CLAIM, 30, |claim| why(claim).starts_with("Bound: ")).await;
 
-    let when = "effect.body.?ResetType.orValue('') == 'GracefulShutdown' && subjects.exists(it, has(it.spec.serverClaimRef))";
+    let when =
+        "effect.body.?ResetType.orValue('') == 'GracefulShutdown' && subjects.exists(it, has(it.spec.serverClaimRef))";
     let rule = json!({"name": "keep-on", "redfish": {}, "when": when, "deny": {}, "message": "databases stay on"});
     stage.reach_reason(&stage.apply(guard(rule.clone())).await, "Valid").await;
     stage.patch(&claims[2], json!({"spec": {"power": "Off"}})).await;
     machines[19].with(|service| service.set_tasks_hang(true));
-    stage.apply(Flow::BmcVersion.set("bmc-3", json!({"bmcSelector": {"matchLabels": {"rack": "r3"}}, "rollout": {"maxInProgress": 1}}))).await;
+    stage
+        .apply(
+            Flow::BmcVersion
+                .set("bmc-3", json!({"bmcSelector": {"matchLabels": {"rack": "r3"}}, "rollout": {"maxInProgress": 1}})),
+        )
+        .await;
     let faulty = fixtures::replace(fixtures::bundled("boot-configuration"), "Pending", "Pendant");
     stage.apply(stage.upload(&faulty).await.with(json!({"spec": {"shadow": true}}))).await;
     browser.shows("plugins", "Shadowing").await;
     stage.apply(claim("cache", json!({"serverSelector": {"matchLabels": {"rack": "r1"}}}))).await;
-    for (id, text) in [("rollouts", "3 of 8 done"), ("policies", "keep-on"), ("plugins", "\"Pendant\""), ("attention", "databases stay on")] {
+    for (id, text) in [
+        ("rollouts", "3 of 8 done"),
+        ("policies", "keep-on"),
+        ("plugins", "\"Pendant\""),
+        ("attention", "databases stay on"),
+    ] {
         browser.shows(id, text).await;
     }
     browser.screenshot("fleet").await;
@@ -120,7 +156,9 @@ async fn the_page_is_live_works_by_keyboard_and_keeps_text_as_text() {
     browser.press(ESCAPE).await;
     browser.shows("attention", MARKUP).await;
     browser.reach("[document.activeElement.innerText, document.images.length]", json!(["R!", 0])).await;
-    browser.reach("performance.getEntriesByType('resource').every(it => it.name.startsWith(location.href))", json!(true)).await;
+    browser
+        .reach("performance.getEntriesByType('resource').every(it => it.name.startsWith(location.href))", json!(true))
+        .await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -132,13 +170,17 @@ async fn ten_thousand_servers_can_be_grouped_walked_and_filtered() {
     stage.install(&crds).await;
     let server = |number: usize| {
         let (name, power) = [("Reserved", "On"), ("Reserved", "On"), ("Available", "Off")][number % 7 % 3];
-        object(&SERVER.named(&format!("s{number}")), json!({"uuid": ""})).with(in_rack(number, 40)).with(state(name, power))
+        object(&SERVER.named(&format!("s{number}")), json!({"uuid": ""}))
+            .with(in_rack(number, 40))
+            .with(state(name, power))
     };
     for batch in Vec::from_iter((0..10_000).map(server)).chunks(50) {
         futures::future::try_join_all(batch.iter().map(|server| stage.try_apply(server))).await.unwrap();
     }
     let browser = Browser::open(&stage).await;
-    browser.reach("['button', 'h3'].map(tag => document.querySelectorAll('#grid ' + tag).length)", json!([10_000, 250])).await;
+    browser
+        .reach("['button', 'h3'].map(tag => document.querySelectorAll('#grid ' + tag).length)", json!([10_000, 250]))
+        .await;
     browser.screenshot("ten-thousand").await;
     browser.press(&[TAB, TAB, TAB, END].concat()).await;
     stage.patch(&SERVER.named("s9999"), state("Maintenance", "Off")).await;

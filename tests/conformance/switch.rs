@@ -11,7 +11,8 @@ fn upstream_webhooks() -> Value {
     let rules = json!([{"apiGroups": ["metal.ironcore.dev"], "apiVersions": ["v1alpha1"], "resources": ["endpoints"], "operations": ["CREATE", "UPDATE"]}]);
     let service = json!({"namespace": "metal-operator-system", "name": "metal-operator-webhook-service"});
     let webhook = json!({"name": "vendpoint-v1alpha1.kb.io", "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Fail", "clientConfig": {"service": service}, "rules": rules});
-    object(&WEBHOOKS.named("metal-operator-validating-webhook-configuration"), Value::Null).with(json!({"spec": null, "webhooks": [webhook]}))
+    object(&WEBHOOKS.named("metal-operator-validating-webhook-configuration"), Value::Null)
+        .with(json!({"spec": null, "webhooks": [webhook]}))
 }
 
 async fn identities(stage: &Stage) -> Vec<Value> {
@@ -32,12 +33,15 @@ async fn every_object_keeps_its_uid_there_and_back() {
     drop((previous, boot));
     stage.make_way_for_helm().await;
     let webhooks = stage.apply(upstream_webhooks()).await;
-    let touch = async |stage: &Stage| stage.try_patch(&endpoint, annotation("touched", format!("{:?}", std::time::Instant::now()))).await;
+    let touch = async |stage: &Stage| {
+        stage.try_patch(&endpoint, annotation("touched", format!("{:?}", std::time::Instant::now()))).await
+    };
     eventually(async || touch(&stage).await.err().ok_or("the webhook is not in force".into())).await;
     let before = (identities(&stage).await, commands_to(&simulated));
 
     stage.delete(&webhooks).await;
-    let flags = ["--create-namespace", "--take-ownership", "--force-conflicts", "--set=flags.manager-namespace=default"];
+    let flags =
+        ["--create-namespace", "--take-ownership", "--force-conflicts", "--set=flags.manager-namespace=default"];
     stage.helm(&[&["install", "davit", CHART, REQUIRED], &flags[..]].concat()).await.unwrap();
     let mut operator = stage.start_pod().await;
     stage.reach_reason(&server, "Reserved").await;

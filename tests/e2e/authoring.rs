@@ -63,20 +63,34 @@ async fn a_panic_names_its_place_and_the_sweep_finds_an_action_that_is_repeated(
         format!("{{format: 1, name: case, crashSweep: true, steps: [{{apply: [{order}], {rest}}}]}}")
     };
     let printed = test(&fixtures::rogue('A'), &case("panic", "expect: {effects: []}")).await.unwrap_err();
-    assert!(printed.contains("at ConfigMap default/order: it crashed: on purpose (at tests/fixtures/rogue/src/lib.rs:"), "{printed}");
+    assert!(
+        printed.contains("at ConfigMap default/order: it crashed: on purpose (at tests/fixtures/rogue/src/lib.rs:"),
+        "{printed}"
+    );
 
     let reset = "method: POST, url: /redfish/v1/Systems/1/Actions/ComputerSystem.Reset";
-    let rest = format!("replies: [{{{reset}, status: 204}}], expect: {{effects: [{{{reset}, with: {{ResetType: ForceOff}}}}]}}");
+    let rest = format!(
+        "replies: [{{{reset}, status: 204}}], expect: {{effects: [{{{reset}, with: {{ResetType: ForceOff}}}}]}}"
+    );
     let printed = test(&fixtures::mighty_rogue(), &case("power-off", &rest)).await.unwrap_err();
-    assert!(printed.contains("with the mishap CrashAfter") && printed.contains("carried out 2 times, and not 1"), "{printed}");
+    assert!(
+        printed.contains("with the mishap CrashAfter") && printed.contains("carried out 2 times, and not 1"),
+        "{printed}"
+    );
 }
 
 #[tokio::test]
 async fn a_new_project_overwrites_nothing_and_needs_a_usable_name() {
     let folder = Scratch::new().unwrap();
     fs::create_dir(folder.path().join("taken")).unwrap();
-    for (name, cause) in [("taken", "File exists"), ("../up", "is not a name"), ("2fa", "must start with a letter"), ("server", "try my-server")] {
-        let printed = run(Command::new(DAVIT).args(["plugin", "new", name]).current_dir(folder.path())).await.unwrap_err();
+    for (name, cause) in [
+        ("taken", "File exists"),
+        ("../up", "is not a name"),
+        ("2fa", "must start with a letter"),
+        ("server", "try my-server"),
+    ] {
+        let printed =
+            run(Command::new(DAVIT).args(["plugin", "new", name]).current_dir(folder.path())).await.unwrap_err();
         assert!(printed.contains(cause), "{printed}");
     }
 }

@@ -26,14 +26,22 @@ async fn a_release_runs_the_lifecycle_and_a_dropped_in_plugin_starts_once_rbac_a
     assert!(stage.try_apply(&endpoint("second", "AA:00")).await.unwrap_err().starts_with("422"));
 
     let file = stage.file("server-hold.wasm", fixtures::built("server-hold"));
-    let objects: Vec<Value> = serde_saphyr::from_multiple(&stage.davit(&["plugin", "manifests", &file]).await.unwrap()).unwrap();
+    let objects: Vec<Value> =
+        serde_saphyr::from_multiple(&stage.davit(&["plugin", "manifests", &file]).await.unwrap()).unwrap();
     stage.apply(objects[0].clone()).await;
     copy_plugin(&stage.plugin_dir(), "server-hold", fixtures::built("server-hold"));
     let waiting = stage.reach_reason(&PLUGIN.named("server-hold"), "RBAC does not let the operator").await;
-    assert!(why(&waiting).contains("watch serverholds.example.com, patch serverholds.example.com/status"), "{}", why(&waiting));
+    assert!(
+        why(&waiting).contains("watch serverholds.example.com, patch serverholds.example.com/status"),
+        "{}",
+        why(&waiting)
+    );
     stage.apply_rbac(&objects).await;
     stage.patch(&local(&CLAIM, "claim"), annotation(APPROVAL, "true")).await;
-    let hold = object(&local(&Kind::new("example.com/v1alpha1", "ServerHold"), "hold"), naming(&server).with(json!({"seconds": 0})));
+    let hold = object(
+        &local(&Kind::new("example.com/v1alpha1", "ServerHold"), "hold"),
+        naming(&server).with(json!({"seconds": 0})),
+    );
     stage.reach_reason(&stage.apply(hold).await, "Done: ").await;
 
     stage.helm(&["uninstall", "davit"]).await.unwrap();
@@ -66,17 +74,28 @@ async fn every_option_makes_objects_that_the_api_server_takes_and_no_role_has_a_
     stage.apply(plain.remove(0)).await;
     for mut objects in [tuned.clone(), plain.clone()] {
         // Under other names, since the stage has some of these.
-        objects.iter_mut().for_each(|it| it["metadata"]["name"] = json!(format!("dry-{}", it["metadata"]["name"].as_str().unwrap())));
-        let file = stage.file("objects.json", json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string());
+        objects
+            .iter_mut()
+            .for_each(|it| it["metadata"]["name"] = json!(format!("dry-{}", it["metadata"]["name"].as_str().unwrap())));
+        let file =
+            stage.file("objects.json", json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string());
         let flags = ["--kubeconfig", &stage.kubeconfig(), "--dry-run=server", "--warnings-as-errors"];
         run(Command::new("kubectl").args(["create", "-f", &file]).args(flags)).await.unwrap();
         assert!(objects.iter().all(|object| !object["rules"].to_string().contains('*')));
     }
     let text = json!(tuned).to_string();
-    assert!(text.contains("--server-max-concurrent-reconciles=1000000") && text.contains("--set=a.b=c: d") && text.contains("davit-dns"));
-    let rules = plain.iter().flat_map(|object| object["rules"].as_array().into_iter().flatten().map(move |rule| (object, rule)));
+    assert!(
+        text.contains("--server-max-concurrent-reconciles=1000000")
+            && text.contains("--set=a.b=c: d")
+            && text.contains("davit-dns")
+    );
+    let rules = plain
+        .iter()
+        .flat_map(|object| object["rules"].as_array().into_iter().flatten().map(move |rule| (object, rule)));
     let secrets = Vec::from_iter(rules.filter(|(_, rule)| rule["resources"] == json!(["secrets"])));
-    assert!(matches!(secrets[..], [(role, rule)] if role["kind"] == "Role" && !rule["verbs"].to_string().contains("watch")));
+    assert!(
+        matches!(secrets[..], [(role, rule)] if role["kind"] == "Role" && !rule["verbs"].to_string().contains("watch"))
+    );
     assert!(render(&["--set=plugins={servers}"]).await.unwrap_err().contains("\"servers\" is not bundled"));
     assert!(render(&["--set=flags.registry-url="]).await.unwrap_err().contains("flags.registry-url is required"));
 }
@@ -94,16 +113,25 @@ async fn argo_cd_and_flux_agree_on_what_is_healthy() {
         ("False", "Suspended", 2, "Suspended", [true, false]),
         ("False", "Halted", 2, "Degraded", [false, true]),
     ] {
-        let ready = format!(r#"{{type="Ready", status="{status}", reason="{reason}", observedGeneration={generation}}}"#);
+        let ready =
+            format!(r#"{{type="Ready", status="{status}", reason="{reason}", observedGeneration={generation}}}"#);
         let object = format!("obj = {{metadata={{generation=2}}, status={{conditions={{{ready}}}}}}}");
-        let script = format!("{object}; io.write((function() {} end)().status)", argo["davit.dev/*"]["health.lua"].as_str().unwrap());
+        let script = format!(
+            "{object}; io.write((function() {} end)().status)",
+            argo["davit.dev/*"]["health.lua"].as_str().unwrap()
+        );
         assert_eq!(run(Command::new("lua").args(["-e", &script])).await.unwrap(), health);
 
         let mut context = cel::Context::default();
         let ready = json!({"type": "Ready", "status": status, "reason": reason, "observedGeneration": generation});
         context.add_variable("status", json!({"conditions": [ready]})).unwrap();
         context.add_variable("metadata", json!({"generation": 2})).unwrap();
-        let holds = |field: &str| cel::Program::compile(flux["healthCheckExprs"][1][field].as_str().unwrap()).unwrap().execute(&context).unwrap();
+        let holds = |field: &str| {
+            cel::Program::compile(flux["healthCheckExprs"][1][field].as_str().unwrap())
+                .unwrap()
+                .execute(&context)
+                .unwrap()
+        };
         assert_eq!(["current", "failed"].map(holds), verdicts.map(cel::Value::Bool));
     }
 }

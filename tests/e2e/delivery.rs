@@ -1,8 +1,17 @@
 //! Plugin objects, with a real registry on loopback.
 
-use axum::{http::{HeaderMap, StatusCode}, response::IntoResponse};
+use axum::{
+    http::{HeaderMap, StatusCode},
+    response::IntoResponse,
+};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use davit_tests::{Operator, Stage, copy_plugin, delivery::{PLUGIN, Registry}, fixtures::{self, edition}, objects::*, run};
+use davit_tests::{
+    Operator, Stage, copy_plugin,
+    delivery::{PLUGIN, Registry},
+    fixtures::{self, edition},
+    objects::*,
+    run,
+};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -11,12 +20,17 @@ use crate::{DAVIT, request, serve};
 /// With a cache of its own, since the one that tests share may have any component.
 fn operator(stage: &Stage) -> Operator {
     let precompiled = format!("--precompiled={}", std::env::var("DAVIT_COMPILE_CACHE").unwrap());
-    stage.operator(&["--plugins=none", &precompiled, &format!("--compile-cache={}/cache", stage.folder.path().display())])
+    stage.operator(&[
+        "--plugins=none",
+        &precompiled,
+        &format!("--compile-cache={}/cache", stage.folder.path().display()),
+    ])
 }
 
 async fn roll_out(stage: &Stage, plugin: &Value) {
     stage.apply(plugin.clone()).await;
-    let status = json!({"digest": plugin["spec"]["source"]["digest"], "conditions": [{"reason": "Running"}], "lastError": null});
+    let status =
+        json!({"digest": plugin["spec"]["source"]["digest"], "conditions": [{"reason": "Running"}], "lastError": null});
     stage.reach(&target_of(plugin), json!({"status": status})).await;
 }
 
@@ -27,9 +41,16 @@ fn with_digest(plugin: &Value, digest: &str) -> Value {
 #[tokio::test]
 async fn the_last_good_version_outlasts_bad_updates_an_outage_and_a_restart() {
     let (stage, registry, rogue) = (Stage::new(DAVIT).await, Registry::start().await, PLUGIN.named("rogue"));
-    let (a, b) = (registry.push(&stage, &fixtures::rogue('A')).await, registry.push(&stage, &fixtures::rogue('B')).await);
-    let manifest = run(Command::new("crane").args(["manifest", &format!("{}/rogue:latest", registry.address)])).await.unwrap();
-    assert_has(&serde_json::from_str(&manifest).unwrap(), json!({"layers": [{"mediaType": "application/wasm", "digest": b["spec"]["source"]["digest"]}]}));
+    let (a, b) = (
+        registry.push(&stage, &fixtures::rogue('A'), &[]).await,
+        registry.push(&stage, &fixtures::rogue('B'), &[]).await,
+    );
+    let manifest =
+        run(Command::new("crane").args(["manifest", &format!("{}/rogue:latest", registry.address)])).await.unwrap();
+    assert_has(
+        &serde_json::from_str(&manifest).unwrap(),
+        json!({"layers": [{"mediaType": "application/wasm", "digest": b["spec"]["source"]["digest"]}]}),
+    );
     let first = operator(&stage);
     for (round, plugin, letter) in [(1, &a, 'A'), (2, &b, 'B'), (3, &a, 'A')] {
         roll_out(&stage, plugin).await;
@@ -48,7 +69,10 @@ async fn the_last_good_version_outlasts_bad_updates_an_outage_and_a_restart() {
         (upload(vec![0; (64 << 20) + 1]).await, "Refused: it is larger than 64 MiB"),
         (upload(b"<html>".into()).await, "Refused: it is not WebAssembly"),
         (b.clone().with(json!({"spec": {"settings": {"colour": "red"}}})), "Refused: it has no setting \"colour\""),
-        (b.clone().with(json!({"spec": {"grants": {"redfish": null}}})), "Held: it asks for more than it is granted: Redfish GET"),
+        (
+            b.clone().with(json!({"spec": {"grants": {"redfish": null}}})),
+            "Held: it asks for more than it is granted: Redfish GET",
+        ),
     ] {
         stage.apply(update).await;
         assert_eq!(stage.reach_reason(&rogue, cause).await["status"]["digest"], a["spec"]["source"]["digest"]);
@@ -56,18 +80,27 @@ async fn the_last_good_version_outlasts_bad_updates_an_outage_and_a_restart() {
     assert_eq!(stage.get(&rogue).await["status"]["missingGrants"], json!(["Redfish GET /redfish/v1/Systems/*"]));
 
     drop((registry, first));
-    stage.apply(unknown).await;
-    let _second = operator(&stage);
+    // This one takes connections and never answers.
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let repository = format!("{}/rogue", silent.local_addr().unwrap());
+    stage.apply(unknown.clone().with(json!({"spec": {"source": {"oci": {"repository": repository}}}}))).await;
+    let second = operator(&stage);
     assert_eq!(edition(&stage, 4).await, 'A');
+    assert!(!second.text().contains("cannot pull"));
+    stage.apply(unknown).await;
     stage.reach_reason(&rogue, "Connection refused").await;
 }
 
 #[tokio::test]
 async fn a_pull_secret_opens_a_registry_and_bytes_that_are_not_those_pinned_never_run() {
     let (stage, registry, rogue) = (Stage::new(DAVIT).await, Registry::start().await, PLUGIN.named("rogue"));
-    let (a, b) = (registry.push(&stage, &fixtures::rogue('A')).await, registry.push(&stage, &fixtures::rogue('B')).await);
+    let (a, b) = (
+        registry.push(&stage, &fixtures::rogue('A'), &[]).await,
+        registry.push(&stage, &fixtures::rogue('B'), &[]).await,
+    );
     // Asks for a login, and then hands out edition A whatever is asked for.
-    let blob = format!("http://{}/v2/rogue/blobs/{}", registry.address, a["spec"]["source"]["digest"].as_str().unwrap());
+    let blob =
+        format!("http://{}/v2/rogue/blobs/{}", registry.address, a["spec"]["source"]["digest"].as_str().unwrap());
     let login = BASE64_STANDARD.encode("robot:correct-Horse");
     let expected = format!("Basic {login}");
     let guard = move |headers: HeaderMap| async move {
@@ -78,7 +111,9 @@ async fn a_pull_secret_opens_a_registry_and_bytes_that_are_not_those_pinned_neve
     };
     let (front, _server) = serve(axum::Router::new().fallback(guard)).await;
     let behind = |plugin: &Value, secret: Value| {
-        plugin.clone().with(json!({"spec": {"source": {"oci": {"repository": format!("{front}/rogue"), "pullSecret": secret}}}}))
+        plugin
+            .clone()
+            .with(json!({"spec": {"source": {"oci": {"repository": format!("{front}/rogue"), "pullSecret": secret}}}}))
     };
     let (operator, secret) = (operator(&stage), json!({"namespace": "default", "name": "pull"}));
     stage.apply(behind(&a, Value::Null)).await;
@@ -92,7 +127,9 @@ async fn a_pull_secret_opens_a_registry_and_bytes_that_are_not_those_pinned_neve
     stage.apply(behind(&b, secret)).await;
     let refused = stage.reach_reason(&rogue, "Invalid digest").await;
     assert_eq!(edition(&stage, 2).await, 'A');
-    assert!([refused.to_string(), operator.text()].iter().all(|text| !text.contains("Horse") && !text.contains(&login)));
+    assert!(
+        [refused.to_string(), operator.text()].iter().all(|text| !text.contains("Horse") && !text.contains(&login))
+    );
 }
 
 #[tokio::test]

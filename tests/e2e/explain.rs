@@ -15,7 +15,11 @@ const PASSWORD: &str = "wrong-Horse-battery";
 async fn shows(stage: &Stage, command: &str, texts: &[&str]) -> String {
     let printed = eventually(async || {
         let printed = stage.davit(&Vec::from_iter(command.split(' '))).await?;
-        if texts.iter().all(|text| printed.contains(text)) { Ok(printed) } else { Err(format!("{command} lacks {texts:?}:\n{printed}")) }
+        if texts.iter().all(|text| printed.contains(text)) {
+            Ok(printed)
+        } else {
+            Err(format!("{command} lacks {texts:?}:\n{printed}"))
+        }
     });
     let printed = printed.await;
     assert!(!printed.contains("Horse") && !printed.contains('\x1b'), "{printed}");
@@ -28,8 +32,18 @@ async fn one_command_shows_each_cause_and_none_shows_a_secret() {
     let (_simulated, server) = stage.available(BmcConfig::default()).await;
     let database = stage.apply(claim("database", naming(&server))).await;
     stage.reach_reason(&database, "Bound: ").await;
-    let history = shows(&stage, "explain srv/bmc-system-0", &["Reserved, On, claimed by database", "/ResetType = \"On\"", "and polls http://"]).await;
-    assert!(history.contains("server-claim 0.1.0 (sha256:") && history.contains("woken by a change to") && !history.contains("undoing"), "{history}");
+    let history = shows(
+        &stage,
+        "explain srv/bmc-system-0",
+        &["Reserved, On, claimed by database", "/ResetType = \"On\"", "and polls http://"],
+    )
+    .await;
+    assert!(
+        history.contains("server-claim 0.1.0 (sha256:")
+            && history.contains("woken by a change to")
+            && !history.contains("undoing"),
+        "{history}"
+    );
 
     let locked = stage.simulate(BmcConfig { index: 1, ..BmcConfig::default() }, Scheme::Http).await;
     stage.apply(fleet::secret("foo", PASSWORD).with(json!({"metadata": {"name": "wrong"}}))).await;
@@ -46,9 +60,17 @@ async fn one_command_shows_each_cause_and_none_shows_a_secret() {
     let rule = json!({"redfish": {}, "deny": {}, "message": "not \u{1b}[2J today"});
     stage.reach_reason(&stage.apply(guard(rule)).await, "Valid").await;
     stage.patch(&database, json!({"spec": {"power": "Off"}})).await;
-    shows(&stage, "explain server/bmc-system-0", &["(GracefulShutdown)", "failed: held by rule rule of Policy guard"]).await;
+    shows(&stage, "explain server/bmc-system-0", &["(GracefulShutdown)", "failed: held by rule rule of Policy guard"])
+        .await;
 
-    let causes = ["Servers: 1 Reserved", "BMC locked", "BMC absent", "ServerClaim default/picky", "guard (Enforce, 1 in all)", "bundled"];
+    let causes = [
+        "Servers: 1 Reserved",
+        "BMC locked",
+        "BMC absent",
+        "ServerClaim default/picky",
+        "guard (Enforce, 1 in all)",
+        "bundled",
+    ];
     shows(&stage, "status", &causes).await;
     let (_ui, mut lines) = stage.follow(&["ui"]);
     let url = lines.next().unwrap();
@@ -71,9 +93,15 @@ async fn a_crash_and_a_fight_are_named_and_a_call_can_be_saved() {
         stage.reach(&order, json!({"data": {"signed": "0 by rogue edition A"}})).await;
         stage.patch(&order, json!({"data": {"signed": "by hand"}})).await;
     }
-    shows(&stage, "explain cm/tug", &["undoing each other at /data/signed: rogue sets", "a writer outside the operator"]).await;
+    shows(
+        &stage,
+        "explain cm/tug",
+        &["undoing each other at /data/signed: rogue sets", "a writer outside the operator"],
+    )
+    .await;
     let explained: Value = serde_json::from_str(&shows(&stage, "explain cm/tug -o json", &[]).await).unwrap();
-    let trace = stage.davit(&["explain", "cm/tug", "--trace", &explained["passes"][0]["id"].to_string()]).await.unwrap();
+    let trace =
+        stage.davit(&["explain", "cm/tug", "--trace", &explained["passes"][0]["id"].to_string()]).await.unwrap();
     let files = [stage.file("trace.json", trace), stage.file("rogue.wasm", fixtures::rogue('A'))];
     assert!(stage.davit(&["plugin", "replay", &files[0], &files[1]]).await.unwrap().ends_with("same\n"));
 
@@ -81,7 +109,9 @@ async fn a_crash_and_a_fight_are_named_and_a_call_can_be_saved() {
     let cause = "it crashed: on purpose (at tests/fixtures/rogue/src/lib.rs:";
     shows(&stage, "explain configmap/boom", &[cause, "rogue tries again in"]).await;
     shows(&stage, "status", &["Crashing", cause]).await;
-    for (object, complaint) in [("cm/nobody", "does not exist"), ("nothing/a", "has no kind \"nothing\""), ("cm", "as KIND/NAME")] {
+    for (object, complaint) in
+        [("cm/nobody", "does not exist"), ("nothing/a", "has no kind \"nothing\""), ("cm", "as KIND/NAME")]
+    {
         assert!(stage.davit(&["explain", object]).await.unwrap_err().contains(complaint));
     }
 }
@@ -92,14 +122,24 @@ async fn a_caller_gets_only_what_rbac_allows() {
     let _operator = stage.operator(&["--plugins=server-claim"]);
     stage.reach(&stage.apply(claim("private", json!({}))).await, json!({"status": {"phase": "Unbound"}})).await;
     let kubeconfig = stage.kubeconfig_of("guest").await;
-    let run = async |command: &str| stage.davit(&[command.split(' ').collect(), vec!["--context=davit-dev", "--kubeconfig", &kubeconfig]].concat()).await;
+    let run = async |command: &str| {
+        stage
+            .davit(&[command.split(' ').collect(), vec!["--context=davit-dev", "--kubeconfig", &kubeconfig]].concat())
+            .await
+    };
     let bind = async |role: &str| {
-        let rules = stage.get(&davit_contract::Kind::new("rbac.authorization.k8s.io/v1", "ClusterRole").named(role)).await["rules"].take();
+        let rules = stage
+            .get(&davit_contract::Kind::new("rbac.authorization.k8s.io/v1", "ClusterRole").named(role))
+            .await["rules"]
+            .take();
         stage.allow("guest", rules).await;
     };
     for command in ["status", "ui", "explain scl/private", "explain scl/private --trace=1"] {
         let refusal = run(command).await.unwrap_err();
-        assert!(refusal.starts_with("error: ") && refusal.contains("forbidden") && refusal.lines().count() == 1, "{refusal}");
+        assert!(
+            refusal.starts_with("error: ") && refusal.contains("forbidden") && refusal.lines().count() == 1,
+            "{refusal}"
+        );
     }
     bind("davit-viewer").await;
     eventually(async || run("status").await).await;

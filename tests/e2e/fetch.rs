@@ -1,8 +1,16 @@
 //! Outbound HTTP, against a service on loopback.
 
-use std::{collections::BTreeMap, sync::{Arc, Mutex}};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
 
-use axum::{Router, extract::Path, http::{HeaderMap, Method, StatusCode}, routing::{any, get}};
+use axum::{
+    Router,
+    extract::Path,
+    http::{HeaderMap, Method, StatusCode},
+    routing::{any, get},
+};
 use davit_tests::{Stage, copy_plugin, eventually, fixtures, objects::*, policies::guard};
 use serde_json::{Value, json};
 
@@ -21,14 +29,18 @@ async fn the_example_keeps_a_record_of_each_server_within_policy_and_its_calls_r
     let service = move |method: Method, Path(name): Path<String>, headers: HeaderMap, body: String| async move {
         let mut records = stored.lock().unwrap();
         match method {
-            _ if headers.get("authorization").is_none_or(|given| *given != format!("Bearer {TOKEN}")) => Err(StatusCode::UNAUTHORIZED),
+            _ if headers.get("authorization").is_none_or(|given| *given != format!("Bearer {TOKEN}")) => {
+                Err(StatusCode::UNAUTHORIZED)
+            }
             Method::PUT => Ok(records.insert(name, body).unwrap_or_default()),
             Method::DELETE => records.remove(&name).ok_or(StatusCode::NOT_FOUND),
             _ => records.get(&name).cloned().ok_or(StatusCode::NOT_FOUND),
         }
     };
     let (address, _service) = serve(Router::new().route("/servers/{name}", any(service))).await;
-    let has_records = async |count| eventually(async || (records.lock().unwrap().len() == count).then_some(()).ok_or("not yet".into())).await;
+    let has_records = async |count| {
+        eventually(async || (records.lock().unwrap().len() == count).then_some(()).ok_or("not yet".into())).await
+    };
     stage.apply(token()).await;
     let policy = stage.apply(guard(json!({"http": {}, "when": "effect.method == 'DELETE'", "deny": {}}))).await;
     copy_plugin(&stage.plugin_dir(), "inventory-sync", fixtures::built("inventory-sync"));
@@ -37,7 +49,12 @@ async fn the_example_keeps_a_record_of_each_server_within_policy_and_its_calls_r
     has_records(1).await;
     let logged = operator.logs(1, json!({"message": "stored the record", "object": "Server a"})).await;
     assert!(logged["at"].as_str().unwrap().starts_with("plugins/examples/inventory-sync/src/lib.rs:"));
-    operator.logs(1, json!({"message": "audit", "effect": format!("PUT http://{address}/servers/a"), "outcome": "answered"})).await;
+    operator
+        .logs(
+            1,
+            json!({"message": "audit", "effect": format!("PUT http://{address}/servers/a"), "outcome": "answered"}),
+        )
+        .await;
 
     stage.delete(&server).await;
     stage.reach(&policy, json!({"status": {"held": 1}})).await;
@@ -46,14 +63,23 @@ async fn the_example_keeps_a_record_of_each_server_within_policy_and_its_calls_r
     has_records(0).await;
 
     let trace = stage.davit(&["explain", "server/a", "--trace=1"]).await.unwrap();
-    let (file, plugin) = (stage.file("trace.json", &trace), stage.file("plugin.wasm", fixtures::built("inventory-sync")));
-    assert!(stage.davit(&["plugin", "replay", &file, &plugin]).await.unwrap().contains(&format!("  PUT http://{address}/servers/a")));
+    let (file, plugin) =
+        (stage.file("trace.json", &trace), stage.file("plugin.wasm", fixtures::built("inventory-sync")));
+    assert!(
+        stage
+            .davit(&["plugin", "replay", &file, &plugin])
+            .await
+            .unwrap()
+            .contains(&format!("  PUT http://{address}/servers/a"))
+    );
     assert!(!trace.contains(TOKEN) && !operator.text().contains(TOKEN));
 }
 
 #[tokio::test]
 async fn a_request_stays_at_its_origin_and_the_credential_stays_with_the_host() {
-    let echo = async |headers: HeaderMap| ([("set-cookie", "session=Horse")], format!("you sent {:?}", headers["authorization"]));
+    let echo = async |headers: HeaderMap| {
+        ([("set-cookie", "session=Horse")], format!("you sent {:?}", headers["authorization"]))
+    };
     let routes = Router::new()
         .route("/echo", get(echo))
         .route("/away", get(async || (StatusCode::FOUND, [("location", "/echo")])))
@@ -61,14 +87,20 @@ async fn a_request_stays_at_its_origin_and_the_credential_stays_with_the_host() 
     let (address, _service) = serve(routes).await;
     let secrets = json!([{"kind": SECRET, "verbs": ["use"], "namespace": "default"}]);
     let origin = format!("http://{address}");
-    let attempts = Attempts::by(&fixtures::amended_rogue(json!({"objects": secrets, "http": [{"origin": origin, "methods": ["GET"]}]}))).await;
+    let attempts = Attempts::by(&fixtures::amended_rogue(
+        json!({"objects": secrets, "http": [{"origin": origin, "methods": ["GET"]}]}),
+    ))
+    .await;
     attempts.stage.apply(token()).await;
     let get = |path: &str, more: Value| json!({"do": "fetch", "request": json!({"method": "GET", "url": format!("{origin}{path}")}).with(more)});
     let with = |secret: davit_contract::ObjectRef| json!({"authorization": {"scheme": "Bearer", "secret": secret}});
     attempts
         .all_end_in([
             (get("/echo", with(local(&SECRET, "inventory"))), "you sent \"Bearer REDACTED\""),
-            (get("/echo", with(SECRET.object(Some("kube-system"), "inventory"))), "it may not use Secret kube-system/inventory"),
+            (
+                get("/echo", with(SECRET.object(Some("kube-system"), "inventory"))),
+                "it may not use Secret kube-system/inventory",
+            ),
             (get("/echo", with(local(&CONFIG_MAP, "any"))), "only a Secret can authorize"),
             (get("/away", json!({})), "ok 302"),
             (get("/huge", json!({})), "the answer is larger than 4 MiB"),

@@ -2,7 +2,11 @@ use std::{fs, os::unix::fs::symlink, path::Path, time::Duration};
 
 use davit_dev::metal_crds;
 use davit_sim::{BmcConfig, Scheme};
-use davit_tests::{Operator, Stage, copy_plugin, fixtures::{self, edition}, objects::*};
+use davit_tests::{
+    Operator, Stage, copy_plugin,
+    fixtures::{self, edition},
+    objects::*,
+};
 use serde_json::{Value, json};
 
 use crate::DAVIT;

@@ -77,7 +77,7 @@ async fn a_version_is_a_metric_that_only_those_whom_rbac_allows_can_read() {
         "{metrics}"
     );
     assert!(
-        metrics.contains("controller_runtime_reconcile_total{controller=\"configmap\",name=\"configmap\",plugin=\"witness\",result=\"success\"}"),
+        metrics.contains("controller_runtime_reconcile_total{controller=\"persistentvolume\",name=\"persistentvolume\",plugin=\"witness\",result=\"success\"}"),
         "{metrics}"
     );
     assert!(!operator.text().contains(&token));
@@ -97,14 +97,22 @@ async fn the_version_mapping_is_read_afresh_and_a_refusal_makes_a_warning() {
     assert_eq!(stage.list(&EVENT).await.into_iter().find(|event| event["reason"] == "VersionMappingFailure"), None);
 
     let kubeconfig = stage.kubeconfig_of("limited").await;
-    let rule = |resource, verbs: &[&str]| json!({"apiGroups": [""], "resources": [resource], "verbs": verbs});
-    let plugins = json!({"apiGroups": ["davit.dev"], "resources": ["*"], "verbs": ["*"]});
-    stage.allow("limited", json!([rule("persistentvolumes", &["list", "watch"]), rule("events", &["create"]), plugins])).await;
+    let all_of = |group, resources: &[&str]| json!({"apiGroups": [group], "resources": resources, "verbs": ["*"]});
+    stage.allow("limited", json!([all_of("*", &["*"])])).await;
     let limited = stage.operator(&["--plugins=none", "--kubeconfig", &kubeconfig]);
-    hears(&limited, r#"img-a is """#).await;
-    stage
-        .reach_count(&EVENT, 3, |event| event["reason"] == "VersionMappingFailure" && event["type"] == "Warning")
-        .await;
+    hears(&limited, r#"img-a is "4.1.0""#).await;
+    stage.allow("limited", json!([all_of("", &["persistentvolumes", "events"]), all_of("davit.dev", &["*"])])).await;
+    let mut names = (0..).map(|number| format!("later-{number}"));
+    eventually(async || {
+        ask(&names.next().unwrap(), "img-a").await;
+        limited.entries(json!({"message": r#"img-a is """#})).pop().ok_or("it still reads the mapping".into())
+    })
+    .await;
+    let warning = json!({"reason": "VersionMappingFailure", "type": "Warning"});
+    eventually(async || {
+        stage.list(&EVENT).await.into_iter().find(|event| has(event, &warning)).ok_or("no Event".into())
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -5,17 +5,13 @@
 mod authoring;
 mod chart;
 mod claims;
-mod delivery;
-mod explain;
-mod fetch;
-mod metrics;
-mod shadow;
-mod soak;
-mod suspension;
 mod command_line;
 mod csi;
+mod delivery;
 mod dns;
 mod dry_run;
+mod explain;
+mod fetch;
 mod firmware;
 mod gitops;
 mod grants;
@@ -23,6 +19,7 @@ mod hot_load;
 mod informers;
 mod leadership;
 mod maintenance;
+mod metrics;
 mod namespace_security;
 mod onboarding;
 mod policy;
@@ -31,6 +28,9 @@ mod redfish;
 mod registry;
 mod sandbox;
 mod schemas;
+mod shadow;
+mod soak;
+mod suspension;
 mod traces;
 mod webhooks;
 
@@ -61,7 +61,8 @@ async fn request(method: &str, url: &str, body: impl Into<reqwest::Body>) -> Res
 
 /// Serves until the handle is dropped. Returns its `host:port` too.
 async fn serve(routes: axum::Router) -> (String, tokio::task::JoinSet<std::io::Result<()>>) {
-    let (listener, mut server) = (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), tokio::task::JoinSet::new());
+    let (listener, mut server) =
+        (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), tokio::task::JoinSet::new());
     let address = listener.local_addr().unwrap().to_string();
     server.spawn(axum::serve(listener, routes).into_future());
     (address, server)

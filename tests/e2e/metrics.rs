@@ -8,9 +8,10 @@ use crate::{request, running};
 #[tokio::test]
 async fn dashboards_and_alerts_find_their_series() {
     let address = format!("127.0.0.1:{}", free_port().unwrap());
-    let (stage, _operator, _boot) = running(&["--leader-elect", "--metrics-secure=false", "--metrics-bind-address", &address]).await;
+    let (stage, _operator, _boot) =
+        running(&["--leader-elect", "--metrics-secure=false", "--metrics-bind-address", &address]).await;
     let (_bmc, _) = stage.available(BmcConfig::default()).await;
-    stage.apply(ignored_server("odd").with(state("a\"b", "Off"))).await;
+    stage.set_status(&stage.apply(ignored_server("odd")).await, json!({"state": "a\"b"})).await;
     stage.reach_reason(&stage.apply(denying_redfish("true")).await, "Valid").await;
     stage.apply(claim("claim", json!({}))).await;
     let server = r#"{controller="server",name="server",plugin="server""#;
@@ -36,10 +37,14 @@ async fn dashboards_and_alerts_find_their_series() {
         r#"davit_redfish_bmcs{state="silent"} 0"#,
         r#"davit_policy_held_objects{policy="guard",rule="rule",mode="Enforce"} 1"#,
     ];
-    let series = Vec::from_iter(of_server.map(|name| format!("{name}{server}")).into_iter().chain(others.map(String::from)));
+    let series =
+        Vec::from_iter(of_server.map(|name| format!("{name}{server}")).into_iter().chain(others.map(String::from)));
     eventually(async || {
         let (_, page) = request("GET", &format!("http://{address}/metrics"), "").await?;
-        series.iter().find(|series| !page.contains(&format!("\n{series}"))).map_or(Ok(()), |missing| Err(format!("no {missing}")))
+        series
+            .iter()
+            .find(|series| !page.contains(&format!("\n{series}")))
+            .map_or(Ok(()), |missing| Err(format!("no {missing}")))
     })
     .await;
 }

@@ -39,12 +39,13 @@ async fn s11_off_or_misconfigured_it_writes_nothing(stage: &Stage) {
     assert_eq!(alone.process.exited().await.unwrap().code(), Some(1));
     assert!(alone.text().contains("it ends before it starts"));
 
-    let in_company = stage.operator(&[&format!("{ON},csi-driver-set"), "--mcs-allocator-range=s0:/6"]);
+    let admin = format!("--kubeconfig={}", stage.kubeconfig());
+    let in_company = stage.operator(&[&admin, &format!("{ON},csi-driver-set"), "--mcs-allocator-range=s0:/6"]);
     let refusal = in_company.logs(1, json!({"message": "plugin refused", "plugin": "namespace-security"})).await;
     assert!(refusal["cause"].as_str().unwrap().contains(r#"mcs-allocator-range "s0:/6": a label has from 1 to 5"#));
     in_company.runs("csi-driver-set", 1).await;
 
-    let by_default = stage.operator(&[]);
+    let by_default = stage.operator(&[&admin]);
     by_default.runs("csi-driver-set", 1).await;
     assert!(!by_default.text().contains("namespace-security"));
     assert_eq!((stage.count_writes().await, stage.get(&ledger()).await), (writes, Value::Null));

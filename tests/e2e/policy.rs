@@ -64,7 +64,7 @@ async fn an_invalid_edit_keeps_the_gate_shut_across_a_restart_and_audit_mode_ope
     stage.reach(&policy, json!({"status": {"held": 1}})).await;
 
     let error = stage.try_apply(&guard(json!({"deny": {}}))).await.unwrap_err();
-    assert!(error.contains("exactly one of objects and redfish"), "{error}");
+    assert!(error.contains("exactly one of objects, redfish and http"), "{error}");
     stage.apply(guard(json!({"objects": SECRET, "when": "effect.verb ==", "deny": {}}))).await;
     stage.reach_reason(&policy, "InvalidRule: rule rule, when, line 1, column 15: Syntax error").await;
     drop(first);

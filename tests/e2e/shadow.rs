@@ -1,5 +1,11 @@
 use davit_sim::BmcConfig;
-use davit_tests::{Stage, copy_plugin, delivery::PLUGIN, eventually, fixtures::{self, edition}, objects::*};
+use davit_tests::{
+    Stage, copy_plugin,
+    delivery::{PLUGIN, Registry},
+    eventually,
+    fixtures::{self, edition},
+    objects::*,
+};
 use serde_json::{Value, json};
 
 use crate::{DAVIT, running};
@@ -16,7 +22,8 @@ async fn a_shadow_shows_where_it_differs_and_acts_only_once_it_is_promoted() {
     assert_eq!(edition(&stage, 1).await, 'A');
     let candidate = stage.upload(&fixtures::rogue('B')).await;
     stage.apply(in_shadow(&candidate)).await;
-    let at_rest = json!({"object": "ConfigMap default/sign", "active": "nothing", "candidate": "patch ConfigMap default/sign"});
+    let at_rest =
+        json!({"object": "ConfigMap default/sign", "active": "nothing", "candidate": "patch ConfigMap default/sign"});
     stage.reach(&rogue, json!({"status": {"shadow": {"differing": 1, "differences": [at_rest]}}})).await;
     assert_eq!(edition(&stage, 2).await, 'A');
     stage.apply(candidate).await;
@@ -27,10 +34,8 @@ async fn a_shadow_shows_where_it_differs_and_acts_only_once_it_is_promoted() {
 #[tokio::test]
 async fn the_same_code_never_differs_though_it_makes_keys_and_talks_to_bmcs() {
     let ((stage, _operator, _boot), server) = (running(&[]).await, PLUGIN.named("server"));
-    let address = format!("registry-bind-address={}", stage.registry);
-    let yaml = stage.davit(&["plugin", "manifests", "server", "--shadow", "-n", "default", "--set", &address]).await.unwrap();
-    let objects: Vec<Value> = serde_saphyr::from_multiple(&yaml).unwrap();
-    stage.apply_all(objects.into_iter().filter(|object| object["kind"] == "ConfigMap" || object["kind"] == "Plugin")).await;
+    let (registry, address) = (Registry::start().await, format!("--set=registry-bind-address={}", stage.registry));
+    stage.apply(registry.push(&stage, fixtures::bundled("server"), &["--shadow", &address]).await).await;
     stage.reach_reason(&server, "Shadowing").await;
     let (_bmc, _) = stage.available(BmcConfig::default()).await;
     stage.reach_reason(&stage.apply(claim("claim", json!({}))).await, "Bound: ").await;

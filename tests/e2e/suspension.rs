@@ -21,7 +21,10 @@ async fn a_suspended_plugin_keeps_its_finalizers_admits_everything_and_stays_off
     stage.reach(&plugin, json!({"status": {"stranded": {"waiting": 1, "objects": ["BIOSVersion first"]}}})).await;
     assert_eq!(second.entries(json!({"message": "plugin running"})), [Value::Null; 0]);
     let file = stage.file("twin.json", flow("twin").to_string());
-    let apply = std::process::Command::new("kubectl").args(["--kubeconfig", &stage.kubeconfig(), "create", "--dry-run=server", "-f", &file]).output().unwrap();
+    let apply = std::process::Command::new("kubectl")
+        .args(["--kubeconfig", &stage.kubeconfig(), "create", "--dry-run=server", "-f", &file])
+        .output()
+        .unwrap();
     let warning = String::from_utf8(apply.stderr).unwrap();
     assert!(apply.status.success() && warning.contains("the plugin bios-version is suspended"), "{warning}");
 

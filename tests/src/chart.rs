@@ -71,7 +71,8 @@ impl Stage {
 
 impl Stage {
     pub async fn helm(&self, arguments: &[&str]) -> Result<String, String> {
-        run(Command::new("helm").args(arguments).args(["--namespace", NAMESPACE, "--kubeconfig", &self.kubeconfig()])).await
+        run(Command::new("helm").args(arguments).args(["--namespace", NAMESPACE, "--kubeconfig", &self.kubeconfig()]))
+            .await
     }
 
     /// Does what a kubelet would with the installed release's pod, but on loopback, and waits until it is ready.
@@ -80,7 +81,11 @@ impl Stage {
         let pod = &deployment["spec"]["template"]["spec"];
         let certificate = self.mount_certificate(&self.get(&SECRET.object(Some(NAMESPACE), "davit-webhook")).await);
         let token = self.token_of(NAMESPACE, pod["serviceAccountName"].as_str().unwrap()).await;
-        let own = pod["containers"][0]["args"].as_array().unwrap().iter().map(|argument| argument.as_str().unwrap().to_owned());
+        let own = pod["containers"][0]["args"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|argument| argument.as_str().unwrap().to_owned());
         let local = [
             format!("--kubeconfig={}", self.kubeconfig_with("pod", &token)),
             format!("--plugin-dir={}", self.plugin_dir().display()),
@@ -102,7 +107,8 @@ impl Stage {
     /// Removes what `install_chart` has made that a real release would collide with.
     pub async fn make_way_for_helm(&self) {
         let rbac = |kind| Kind::new("rbac.authorization.k8s.io/v1", kind);
-        let roles = ["davit", "davit-viewer", "davit-explainer", "davit-metrics-reader"].map(|name| rbac("ClusterRole").named(name));
+        let roles = ["davit", "davit-viewer", "davit-explainer", "davit-metrics-reader"]
+            .map(|name| rbac("ClusterRole").named(name));
         for object in roles.iter().chain(&[rbac("ClusterRoleBinding").named("davit"), WEBHOOKS.named("davit")]) {
             self.delete(object).await;
         }

@@ -2,9 +2,9 @@
 
 use std::process::Stdio;
 
-use davit_dev::{Process, free_port};
 use davit_author::install::{self, Destination};
 use davit_contract::Kind;
+use davit_dev::{Process, free_port};
 use serde_json::Value;
 
 use crate::{Api, Stage, eventually};
@@ -40,16 +40,25 @@ pub struct Registry {
 impl Registry {
     pub async fn start() -> Self {
         let address = format!("127.0.0.1:{}", free_port().unwrap());
-        let process = Process::spawn("crane", |crane| crane.args(["registry", "serve", "--address", &address]).stderr(Stdio::null()));
+        let process = Process::spawn("crane", |crane| {
+            crane.args(["registry", "serve", "--address", &address]).stderr(Stdio::null())
+        });
         eventually(async || tokio::net::TcpStream::connect(&address).await.map_err(|error| error.to_string())).await;
         Self { address, _process: process.unwrap() }
     }
 
     /// With the author's own commands. Returns the Plugin for it.
-    pub async fn push(&self, stage: &Stage, component: &[u8]) -> Value {
+    pub async fn push(&self, stage: &Stage, component: &[u8], flags: &[&str]) -> Value {
         let (file, repository) = (stage.file("push.wasm", component), format!("{}/rogue", self.address));
         stage.davit(&["plugin", "push", &file, &format!("{repository}:latest"), "--plain-http"]).await.unwrap();
-        let yaml = stage.davit(&["plugin", "manifests", &file, "--repository", &repository, "--plain-http"]).await.unwrap();
-        serde_saphyr::from_multiple::<Value>(&yaml).unwrap().into_iter().find(|object| object["kind"] == "Plugin").unwrap()
+        let yaml = stage
+            .davit(&[&["plugin", "manifests", &file, "--repository", &repository, "--plain-http"], flags].concat())
+            .await
+            .unwrap();
+        serde_saphyr::from_multiple::<Value>(&yaml)
+            .unwrap()
+            .into_iter()
+            .find(|object| object["kind"] == "Plugin")
+            .unwrap()
     }
 }

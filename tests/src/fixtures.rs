@@ -73,7 +73,8 @@ pub async fn edition(api: &crate::Api, round: usize) -> char {
     let order = api.apply(order).await;
     crate::eventually(async || {
         let order = api.get(&order).await;
-        let signature = order["data"]["signed"].as_str().and_then(|text| text.strip_prefix(&format!("{round} by rogue edition ")));
+        let signature =
+            order["data"]["signed"].as_str().and_then(|text| text.strip_prefix(&format!("{round} by rogue edition ")));
         signature.and_then(|letter| letter.parse().ok()).ok_or(order.to_string())
     })
     .await

@@ -104,7 +104,9 @@ impl Stage {
     /// Starts a command of `davit` that goes on printing.
     pub fn follow(&self, arguments: &[&str]) -> (Process, impl Iterator<Item = String> + use<>) {
         let (lines, output) = std::io::pipe().unwrap();
-        let process = Process::spawn(&self.davit, |davit| davit.args(arguments).env("KUBECONFIG", self.kubeconfig()).stdout(output));
+        let process = Process::spawn(&self.davit, |davit| {
+            davit.args(arguments).env("KUBECONFIG", self.kubeconfig()).stdout(output)
+        });
         (process.unwrap(), BufReader::new(lines).lines().map(Result::unwrap))
     }
 

@@ -95,7 +95,7 @@ pub struct Grants {
     /// The paths on which it may answer admission reviews.
     #[serde(skip_serializing_if = "is_default")]
     pub webhooks: Vec<String>,
-    /// The settings that it may have from the operator's files and environment.
+    /// What of the operator's its settings may read, as `env:VARIABLE` or `file:SETTING`.
     #[serde(skip_serializing_if = "is_default")]
     pub host_settings: Vec<String>,
     /// It may change how much the operator logs.

@@ -88,18 +88,20 @@ pub fn objects(manifest: &Manifest, component: &[u8], to: &Destination) -> Resul
             definition["kind"]
         );
     }
-    let mut objects = manifest.definitions.clone();
+    // A shadow's objects go beside the active version's, and so replace none of them.
+    let mut objects = if to.shadow { Vec::new() } else { manifest.definitions.clone() };
+    let role = if to.shadow { format!("{name}-shadow") } else { name.clone() };
     for (namespace, rules) in rules(manifest) {
         let (kind, metadata) = match namespace.as_str() {
-            "" => ("ClusterRole", json!({"name": name})),
-            namespace => ("Role", json!({"namespace": namespace, "name": name})),
+            "" => ("ClusterRole", json!({"name": role})),
+            namespace => ("Role", json!({"namespace": namespace, "name": role})),
         };
         objects.push(json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": metadata, "rules": rules}));
         objects.push(json!({
             "apiVersion": format!("{RBAC}/v1"),
             "kind": format!("{kind}Binding"),
             "metadata": metadata,
-            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
+            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": role},
             "subjects": [{"kind": "ServiceAccount", "namespace": to.namespace, "name": to.name}],
         }));
     }
@@ -112,8 +114,11 @@ pub fn objects(manifest: &Manifest, component: &[u8], to: &Destination) -> Resul
         // Each version has its own, so that the previous one is still there for a rollback.
         let map = NamespacedName { namespace: to.namespace.clone(), name: format!("{name}-{}", &source.digest[7..19]) };
         let data = json!({"plugin.wasm": BASE64_STANDARD.encode(component)});
+        let kept =
+            json!({"argocd.argoproj.io/sync-options": "Prune=false", "kustomize.toolkit.fluxcd.io/prune": "disabled"});
+        let metadata = json!({"namespace": map.namespace, "name": map.name, "annotations": kept});
         objects.push(
-            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": map, "immutable": true, "binaryData": data}),
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "immutable": true, "binaryData": data}),
         );
         source.config_map = Some(map);
     }

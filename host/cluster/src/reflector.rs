@@ -94,6 +94,8 @@ impl Reflector {
                 self.api.forget(kind);
                 self.phase = Phase::List;
             }
+            // An API server whose own cache is still filling asks for patience, which is no failure yet.
+            _ if error.retry_after.is_some() && self.retry < MAX_RETRY => return,
             _ => {}
         }
         let was_synced = matches!(*self.cache.state.borrow(), SyncState::Synced { .. });

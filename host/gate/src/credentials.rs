@@ -62,8 +62,8 @@ impl Credential {
     }
 
     /// For servers that quote the request in their answer.
-    pub fn remove_from(&self, text: &str) -> String {
+    pub fn remove_from(&self, bytes: &[u8]) -> Vec<u8> {
         let secrets = self.secrets.iter().filter(|secret| !secret.is_empty());
-        secrets.fold(text.into(), |text, secret| text.replace(secret, "REDACTED"))
+        secrets.fold(bytes.into(), |bytes, secret| bstr::ByteSlice::replace(&*bytes, secret, "REDACTED"))
     }
 }

@@ -4,8 +4,10 @@ use davit_contract::{ErrorKind, Fetch, Kind};
 use davit_sandbox::{Answer, Fault};
 use url::Url;
 
-/// These would let one request pass for another, or reach another site at the same address.
-const RESERVED_HEADERS: [&str; 5] = ["connection", "content-length", "host", "transfer-encoding", "upgrade"];
+/// These would let one request pass for another, or reach another site at the same address, or get
+/// an echo of the credential in a form that the host would not recognise.
+const RESERVED_HEADERS: [&str; 7] =
+    ["accept-encoding", "connection", "content-length", "host", "range", "transfer-encoding", "upgrade"];
 const MAX_HEADERS: usize = 32;
 const MAX_URL_BYTES: usize = 8192;
 const SECRET: Kind = Kind::new("v1", "Secret");

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
 use davit_cluster::Notice;
-use davit_contract::{Listener, Manifest, ManifestError, ObjectRef, SettingError, Settings, Verdict, dns};
+use davit_contract::{Listener, Manifest, ManifestError, ObjectRef, Query, SettingError, Settings, Verdict, dns};
 use davit_policy::{Grant, Overstep, Policies};
+use davit_policy::{excess, grants_for};
 use davit_sandbox::{Answer, Cause, Failure, Fault, HttpRequest, HttpResponse, Outcome, Plugin, World};
 use davit_trace::{Archive, Ask, Call, Comparison, Recorded, Replay, Tape};
 
@@ -108,11 +109,17 @@ impl Guarded {
     }
 
     /// Runs another version's call again, within this one's grant. Of `caches`, only those are used.
-    pub async fn shadow(&self, recorded: &Recorded, caches: impl World + 'static) -> Comparison {
-        let (replay, world) = Replay::of(recorded, caches, |ask| {
-            if let Ask::Write(write) = ask {
+    /// Random bytes become keys, so it gets the recorded ones only if it is granted all that `active` is.
+    pub async fn shadow(&self, active: &Manifest, recorded: &Recorded, caches: impl World + 'static) -> Comparison {
+        let is_as_trusted = excess(&grants_for(active), &grants_for(self.manifest())).is_empty();
+        let scope = |manifest: &Manifest, query: &Query| manifest.watch(&query.kind).map(|it| it.namespace.clone());
+        let (replay, world) = Replay::of(recorded, caches, is_as_trusted, |ask| match ask {
+            Ask::Write(write) => {
                 stamp_identity(write).ok();
+                true
             }
+            Ask::Find(query) | Ask::Count(query) => scope(active, query) == scope(self.manifest(), query),
+            _ => true,
         });
         let Call { key, cause, .. } = &recorded.call;
         let world = Box::new(self.gate(world, self.grant.clone(), Some(key)));

@@ -9,6 +9,7 @@ use oci_client::{
     Client, Reference, RegistryOperation,
     client::{ClientConfig, ClientProtocol, Config, ImageLayer},
     errors::OciDistributionError,
+    manifest::OciImageManifest,
     secrets::RegistryAuth,
 };
 use serde_json::json;
@@ -74,7 +75,16 @@ impl Repository {
             "layerDigests": [layer.sha256_digest()],
         });
         let config = Config::new(config.to_string(), CONFIG_TYPE.into(), None);
-        self.client.push(&self.reference, &[layer], config, &self.auth, None).await?;
+        let manifest = OciImageManifest::build(std::slice::from_ref(&layer), &config, None);
+        self.client.auth(&self.reference, &self.auth, RegistryOperation::Push).await?;
+        for (blob, descriptor) in [(layer.data, &manifest.layers[0]), (config.data, &manifest.config)] {
+            match self.client.push_blob(&self.reference, blob, &descriptor.digest).await {
+                // Some registries do not say where they have put a blob, and we have no need to know.
+                Ok(_) | Err(OciDistributionError::RegistryNoLocationError) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        self.client.push_manifest(&self.reference, &manifest.into()).await?;
         Ok(())
     }
 

@@ -84,7 +84,7 @@ async fn call(version: Arc<Version>, kind: Kind, Turn { key, cause, woken_by, wa
     if version.role == Role::Active {
         version.host.metrics.count_reconcile(version.name(), &kind, &result, waited, started.elapsed());
         let candidate = version.host.roster.shadow(version.name()).filter(|candidate| candidate.role == Role::Shadow);
-        candidate.into_iter().for_each(|candidate| shadow::follow(candidate, recorded.clone()));
+        candidate.into_iter().for_each(|candidate| shadow::follow(version.clone(), candidate, recorded.clone()));
     }
     let retry_in = version.lanes[&kind].finish(&key, next_after(&result));
     report(&version, &object, result, retry_in);

@@ -29,6 +29,8 @@ pub struct Host {
     pub supervision: Supervision,
     /// Whether the wishes include what the Plugin objects say.
     pub are_wishes_whole: tokio::sync::watch::Sender<bool>,
+    /// The names of suspended plugins, as of a moment since this replica became the leader.
+    pub suspended: tokio::sync::watch::Sender<Option<Vec<String>>>,
     pub policies_caught_up: CaughtUp,
     /// Only in a dry run.
     pub preview: Option<Arc<Preview>>,

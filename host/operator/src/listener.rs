@@ -32,8 +32,8 @@ struct Route {
 }
 
 impl Socket {
-    pub fn route_to(&self, version: Arc<Version>, listener: Listener) {
-        *self.route.to.write() = Some((version, listener));
+    pub fn route_to(&self, destination: Option<(Arc<Version>, Listener)>) {
+        *self.route.to.write() = destination;
     }
 
     /// Takes over the plugin's socket at that address, if it has one.

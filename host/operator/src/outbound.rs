@@ -85,16 +85,15 @@ impl Outbound {
                 return Err(lost.because(format!("{head}: the answer is larger than {} MiB", MAX_REPLY_BYTES >> 20)));
             }
         }
-        let clean =
-            |text: &str| credential.as_ref().map_or_else(|| text.into(), |credential| credential.remove_from(text));
+        let clean = |bytes: &[u8]| credential.as_ref().map_or_else(|| bytes.into(), |it| it.remove_from(bytes));
         // A cookie may be as good as the credential.
         let headers = response.headers().iter().filter(|(name, _)| **name != SET_COOKIE);
         Ok(Fetched {
             status: response.status().as_u16(),
             headers: headers
-                .filter_map(|(name, value)| Some((name.to_string(), clean(value.to_str().ok()?))))
+                .filter_map(|(name, value)| Some((name.to_string(), String::from_utf8(clean(value.as_bytes())).ok()?)))
                 .collect(),
-            body: String::from_utf8(body).map_or_else(|binary| binary.into_bytes(), |text| clean(&text).into()),
+            body: clean(&body),
         })
     }
 

@@ -1,6 +1,10 @@
 //! Has the leader show what really runs, in a Plugin object for each name.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use davit_api::{DISCOVERED, Finalizer, Plugin, PluginSpec, PluginStatus, Stranded};
 use davit_cluster::Watched;
@@ -14,7 +18,7 @@ use crate::{
     plugins,
     roster::{Entry, Standing, kind_of},
     setback::Setback,
-    wish::Origin,
+    wish::{self, Origin},
 };
 
 /// A status is at most this late, and so is written at most this often.
@@ -30,7 +34,9 @@ pub async fn report(host: Arc<Host>) {
     let cache = host.cluster.watch(&Watch::new(Plugin::KIND));
     // For the finalizers of plugins that do not run.
     let mut holders = HashMap::<Kind, Watched>::new();
+    let mut failed = HashMap::<String, Instant>::new();
     loop {
+        failed.retain(|_, when| when.elapsed() < PAUSE_AFTER_ERROR);
         tokio::time::sleep(INTERVAL).await;
         let Some(objects) = plugins::objects(&cache).filter(|_| cache.is_synced()) else { continue };
         let entries = host.roster.entries();
@@ -42,13 +48,15 @@ pub async fn report(host: Arc<Host>) {
             holders.entry(kind).or_insert_with(|| host.cluster.watch(&watch)).synced(|_| {}).await;
         }
         for (name, entry) in entries.iter().filter(|(_, entry)| entry.standing != Standing::Starting) {
+            if failed.contains_key(name) {
+                continue;
+            }
             let stranded = is_idle(entry).then(|| stranded(&entry.remains.finalizers, &holders));
             let Some(change) = decide(name, objects.get(name), entry, stranded) else { continue };
             match write(&host, name, change).await {
                 Err(error) if !matches!(error.kind, ErrorKind::Conflict | ErrorKind::NotFound) => {
                     tracing::warn!(plugin = name, %error, "the status could not be written");
-                    tokio::time::sleep(PAUSE_AFTER_ERROR).await;
-                    break;
+                    failed.insert(name.clone(), Instant::now());
                 }
                 _ => {}
             }
@@ -100,8 +108,9 @@ fn status(Plugin { metadata, spec, status: before }: &Plugin, entry: &Entry) -> 
     let mut conditions = before.conditions.clone();
     conditions
         .set(Condition::new("Ready", is_ready, reason, &message, Timestamp::now()).of_generation(metadata.generation));
-    let running_spec = active.as_ref().and_then(|version| version.choice.to_spec());
-    let last_good = running_spec.map(|spec| json!(spec).to_string()).or(before.last_good.clone());
+    let running = active.as_ref().map(|version| &version.choice);
+    let recorded = before.last_good.as_ref().and_then(|json| serde_json::from_str(json).ok());
+    let last_good = wish::last_good(spec, recorded, running, crash.is_some());
     let setback = if let Standing::Hindered(setback) = &entry.standing { Some(setback) } else { None };
     PluginStatus {
         conditions,
@@ -110,7 +119,7 @@ fn status(Plugin { metadata, spec, status: before }: &Plugin, entry: &Entry) -> 
         source: active.as_ref().map(|version| &version.choice.origin).map(Origin::to_string),
         last_error: setback.map(|setback| davit_sandbox::one_line(&setback.to_string())).or(crash),
         missing_grants: if let Some(Setback::Held(excess)) = setback { excess.clone() } else { Vec::new() },
-        last_good: last_good.filter(|_| spec.source.is_some()),
+        last_good: last_good.map(|spec| json!(spec).to_string()),
         shadow: shadow.as_deref().map(crate::shadow::status),
         finalizers: entry.remains.finalizers.clone(),
         webhooks: entry.remains.webhooks.clone(),

@@ -54,11 +54,18 @@ impl Plugins {
         let notify = changed.clone();
         let _subscription = cache.subscribe(move |_| notify.notify_one());
         self.offer(BTreeMap::new());
-        let host = self.host.clone();
-        let mut first_list = std::pin::pin!(host.await_list(&cache, &Plugin::KIND, "no plugin starts until the Plugins can be read"));
-        let mut is_listed = false;
+        let (host, kind) = (self.host.clone(), Plugin::KIND);
+        let mut first_list =
+            std::pin::pin!(host.await_list(&cache, &kind, "no plugin starts until the Plugins can be read"));
+        let mut as_the_leader = std::pin::pin!(async {
+            host.leadership.acquired().await;
+            host.await_list(&cache, &kind, "nothing is reconciled until the Plugins can be read").await;
+        });
+        let (mut is_listed, mut is_caught_up) = (false, false);
         loop {
             if let Some(objects) = objects(&cache).filter(|_| is_listed) {
+                let suspended = objects.iter().filter(|(_, it)| it.spec.suspend).map(|(name, _)| name.clone());
+                host.suspended.send_replace(is_caught_up.then(|| suspended.collect()));
                 self.offer(objects);
                 host.are_wishes_whole.send_replace(true);
             }
@@ -70,6 +77,7 @@ impl Plugins {
             };
             tokio::select! {
                 () = &mut first_list, if !is_listed => is_listed = true,
+                () = &mut as_the_leader, if is_listed && !is_caught_up => is_caught_up = true,
                 _ = file_change => {}
                 () = changed.notified() => {}
                 Some(ended) = self.supervisors.join_next() => {

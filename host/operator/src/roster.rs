@@ -9,7 +9,7 @@ use davit_api::{Finalizer, PluginStatus};
 use davit_contract::{Controller, Kind, Manifest};
 use parking_lot::RwLock;
 
-use crate::{setback::Setback, version::Version};
+use crate::{setback::Setback, version::Version, wish::Wish};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Standing {
@@ -85,6 +85,7 @@ pub struct Entry {
     pub standing: Standing,
     /// The generation of the Plugin object that the standing speaks of.
     pub generation: Option<i64>,
+    pub has_file: bool,
     pub remains: Remains,
 }
 
@@ -124,8 +125,10 @@ impl Roster {
         self.edit(plugin, |entry| entry.shadow = version.map(Arc::downgrade).unwrap_or_default());
     }
 
-    pub fn set_standing(&self, plugin: &str, standing: Standing, generation: Option<i64>) {
-        self.edit(plugin, |entry| (entry.standing, entry.generation) = (standing, generation));
+    pub fn set_standing(&self, plugin: &str, standing: Standing, wish: &Wish) {
+        self.edit(plugin, |entry| {
+            (entry.standing, entry.generation, entry.has_file) = (standing, wish.generation, wish.file.is_some());
+        });
     }
 
     pub fn entries(&self) -> BTreeMap<String, Entry> {

@@ -10,8 +10,8 @@ use tokio::{net::TcpListener, time::timeout};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::{
-    Config, MetricsConfig, WebhookConfig, admission::Reviewers, diagnostics, dry_run, health, host::Host, inquiries,
-    metrics::Metrics, plugin_dir::PluginDir, plugin_status, plugins::Plugins, policies, serve, tls,
+    Config, MetricsConfig, WebhookConfig, admission::Reviewers, diagnostics, dry_run, health::Health, host::Host,
+    inquiries, metrics::Metrics, plugin_dir::PluginDir, plugin_status, plugins::Plugins, policies, serve, tls,
 };
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(8);
@@ -58,6 +58,7 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         roster: Default::default(),
         supervision: if config.is_dry_run { Supervision::of_a_dry_run() } else { Supervision::default() },
         are_wishes_whole: Default::default(),
+        suspended: Default::default(),
         policies_caught_up: Default::default(),
         preview: config.is_dry_run.then(Default::default),
         inboxes: Default::default(),
@@ -81,8 +82,8 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         tasks.push(serve_webhooks(host.clone(), webhook).await?);
     }
     if let Some(address) = config.health_address {
-        let (host, needed): (_, Vec<_>) = (host.clone(), config.bundled.iter().map(|plugin| plugin.name).collect());
-        let answer = move |request| std::future::ready(health::answer(&host, &needed, &request));
+        let health = Health::new(host.clone(), config.bundled.iter().map(|plugin| plugin.name).collect());
+        let answer = move |request| std::future::ready(health.answer(&request));
         tasks.push(serve::serve(bind(address).await?, None, answer));
     }
     if let Some(metrics) = config.metrics {

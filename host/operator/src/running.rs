@@ -79,7 +79,7 @@ impl Running {
         let Self { version, ports, inboxes, dispatchers, .. } = self;
         let manifest = version.guarded.manifest();
         for (socket, listener) in ports.http.iter().zip(&manifest.listeners) {
-            socket.route_to(version.clone(), listener.clone());
+            socket.route_to(Some((version.clone(), listener.clone())));
         }
         for controller in manifest.controllers.iter().filter(|_| version.role != Role::Shadow) {
             dispatchers.spawn(dispatch::dispatch(version.clone(), controller.clone()));
@@ -90,6 +90,12 @@ impl Running {
         if let Some((server, upstreams)) = &ports.dns {
             server.answer_with(Responder::new(PluginZone::new(version.clone()), upstreams.clone()));
         }
+    }
+
+    /// A candidate that waits may keep its sockets open, and they must no longer lead here.
+    pub fn withdraw(&self) {
+        self.ports.http.iter().for_each(|socket| socket.route_to(None));
+        self.ports.dns.iter().for_each(|(server, _)| server.answer_with(Responder::default()));
     }
 
     /// Starts no more calls. Those that have started run to their end.

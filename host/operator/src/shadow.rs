@@ -58,13 +58,16 @@ pub fn attach(mut running: Running) -> Running {
     running
 }
 
-pub fn follow(candidate: Arc<Version>, recorded: Arc<Recorded>) {
+pub fn follow(active: Arc<Version>, candidate: Arc<Version>, recorded: Arc<Recorded>) {
     let findings = &candidate.findings;
     let room = findings.backlog.clone().try_acquire_many_owned(recorded.size() as u32);
     let Some(room) = room.ok().filter(|_| recorded.is_whole()) else { return findings.tally.lock().skipped += 1 };
     tokio::spawn(async move {
         let (_room, _turn) = (room, candidate.findings.turns.acquire().await);
-        let comparison = candidate.guarded.shadow(&recorded, LiveWorld::for_request(candidate.clone())).await;
+        let comparison = candidate
+            .guarded
+            .shadow(active.guarded.manifest(), &recorded, LiveWorld::for_request(candidate.clone()))
+            .await;
         let key = &recorded.call.key;
         let mut tally = candidate.findings.tally.lock();
         tally.calls += 1;

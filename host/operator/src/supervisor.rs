@@ -31,6 +31,8 @@ pub struct Supervisor {
     name: String,
     /// If its bundled plugin can never run, the operator ends.
     is_essential: bool,
+    /// It has not acted on a Plugin object yet.
+    is_fresh: bool,
     wishes: watch::Receiver<Wish>,
     active: Option<Running>,
     shadow: Option<Running>,
@@ -38,7 +40,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn new(host: Arc<Host>, name: String, is_essential: bool, wishes: watch::Receiver<Wish>) -> Self {
-        Self { host, name, is_essential, wishes, active: None, shadow: None }
+        Self { host, name, is_essential, is_fresh: true, wishes, active: None, shadow: None }
     }
 
     pub async fn run(mut self, stop: CancellationToken) -> Result<(), RunError> {
@@ -75,6 +77,14 @@ impl Supervisor {
         };
         let mut candidates: Vec<_> = choices.into_iter().map(|choice| Candidate::new(choice, Role::Active)).collect();
         let mut shadow = shadow.map(|choice| Candidate::new(choice, role));
+        // After a restart, what ran before must not wait for a pull or a compile that may never end.
+        if let (true, [_, stand_in]) = (self.is_fresh, &mut candidates[..])
+            && matches!(stand_in.choice.origin, Origin::Object(..))
+            && wish.tolerates(&stand_in.choice)
+        {
+            self.seek_active(wish, std::slice::from_mut(stand_in)).await?;
+        }
+        self.is_fresh &= wish.generation.is_none();
         let (mut wait, mut logged) = (FIRST_RETRY, Vec::new());
         loop {
             let mut setbacks = self.seek_active(wish, &mut candidates).await?;
@@ -85,7 +95,7 @@ impl Supervisor {
                 }
             }
             let standing = setbacks.first().map_or(idle.clone(), |(_, setback)| Standing::Hindered(setback.clone()));
-            self.host.roster.set_standing(&self.name, standing, wish.generation);
+            self.host.roster.set_standing(&self.name, standing, wish);
             setbacks.iter().filter(|it| !logged.contains(*it)).for_each(|(origin, setback)| self.log(origin, setback));
             logged.clone_from(&setbacks);
             if setbacks.iter().all(|(_, setback)| setback.is_final()) {
@@ -147,7 +157,8 @@ impl Supervisor {
             let (guarded, source) = (&running.version.guarded, &running.version.choice.origin);
             let (version, digest) = (&guarded.manifest().version, guarded.plugin().digest());
             tracing::info!(plugin = self.name, version, %digest, %source, "plugin running");
-        } else if self.active.is_some() {
+        } else if let Some(previous) = &self.active {
+            previous.withdraw();
             self.host.operands.lock().forget(&self.name);
             self.host.supervision.policies.forget_holds_of(&self.name);
             tracing::info!(plugin = self.name, "plugin removed");

@@ -88,10 +88,13 @@ impl Version {
         Ok(scopes)
     }
 
-    /// Waits for the Lease, and then for the Policies and caches to catch up with the previous leader's work.
+    /// Waits for the Lease, and then for the Policies, Plugins and caches to catch up with the previous leader's work.
     pub async fn may_start(&self) {
         self.host.leadership.acquired().await;
         self.host.policies_caught_up.subscribe().wait_for(|is_caught_up| *is_caught_up).await.ok();
+        let may_run =
+            |names: &Option<Vec<String>>| names.as_ref().is_some_and(|it| !it.iter().any(|it| it == self.name()));
+        self.host.suspended.subscribe().wait_for(may_run).await.ok();
         for cache in self.caches.values() {
             cache.synced(|reason| tracing::warn!(plugin = self.name(), reason, "plugin waiting")).await;
         }

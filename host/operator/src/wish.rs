@@ -42,7 +42,7 @@ impl Wish {
             return wanted.into_iter().chain(stand_in).collect();
         }
         let untuned = PluginSpec::default();
-        let terms = if self.spec.source.is_none() { &self.spec } else { &untuned };
+        let terms = if self.spec.source.is_none() { &self.spec } else { self.last_good.as_ref().unwrap_or(&untuned) };
         let local = self.file.clone().map(Origin::File).into_iter().chain(self.bundled.map(Origin::Bundled));
         wanted.into_iter().chain(local.map(|origin| Choice::new(origin, terms))).collect()
     }
@@ -65,6 +65,23 @@ impl Wish {
     }
 }
 
+/// What is to stand in for a later version that cannot start. One without a source has only terms.
+pub fn last_good(
+    spec: &PluginSpec,
+    recorded: Option<PluginSpec>,
+    running: Option<&Choice>,
+    is_crashing: bool,
+) -> Option<PluginSpec> {
+    let recorded = recorded.filter(|recorded| spec.source.is_some() || recorded.source.is_none());
+    let mut good = running.filter(|_| !is_crashing || recorded.is_none()).map(Choice::to_spec).or(recorded)?;
+    // Otherwise the next bad update would bring revoked grants back.
+    let digest = |spec: &PluginSpec| spec.source.as_ref().map(|source| source.digest.clone());
+    if !spec.shadow && digest(spec) == digest(&good) && !davit_policy::excess(&good.grants, &spec.grants).is_empty() {
+        good.grants = spec.grants.clone();
+    }
+    (good != PluginSpec::default()).then_some(good)
+}
+
 impl Choice {
     fn new(origin: Origin, terms: &PluginSpec) -> Self {
         Self { origin, settings: terms.settings.clone(), limits: terms.limits }
@@ -74,10 +91,12 @@ impl Choice {
         Some(Self::new(Origin::Object(spec.source.clone()?, spec.grants.clone()), spec))
     }
 
-    /// The spec that asks for just this, if it came from one.
-    pub fn to_spec(&self) -> Option<PluginSpec> {
-        let Self { origin: Origin::Object(source, grants), settings, limits } = self.clone() else { return None };
-        Some(PluginSpec { source: Some(source), grants, settings, limits, ..PluginSpec::default() })
+    /// The spec that asks for just this.
+    fn to_spec(&self) -> PluginSpec {
+        let Self { origin, settings, limits } = self.clone();
+        let terms = PluginSpec { settings, limits, ..PluginSpec::default() };
+        let Origin::Object(source, grants) = origin else { return terms };
+        PluginSpec { source: Some(source), grants, ..terms }
     }
 
     pub fn is_tuned(&self) -> bool {
@@ -106,5 +125,38 @@ impl fmt::Display for Origin {
                 config_map.iter().try_for_each(|map| write!(f, "ConfigMap {}/{}", map.namespace, map.name))
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn spec(json: Value) -> PluginSpec {
+        serde_json::from_value(json).unwrap()
+    }
+
+    fn of(digest: &str, listeners: &[&str]) -> PluginSpec {
+        spec(json!({"source": {"digest": digest}, "grants": {"listeners": listeners}}))
+    }
+
+    #[test]
+    fn a_revocation_reaches_the_stand_in_and_a_crashing_update_does_not_replace_it() {
+        let (wide, narrow, update) = (of("a", &[":80"]), of("a", &[]), of("b", &[":80"]));
+        assert_eq!(last_good(&narrow, Some(wide.clone()), None, false), Some(narrow));
+        let running = Choice::of(&update);
+        assert_eq!(last_good(&update, Some(wide.clone()), running.as_ref(), true), Some(wide.clone()));
+        assert_eq!(last_good(&update, Some(wide), running.as_ref(), false), Some(update));
+    }
+
+    #[test]
+    fn a_tuned_bundled_plugin_keeps_its_terms_beside_a_shadow() {
+        let tuned = spec(json!({"settings": {"colour": "red"}}));
+        let before = Wish { spec: tuned.clone(), bundled: Some(b""), ..Wish::default() };
+        let last_good = last_good(&tuned, None, before.choices().first(), false);
+        let after = Wish { spec: PluginSpec { shadow: true, ..of("a", &[]) }, last_good, ..before.clone() };
+        assert!(after.choices() == before.choices());
     }
 }

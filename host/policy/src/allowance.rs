@@ -1,7 +1,7 @@
 //! Compares what a manifest asks for with what a Plugin object grants.
 
 use davit_api::{GROUP, Grants, HttpGrant, ObjectGrant, RedfishGrant};
-use davit_contract::{Kind, Manifest, ObjectRule, Verb};
+use davit_contract::{Kind, Manifest, ObjectRule, Setting, SettingType, Verb};
 
 use crate::{
     grant::{ANY, parse_origin},
@@ -24,9 +24,15 @@ pub fn grants_for(manifest: &Manifest) -> Grants {
         http: http.map(|rule| HttpGrant { origin: rule.origin.clone(), methods: rule.methods.clone() }).collect(),
         listeners: listeners.chain(manifest.dns.iter().map(|dns| &dns.address)).cloned().collect(),
         webhooks: manifest.admission.iter().map(|rule| rule.path()).collect(),
-        host_settings: manifest.settings.iter().filter(|it| it.reads_the_host()).map(|it| it.name.clone()).collect(),
+        host_settings: manifest.settings.iter().flat_map(host_sources).collect(),
         verbosity: manifest.sets_verbosity,
     }
+}
+
+/// What is granted is the source, since a new version could point the same setting elsewhere.
+fn host_sources(setting: &Setting) -> impl Iterator<Item = String> {
+    let file = (setting.r#type == SettingType::File).then(|| format!("file:{}", setting.name));
+    setting.env.iter().map(|variable| format!("env:{variable}")).chain(file)
 }
 
 /// One line for each thing that is asked for and not granted.
@@ -113,12 +119,18 @@ mod tests {
             "http": [{"origin": "https://a.example:443", "methods": ["GET", "PUT"]}],
             "listeners": [":80"],
             "webhooks": ["/validate"],
-            "hostSettings": ["key"],
+            "hostSettings": ["env:KEY"],
             "verbosity": true,
         });
         assert_eq!(
             excess_of(asked, json!({"http": [{"origin": "https://a.example", "methods": ["GET"]}]})),
-            ["HTTP PUT https://a.example:443", "host setting key", "listener :80", "verbosity", "webhook /validate"]
+            [
+                "HTTP PUT https://a.example:443",
+                "host setting env:KEY",
+                "listener :80",
+                "verbosity",
+                "webhook /validate"
+            ]
         );
     }
 }

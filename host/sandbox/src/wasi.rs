@@ -92,7 +92,13 @@ fn answer(call: &mut Call, interface: &str, function: &str, arguments: &[Val]) -
         Val::Record(vec![("seconds".into(), Val::U64(seconds)), ("nanoseconds".into(), Val::U32(rest as u32))])
     };
     if interface.starts_with("random/") {
-        let length = if let [Val::U64(length)] = arguments { *length } else { 16 };
+        // The signature is whatever the component has declared.
+        let asked = if let ([Val::U64(length)], true) = (arguments, function.ends_with("-bytes")) {
+            Some(*length)
+        } else {
+            None
+        };
+        let length = asked.unwrap_or(16);
         if length > MAX_RANDOM_BYTES {
             return Err(Fault::Contract(format!("it asked for more than {MAX_RANDOM_BYTES} random bytes at once")));
         }
@@ -101,7 +107,7 @@ fn answer(call: &mut Call, interface: &str, function: &str, arguments: &[Val]) -
         let word = |at: usize| Val::U64(bytes[at..at + 8].iter().fold(0, |word, byte| word << 8 | u64::from(*byte)));
         return Ok(match function {
             "insecure-seed" => Val::Tuple(vec![word(0), word(8)]),
-            _ if arguments.is_empty() => word(0),
+            _ if asked.is_none() => word(0),
             _ => Val::List(bytes.into_iter().map(Val::U8).collect()),
         });
     }

@@ -137,6 +137,10 @@ impl Ask {
     pub(crate) fn redacted(mut self) -> Self {
         let kind = self.kind().cloned();
         self.document().into_iter().for_each(|document| redact::in_document(document, kind.as_ref()));
+        if let Self::Fetch { url, body, .. } = &mut self {
+            *url = redact::in_pairs(url);
+            redact::in_http(body);
+        }
         self
     }
 }
@@ -175,6 +179,7 @@ pub fn payload(body: &[u8]) -> Value {
 pub fn describe(result: &Result<Outcome, Fault>) -> String {
     match result {
         Ok(Outcome::Done) => "done".into(),
+        Ok(Outcome::AgainAfter(wait)) if wait.is_zero() => "again at once".into(),
         Ok(Outcome::AgainAfter(wait)) => format!("again after {wait:?}"),
         Ok(Outcome::Transient(error)) => format!("failed: {error}"),
         Ok(Outcome::Terminal(error)) => format!("gave up: {error}"),

@@ -93,6 +93,7 @@ impl Recording {
     pub fn redacted_steps(&self) -> Vec<Step> {
         let redacted = |Step { ask, mut answer }| {
             answer.iter_mut().for_each(|answer| redact::in_document(answer, ask.kind()));
+            answer.iter_mut().filter(|_| matches!(ask, Ask::Fetch { .. })).for_each(redact::in_http);
             Step { ask: ask.redacted(), answer }
         };
         self.steps().into_iter().map(redacted).collect()

@@ -44,20 +44,22 @@ pub struct Replay {
 
 impl Replay {
     /// For a shadow, in memory and unredacted. `caches` has its settings, and answers the cache reads
-    /// that were not recorded. `normalise` does to each recorded request what its gate will do.
+    /// that were not recorded. `admit` does to each recorded request what its gate will do, and says
+    /// whether it may have the answer.
     pub fn of(
         recorded: &Recorded,
         caches: impl World + 'static,
-        normalise: impl Fn(&mut Ask),
+        shares_random: bool,
+        admit: impl Fn(&mut Ask) -> bool,
     ) -> (Self, impl World + 'static) {
         let mut steps = recorded.recording.steps();
-        steps.iter_mut().for_each(|step| normalise(&mut step.ask));
+        steps.retain_mut(|step| admit(&mut step.ask));
         let replay = Self::new(steps, false, recorded.outcome.clone());
         let world = Playback {
             player: replay.player.clone(),
             settings: caches.settings().clone(),
             now: recorded.call.started,
-            random: recorded.recording.random.clone().into(),
+            random: if shares_random { recorded.recording.random.clone().into() } else { VecDeque::new() },
             caches: Some(Box::new(caches)),
         };
         (replay, world)

@@ -45,11 +45,6 @@ impl Setting {
         Self { env: Some(variable.into()), ..self }
     }
 
-    /// Whether its value may come from the operator's own files or environment.
-    pub fn reads_the_host(&self) -> bool {
-        self.env.is_some() || self.r#type == SettingType::File
-    }
-
     pub fn required(self) -> Self {
         Self { required: true, ..self }
     }

@@ -42,19 +42,37 @@ pub struct Manifests {
     /// The name of the operator's Helm release, and so of its ServiceAccount
     #[arg(long, value_name = "NAME", default_value = "davit")]
     release: String,
-    /// The authority of the webhooks' certificate; by default cert-manager injects it
+    /// The authority of the webhooks' certificate
     #[arg(long, value_name = "FILE")]
     ca_bundle: Option<PathBuf>,
+    /// Have cert-manager inject that authority
+    #[arg(long, conflicts_with = "ca_bundle")]
+    cert_manager: bool,
     #[command(flatten)]
     loader: Loader,
 }
 
 impl Manifests {
     pub async fn print(self) -> Result<()> {
-        let Self { plugin, repository, plain_http, pull_secret, set, shadow, namespace, release, ca_bundle, loader } =
-            self;
+        let Self {
+            plugin,
+            repository,
+            plain_http,
+            pull_secret,
+            set,
+            shadow,
+            namespace,
+            release,
+            ca_bundle,
+            cert_manager,
+            loader,
+        } = self;
         let bytes = component::read(&plugin)?;
         let plugin = loader.sandbox()?.load(&bytes, Limits::default()).await.context(plugin)?;
+        anyhow::ensure!(
+            plugin.manifest().admission.is_empty() || shadow || cert_manager || ca_bundle.is_some(),
+            "its webhooks need an authority: pass --cert-manager, or --ca-bundle with ca.crt of the Secret {release}-webhook"
+        );
         let pull_secret = pull_secret.map(|name| NamespacedName { namespace: namespace.clone(), name });
         let repository = repository.map(|name| Repository::open(&name, plain_http, None)).transpose()?;
         let destination = Destination {
