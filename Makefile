@@ -55,7 +55,8 @@ conformance: tools $(VENV)/installed
 
 lint: debug $(VENV)/installed
 	cargo fmt --all --check
-	cargo clippy $(CARGO_FLAGS) --all-targets --test conformance -- -D warnings
+	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+	cargo clippy $(CARGO_FLAGS) --test conformance -- -D warnings
 	$(VENV)/bin/ruff check --no-cache host plugins
 	$(VENV)/bin/ruff format --no-cache --check host plugins
 	@rm -rf target/bindings

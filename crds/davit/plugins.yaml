@@ -53,7 +53,9 @@ spec:
                 description: All that the source may do. One that asks for more is held.
                 properties:
                   hostSettings:
-                    description: What of the operator's its settings may read, as `env:VARIABLE` or `file:SETTING`.
+                    description: >-
+                      What of the operator's its settings may read, as `env:VARIABLE` or
+                      `file:SETTING`.
                     items:
                       type: string
                     type: array

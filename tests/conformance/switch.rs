@@ -29,7 +29,9 @@ async fn every_object_keeps_its_uid_there_and_back() {
     let (previous, boot) = (stage.operator(&[]), stage.boot_controller());
     let simulated = stage.simulate(BmcConfig::default(), Scheme::Http).await;
     let (server, endpoint) = (stage.plug_in("bmc", &simulated).await, stage.apply(endpoint("switch", "aa:00")).await);
-    stage.reach_reason(&stage.apply(claim("database", naming(&server))).await, "Bound: ").await;
+    let claim = stage.apply(claim("database", naming(&server))).await;
+    stage.reach(&claim, json!({"status": {"phase": "Bound"}})).await;
+    stage.reach(&server, state("Reserved", "On")).await;
     drop((previous, boot));
     stage.make_way_for_helm().await;
     let webhooks = stage.apply(upstream_webhooks()).await;
@@ -44,7 +46,8 @@ async fn every_object_keeps_its_uid_there_and_back() {
         ["--create-namespace", "--take-ownership", "--force-conflicts", "--set=flags.manager-namespace=default"];
     stage.helm(&[&["install", "davit", CHART, REQUIRED], &flags[..]].concat()).await.unwrap();
     let mut operator = stage.start_pod().await;
-    stage.reach_reason(&server, "Reserved").await;
+    // Only our CRDs keep a claim's conditions.
+    stage.reach_reason(&claim, "Bound: ").await;
     eventually(async || touch(&stage).await).await;
     assert_eq!((identities(&stage).await, commands_to(&simulated)), before);
 

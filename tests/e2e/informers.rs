@@ -73,7 +73,7 @@ async fn a_version_is_a_metric_that_only_those_whom_rbac_allows_can_read() {
             .await
             .1;
     assert!(
-        metrics.contains("davit_operand_version{plugin=\"witness\",operand=\"operand\",version=\"100\"} 1\n"),
+        metrics.contains("davit_operand_version{plugin=\"witness\",operand=\"operand\",version=\"100\"} 1"),
         "{metrics}"
     );
     assert!(

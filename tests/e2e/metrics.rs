@@ -11,7 +11,7 @@ async fn dashboards_and_alerts_find_their_series() {
     let (stage, _operator, _boot) =
         running(&["--leader-elect", "--metrics-secure=false", "--metrics-bind-address", &address]).await;
     let (_bmc, _) = stage.available(BmcConfig::default()).await;
-    stage.set_status(&stage.apply(ignored_server("odd")).await, json!({"state": "a\"b"})).await;
+    stage.apply(ignored_server("odd").with(state("a\"b", "Off"))).await;
     stage.reach_reason(&stage.apply(denying_redfish("true")).await, "Valid").await;
     stage.apply(claim("claim", json!({}))).await;
     let server = r#"{controller="server",name="server",plugin="server""#;

@@ -3,6 +3,8 @@
 mod dev;
 mod go_flags;
 mod logging;
+#[cfg(target_env = "gnu")]
+mod memory;
 mod plugin;
 mod plugin_flags;
 mod run;
@@ -81,6 +83,8 @@ fn dispatch() -> Result<ExitCode> {
         return Ok(davit_sandbox::compile_stdin_to_stdout(memory_mib)?.into());
     }
     allow_many_sockets();
+    #[cfg(target_env = "gnu")]
+    memory::keep_giving_back();
     #[expect(deprecated, reason = "the project uses ring, which lacks post-quantum key exchange")]
     rustls::crypto::ring::default_provider().install_default().ok();
     let runtime = tokio::runtime::Runtime::new()?;

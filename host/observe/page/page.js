@@ -64,7 +64,7 @@ function renderPlugin(plugin) {
       ? make(
           "p",
           shadow.differing > 0 ? "alarm" : "note",
-          `Shadow ${shadow.version} differs for ${shadow.differing} objects in ${shadow.calls} calls`,
+          `Shadow ${shadow.version} differs for ${shadow.differing} of its objects in ${shadow.calls} calls`,
         )
       : "",
     ...differences,

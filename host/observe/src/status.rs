@@ -86,8 +86,9 @@ fn render(Overview { stale, servers, rollouts, plugins, policies, bmcs, stuck }:
 }
 
 fn plugin(PluginRow { row, version, source, last_error, shadow, stranded, .. }: &PluginRow) -> Vec<String> {
-    let shadow =
-        shadow.iter().map(|it| format!("{} differs for {} objects in {} calls", it.version, it.differing, it.calls));
+    let shadow = shadow
+        .iter()
+        .map(|it| format!("{} differs for {} of its objects in {} calls", it.version, it.differing, it.calls));
     let stranded =
         stranded.iter().map(|it| format!("{} objects have its finalizer, and {} wait for it", it.count, it.waiting));
     let notes: Vec<_> = last_error.iter().cloned().chain(shadow).chain(stranded).collect();

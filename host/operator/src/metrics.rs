@@ -31,9 +31,8 @@ pub struct Metrics {
     waits: Histograms,
 }
 
-/// The encoder leaves escaping to us, and plugins and objects choose some of the values.
 fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
-    pairs.map(|(name, value)| (name, value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))).into()
+    pairs.map(|(name, value)| (name, value.to_owned())).into()
 }
 
 /// controller-runtime names a controller, and its queue, after its kind.

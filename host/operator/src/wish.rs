@@ -21,7 +21,7 @@ pub struct Wish {
 pub enum Origin {
     Bundled(&'static [u8]),
     File(PluginFile),
-    Object(Source, Grants),
+    Object(Box<Source>, Grants),
 }
 
 /// A component, and the terms on which it runs.
@@ -88,7 +88,7 @@ impl Choice {
     }
 
     fn of(spec: &PluginSpec) -> Option<Self> {
-        Some(Self::new(Origin::Object(spec.source.clone()?, spec.grants.clone()), spec))
+        Some(Self::new(Origin::Object(spec.source.clone()?.into(), spec.grants.clone()), spec))
     }
 
     /// The spec that asks for just this.
@@ -96,7 +96,7 @@ impl Choice {
         let Self { origin, settings, limits } = self.clone();
         let terms = PluginSpec { settings, limits, ..PluginSpec::default() };
         let Origin::Object(source, grants) = origin else { return terms };
-        PluginSpec { source: Some(source), grants, ..terms }
+        PluginSpec { source: Some(*source), grants, ..terms }
     }
 
     pub fn is_tuned(&self) -> bool {
@@ -120,10 +120,12 @@ impl fmt::Display for Origin {
         match self {
             Self::Bundled(_) => f.write_str("bundled"),
             Self::File(file) => file.path.display().fmt(f),
-            Self::Object(Source { oci: Some(oci), .. }, _) => write!(f, "oci://{}", oci.repository),
-            Self::Object(Source { config_map, .. }, _) => {
-                config_map.iter().try_for_each(|map| write!(f, "ConfigMap {}/{}", map.namespace, map.name))
-            }
+            Self::Object(source, _) => match &source.oci {
+                Some(oci) => write!(f, "oci://{}", oci.repository),
+                None => {
+                    source.config_map.iter().try_for_each(|map| write!(f, "ConfigMap {}/{}", map.namespace, map.name))
+                }
+            },
         }
     }
 }

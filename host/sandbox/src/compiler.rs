@@ -113,6 +113,8 @@ pub(crate) fn engine() -> Result<Engine, LoadError> {
         // Naming the target turns off this CPU's extras, so compiled code serves on every node.
         config.target(&format!("{}-unknown-linux-gnu", std::env::consts::ARCH)).map_err(compiler_error)?;
     }
+    // Plugins report the place of a panic themselves, so these tables would only take up memory.
+    config.generate_address_map(false).native_unwind_info(false);
     Engine::new(config.epoch_interruption(true)).map_err(compiler_error)
 }
 

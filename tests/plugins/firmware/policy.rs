@@ -1,6 +1,6 @@
 use std::{collections::BTreeSet, time::Duration};
 
-use davit_contract::Change;
+use davit_contract::{Change, Write};
 use davit_sim::BmcConfig;
 use davit_testkit::Effect;
 use davit_tests::{Lab, firmware::Flow, objects::*, policies::*};
@@ -41,8 +41,10 @@ fn hold_at_every_step(flow: Flow) {
     };
     let unhindered = start(None);
     unhindered.succeeds();
-    let rules: BTreeSet<_> =
-        unhindered.take_effects().into_iter().filter_map(rule_against).map(|rule| rule.to_string()).collect();
+    // Once the Server has dropped the maintenance's power, the flow is over and the rest is the claim's.
+    let is_the_flows = |effect: &Effect| !matches!(effect, Effect::Cluster(Write { change: Change::Patch(patch, _), .. }) if patch["spec"].get("power") == Some(&Value::Null));
+    let effects = unhindered.take_effects().into_iter().take_while(is_the_flows);
+    let rules: BTreeSet<_> = effects.filter_map(rule_against).map(|rule| rule.to_string()).collect();
     assert!(rules.len() >= 5, "{rules:#?}");
     for rule in rules {
         println!("{rule}");
