@@ -15,7 +15,7 @@ DIST := davit-$(VERSION)-linux-$(shell uname -m)
 SEEDS ?= 1-20
 GENERATED := crds host/bundle/manifests.json assets/chart/plugins.yaml assets/davit.yaml
 
-.PHONY: demo test build bench lint generate conformance soak image dist tools debug
+.PHONY: demo test build bench lint generate conformance soak image dist tools debug harness
 .NOTPARALLEL:
 
 demo: debug
@@ -28,25 +28,29 @@ build: tools
 	cargo build --locked --release --package davit
 	$(RELEASE) plugin export target/plugins
 
-# In a network namespace, since the peer listens on every interface. BENCH holds further arguments.
-bench: build
+# What `build` makes, and the programs that drive it.
+harness: tools
 	cargo build --locked --release --package davit --package davit-tests --bins
+	$(RELEASE) plugin export target/plugins
+
+# In a network namespace, since the peer listens on every interface. BENCH holds further arguments.
+bench: harness
 	unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' - \
 		target/release/davit-bench --davit $(RELEASE) $(if $(PEER),--peer "$(PEER)") $(BENCH)
 
-soak: build debug
-	target/debug/davit-soak $(RELEASE) --seeds $(SEEDS) $(SOAK)
+soak: harness
+	target/release/davit-soak $(RELEASE) --seeds $(SEEDS) $(SOAK)
 
-image: build debug
+image: harness
 	@command -v buildah >/dev/null || { echo "Install buildah." >&2; exit 1; }
 	assets/image/build.sh $(RELEASE)
-	target/debug/davit-smoke --image davit:$(VERSION) --probe-image davit-probe:$(VERSION)
+	target/release/davit-smoke --image davit:$(VERSION) --probe-image davit-probe:$(VERSION)
 
-dist: build debug
+dist: harness
 	rm -rf target/dist && mkdir -p target/dist/$(DIST)
 	cp -rL $(RELEASE) target/plugins crds assets docs wit LICENSE README.md target/dist/$(DIST)
 	tar -C target/dist -czf target/$(DIST).tar.gz $(DIST)
-	target/debug/davit-smoke --tarball target/$(DIST).tar.gz
+	target/release/davit-smoke --tarball target/$(DIST).tar.gz
 
 conformance: tools $(VENV)/installed
 	@test -d "$(DATA)/upstream-crds" -a -d "$(DATA)/redfish-captures" || \

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use davit_cluster::{Cause, Subscription, first_keys, keys_for};
+use davit_cluster::{Cause, Key, Subscription, first_keys, keys_for};
 use davit_contract::{Controller, Error, ErrorKind, Kind, ObjectRef};
 use davit_gate::{Reconciled, next_after, wire_cause};
 use davit_sandbox::{Fault, Outcome};
@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 
 use crate::{
     dry_run,
-    lane::Turn,
+    lane::{Lane, Turn},
     shadow,
     version::{Role, Version},
     world::LiveWorld,
@@ -75,8 +75,26 @@ pub async fn rest(stirred: &Notify, deadline: Option<Instant>) {
     }
 }
 
+/// What has lost the answer to a write has likely broken the watch too, so the cache alone would hide that write.
+async fn settle_doubts(version: &Version, lane: &Lane, key: &Key) -> Result<(), Error> {
+    let doubts = lane.doubts.lock().remove(key).unwrap_or_default();
+    for target in &doubts {
+        if let Err(error @ Error { kind: ErrorKind::Unreachable, .. }) = version.host.cluster.get(target).await {
+            lane.doubts.lock().insert(key.clone(), doubts);
+            return Err(error);
+        }
+    }
+    Ok(())
+}
+
 async fn call(version: Arc<Version>, kind: Kind, Turn { key, cause, woken_by, waited }: Turn) {
     let (object, started) = (key.of_kind(&kind), Instant::now());
+    let lane = &version.lanes[&kind];
+    if let Err(error) = settle_doubts(&version, lane, &key).await {
+        let result = Ok(Outcome::Transient(error));
+        let retry_in = lane.finish(&key, next_after(&result));
+        return report(&version, &object, result, retry_in);
+    }
     let (world, woken_by) = (LiveWorld::for_key(version.clone(), object.clone()), woken_by.as_deref().map(Into::into));
     let Reconciled { result, recorded } =
         version.guarded.reconcile(world, object.clone(), wire_cause(cause), woken_by).await;
@@ -86,7 +104,7 @@ async fn call(version: Arc<Version>, kind: Kind, Turn { key, cause, woken_by, wa
         let candidate = version.host.roster.shadow(version.name()).filter(|candidate| candidate.role == Role::Shadow);
         candidate.into_iter().for_each(|candidate| shadow::follow(version.clone(), candidate, recorded.clone()));
     }
-    let retry_in = version.lanes[&kind].finish(&key, next_after(&result));
+    let retry_in = lane.finish(&key, next_after(&result));
     report(&version, &object, result, retry_in);
 }
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use davit_cluster::{Cause, Key, KeyState, Next, Queue};
-use davit_contract::Kind;
+use davit_contract::{Kind, ObjectRef};
 use davit_sandbox::Fault;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -23,6 +23,8 @@ pub struct Lane {
     work: Mutex<Work>,
     pub stirred: Notify,
     polls: Mutex<HashMap<Key, Polls>>,
+    /// The cached objects that a key's calls may or may not have written.
+    pub doubts: Mutex<HashMap<Key, Vec<ObjectRef>>>,
 }
 
 #[derive(Default)]

@@ -169,7 +169,13 @@ impl World for LiveWorld {
         }
         let _turn = self.version.api_turns.acquire().await;
         self.check_lease()?;
-        Ok(self.version.host.cluster.write(&write).await?)
+        let written = self.version.host.cluster.write(&write).await;
+        if let (Err(Error { kind: ErrorKind::OutcomeUnknown, .. }), Some(key)) = (&written, &self.key)
+            && self.version.caches.contains_key(&write.target.kind)
+        {
+            self.version.lanes[&key.kind].doubts.lock().entry(key.into()).or_default().push(write.target);
+        }
+        Ok(written?)
     }
 
     async fn redfish_read(&mut self, target: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply> {

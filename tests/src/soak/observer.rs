@@ -24,7 +24,7 @@ pub struct Reset {
 }
 
 /// Which changes of power somebody is asking for.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Wish {
     on: bool,
     off: bool,
@@ -129,8 +129,10 @@ impl Ledger {
     fn wish_for(&self, name: &str) -> Wish {
         let server = self.get("servers", &name.into()).unwrap_or(&Value::Null);
         let asked = |plural, reference: &str, field: &str| {
-            let holder = self.get(plural, &server["spec"][reference]["name"]).filter(is_live)?;
-            holder["spec"][field].as_str().map(|power| Wish { on: power == "On", off: power == "Off" })
+            let holder = self.get(plural, &server["spec"][reference]["name"])?;
+            let wish = holder["spec"][field].as_str().map(|power| Wish { on: power == "On", off: power == "Off" });
+            // A maintenance that is deleted goes on serving until it has let go, and a claim does not.
+            wish.filter(|_| plural == "servermaintenances" || is_live(&holder))
         };
         let is_in_discovery = ["Initial", "Discovery"].contains(&text(&server["status"]["state"]));
         let held = asked("servermaintenances", "serverMaintenanceRef", "serverPower").or(asked(
@@ -159,7 +161,13 @@ impl Ledger {
             })
         };
         let unasked = resets.iter().enumerate().filter(|reset| !is_asked_for(*reset));
-        unasked.map(|(_, reset)| format!("nobody asked for the {} of {}", reset.r#type, reset.server)).collect()
+        let describe = |Reset { server, at, r#type }: &Reset| {
+            let offset =
+                |from: &Instant| from.duration_since(*at).as_secs_f32() - at.duration_since(*from).as_secs_f32();
+            let wishes = self.wishes.get(server).into_iter().flatten().map(|(from, wish)| (offset(from), wish));
+            format!("nobody asked for the {type} of {server}; by seconds from then: {:.1?}", Vec::from_iter(wishes))
+        };
+        unasked.map(|(_, reset)| describe(reset)).collect()
     }
 }
 

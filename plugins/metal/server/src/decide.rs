@@ -19,6 +19,8 @@ pub struct Facts<'a> {
     /// Discovery's boot configuration exists, whether or not the Server refers to it.
     pub has_discovery_objects: bool,
     pub is_registered: bool,
+    /// The claim or maintenance asks for other power than the Server's spec does so far.
+    pub is_power_outdated: bool,
     pub settings: &'a Settings,
     pub now: Timestamp,
 }
@@ -217,6 +219,11 @@ impl Facts<'_> {
             self.now,
         ) {
             Sync::Met => None,
+            // After an outage, the spec may hold a wish that was taken back long ago.
+            Sync::Send(_) if self.is_power_outdated => Some(Step::Wait(
+                Readiness::waiting_for("Holder", "its claim or maintenance has not passed its power on yet"),
+                None,
+            )),
             Sync::Send(change) => {
                 Some(Step::Send { change, from_network: boots_from_network && change.command == PowerCommand::On })
             }

@@ -2,6 +2,7 @@
 
 mod decide;
 mod discovery;
+mod holder;
 mod ignition;
 mod operation;
 mod pass;
@@ -130,8 +131,17 @@ fn controller() -> Controller {
             "/status/conditions",
         ]))
         .trigger(naming(BmcSecret::KIND, SECRET_NAME))
-        .trigger(naming(ServerClaim::KIND, CLAIM_NAME).on_fields(["/spec/serverRef"]))
-        .trigger(naming(ServerMaintenance::KIND, MAINTENANCE_NAME).on_fields(["/spec/serverRef"]))
+        .trigger(naming(ServerClaim::KIND, CLAIM_NAME).on_fields([
+            "/spec/serverRef",
+            "/spec/power",
+            "/metadata/annotations",
+        ]))
+        .trigger(naming(ServerMaintenance::KIND, MAINTENANCE_NAME).on_fields([
+            "/spec/serverRef",
+            "/spec/serverPower",
+            "/metadata/annotations",
+            "/status/state",
+        ]))
         .concurrency_from(settings::CONCURRENCY)
         .finalizing(names::SERVER_FINALIZER)
 }

@@ -15,7 +15,7 @@ use metal_machine::{Machine, PowerCommand, System, access::Access, check_identit
 
 use crate::{
     decide::{self, Boot, Facts, Step},
-    discovery, operation,
+    discovery, holder, operation,
     records::{Adjustment, Attempt, INVENTORY_PARTIAL, PowerChange, Records, Written},
     registry,
     settings::Settings,
@@ -84,6 +84,7 @@ impl<'a> Pass<'a> {
             boot,
             has_discovery_objects: discovery::boot_configuration(server, self.settings)?.is_some(),
             is_registered: !registry::of(server, self.settings)?.is_empty(),
+            is_power_outdated: holder::power(server)?.is_some_and(|asked| asked != server.spec.power),
             settings: self.settings,
             now: runtime::now(),
         })

@@ -1,13 +1,13 @@
 //! The part of a Server's pass that needs no BMC: deletion, the finalizer, and who holds it.
 
-use davit_sdk::{Cause, FullRef, Next, Resource, Result, Stored, cache, cluster, event, runtime};
+use davit_sdk::{Cause, Next, Resource, Result, Stored, cache, cluster, event, runtime};
 use metal_api::{
-    BiosSettings, Bmc, BootConfiguration, HasConditions, Power, Readiness, ReclaimPolicy, Server, ServerClaim,
-    ServerMaintenance, ServerState, names,
+    BiosSettings, Bmc, BootConfiguration, HasConditions, Power, Readiness, ReclaimPolicy, Server, ServerState, names,
 };
 
 use crate::{
     discovery,
+    holder::{self, Source},
     pass::Pass,
     records::Records,
     settings::Settings,
@@ -62,9 +62,9 @@ fn settle_state(server: &mut Stored<Server>, settings: &Settings) -> Result<Opti
     }
     loop {
         let decide = |exists| state::next_step(server, exists, settings.holder_grace_period, runtime::now());
-        let step = match decide(holder_exists(server, Source::Cache)?) {
+        let step = match decide(holder::exists(server, Source::Cache)?) {
             // These end in a power-off, so the cache's word is not enough.
-            Step::DropClaim | Step::DropMaintenance => decide(holder_exists(server, Source::Live)?),
+            Step::DropClaim | Step::DropMaintenance => decide(holder::exists(server, Source::Live)?),
             step => step,
         };
         match step {
@@ -73,53 +73,18 @@ fn settle_state(server: &mut Stored<Server>, settings: &Settings) -> Result<Opti
             Step::Grace { since, left } => {
                 let readiness = Readiness::waiting_for(
                     "Holder",
-                    format!("{} does not exist, or is for another Server", holder(server)),
+                    format!("{} does not exist, or is for another Server", holder::name(server)),
                 );
                 Server::report(server, &readiness, |server| server.status.conditions.set_holder_missing(Some(since)))?;
                 return Ok(Some(Next::After(left)));
             }
             Step::DropMaintenance | Step::DropClaim => {
-                let message = format!("{} does not exist, so it no longer holds the Server", holder(server));
+                let message = format!("{} does not exist, so it no longer holds the Server", holder::name(server));
                 server.update(drop_holder)?;
                 event::warn(&**server, "HolderMissing", &message);
             }
         }
     }
-}
-
-enum Source {
-    Cache,
-    Live,
-}
-
-impl Source {
-    fn get<R: Resource>(&self, reference: &FullRef) -> Result<Option<Stored<R>>> {
-        match (self, reference.namespace().filter(|namespace| !namespace.is_empty())) {
-            (Self::Live, namespace @ Some(_)) if !reference.name().is_empty() => {
-                cluster::get(namespace, reference.name())
-            }
-            (_, namespace) => cache::get(namespace, reference.name()),
-        }
-    }
-}
-
-fn holder_exists(server: &Server, source: Source) -> Result<bool> {
-    Ok(match (&server.spec.server_maintenance_ref, &server.spec.server_claim_ref) {
-        (Some(maintenance), _) => source
-            .get::<ServerMaintenance>(maintenance)?
-            .is_some_and(|found| found.spec.server_ref.name == server.name()),
-        (None, Some(claim)) => source.get::<ServerClaim>(claim)?.is_some_and(|claim| state::is_held_by(server, &claim)),
-        (None, None) => true,
-    })
-}
-
-fn holder(server: &Server) -> String {
-    let holders =
-        [("ServerMaintenance", &server.spec.server_maintenance_ref), ("ServerClaim", &server.spec.server_claim_ref)];
-    let named = holders.into_iter().find_map(|(kind, holder)| Some((kind, holder.as_ref()?)));
-    named
-        .map(|(kind, holder)| format!("{kind} {}/{}", holder.namespace().unwrap_or_default(), holder.name()))
-        .unwrap_or_default()
 }
 
 fn enter(server: &mut Server, state: ServerState) {
