@@ -41,7 +41,8 @@ async fn both_plugins_work_on_openshifts_own_definitions() {
     let at = stage.ask_for_ovirt().await;
     let foreign = json!({"spec": {"driverConfig": {"driverType": "AWS"}, "observedConfig": {"a": [1]}}});
     stage.patch(&at.driver, foreign.clone()).await;
-    let flags = flags(&[&IMAGES[..], &[("plugins", "csi-driver-set,namespace-security")]].concat());
+    let own = [("plugins", "csi-driver-set,namespace-security"), ("kubeconfig", &stage.kubeconfig())];
+    let flags = flags(&[&IMAGES[..], &own].concat());
     let _operator = stage.operator(&Vec::from_iter(flags.iter().map(String::as_str)));
 
     stage.finish_rollout(&at.controller).await;

@@ -94,7 +94,7 @@ impl Baseline<'_> {
         let endpoint = self.create(endpoint("found", "23:00:00:00:00:01")).await;
         self.create(login().with(json!({"metadata": {"name": "found"}, "stringData": null, "data": {"username": "Zm9v", "password": "YmFy"}})).with(owned_by(&endpoint))).await;
         let spec = json!({"access": null, "endpointRef": {"name": "found"}, "bmcSecretRef": {"name": "found"}, "consoleProtocol": {"name": "SSH", "port": 22}});
-        self.stage.patch(&BMC.named("found"), owned_by(&endpoint).with(json!({"spec": spec}))).await;
+        self.stage.patch(&BMC.named("found"), json!({"spec": spec}).with(owned_by(&endpoint))).await;
 
         self.create(
             inline_server(UNREACHABLE, davit_dev::free_port().unwrap(), "1")

@@ -21,6 +21,23 @@ fn a_settled_server_costs_one_poll_for_each_subscriber_and_no_write_even_after_a
 }
 
 #[test]
+fn power_that_the_claim_no_longer_asks_for_is_not_sent_unless_the_claim_is_ignored() {
+    let lab = Lab::default();
+    let (server, claim) = lab.reserved(BmcConfig::default());
+    lab.take_effects();
+    // As a leader leaves it that ends after the claim has said Off, and before it says On again.
+    lab.patch(&server, json!({"spec": {"power": "Off"}}));
+    lab.reconcile("server", &server).unwrap();
+    assert!(why(&lab.get(&server)).starts_with("WaitingForHolder"));
+    lab.pass_seconds(60);
+    assert_eq!(lab.take_resets(), [""; 0]);
+
+    lab.patch(&claim, annotation(OPERATION, "ignore"));
+    lab.patch(&server, json!({"spec": {"power": "Off"}}));
+    lab.reach(&server, state("Reserved", "Off"));
+}
+
+#[test]
 fn a_claimed_server_that_loses_its_status_goes_straight_to_reserved() {
     let lab = Lab::with(&[("enforce-first-boot", "true")]);
     let (server, _) = lab.reserved(BmcConfig::default());
