@@ -27,7 +27,8 @@ impl Baseline<'_> {
         let running = Some(if power == "On" { PowerState::On } else { PowerState::Off });
         let config = BmcConfig { index: self.machines.len() as u32, power: running, ..BmcConfig::default() };
         let simulated = self.stage.simulate(config, Scheme::Http).await;
-        let bmc = self.create(bmc(name, simulated.address().port())).await;
+        let bmc =
+            self.create(bmc(name, simulated.address().port()).with(json!({"status": {"state": "Enabled"}}))).await;
         let machine = simulated.with(|service| service.machines().remove(0));
         self.machines.push((name.into(), simulated));
         let spec = json!({"uuid": machine.uuid, "systemUUID": machine.uuid, "systemURI": machine.uri, "bmcRef": {"name": name}, "power": power});
