@@ -95,6 +95,13 @@ impl Cache {
         self.release(&entry);
     }
 
+    /// Drops the client's replies of every other epoch.
+    pub fn keep_only(&mut self, client: ClientId, epoch: Epoch) {
+        let entries = self.entries.get(&client).into_iter().flatten();
+        let outdated = entries.filter(|(_, entry)| entry.reading.epoch != epoch).map(|(link, _)| link.clone());
+        outdated.collect::<Vec<_>>().iter().for_each(|link| self.remove(client, link));
+    }
+
     pub fn forget(&mut self, client: ClientId) {
         for entry in self.entries.remove(&client).unwrap_or_default().values() {
             self.release(entry);

@@ -65,6 +65,14 @@ impl Device {
     /// Outdates every cached reply, and every read still in flight.
     pub fn outdate(&self) {
         self.epoch.fetch_add(1, SeqCst);
+        self.free_outdated();
+    }
+
+    /// Or the cache would stay full of replies that nobody may use.
+    pub fn free_outdated(&self) {
+        for client in self.clients() {
+            self.fleet.cache.lock().keep_only(client.id, self.epoch());
+        }
     }
 
     /// Outdates everything, and returns the new epoch if `epoch` was current until now.

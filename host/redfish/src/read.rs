@@ -66,10 +66,12 @@ impl Client {
 
     /// Outdates the BMC's cache, except for the reading that showed the change.
     pub(crate) fn outdate_all_but(&self, link: &Link, reading: &Reading) {
-        let Some(epoch) = self.device.outdate_from(reading.epoch) else { return };
-        let mut cache = self.fleet().cache.lock();
-        if cache.get(self.id, link).is_some_and(|cached| cached.started == reading.started) {
-            cache.insert(self.id, link, Reading { epoch, ..reading.clone() });
+        if let Some(epoch) = self.device.outdate_from(reading.epoch) {
+            let mut cache = self.fleet().cache.lock();
+            if cache.get(self.id, link).is_some_and(|cached| cached.started == reading.started) {
+                cache.insert(self.id, link, Reading { epoch, ..reading.clone() });
+            }
         }
+        self.device.free_outdated();
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use davit_redfish::{Cause, Config};
+use davit_redfish::{Cause, Config, Transport};
 use futures::future::join_all;
 use serde_json::json;
 
@@ -91,4 +91,18 @@ async fn a_full_cache_drops_the_least_recently_used() {
         document(bmc.get(&format!("/big/{name}"), HOUR).await);
     }
     assert_eq!(["a", "b", "c"].map(|name| server.count(&format!("GET /big/{name}"))), [1, 2, 1]);
+}
+
+#[tokio::test]
+async fn outdated_replies_take_no_room_from_another_bmc() {
+    let big = |line: &str, _: &_| answer(200, json!({"Text": "x".repeat(10_000)})).filter(|_| line == "GET /big");
+    let servers = [Scripted::start(big).await, Scripted::start(big).await, Scripted::start(big).await];
+    let transport = Transport::new(Config { max_cache_bytes: 25_000, ..Config::default() }).unwrap();
+    let [oldest, written, newest] = servers.each_ref().map(|it| transport.open(target(&it.url, "bar")).unwrap());
+    document(oldest.get("/big", HOUR).await);
+    document(written.get("/big", HOUR).await);
+    written.send(force_off(), always).await.unwrap();
+    document(newest.get("/big", HOUR).await);
+    document(oldest.get("/big", HOUR).await);
+    assert_eq!(servers[0].count("GET /big"), 1);
 }
