@@ -220,7 +220,7 @@ impl Cluster {
         }
         let Some(object) = Object::new(reply) else { return Bytes::from_static(b"{}") };
         caches.iter().for_each(|cache| cache.apply(|store| store.replied(object.clone(), &cache.scope.selector)));
-        object.json.to_string().into()
+        object.to_bytes()
     }
 
     fn caches_covering(&self, target: &ObjectRef) -> Vec<Arc<Cache>> {

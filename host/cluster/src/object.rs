@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use bytes::Bytes;
 use davit_contract::{EACH, FOLD, Kind, ObjectRef, fold};
 use serde_json::Value;
 
@@ -43,6 +44,11 @@ impl Object {
         let text = |field| metadata.get(field).and_then(Value::as_str);
         let (key, version) = (Key::new(text("namespace"), text("name")?), text("resourceVersion")?.parse().ok()?);
         Some(Self { key, version, json })
+    }
+
+    /// With no spare capacity, since caches and traces keep it.
+    pub fn to_bytes(&self) -> Bytes {
+        self.json.to_string().into_bytes().into_boxed_slice().into()
     }
 
     pub fn uid(&self) -> Option<&str> {

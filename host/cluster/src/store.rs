@@ -26,11 +26,20 @@ pub struct Store {
 
 struct Entry {
     version: u64,
-    labels: Labels,
+    /// A map of a few labels would take half a kilobyte.
+    labels: Box<[(String, String)]>,
     json: Bytes,
 }
 
 impl Entry {
+    fn of(object: &Object) -> Self {
+        Self { version: object.version, labels: labels_of(object).into_iter().collect(), json: object.to_bytes() }
+    }
+
+    fn label(&self, key: &str) -> Option<&String> {
+        self.labels.iter().find_map(|(name, value)| (name == key).then_some(value))
+    }
+
     fn parse(&self, key: &Key) -> Object {
         let json = serde_json::from_slice(&self.json).expect("an entry holds the JSON that we wrote");
         Object { key: key.clone(), version: self.version, json }
@@ -40,7 +49,27 @@ impl Entry {
 #[derive(Default)]
 struct Index {
     users: usize,
-    keys: HashMap<Vec<String>, BTreeSet<Key>>,
+    /// Sorted. Most values have one key, for which a set would take ten times the memory.
+    keys: HashMap<Vec<String>, Vec<Key>>,
+}
+
+impl Index {
+    fn insert(&mut self, values: Vec<String>, key: &Key) {
+        let keys = self.keys.entry(values).or_insert_with(|| Vec::with_capacity(1));
+        if let Err(place) = keys.binary_search(key) {
+            keys.insert(place, key.clone());
+        }
+    }
+
+    fn remove(&mut self, values: &[String], key: &Key) {
+        let Some(keys) = self.keys.get_mut(values) else { return };
+        if let Ok(place) = keys.binary_search(key) {
+            keys.remove(place);
+        }
+        if keys.is_empty() {
+            self.keys.remove(values);
+        }
+    }
 }
 
 /// Each combination of values under which an index on these fields has the object.
@@ -106,16 +135,14 @@ impl Store {
         let selects_all = query.selector == Selector::default();
         candidates
             .filter(|key| query.namespace.is_none() || key.namespace.as_deref() == query.namespace.as_deref())
-            .filter(move |key| selects_all || query.selector.matches(&self.entries[*key].labels))
+            .filter(move |key| selects_all || query.selector.matches_by(|label| self.entries[*key].label(label)))
     }
 
     pub fn retain_index(&mut self, fields: &Fields) {
         let index = self.indexes.entry(fields.clone()).or_default();
         if index.users == 0 {
             for (key, entry) in &self.entries {
-                for values in values_of(fields, &entry.parse(key)) {
-                    index.keys.entry(values).or_default().insert(key.clone());
-                }
+                values_of(fields, &entry.parse(key)).into_iter().for_each(|values| index.insert(values, key));
             }
         }
         index.users += 1;
@@ -205,10 +232,7 @@ impl Store {
 
     fn replace(&mut self, key: &Key, new: Option<Object>) -> Option<Event> {
         let previous = match &new {
-            Some(object) => {
-                let json = object.json.to_string().into_bytes().into_boxed_slice().into();
-                self.entries.insert(key.clone(), Entry { version: object.version, labels: labels_of(object), json })
-            }
+            Some(object) => self.entries.insert(key.clone(), Entry::of(object)),
             None => Some(self.entries.remove(key)?),
         };
         let old = previous.map(|entry| entry.parse(key));
@@ -217,14 +241,8 @@ impl Store {
             if before == after {
                 continue;
             }
-            for values in before.into_iter().flatten() {
-                if index.keys.get_mut(&values).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
-                    index.keys.remove(&values);
-                }
-            }
-            for values in after.into_iter().flatten() {
-                index.keys.entry(values).or_default().insert(key.clone());
-            }
+            before.into_iter().flatten().for_each(|values| index.remove(&values, key));
+            after.into_iter().flatten().for_each(|values| index.insert(values, key));
         }
         Some(Event { old, new, is_inferred: false })
     }

@@ -68,8 +68,13 @@ impl Selector {
 
     /// An invalid selector matches nothing.
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
-            && self.match_expressions.iter().all(|wanted| wanted.admits(labels.get(&wanted.key)) == Ok(true))
+        self.matches_by(|key| labels.get(key))
+    }
+
+    /// The same, for labels that are kept in another form.
+    pub fn matches_by<'a>(&self, label: impl Fn(&str) -> Option<&'a String>) -> bool {
+        self.match_labels.iter().all(|(key, value)| label(key) == Some(value))
+            && self.match_expressions.iter().all(|wanted| wanted.admits(label(&wanted.key)) == Ok(true))
     }
 }
 
