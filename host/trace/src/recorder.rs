@@ -20,6 +20,8 @@ use crate::{
 pub const MAX_CALL_BYTES: usize = 4 << 20;
 /// About what a step takes besides its documents.
 const STEP_BYTES: usize = 400;
+/// A parsed JSON object takes this much, however few fields it has.
+const MAP_BYTES: usize = 640;
 
 #[derive(Clone)]
 pub enum Got {
@@ -47,17 +49,36 @@ impl Tape {
     }
 
     pub(crate) fn take(&self) -> Recording {
-        std::mem::take(&mut self.0.lock())
+        let mut recording: Recording = std::mem::take(&mut self.0.lock());
+        recording.steps.shrink_to_fit();
+        recording
     }
 
     fn note(&self, ask: Ask, got: Result<Got, Error>) {
         let mut recording = self.0.lock();
-        let sent = if ask.is_effect() { 4 * json!(ask).to_string().len() } else { 0 };
+        let sent = match &ask {
+            Ask::Find(_) | Ask::Count(_) | Ask::List(_) => MAP_BYTES,
+            effect if effect.is_effect() => footprint(&json!(effect)),
+            _ => 0,
+        };
         recording.bytes += STEP_BYTES + sent + got.as_ref().map_or(0, Got::size);
         if recording.bytes <= MAX_CALL_BYTES {
             recording.steps.push((ask, got));
         }
     }
+}
+
+/// About the memory that a parsed document holds.
+fn footprint(value: &Value) -> usize {
+    let held: usize = match value {
+        Value::Object(fields) => {
+            MAP_BYTES + fields.iter().map(|(name, field)| name.len() + footprint(field)).sum::<usize>()
+        }
+        Value::Array(items) => items.iter().map(footprint).sum(),
+        Value::String(text) => text.len(),
+        _ => 0,
+    };
+    size_of::<Value>() + held
 }
 
 impl Got {
