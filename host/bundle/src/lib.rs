@@ -2,8 +2,8 @@
 
 use davit_contract::Manifest;
 
-/// Each plugin's name and component.
-pub const PLUGINS: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/components.rs"));
+/// Each plugin's name and component. As a `const`, each use would put another copy into the binary.
+pub static PLUGINS: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
 /// These run only if they are asked for.
 pub const OFF_BY_DEFAULT: [&str; 2] = ["cluster-dns", "namespace-security"];
