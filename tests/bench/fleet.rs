@@ -4,7 +4,12 @@ use std::time::{Duration, Instant};
 
 use davit_contract::Watch;
 use davit_sim::PowerState;
-use davit_tests::{copy_plugin, firmware::Flow, fixtures, objects::*};
+use davit_tests::{
+    copy_plugin,
+    firmware::{Flow, steps},
+    fixtures,
+    objects::*,
+};
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -62,11 +67,13 @@ pub async fn compare(contender: &Contender, count: usize, results: &mut Results)
     arena.api.reach_count(&CLAIM, count, |claim| claim["status"]["phase"] == "Bound").await;
 
     let count = count.min(MAX_BIOS_FLOWS);
-    let flows =
-        (0..count).map(|number| Flow::BiosSettings.object(&format!("f{number}"), &format!("m{number}"), json!({})));
+    // An enumeration that needs a restart. The peer cannot write an integer.
+    let change = steps(&[("only", 1, json!({"Tpm": "On"}))]);
+    let flows = (0..count)
+        .map(|number| Flow::BiosSettings.object(&format!("f{number}"), &format!("m{number}"), change.clone()));
     let figures = arena.measure(flows.collect(), BIOS_SETTINGS, json!({"status": {"state": "Applied"}}), count).await;
     results.add(&format!("{count} BIOS flows"), name, &figures);
-    confirm(&arena, &figures, |machine| Flow::BiosSettings.is_met(machine));
+    confirm(&arena, &figures, |machine| machine.bios_attribute(0, "Tpm") == Some(json!("On")));
 }
 
 pub async fn beside_hanging(davit: &Contender, with_hanging: bool, results: &mut Results) {
