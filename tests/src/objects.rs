@@ -19,7 +19,11 @@ pub const SECRET: Kind = Kind::new("v1", "Secret");
 pub const EVENT: Kind = Kind::new("v1", "Event");
 
 pub const OPERATION: &str = "metal.ironcore.dev/operation";
+pub const OPERATION_TOKEN: &str = "davit.dev/operation-token";
+pub const FORCE: &str = "metal.ironcore.dev/force-update-resource";
 pub const APPROVAL: &str = "metal.ironcore.dev/maintenance-approval";
+pub const MAINTENANCE_NEEDED: &str = "metal.ironcore.dev/maintenance-needed";
+pub const MAINTENANCE_REQUESTS: &str = "davit.dev/maintenance-requests";
 
 /// An object in the namespace `default`.
 pub fn local(kind: &Kind, name: &str) -> ObjectRef {
