@@ -1,5 +1,7 @@
 //! What decides where a machine boots from.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 pub(crate) const ENABLED: &str = "BootSourceOverrideEnabled";
@@ -12,6 +14,16 @@ pub(crate) const ORDER: &str = "BootOrder";
 pub enum BootSource {
     Network,
     Disk,
+}
+
+/// One boot of a machine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Boot {
+    pub at: Duration,
+    pub source: BootSource,
+    /// What the network served. `None` for a disk, or if nothing was being served.
+    pub image: Option<String>,
 }
 
 /// For how many boots the override holds.

@@ -18,7 +18,7 @@ mod service;
 mod tree;
 mod vendor;
 
-pub use boot::{BootOverride, BootSource, OverrideEnabled};
+pub use boot::{Boot, BootOverride, BootSource, OverrideEnabled};
 pub use config::{BmcConfig, ImageCredentials};
 pub use machine::{MachineView, PowerState};
 pub use network::{RunningBmc, Scheme, Simulator, Traffic};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::bios::Bios;
 use crate::identity::{Identity, byte_swapped, uuid_from};
 use crate::tree::System;
-use crate::{BmcConfig, BootOverride, BootSource, Quirk};
+use crate::{BmcConfig, Boot, BootOverride, BootSource, Quirk};
 
 const REMEMBERED_BOOTS: usize = 256;
 
@@ -97,11 +97,22 @@ pub(crate) struct Machine {
     /// The `IndicatorLED`, once a client has changed it from the tree's.
     pub indicator: Option<String>,
     pub host_uuid: String,
+    /// The `UUID`, once a test has changed it from the tree's.
+    pub uuid: Option<String>,
+    /// The `SerialNumber`, once a test has changed it from the tree's.
+    pub serial_number: Option<String>,
+    /// What a network boot would load now.
+    pub network_image: Option<String>,
+    pub agent_runs: bool,
+    pub omits_power_state: bool,
     pub ignores_shutdown: bool,
     /// Q23c: a configuration job takes over the next boot.
     pub job_pending: bool,
+    /// The latest boots, oldest first.
+    pub boots: Vec<Boot>,
+    /// Includes the boots that have been forgotten.
+    pub boot_count: usize,
     phase: Phase,
-    boots: Vec<BootSource>,
 }
 
 impl Machine {
@@ -121,10 +132,16 @@ impl Machine {
             boot_order: system.boot_order.clone(),
             indicator: None,
             host_uuid: Identity(config.index).uuid(&uuid).to_lowercase(),
+            uuid: None,
+            serial_number: None,
+            network_image: None,
+            agent_runs: true,
+            omits_power_state: false,
             ignores_shutdown: false,
             job_pending: false,
             phase,
             boots: Vec::new(),
+            boot_count: 0,
             system,
         }
     }
@@ -138,13 +155,20 @@ impl Machine {
         }
     }
 
+    /// A machine that has been on since the simulation began runs from its disk.
+    pub fn running(&self) -> Option<Boot> {
+        let first = Boot { at: Duration::ZERO, source: BootSource::Disk, image: None };
+        let is_up = matches!(self.power(), PowerState::On | PowerState::PoweringOff);
+        is_up.then(|| self.boots.last().cloned().unwrap_or(first))
+    }
+
     pub fn in_self_test(&self) -> bool {
         matches!(self.phase, Phase::PoweringOn { .. } | Phase::SelfTest { .. })
     }
 
     /// The `UUID` that Redfish shows.
     pub fn shown_uuid(&self, config: &BmcConfig) -> Option<String> {
-        let uuid = Identity(config.index).uuid(self.system.uuid.as_ref()?);
+        let uuid = self.uuid.clone().or_else(|| Some(Identity(config.index).uuid(self.system.uuid.as_ref()?)))?;
         Some(if config.has(Quirk::Q36) { byte_swapped(&uuid).to_uppercase() } else { uuid })
     }
 
@@ -156,7 +180,7 @@ impl Machine {
             power: self.power(),
             boot_override: self.boot_override.clone(),
             boot_order: self.boot_order.to_vec(),
-            boots: self.boots.clone(),
+            boots: self.boots.iter().map(|boot| boot.source).collect(),
         }
     }
 
@@ -242,7 +266,9 @@ impl Machine {
         if self.boots.len() == REMEMBERED_BOOTS {
             self.boots.remove(0);
         }
-        self.boots.push(source);
+        let image = self.network_image.clone().filter(|_| source == BootSource::Network);
+        self.boots.push(Boot { at, source, image });
+        self.boot_count += 1;
         Phase::SelfTest { until: at.saturating_add(config.boot_delay), source }
     }
 }

@@ -14,6 +14,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Duration, Instant};
+use tokio_rustls::TlsAcceptor;
 
 use crate::{BmcConfig, Service};
 use registry::Registry;
@@ -51,9 +52,7 @@ impl Simulator {
     /// Starts one BMC. Port 0 picks a free port.
     pub async fn serve(&self, config: BmcConfig, address: SocketAddr, scheme: Scheme) -> io::Result<RunningBmc> {
         let registry = (self.registry.clone()).map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
-        let listener = TcpListener::bind(address)
-            .await
-            .map_err(|error| io::Error::new(error.kind(), format!("cannot listen on {address}: {error}")))?;
+        let listener = bind(address).await?;
         let address = listener.local_addr()?;
         let tls = (scheme == Scheme::Https).then(|| SelfSigned::new(address.ip())).transpose()?;
         let (acceptor, certificate_pem) = tls.map(|tls| (tls.acceptor, tls.pem)).unzip();
@@ -65,13 +64,18 @@ impl Simulator {
             hanging: AtomicBool::new(false),
             traffic: Mutex::default(),
         });
-        let mut tasks = JoinSet::new();
-        tasks.spawn(connection::accept(listener, acceptor, bmc.clone()));
+        let (mut listeners, mut reporter) = (JoinSet::new(), JoinSet::new());
+        listeners.spawn(connection::accept(listener, acceptor.clone(), bmc.clone()));
         if let Some(registry) = registry {
-            tasks.spawn(registry.report(bmc.clone()));
+            reporter.spawn(registry.report(bmc.clone()));
         }
-        Ok(RunningBmc { bmc, address, scheme, certificate_pem, tasks })
+        Ok(RunningBmc { bmc, address, scheme, certificate_pem, acceptor, listeners, reporter })
     }
+}
+
+async fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let bound = TcpListener::bind(address).await;
+    bound.map_err(|error| io::Error::new(error.kind(), format!("cannot listen on {address}: {error}")))
 }
 
 /// A BMC that is listening. Dropping it closes its port and its connections.
@@ -80,7 +84,10 @@ pub struct RunningBmc {
     address: SocketAddr,
     scheme: Scheme,
     certificate_pem: Option<String>,
-    tasks: JoinSet<()>,
+    acceptor: Option<TlsAcceptor>,
+    listeners: JoinSet<()>,
+    /// Posts the machines' registrations, if there is a registry.
+    reporter: JoinSet<()>,
 }
 
 impl RunningBmc {
@@ -91,6 +98,26 @@ impl RunningBmc {
     /// Such as `https://127.0.0.1:8000`.
     pub fn url(&self) -> String {
         format!("{}://{}", self.scheme, self.address)
+    }
+
+    /// Serves the same BMC at a second address, and returns that address.
+    pub async fn also_listen(&mut self, address: SocketAddr) -> io::Result<SocketAddr> {
+        let listener = bind(address).await?;
+        self.accept(listener)
+    }
+
+    /// Closes the BMC's ports and connections, and serves it at another address. Its machines run on.
+    pub async fn move_to(&mut self, address: SocketAddr) -> io::Result<()> {
+        let listener = bind(address).await?;
+        self.listeners.shutdown().await;
+        self.address = self.accept(listener)?;
+        Ok(())
+    }
+
+    fn accept(&mut self, listener: TcpListener) -> io::Result<SocketAddr> {
+        let address = listener.local_addr()?;
+        self.listeners.spawn(connection::accept(listener, self.acceptor.clone(), self.bmc.clone()));
+        Ok(address)
     }
 
     /// Looks at or changes the service, brought up to the present. Requests wait meanwhile.
@@ -118,7 +145,8 @@ impl RunningBmc {
 
     /// Like dropping, but returns only when the port is free again.
     pub async fn stop(mut self) {
-        self.tasks.shutdown().await;
+        self.listeners.shutdown().await;
+        self.reporter.shutdown().await;
     }
 }
 

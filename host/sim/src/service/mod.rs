@@ -10,6 +10,7 @@ mod etag;
 mod fault;
 mod inventory;
 mod log;
+mod machines;
 mod manager;
 mod patch;
 mod query;
@@ -103,7 +104,7 @@ impl Service {
         for (system, machine) in self.machines.iter_mut().enumerate() {
             if let Some(next) = machine.next_registration().filter(|next| **next <= self.now) {
                 *next = self.now.saturating_add(REGISTRATION_INTERVAL);
-                due.push(Registration::new(system, machine, &self.config));
+                due.extend(machine.agent_runs.then(|| Registration::new(system, machine, &self.config)));
             }
         }
         due

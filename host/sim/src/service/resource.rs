@@ -107,6 +107,12 @@ impl Service {
     fn system_document(&self, machine: &Machine) -> Result<Value, Fault> {
         let mut document = self.plain_document(&machine.system.uri)?;
         document["PowerState"] = machine.power().as_str().into();
+        if machine.omits_power_state {
+            hide(&mut document, "PowerState");
+        }
+        if let Some(serial_number) = &machine.serial_number {
+            document["SerialNumber"] = serial_number.as_str().into();
+        }
         if let Some(uuid) = machine.shown_uuid(&self.config) {
             document["UUID"] = uuid.into();
         }

@@ -4,6 +4,7 @@ mod access;
 mod bios;
 mod boot;
 mod captures;
+mod machines;
 mod manager;
 mod network;
 mod power;

@@ -231,3 +231,22 @@ async fn an_unusable_registry_url_is_named() {
         assert!(error.to_string().contains(url), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_bmc_answers_at_a_second_address_and_keeps_its_state_when_it_moves() {
+    let mut bmc = serve(BmcConfig::default(), Scheme::Http).await;
+    bmc.with(|service| service.set_power(0, PowerState::On));
+    let http = Client::of(&bmc).http;
+    let power_at = async |address: SocketAddr| {
+        let reply = http.get(format!("http://{address}{SYSTEM}")).basic_auth("foo", Some("bar")).send().await.ok()?;
+        Some(reply.json::<Value>().await.ok()?["PowerState"].take())
+    };
+    let (first, second) = (bmc.address(), bmc.also_listen(ANY_PORT).await.unwrap());
+    assert_eq!([power_at(first).await, power_at(second).await], [Some(json!("On")), Some(json!("On"))]);
+
+    bmc.move_to(ANY_PORT).await.unwrap();
+    assert_eq!(power_at(bmc.address()).await, Some(json!("On")));
+    // Another test's BMC may have been given the port since, but its machine is not this one.
+    bmc.with(|service| service.set_omits_power_state(0, true));
+    assert_ne!(power_at(first).await, Some(Value::Null));
+}

@@ -1,0 +1,47 @@
+//! What each machine has booted and which machine it is, as a test sees and changes them.
+
+use super::Service;
+use crate::Boot;
+
+/// `system` is a position in [`Self::machines`], and any other number panics.
+impl Service {
+    /// The latest 256 boots, oldest first.
+    pub fn boot_log(&self, system: usize) -> Vec<Boot> {
+        self.machines[system].boots.clone()
+    }
+
+    /// How often the machine has booted, including the boots that the log has forgotten.
+    pub fn boot_count(&self, system: usize) -> usize {
+        self.machines[system].boot_count
+    }
+
+    /// The boot whose system runs now. A machine that started powered on runs from its disk.
+    pub fn running(&self, system: usize) -> Option<Boot> {
+        self.machines[system].running()
+    }
+
+    /// Sets the image that network boots load from now on, as a boot controller does.
+    pub fn set_network_image(&mut self, system: usize, image: Option<&str>) {
+        self.machines[system].network_image = image.map(str::to_owned);
+    }
+
+    /// Changes the UUID that Redfish shows and under which the machine registers.
+    pub fn set_uuid(&mut self, system: usize, uuid: &str) {
+        self.machines[system].uuid = Some(uuid.to_owned());
+        self.set_host_uuid(system, uuid);
+    }
+
+    pub fn set_serial_number(&mut self, system: usize, serial_number: &str) {
+        self.machines[system].serial_number = Some(serial_number.to_owned());
+    }
+
+    /// Leaves `PowerState` out of the system's document. Redfish does not require the property.
+    pub fn set_omits_power_state(&mut self, system: usize, omits: bool) {
+        self.machines[system].omits_power_state = omits;
+    }
+
+    /// A machine whose discovery agent does not run boots as usual and never registers.
+    pub fn set_agent_runs(&mut self, system: usize, runs: bool) {
+        self.machines[system].agent_runs = runs;
+    }
+}
