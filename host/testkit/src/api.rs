@@ -1,16 +1,18 @@
 //! As much of an API server as a reconciler can tell: versions, generations, the status
-//! subresource and finalizers. It has no schemas, no admission and no garbage collector.
+//! subresource and finalizers. It has no schemas, and prunes only the fields that it is told to.
 
 use std::collections::BTreeMap;
 
-use davit_contract::{Change, Error, ErrorKind, ObjectRef, PatchOptions, Write};
+use davit_contract::{Change, Error, ErrorKind, Kind, ObjectRef, PatchOptions, Write};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 #[derive(Default)]
 pub struct Api {
     pub objects: BTreeMap<ObjectRef, Value>,
-    version: u64,
+    /// JSON pointers to the fields that each kind cannot store.
+    pub pruned: BTreeMap<Kind, Vec<String>>,
+    pub version: u64,
 }
 
 /// The object after a write, or its last state if the write removed it.
@@ -20,7 +22,8 @@ pub struct Written {
 }
 
 impl Api {
-    pub fn write(&mut self, Write { target, change }: &Write, now: Timestamp) -> Result<Written, Error> {
+    /// The object as a write would leave it, but for its version and generation.
+    pub fn preview(&self, Write { target, change }: &Write, now: Timestamp) -> Result<Value, Error> {
         let conflict = |what| Err(ErrorKind::Conflict.because(format!("{target} {what}")));
         let seconds = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
         let old = self.objects.get(target);
@@ -68,6 +71,18 @@ impl Api {
                 deleted
             }
         };
+        for (parent, field) in self.pruned.get(&target.kind).into_iter().flatten().filter_map(|at| at.rsplit_once('/'))
+        {
+            if let Some(fields) = new.pointer_mut(parent).and_then(Value::as_object_mut) {
+                fields.remove(field);
+            }
+        }
+        Ok(new)
+    }
+
+    pub fn write(&mut self, write: &Write, now: Timestamp) -> Result<Written, Error> {
+        let (target, mut new) = (&write.target, self.preview(write, now)?);
+        let old = self.objects.get(target);
         if old != Some(&new) {
             if old.is_some_and(|old| old["spec"] != new["spec"]) {
                 new["metadata"]["generation"] = json!(new["metadata"]["generation"].as_u64().unwrap_or_default() + 1);
@@ -82,6 +97,14 @@ impl Api {
             self.objects.insert(target.clone(), new.clone())
         };
         Ok(Written { object: new, is_gone })
+    }
+
+    /// Removes an object whatever its finalizers.
+    pub fn erase(&mut self, target: &ObjectRef) -> Option<Written> {
+        let mut object = self.objects.remove(target)?;
+        self.version += 1;
+        object["metadata"]["resourceVersion"] = json!(self.version.to_string());
+        Some(Written { object, is_gone: true })
     }
 }
 

@@ -12,12 +12,17 @@ use serde_json::{Value, json};
 
 use crate::replies::Replies;
 
+/// A rig's simulated BMCs. Each has a number, which it keeps when its address changes.
 #[derive(Default)]
 pub struct Bmcs {
-    /// By origin.
-    pub simulated: BTreeMap<String, Service>,
+    pub(crate) simulated: BTreeMap<usize, Service>,
+    /// Which BMC answers at each origin.
+    pub(crate) origins: BTreeMap<String, usize>,
+    /// Where BMCs answered before they moved.
+    pub(crate) former_origins: BTreeMap<String, usize>,
+    added: usize,
     /// These take precedence.
-    pub replies: Replies,
+    pub(crate) replies: Replies,
 }
 
 #[derive(Clone)]
@@ -27,7 +32,42 @@ pub struct Connection {
 }
 
 impl Bmcs {
-    pub fn send(
+    /// The number of the BMC that answers at `origin`.
+    pub fn at(&self, origin: &str) -> Option<usize> {
+        self.origins.get(origin).copied()
+    }
+
+    pub fn service(&self, number: usize) -> Option<&Service> {
+        self.simulated.get(&number)
+    }
+
+    pub fn service_mut(&mut self, number: usize) -> Option<&mut Service> {
+        self.simulated.get_mut(&number)
+    }
+
+    pub(crate) fn add(&mut self, origin: &str, service: Service) {
+        self.remove(origin);
+        self.origins.insert(origin.into(), self.added);
+        self.simulated.insert(self.added, service);
+        self.added += 1;
+    }
+
+    /// A BMC that has another origin goes on answering there.
+    pub(crate) fn remove(&mut self, origin: &str) {
+        if let Some(number) = self.origins.remove(origin)
+            && !self.origins.values().any(|other| *other == number)
+        {
+            self.simulated.remove(&number);
+        }
+    }
+
+    pub(crate) fn alias(&mut self, origin: &str, alias: &str) -> usize {
+        let number = self.at(origin).expect("the rig has a BMC at that origin");
+        self.origins.insert(alias.into(), number);
+        number
+    }
+
+    pub(crate) fn send(
         &mut self,
         to: &Connection,
         method: Method,
@@ -45,7 +85,8 @@ impl Bmcs {
                 .with_reason(reason)
                 .with_retry_after(Duration::from_secs(5))
         };
-        let service = self.simulated.get_mut(origin).ok_or_else(|| unreachable("Unreachable"))?;
+        let service =
+            self.at(origin).and_then(|number| self.service_mut(number)).ok_or_else(|| unreachable("Unreachable"))?;
         let request = http::Request::builder()
             .method(method.to_string().as_str())
             .uri(path)
@@ -68,13 +109,13 @@ impl Bmcs {
         }
     }
 
-    pub fn get(&mut self, to: &Connection, path: &str, now: Duration) -> Result<(Reply, Value), Error> {
+    pub(crate) fn get(&mut self, to: &Connection, path: &str, now: Duration) -> Result<(Reply, Value), Error> {
         let reply = self.send(to, Method::Get, path, Bytes::new(), now)?;
         let json = serde_json::from_slice(&reply.body).unwrap_or_default();
         Ok((reply, json))
     }
 
-    pub fn members(&mut self, to: &Connection, path: &str, now: Duration) -> Result<Reply, Error> {
+    pub(crate) fn members(&mut self, to: &Connection, path: &str, now: Duration) -> Result<Reply, Error> {
         let (mut members, mut failed, mut next) = (Vec::new(), Vec::new(), Some(path.to_owned()));
         while let Some(path) = next {
             let (reply, page) = self.get(to, &path, now)?;

@@ -4,21 +4,27 @@
 //! API server in memory, the simulator's BMCs without their sockets, and a clock that moves only
 //! when told to. Its methods panic on misuse, as befits a test.
 
+mod admission;
 mod api;
 mod bmcs;
 mod effect;
 mod fixtures;
+mod garbage;
 mod load;
+mod observer;
 mod policies;
 mod replies;
 mod rig;
 mod state;
 mod world;
 
+pub use bmcs::Bmcs;
 pub use davit_sandbox::{Fault, HttpResponse, OperandVersion, Outcome};
 pub use davit_trace::{Comparison, Trace};
 pub use effect::{Effect, LogLine, Mishap};
 pub use fixtures::has;
+pub use garbage::Propagation;
 pub use load::{load, replay, sandbox, try_load};
+pub use observer::{Author, Observer, Step};
 pub use replies::Canned;
 pub use rig::Rig;

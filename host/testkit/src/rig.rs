@@ -1,19 +1,20 @@
-//! What a test sets up and looks at. `rig/clock.rs` makes it run.
+//! What a test sets up and looks at. `rig/objects.rs` has its cluster, and `rig/clock.rs` makes it run.
 
 mod clock;
+mod objects;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use davit_contract::{Change, Kind, ObjectRef, PatchOptions, Preconditions, Settings, Verdict, Write, dns};
+use davit_contract::{ObjectRef, Settings, Verdict, dns};
 use davit_gate::{Guarded, SetupError};
 use davit_sandbox::{Cause, Fault, HttpRequest, HttpResponse, OperandVersion, Outcome};
 use davit_sim::{BmcConfig, Service};
 use davit_trace::Trace;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
-    Canned, Effect, LogLine, Mishap,
+    Canned, Effect, LogLine, Mishap, Observer, admission,
     load::{block_on, given, load},
     state::{Running, State},
     world::TestWorld,
@@ -44,17 +45,51 @@ impl Rig {
         Ok(())
     }
 
+    /// Stops every plugin, and with them their admission rules.
+    pub fn stop_plugins(&self) {
+        self.state.lock().plugins.clear();
+    }
+
+    pub fn has_plugins(&self) -> bool {
+        !self.state.lock().plugins.is_empty()
+    }
+
+    /// The simulated time since the rig was made.
+    pub fn elapsed(&self) -> Duration {
+        self.state.lock().elapsed
+    }
+
+    /// Shows `observer` every step from now on, in place of any earlier one.
+    pub fn observe(&self, observer: impl Observer + 'static) {
+        self.state.lock().observer = Some(Box::new(observer));
+    }
+
     /// `origin` is `scheme://host:port`. Nothing listens there.
     pub fn add_bmc(&self, origin: &str, config: BmcConfig) {
-        self.state.lock().bmcs.simulated.insert(origin.into(), Service::new(config));
+        self.state.lock().bmcs.add(origin, Service::new(config));
     }
 
     pub fn remove_bmc(&self, origin: &str) {
-        self.state.lock().bmcs.simulated.remove(origin);
+        self.state.lock().bmcs.remove(origin);
+    }
+
+    /// Has the BMC at `origin` answer at `alias` too, as at a second address or under a host name.
+    pub fn alias_bmc(&self, origin: &str, alias: &str) {
+        self.state.lock().bmcs.alias(origin, alias);
+    }
+
+    /// Gives a BMC another address. [`Self::with_bmc`] finds it by either.
+    pub fn move_bmc(&self, from: &str, to: &str) {
+        let bmcs = &mut self.state.lock().bmcs;
+        let number = bmcs.alias(from, to);
+        bmcs.remove(from);
+        bmcs.former_origins.insert(from.into(), number);
     }
 
     pub fn with_bmc<T>(&self, origin: &str, action: impl FnOnce(&mut Service) -> T) -> T {
-        action(self.state.lock().bmcs.simulated.get_mut(origin).expect("the rig has a BMC at that origin"))
+        let bmcs = &mut self.state.lock().bmcs;
+        let number = bmcs.at(origin).or_else(|| bmcs.former_origins.get(origin).copied());
+        action(number.and_then(|number| bmcs.service_mut(number)).expect("the rig has a BMC at that origin"))
     }
 
     /// From now on, and in place of any earlier reply to the same request.
@@ -71,41 +106,6 @@ impl Rig {
     /// by default.
     pub fn deliver_registrations(&mut self, deliver: bool) {
         self.delivers_registrations = deliver;
-    }
-
-    /// Creates an object, status and all.
-    pub fn create(&self, object: Value) -> ObjectRef {
-        let target = ObjectRef::of(&object).expect("it has an apiVersion, a kind and a name");
-        self.write(&target, Change::Create(object.clone()));
-        self.patch(&target, json!({"status": object["status"]}));
-        target
-    }
-
-    /// A merge patch, which may cover the status too.
-    pub fn patch(&self, target: &ObjectRef, patch: Value) {
-        for status in [true, false] {
-            self.write(target, Change::Patch(patch.clone(), PatchOptions { status, apply_as: None }));
-        }
-    }
-
-    pub fn delete(&self, target: &ObjectRef) {
-        self.write(target, Change::Delete(Preconditions::default()));
-    }
-
-    /// Null if there is no such object.
-    pub fn get(&self, target: &ObjectRef) -> Value {
-        self.state.lock().api.objects.get(target).cloned().unwrap_or_default()
-    }
-
-    pub fn list(&self, kind: &Kind) -> Vec<Value> {
-        self.state
-            .lock()
-            .api
-            .objects
-            .iter()
-            .filter(|(target, _)| target.kind == *kind)
-            .map(|(_, object)| object.clone())
-            .collect()
     }
 
     /// Keeps what the test writes out of the caches, until `resume_watches`.
@@ -162,7 +162,9 @@ impl Rig {
 
     /// One call, outside the queue.
     pub fn reconcile(&self, plugin: &str, key: &ObjectRef) -> Result<Outcome, Fault> {
-        self.call(self.find(|guarded| guarded.manifest().name == plugin), key, Cause::Change)
+        let result = self.call(self.find(|guarded| guarded.manifest().name == plugin), key, Cause::Change);
+        self.take_objection().unwrap_or_else(|objection| panic!("{objection}"));
+        result
     }
 
     /// A request to the first listener of any plugin.
@@ -186,24 +188,13 @@ impl Rig {
 
     /// An admission review. For a creation `old` is null, and for a deletion `new` is.
     pub fn review(&self, plugin: &str, old: &Value, new: &Value) -> Verdict {
-        let (operation, object) = match (old, new) {
-            (Value::Null, _) => ("CREATE", new),
-            (_, Value::Null) => ("DELETE", old),
-            _ => ("UPDATE", new),
-        };
-        let group =
-            object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
-        let request = json!({"operation": operation, "kind": {"group": group, "kind": object["kind"]}, "object": new, "oldObject": old});
         let world = self.world(self.find(|guarded| guarded.manifest().name == plugin), None);
-        block_on(world.guarded.clone().review(world, request.to_string().into()))
+        block_on(world.guarded.clone().review(world, admission::request(old, new)))
             .unwrap_or_else(|fault| panic!("the plugin was stopped: {fault}"))
     }
 
-    fn write(&self, target: &ObjectRef, change: Change) {
-        self.state
-            .lock()
-            .write(&Write { target: target.clone(), change }, false)
-            .unwrap_or_else(|error| panic!("{error}"));
+    fn take_objection(&self) -> Result<(), String> {
+        self.state.lock().objection.take().map_or(Ok(()), Err)
     }
 
     fn find(&self, wanted: impl Fn(&Guarded) -> bool) -> usize {

@@ -13,9 +13,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
-    Effect, LogLine, Mishap,
+    Author, Effect, LogLine, Mishap, Observer, Step,
     api::{Api, Written},
     bmcs::{Bmcs, Connection},
+    garbage,
 };
 
 /// Where the clock starts: 2030-01-01.
@@ -40,6 +41,15 @@ pub struct State {
     pub versions: Versions,
     pub supervision: Supervision,
     pub verbosity: Option<u8>,
+    pub applies_admission: bool,
+    pub collects_garbage: bool,
+    /// Something has changed that the garbage collector has not looked at.
+    pub may_have_garbage: bool,
+    /// The API's version when a write of the garbage collector was last refused.
+    pub collection_refused_at: Option<u64>,
+    pub observer: Option<Box<dyn Observer>>,
+    /// What the observer or a stopped reviewer has to say, until the rig reports it.
+    pub objection: Option<String>,
 }
 
 pub struct Running {
@@ -79,6 +89,12 @@ impl State {
             random_blocks: 0,
             versions: Versions::default(),
             verbosity: None,
+            applies_admission: false,
+            collects_garbage: false,
+            may_have_garbage: false,
+            collection_refused_at: None,
+            observer: None,
+            objection: None,
         }
     }
 
@@ -87,18 +103,38 @@ impl State {
     }
 
     /// As in the operator, the caches show a plugin's own write even while the watches lag.
-    pub fn write(&mut self, write: &Write, is_a_plugins: bool) -> Result<Value, Error> {
+    pub fn write(&mut self, write: &Write, author: Author) -> Result<Value, Error> {
+        let version = self.api.version;
+        let owners = self.api.objects.get(&write.target).map(|old| garbage::owners(old).to_vec());
         let written = self.api.write(write, self.now())?;
         let object = written.object.clone();
+        self.may_have_garbage |=
+            garbage::is_deleting(&object) || garbage::owners(&object) != owners.unwrap_or_default();
+        if self.api.version != version {
+            let object = if written.is_gone { &Value::Null } else { &object };
+            self.show(Step::Written { author, target: &write.target, object });
+        }
         self.tell_policies(&write.target);
-        if is_a_plugins {
+        if author == Author::Plugin {
             self.replied(&write.target.kind, &object);
         }
-        match &mut self.backlog {
-            Some(backlog) => backlog.push((write.target.kind.clone(), written)),
-            None => self.deliver(&write.target.kind, &written),
-        }
+        self.announce(&write.target.kind, written);
         Ok(object)
+    }
+
+    pub fn erase(&mut self, target: &ObjectRef) {
+        let Some(written) = self.api.erase(target) else { return };
+        self.may_have_garbage = true;
+        self.show(Step::Written { author: Author::Test, target, object: &Value::Null });
+        self.tell_policies(target);
+        self.announce(&target.kind, written);
+    }
+
+    fn announce(&mut self, kind: &Kind, written: Written) {
+        match &mut self.backlog {
+            Some(backlog) => backlog.push((kind.clone(), written)),
+            None => self.deliver(kind, &written),
+        }
     }
 
     pub fn replied(&mut self, kind: &Kind, object: &Value) {

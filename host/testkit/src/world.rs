@@ -9,10 +9,12 @@ use davit_gate::{Credential, Guarded};
 use davit_sandbox::{Answer, Fault, Fetched, Level, OperandVersion, RedfishWrite, Reply, World};
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Effect, LogLine, Mishap,
+    Author, Effect, LogLine, Mishap, Step,
+    admission::admit,
     bmcs::Connection,
     state::{Polled, State, covered_by},
 };
@@ -93,8 +95,10 @@ impl World for TestWorld {
     }
 
     async fn write(&mut self, write: Write) -> Answer<Bytes> {
+        let admitted = admit(&self.state, &write).await;
         perform(&mut self.state.lock(), &self.guarded, Effect::Cluster(write.clone()), |state| {
-            Ok(state.write(&write, true)?.to_string().into())
+            admitted?;
+            Ok(state.write(&write, Author::Plugin)?.to_string().into())
         })
     }
 
@@ -125,17 +129,18 @@ impl World for TestWorld {
     ) -> Answer<Reply> {
         let mut state = self.state.lock();
         let (connection, now) = (connect(&state, bmc)?, state.elapsed);
-        let effect = Effect::Redfish {
-            origin: bmc.origin.clone(),
-            method,
-            path: path.clone(),
-            body: serde_json::from_slice(&body).unwrap_or_default(),
-        };
+        let json: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let effect = Effect::Redfish { origin: bmc.origin.clone(), method, path: path.clone(), body: json.clone() };
         if let Some(login) = &options.login {
             let secret = state.api.objects.get(&login.object).map(ToString::to_string);
             body = davit_gate::add_login(&body, login, secret.as_ref().map(String::as_bytes))?;
         }
-        perform(&mut state, &self.guarded, effect, |state| state.bmcs.send(&connection, method, &path, body, now))
+        perform(&mut state, &self.guarded, effect, |state| {
+            if let Some(bmc) = state.bmcs.at(&connection.origin) {
+                state.show(Step::Requested { bmc, path: &path, body: &json });
+            }
+            state.bmcs.send(&connection, method, &path, body, now)
+        })
     }
 
     async fn fetch(&mut self, request: Fetch, body: Bytes) -> Answer<Fetched> {

@@ -8,7 +8,7 @@ use davit_gate::{next_after, wire_cause};
 use davit_sandbox::{Fault, Outcome};
 use serde_json::Value;
 
-use crate::{LogLine, Rig, load::block_on, state::State, world::SABOTAGED};
+use crate::{LogLine, Rig, Step, load::block_on, state::State, world::SABOTAGED};
 
 /// Plugins that keep waking each other would otherwise hang the test.
 const MAX_CALLS_AT_ONE_INSTANT: usize = 20_000;
@@ -24,14 +24,22 @@ impl Rig {
 
     fn try_settle(&self) -> Result<Vec<ObjectRef>, String> {
         let mut called = Vec::new();
-        while let Some(key) = self.deliver_event().or_else(|| self.reconcile_next(called.len())).transpose()? {
-            if called.len() >= MAX_CALLS_AT_ONE_INSTANT {
-                return Err(format!("{key} never settles"));
+        loop {
+            self.collect(false);
+            self.take_objection()?;
+            match self.deliver_event().or_else(|| self.reconcile_next(called.len())).transpose()? {
+                Some(key) if called.len() >= MAX_CALLS_AT_ONE_INSTANT => return Err(format!("{key} never settles")),
+                Some(key) => called.push(key),
+                None if self.collect(true) => {}
+                None => break,
             }
-            called.push(key);
         }
-        self.state.lock().report_policies();
-        Ok(called)
+        let mut state = self.state.lock();
+        state.report_policies();
+        if !state.plugins.is_empty() && state.backlog.is_none() {
+            state.show(Step::Settled);
+        }
+        state.objection.take().map_or(Ok(called), Err)
     }
 
     fn reconcile_next(&self, turn: usize) -> Option<Result<ObjectRef, String>> {
@@ -109,19 +117,18 @@ impl Rig {
         let mut due = Vec::new();
         let has_listener = {
             let state = &mut *self.state.lock();
-            for (origin, service) in &mut state.bmcs.simulated {
-                due.extend(
-                    service.advance(state.elapsed).into_iter().map(|registration| (origin.clone(), registration)),
-                );
+            for (bmc, service) in &mut state.bmcs.simulated {
+                due.extend(service.advance(state.elapsed).into_iter().map(|registration| (*bmc, registration)));
             }
             state.plugins.iter().any(|running| !running.guarded.manifest().listeners.is_empty())
         };
         due.retain(|_| self.delivers_registrations && has_listener);
-        for (origin, registration) in &due {
+        for (bmc, registration) in &due {
             let body = registration.body.to_string();
             if self.try_request("POST", "/register", body.as_bytes()).ok().is_none_or(|response| response.status != 201)
+                && let Some(service) = self.state.lock().bmcs.service_mut(*bmc)
             {
-                self.with_bmc(origin, |service| service.registration_failed(registration));
+                service.registration_failed(registration);
             }
         }
         !due.is_empty()

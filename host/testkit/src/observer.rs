@@ -1,0 +1,43 @@
+//! Lets a test see every step that a rig takes, and fail the test at the step that is wrong.
+
+use std::time::Duration;
+
+use davit_contract::ObjectRef;
+use serde_json::Value;
+
+use crate::{Bmcs, state::State};
+
+/// Who made a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Author {
+    Test,
+    Plugin,
+    GarbageCollector,
+}
+
+/// Something that happens in a rig.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Step<'a> {
+    /// An object has changed. It is null if it is gone.
+    Written { author: Author, target: &'a ObjectRef, object: &'a Value },
+    /// A Redfish write is about to reach the BMC with this number.
+    Requested { bmc: usize, path: &'a str, body: &'a Value },
+    /// Plugins are running, their caches are up to date, and nothing is due.
+    Settled,
+}
+
+/// Is told of each step, with the simulated time. An error ends the test as a stopped plugin does.
+pub trait Observer: Send {
+    fn observe(&mut self, step: Step, now: Duration, bmcs: &mut Bmcs) -> Result<(), String>;
+}
+
+impl State {
+    /// The rig reports the first error once the plugin's call has returned.
+    pub fn show(&mut self, step: Step) {
+        if let Some(Err(error)) = self.observer.as_mut().map(|it| it.observe(step, self.elapsed, &mut self.bmcs)) {
+            self.objection.get_or_insert(error);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A rig's cluster, as a test reads and writes it.
+
+use davit_contract::{Change, Error, Kind, ObjectRef, PatchOptions, Preconditions, Write};
+use serde_json::{Value, json};
+
+use crate::{Author, Propagation, Rig, admission::admit, garbage, load::block_on};
+
+impl Rig {
+    /// Whether the running plugins' admission rules judge every write. They do not by default.
+    pub fn apply_admission(&self, apply: bool) {
+        self.state.lock().applies_admission = apply;
+    }
+
+    /// Whether objects whose owners are gone are deleted as the rig runs. They are not by default.
+    pub fn collect_garbage(&self, collect: bool) {
+        self.state.lock().collects_garbage = collect;
+    }
+
+    /// Drops the fields at these JSON pointers from every write, as a CRD that lacks them does.
+    pub fn prune(&self, kind: &Kind, fields: &[&str]) {
+        self.state.lock().api.pruned.insert(kind.clone(), fields.iter().map(ToString::to_string).collect());
+    }
+
+    /// Creates an object, status and all.
+    #[track_caller]
+    pub fn create(&self, object: Value) -> ObjectRef {
+        accepted(self.try_create(object))
+    }
+
+    /// Like [`Self::create`], with an error in place of a panic.
+    pub fn try_create(&self, object: Value) -> Result<ObjectRef, Error> {
+        let target = ObjectRef::of(&object).expect("it has an apiVersion, a kind and a name");
+        let status = json!({"status": object["status"]});
+        let creation = Write { target: target.clone(), change: Change::Create(object) };
+        self.submit(&creation, Propagation::Background, Author::Test)?;
+        self.try_patch(&target, status)?;
+        Ok(target)
+    }
+
+    /// A merge patch, which may cover the status too.
+    #[track_caller]
+    pub fn patch(&self, target: &ObjectRef, patch: Value) {
+        accepted(self.try_patch(target, patch));
+    }
+
+    /// Like [`Self::patch`], with an error in place of a panic.
+    pub fn try_patch(&self, target: &ObjectRef, patch: Value) -> Result<(), Error> {
+        let [of_status, of_rest] = [true, false].map(|status| Write {
+            target: target.clone(),
+            change: Change::Patch(patch.clone(), PatchOptions { status, apply_as: None }),
+        });
+        if patch.as_object().is_some_and(|fields| fields.keys().any(|field| field != "status")) {
+            block_on(admit(&self.state, &of_rest))?;
+        }
+        let mut state = self.state.lock();
+        [of_status, of_rest].iter().try_for_each(|write| state.write(write, Author::Test).map(drop))
+    }
+
+    #[track_caller]
+    pub fn delete(&self, target: &ObjectRef) {
+        accepted(self.try_delete(target));
+    }
+
+    /// Like [`Self::delete`], with an error in place of a panic.
+    pub fn try_delete(&self, target: &ObjectRef) -> Result<(), Error> {
+        self.delete_with(target, Propagation::Background)
+    }
+
+    /// Only the garbage collector ends a deletion in the foreground, or one that orphans.
+    pub fn delete_with(&self, target: &ObjectRef, propagation: Propagation) -> Result<(), Error> {
+        let deletion = Write { target: target.clone(), change: Change::Delete(Preconditions::default()) };
+        self.submit(&deletion, propagation, Author::Test)
+    }
+
+    /// Makes an object vanish without regard to admission or finalizers, as the loss of etcd does.
+    pub fn erase(&self, target: &ObjectRef) {
+        self.state.lock().erase(target);
+    }
+
+    /// Null if there is no such object.
+    pub fn get(&self, target: &ObjectRef) -> Value {
+        self.state.lock().api.objects.get(target).cloned().unwrap_or_default()
+    }
+
+    pub fn list(&self, kind: &Kind) -> Vec<Value> {
+        let state = self.state.lock();
+        let of_kind = state.api.objects.range(kind.named("")..).take_while(|(target, _)| target.kind == *kind);
+        of_kind.map(|(_, object)| object.clone()).collect()
+    }
+
+    /// The objects of every kind.
+    pub fn objects(&self) -> Vec<Value> {
+        self.state.lock().api.objects.values().cloned().collect()
+    }
+
+    fn submit(&self, write: &Write, propagation: Propagation, author: Author) -> Result<(), Error> {
+        block_on(admit(&self.state, write))?;
+        let mut state = self.state.lock();
+        if let Some((finalizer, object)) =
+            propagation.finalizer().map(Value::from).zip(state.api.objects.get(&write.target))
+        {
+            let others = garbage::listed(object, "finalizers").iter().filter(|it| **it != finalizer);
+            let change = garbage::set_list("finalizers", others.chain([&finalizer]).collect());
+            state.write(&Write { target: write.target.clone(), change }, author)?;
+        }
+        state.write(write, author).map(drop)
+    }
+
+    /// Runs the garbage collector until it has nothing to do. Returns whether it changed anything.
+    pub(super) fn collect(&self, retries_refusals: bool) -> bool {
+        let mut has_changed = false;
+        loop {
+            let mut state = self.state.lock();
+            let version = state.api.version;
+            let is_retry_due = retries_refusals && state.collection_refused_at.is_some_and(|at| at != version);
+            if !state.collects_garbage || !(std::mem::take(&mut state.may_have_garbage) || is_retry_due) {
+                return has_changed;
+            }
+            let plan = garbage::plan(&state.api.objects);
+            drop(state);
+            let refusals =
+                plan.iter().filter(|(write, how)| self.submit(write, *how, Author::GarbageCollector).is_err());
+            let is_refused = refusals.count() > 0;
+            let mut state = self.state.lock();
+            state.collection_refused_at = is_refused.then_some(state.api.version);
+            has_changed |= state.api.version != version;
+        }
+    }
+}
+
+#[track_caller]
+fn accepted<T>(result: Result<T, Error>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
+    }
+}
