@@ -1,21 +1,33 @@
-use std::{ops::Deref, time::Duration};
+mod backup;
+mod components;
+mod monitor;
+mod variant;
 
-use davit_contract::ObjectRef;
-use davit_sim::{BmcConfig, MachineView, Service};
+use std::{env, ops::Deref, sync::Arc, time::Duration};
+
+use davit_contract::{ObjectRef, parse_duration};
+use davit_sim::{BmcConfig, Boot, BootSource, MachineView, Service};
 use davit_testkit::{Effect, Rig};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{fixtures, objects::*};
+use crate::{invariants::Limits, objects::*};
+pub use backup::Backup;
+use monitor::{Monitor, Shared};
+pub use variant::{PRUNED, Variant};
 
 /// Longer than anything that goes well takes, and shorter than the discovery timeout.
 const PATIENCE: Duration = Duration::from_secs(600);
-const NOT_METAL: [&str; 3] = ["cluster-dns", "csi-driver-set", "namespace-security"];
+const DEFAULT_POWER_BUDGET: usize = 5;
 
 /// A testkit rig with the metal plugins, a login, and a boot controller that can be switched off.
+/// It checks the [invariants](crate::invariants) after every step.
 pub struct Lab {
     pub rig: Rig,
     pub marks_boot_ready: bool,
+    pub variant: Variant,
     settings: Vec<(&'static str, String)>,
+    monitor: Arc<Mutex<Monitor>>,
 }
 
 impl Deref for Lab {
@@ -38,23 +50,53 @@ impl Lab {
     pub const ORIGIN: &str = "http://127.0.0.1:8000";
 
     pub fn with(settings: &[(&'static str, &str)]) -> Self {
+        Self::of(Variant::default(), settings)
+    }
+
+    pub fn of(variant: Variant, settings: &[(&'static str, &str)]) -> Self {
         let required = [
+            ("enforce-first-boot", if variant.enforce_first_boot { "true" } else { "false" }),
             ("probe-os-image", "fooOS:latest"),
             ("probe-image", "foo:latest"),
             ("registry-url", "http://localhost:30000"),
         ];
+        let given = |wanted| settings.iter().rfind(|(name, _)| *name == wanted).map(|(_, value)| *value);
+        let limits = Limits {
+            lateness: Duration::MAX,
+            holder_grace_period: given("holder-grace-period").and_then(|span| parse_duration(span).ok()),
+            power_budget: given("power-budget").and_then(|count| count.parse().ok()).unwrap_or(DEFAULT_POWER_BUDGET),
+        };
+        let is_enforcing = env::var("DAVIT_TEST_INVARIANTS").is_ok_and(|switch| switch == "on");
+        let monitor = Arc::new(Mutex::new(Monitor::new(limits, is_enforcing)));
         let settings = required.iter().chain(settings).map(|(name, value)| (*name, value.to_string())).collect();
-        let lab = Self { rig: Rig::default(), marks_boot_ready: true, settings };
+        let lab = Self { rig: Rig::default(), marks_boot_ready: true, variant, settings, monitor };
+        variant.install(&lab);
+        lab.observe(Shared(lab.monitor.clone()));
         lab.restart();
         lab.create(login());
         lab
     }
 
+    /// Runs a test in [`Variant::PAIRWISE`], or in all variants if `DAVIT_ALL_VARIANTS` is set.
+    pub fn in_each_variant(settings: &[(&'static str, &str)], mut test: impl FnMut(Self)) {
+        let is_thorough = env::var_os("DAVIT_ALL_VARIANTS").is_some();
+        for variant in if is_thorough { &Variant::ALL[..] } else { &Variant::PAIRWISE } {
+            println!("{variant:?}");
+            test(Self::of(*variant, settings));
+        }
+    }
+
+    /// For a test that breaks an invariant on purpose.
+    pub fn without_invariants(self) -> Self {
+        self.monitor.lock().is_enforcing = false;
+        self
+    }
+
     /// Starts every plugin anew, as a restart of the operator would.
     pub fn restart(&self) {
         let settings: Vec<_> = self.settings.iter().map(|(name, value)| (*name, value.as_str())).collect();
-        for (name, _) in davit_bundle::PLUGINS.iter().filter(|(name, _)| !NOT_METAL.contains(name)) {
-            self.start(fixtures::bundled(name), &settings).unwrap();
+        for component in components::METAL.iter() {
+            self.start(component, &settings).unwrap();
         }
     }
 
@@ -132,6 +174,16 @@ impl Lab {
         self.service(|service| service.machines().remove(0))
     }
 
+    /// What the first machine runs: an image, `disk` or `nothing served`. `None` while it is off.
+    pub fn running(&self) -> Option<String> {
+        self.service(|service| service.running(0)).map(describe)
+    }
+
+    /// What the first machine has booted, oldest first, in the words of [`Self::running`].
+    pub fn booted(&self) -> Vec<String> {
+        self.service(|service| service.boot_log(0)).into_iter().map(describe).collect()
+    }
+
     /// The bodies sent to BMCs since effects were last taken.
     pub fn take_redfish_bodies(&self) -> Vec<Value> {
         self.take_effects()
@@ -151,4 +203,8 @@ impl Lab {
             |event: &&Value| has(&event["involvedObject"], &json!({"kind": about.kind.kind, "name": about.name}));
         self.list(&EVENT).iter().filter(is_about).map(|event| event["reason"].clone()).collect()
     }
+}
+
+fn describe(boot: Boot) -> String {
+    boot.image.unwrap_or_else(|| if boot.source == BootSource::Disk { "disk" } else { "nothing served" }.into())
 }

@@ -7,6 +7,7 @@ pub mod delivery;
 pub mod dns;
 pub mod firmware;
 pub mod fixtures;
+pub mod invariants;
 mod lab;
 pub mod objects;
 pub mod openshift;
@@ -17,6 +18,6 @@ mod stage;
 pub mod volumes;
 
 pub use api::{Api, eventually};
-pub use lab::Lab;
+pub use lab::{Backup, Lab, PRUNED, Variant};
 pub use operator::{Operator, run};
 pub use stage::{Stage, commands_to, copy_plugin};

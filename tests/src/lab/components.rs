@@ -1,0 +1,23 @@
+//! The builds of the metal plugins that a lab runs.
+
+use std::{borrow::Cow, env, fs, path::Path, sync::LazyLock};
+
+use crate::fixtures;
+
+const NOT_METAL: [&str; 3] = ["cluster-dns", "csi-driver-set", "namespace-security"];
+
+/// The bundled builds, or those in the folder that `DAVIT_TEST_PLUGINS` names.
+pub static METAL: LazyLock<Vec<Cow<'static, [u8]>>> = LazyLock::new(|| {
+    let component = |name: &str| match env::var_os("DAVIT_TEST_PLUGINS") {
+        Some(folder) => {
+            let file = Path::new(&folder).join(format!("{name}.wasm"));
+            fs::read(&file).unwrap_or_else(|cause| panic!("cannot read {}: {cause}", file.display())).into()
+        }
+        None => fixtures::bundled(name).into(),
+    };
+    davit_bundle::PLUGINS
+        .iter()
+        .filter(|(name, _)| !NOT_METAL.contains(name))
+        .map(|(name, _)| component(name))
+        .collect()
+});
