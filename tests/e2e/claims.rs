@@ -37,7 +37,7 @@ async fn s12_s13_a_claim_binds_boots_and_releases_its_server_however_it_asks() {
         let pending = stage.reach(&boot, json!({"spec": spec, "status": {"state": "Pending"}})).await;
         assert!(is_owned_by(&pending, &bound));
         let references = json!({"serverClaimRef": full_ref(&bound), "bootConfigurationRef": full_ref(&pending)});
-        assert_has(&stage.get(&server).await, state("Reserved", "Off").with(json!({"spec": references})));
+        stage.reach(&server, state("Reserved", "Off").with(json!({"spec": references}))).await;
 
         stage.set_status(&boot, json!({"state": "Ready"})).await;
         stage.reach_reason(&claim, "Bound: Server bmc-system-0 is On").await;

@@ -4,7 +4,7 @@ mod obstacles;
 
 use davit_contract::ObjectRef;
 use davit_dev::{free_port, openshift_crds};
-use davit_tests::{Operator, Stage, chart, objects::*, openshift::*};
+use davit_tests::{Operator, Stage, chart, eventually, objects::*, openshift::*};
 use serde_json::{Value, json};
 
 use crate::{DAVIT, request};
@@ -88,15 +88,18 @@ impl Scene {
         self.reach("ControllerAvailable", "True AsExpected").await;
         stage.reach(&at.driver, json!({"status": {"readyReplicas": 4, "observedGeneration": 1}})).await;
         let version = r#"davit_operand_version{plugin="csi-driver-set",operand="ovirt-csi-driver",version="4.1.0"} 1"#;
-        assert!(scrape().await.contains(version));
+        eventually(async || scrape().await.contains(version).then_some(()).ok_or(format!("no {version}"))).await;
     }
 
     async fn s02_a_restart_writes_nothing(&mut self, extra: &[&str]) {
-        self.restart(extra).await;
-        let writes = self.stage.count_writes().await;
-        self.restart(extra).await;
-        assert!(writes > 0);
-        assert_eq!(self.stage.count_writes().await, writes);
+        // One controller's write can give another more to do, so the operator before may not have come to rest.
+        eventually(async || {
+            let writes = self.stage.count_writes().await;
+            self.restart(extra).await;
+            let more = self.stage.count_writes().await - writes;
+            (writes > 0 && more == 0).then_some(()).ok_or(format!("a restart wrote {more} times, after {writes}"))
+        })
+        .await;
     }
 
     async fn s11_losing_pods_is_no_rollout(&self) {

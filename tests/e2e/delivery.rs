@@ -86,7 +86,8 @@ async fn the_last_good_version_outlasts_bad_updates_an_outage_and_a_restart() {
     stage.apply(unknown.clone().with(json!({"spec": {"source": {"oci": {"repository": repository}}}}))).await;
     let second = operator(&stage);
     assert_eq!(edition(&stage, 4).await, 'A');
-    assert!(!second.text().contains("cannot pull"));
+    let log = second.text();
+    assert!(!log[..log.find("plugin running").unwrap()].contains("cannot pull"), "it waited for the registry");
     stage.apply(unknown).await;
     stage.reach_reason(&rogue, "Connection refused").await;
 }

@@ -262,6 +262,8 @@ async fn a06_a09_foreign_names_go_upstream_only_with_recursion() {
     {
         assert_eq!(open.look_up(name, "A").await.unwrap(), expected);
     }
+    // A reply that is late makes the server ask again.
+    asked.lock().await.dedup();
     assert_eq!(*asked.lock().await, ["one.", "www.example.org.", "silent."]);
 }
 
@@ -358,7 +360,7 @@ async fn a_swap_under_load_loses_no_query() {
             let before = asked.get();
             copy_plugin(&stage.plugin_dir(), "cluster-dns", &component);
             operator.runs("cluster-dns", run).await;
-            assert!(asked.get() > before);
+            eventually(async || (asked.get() > before).then_some(()).ok_or("no query is answered".into())).await;
         }
         is_over.set(true);
     };

@@ -27,6 +27,9 @@ async fn a_dry_run_needs_only_to_read_changes_nothing_and_tells_what_is_next() {
         stage.apply(maintenance("m", &server("flashing"), json!({"policy": "Enforced", "serverPower": "On"}))).await;
     let held = full_ref(&stage.reach_reason(&held, "InMaintenance").await);
     stage.reach_reason(&server("flashing"), "Maintenance: ").await;
+    for name in ["idle", "starting", "stopping"] {
+        stage.reach_reason(&server(name), "Reserved: ").await;
+    }
     drop((operator, boot_controller));
 
     // Work that the previous operator has left undone.

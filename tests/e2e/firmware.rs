@@ -5,8 +5,14 @@ use std::time::Duration;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_contract::ObjectRef;
 use davit_dev::{free_port, metal_crds};
-use davit_sim::{BmcConfig, ImageCredentials, Quirk, RunningBmc, Vendor};
-use davit_tests::{Stage, commands_to, copy_plugin, eventually, firmware::*, fixtures, objects::*};
+use davit_sim::{BmcConfig, ImageCredentials, Quirk, RunningBmc, Scheme, Vendor};
+use davit_tests::{
+    Stage, commands_to, copy_plugin, eventually,
+    firmware::*,
+    fixtures,
+    objects::*,
+    relay::{Relay, Stop},
+};
 use futures::future::join_all;
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -14,16 +20,19 @@ use serde_json::{Value, json};
 use crate::{DAVIT, running, webhooks};
 
 /// A Dell that goes away when it is reset, for each kind of flow, named after its plugin.
-async fn a_machine_each(stage: &Stage) -> Vec<(Flow, RunningBmc)> {
+async fn a_machine_each(stage: &Stage) -> Vec<(Flow, RunningBmc, Relay)> {
     let add = async |flow: Flow| {
         let config = BmcConfig {
             index: flow as u32,
             quirks: [Quirk::Q02].into(),
             downtime: Duration::from_millis(500),
-            slow_reply: Duration::from_secs(2),
             ..made_by(Vendor::Dell)
         };
-        (flow, stage.add_machine(flow.plugin(), config).await)
+        let machine = stage.simulate(config, Scheme::Http).await;
+        let relay = Relay::to(&machine).await;
+        stage.apply(relay.bmc(flow.plugin(), &machine)).await;
+        stage.reach(&Flow::BiosVersion.target(flow.plugin()), state("Available", "Off")).await;
+        (flow, machine, relay)
     };
     join_all(Flow::ALL.map(add)).await
 }
@@ -37,15 +46,12 @@ fn changes_sent(machine: &RunningBmc) -> usize {
     commands_to(machine).iter().filter(|body| body.get("Attributes").or(body.get("ImageURI")).is_some()).count()
 }
 
-/// Starts a flow, and returns when the BMC has acted on its first write and has not yet answered.
-async fn catch_in_mid_request(stage: &Stage, flow: Flow, machine: &RunningBmc) {
-    machine.with(|service| {
-        service.set_tasks_hang(true);
-        service.set_quirk(Quirk::Q16, true);
-    });
+/// Starts a flow, and returns when the BMC has acted on its first write. The relay keeps the answer back.
+async fn catch_in_mid_request(stage: &Stage, flow: Flow, machine: &RunningBmc, relay: &Relay) {
+    machine.with(|service| service.set_tasks_hang(true));
+    relay.stop(Stop::BeforeReply(&["\"Attributes\"", "\"ImageURI\""]));
     start(stage, flow, json!({})).await;
-    eventually(async || (changes_sent(machine) > 0).then_some(()).ok_or("nothing was sent".into())).await;
-    machine.with(|service| service.set_quirk(Quirk::Q16, false));
+    relay.caught().await;
 }
 
 async fn assert_done_once(stage: &Stage, flow: Flow, machine: &RunningBmc) {
@@ -66,12 +72,13 @@ async fn assert_done_once(stage: &Stage, flow: Flow, machine: &RunningBmc) {
 async fn every_flow_survives_sigkill_between_a_request_and_its_answer() {
     let (stage, mut operator, _boot_controller) = running(&QUICK).await;
     let machines = a_machine_each(&stage).await;
-    for (flow, machine) in &machines {
-        catch_in_mid_request(&stage, *flow, machine).await;
+    for (flow, machine, relay) in &machines {
+        catch_in_mid_request(&stage, *flow, machine, relay).await;
         operator.process.signal(Signal::KILL).unwrap();
         operator.process.exited().await.unwrap();
+        relay.resume();
         let status = stage.get(&flow.kind().named(flow.plugin())).await["status"].to_string();
-        assert!(status.contains("Unconfirmed"), "the answer came before the kill: {status}");
+        assert!(status.contains("Unconfirmed"), "{status}");
         operator = stage.operator(&QUICK);
         assert_done_once(&stage, *flow, machine).await;
     }
@@ -80,17 +87,13 @@ async fn every_flow_survives_sigkill_between_a_request_and_its_answer() {
 
 #[tokio::test]
 async fn every_flow_survives_a_swap_of_its_plugin_in_mid_flash() {
-    let (stage, operator, _boot_controller) = running(&[QUICK[0], QUICK[1], "--power-polling-timeout=1s"]).await;
-    let swap = async |(flow, machine): &(Flow, RunningBmc)| {
-        catch_in_mid_request(&stage, *flow, machine).await;
-        // Keeps the flow from finishing for however long the new build takes to compile.
-        machine.with(|service| service.set_ignores_shutdown(true));
-        machine.set_hanging(*flow == Flow::BmcSettings);
+    let (stage, operator, _boot_controller) = running(&QUICK).await;
+    let swap = async |(flow, machine, relay): &(Flow, RunningBmc, Relay)| {
+        catch_in_mid_request(&stage, *flow, machine, relay).await;
         copy_plugin(&stage.plugin_dir(), flow.plugin(), &fixtures::rebuilt(fixtures::bundled(flow.plugin())));
         operator.runs(flow.plugin(), 2).await;
         assert_has(&stage.get(&flow.kind().named(flow.plugin())).await, flow.running());
-        machine.set_hanging(false);
-        machine.with(|service| service.set_ignores_shutdown(false));
+        relay.resume();
         assert_done_once(&stage, *flow, machine).await;
     };
     join_all(a_machine_each(&stage).await.iter().map(swap)).await;
@@ -126,7 +129,7 @@ async fn s19_s21_s22_sets_and_flows_work_behind_their_webhooks_and_under_gitops(
     let rules = kinds.each_ref().map(|kind| (kind.as_str(), &["CREATE", "UPDATE", "DELETE"][..]));
     stage.apply(webhooks::configuration(port, &certificate, &rules)).await;
 
-    let exercise = async |(flow, machine): &(Flow, RunningBmc)| {
+    let exercise = async |(flow, machine, _): &(Flow, RunningBmc, Relay)| {
         let (flow, name) = (*flow, flow.plugin());
         stage.patch(&BMC.named(name), json!({"metadata": {"labels": {"for": name}}})).await;
         let claim = stage.apply(claim(name, naming(&Flow::BiosVersion.target(name)))).await;

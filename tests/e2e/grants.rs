@@ -17,8 +17,9 @@ const PASSWORD: &str = "correct-Horse-battery";
 const RESET: &str = "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset";
 
 pub struct Attempts {
-    pub stage: Stage,
+    // Dropped first, since the next test takes the stage over.
     operator: Operator,
+    pub stage: Stage,
     count: Cell<usize>,
 }
 

@@ -1,4 +1,4 @@
-use std::{fs, os::unix::fs::symlink, path::Path, time::Duration};
+use std::{fs, os::unix::fs::symlink, path::Path};
 
 use davit_dev::metal_crds;
 use davit_sim::{BmcConfig, Scheme};
@@ -6,6 +6,7 @@ use davit_tests::{
     Operator, Stage, copy_plugin,
     fixtures::{self, edition},
     objects::*,
+    relay::{Relay, Stop},
 };
 use serde_json::{Value, json};
 
@@ -85,13 +86,14 @@ async fn a_new_version_waits_for_the_key_that_the_old_one_is_working_on() {
         copy_plugin(&stage.plugin_dir(), "rogue", &fixtures::rogue(letter));
         operator.runs("rogue", run).await;
     }
-    let slow =
-        stage.simulate(BmcConfig { latency: Duration::from_secs(10), ..BmcConfig::default() }, Scheme::Http).await;
-    stage.apply(fixtures::order("slow", "read-slowly", &slow.url())).await;
-    operator.logs(1, json!({"message": "rogue edition A enters"})).await;
+    let simulated = stage.simulate(BmcConfig::default(), Scheme::Http).await;
+    let slow = Relay::to(&simulated).await;
+    slow.stop(Stop::BeforeReply(&["GET /redfish/v1/Systems/1 "]));
+    stage.apply(fixtures::order("slow", "read-slowly", &format!("http://{}", slow.address))).await;
+    slow.caught().await;
     copy_plugin(&stage.plugin_dir(), "rogue", &fixtures::rogue('B'));
     operator.runs("rogue", 4).await;
-    slow.set_latency(Duration::ZERO);
+    slow.resume();
 
     assert_eq!(edition(&stage, 1).await, 'B');
     operator.logs(1, json!({"message": "rogue edition B leaves"})).await;

@@ -1,6 +1,6 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_sim::{BmcConfig, BootSource, PowerState, RunningBmc, Scheme, Simulator};
-use davit_tests::{Stage, objects::*};
+use davit_tests::{Stage, eventually, objects::*};
 use serde_json::{Value, json};
 
 use crate::{DAVIT, request, running};
@@ -117,8 +117,12 @@ async fn discover(stage: &Stage, name: &str, simulated: &RunningBmc) -> Value {
         "status": {"networkInterfaces": [{"name": "eth0", "ip": "10.0.0.7", "macAddress": "aa:bb:cc:dd:ee:ff"}]},
     });
     let available = stage.reach(&server, state("Available", "Off").with(found)).await;
-    assert_eq!(stage.get(&boot).await, Value::Null);
-    assert_eq!(request("GET", &format!("http://{}/systems/{uuid}", stage.registry), "").await.unwrap().0, 404);
+    stage.reach(&boot, Value::Null).await;
+    eventually(async || match request("GET", &format!("http://{}/systems/{uuid}", stage.registry), "").await? {
+        (404, _) => Ok(()),
+        (_, registration) => Err(registration),
+    })
+    .await;
     available
 }
 

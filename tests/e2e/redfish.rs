@@ -1,7 +1,9 @@
-use std::time::Duration;
-
 use davit_sim::{BmcConfig, PowerState, Quirk, Scheme};
-use davit_tests::{Stage, eventually, objects::*};
+use davit_tests::{
+    Stage, eventually,
+    objects::*,
+    relay::{Relay, Stop},
+};
 use serde_json::json;
 
 use crate::{DAVIT, running};
@@ -70,19 +72,19 @@ async fn an_idle_server_is_only_polled_and_a_change_at_the_machine_is_noticed() 
 #[tokio::test]
 async fn a_refusal_to_power_on_a_machine_that_somebody_just_started_is_no_failure_q19() {
     let (stage, operator, _boot) = running(&[]).await;
-    let (simulated, server) = stage.available(BmcConfig { quirks: [Quirk::Q19].into(), ..BmcConfig::default() }).await;
+    let simulated =
+        stage.simulate(BmcConfig { quirks: [Quirk::Q19].into(), ..BmcConfig::default() }, Scheme::Http).await;
+    let (relay, server) = (Relay::to(&simulated).await, SERVER.named("bmc-system-0"));
+    stage.apply(relay.bmc("bmc", &simulated)).await;
     let claim = stage.apply(claim("claim", json!({"power": "Off"}))).await;
     stage.reach_reason(&claim, "Bound: ").await;
-    // Slow enough to get between the operator's last look and its request.
-    simulated.set_latency(Duration::from_secs(1));
-    let requests = || simulated.with(|service| service.requests());
-    let before = requests().len();
+    relay.stop(Stop::BeforeRequest(&["ComputerSystem.Reset"]));
     stage.patch(&claim, json!({"spec": {"power": "On"}})).await;
-    let is_armed = || requests()[before..].iter().any(|request| request.method == "PATCH");
-    eventually(async || is_armed().then_some(()).ok_or("the boot is not armed".into())).await;
+    relay.caught().await;
     simulated.with(|service| service.set_power(0, PowerState::On));
-    simulated.set_latency(Duration::ZERO);
+    relay.resume();
+    let was_refused = || simulated.with(|service| service.requests()).iter().any(|request| request.status == 409);
+    eventually(async || was_refused().then_some(()).ok_or("the BMC has refused nothing".into())).await;
     stage.reach(&server, state("Reserved", "On")).await;
-    assert!(requests().iter().any(|request| request.status == 409));
     assert_eq!(operator.entries(json!({"message": "reconcile failed", "plugin": "server"})).len(), 0);
 }

@@ -33,15 +33,19 @@ async fn a_shadow_shows_where_it_differs_and_acts_only_once_it_is_promoted() {
 
 #[tokio::test]
 async fn the_same_code_never_differs_though_it_makes_keys_and_talks_to_bmcs() {
-    let ((stage, _operator, _boot), server) = (running(&[]).await, PLUGIN.named("server"));
+    let ((stage, operator, _boot), server) = (running(&["--zap-log-level=debug"]).await, PLUGIN.named("server"));
     let (registry, address) = (Registry::start().await, format!("--set=registry-bind-address={}", stage.registry));
     stage.apply(registry.push(&stage, fixtures::bundled("server"), &["--shadow", &address]).await).await;
     stage.reach_reason(&server, "Shadowing").await;
-    let (_bmc, _) = stage.available(BmcConfig::default()).await;
+    let (_bmc, machine) = stage.available(BmcConfig::default()).await;
     stage.reach_reason(&stage.apply(claim("claim", json!({}))).await, "Bound: ").await;
+    // How many calls the work took depends on timing, so the active version's log says how many to wait for.
+    let reconciled = json!({"message": "reconciled", "plugin": "server", "object": machine.to_string()});
+    operator.logs(1, reconciled.clone()).await;
+    let calls = operator.entries(reconciled).len() as u64;
     let shadow = eventually(async || {
         let shadow = stage.get(&server).await["status"]["shadow"].take();
-        if shadow["calls"].as_u64() > Some(10) { Ok(shadow) } else { Err(shadow.to_string()) }
+        if shadow["calls"].as_u64() >= Some(calls) { Ok(shadow) } else { Err(format!("{calls} calls, and {shadow}")) }
     });
     assert_has(&shadow.await, json!({"differences": [], "inconclusive": 0, "skipped": 0}));
 }

@@ -4,9 +4,10 @@ use davit_contract::Kind;
 use kube::api::PostParams;
 use serde_json::{Value, json};
 
-use crate::{Stage, objects::*};
+use crate::{Stage, eventually, objects::*};
 
 const ACCOUNT: Kind = Kind::new("v1", "ServiceAccount");
+const REVIEW: Kind = Kind::new("authorization.k8s.io/v1", "SubjectAccessReview");
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
 impl Stage {
@@ -36,7 +37,7 @@ impl Stage {
         self.file(&format!("{account}.kubeconfig"), config.with(users).to_string())
     }
 
-    /// Gives a service account exactly these rules, in all namespaces.
+    /// Gives a service account exactly these rules, in all namespaces, and waits until the API server knows the last.
     pub async fn allow(&self, account: &str, rules: Value) {
         let named = |kind| json!({"apiVersion": RBAC, "kind": kind, "metadata": {"name": account}});
         self.apply(named("ClusterRole").with(json!({"rules": rules}))).await;
@@ -45,6 +46,26 @@ impl Stage {
             named("ClusterRoleBinding")
                 .with(json!({"roleRef": {"kind": "ClusterRole", "name": account}, "subjects": subjects})),
         )
+        .await;
+        self.reach_permission(account, None, rules.as_array().and_then(|rules| rules.last()).unwrap()).await;
+    }
+
+    /// Waits until the API server's cache of RBAC lets the service account do the first thing that the rule names.
+    pub async fn reach_permission(&self, account: &str, namespace: Option<&str>, rule: &Value) {
+        let (verb, user) = (&rule["verbs"][0], format!("system:serviceaccount:default:{account}"));
+        let (group, resource) = (&rule["apiGroups"][0], &rule["resources"][0]);
+        let spec = match &rule["nonResourceURLs"][0] {
+            Value::Null => {
+                json!({"resourceAttributes": {"namespace": namespace, "verb": verb, "group": group, "resource": resource}})
+            }
+            path => json!({"nonResourceAttributes": {"verb": verb, "path": path}}),
+        };
+        let review = object(&REVIEW.named(""), spec.with(json!({"user": user})));
+        let (reviews, review) = (self.of(&REVIEW, None), serde_json::from_value(review).unwrap());
+        eventually(async || {
+            let answer = json!(reviews.create(&PostParams::default(), &review).await.unwrap());
+            (answer["status"]["allowed"] == true).then_some(()).ok_or(format!("{user} lacks {rule}"))
+        })
         .await;
     }
 }

@@ -10,12 +10,13 @@ use std::{
 use davit_contract::{Kind, ObjectRef};
 use futures::{StreamExt, TryStreamExt};
 use kube::api::{
-    ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, WatchEvent, WatchParams,
+    ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, Preconditions,
+    WatchEvent, WatchParams,
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::objects::{Edit, has, target_of, why};
+use crate::objects::{Edit, OPERATION, annotation, has, target_of, why};
 
 /// Generous, since a loaded machine is no failure.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -74,6 +75,14 @@ impl Api {
         target
     }
 
+    /// Gives definitions that exist already another `spec`.
+    pub async fn replace_crds(&self, crds: &[Value]) {
+        for crd in crds {
+            let (target, force) = (target_of(crd), PatchParams::apply("davit-dev").force());
+            self.of(&target.kind, None).patch(&target.name, &force, &Patch::Apply(crd)).await.unwrap();
+        }
+    }
+
     pub async fn try_patch(&self, target: &ObjectRef, patch: Value) -> Result<Value, String> {
         outcome(
             self.of(&target.kind, target.namespace.as_deref())
@@ -105,6 +114,21 @@ impl Api {
     pub async fn delete(&self, target: &ObjectRef) {
         self.try_delete(target).await.unwrap();
         self.reach(target, Value::Null).await;
+    }
+
+    /// Removes an object without giving its plugin the chance to run its finalizer.
+    pub async fn vanish(&self, target: &ObjectRef) {
+        eventually(async || self.try_vanish(target).await).await;
+    }
+
+    /// The object is marked to be ignored, so that its plugin does not put the finalizer back in between.
+    pub async fn try_vanish(&self, target: &ObjectRef) -> Result<(), String> {
+        let unguarded = annotation(OPERATION, "ignore").with(json!({"metadata": {"finalizers": null}}));
+        let bare = self.try_patch(target, unguarded).await?;
+        let resource_version = bare["metadata"]["resourceVersion"].as_str().map(String::from);
+        let only = DeleteParams::default().preconditions(Preconditions { resource_version, uid: None });
+        let api = self.of(&target.kind, target.namespace.as_deref());
+        api.delete(&target.name, &only).await.map(drop).map_err(complaint)
     }
 
     /// Null if there is no such object.

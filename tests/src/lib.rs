@@ -13,6 +13,7 @@ pub mod objects;
 pub mod openshift;
 mod operator;
 pub mod policies;
+pub mod relay;
 pub mod soak;
 mod stage;
 pub mod volumes;

@@ -1,6 +1,7 @@
 //! A real control plane for one test.
 
 use std::{
+    collections::BTreeSet,
     fs,
     io::{BufRead, BufReader},
     net::Ipv4Addr,
@@ -17,7 +18,7 @@ use rustix::process::{Pid, test_kill_process};
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::{Api, Operator, objects::*};
+use crate::{Api, Operator, eventually, objects::*};
 
 /// A control plane takes seconds to start and hundreds of megabytes, so tests share a few.
 static TURNS: Semaphore = Semaphore::const_new(2);
@@ -145,6 +146,11 @@ impl Stage {
     /// Starts the operator on loopback. `flags` override the usual ones. It has the chart's account and
     /// webhooks, unless it is there for test fixtures, which the chart knows nothing of.
     pub fn operator(&self, flags: &[&str]) -> Operator {
+        self.operator_of(&self.davit, flags)
+    }
+
+    /// Like [`Self::operator`], with another binary.
+    pub fn operator_of(&self, davit: &Path, flags: &[&str]) -> Operator {
         let is_for_fixtures =
             flags.contains(&"--plugins=none") || fs::read_dir(self.plugin_dir()).unwrap().next().is_some();
         let kubeconfig = self.home().join(if is_for_fixtures { "kubeconfig" } else { "davit.kubeconfig" });
@@ -171,7 +177,7 @@ impl Stage {
             "--bmc-networks=127.0.0.0/8",
         ];
         let operator = Operator::start(
-            &self.davit,
+            davit,
             &usual.into_iter().chain(fixed.iter().chain(flags).map(|flag| flag.to_string())).collect::<Vec<_>>(),
         );
         if serves_webhooks {
@@ -206,24 +212,29 @@ impl Stage {
         (simulated, server)
     }
 
-    async fn wipe(&self) {
+    /// Removes every object of our kinds, and what tests leave in the namespace `default`. No operator may be running.
+    pub async fn wipe(&self) {
         let custom = shared_crds().into_iter().map(|crd| {
             let text = |pointer| crd.pointer(pointer).unwrap().as_str().unwrap().to_owned();
             let api_version = format!("{}/{}", text("/spec/group"), text("/spec/versions/0/name")).into();
-            let kind = Kind { api_version, kind: text("/spec/names/kind").into() };
-            (kind, (crd["spec"]["scope"] == "Namespaced").then_some("default"))
+            (Kind { api_version, kind: text("/spec/names/kind").into() }, None)
         });
         let lease = Kind::new("coordination.k8s.io/v1", "Lease");
-        for (kind, namespace) in custom.chain([CONFIG_MAP, SECRET, EVENT, lease].map(|kind| (kind, Some("default")))) {
-            let api = self.of(&kind, namespace);
-            api.delete_collection(&Default::default(), &ListParams::default()).await.unwrap();
-            for held in api.list(&ListParams::default()).await.unwrap() {
-                self.patch(
-                    &kind.object(namespace, &held.metadata.name.unwrap()),
-                    json!({"metadata": {"finalizers": null}}),
-                )
-                .await;
-            }
+        for (kind, within) in custom.chain([CONFIG_MAP, SECRET, EVENT, lease].map(|kind| (kind, Some("default")))) {
+            // A garbage collector, or the last write of an operator that was killed, may get in between.
+            eventually(async || {
+                let left = self.of(&kind, within).list(&ListParams::default()).await.unwrap().items;
+                for namespace in BTreeSet::from_iter(left.iter().map(|object| object.metadata.namespace.as_deref())) {
+                    let api = self.of(&kind, namespace);
+                    api.delete_collection(&Default::default(), &ListParams::default()).await.ok();
+                }
+                for held in left.iter().map(|object| &object.metadata).filter(|it| it.finalizers.is_some()) {
+                    let target = kind.object(held.namespace.as_deref(), held.name.as_deref().unwrap());
+                    self.try_patch(&target, json!({"metadata": {"finalizers": null}})).await.ok();
+                }
+                left.is_empty().then_some(()).ok_or(format!("{} of {kind} are left", left.len()))
+            })
+            .await;
         }
     }
 }

@@ -1,9 +1,11 @@
 use std::{
+    collections::BTreeSet,
     env,
     fs::{self, File},
     net::{Ipv4Addr, TcpListener},
     path::{Path, PathBuf},
     process::Stdio,
+    sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -38,15 +40,22 @@ pub fn metal_crds() -> Vec<Value> {
 }
 
 /// A loopback port that is free now. It lies below the range that the kernel hands out, so no
-/// connection takes it in the meantime.
+/// connection takes it in the meantime. No port is returned twice, since its first user may not have bound it yet.
 pub fn free_port() -> Result<u16> {
-    loop {
-        let port = 12_000 + u16::try_from(getrandom::u32()? % 20_000)?;
+    const COUNT: u16 = 20_000;
+    static RETURNED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    let mut returned = RETURNED.lock().unwrap_or_else(PoisonError::into_inner);
+    while returned.len() < COUNT.into() {
+        let port = 12_000 + u16::try_from(getrandom::u32()? % u32::from(COUNT))?;
+        if !returned.insert(port) {
+            continue;
+        }
         match TcpListener::bind((Ipv4Addr::LOCALHOST, port)) {
             Err(error) if error.kind() == std::io::ErrorKind::AddrInUse => {}
             bound => return Ok(bound.map(|_| port)?),
         }
     }
+    bail!("every port has been handed out")
 }
 
 /// Looks in `KUBEBUILDER_ASSETS`, in the `.tools` of the checkout that we were built in, and on `PATH`.
