@@ -15,7 +15,7 @@ DIST := davit-$(VERSION)-linux-$(shell uname -m)
 SEEDS ?= 1-20
 GENERATED := crds host/bundle/manifests.json assets/chart/plugins.yaml assets/davit.yaml
 
-.PHONY: demo test build bench lint generate conformance soak image dist tools debug harness
+.PHONY: demo test build bench lint generate conformance upgrade-test soak image dist tools debug harness
 .NOTPARALLEL:
 
 demo: debug
@@ -57,10 +57,15 @@ conformance: tools $(VENV)/installed
 		{ echo "Set DATA to the folder that holds upstream-crds and redfish-captures." >&2; exit 1; }
 	DAVIT_DATA="$(abspath $(DATA))" DAVIT_PYTHON="$(VENV)/bin/python" cargo test $(CARGO_FLAGS) --test conformance
 
+# RECORD names a file for what the release stored and sent, as tests/upgrade/recordings has it.
+upgrade-test: tools
+	@test -x "$(FROM)" || { echo "Set FROM to the davit binary of an earlier release." >&2; exit 1; }
+	DAVIT_FROM="$(abspath $(FROM))" $(if $(RECORD),DAVIT_RECORD="$(abspath $(RECORD))") cargo test $(CARGO_FLAGS) --test upgrade
+
 lint: debug $(VENV)/installed
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
-	cargo clippy $(CARGO_FLAGS) --test conformance -- -D warnings
+	cargo clippy $(CARGO_FLAGS) --test conformance --test upgrade -- -D warnings
 	$(VENV)/bin/ruff check --no-cache host plugins
 	$(VENV)/bin/ruff format --no-cache --check host plugins
 	@rm -rf target/bindings

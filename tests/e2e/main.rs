@@ -32,6 +32,7 @@ mod shadow;
 mod soak;
 mod suspension;
 mod traces;
+mod upgrade;
 mod webhooks;
 
 use davit_dev::BootController;

@@ -16,6 +16,7 @@ pub mod policies;
 pub mod relay;
 pub mod soak;
 mod stage;
+pub mod upgrade;
 pub mod volumes;
 
 pub use api::{Api, eventually};
