@@ -1,6 +1,6 @@
 //! Turns an edit of a typed object into a merge patch that spares the fields the type lacks.
 
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 /// Fields that tell which list element is which, most telling first.
@@ -23,60 +23,179 @@ pub fn document(object: &impl Serialize) -> Value {
     value
 }
 
-/// `before` is the type's view of `stored`, and `after` is that view once edited.
-pub fn merge_patch(stored: &Value, before: &Value, after: &Value) -> Value {
-    let (Value::Object(old), Value::Object(new)) = (before, after) else { return edited(stored, before, after) };
-    let removed = old.keys().filter(|name| !new.contains_key(*name)).map(|name| (name.clone(), Value::Null));
-    let changed = new.iter().filter(|(name, value)| before[name] != **value);
-    let changed = changed.map(|(name, value)| (name.clone(), merge_patch(&stored[name], &before[name], value)));
-    Value::Object(removed.chain(changed).collect())
+/// `before` is the view that `R` has of `stored`, and `after` is that view once edited.
+///
+/// A struct drops out of the view both when it is removed and when its last field is emptied. What
+/// `R` lacks of it is kept, unless `R` would then read the struct as still being there.
+pub fn merge_patch<R: Serialize + DeserializeOwned>(stored: &Value, before: &Value, after: &Value) -> Value {
+    let mut leftovers = Vec::new();
+    let mut result = edited(stored, before, after, "", &mut leftovers);
+    let view = |object: &Value| serde_json::from_slice::<R>(object.to_string().as_bytes()).ok().map(|it| document(&it));
+    // Outer structs come first, so that each finds its parent in place.
+    for Leftover { parent, name, fields } in leftovers {
+        let mut trial = result.clone();
+        if let Some(parent) = trial.pointer_mut(&parent) {
+            parent[name] = Value::Object(fields);
+        }
+        if view(&trial) == view(&result) {
+            result = trial;
+        }
+    }
+    difference(stored, &result)
 }
 
-/// `stored` with the edit made. A merge patch replaces lists whole, so they are rebuilt this way.
-fn edited(stored: &Value, before: &Value, after: &Value) -> Value {
+/// The fields that the type lacks, of a struct that has dropped out of its view.
+struct Leftover {
+    /// A JSON pointer into the edited object.
+    parent: String,
+    name: String,
+    fields: Map<String, Value>,
+}
+
+/// `stored` with the edit made, where `at` points.
+fn edited(stored: &Value, before: &Value, after: &Value, at: &str, leftovers: &mut Vec<Leftover>) -> Value {
     match (stored, before, after) {
-        (Value::Object(stored), Value::Object(old), Value::Object(new)) => {
-            let mut fields: Map<_, _> = stored.clone();
-            fields.retain(|name, _| new.contains_key(name) || !old.contains_key(name));
+        (Value::Object(stored), _, Value::Object(new)) => {
+            let mut fields = stored.clone();
+            for (name, old) in before.as_object().into_iter().flatten().filter(|(name, _)| !new.contains_key(*name)) {
+                leftovers.extend(leftovers_of(&fields.remove(name).unwrap_or_default(), old, at, name));
+            }
             for (name, value) in new.iter().filter(|(name, value)| before[name] != **value) {
-                fields.insert(name.clone(), edited(stored.get(name).unwrap_or(&Value::Null), &before[name], value));
+                let stored = stored.get(name).unwrap_or(&Value::Null);
+                fields.insert(name.clone(), edited(stored, &before[name], value, &below(at, name), leftovers));
             }
             Value::Object(fields)
         }
         (Value::Array(stored), Value::Array(old), Value::Array(new)) => {
-            let mut unclaimed: Vec<_> = stored.iter().zip(old).collect();
-            let rebuild = |element: &Value| {
-                let equal = unclaimed.iter().position(|(_, old)| *old == element);
-                match equal.or_else(|| unclaimed.iter().position(|(_, old)| same_identity(old, element))) {
-                    Some(index) => {
-                        let (stored, old) = unclaimed.remove(index);
-                        edited(stored, old, element)
-                    }
-                    None => element.clone(),
+            let rebuild = |(position, origin): (usize, Option<usize>)| match origin {
+                Some(origin) => {
+                    let stored = stored.get(origin).unwrap_or(&Value::Null);
+                    edited(stored, &old[origin], &new[position], &format!("{at}/{position}"), leftovers)
                 }
+                None => new[position].clone(),
             };
-            new.iter().map(rebuild).collect()
+            origins(old, new).into_iter().enumerate().map(rebuild).collect()
         }
         _ => after.clone(),
     }
 }
 
-fn same_identity(a: &Value, b: &Value) -> bool {
-    IDENTITIES.iter().find(|field| !a[field].is_null()).is_some_and(|field| a[field] == b[field])
+fn leftovers_of(stored: &Value, known: &Value, parent: &str, name: &str) -> Vec<Leftover> {
+    let (Value::Object(stored), Value::Object(known)) = (stored, known) else { return Vec::new() };
+    let (at, mut fields) = (below(parent, name), stored.clone());
+    let inner = |(name, known): (&String, _)| leftovers_of(&fields.remove(name).unwrap_or_default(), known, &at, name);
+    let mut found: Vec<_> = known.iter().flat_map(inner).collect();
+    if !fields.is_empty() || !found.is_empty() {
+        found.insert(0, Leftover { parent: parent.into(), name: name.into(), fields });
+    }
+    found
+}
+
+fn below(pointer: &str, name: &str) -> String {
+    format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"))
+}
+
+/// For each new element, the position of the old one that it was made from. An element without an
+/// identity is known by its place, in a list that has kept its length.
+fn origins(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
+    let identity = |element: &Value| IDENTITIES.into_iter().find(|field| !element[field].is_null());
+    let likenesses: [&dyn Fn(usize, usize) -> bool; 4] = [
+        &|from, to| from == to && old[from] == new[to],
+        &|from, to| old[from] == new[to],
+        &|from, to| identity(&old[from]).is_some_and(|field| old[from][field] == new[to][field]),
+        &|from, to| from == to && old.len() == new.len() && identity(&old[from]).is_none(),
+    ];
+    let (mut origins, mut unmatched) = (vec![None; new.len()], Vec::from_iter(0..old.len()));
+    for is_like in likenesses {
+        for (to, origin) in origins.iter_mut().enumerate().filter(|(_, origin)| origin.is_none()) {
+            *origin = unmatched.iter().position(|from| is_like(*from, to)).map(|found| unmatched.remove(found));
+        }
+    }
+    origins
+}
+
+/// The merge patch that turns `old` into `new`.
+fn difference(old: &Value, new: &Value) -> Value {
+    let (Value::Object(before), Value::Object(after)) = (old, new) else { return new.clone() };
+    let removed = before.keys().filter(|name| !after.contains_key(*name)).map(|name| (name.clone(), Value::Null));
+    let changed = after.iter().filter(|(name, value)| old[name] != **value);
+    Value::Object(removed.chain(changed.map(|(name, value)| (name.clone(), difference(&old[name], value)))).collect())
 }
 
 #[cfg(test)]
 mod tests {
+    use serde::Deserialize;
     use serde_json::json;
 
     use super::*;
+    use crate::is_default;
+
+    #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+    #[serde(default)]
+    struct Partial {
+        #[serde(skip_serializing_if = "is_default")]
+        status: Status,
+        reference: Option<Reference>,
+        #[serde(skip_serializing_if = "is_default")]
+        items: Vec<Status>,
+    }
+
+    #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+    #[serde(default)]
+    struct Status {
+        sku: Option<String>,
+        #[serde(skip_serializing_if = "is_default")]
+        totals: Totals,
+    }
+
+    #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+    #[serde(default)]
+    struct Totals {
+        #[serde(skip_serializing_if = "is_default")]
+        count: i32,
+    }
+
+    #[derive(Clone, PartialEq, Serialize, Deserialize)]
+    struct Reference {
+        name: String,
+    }
+
+    fn patch(stored: Value, edit: impl FnOnce(&mut Partial)) -> Value {
+        let before: Partial = serde_json::from_value(stored.clone()).unwrap();
+        let mut after = before.clone();
+        edit(&mut after);
+        merge_patch::<Partial>(&stored, &document(&before), &document(&after))
+    }
+
+    #[test]
+    fn emptying_the_last_known_field_removes_only_that_field_at_any_depth() {
+        let stored = json!({"status": {"sku": "a", "state": "Reserved"}});
+        assert_eq!(patch(stored, |it| it.status.sku = None), json!({"status": {"sku": null}}));
+        let stored = json!({"status": {"totals": {"count": 2, "other": 1}}});
+        assert_eq!(patch(stored, |it| it.status.totals.count = 0), json!({"status": {"totals": {"count": null}}}));
+    }
+
+    #[test]
+    fn a_struct_that_is_set_to_none_goes_whole_and_takes_nothing_else_with_it() {
+        let stored = json!({"reference": {"name": "a", "uid": "1"}, "status": {"sku": "a", "state": "Reserved"}});
+        assert_eq!(patch(stored, |it| *it = Partial::default()), json!({"reference": null, "status": {"sku": null}}));
+    }
+
+    #[test]
+    fn an_element_without_an_identity_keeps_what_the_type_lacks() {
+        let items = |first, second| json!({"items": [{"x": 1, "totals": first}, {"x": 2, "totals": second}]});
+        let stored = items(json!({"count": 2, "y": 1}), json!({"y": 2}));
+        let swapped = patch(stored.clone(), |it| (it.items[0].totals.count, it.items[1].totals.count) = (1, 3));
+        assert_eq!(swapped, items(json!({"count": 1, "y": 1}), json!({"count": 3, "y": 2})));
+        assert_eq!(patch(stored, |it| it.items[0].totals.count = 0), items(json!({"y": 1}), json!({"y": 2})));
+    }
 
     #[test]
     fn the_patch_holds_only_what_changed() {
         let stored = json!({"spec": {"a": 1, "b": 2, "c": 3, "unknown": 4}, "other": [1]});
         let before = json!({"spec": {"a": 1, "b": 2, "c": 3}, "other": [1]});
         let after = json!({"spec": {"a": 1, "b": 5, "d": {"e": 6}}, "other": [1]});
-        assert_eq!(merge_patch(&stored, &before, &after), json!({"spec": {"b": 5, "c": null, "d": {"e": 6}}}));
+        assert_eq!(merge_patch::<Value>(&stored, &before, &after), json!({"spec": {"b": 5, "c": null, "d": {"e": 6}}}));
     }
 
     #[test]
@@ -95,7 +214,7 @@ mod tests {
             {"name": "d"},
             {"name": "a", "n": 2, "x": "A", "ports": [{"port": 2}, {"port": 1, "y": "P"}]},
         ]});
-        assert_eq!(merge_patch(&stored, &before, &after), expected);
+        assert_eq!(merge_patch::<Value>(&stored, &before, &after), expected);
     }
 
     #[test]

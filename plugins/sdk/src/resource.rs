@@ -118,6 +118,7 @@ impl<R: Resource> Stored<R> {
 
     /// Writes what `edit` changes, provided that nobody has changed the object since it was read.
     /// If it changes nothing, nothing is sent. The status is written last, in a request of its own.
+    /// Fields that `R` lacks are left alone, unless `edit` removes the struct or element that holds them.
     pub fn update(&mut self, edit: impl FnOnce(&mut R)) -> Result<()> {
         let mut edited = self.typed.clone();
         edit(&mut edited);
@@ -125,7 +126,7 @@ impl<R: Resource> Stored<R> {
         if before == after {
             return Ok(());
         }
-        let Value::Object(mut patch) = merge_patch(&decode("object", &self.json)?, &before, &after) else {
+        let Value::Object(mut patch) = merge_patch::<R>(&decode("object", &self.json)?, &before, &after) else {
             unreachable!("a resource is a JSON object")
         };
         let status = patch.remove_entry("status");
