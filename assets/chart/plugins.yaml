@@ -167,7 +167,7 @@ server:
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["endpoints"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverbootconfigurations"],"verbs":["delete","get","list","watch"]},"setting":""}
-    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverclaims"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverclaims"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servermaintenances"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers/finalizers"],"verbs":["update"]},"setting":""}

@@ -101,6 +101,10 @@ spec:
                     type: object
                   serverMaintenancePolicy:
                     description: "The policy of the maintenance to request: OwnerApproval or Enforced."
+                    enum:
+                    - OwnerApproval
+                    - Enforced
+                    - ""
                     type: string
                   serverMaintenanceRef:
                     description: The maintenance under which the work is done.

@@ -64,7 +64,7 @@ spec:
             description: How to reach the BMC. Give either access or endpointRef.
             properties:
               access:
-                description: The BMC's own addresses.
+                description: The BMC's own addresses. Edit them when the BMC moves.
                 properties:
                   ip:
                     description: Its IP address.
@@ -73,9 +73,6 @@ spec:
                     description: Its MAC address, whose prefix tells what kind of device it is.
                     type: string
                 type: object
-                x-kubernetes-validations:
-                - message: access cannot be changed
-                  rule: self == oldSelf
               bmcSecretRef:
                 description: The BMCSecret that holds the login.
                 properties:

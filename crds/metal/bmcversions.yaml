@@ -107,6 +107,10 @@ spec:
                 type: object
               serverMaintenancePolicy:
                 description: "The policy of the maintenance to request: OwnerApproval or Enforced."
+                enum:
+                - OwnerApproval
+                - Enforced
+                - ""
                 type: string
               serverMaintenanceRefs:
                 description: The maintenances under which the work is done, one for each Server of the BMC.

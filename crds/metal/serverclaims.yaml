@@ -66,6 +66,10 @@ spec:
                 type: string
               power:
                 description: On or Off.
+                enum:
+                - "On"
+                - "Off"
+                - ""
                 type: string
               serverRef:
                 description: The Server to bind. If left out, the operator fills it in on binding.

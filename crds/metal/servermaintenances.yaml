@@ -49,6 +49,10 @@ spec:
             properties:
               policy:
                 description: "For a claimed Server: OwnerApproval waits for the claim's approval, and Enforced does not. With no policy, it waits until the claim is gone."
+                enum:
+                - OwnerApproval
+                - Enforced
+                - ""
                 type: string
               priority:
                 description: >-
@@ -95,6 +99,10 @@ spec:
                 type: object
               serverPower:
                 description: On or Off, during the maintenance. If left out, the power stays as it is.
+                enum:
+                - "On"
+                - "Off"
+                - ""
                 type: string
               serverRef:
                 description: The Server to take.

@@ -37,12 +37,14 @@ async fn a_release_runs_the_lifecycle_and_a_dropped_in_plugin_starts_once_rbac_a
         why(&waiting)
     );
     stage.apply_rbac(&objects).await;
-    stage.patch(&local(&CLAIM, "claim"), annotation(APPROVAL, "true")).await;
     let hold = object(
         &local(&Kind::new("example.com/v1alpha1", "ServerHold"), "hold"),
         naming(&server).with(json!({"seconds": 0})),
     );
-    stage.reach_reason(&stage.apply(hold).await, "Done: ").await;
+    let hold = stage.apply(hold).await;
+    stage.reach_reason(&hold, APPROVAL).await;
+    stage.patch(&local(&CLAIM, "claim"), annotation(APPROVAL, "true")).await;
+    stage.reach_reason(&hold, "Done: ").await;
 
     stage.helm(&["uninstall", "davit"]).await.unwrap();
     assert_has(&stage.get(&server).await, json!({"spec": {"serverClaimRef": {"name": "claim"}}}));

@@ -87,10 +87,11 @@ async fn s20_a_maintenance_waits_for_the_owner_and_tidies_up() {
         json!({"serverMaintenanceRef": full_ref(&holder), "maintenanceBootConfigurationRef": full_ref(&boot)});
     stage.reach(&server, in_state("Maintenance").with(json!({"spec": references}))).await;
     let annotations = json!({"metal.ironcore.dev/maintenance-needed": "true", reason: "new fans", APPROVAL: "true"});
-    assert_eq!(stage.get(&claim).await["metadata"]["annotations"], annotations);
+    assert_has(&stage.get(&claim).await["metadata"]["annotations"], annotations);
 
     stage.delete(&maintenance).await;
     let cleared = json!({"spec": {"serverMaintenanceRef": null, "maintenanceBootConfigurationRef": null}});
     stage.reach(&server, state("Reserved", "On").with(cleared)).await;
-    assert_eq!(stage.get(&claim).await["metadata"]["annotations"], Value::Null);
+    let gone = json!({MAINTENANCE_NEEDED: null, MAINTENANCE_REQUESTS: null, reason: null, APPROVAL: null});
+    stage.reach(&claim, json!({"metadata": {"annotations": gone}})).await;
 }

@@ -35,15 +35,16 @@ fn a_server_keeps_its_machine_when_the_numbering_disagrees() {
 }
 
 #[test]
-fn labels_are_merged_into_servers_and_never_removed() {
+fn a_bmcs_labels_override_its_servers_own_and_leave_only_the_others_behind() {
     let lab = Lab::default();
     let server = lab.available(BmcConfig::default());
     lab.patch(&server, json!({"metadata": {"labels": {"own": "yes", "rack": "old"}}}));
     lab.patch(&BMC.named("bmc"), json!({"metadata": {"labels": {"rack": "r1"}}}));
     lab.settle();
+    assert_eq!(lab.get(&server)["metadata"]["labels"], json!({"own": "yes", "rack": "r1"}));
     lab.patch(&BMC.named("bmc"), json!({"metadata": {"labels": null}}));
     lab.settle();
-    assert_eq!(lab.get(&server)["metadata"]["labels"], json!({"own": "yes", "rack": "r1"}));
+    assert_eq!(lab.get(&server)["metadata"]["labels"], json!({"own": "yes"}));
 }
 
 #[test]

@@ -52,11 +52,14 @@ fn the_mode_is_not_sent_to_a_bmc_that_has_none_or_has_it_right() {
 #[test]
 fn an_override_that_is_locked_during_post_is_set_later_q22() {
     let lab = Lab::default();
-    let server = lab.plug_in(BmcConfig { boot_delay: std::time::Duration::from_secs(60), ..quirky(&[Quirk::Q22]) });
-    lab.service(|service| service.set_power(0, davit_sim::PowerState::On));
+    let config = BmcConfig { boot_delay: std::time::Duration::from_secs(60), ..quirky(&[Quirk::Q22]) };
+    let (server, claim) = lab.reserved(config);
+    lab.patch(&claim, annotation(OPERATION, "ForceRestart"));
     lab.reach_reason(&server, "BMCRefused");
-    lab.reach(&server, state("Discovery", "On"));
-    assert_eq!(lab.machine().boot_override.target, "Pxe");
+    assert_eq!(lab.take_resets(), [""; 0]);
+    lab.pass_seconds(300);
+    assert_eq!(lab.take_resets(), ["ForceRestart"]);
+    assert_eq!(lab.running().as_deref(), Some("os:1"));
 }
 
 #[test]

@@ -122,7 +122,7 @@ fn a_bound_claim_keeps_its_boot_configuration_current_and_reports_its_generation
     assert_eq!(lab.get(&server)["spec"]["bootConfigurationRef"], full_ref(&boot));
     assert_has(
         condition(&claim, "Ready"),
-        json!({"status": "True", "observedGeneration": claim["metadata"]["generation"]}),
+        json!({"reason": "ImageOutdated", "observedGeneration": claim["metadata"]["generation"]}),
     );
     assert_eq!(claim["status"]["observedGeneration"], claim["metadata"]["generation"]);
     assert_eq!(lab.take_resets(), [""; 0]);

@@ -188,10 +188,12 @@ impl Bench {
         self.machine().boots.len() - 1
     }
 
-    /// The paths and bodies of the requests with this method, since effects were last taken.
+    /// The paths and bodies of the requests with this method since effects were last taken, but for boot overrides.
     fn take_requests(&self, wanted: Method) -> Vec<(String, Value)> {
         let request = |effect| match effect {
-            Effect::Redfish { method, path, body, .. } if method == wanted => Some((path, body)),
+            Effect::Redfish { method, path, body, .. } if method == wanted && body["Boot"].is_null() => {
+                Some((path, body))
+            }
             _ => None,
         };
         self.take_effects().into_iter().filter_map(request).collect()

@@ -97,8 +97,8 @@ fn a_release_during_a_maintenance_powers_off_only_after_it() {
 }
 
 #[test]
-fn a_reference_to_a_maintenance_that_vanished_is_cleared() {
-    let lab = Lab::default();
+fn a_reference_to_a_maintenance_that_vanished_is_cleared_after_a_grace_period() {
+    let lab = Lab::with(&[("holder-grace-period", "15s")]);
     let (server, _) = lab.reserved(BmcConfig::default());
     lab.patch(&server, json!({"spec": {"serverMaintenanceRef": {"namespace": "default", "name": "vanished"}}}));
     lab.reach(&server, in_state("Maintenance"));
@@ -139,6 +139,7 @@ fn an_approval_does_not_outlive_a_maintenance_that_goes_without_its_finalizer() 
     let first = lab.create(maintenance("first", &server, policy("OwnerApproval")));
     let ignored =
         lab.create(maintenance("ignored", &server, policy("OwnerApproval")).with(annotation(OPERATION, "ignore")));
+    lab.settle();
     lab.patch(&claim, annotation(APPROVAL, "yes"));
     for ending in [first, ignored] {
         lab.settle();

@@ -143,7 +143,7 @@ fn the_freeze_stops_new_claims_and_lets_a_release_finish() {
 
 #[test]
 fn a_rate_is_a_sliding_window_that_is_recorded_before_the_effect() {
-    let lab = Lab::default();
+    let lab = Lab::with(&[("power-budget", "20")]);
     let (server, _) = lab.reserved(BmcConfig::default());
     let policy = lab.create(example("power-off-rate"));
     let restart = || {

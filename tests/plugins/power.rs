@@ -169,7 +169,7 @@ fn a_transition_that_we_did_not_begin_has_a_deadline_too_q21() {
     let lab = Lab::default();
     let server = lab.plug_in(BmcConfig { power_delay: Duration::from_secs(3600), ..crate::running() });
     lab.settle();
-    lab.patch(&server, annotation(OPERATION, "GracefulShutdown").with(json!({"status": {"state": "Available"}})));
+    lab.patch(&server, annotation(OPERATION, "GracefulShutdown").with(json!({"spec": {"power": "Off"}})));
     lab.reach_reason(&server, "PowerTimedOut: the machine is PoweringOff, not Off");
     assert_eq!(lab.take_resets(), ["GracefulShutdown"]);
 }

@@ -49,7 +49,7 @@ fn a_claimed_server_that_loses_its_status_goes_straight_to_reserved() {
 
 #[test]
 fn a_server_whose_claim_is_gone_is_freed_after_a_grace_period_even_without_a_boot_configuration() {
-    let lab = Lab::default();
+    let lab = Lab::with(&[("holder-grace-period", "15s")]);
     let (server, claim) = lab.reserved(BmcConfig::default());
     lab.patch(&claim, json!({"metadata": {"finalizers": null}}));
     lab.delete(&claim);
@@ -62,7 +62,7 @@ fn a_server_whose_claim_is_gone_is_freed_after_a_grace_period_even_without_a_boo
 
 #[test]
 fn a_claim_that_only_the_cache_lacks_keeps_its_server() {
-    let lab = Lab::default();
+    let lab = Lab::with(&[("holder-grace-period", "15s")]);
     let (server, old) = lab.reserved(BmcConfig::default());
     lab.patch(&old, json!({"metadata": {"finalizers": null}}));
     lab.delete(&old);
@@ -77,7 +77,7 @@ fn a_claim_that_only_the_cache_lacks_keeps_its_server() {
 #[test]
 fn a_reference_to_an_earlier_claim_counts_only_if_the_live_one_names_the_server() {
     for names_it in [true, false] {
-        let lab = Lab::default();
+        let lab = Lab::with(&[("holder-grace-period", "15s")]);
         let (server, old) = lab.reserved(BmcConfig::default());
         lab.patch(&old, json!({"metadata": {"finalizers": null}}));
         lab.delete(&old);
@@ -134,6 +134,7 @@ fn an_unknown_state_is_left_alone() {
 fn deletion_waits_for_a_maintenance_unless_the_bmc_or_the_inline_login_is_gone() {
     for is_inline in [false, true] {
         let lab = Lab::default();
+        lab.apply_admission(false);
         lab.add_bmc(Lab::ORIGIN, BmcConfig::default());
         let server = if is_inline {
             lab.create(inline_server("s", Lab::PORT, &lab.machine().uuid.unwrap()))

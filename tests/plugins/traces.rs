@@ -12,6 +12,8 @@ fn saved(trace: &Trace) -> Trace {
 fn every_call_of_a_servers_life_replays_the_same_and_no_trace_holds_a_secret() {
     let prefixes = prefix_file(Lab::PORT).replace("bar", "hunter2");
     let lab = Lab::with(&[("mac-prefixes-file", &prefixes)]);
+    // The secrets of discovery stay, to be compared with the traces.
+    lab.collect_garbage(false);
     lab.add_bmc(Lab::ORIGIN, BmcConfig { password: "hunter2".into(), ..BmcConfig::default() });
     lab.create(endpoint("e", "23:00:00:00:00:01"));
     lab.reach_reason(&lab.create(claim("claim", json!({}))), "Bound: ");

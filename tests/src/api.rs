@@ -95,11 +95,18 @@ impl Api {
         self.try_patch(target, patch).await.unwrap();
     }
 
-    pub async fn set_status(&self, target: &ObjectRef, status: Value) {
+    pub async fn try_set_status(&self, target: &ObjectRef, status: Value) -> Result<Value, String> {
         let api = self.of(&target.kind, target.namespace.as_deref());
-        api.patch_status(&target.name, &PatchParams::default(), &Patch::Merge(json!({"status": status})))
-            .await
-            .unwrap();
+        outcome(api.patch_status(&target.name, &PatchParams::default(), &Patch::Merge(json!({"status": status}))).await)
+    }
+
+    pub async fn set_status(&self, target: &ObjectRef, status: Value) {
+        self.try_set_status(target, status).await.unwrap();
+    }
+
+    pub async fn try_create(&self, object: &Value) -> Result<Value, String> {
+        let (target, object) = (target_of(object), serde_json::from_value(object.clone()).unwrap());
+        outcome(self.of(&target.kind, target.namespace.as_deref()).create(&Default::default(), &object).await)
     }
 
     pub async fn try_delete(&self, target: &ObjectRef) -> Result<(), String> {
@@ -123,7 +130,7 @@ impl Api {
 
     /// The object is marked to be ignored, so that its plugin does not put the finalizer back in between.
     pub async fn try_vanish(&self, target: &ObjectRef) -> Result<(), String> {
-        let unguarded = annotation(OPERATION, "ignore").with(json!({"metadata": {"finalizers": null}}));
+        let unguarded = json!({"metadata": {"annotations": {OPERATION: "ignore"}, "finalizers": null}});
         let bare = self.try_patch(target, unguarded).await?;
         let resource_version = bare["metadata"]["resourceVersion"].as_str().map(String::from);
         let only = DeleteParams::default().preconditions(Preconditions { resource_version, uid: None });

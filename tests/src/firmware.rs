@@ -170,7 +170,7 @@ pub fn baseline_types(conditions: &Value) -> Vec<&str> {
         "VersionReplaced",
     ];
     let types = conditions.as_array().into_iter().flatten().filter_map(|condition| condition["type"].as_str());
-    types.filter(|r#type| !OURS.contains(r#type)).collect()
+    types.filter(|r#type| !OURS.contains(&r#type.strip_suffix("Value").unwrap_or(r#type))).collect()
 }
 
 /// For an operator that runs in real time.

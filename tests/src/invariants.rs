@@ -184,7 +184,10 @@ impl Invariants {
             let was_never_bound = !claim.is_null() && claim["spec"]["serverRef"]["name"].is_null();
             let is_bound_elsewhere = self.ledger.home_of(claim).is_some_and(|home| home != machine);
             tenancy.is_released |= lets_go && (is_by_hand || was_never_bound || is_bound_elsewhere);
-            tenancy.is_released |= claim.is_null() && operation(change.new) == Some("release");
+            let is_doubted = |server: &Value| !server["metadata"]["annotations"][OWNER_UNKNOWN].is_null();
+            let is_declared_free = is_by_hand && is_doubted(change.old) && !is_doubted(change.new);
+            let is_given_up = is_declared_free || matches!(operation(change.new), Some("release" | "discover"));
+            tenancy.is_released |= claim.is_null() && is_given_up;
             if is_by_hand && !change.old.is_null() && change.differs_at("/spec/power") {
                 tenancy.power_by_hand = change.new["spec"]["power"].clone();
             }

@@ -27,6 +27,7 @@ pub struct Lab {
     pub marks_boot_ready: bool,
     pub variant: Variant,
     settings: Vec<(&'static str, String)>,
+    left_out: Vec<&'static str>,
     monitor: Arc<Mutex<Monitor>>,
 }
 
@@ -54,6 +55,11 @@ impl Lab {
     }
 
     pub fn of(variant: Variant, settings: &[(&'static str, &str)]) -> Self {
+        Self::without_plugins(&[], variant, settings)
+    }
+
+    /// Every plugin that runs has caches to keep, so a test that runs very often leaves out the idle ones.
+    pub fn without_plugins(left_out: &[&'static str], variant: Variant, settings: &[(&'static str, &str)]) -> Self {
         let required = [
             ("enforce-first-boot", if variant.enforce_first_boot { "true" } else { "false" }),
             ("probe-os-image", "fooOS:latest"),
@@ -66,10 +72,11 @@ impl Lab {
             holder_grace_period: given("holder-grace-period").and_then(|span| parse_duration(span).ok()),
             power_budget: given("power-budget").and_then(|count| count.parse().ok()).unwrap_or(DEFAULT_POWER_BUDGET),
         };
-        let is_enforcing = env::var("DAVIT_TEST_INVARIANTS").is_ok_and(|switch| switch == "on");
+        let is_enforcing = !env::var("DAVIT_TEST_INVARIANTS").is_ok_and(|switch| switch == "off");
         let monitor = Arc::new(Mutex::new(Monitor::new(limits, is_enforcing)));
         let settings = required.iter().chain(settings).map(|(name, value)| (*name, value.to_string())).collect();
-        let lab = Self { rig: Rig::default(), marks_boot_ready: true, variant, settings, monitor };
+        let lab =
+            Self { rig: Rig::default(), marks_boot_ready: true, variant, settings, left_out: left_out.into(), monitor };
         variant.install(&lab);
         lab.observe(Shared(lab.monitor.clone()));
         lab.restart();
@@ -95,7 +102,7 @@ impl Lab {
     /// Starts every plugin anew, as a restart of the operator would.
     pub fn restart(&self) {
         let settings: Vec<_> = self.settings.iter().map(|(name, value)| (*name, value.as_str())).collect();
-        for component in components::METAL.iter() {
+        for (_, component) in components::METAL.iter().filter(|(name, _)| !self.left_out.contains(name)) {
             self.start(component, &settings).unwrap();
         }
     }
@@ -157,13 +164,17 @@ impl Lab {
 
     pub fn run(&self, limit: Duration, mut is_done: impl FnMut() -> bool) -> bool {
         self.run_until(limit, || {
-            for boot in
-                self.list(&BOOT).iter().filter(|boot| self.marks_boot_ready && boot["status"]["state"] == "Pending")
-            {
-                self.patch(&target_of(boot), json!({"status": {"state": "Ready"}}));
-            }
+            self.play_boot_controller();
             is_done()
         })
+    }
+
+    /// Marks each pending boot configuration Ready, unless the boot controller is switched off.
+    pub fn play_boot_controller(&self) {
+        for boot in self.list(&BOOT).iter().filter(|boot| self.marks_boot_ready && boot["status"]["state"] == "Pending")
+        {
+            self.patch(&target_of(boot), json!({"status": {"state": "Ready"}}));
+        }
     }
 
     pub fn service<T>(&self, action: impl FnOnce(&mut Service) -> T) -> T {

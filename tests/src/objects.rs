@@ -21,6 +21,7 @@ pub const EVENT: Kind = Kind::new("v1", "Event");
 pub const OPERATION: &str = "metal.ironcore.dev/operation";
 pub const OPERATION_TOKEN: &str = "davit.dev/operation-token";
 pub const FORCE: &str = "metal.ironcore.dev/force-update-resource";
+pub const OWNER_UNKNOWN: &str = "davit.dev/owner-unknown";
 pub const APPROVAL: &str = "metal.ironcore.dev/maintenance-approval";
 pub const MAINTENANCE_NEEDED: &str = "metal.ironcore.dev/maintenance-needed";
 pub const MAINTENANCE_REQUESTS: &str = "davit.dev/maintenance-requests";
@@ -56,6 +57,11 @@ impl Edit for Value {
 
 pub fn annotation(name: &str, value: impl Into<Value>) -> Value {
     json!({"metadata": {"annotations": {name: value.into()}}})
+}
+
+/// The annotation that lifts the guards against deleting an object that is in use.
+pub fn forced() -> Value {
+    annotation(FORCE, "ForceUpdateOrDeleteInProgress")
 }
 
 /// The simulator's login.

@@ -31,6 +31,7 @@ fn s01_nothing_to_change_is_applied_at_once() {
 #[test]
 fn s02_a_higher_version_takes_the_server_and_keeps_it() {
     let bench = Bench::new(BiosSettings, dell());
+    bench.apply_admission(false);
     bench.start(BiosSettings.no_change());
     bench.finishes();
     bench.create(BiosSettings.object("second", "bmc", BiosSettings.no_change().with(json!({"version": "1.0.1"}))));
@@ -146,6 +147,7 @@ fn s10_an_edit_or_drift_is_applied_again() {
 #[test]
 fn s11_steps_renamed_in_mid_reboot_leave_only_the_new_entries() {
     let bench = Bench::new(BiosSettings, dell());
+    bench.apply_admission(false);
     let (first, second) = (json!({"fooreboot": "7"}), json!({"Tpm": "On"}));
     bench.start(steps(&[("a", 1, first.clone()), ("b", 2, second.clone())]));
     bench.says("is to be Off");

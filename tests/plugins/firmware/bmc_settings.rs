@@ -62,6 +62,7 @@ fn f2_the_reset_is_neither_lost_nor_repeated() {
 #[test]
 fn f2_a_value_that_never_converges_is_written_once_for_each_spec() {
     let bench = Bench::new(BmcSettings, dell());
+    bench.apply_admission(false);
     bench.service(|service| service.set_manager_attribute_frozen("fooreboot", true));
     bench.start(json!({}));
     bench.says("the BMC has not taken on fooreboot");

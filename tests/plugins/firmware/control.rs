@@ -84,7 +84,7 @@ fn an_abort_in_mid_flash_keeps_the_machine_until_the_task_ends_and_a_retry_only_
         bench.ask("abort");
         bench.pass_seconds(120);
         bench.fails("WaitingForFlash");
-        assert_has(&bench.get(&bench.server), state("Maintenance", "On"));
+        assert_has(&bench.get(&bench.server), state("Maintenance", if flow.is_for_bios() { "On" } else { "Off" }));
 
         bench.ask("retry");
         bench.fails("WaitingForFlash");
@@ -119,6 +119,7 @@ fn f21_a_failed_flow_is_retried_released_and_deleted_without_its_bmc() {
 #[test]
 fn f21_a_flow_whose_target_is_deleted_in_mid_change_lets_go() {
     for bench in each_flow() {
+        bench.apply_admission(false);
         bench.start(json!({}));
         bench.says(bench.flow.pick(["is to be Off", "WaitingForTask", "WaitingForBMC", "WaitingForTask"]));
         bench.delete(&bench.key);
@@ -134,6 +135,7 @@ fn f21_a_flow_whose_target_is_deleted_in_mid_change_lets_go() {
 #[test]
 fn a_deletion_waits_for_a_change_that_has_begun_and_prevents_one_that_has_not() {
     for bench in each_flow() {
+        bench.apply_admission(false);
         bench.start(asking());
         bench.says("WaitingForMaintenance");
         bench.delete(&bench.key);
@@ -163,6 +165,7 @@ fn an_ignored_flow_does_nothing_until_it_is_let_go() {
 fn f18_settings_that_lose_their_target_to_a_higher_version_stop() {
     for flow in Flow::SETTINGS {
         let bench = Bench::new(flow, dell());
+        bench.apply_admission(false);
         bench.start(asking());
         bench.says("WaitingForMaintenance");
         bench.create(flow.object("newer", "bmc", flow.no_change().with(json!({"version": NEW}))));
@@ -172,6 +175,8 @@ fn f18_settings_that_lose_their_target_to_a_higher_version_stop() {
         assert_eq!((bench.maintenances(), bench.take_redfish_bodies().len()), (0, 0));
 
         bench.delete(&flow.kind().named("newer"));
+        bench.says("WaitingForMaintenance");
+        bench.approve();
         bench.succeeds();
     }
 }
@@ -180,6 +185,7 @@ fn f18_settings_that_lose_their_target_to_a_higher_version_stop() {
 fn f22_absent_references_crash_nothing_and_a_target_wakes_every_flow_that_names_it() {
     for flow in Flow::ALL {
         let lab = Lab::default();
+        lab.apply_admission(false);
         let hollow = json!({flow.target_field(): null, "serverMaintenanceRef": {}, "serverMaintenanceRefs": [{}]});
         let hollow = lab.create(flow.object("hollow", "bmc", hollow).with(flow.running()));
         lab.reach_reason(&hollow, "NoTarget");

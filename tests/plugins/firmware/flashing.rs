@@ -38,6 +38,7 @@ fn a_task_list_that_cannot_be_read_is_not_taken_for_an_empty_one() {
 #[test]
 fn a_version_that_is_reverted_in_mid_flash_is_still_seen_through() {
     let bench = in_mid_flash(BmcVersion);
+    bench.apply_admission(false);
     bench.edit(BmcVersion.update_to(OLD_BMC));
     bench.service(|service| service.set_tasks_hang(false));
     bench.finishes();
@@ -47,6 +48,7 @@ fn a_version_that_is_reverted_in_mid_flash_is_still_seen_through() {
 #[test]
 fn a_deletion_in_the_foreground_leaves_the_flow_its_machine_until_it_has_finished() {
     let bench = in_mid_flash(BiosVersion);
+    bench.apply_admission(false);
     let mut finalizers = bench.object()["metadata"]["finalizers"].clone();
     finalizers.as_array_mut().unwrap().push("foregroundDeletion".into());
     bench.patch(&bench.key, json!({"metadata": {"finalizers": finalizers}}));

@@ -95,7 +95,7 @@ fn f23_flows_of_one_name_and_a_terminating_namesake_never_share_a_maintenance() 
 fn a_bmc_is_left_alone_until_every_node_is_in_maintenance_and_a_part_is_given_back() {
     let bench = Bench::new(BmcSettings, two_nodes());
     let rival = bench.create(by_hand("rival", &other_node()));
-    bench.reach_reason(&rival, "InMaintenance");
+    bench.reach(&other_node(), state("Maintenance", "On"));
     bench.take_effects();
     bench.start(json!({}));
     bench.reach(&bench.server, state("Maintenance", "On"));

@@ -32,6 +32,10 @@ fn rule_against(effect: Effect) -> Option<Value> {
     Some(json!({"objects": write.target.kind, "when": when}))
 }
 
+fn is_servers(effect: &Effect) -> bool {
+    matches!(effect, Effect::Cluster(write) if write.target.kind == SERVER)
+}
+
 fn hold_at_every_step(flow: Flow) {
     let start = |rule: Option<Value>| {
         let bench = Bench::with(flow, dell(), &[("firmware-start-timeout", "8m")]);
@@ -41,9 +45,14 @@ fn hold_at_every_step(flow: Flow) {
     };
     let unhindered = start(None);
     unhindered.succeeds();
-    // Once the Server has dropped the maintenance's power, the flow is over and the rest is the claim's.
-    let is_the_flows = |effect: &Effect| !matches!(effect, Effect::Cluster(Write { change: Change::Patch(patch, _), .. }) if patch["spec"].get("power") == Some(&Value::Null));
-    let effects = unhindered.take_effects().into_iter().take_while(is_the_flows);
+    let sets_to_null = |effect: &Effect, field| matches!(effect, Effect::Cluster(Write { change: Change::Patch(patch, _), .. }) if patch["spec"].get(field) == Some(&Value::Null));
+    let mut effects = unhindered.take_effects();
+    // What follows the end of the maintenance is the claim's.
+    effects.truncate(
+        1 + effects.iter().position(|it| is_servers(it) && sets_to_null(it, "serverMaintenanceRef")).unwrap(),
+    );
+    // No flow waits for the Server to drop a wish.
+    let effects = effects.into_iter().filter(|effect| !sets_to_null(effect, "power"));
     let rules: BTreeSet<_> = effects.filter_map(rule_against).map(|rule| rule.to_string()).collect();
     assert!(rules.len() >= 5, "{rules:#?}");
     for rule in rules {

@@ -44,6 +44,9 @@ fn s19_s20_children_and_counters_follow_the_selection() {
         fleet.reach(&fleet.set, all_done(flow, 2));
         fleet.patch(&BMC.named("m2"), json!({"metadata": {"labels": {"rack": "a"}}}));
         fleet.says("2 of 3 done, 1 under way");
+        let has_written =
+            |child: &Value| why(child).starts_with("Waiting") && condition(child, "HardwareWritten").is_object();
+        assert!(fleet.run(Duration::from_secs(600), || fleet.children().iter().any(has_written)));
 
         fleet.delete(&fleet.set);
         fleet.says("WaitingForChildren: 1 under way");

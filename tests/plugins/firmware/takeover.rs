@@ -19,6 +19,7 @@ fn inherit(bench: &Bench, status: Value) {
 fn a_task_that_metal_operator_started_is_resumed() {
     for (flow, vendor) in Flow::UPDATES.into_iter().flat_map(|flow| Vendor::ALL.map(|vendor| (flow, vendor))) {
         let bench = Bench::new(flow, machine(vendor, &[]));
+        bench.apply_admission(false);
         bench.service(|service| service.set_tasks_hang(true));
         bench.start(json!({}));
         let task = bench.says("WaitingForTask")["status"]["upgradeTask"]["URI"].as_str().unwrap().to_owned();
@@ -136,6 +137,7 @@ fn a_flow_whose_maintenance_was_taken_away_does_not_take_the_machine_again() {
 #[test]
 fn of_several_children_for_one_machine_only_one_is_kept() {
     let fleet = Fleet::new(BmcVersion, &["a"]);
+    fleet.apply_admission(false);
     let set = BmcVersion.set("set", json!({"bmcVersionTemplate": BmcVersion.no_change()}));
     fleet.create(set.with(annotation(OPERATION, "ignore")));
     for name in ["twin-a", "twin-b"] {

@@ -232,6 +232,7 @@ fn an_update_that_the_bmc_cannot_take_fails_before_anything_is_asked_for() {
 #[test]
 fn a_version_that_is_edited_in_mid_flash_follows_the_first_one() {
     for bench in each_update(&dell()) {
+        bench.apply_admission(false);
         bench.start(bench.flow.update_to("2.5"));
         bench.says("the task is Running");
         bench.edit(bench.flow.template());

@@ -165,7 +165,8 @@ impl Tenancy {
             Request::PowerOn => wishes.on || wishes.reset,
             Request::Shutdown | Request::ForceOff => wishes.off || wishes.reset || (wishes.on && may_replace),
             Request::Restart => wishes.reset || is_owed_a_restart || (wishes.on && may_replace),
-            Request::BootOverride => wishes.on && may_replace,
+            // An image that runs in memory is gone after a restart, so a restart boots from the network.
+            Request::BootOverride => wishes.reset || is_owed_a_restart || (wishes.on && may_replace),
             Request::BootOrder => wishes.boot_order,
             Request::ManagerReset => wishes.manager_reset,
             Request::Firmware => false,

@@ -6,8 +6,10 @@ use crate::fixtures;
 
 const NOT_METAL: [&str; 3] = ["cluster-dns", "csi-driver-set", "namespace-security"];
 
+type Named = (&'static str, Cow<'static, [u8]>);
+
 /// The bundled builds, or those in the folder that `DAVIT_TEST_PLUGINS` names.
-pub static METAL: LazyLock<Vec<Cow<'static, [u8]>>> = LazyLock::new(|| {
+pub static METAL: LazyLock<Vec<Named>> = LazyLock::new(|| {
     let component = |name: &str| match env::var_os("DAVIT_TEST_PLUGINS") {
         Some(folder) => {
             let file = Path::new(&folder).join(format!("{name}.wasm"));
@@ -18,6 +20,6 @@ pub static METAL: LazyLock<Vec<Cow<'static, [u8]>>> = LazyLock::new(|| {
     davit_bundle::PLUGINS
         .iter()
         .filter(|(name, _)| !NOT_METAL.contains(name))
-        .map(|(name, _)| component(name))
+        .map(|(name, _)| (*name, component(name)))
         .collect()
 });

@@ -38,8 +38,7 @@ pub struct EndpointStatus {
     "message": "give exactly one of access and endpointRef",
 }]))]
 pub struct BmcSpec {
-    /// The BMC's own addresses.
-    #[schemars(extend("x-kubernetes-validations" = [{"rule": "self == oldSelf", "message": "access cannot be changed"}]))]
+    /// The BMC's own addresses. Edit them when the BMC moves.
     pub access: Option<EndpointSpec>,
     /// The Endpoint that has the BMC's addresses.
     #[schemars(extend("x-kubernetes-validations" = [{"rule": "self == oldSelf", "message": "endpointRef cannot be changed"}]))]

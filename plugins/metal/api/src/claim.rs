@@ -18,6 +18,7 @@ kind!(BootConfiguration = "ServerBootConfiguration", BootConfigurationSpec, Boot
 ]))]
 pub struct ServerClaimSpec {
     /// On or Off.
+    #[schemars(extend("enum" = ["On", "Off", ""]))]
     pub power: Power,
     /// The image to boot.
     pub image: String,

@@ -12,6 +12,7 @@ use crate::MaintenancePolicy;
 pub struct Terms {
     /// The policy of the maintenance to request: OwnerApproval or Enforced.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("enum" = ["OwnerApproval", "Enforced", ""]))]
     pub server_maintenance_policy: MaintenancePolicy,
     /// Whether a failure is retried without being asked.
     pub retry_policy: Option<RetryPolicy>,

@@ -1,5 +1,6 @@
 //! The `metal.ironcore.dev/v1alpha1` kinds. Doc comments here are the descriptions in the CRDs.
 
+pub mod approval;
 mod bmc;
 mod claim;
 pub mod crds;
@@ -10,8 +11,10 @@ mod inventory;
 mod maintenance;
 pub mod names;
 mod ready;
+pub mod record;
 mod server;
 mod sets;
+pub mod tenancy;
 
 pub use bmc::*;
 pub use claim::*;
@@ -19,7 +22,7 @@ pub use firmware::*;
 pub use flow::*;
 pub use inventory::*;
 pub use maintenance::*;
-pub use ready::{HasConditions, READY, Readiness};
+pub use ready::{Blocker, HasConditions, READY, Readiness};
 pub use server::*;
 pub use sets::*;
 

@@ -15,9 +15,11 @@ pub struct ServerMaintenanceSpec {
     /// For a claimed Server: OwnerApproval waits for the claim's approval, and Enforced does not.
     /// With no policy, it waits until the claim is gone.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("enum" = ["OwnerApproval", "Enforced", ""]))]
     pub policy: MaintenancePolicy,
     /// On or Off, during the maintenance. If left out, the power stays as it is.
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("enum" = ["On", "Off", ""]))]
     pub server_power: Power,
     /// What to boot during the maintenance.
     pub server_boot_configuration_template: Option<BootTemplate>,

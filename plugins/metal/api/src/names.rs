@@ -10,7 +10,7 @@ pub const BMC_FINALIZER: &str = "metal.ironcore.dev/bmc";
 /// Never added, and removed on deletion.
 pub const ENDPOINT_FINALIZER: &str = "metal.ironcore.dev/endpoint";
 
-/// `ignore` on any kind; on a Server, also a reset type to send once.
+/// `ignore` on any kind; on a Server, a claim, a flow or a Set, also something to do once.
 pub const OPERATION: &str = "metal.ironcore.dev/operation";
 /// With a token, an operation is carried out once however often it is applied.
 pub const OPERATION_TOKEN: &str = "davit.dev/operation-token";
@@ -28,12 +28,32 @@ pub const IS_DEFAULT_OS_IMAGE: &str = "metal.ironcore.dev/is-default-os-image";
 
 pub const MAINTENANCE_NEEDED: &str = "metal.ironcore.dev/maintenance-needed";
 pub const MAINTENANCE_REASON: &str = "metal.ironcore.dev/maintenance-reason";
-/// Its presence on a claim approves maintenance, whatever its value.
+/// On a claim. See [`crate::approval::Approval`].
 pub const MAINTENANCE_APPROVAL: &str = "metal.ironcore.dev/maintenance-approval";
-/// On a Server that is to be powered off after its maintenance, having no claim to run for.
+/// On a maintenance whose owner switches the power itself: what the claim's owner is asked to approve.
+pub const WORK: &str = "davit.dev/work";
+/// On a maintenance that changes nothing that discovery finds, and on the free Server that it takes.
+pub const KEEPS_DISCOVERY: &str = "davit.dev/keeps-discovery";
+/// Release 0.1.0 put this on a Server in maintenance that ran nobody's system. The boot record says so now.
 pub const POWER_OFF_AFTER_MAINTENANCE: &str = "davit.dev/power-off-after-maintenance";
 /// On a retained Server for as long as it names the claim that has released it.
 pub const RELEASED: &str = "davit.dev/released";
+
+/// On a Server: a digest of its machine's identity.
+pub const FINGERPRINT: &str = "davit.dev/fingerprint";
+/// A label on a claim: the [`FINGERPRINT`] of the machine that it has bound, or [`MACHINE_LOST`].
+pub const CLAIMED_MACHINE: &str = "davit.dev/machine";
+pub const MACHINE_LOST: &str = "lost";
+/// On a Server: the name of the Server that its machine belongs to.
+pub const DUPLICATE_OF: &str = "davit.dev/duplicate-of";
+/// On a Server whose machine may belong to a claim that has not been restored: `true`, or [`UNCHECKED`].
+pub const OWNER_UNKNOWN: &str = "davit.dev/owner-unknown";
+/// The machine is taken for free if it turns out to be off.
+pub const UNCHECKED: &str = "unchecked";
+/// On a Server that must be discovered before it is Available again.
+pub const DISCOVERY_DUE: &str = "davit.dev/discovery-due";
+/// On a claim: the image that its machine runs. It outlives the Server and its boot record.
+pub const RUNNING_IMAGE: &str = "davit.dev/running-image";
 
 /// A flow's conditions, where its CRD has no field for them.
 pub const CONDITIONS: &str = "davit.dev/conditions";

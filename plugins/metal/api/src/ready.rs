@@ -8,6 +8,7 @@ use crate::{
 };
 
 pub const READY: &str = "Ready";
+const BLOCKED: &str = "Blocked";
 const WAITING_FOR: &str = "WaitingFor";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +22,47 @@ pub struct Readiness {
 enum Progress {
     Ready,
     Underway,
-    Stuck,
+    Stuck(Blocker),
+}
+
+/// What keeps an object stuck. It is the reason of the `Blocked` condition, which is there for other
+/// reconcilers to act on, whereas `Ready` is for people.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blocker {
+    Policy,
+    /// A flow waits for a person to accept what metal-operator left undone.
+    Acknowledgement,
+    /// A flow waits for its Set to give it a turn.
+    Rollout,
+    /// Another flow has the target.
+    Superseded,
+    /// Anything else that a person must see to.
+    Fault,
+}
+
+impl Blocker {
+    const ALL: [Self; 5] = [Self::Policy, Self::Acknowledgement, Self::Rollout, Self::Superseded, Self::Fault];
+
+    pub fn of(conditions: &Conditions) -> Option<Self> {
+        let ready = conditions.get(READY).filter(|ready| !ready.holds())?;
+        let known = match conditions.get(BLOCKED) {
+            Some(blocked) => Self::ALL.into_iter().find(|it| format!("{it:?}") == blocked.reason),
+            // Release 0.1.0 wrote only `Ready`, which serves until the object is next reconciled.
+            None if Readiness::is_stuck(ready) => Self::ALL.into_iter().find(|it| it.ready_reason() == ready.reason),
+            None => return None,
+        };
+        Some(known.unwrap_or(Self::Fault))
+    }
+
+    fn ready_reason(self) -> &'static str {
+        match self {
+            Self::Policy => "Denied",
+            Self::Acknowledgement => "AcknowledgementNeeded",
+            Self::Rollout => "AwaitingRollout",
+            Self::Superseded => "Superseded",
+            Self::Fault => "Failed",
+        }
+    }
 }
 
 impl Readiness {
@@ -41,11 +82,44 @@ impl Readiness {
 
     /// Not ready until somebody acts. This also makes an Event.
     pub fn stuck(reason: &str, message: impl Into<String>) -> Self {
-        Self { progress: Progress::Stuck, ..Self::ready(reason, message) }
+        Self { progress: Progress::Stuck(Blocker::Fault), ..Self::ready(reason, message) }
+    }
+
+    /// Stuck, on something that another reconciler acts on.
+    pub fn blocked(blocker: Blocker, message: impl Into<String>) -> Self {
+        Self { progress: Progress::Stuck(blocker), ..Self::ready(blocker.ready_reason(), message) }
+    }
+
+    pub fn failed(error: &Error) -> Self {
+        let blocker = if error.kind == ErrorKind::Denied { Blocker::Policy } else { Blocker::Fault };
+        Self { progress: Progress::Stuck(blocker), ..Self::ready(&error.reason, &error.message) }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.progress == Progress::Ready
+    }
+
+    pub fn blocker(&self) -> Option<Blocker> {
+        if let Progress::Stuck(blocker) = self.progress { Some(blocker) } else { None }
+    }
+
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    /// Sets `Ready` and `Blocked`.
+    pub fn record(&self, conditions: &mut Conditions, generation: Option<i64>) {
+        conditions.set(self.to_condition().of_generation(generation));
+        match self.blocker() {
+            Some(blocker) => {
+                conditions.set(Condition::new(BLOCKED, true, &format!("{blocker:?}"), "see Ready", runtime::now()));
+            }
+            None => conditions.remove(BLOCKED),
+        }
     }
 
     pub fn to_condition(&self) -> Condition {
-        Condition::new(READY, self.progress == Progress::Ready, &self.reason, &self.message, runtime::now())
+        Condition::new(READY, self.is_ready(), &self.reason, &self.message, runtime::now())
     }
 }
 
@@ -54,8 +128,8 @@ pub trait HasConditions: Resource {
 
     /// Makes `edit` and sets the `Ready` condition, with a single write of the status.
     fn report(object: &mut Stored<Self>, readiness: &Readiness, edit: impl FnOnce(&mut Self)) -> Result<()> {
-        let Readiness { progress, reason, message } = readiness;
-        let condition = readiness.to_condition().of_generation(object.metadata().generation);
+        let Readiness { reason, message, .. } = readiness;
+        let (condition, generation) = (readiness.to_condition(), object.metadata().generation);
         let mut is_news = false;
         object.update(|object| {
             edit(object);
@@ -63,9 +137,9 @@ pub trait HasConditions: Resource {
             is_news = conditions
                 .get(READY)
                 .is_none_or(|old| old.reason != condition.reason || old.message != condition.message);
-            conditions.set(condition);
+            readiness.record(conditions, generation);
         })?;
-        if is_news && *progress == Progress::Stuck {
+        if is_news && readiness.blocker().is_some() {
             event::warn(&**object, reason, message);
         }
         Ok(())
@@ -75,7 +149,7 @@ pub trait HasConditions: Resource {
     fn report_failure(object: &mut Stored<Self>, error: Error) -> Error {
         // A conflict only means that the next pass has newer facts.
         if error.kind != ErrorKind::Conflict {
-            Self::report(object, &Readiness::stuck(&error.reason, &error.message), |_| {}).ok();
+            Self::report(object, &Readiness::failed(&error), |_| {}).ok();
         }
         error
     }

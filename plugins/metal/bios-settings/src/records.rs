@@ -9,7 +9,7 @@ pub const POWERED_ON: Mark = Mark("TurnServerOnCondition", "ServerPoweredOn");
 pub const BMC_RESET: Mark = Mark("BMCReset", "ResetIssued");
 pub const SKIP_REBOOT: Mark = Mark("SkipServerRebootPostSettingUpdate", "SkipRebootPostSettingUpdate");
 pub const DO_NOT_SKIP_REBOOT: Mark = Mark(SKIP_REBOOT.0, "RebootPostSettingUpdate");
-/// The BMC has taken the values. The message is its job for them, if it named one.
+/// The BMC has taken the values. Its value is the BMC's job for them, if it named one.
 pub const ACCEPTED: Mark = Mark("SettingsAccepted", "Accepted");
 /// The values are seen to be pending or in force.
 pub const ISSUED: Mark = Mark("IssueSettingsUpdate", "IssuedBIOSSettingUpdate");

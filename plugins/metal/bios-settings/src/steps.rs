@@ -1,7 +1,7 @@
 //! Observes what the current step calls for, and acts on it.
 
 use davit_sdk::{Result, Truth, redfish::FRESH, runtime};
-use metal_api::{BiosSettingsSpec, FlowState, FlowStep, Power};
+use metal_api::{BiosSettingsSpec, FlowState, FlowStep, Power, record::ConditionValues};
 use metal_firmware::{
     Progress,
     hardware::task::{self, Outcome},
@@ -113,7 +113,8 @@ fn write(job: &mut Job, spec: &BiosSettingsSpec, step: &FlowStep) -> Result<Prog
                 |status| journal(status).intend(ACCEPTED),
                 |status, reply| {
                     let job = (reply.status == 202).then(|| task::address(reply.location.as_deref(), &reply.body));
-                    journal(status).note(ACCEPTED, &job.flatten().unwrap_or_default());
+                    journal(status).note(ACCEPTED, "the BMC has taken the values");
+                    journal(status).set_value(ACCEPTED.0, &job.flatten().unwrap_or_default());
                 },
             )?;
             Ok(sent.into_settings_progress())
@@ -124,7 +125,7 @@ fn write(job: &mut Job, spec: &BiosSettingsSpec, step: &FlowStep) -> Result<Prog
 fn verify(job: &mut Job, spec: &BiosSettingsSpec, step: &FlowStep) -> Result<Progress> {
     // New values may show while their job still runs, and refuses the next step's.
     let records = journal(&mut job.run.status);
-    let config_job = records.get(ACCEPTED.0).map(|accepted| accepted.message.clone());
+    let config_job = records.value(ACCEPTED.0);
     if let Some(uri) = config_job.filter(|uri| uri.starts_with('/') && records.has(REBOOT_ON)) {
         match task::read(&job.site.bmc, &uri)?.outcome {
             Outcome::Running => return Ok(Progress::waiting_for("Task", format!("the BMC's job {uri} is running"))),

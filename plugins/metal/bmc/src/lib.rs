@@ -1,13 +1,14 @@
 //! Reports what a BMC says of itself, and keeps a Server for each of its systems that can boot.
 
+mod held;
 mod reconcile;
 mod servers;
 
 use std::time::Duration;
 
 use davit_sdk::{
-    Cause, Controller, Keys, Manifest, Next, ObjectRef, ObjectRule, Plugin, Resource, Result, Trigger, Verb, Watch,
-    event,
+    Cause, Controller, Keys, Manifest, Next, ObjectRef, ObjectRule, Plugin, Resource, Result, Setting, SettingType,
+    Trigger, Verb, Watch, event,
     redfish::{Method, RedfishRule},
     runtime,
 };
@@ -29,6 +30,8 @@ pub struct Settings {
     insecure: bool,
     #[serde(deserialize_with = "runtime::duration")]
     server_resync_interval: Duration,
+    #[serde(deserialize_with = "runtime::duration")]
+    restore_grace_period: Duration,
 }
 
 impl Plugin for BmcPlugin {
@@ -50,9 +53,27 @@ impl Plugin for BmcPlugin {
             "/spec/uuid",
             // A maintenance is when the BMC's firmware changes.
             "/spec/serverMaintenanceRef",
+            "/metadata/annotations/davit.dev~1duplicate-of",
         ];
+        let held_fields = [
+            "/spec/serverClaimRef",
+            "/spec/serverMaintenanceRef",
+            "/metadata/annotations/davit.dev~1released",
+            "/metadata/annotations/davit.dev~1owner-unknown",
+        ];
+        // Not every annotation: the list of held systems changes with each claim, and needs no look at the BMC.
+        let own_fields = [
+            "/spec",
+            "/status",
+            "/metadata/labels",
+            "/metadata/deletionTimestamp",
+            "/metadata/annotations/metal.ironcore.dev~1operation",
+            "/metadata/annotations/davit.dev~1certificate-sha256",
+        ];
+        let help = "How long a restored BMC waits for its Servers to be restored before it makes them anew";
+        let restore_grace = Setting::new("restore-grace-period", SettingType::Duration, help).or("1m");
         Manifest {
-            settings: vec![access::insecure_setting(), access::resync_setting()],
+            settings: vec![access::insecure_setting(), access::resync_setting(), restore_grace],
             objects: objects.into_iter().chain(access::permissions()).collect(),
             redfish: vec![RedfishRule::new(Method::Get, "/redfish/**")],
             watches: vec![
@@ -62,7 +83,8 @@ impl Plugin for BmcPlugin {
                 Watch::new(BmcSecret::KIND),
             ],
             controllers: vec![
-                Controller::new(Bmc::KIND)
+                Controller::on_fields(Server::KIND, held_fields),
+                Controller::on_fields(Bmc::KIND, own_fields)
                     .trigger(Trigger::new(Server::KIND, Keys::Owner).on_fields(kept_fields))
                     .trigger(Trigger::new(Endpoint::KIND, Keys::NamingItAt(ENDPOINT_NAME.into())).on_fields(["/spec"]))
                     .trigger(Trigger::new(BmcSecret::KIND, Keys::NamingItAt(SECRET_NAME.into()))),
@@ -72,6 +94,10 @@ impl Plugin for BmcPlugin {
     }
 
     fn reconcile(key: &ObjectRef, _: Cause) -> Result<Next> {
-        reconcile::bmc(&key.name, &runtime::settings()?)
+        if key.kind == Server::KIND {
+            held::reconcile(&key.name)
+        } else {
+            reconcile::bmc(&key.name, &runtime::settings()?)
+        }
     }
 }

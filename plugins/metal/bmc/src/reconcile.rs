@@ -3,20 +3,19 @@ use std::time::Duration;
 use davit_sdk::{Next, Resource, Result, Stored, cache, cluster, redfish};
 use metal_api::{Bmc, BmcSettings, BmcStatus, EndpointSpec, HasConditions, Readiness, mac_digits, names};
 use metal_machine::{
-    System,
+    Manager, System,
     access::{self, Access},
-    manager, text,
+    manager,
 };
-use serde_json::Value;
 
-use crate::{Settings, servers};
+use crate::{Settings, held, servers};
 
 /// Our own writes wake us again at once, and that pass need not trouble the BMC.
 const RECENT: Duration = Duration::from_secs(10);
 
 struct Observed {
     addresses: EndpointSpec,
-    manager: Value,
+    manager: Manager,
     systems: Vec<Result<System, String>>,
 }
 
@@ -30,14 +29,22 @@ pub fn bmc(name: &str, settings: &Settings) -> Result<Next> {
         return Ok(Next::Done);
     }
     let observed = observe(&bmc, settings).map_err(|error| Bmc::report_failure(&mut bmc, error))?;
-    let problems = servers::keep(&bmc, &observed.systems)?;
+    let restore_wait = held::restore_wait(&bmc, settings.restore_grace_period);
+    let problems = servers::keep(&bmc, &observed.systems, restore_wait.is_none())?;
+    let lacks_servers = servers::lacks_any(&bmc, &observed.systems)?;
+    if !lacks_servers {
+        let uid = bmc.metadata.uid.clone();
+        held::update(&mut bmc, uid)?;
+    }
     let hosts = observed.systems.iter().flatten().filter(|system| system.can_boot()).count();
-    let readiness = match problems.first() {
-        Some(first) => Readiness::stuck(&first.reason, &first.message),
-        None => Readiness::ready("Connected", format!("{hosts} of its {} systems can boot", observed.systems.len())),
+    let readiness = match (problems.first(), servers::duplicate(&bmc)?) {
+        (Some(first), _) => Readiness::failed(first),
+        (None, Some(duplicate)) => Readiness::stuck("Duplicate", duplicate),
+        _ if lacks_servers => Readiness::waiting_for("Restore", "the BMC is from a backup, and its Servers may follow"),
+        _ => Readiness::ready("Connected", format!("{hosts} of its {} systems can boot", observed.systems.len())),
     };
     Bmc::report(&mut bmc, &readiness, |bmc| describe(&observed, &mut bmc.status))?;
-    problems.into_iter().next().map_or(Ok(Next::Done), Err)
+    problems.into_iter().next().map_or(Ok(restore_wait.filter(|_| lacks_servers).map_or(Next::Done, Next::After)), Err)
 }
 
 fn finalize(bmc: &mut Stored<Bmc>) -> Result<()> {
@@ -55,7 +62,7 @@ fn observe(bmc: &Bmc, settings: &Settings) -> Result<Observed> {
     let uuid = bmc.spec.bmc_uuid.as_deref().filter(|uuid| !uuid.is_empty());
     let manager = manager::find(&connection, uuid, host, max_age)?;
     // The first Server polls its system anyway, so sharing that poll tells of an outage for free.
-    if let Some(polled) = host.map(System::uri).or(redfish::link(&manager)) {
+    if let Some(polled) = host.map(System::uri).or(manager.uri.as_deref()) {
         connection.watch(polled, max_age, settings.server_resync_interval, &["/UUID"])?;
     }
     Ok(Observed { addresses: access::addresses(bmc)?, manager, systems })
@@ -64,13 +71,13 @@ fn observe(bmc: &Bmc, settings: &Settings) -> Result<Observed> {
 fn describe(Observed { addresses, manager, .. }: &Observed, status: &mut BmcStatus) {
     status.ip = addresses.ip.clone();
     status.mac_address = addresses.mac_address.as_deref().and_then(as_the_schema_wants);
-    status.manufacturer = text(&manager["Manufacturer"]);
-    status.model = text(&manager["Model"]);
-    status.sku = text(&manager["PartNumber"]);
-    status.serial_number = text(&manager["SerialNumber"]);
-    status.firmware_version = text(&manager["FirmwareVersion"]);
-    status.power_state = text(&manager["PowerState"]).or(Some("Unknown".into()));
-    status.state = text(&manager["Status"]["State"]);
+    status.manufacturer = manager.manufacturer.clone();
+    status.model = manager.model.clone();
+    status.sku = manager.part_number.clone();
+    status.serial_number = manager.serial_number.clone();
+    status.firmware_version = manager.firmware_version.clone();
+    status.power_state = manager.power_state.clone().or(Some("Unknown".into()));
+    status.state = manager.state.clone();
 }
 
 /// The spec takes any text, and a status with a malformed address would be refused whole.

@@ -1,17 +1,20 @@
 //! Pairs a BMC's systems with Servers. A Server is never pointed at another machine.
 
 use davit_sdk::{Error, ErrorKind, Metadata, Resource, Result, Stored, cache, cluster};
-use metal_api::{Bmc, Server, ServerSpec};
+use metal_api::{Bmc, Server, ServerSpec, names, record::annotate};
 use metal_machine::{System, problem, same_resource, uuid};
 
-use crate::BMC_NAME;
+use crate::{BMC_NAME, held};
+
+/// On a Server: the keys of the labels that it has from its BMC, so that they can leave with the BMC's.
+const INHERITED_LABELS: &str = "davit.dev/bmc-labels";
 
 /// Returns what went wrong with single systems, which does not stop the others.
-pub fn keep(bmc: &Bmc, systems: &[Result<System, String>]) -> Result<Vec<Error>> {
+pub fn keep(bmc: &Bmc, systems: &[Result<System, String>], may_create: bool) -> Result<Vec<Error>> {
     let mut problems = Vec::new();
     for (position, system) in systems.iter().enumerate() {
         let kept = match system {
-            Ok(system) if system.can_boot() => keep_one(bmc, position, system, systems),
+            Ok(system) if system.can_boot() => keep_one(bmc, position, system, systems, may_create),
             Ok(_) => Ok(()),
             Err(link) => Err(problem("SystemUnreadable", format!("the BMC lists {link} and does not serve it"))),
         };
@@ -23,15 +26,41 @@ pub fn keep(bmc: &Bmc, systems: &[Result<System, String>]) -> Result<Vec<Error>>
     Ok(problems)
 }
 
-fn keep_one(bmc: &Bmc, position: usize, system: &System, all: &[Result<System, String>]) -> Result<()> {
-    let mut siblings = cache::search::<Server>().field(BMC_NAME, bmc.name()).all()?;
+fn of(bmc: &Bmc) -> Result<Vec<Stored<Server>>> {
+    cache::search().field(BMC_NAME, bmc.name()).all()
+}
+
+/// Whether some system that can boot has no Server.
+pub fn lacks_any(bmc: &Bmc, systems: &[Result<System, String>]) -> Result<bool> {
+    let servers = of(bmc)?;
+    Ok(systems.iter().flatten().any(|system| system.can_boot() && standing_for(system, systems, &servers).is_none()))
+}
+
+/// Says so, if one of the BMC's Servers is a duplicate.
+pub fn duplicate(bmc: &Bmc) -> Result<Option<String>> {
+    Ok(of(bmc)?.iter().find_map(|server| {
+        let original = server.metadata.annotation(names::DUPLICATE_OF)?;
+        Some(format!("its Server {} stands for the same machine as Server {original}", server.name()))
+    }))
+}
+
+fn keep_one(
+    bmc: &Bmc,
+    position: usize,
+    system: &System,
+    all: &[Result<System, String>],
+    may_create: bool,
+) -> Result<()> {
+    let mut siblings = of(bmc)?;
     let mut server = match standing_for(system, all, &siblings) {
         Some(index) => siblings.swap_remove(index),
         None => match vacancy(bmc, position, all)? {
             Vacancy::Placeholder(server) => *server,
+            Vacancy::Name(_) if !may_create => return Ok(()),
             Vacancy::Name(name) => {
                 let mut server = Server::new(Metadata::named(None, &name), ServerSpec::default());
                 attach(&mut server, bmc, system);
+                annotate(&mut server.metadata, names::OWNER_UNKNOWN, held::doubt(bmc, system.uri()));
                 return cluster::create(&server).map(drop);
             }
         },
@@ -42,7 +71,7 @@ fn keep_one(bmc: &Bmc, position: usize, system: &System, all: &[Result<System, S
 }
 
 fn has_uuid(server: &Server, system: &System) -> bool {
-    system.uuid().is_some_and(|own| uuid::same(&own, server.spec.system_uuid()))
+    system.uuid.as_ref().is_some_and(|own| uuid::same(own, server.spec.system_uuid()))
 }
 
 /// The Server with this system's UUID, if that tells it from the others, or else with its URI.
@@ -91,12 +120,20 @@ fn attach(server: &mut Server, bmc: &Bmc, system: &System) {
     let uuid = if is_identified {
         server.spec.system_uuid().to_owned()
     } else {
-        system.uuid().unwrap_or_else(|| uuid::derived(bmc.name(), system.uri()))
+        system.uuid.clone().unwrap_or_else(|| uuid::derived(bmc.name(), system.uri()))
     };
     server.metadata.set_controller(bmc);
-    server.metadata.labels.extend(bmc.metadata.labels.clone());
+    inherit_labels(&mut server.metadata, bmc);
     server.spec.bmc_ref = Some(bmc.name().into());
     server.spec.system_uri = Some(system.uri().into());
     server.spec.system_uuid = Some(uuid.clone());
     server.spec.uuid = uuid;
+}
+
+fn inherit_labels(server: &mut Metadata, bmc: &Bmc) {
+    let inherited = server.annotation(INHERITED_LABELS).unwrap_or_default().to_owned();
+    server.labels.retain(|key, _| inherited.split(',').all(|former| former != key));
+    server.labels.extend(bmc.metadata.labels.clone());
+    let keys = Vec::from_iter(bmc.metadata.labels.keys().cloned()).join(",");
+    annotate(server, INHERITED_LABELS, Some(keys.as_str()).filter(|keys| !keys.is_empty()));
 }

@@ -55,7 +55,11 @@ impl Plugin for EndpointPlugin {
                     Endpoint::KIND,
                     ["/spec", "/metadata/annotations", "/metadata/deletionTimestamp"],
                 )
-                .trigger(Trigger::new(Bmc::KIND, Keys::Owner).on_fields(["/spec", "/metadata/ownerReferences"]))
+                .trigger(Trigger::new(Bmc::KIND, Keys::Owner).on_fields([
+                    "/spec",
+                    "/metadata/ownerReferences",
+                    "/metadata/annotations/davit.dev~1systems",
+                ]))
                 .trigger(Trigger::new(BmcSecret::KIND, Keys::Owner)),
             ],
             admission: vec![

@@ -1,6 +1,6 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_sdk::{Metadata, Next, Resource, Result, Stored, cache, cluster, redfish::FRESH};
-use metal_api::{Bmc, BmcSecret, Endpoint, HasConditions, Readiness, names};
+use metal_api::{Bmc, BmcSecret, Endpoint, HasConditions, Readiness, names, record::Record, tenancy::HeldSystems};
 use metal_machine::{SERVICE_ROOT, access::Access, problem};
 
 use crate::{
@@ -13,10 +13,18 @@ pub fn endpoint(name: &str, settings: &Settings) -> Result<Next> {
     if endpoint.metadata.is_deleting() {
         endpoint.update(|endpoint| endpoint.metadata.remove_finalizer(names::ENDPOINT_FINALIZER))?;
     } else if !names::is_ignored(&*endpoint) {
+        copy_held_systems(&mut endpoint)?;
         let readiness = onboard(&endpoint, settings).map_err(|error| Endpoint::report_failure(&mut endpoint, error))?;
         Endpoint::report(&mut endpoint, &readiness, |_| {})?;
     }
     Ok(Next::Done)
+}
+
+/// An Endpoint that is restored before its BMC makes that BMC anew, and must then know what was in use.
+fn copy_held_systems(endpoint: &mut Stored<Endpoint>) -> Result<()> {
+    let bmc = cache::get::<Bmc>(None, endpoint.name())?.filter(|bmc| endpoint.controls(&**bmc));
+    let held = bmc.and_then(|bmc| HeldSystems::of(&*bmc));
+    endpoint.update(|endpoint| held.iter().for_each(|held| held.store(&mut endpoint.metadata)))
 }
 
 fn onboard(endpoint: &Endpoint, settings: &Settings) -> Result<Readiness> {
@@ -49,6 +57,9 @@ fn configure<'a>(bmc: &'a mut Bmc, endpoint: &Endpoint, entry: &Entry) -> &'a mu
     bmc.spec.bmc_secret_ref = endpoint.name().into();
     bmc.spec.protocol = entry.protocol();
     bmc.spec.console_protocol = entry.console();
+    if let Some(held) = HeldSystems::of(endpoint).filter(|_| bmc.metadata.uid.is_none()) {
+        held.store(&mut bmc.metadata);
+    }
     &mut bmc.metadata
 }
 
@@ -65,7 +76,9 @@ fn keep<R: Resource + Default>(
         Some(mut object) => object.update(|object| fill(object).set_controller(endpoint)),
         None => {
             let mut object = R::default();
-            *fill(&mut object) = Metadata::named(None, endpoint.name()).owned_by(endpoint);
+            let metadata = fill(&mut object);
+            metadata.name = endpoint.name().into();
+            metadata.set_controller(endpoint);
             cluster::create(&object).map(drop)
         }
     }

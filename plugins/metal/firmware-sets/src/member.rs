@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use davit_sdk::{ErrorKind, Kind, Metadata, Object, Resource, Result, Selector, Spec, cache, stable_hash};
-use metal_api::{READY, Readiness, names};
+use metal_api::{Blocker, READY, names};
 use metal_firmware::{
     FlowSpec, Stage, Status,
-    journal::{ACKNOWLEDGEMENT_NEEDED, AWAITS_ROLLOUT, DENIED, Journal, SUPERSEDED, WRITTEN},
+    journal::{Journal, WRITTEN},
     operation::Operation,
     status,
 };
@@ -85,6 +85,10 @@ pub struct Child {
     pub awaits_adoption: bool,
     /// It has said that it needs a turn, to repair drift or to use its retry policy.
     pub asks_for_turn: bool,
+    /// It has written nothing, so deleting it undoes it.
+    pub can_be_withdrawn: bool,
+    /// The Set made it from a template that has changed since.
+    pub is_outdated: bool,
 }
 
 /// Only the metadata of a Server or BMC.
@@ -181,21 +185,22 @@ fn judge<S: SetSpec>(set: &Object<S>, flow: &Object<S::Child>, target: &str) -> 
     // What the child says counts only once its own plugin has seen its present spec.
     let ready =
         journal.get(READY).filter(|ready| ready.observed_generation == flow.metadata.generation && !has_operation);
-    let says = |reason| ready.is_some_and(|ready| ready.reason == reason);
-    let is_releasing = stage == Stage::Finished && (!flow.spec.maintenances().is_empty() || says(DENIED));
-    let is_at_rest = !is_releasing && ready.is_some_and(|ready| ready.holds() || Readiness::is_stuck(ready));
-    let is_due = !is_current || !is_owned || mark == Some(QUEUED) || says(AWAITS_ROLLOUT);
+    let blocker = ready.and(Blocker::of(journal));
+    let says = |cause| blocker == Some(cause);
+    let is_releasing = stage == Stage::Finished && (!flow.spec.maintenances().is_empty() || says(Blocker::Policy));
+    let is_at_rest = !is_releasing && ready.is_some_and(|ready| ready.holds() || blocker.is_some());
+    let is_due = !is_current || !is_owned || mark == Some(QUEUED) || says(Blocker::Rollout);
     let standing = match stage {
         _ if is_deleting => Standing::Underway { is_current: false },
-        Stage::Running if says(ACKNOWLEDGEMENT_NEEDED) && !is_current => Standing::Skipped,
-        Stage::Running if !says(ACKNOWLEDGEMENT_NEEDED) => Standing::Underway { is_current },
-        _ if names::is_ignored(flow) || says(SUPERSEDED) => Standing::Skipped,
+        Stage::Running if says(Blocker::Acknowledgement) && !is_current => Standing::Skipped,
+        Stage::Running if !says(Blocker::Acknowledgement) => Standing::Underway { is_current },
+        _ if names::is_ignored(flow) || says(Blocker::Superseded) => Standing::Skipped,
         _ if is_owned && !is_current && mark.is_none() => Standing::Held,
         Stage::Pending if is_due => Standing::Waiting { has_slot: true },
         Stage::Pending => Standing::Underway { is_current },
         _ if !is_at_rest => Standing::Underway { is_current },
         _ if is_due => Standing::Waiting { has_slot: false },
-        _ if says(ACKNOWLEDGEMENT_NEEDED) => Standing::Held,
+        _ if says(Blocker::Acknowledgement) => Standing::Held,
         Stage::Failed => Standing::Failed,
         Stage::Running | Stage::Finished => Standing::Done { was_changed: journal.has(WRITTEN) },
     };
@@ -208,6 +213,8 @@ fn judge<S: SetSpec>(set: &Object<S>, flow: &Object<S::Child>, target: &str) -> 
         is_deleting,
         has_operation,
         awaits_adoption: is_owned && is_current && mark.is_none(),
-        asks_for_turn: says(AWAITS_ROLLOUT),
+        asks_for_turn: says(Blocker::Rollout),
+        can_be_withdrawn: status::can_be_withdrawn(flow) && !names::is_ignored(flow),
+        is_outdated: !is_current && mark.is_some(),
     }
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use davit_sdk::{ErrorKind, Metadata, Next, Object, Result, Stored, cache, cluster};
-use metal_api::{Readiness, names};
+use metal_api::{Readiness, names, record::annotate};
 use metal_firmware::{FlowSpec, Stage, operation::Operation};
 
 use crate::{
@@ -16,6 +16,8 @@ use crate::{
 const MAX_EDITS: usize = 100;
 /// Nothing wakes a Set when a flow that is not its own goes away.
 const ASK_AGAIN: Duration = Duration::from_secs(60);
+/// On an object that is deleted with `--cascade=orphan`.
+const ORPHAN: &str = "orphan";
 
 type Members = BTreeMap<String, Member>;
 
@@ -50,7 +52,7 @@ pub fn set<S: SetSpec>(name: &str) -> Result<Next> {
         return Ok(Next::After(Duration::ZERO));
     }
     if is_deleting {
-        return finalize(&mut set, counts).map(|()| Next::Done);
+        return finalize(&mut set, &members, counts);
     }
     if let Some(fault) = fault(&set.spec) {
         return S::report(&mut set, &fault, counts).map(|()| Next::Done);
@@ -58,7 +60,7 @@ pub fn set<S: SetSpec>(name: &str) -> Result<Next> {
     let edits = upkeep(&members, &plan);
     match carry_out(&set, &edits) {
         Err(error) if error.kind == ErrorKind::Conflict => Err(error),
-        Err(error) => S::report(&mut set, &Readiness::stuck(&error.reason, &error.message), counts).and(Err(error)),
+        Err(error) => S::report(&mut set, &Readiness::failed(&error), counts).and(Err(error)),
         // The children's events bring the next pass, and that one reports.
         Ok(()) if !edits.is_empty() => Ok(Next::After(Duration::ZERO)),
         Ok(()) => {
@@ -113,9 +115,14 @@ fn upkeep<'a>(members: &'a Members, plan: &Plan<'a>) -> Vec<Edit<'a>> {
         Some(child) => Edit::Start(target, child),
         None => Edit::Create(target),
     });
+    let is_started = |child: &Child| {
+        plan.starts.iter().any(|target| members[*target].child.as_ref().is_some_and(|it| it.name == child.name))
+    };
     let chores = children(members).filter(|(_, child)| !child.is_deleting).filter_map(|(member, child)| {
         match member.is_selected && member.child.as_ref().is_some_and(|kept| kept.name == child.name) {
-            false if child.stage != Stage::Running => Some(Edit::Delete(child)),
+            false if child.stage != Stage::Running || child.can_be_withdrawn => Some(Edit::Delete(child)),
+            // Left in place until its turn, it could still be approved, and apply what was taken back.
+            true if child.is_outdated && child.can_be_withdrawn && !is_started(child) => Some(Edit::Delete(child)),
             true if child.awaits_adoption => Some(Edit::Mark(child, MANAGED)),
             _ => None,
         }
@@ -160,7 +167,14 @@ fn apply<S: SetSpec>(set: &Object<S>, edit: &Edit) -> Result<()> {
         }),
         Edit::Mark(child, value) => as_seen::<S>(child)?.update(|flow| mark(&mut flow.metadata, value)),
         Edit::Abort(child) => as_seen::<S>(child)?.update(|flow| Operation::Abort.request_of(&mut flow.metadata)),
-        Edit::Delete(child) => as_seen::<S>(child)?.delete(),
+        Edit::Delete(child) => {
+            let mut flow = as_seen::<S>(child)?;
+            // Admission guards every running flow, even one that only waits for approval.
+            if child.stage == Stage::Running {
+                flow.update(|it| annotate(&mut it.metadata, names::FORCE_UPDATE, Some(names::FORCE_UPDATE_OR_DELETE)))?;
+            }
+            flow.delete()
+        }
     }
 }
 
@@ -170,12 +184,18 @@ fn as_seen<S: SetSpec>(child: &Child) -> Result<Stored<Object<S::Child>>> {
     flow.ok_or_else(|| ErrorKind::Conflict.because(format!("{} has changed", child.name)))
 }
 
-/// The garbage collector removes the children, and would be refused one that is running.
-fn finalize<S: SetSpec>(set: &mut Stored<Object<S>>, counts: Counts) -> Result<()> {
+/// Withdraws the children that have written nothing. The garbage collector removes the others, and
+/// would be refused one that is running.
+fn finalize<S: SetSpec>(set: &mut Stored<Object<S>>, members: &Members, counts: Counts) -> Result<Next> {
+    let withdrawn = children(members).filter(|(_, child)| child.can_be_withdrawn && !child.is_deleting);
+    let edits: Vec<_> = withdrawn.map(|(_, child)| Edit::Delete(child)).collect();
+    if !edits.is_empty() && !set.metadata.has_finalizer(ORPHAN) {
+        return carry_out(set, &edits).map(|()| Next::After(Duration::ZERO));
+    }
     if counts.in_progress == 0 {
-        return set.update(|set| set.metadata.remove_finalizer(S::FINALIZER));
+        return set.update(|set| set.metadata.remove_finalizer(S::FINALIZER)).map(|()| Next::Done);
     }
     let message =
         format!("{} under way; wait, or set the annotation {} to abort", counts.in_progress, names::OPERATION);
-    S::report(set, &Readiness::waiting_for("Children", message), counts)
+    S::report(set, &Readiness::waiting_for("Children", message), counts).map(|()| Next::Done)
 }

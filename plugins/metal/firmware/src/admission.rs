@@ -3,13 +3,13 @@
 use davit_sdk::{Object, Operation, Resource, Result, Verdict, admission::Request, cache};
 use metal_api::names::{FORCE_UPDATE, FORCE_UPDATE_ONLY, FORCE_UPDATE_OR_DELETE, OPERATION};
 
-use crate::{FlowSpec, Stage, Status};
+use crate::{FlowSpec, Stage, Status, status};
 
 pub fn review<S: FlowSpec>(request: &Request) -> Result<Verdict> {
     match request.operation {
         Operation::Create => uniqueness(&request.object::<Object<S>>()?),
         Operation::Update => update::<S>(&request.old_object()?, &request.object()?),
-        Operation::Delete => Ok(deletion::<S>(&request.old_object()?)),
+        Operation::Delete => deletion::<S>(&request.old_object()?),
     }
 }
 
@@ -26,13 +26,16 @@ fn update<S: FlowSpec>(old: &Object<S>, new: &Object<S>) -> Result<Verdict> {
     uniqueness(new)
 }
 
-fn deletion<S: FlowSpec>(flow: &Object<S>) -> Verdict {
+fn deletion<S: FlowSpec>(flow: &Object<S>) -> Result<Verdict> {
     let is_forced = flow.metadata.annotation(FORCE_UPDATE) == Some(FORCE_UPDATE_OR_DELETE);
-    if flow.status.stage() == Stage::Running && !is_forced {
+    // A target's finalizer deletes its settings, and must not wait for an approval that may never come.
+    let target = flow.spec.target().map(|name| cache::get::<S::Target>(None, name)).transpose()?.flatten();
+    let goes_with_target = status::can_be_withdrawn(flow) && target.is_some_and(|it| it.metadata().is_deleting());
+    Ok(if flow.status.stage() == Stage::Running && !is_forced && !goes_with_target {
         Verdict::BadRequest { message: in_progress(flow, FORCE_UPDATE_OR_DELETE) }
     } else {
         Verdict::Allow
-    }
+    })
 }
 
 fn in_progress(flow: &impl Resource, force: &str) -> String {

@@ -11,6 +11,7 @@
 
 mod deadline;
 mod decide;
+mod drift;
 mod failure;
 mod governor;
 mod job;
@@ -20,7 +21,7 @@ mod work;
 
 use davit_sdk::{Condition, Manifest, Result, Spec};
 pub use job::{Job, Request, Sent};
-use metal_api::Readiness;
+use metal_api::{Blocker, Readiness};
 pub(crate) use pass::reconcile;
 pub use run::Run;
 
@@ -82,6 +83,11 @@ pub enum Progress {
 }
 
 impl Progress {
+    /// Waiting for another object, which a Policy may be holding.
+    pub fn awaiting(readiness: Readiness) -> Self {
+        if readiness.blocker() == Some(Blocker::Policy) { Self::Held(readiness) } else { Self::Waiting(readiness) }
+    }
+
     pub fn waiting_for(awaited: &str, message: impl Into<String>) -> Self {
         Self::Waiting(Readiness::waiting_for(awaited, message))
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use davit_sdk::{Condition, Conditions, Truth, runtime};
 
-/// The goal that the other records speak of. The message is its digest.
+/// The goal that the other records speak of. Its value is the goal's digest.
 pub const REVISION: &str = "Revision";
 /// This attempt has written to the machine, or may have.
 pub const WRITTEN: Mark = Mark("HardwareWritten", "Written");
@@ -17,13 +17,8 @@ pub const FAILURE: &str = "Failure";
 pub const ABANDONED: &str = "Abandoned";
 /// This attempt follows a failed one.
 pub const RETRIED: Mark = Mark("RetryOfFailedResourceIssued", "RetryIssued");
-
-/// Reasons of `Ready` by which a Set knows that its child will not move by itself.
-pub const ACKNOWLEDGEMENT_NEEDED: &str = "AcknowledgementNeeded";
-pub const AWAITS_ROLLOUT: &str = "AwaitingRollout";
-pub const SUPERSEDED: &str = "Superseded";
-/// The reason of `Ready` on any object that a policy holds.
-pub const DENIED: &str = "Denied";
+/// The attempt has taken over a machine that an earlier one had changed.
+pub const RETRIED_IN_MAINTENANCE: Mark = Mark(RETRIED.0, "RetryIssuedInMaintenance");
 
 /// A condition's type, and the reason that it has once its step is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +35,9 @@ pub trait Journal {
     /// Whether the record exists, and is younger than `span`.
     fn is_recent(&self, mark: Mark, span: Duration) -> bool;
     fn enter(&mut self, r#type: &str, truth: Truth, reason: &str, message: &str);
+
+    /// Whether this attempt has changed the machine, or has taken it over from one that did.
+    fn shows_changes(&self) -> bool;
 
     fn has(&self, mark: Mark) -> bool {
         self.truth(mark) == Some(Truth::True)
@@ -71,6 +69,10 @@ impl Journal for Conditions {
     fn is_recent(&self, mark: Mark, span: Duration) -> bool {
         self.get(mark.0)
             .is_some_and(|record| runtime::remaining(record.last_transition_time, span, runtime::now()).is_some())
+    }
+
+    fn shows_changes(&self) -> bool {
+        self.has(WRITTEN) || self.get(RETRIED.0).is_some_and(|retried| retried.reason == RETRIED_IN_MAINTENANCE.1)
     }
 
     fn enter(&mut self, r#type: &str, status: Truth, reason: &str, message: &str) {

@@ -3,83 +3,43 @@
 //! A flow finds its own by their owner reference. The references in its spec are for people, and
 //! for maintenances that people provide, so losing them leaks nothing.
 
-use davit_sdk::{Conditions, ErrorKind, Metadata, Object, Resource, Result, Stored, cache, cluster, stable_hash};
+use davit_sdk::{ErrorKind, Object, Resource, Result, Stored, cache, cluster, stable_hash};
 use metal_api::{
-    Power, PowerState, READY, Readiness, Server, ServerMaintenance, ServerMaintenanceSpec, hold::is_granted, names,
+    Blocker, MaintenancePolicy, Power, Readiness, Server, ServerMaintenance, ServerMaintenanceSpec,
+    hold::{self, Ticket, is_granted},
+    names,
+    record::annotate,
+    tenancy,
 };
 
-use crate::{FlowSpec, Progress, Target, journal::DENIED};
+use crate::{FlowSpec, Target};
 
 /// An indexed field of ServerMaintenances.
 pub const OWNER_UID: &str = "/metadata/ownerReferences/0/uid";
-
-/// Reasons of another object's `Ready` condition.
-const AWAITS_REGISTRATION: &str = "WaitingForRegistration";
-const APPROVAL_NEEDED: &str = "ApprovalNeeded";
 
 /// On an object whose dependents the garbage collector deletes first.
 const FOREGROUND_DELETION: &str = "foregroundDeletion";
 
 type Flow<S> = Stored<Object<S>>;
 
-/// A Server, and the maintenance that is to hold it for the flow.
-pub struct Hold {
-    pub server: Stored<Server>,
-    maintenance: Stored<ServerMaintenance>,
+/// What the claim's owner is asked to approve. It changes whenever the flow's goal does.
+pub fn describe_work<S: FlowSpec>(spec: &S) -> String {
+    let effect = if S::Target::IS_ONE_SERVER { "which reboots the machine" } else { "which may restart the BMC" };
+    format!("apply a {} for the version {:?} (revision {}), {effect}", S::KIND.kind, spec.version(), spec.revision())
 }
 
-impl Hold {
-    pub fn is_granted(&self) -> bool {
-        is_granted(&self.server, &self.maintenance)
+/// Takes back the maintenances that a restore has parted from the flow by giving it another UID.
+pub fn adopt_restored<S: FlowSpec>(flow: &Object<S>, namespace: &str) -> Result<()> {
+    for reference in flow.spec.maintenances() {
+        let found = cache::get::<ServerMaintenance>(Some(namespace), reference.name())?;
+        let is_own = |it: &Stored<ServerMaintenance>| {
+            it.metadata.annotation(names::MAINTENANCE_REASON) == Some(&flow.key().to_string())
+                && it.metadata.is_adoptable_by(flow)
+                && !it.metadata.is_deleting()
+        };
+        found.filter(is_own).iter_mut().try_for_each(|own| own.update(|own| own.metadata.set_controller(flow)))?;
     }
-
-    /// A cache may be behind, and a BMC cannot refuse a stale request.
-    pub fn confirm(&self) -> Result<()> {
-        match cluster::get::<Server>(None, self.server.name())? {
-            Some(server) if is_granted(&server, &self.maintenance) => Ok(()),
-            _ => Err(ErrorKind::Conflict.because(format!("Server {} has left maintenance", self.server.name()))),
-        }
-    }
-
-    pub fn awaits_approval(&self) -> bool {
-        self.maintenance.status.conditions.get(READY).is_some_and(|ready| ready.reason == APPROVAL_NEEDED)
-    }
-
-    pub fn await_grant(&self) -> Progress {
-        let what = format!("ServerMaintenance {} does not hold Server {}", self.maintenance.name(), self.server.name());
-        wait_on(&self.maintenance.status.conditions, "Maintenance", what)
-    }
-
-    pub fn asks_for(&self, power: &Power) -> bool {
-        self.maintenance.spec.server_power == *power
-    }
-
-    pub fn ask_for(&mut self, power: &Power) -> Result<()> {
-        self.maintenance.update(|maintenance| maintenance.spec.server_power = power.clone())
-    }
-
-    /// `None` once the machine is in that state, and nobody is taking it out of it.
-    pub fn await_power(&self, power: &Power) -> Option<Progress> {
-        let Server { spec, status, .. } = &*self.server;
-        let is_there = spec.power == *power && status.power_state.as_str() == power.as_str();
-        let what = format!("Server {} is to be {power}", self.server.name());
-        // The maintenance tells the Server, and the Server tells the BMC.
-        let whose_turn = if spec.power == *power { &status.conditions } else { &self.maintenance.status.conditions };
-        (!is_there).then(|| wait_on(whose_turn, "Power", what))
-    }
-}
-
-/// Passes on what keeps the other object from getting there, a policy's hold included.
-fn wait_on(conditions: &Conditions, awaited: &str, what: String) -> Progress {
-    let Some(obstacle) = conditions.get(READY).filter(|ready| Readiness::is_stuck(ready)) else {
-        return Progress::Waiting(Readiness::waiting_for(awaited, what));
-    };
-    let message = format!("{what}: {}", obstacle.message);
-    if obstacle.reason == DENIED {
-        Progress::Held(Readiness::stuck(DENIED, message))
-    } else {
-        Progress::Waiting(Readiness::waiting_for(awaited, message))
-    }
+    Ok(())
 }
 
 /// Includes those that are being deleted.
@@ -123,79 +83,89 @@ pub fn holds_all<S: FlowSpec>(flow: &Object<S>, servers: &[Stored<Server>], name
 }
 
 /// Makes sure that there is a maintenance for each Server, and that the flow's spec lists them.
-pub fn request<S: FlowSpec>(flow: &mut Flow<S>, servers: Vec<Stored<Server>>, namespace: &str) -> Result<Vec<Hold>> {
-    let existing = existing(flow, namespace)?;
-    let mut holds = Vec::new();
-    for mut server in servers {
+/// `work` is `None` while the flow is finishing what an earlier spec asked for.
+pub fn request<S: FlowSpec>(
+    flow: &mut Flow<S>,
+    servers: Vec<Stored<Server>>,
+    work: Option<&str>,
+    namespace: &str,
+) -> Result<Vec<Ticket>> {
+    let (existing, policy) = (existing(flow, namespace)?, flow.spec.terms().server_maintenance_policy.clone());
+    let mut tickets = Vec::new();
+    for server in servers {
         let candidates = existing.iter().filter(|maintenance| maintenance.spec.server_ref.name == server.name());
         let mut maintenance = match candidates.min_by_key(|maintenance| !is_granted(&server, maintenance)) {
             Some(found) => found.clone(),
-            None => {
-                plan_power_off(&mut server)?;
-                create(flow, &server, namespace)?
-            }
+            None => create(flow, &server, work, namespace)?,
         };
         if flow.controls(&*maintenance) {
-            maintenance.update(|own| own.spec.policy = flow.spec.terms().server_maintenance_policy.clone())?;
+            let asked = maintenance.metadata.annotation(names::WORK);
+            let is_other_work = asked.zip(work).is_some_and(|(asked, work)| asked != work);
+            // The tenant's approval was for the former goal.
+            if is_other_work && policy != MaintenancePolicy::Enforced && tenancy::tenant(&server).is_some() {
+                return maintenance.delete().and(Err(ending(maintenance.name())));
+            }
+            maintenance.update(|own| {
+                own.spec.policy = policy.clone();
+                work.into_iter().for_each(|work| annotate(&mut own.metadata, names::WORK, Some(work)));
+            })?;
         }
-        holds.push(Hold { server, maintenance });
+        tickets.push(Ticket { server, maintenance });
     }
-    flow.update(|flow| flow.spec.set_maintenances(holds.iter().map(|hold| hold.maintenance.full_ref()).collect()))?;
-    Ok(holds)
-}
-
-/// A free Server is discovered again after a maintenance, and that takes a machine that is off.
-/// One that somebody else has left running is not ours to stop.
-fn plan_power_off(server: &mut Stored<Server>) -> Result<()> {
-    let Server { spec, status, .. } = &**server;
-    let runs_discovery = status.conditions.get(READY).is_some_and(|ready| ready.reason == AWAITS_REGISTRATION);
-    let is_idle = status.power_state == PowerState::Off || spec.power == Power::Off || runs_discovery;
-    if spec.server_claim_ref.is_some() || !is_idle {
-        return Ok(());
-    }
-    server.update(|it| drop(it.metadata.annotations.insert(names::POWER_OFF_AFTER_MAINTENANCE.into(), "true".into())))
+    flow.update(|flow| flow.spec.set_maintenances(tickets.iter().map(|it| it.maintenance.full_ref()).collect()))?;
+    Ok(tickets)
 }
 
 /// The name follows from the flow and the Server, so a repeated request cannot make a second one.
-fn create<S: FlowSpec>(flow: &Object<S>, server: &Server, namespace: &str) -> Result<Stored<ServerMaintenance>> {
+fn create<S: FlowSpec>(
+    flow: &Object<S>,
+    server: &Server,
+    work: Option<&str>,
+    namespace: &str,
+) -> Result<Stored<ServerMaintenance>> {
     let identity = format!("{} {}", flow.metadata.uid.as_deref().unwrap_or_default(), server.name());
     let unique = format!("{}-{:012x}", S::MAINTENANCE_PREFIX, stable_hash(&identity) >> 16);
     let spec = ServerMaintenanceSpec {
         server_ref: server.name().into(),
         policy: flow.spec.terms().server_maintenance_policy.clone(),
-        server_power: Power::On,
+        // A BMC is changed whatever its machines' power.
+        server_power: if S::Target::IS_ONE_SERVER { Power::On } else { Power::Unset },
         ..ServerMaintenanceSpec::default()
     };
+    let mut annotations = vec![(names::WORK, work.unwrap_or("finish a change that has begun"))];
+    annotations.extend((!S::Target::IS_ONE_SERVER).then_some((names::KEEPS_DISCOVERY, "true")));
     for name in S::Target::IS_ONE_SERVER.then(|| flow.name()).into_iter().chain([unique.as_str()]) {
-        let mut metadata = Metadata::named(Some(namespace), name).owned_by(flow);
-        metadata.annotations.insert(names::MAINTENANCE_REASON.into(), flow.key().to_string());
-        match cluster::create(&ServerMaintenance::new(metadata, spec.clone())) {
+        match hold::create(flow, namespace, name, spec.clone(), &annotations) {
             Err(error) if error.kind == ErrorKind::Conflict => {}
             other => return other,
         }
-        let taken = cluster::get::<ServerMaintenance>(Some(namespace), name)?;
-        if let Some(own) = taken.filter(|taken| flow.controls(&**taken) && !taken.metadata.is_deleting()) {
-            return Ok(own);
-        }
     }
-    Err(metal_machine::problem("MaintenanceEnding", format!("ServerMaintenance {unique} is still being deleted")))
+    Err(ending(&unique))
+}
+
+fn ending(name: &str) -> davit_sdk::Error {
+    metal_machine::problem("MaintenanceEnding", format!("ServerMaintenance {name} is still being deleted"))
+}
+
+/// Takes back the power that the flow has asked for, so that nothing is repeated on its behalf.
+pub fn stop_asking<S: FlowSpec>(flow: &Object<S>, namespace: &str) -> Result<()> {
+    let mut steered = existing(flow, namespace)?;
+    steered.retain(|maintenance| S::Target::IS_ONE_SERVER || flow.controls(&**maintenance));
+    steered.iter_mut().try_for_each(|it| it.update(|it| it.spec.server_power = Power::Unset))
 }
 
 /// Deletes the flow's own maintenances and forgets the user's. Returns whether its own are gone.
 pub fn release<S: FlowSpec>(flow: &mut Flow<S>) -> Result<bool> {
-    owned(flow)?.iter().filter(|own| !own.metadata.is_deleting()).try_for_each(Stored::delete)?;
+    hold::end(owned(flow)?)?;
     flow.update(|flow| flow.spec.set_maintenances(Vec::new()))?;
     Ok(!owns_any(flow)?)
 }
 
 /// What to show while the flow's own maintenances are being deleted.
 pub fn await_release<S: FlowSpec>(flow: &Object<S>) -> Result<Readiness> {
-    let (owned, what) = (owned(flow)?, "its maintenance is ending");
-    let hold = owned.iter().filter_map(|own| own.status.conditions.get(READY)).find(|ready| ready.reason == DENIED);
-    Ok(match hold {
-        Some(hold) => Readiness::stuck(DENIED, format!("{what}: {}", hold.message)),
-        None => Readiness::waiting_for("Release", what),
-    })
+    let held = owned(flow)?.into_iter().find(|own| Blocker::of(&own.status.conditions) == Some(Blocker::Policy));
+    let conditions = held.map(|held| held.status.conditions.clone()).unwrap_or_default();
+    Ok(hold::wait_on(&conditions, "Release", "its maintenance is ending".into()))
 }
 
 pub fn owns_any<S: FlowSpec>(flow: &Object<S>) -> Result<bool> {

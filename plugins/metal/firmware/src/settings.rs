@@ -16,6 +16,7 @@ pub struct Settings {
     pub insecure: bool,
     pub manager_namespace: String,
     pub default_failed_auto_retry_count: i64,
+    pub firmware_drift_repairs: u32,
     /// Each plugin declares one of these.
     #[serde(rename = "firmware-update-timeout", alias = "bios-setting-timeout", alias = "bmc-setting-timeout")]
     #[serde(deserialize_with = "duration")]
@@ -46,6 +47,8 @@ pub fn declared() -> Vec<Setting> {
             .or("5s"),
         Setting::new("firmware-drift-interval", Span, "How often a finished flow is compared with its machine")
             .or("1h"),
+        Setting::new("firmware-drift-repairs", Number, "How often in a row a flow repairs drift before it fails")
+            .or("3"),
         Setting::new("bmc-reset-delay", Span, "How long a BMC may go on answering after it accepts a reset").or("30s"),
     ]
 }

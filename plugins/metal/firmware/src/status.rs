@@ -7,7 +7,10 @@ use davit_sdk::{Conditions, Object, Result, Stored};
 use metal_api::names;
 use serde_json::json;
 
-use crate::{FlowSpec, Status};
+use crate::{
+    FlowSpec, Stage, Status,
+    journal::{Journal, REVISION},
+};
 
 pub fn read<S: FlowSpec>(object: &Object<S>) -> S::Status {
     let mut status = object.status.clone();
@@ -15,6 +18,15 @@ pub fn read<S: FlowSpec>(object: &Object<S>) -> S::Status {
         status.flow_mut().conditions = serde_json::from_str(kept).unwrap_or_default();
     }
     status
+}
+
+/// Whether the flow has yet to change its machine, and so can be dropped as if it had never been.
+/// One that metal-operator was running may have, until its journal says otherwise.
+pub fn can_be_withdrawn<S: FlowSpec>(object: &Object<S>) -> bool {
+    let status = read(object);
+    let journal = &status.flow().conditions;
+    !journal.shows_changes()
+        && (status.stage() == Stage::Pending || (status.stage() == Stage::Running && journal.get(REVISION).is_some()))
 }
 
 /// The status must have some condition.

@@ -7,7 +7,9 @@ use davit_sdk::{
     redfish::{self, FRESH, path_of},
 };
 use metal_api::{Bmc, Server};
-use metal_machine::{LONG_LIVED, System, access::Access, check_identity, manager, problem, same_resource, text};
+use metal_machine::{
+    LONG_LIVED, Manager, System, access::Access, check_identity, manager, problem, same_resource, text,
+};
 use serde_json::Value;
 
 use crate::Progress;
@@ -108,8 +110,8 @@ impl Target for Bmc {
 fn find_manager(bmc: &redfish::Bmc, uuid: Option<&str>, is_host: impl Fn(&System) -> bool) -> Result<String> {
     let systems = metal_machine::systems(bmc, LONG_LIVED)?;
     let manager = manager::find(bmc, uuid, systems.iter().flatten().find(|system| is_host(system)), LONG_LIVED)?;
-    let link = redfish::link(&manager).ok_or_else(|| problem("ManagerNotFound", "the manager has no @odata.id"))?;
-    Ok(path_of(link).into())
+    let link = manager.uri.ok_or_else(|| problem("ManagerNotFound", "the manager has no @odata.id"))?;
+    Ok(path_of(&link).into())
 }
 
 fn stands_for(server: &Server, system: &System) -> bool {
@@ -138,13 +140,13 @@ impl<T: Target> Site<T> {
     }
 
     /// The manager that the target belongs to.
-    pub fn manager(&self) -> Result<Value> {
-        self.bmc.get(&self.target.locate_manager(&self.bmc)?, FRESH)?.success()
+    pub fn manager(&self) -> Result<Manager> {
+        self.bmc.get(&self.target.locate_manager(&self.bmc)?, FRESH)?.success().map(Manager::from)
     }
 
     /// The manager's power state, unless it is on. HPE's show none, and are.
     pub fn power_unless_on(&self) -> Result<Option<String>> {
-        Ok(text(&self.manager()?["PowerState"]).filter(|power| power != "On"))
+        Ok(self.manager()?.power_state.filter(|power| power != "On"))
     }
 
     /// Settings are meant for one version. Returns what to wait for if another is running.

@@ -34,7 +34,7 @@ use crate::{
 };
 
 const SECRET: Kind = Kind::new("v1", "Secret");
-/// Its message is the version that ran before. Once another runs, the image is no longer being written.
+/// Its value is the version that ran before. Once another runs, the image is no longer being written.
 const REPLACED: Mark = Mark("VersionReplaced", "Replaced");
 
 /// What differs between updating a BIOS and a BMC.

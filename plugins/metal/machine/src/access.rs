@@ -59,6 +59,10 @@ impl Access {
         }
     }
 
+    pub fn origin(&self) -> &str {
+        &self.target.origin
+    }
+
     pub fn open(&self) -> Result<redfish::Bmc> {
         redfish::Bmc::open(&self.target)
     }

@@ -7,10 +7,9 @@ use davit_sdk::{
     Result,
     redfish::{self, FRESH, Method, Reply},
 };
-use metal_api::PowerState;
 use serde_json::{Value, json};
 
-use crate::{LONG_LIVED, Machine, System, problem};
+use crate::{LONG_LIVED, Machine, System, problem, text};
 
 const TARGET: &str = "BootSourceOverrideTarget";
 const ENABLED: &str = "BootSourceOverrideEnabled";
@@ -19,9 +18,25 @@ const MODE: &str = "BootSourceOverrideMode";
 /// These reset whichever boot property a request leaves out.
 const NEED_EVERY_PROPERTY: [&str; 2] = ["supermicro", "asrock"];
 
-fn boots_from_network(resource: &Value) -> bool {
-    let boot = &resource["Boot"];
-    boot[TARGET] == "Pxe" && (boot[ENABLED] == "Once" || boot[ENABLED] == "Continuous")
+/// The `Boot` property of a system, or of its settings object.
+#[derive(Clone, Debug)]
+pub(crate) struct Boot {
+    pub has_override: bool,
+    is_from_network: bool,
+    mode: Option<String>,
+    order: Vec<String>,
+}
+
+impl Boot {
+    pub fn of(resource: &Value) -> Self {
+        let boot = &resource["Boot"];
+        Self {
+            has_override: boot.get(TARGET).is_some(),
+            is_from_network: boot[TARGET] == "Pxe" && (boot[ENABLED] == "Once" || boot[ENABLED] == "Continuous"),
+            mode: text(&boot[MODE]),
+            order: boot["BootOrder"].as_array().into_iter().flatten().filter_map(text).collect(),
+        }
+    }
 }
 
 /// No other shape of request would fare better at the moment.
@@ -31,17 +46,17 @@ fn is_bad_moment(reply: &Reply) -> bool {
 
 impl System {
     pub fn boot_order(&self) -> Vec<&str> {
-        self.0["Boot"]["BootOrder"].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+        self.boot.order.iter().map(String::as_str).collect()
     }
 
     fn boot_mode(&self) -> Option<&str> {
-        self.0["Boot"][MODE].as_str().filter(|mode| !mode.is_empty())
+        self.boot.mode.as_deref()
     }
 
     fn network_boot_requests(&self) -> Vec<Value> {
         let plain = json!({ENABLED: "Once", TARGET: "Pxe"});
         let with_mode = json!({ENABLED: "Once", TARGET: "Pxe", MODE: "UEFI"});
-        let maker = self.0["Manufacturer"].as_str().unwrap_or_default().to_lowercase();
+        let maker = self.manufacturer.as_deref().unwrap_or_default().to_lowercase();
         match self.boot_mode() {
             None => vec![plain],
             Some("UEFI") if !NEED_EVERY_PROPERTY.iter().any(|name| maker.contains(name)) => vec![plain, with_mode],
@@ -53,22 +68,23 @@ impl System {
 impl Machine {
     /// Makes the next boot a UEFI network boot, unless it is one already.
     pub fn boot_once_from_network(&self, system: &System) -> Result<()> {
-        if boots_from_network(&system.0) && system.boot_mode().is_none_or(|mode| mode == "UEFI") {
+        if system.boot.is_from_network && system.boot_mode().is_none_or(|mode| mode == "UEFI") {
             return Ok(());
         }
         let requests = system.network_boot_requests();
         self.write_boot(system, TARGET, &requests, |place, request, _| {
-            let shown = self.bmc.get(place, FRESH)?.success()?;
+            let shown = Boot::of(&self.bmc.get(place, FRESH)?.success()?);
             // A BMC that resets what was left out would now boot the network in legacy mode.
-            let mode_slipped =
-                request[MODE].is_null() && system.boot_mode() == Some("UEFI") && shown["Boot"][MODE] == "Legacy";
-            Ok(boots_from_network(&shown) && !mode_slipped)
+            let mode_slipped = request[MODE].is_null()
+                && system.boot_mode() == Some("UEFI")
+                && shown.mode.as_deref() == Some("Legacy");
+            Ok(shown.is_from_network && !mode_slipped)
         })
     }
 
     /// Many BMCs show the new order only after the next boot.
     pub fn set_boot_order(&self, system: &System, devices: &[&str]) -> Result<()> {
-        let requests = if boots_from_network(&system.0) && system.power() != PowerState::Off {
+        let requests = if system.boot.is_from_network && !system.is_off() {
             // Clearing the override now could send a machine that is starting to its old disk.
             vec![json!({"BootOrder": devices})]
         } else {
@@ -106,7 +122,7 @@ impl Machine {
 
     /// The system and its settings object, the one that has the property first.
     fn boot_resources<'a>(&'a self, system: &'a System, property: &str) -> Result<Vec<&'a str>> {
-        let Some(settings) = redfish::link(&system.0["@Redfish.Settings"]["SettingsObject"]) else {
+        let Some(settings) = redfish::link(&system.document["@Redfish.Settings"]["SettingsObject"]) else {
             return Ok(vec![&self.uri]);
         };
         let reply = self.bmc.get(settings, LONG_LIVED)?;

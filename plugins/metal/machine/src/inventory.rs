@@ -13,15 +13,15 @@ use crate::{LONG_LIVED, Machine, System, links, text};
 impl System {
     /// Copies what the system resource itself says.
     pub fn describe(&self, status: &mut ServerStatus) {
-        let system = &self.0;
-        status.power_state = self.power();
-        status.indicator_led = self.led();
-        status.manufacturer = text(&system["Manufacturer"]);
-        status.model = text(&system["Model"]);
-        status.sku = text(&system["SKU"]);
-        status.serial_number = text(&system["SerialNumber"]);
-        status.bios_version = text(&system["BiosVersion"]);
-        let gibibytes = system["MemorySummary"]["TotalSystemMemoryGiB"].as_f64().unwrap_or_default().round() as u64;
+        status.power_state = self.power.clone().unwrap_or_default();
+        status.indicator_led = self.led().unwrap_or_default();
+        status.manufacturer = self.manufacturer.clone();
+        status.model = self.model.clone();
+        status.sku = self.sku.clone();
+        status.serial_number = self.serial_number.clone();
+        status.bios_version = self.bios_version.clone();
+        let memory = self.document["MemorySummary"]["TotalSystemMemoryGiB"].as_f64();
+        let gibibytes = memory.unwrap_or_default().round() as u64;
         status.total_system_memory = Some(Quantity::bytes(gibibytes.saturating_mul(1 << 30)));
     }
 }
@@ -35,7 +35,7 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn of(machine: &'a Machine, system: &'a System) -> Self {
-        Self { bmc: &machine.bmc, system: &system.0, unreadable: Vec::new() }
+        Self { bmc: &machine.bmc, system: &system.document, unreadable: Vec::new() }
     }
 
     pub fn processors(&mut self) -> Result<Vec<Processor>> {

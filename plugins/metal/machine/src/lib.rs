@@ -2,14 +2,17 @@
 
 pub mod access;
 mod boot;
+pub mod identity;
 pub mod inventory;
 pub mod manager;
 mod power;
 mod system;
 pub mod uuid;
 
+pub use identity::check_identity;
+pub use manager::Manager;
 pub use power::{PowerCommand, allowable_values};
-pub use system::{Machine, System, check_identity, systems};
+pub use system::{Machine, System, systems};
 
 use std::time::Duration;
 

@@ -1,37 +1,73 @@
-//! Which of a service's managers is the BMC.
+//! A service's managers, and which of them is the BMC.
 
 use std::time::Duration;
 
 use davit_sdk::{Result, redfish};
 use serde_json::Value;
 
-use crate::{System, collection, links, problem, same_resource};
+use crate::{System, collection, links, problem, same_resource, text};
+
+/// One reading of a Redfish Manager. A property that is absent, empty or of another type is `None`.
+#[derive(Clone, Debug)]
+pub struct Manager {
+    pub uri: Option<String>,
+    pub uuid: Option<String>,
+    pub manufacturer: Option<String>,
+    pub model: Option<String>,
+    pub part_number: Option<String>,
+    pub serial_number: Option<String>,
+    pub firmware_version: Option<String>,
+    pub power_state: Option<String>,
+    pub state: Option<String>,
+    /// The action `#Manager.Reset`.
+    pub reset: Option<Value>,
+    /// The link to its EthernetInterfaces.
+    pub(crate) interfaces: Option<String>,
+    is_bmc: bool,
+    has_console: bool,
+}
+
+impl From<Value> for Manager {
+    fn from(manager: Value) -> Self {
+        let console = &manager["GraphicalConsole"];
+        Self {
+            uri: redfish::link(&manager).map(str::to_owned),
+            uuid: text(&manager["UUID"]),
+            manufacturer: text(&manager["Manufacturer"]),
+            model: text(&manager["Model"]),
+            part_number: text(&manager["PartNumber"]),
+            serial_number: text(&manager["SerialNumber"]),
+            firmware_version: text(&manager["FirmwareVersion"]),
+            power_state: text(&manager["PowerState"]),
+            state: text(&manager["Status"]["State"]),
+            reset: Some(&manager["Actions"]["#Manager.Reset"]).filter(|action| action.is_object()).cloned(),
+            interfaces: redfish::link(&manager["EthernetInterfaces"]).map(str::to_owned),
+            is_bmc: manager["ManagerType"] == "BMC",
+            has_console: console["MaxConcurrentSessions"].as_u64() > Some(0)
+                || console["ConnectTypesSupported"].get(0).is_some(),
+        }
+    }
+}
 
 /// `host` is a system that the BMC is known to manage.
-pub fn find(bmc: &redfish::Bmc, uuid: Option<&str>, host: Option<&System>, max_age: Duration) -> Result<Value> {
+pub fn find(bmc: &redfish::Bmc, uuid: Option<&str>, host: Option<&System>, max_age: Duration) -> Result<Manager> {
     choose(bmc.members(&collection(bmc, "Managers")?, max_age)?.members, uuid, host)
 }
 
-fn choose(mut managers: Vec<Value>, uuid: Option<&str>, host: Option<&System>) -> Result<Value> {
+fn choose(managers: Vec<Value>, uuid: Option<&str>, host: Option<&System>) -> Result<Manager> {
+    let mut managers: Vec<_> = managers.into_iter().map(Manager::from).collect();
     if let Some(uuid) = uuid {
-        let named = managers
-            .into_iter()
-            .find(|manager| manager["UUID"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(uuid)));
+        let named = managers.into_iter().find(|it| it.uuid.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(uuid)));
         return named
             .ok_or_else(|| problem("ManagerNotFound", format!("no manager has the UUID {uuid:?} of spec.bmcUUID")));
     }
-    let uri = |manager: &Value| redfish::link(manager).unwrap_or_default().to_owned();
-    let has_console = |manager: &Value| {
-        manager["GraphicalConsole"]["MaxConcurrentSessions"].as_u64() > Some(0)
-            || manager["GraphicalConsole"]["ConnectTypesSupported"].get(0).is_some()
-    };
-    let signs: [&dyn Fn(&Value) -> bool; 4] = [
-        &|manager| {
-            host.is_some_and(|host| links(&host.0["Links"]["ManagedBy"]).any(|link| same_resource(link, &uri(manager))))
-        },
-        &|manager| manager["ManagerType"] == "BMC",
-        &has_console,
-        &|manager| manager["Actions"]["#Manager.Reset"].is_object(),
+    let uri = |manager: &Manager| manager.uri.clone().unwrap_or_default();
+    let managing: Vec<_> = host.into_iter().flat_map(|host| links(&host.document["Links"]["ManagedBy"])).collect();
+    let signs: [&dyn Fn(&Manager) -> bool; 4] = [
+        &|manager| managing.iter().any(|link| same_resource(link, &uri(manager))),
+        &|manager| manager.is_bmc,
+        &|manager| manager.has_console,
+        &|manager| manager.reset.is_some(),
     ];
     for sign in signs {
         if managers.iter().any(sign) {
@@ -41,7 +77,7 @@ fn choose(mut managers: Vec<Value>, uuid: Option<&str>, host: Option<&System>) -
     managers.sort_by_key(uri);
     match &managers[..] {
         [] => Err(problem("ManagerNotFound", "the BMC lists no manager that can be read")),
-        [first, rest @ ..] if rest.is_empty() || has_console(first) => Ok(first.clone()),
+        [first, rest @ ..] if rest.is_empty() || first.has_console => Ok(first.clone()),
         several => {
             let uris: Vec<_> = several.iter().map(uri).collect();
             Err(problem("AmbiguousManager", format!("any of {} could be the BMC; set spec.bmcUUID", uris.join(", "))))
@@ -56,9 +92,9 @@ mod tests {
     use super::*;
 
     fn chosen(managers: Value, uuid: Option<&str>, managed_by: &str) -> String {
-        let host = System(json!({"Links": {"ManagedBy": [{"@odata.id": managed_by}]}}));
+        let host = System::from(json!({"Links": {"ManagedBy": [{"@odata.id": managed_by}]}}));
         let result = choose(managers.as_array().unwrap().clone(), uuid, Some(&host));
-        result.map_or_else(|error| error.reason, |manager| manager["@odata.id"].as_str().unwrap().into())
+        result.map_or_else(|error| error.reason, |manager| manager.uri.unwrap())
     }
 
     #[test]

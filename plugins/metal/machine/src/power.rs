@@ -57,14 +57,16 @@ impl Machine {
         };
         match sent {
             // Some BMCs refuse a command for the state that the machine is already in.
-            Err(refusal) if refusal.kind == ErrorKind::Invalid && self.read(FRESH)?.power() == command.goal() => Ok(()),
+            Err(refusal) if refusal.kind == ErrorKind::Invalid && self.read(FRESH)?.power == Some(command.goal()) => {
+                Ok(())
+            }
             other => other,
         }
     }
 
     /// Sends the first of these reset types that the BMC offers.
     pub fn reset(&self, system: &System, acceptable: &[&str]) -> Result<()> {
-        let action = &system.0["Actions"]["#ComputerSystem.Reset"];
+        let action = &system.document["Actions"]["#ComputerSystem.Reset"];
         let unsupported = |message| problem("UnsupportedReset", message);
         let target = action["target"].as_str().ok_or_else(|| unsupported("the system has no reset action".into()))?;
         let mut offered = allowable_values(&self.bmc, action, "ResetType")?;

@@ -4,10 +4,10 @@ use davit_sdk::{
     ObjectRef, Result,
     redfish::{self, Method, Reply},
 };
-use metal_api::{Led, PowerState, ProtocolName, Server};
+use metal_api::{Led, PowerState, ProtocolName};
 use serde_json::{Value, json};
 
-use crate::{access::Access, collection, problem, same_resource, text, uuid};
+use crate::{access::Access, boot::Boot, collection, same_resource, text};
 
 /// What a Server's reconciler wants to be woken for.
 const WATCHED: [&str; 11] = [
@@ -24,62 +24,86 @@ const WATCHED: [&str; 11] = [
     "/Boot/BootOrder",
 ];
 
-/// One reading of a Redfish ComputerSystem.
+/// One reading of a Redfish ComputerSystem. A property that is absent, empty or of another type is `None`.
 #[derive(Clone, Debug)]
-pub struct System(pub(crate) Value);
+pub struct System {
+    /// In lower case. All zeros or all ones is how firmware says that it has none.
+    pub uuid: Option<String>,
+    pub serial_number: Option<String>,
+    pub manufacturer: Option<String>,
+    pub model: Option<String>,
+    pub sku: Option<String>,
+    pub bios_version: Option<String>,
+    /// `None` also for a value that the standard does not have.
+    pub power: Option<PowerState>,
+    pub(crate) boot: Boot,
+    indicator: Option<Indicator>,
+    /// For its links and actions.
+    pub(crate) document: Value,
+}
+
+#[derive(Clone, Debug)]
+enum Indicator {
+    Led(Led),
+    /// A BMC that knows only on and off.
+    Switch(bool),
+}
+
+impl From<Value> for System {
+    fn from(document: Value) -> Self {
+        let property = |name: &str| text(&document[name]);
+        let is_blank = |uuid: &String| ['0', 'f'].iter().any(|filler| uuid.chars().all(|c| c == *filler || c == '-'));
+        let is_standard = |power: &PowerState| !matches!(power, PowerState::Other(other) if other != "Paused");
+        let led = property("IndicatorLED").map(|state| Indicator::Led(state.as_str().into()));
+        Self {
+            uuid: property("UUID").map(|uuid| uuid.trim().to_lowercase()).filter(|uuid| !is_blank(uuid)),
+            serial_number: property("SerialNumber"),
+            manufacturer: property("Manufacturer"),
+            model: property("Model"),
+            sku: property("SKU"),
+            bios_version: property("BiosVersion"),
+            power: property("PowerState").map(|power| power.as_str().into()).filter(is_standard),
+            boot: Boot::of(&document),
+            indicator: led.or(document["LocationIndicatorActive"].as_bool().map(Indicator::Switch)),
+            document,
+        }
+    }
+}
 
 impl System {
     pub fn uri(&self) -> &str {
-        redfish::path_of(redfish::link(&self.0).unwrap_or_default())
+        redfish::path_of(redfish::link(&self.document).unwrap_or_default())
     }
 
-    /// In lower case. All zeros or all ones is how firmware says that it has none.
-    pub fn uuid(&self) -> Option<String> {
-        let is_blank = |uuid: &String| ['0', 'f'].iter().any(|filler| uuid.chars().all(|c| c == *filler || c == '-'));
-        text(&self.0["UUID"]).map(|uuid| uuid.trim().to_lowercase()).filter(|uuid| !is_blank(uuid))
+    pub fn is_on(&self) -> bool {
+        self.power == Some(PowerState::On)
     }
 
-    pub fn power(&self) -> PowerState {
-        self.0["PowerState"].as_str().unwrap_or_default().into()
+    pub fn is_off(&self) -> bool {
+        self.power == Some(PowerState::Off)
     }
 
     pub fn is_made_by(&self, vendor: &str) -> bool {
-        self.0["Manufacturer"].as_str().is_some_and(|name| name.to_lowercase().starts_with(&vendor.to_lowercase()))
+        self.manufacturer.as_ref().is_some_and(|name| name.to_lowercase().starts_with(&vendor.to_lowercase()))
     }
 
     /// False of GPU trays and the like.
     pub fn can_boot(&self) -> bool {
-        self.0["Boot"].get("BootSourceOverrideTarget").is_some()
+        self.boot.has_override
     }
 
-    pub fn led(&self) -> Led {
-        match (self.0["IndicatorLED"].as_str(), self.0["LocationIndicatorActive"].as_bool()) {
-            (Some(state), _) => state.into(),
-            (None, Some(true)) => Led::Lit,
-            (None, Some(false)) => Led::Off,
-            (None, None) => Led::Unset,
-        }
+    pub fn led(&self) -> Option<Led> {
+        self.indicator.as_ref().map(|indicator| match indicator {
+            Indicator::Led(state) => state.clone(),
+            Indicator::Switch(true) => Led::Lit,
+            Indicator::Switch(false) => Led::Off,
+        })
     }
 
     /// A BMC that knows only on and off shows `Blinking` as well as it can.
     pub fn shows_led(&self, wanted: &Led) -> bool {
-        self.led() == *wanted || (self.has_only_led_switch() && *wanted == Led::Blinking && self.led() == Led::Lit)
-    }
-
-    fn has_only_led_switch(&self) -> bool {
-        self.0["IndicatorLED"].is_null() && self.0["LocationIndicatorActive"].is_boolean()
-    }
-}
-
-/// An address can pass to another BMC, whose machine this Server has no business switching.
-pub fn check_identity(server: &Server, system: &System) -> Result<()> {
-    let expected = server.spec.system_uuid();
-    match system.uuid() {
-        Some(found) if !expected.is_empty() && !uuid::is_derived(expected) && !uuid::same(&found, expected) => {
-            let advice = "if the board was replaced, put that in spec.systemUUID";
-            Err(problem("WrongMachine", format!("the BMC reports the UUID {found}, not {expected}; {advice}")))
-        }
-        _ => Ok(()),
+        self.led().as_ref() == Some(wanted)
+            || (*wanted == Led::Blinking && matches!(self.indicator, Some(Indicator::Switch(true))))
     }
 }
 
@@ -87,7 +111,7 @@ pub fn check_identity(server: &Server, system: &System) -> Result<()> {
 pub fn systems(bmc: &redfish::Bmc, max_age: Duration) -> Result<Vec<Result<System, String>>> {
     let link = collection(bmc, "Systems")?;
     let found = bmc.members(&link, max_age)?;
-    let mut systems: Vec<_> = found.members.into_iter().map(|system| Ok(System(system))).collect();
+    let mut systems: Vec<_> = found.members.into_iter().map(|system| Ok(System::from(system))).collect();
     if !found.failed.is_empty() {
         // Servers are named by position, so a gap must stay a gap.
         let listed = bmc.get(&link, max_age)?.success()?;
@@ -104,26 +128,28 @@ pub struct Machine {
     pub(crate) bmc: redfish::Bmc,
     pub(crate) protocol: ProtocolName,
     pub(crate) uri: String,
+    pub(crate) origin: String,
     server: ObjectRef,
 }
 
 impl Machine {
     pub fn open(access: &Access, uri: &str, server: ObjectRef) -> Result<Self> {
-        Ok(Self { bmc: access.open()?, protocol: access.protocol.clone(), uri: uri.into(), server })
+        let (protocol, origin) = (access.protocol.clone(), access.origin().into());
+        Ok(Self { bmc: access.open()?, protocol, uri: uri.into(), origin, server })
     }
 
     pub fn read(&self, max_age: Duration) -> Result<System> {
-        Ok(System(self.bmc.get(&self.uri, max_age)?.success()?))
+        Ok(self.bmc.get(&self.uri, max_age)?.success()?.into())
     }
 
     /// Has the host poll for changes. Returns whether there has already been one since `seen`.
     pub fn keep_watching(&self, seen: &System, interval: Duration) -> Result<bool> {
         let latest = self.bmc.watch(&self.uri, Duration::MAX, interval, &WATCHED)?.success()?;
-        Ok(WATCHED.iter().any(|field| latest.pointer(field) != seen.0.pointer(field)))
+        Ok(WATCHED.iter().any(|field| latest.pointer(field) != seen.document.pointer(field)))
     }
 
     pub fn set_led(&self, system: &System, wanted: &Led) -> Result<()> {
-        let body = if system.has_only_led_switch() {
+        let body = if matches!(system.indicator, Some(Indicator::Switch(_))) {
             json!({"LocationIndicatorActive": *wanted != Led::Off})
         } else {
             json!({"IndicatorLED": wanted})

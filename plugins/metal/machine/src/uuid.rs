@@ -15,6 +15,11 @@ pub fn is_derived(uuid: &str) -> bool {
     uuid.split('-').nth(2) == Some("8da7")
 }
 
+/// Whether a UUID is one that firmware ships with, and that many boards therefore share.
+pub fn is_placeholder(uuid: &str) -> bool {
+    ["03000200-0400-0500-0006-000700080009", "12345678-1234-5678-90ab-cddeefaabbcc"].iter().any(|it| same(it, uuid))
+}
+
 /// The UUID in lower case, and then with its bytes in the other order. None for an empty one.
 pub fn byte_orders(uuid: &str) -> Vec<String> {
     let mut orders: Vec<_> = [uuid.to_lowercase()].into_iter().chain(swapped(uuid)).collect();

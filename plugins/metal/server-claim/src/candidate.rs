@@ -5,10 +5,7 @@ use davit_sdk::{
     cache::{self, Search},
     runtime, stable_hash,
 };
-use metal_api::{
-    PowerState, Readiness, Server, ServerClaim, ServerMaintenance, ServerState, Taint, TaintEffect, Toleration,
-    TolerationOperator,
-};
+use metal_api::{PowerState, Readiness, Server, ServerClaim, ServerMaintenance, ServerState, names, tenancy};
 
 use crate::{CLAIM_NAME, POWER_STATE, SERVER_NAME, STATE};
 
@@ -36,6 +33,10 @@ pub fn find(claim: &ServerClaim) -> Result<Candidate> {
             return none("ServerNotFound", format!("Server {name:?} does not exist"));
         };
         return match obstacle(&server, claim)? {
+            Some(_) if is_another_machine(&server, claim) => {
+                let advice = format!("to accept it, remove the claim's label {}", names::CLAIMED_MACHINE);
+                none("WrongMachine", format!("Server {name} is not the machine that the claim had; {advice}"))
+            }
             Some(obstacle) => none("ServerUnavailable", obstacle),
             None => Ok(Candidate::Found(Box::new(server))),
         };
@@ -73,6 +74,10 @@ pub fn unavailability(server: &Server) -> Result<Option<String>> {
         format!("is in state {:?}, not Available", status.state.as_str())
     } else if status.power_state != PowerState::Off {
         "is not powered off".into()
+    } else if let Some(why) = tenancy::possible_occupant(server) {
+        why
+    } else if server.metadata.annotation(names::DISCOVERY_DUE).is_some() {
+        "is to be discovered again".into()
     } else if spec.unclaimable == Some(true) {
         "is marked unclaimable".into()
     } else if spec.server_maintenance_ref.is_some()
@@ -92,22 +97,20 @@ pub fn mismatch(server: &Server, claim: &ServerClaim) -> Option<String> {
     {
         return Some(format!("does not match {selector}"));
     }
-    let mut blocking = server.spec.taints.iter().filter(|taint| taint.effect != TaintEffect::Evict);
-    let untolerated =
-        blocking.find(|taint| !claim.spec.tolerations.iter().any(|toleration| tolerates(toleration, taint)));
-    untolerated.map(|taint| format!("has the taint {:?}, which the claim does not tolerate", taint.key))
+    if is_another_machine(server, claim) {
+        return Some("is not the machine that the claim had".into());
+    }
+    let taint = tenancy::untolerated_taint(claim, server);
+    taint.map(|taint| format!("has the taint {:?}, which the claim does not tolerate", taint.key))
+}
+
+/// Whether the claim has had a machine, and the Server of that name now stands for another.
+fn is_another_machine(server: &Server, claim: &ServerClaim) -> bool {
+    let had = claim.metadata.labels.get(names::CLAIMED_MACHINE).filter(|it| *it != names::MACHINE_LOST);
+    let both = had.zip(server.metadata.annotation(names::FINGERPRINT));
+    claim.spec.server_ref.is_some() && both.is_some_and(|(had, is)| had != is)
 }
 
 fn obstacle(server: &Server, claim: &ServerClaim) -> Result<Option<String>> {
     Ok(unavailability(server)?.or_else(|| mismatch(server, claim)).map(|why| format!("Server {} {why}", server.name())))
-}
-
-fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
-    let text = |field: &Option<String>| field.clone().unwrap_or_default();
-    let key = text(&toleration.key);
-    toleration.effect != TaintEffect::Evict
-        && match toleration.operator {
-            TolerationOperator::Exists => key.is_empty() || key == taint.key,
-            _ => key == taint.key && text(&toleration.value) == text(&taint.value),
-        }
 }

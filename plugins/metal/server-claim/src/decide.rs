@@ -1,31 +1,47 @@
-//! The next step for a claim. Pure.
+//! A claim's life, as one pure function from what is known to the next step.
 
 use davit_sdk::Resource;
 use metal_api::{
-    BootConfiguration, BootConfigurationSpec, BootState, Power, READY, Readiness, Server, ServerClaim, ServerState,
+    Blocker, BootConfiguration, BootConfigurationSpec, BootState, Power, PowerState, READY, Readiness, Server,
+    ServerClaim, ServerState,
+    approval::Requests,
     is_for_discovery, names,
+    record::Record,
+    tenancy::{self, Runs},
 };
 
+pub struct Facts<'a> {
+    pub claim: &'a ServerClaim,
+    /// The Server that the claim holds.
+    pub server: Option<&'a Server>,
+    /// Another claim holds the Server that this one names.
+    pub is_displaced: bool,
+    /// Whatever has the claim's namespace and name.
+    pub boot: Option<&'a BootConfiguration>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
 pub enum Step {
-    /// Fill in the claim's `serverRef`.
+    Leave,
+    AddFinalizer,
+    Release,
+    DeleteBootConfiguration,
+    RemoveFinalizer,
+    /// Look for a free Server, and take it.
+    Bind,
+    /// Note that the machine that the claim once had is another's now.
+    NoteLoss,
+    /// Fill in the claim's `serverRef`, and the fingerprint of its machine.
     NameServer,
+    NoteRunningImage(Option<String>),
     CreateBootConfiguration,
     UpdateBootConfiguration,
-    /// Delete one that an earlier claim of the same name left for another Server.
-    DiscardBootConfiguration,
     /// Give the Server its boot configuration and its power.
     Instruct,
     Report {
         is_bound: bool,
         readiness: Readiness,
     },
-}
-
-/// Whether a Server that names the claim is really its own. After a restore or a move the UID is
-/// another, and the claim's own `serverRef` settles it.
-pub fn holds(claim: &ServerClaim, server: &Server) -> bool {
-    let is_referenced = server.spec.server_claim_ref.as_ref().is_some_and(|holder| holder.identifies(claim));
-    !names::is_released(server) && claim.spec.server_name().map_or(is_referenced, |name| name == server.name())
 }
 
 pub fn boot_spec(claim: &ServerClaim, server: &Server) -> BootConfigurationSpec {
@@ -36,55 +52,204 @@ pub fn boot_spec(claim: &ServerClaim, server: &Server) -> BootConfigurationSpec 
     }
 }
 
-/// For a claim that holds `server`. `boot` is whatever has the claim's namespace and name.
-pub fn next_step(claim: &ServerClaim, server: &Server, boot: Option<&BootConfiguration>) -> Step {
-    let report = |is_bound, readiness| Step::Report { is_bound, readiness };
-    let name = server.name();
-    if claim.spec.server_ref.is_none() {
-        return Step::NameServer;
+pub fn invalid_power(claim: &ServerClaim) -> Option<Readiness> {
+    let Power::Other(power) = &claim.spec.power else { return None };
+    Some(Readiness::stuck("InvalidPower", format!("spec.power is {power:?}; write \"On\" or \"Off\", in quotes")))
+}
+
+pub fn next_step(facts: &Facts) -> Step {
+    let Facts { claim, server, boot, .. } = *facts;
+    let (metadata, machine) = (&claim.metadata, claim.metadata.labels.get(names::CLAIMED_MACHINE).map(String::as_str));
+    let has_finalizer = metadata.has_finalizer(names::CLAIM_FINALIZER);
+    if metadata.is_deleting() {
+        return match (server, boot) {
+            _ if !has_finalizer => Step::Leave,
+            (Some(_), _) => Step::Release,
+            (None, Some(boot)) if claim.controls(boot) && !boot.metadata.is_deleting() => Step::DeleteBootConfiguration,
+            (None, _) => Step::RemoveFinalizer,
+        };
     }
+    match (server, invalid_power(claim)) {
+        _ if names::is_ignored(claim) => Step::Leave,
+        _ if !has_finalizer => Step::AddFinalizer,
+        (Some(server), _) => {
+            let is_noted = server.metadata.annotation(names::FINGERPRINT).is_none_or(|it| machine == Some(it));
+            if claim.spec.server_ref.is_some() && is_noted { hold(claim, server, boot) } else { Step::NameServer }
+        }
+        (None, _) if facts.is_displaced && machine.is_some_and(|it| it != names::MACHINE_LOST) => Step::NoteLoss,
+        (None, Some(readiness)) => Step::Report { is_bound: false, readiness },
+        (None, None) => Step::Bind,
+    }
+}
+
+fn hold(claim: &ServerClaim, server: &Server, boot: Option<&BootConfiguration>) -> Step {
+    let (name, unbound) = (server.name(), |readiness| Step::Report { is_bound: false, readiness });
     if server.spec.server_maintenance_ref.is_some() || server.status.state == ServerState::Maintenance {
-        return report(false, Readiness::waiting_for("Maintenance", format!("Server {name} is in maintenance")));
+        return unbound(Readiness::waiting_for("Maintenance", format!("Server {name} is in maintenance")));
     }
     if server.status.state != ServerState::Reserved {
-        return report(false, Readiness::waiting_for("Server", format!("Server {name} is not Reserved yet")));
+        return unbound(Readiness::waiting_for("Server", format!("Server {name} is not Reserved yet")));
+    }
+    let running = running_image(claim, server);
+    if claim.metadata.annotation(names::RUNNING_IMAGE) != running.as_deref() {
+        return Step::NoteRunningImage(running);
     }
     let Some(boot) = boot else { return Step::CreateBootConfiguration };
     if is_for_discovery(boot) || !boot.metadata.is_adoptable_by(claim) {
         let message = format!("ServerBootConfiguration {} exists and belongs to something else", boot.name());
-        return report(false, Readiness::stuck("BootConfigurationTaken", message));
+        return unbound(Readiness::stuck("BootConfigurationTaken", message));
     }
     if boot.metadata.is_deleting() {
-        return report(false, Readiness::waiting_for("BootConfiguration", "the previous one is still being deleted"));
+        return unbound(Readiness::waiting_for("BootConfiguration", "the previous one is still being deleted"));
     }
-    if boot.spec.server_ref.name != name {
-        // Its `Ready` would speak of the other Server.
-        return Step::DiscardBootConfiguration;
+    let wanted = boot_spec(claim, server);
+    // Its `Ready` would speak of the other Server, or of the other image.
+    if boot.spec.server_ref != wanted.server_ref || boot.spec.image != wanted.image {
+        return Step::DeleteBootConfiguration;
     }
-    if !claim.controls(boot) || boot.spec != boot_spec(claim, server) {
+    if !claim.controls(boot) || boot.spec != wanted {
         return Step::UpdateBootConfiguration;
     }
     let is_referenced = server.spec.boot_configuration_ref.as_ref().is_some_and(|reference| reference.identifies(boot));
     if !is_referenced || server.spec.power != claim.spec.power {
         return Step::Instruct;
     }
-    report(true, readiness(claim, server, boot))
+    Step::Report { is_bound: true, readiness: invalid_power(claim).unwrap_or_else(|| readiness(claim, server, boot)) }
+}
+
+/// The image that the machine runs for the claim. Until the machine has been examined, the claim's own note counts.
+fn running_image(claim: &ServerClaim, server: &Server) -> Option<String> {
+    let runs = tenancy::runs(server);
+    let image = match runs {
+        Runs::Unknown => claim.metadata.annotation(names::RUNNING_IMAGE),
+        _ => runs.image_for(&claim.full_ref()),
+    };
+    image.filter(|_| server.status.power_state != PowerState::Off).map(str::to_owned)
 }
 
 fn readiness(claim: &ServerClaim, server: &Server, boot: &BootConfiguration) -> Readiness {
     let (name, wanted, actual) = (server.name(), &claim.spec.power, &server.status.power_state);
-    let trouble = server.status.conditions.get(READY).filter(|ready| Readiness::is_stuck(ready));
-    match (&boot.status.state, trouble) {
-        _ if matches!(wanted, Power::Other(_)) => Readiness::stuck(
-            "InvalidPower",
-            format!("spec.power is {:?}; write \"On\" or \"Off\", in quotes", wanted.as_str()),
-        ),
-        (BootState::Error, _) => Readiness::stuck("BootConfigurationFailed", "the boot controller reports an error"),
-        (_, Some(trouble)) => Readiness::stuck(&trouble.reason, format!("Server {name}: {}", trouble.message)),
-        (BootState::Ready, None) if *wanted == Power::Unset || wanted.as_str() == actual.as_str() => {
-            Readiness::ready("Bound", format!("Server {name} is {actual}"))
+    let trouble = Blocker::of(&server.status.conditions).and(server.status.conditions.get(READY));
+    let runs = tenancy::runs(server);
+    // A machine that has not been examined yet is taken over as running for its claim.
+    let runs_another =
+        *actual != PowerState::Off && runs != Runs::Unknown && runs.image_for(&claim.full_ref()).is_none();
+    let outdated = running_image(claim, server).filter(|image| *image != claim.spec.image);
+    match (&boot.status.state, trouble, outdated) {
+        (BootState::Error, ..) => Readiness::stuck("BootConfigurationFailed", "the boot controller reports an error"),
+        (_, Some(trouble), _) => Readiness::stuck(&trouble.reason, format!("Server {name}: {}", trouble.message)),
+        (_, _, Some(image)) => {
+            let how = format!("annotate the claim with {}=reimage", names::OPERATION);
+            Readiness::stuck("ImageOutdated", format!("Server {name} runs {image:?}; to boot spec.image, {how}"))
         }
-        (BootState::Ready, None) => Readiness::waiting_for("Power", format!("Server {name} is not {wanted} yet")),
-        _ => Readiness::waiting_for("BootConfiguration", "the boot controller has not marked it Ready"),
+        (state, ..) if *state != BootState::Ready => {
+            Readiness::waiting_for("BootConfiguration", "the boot controller has not marked it Ready")
+        }
+        _ if *wanted != Power::Unset && wanted.as_str() != actual.as_str() => {
+            Readiness::waiting_for("Power", format!("Server {name} is not {wanted} yet"))
+        }
+        _ if runs_another => {
+            Readiness::waiting_for("Boot", format!("Server {name} has not booted the claim's image yet"))
+        }
+        _ => match Requests::of(claim).and_then(|requests| requests.question()) {
+            Some(question) => Readiness::ready("ApprovalRequested", format!("Server {name} is {actual}; {question}")),
+            None => Readiness::ready("Bound", format!("Server {name} is {actual}")),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use davit_sdk::{Metadata, Timestamp};
+    use metal_api::record::annotate;
+
+    use super::*;
+
+    type Change = fn(&mut World);
+
+    struct World {
+        claim: ServerClaim,
+        server: Option<Server>,
+        boot: Option<BootConfiguration>,
+    }
+
+    fn own_image(image: &str) -> Runs {
+        Runs::Claim { claim: "a/db".into(), image: image.into(), inherited: false }
+    }
+
+    /// A claim whose machine runs its image.
+    fn running() -> World {
+        let mut claim = ServerClaim { metadata: Metadata::named(Some("a"), "db"), ..ServerClaim::default() };
+        (claim.metadata.uid, claim.spec.server_ref) = (Some("1".into()), Some("s".into()));
+        (claim.spec.power, claim.spec.image) = (Power::On, "os".into());
+        claim.metadata.add_finalizer(names::CLAIM_FINALIZER);
+        annotate(&mut claim.metadata, names::RUNNING_IMAGE, Some("os"));
+        let mut server = Server { metadata: Metadata::named(None, "s"), ..Server::default() };
+        let mut boot =
+            BootConfiguration::new(Metadata::named(Some("a"), "db").owned_by(&claim), boot_spec(&claim, &server));
+        boot.status.state = BootState::Ready;
+        (server.spec.power, server.spec.boot_configuration_ref) = (Power::On, Some(boot.full_ref()));
+        (server.status.state, server.status.power_state) = (ServerState::Reserved, PowerState::On);
+        tenancy::record_boot(&mut server, own_image("os"));
+        World { claim, server: Some(server), boot: Some(boot) }
+    }
+
+    fn server(world: &mut World) -> &mut Server {
+        world.server.as_mut().unwrap()
+    }
+
+    fn run_instead(world: &mut World, runs: Runs) {
+        tenancy::record_boot(server(world), runs);
+        world.claim.metadata.annotations.clear();
+    }
+
+    fn delete(world: &mut World) {
+        world.claim.metadata.deletion_timestamp = Some(Timestamp::UNIX_EPOCH);
+    }
+
+    #[test]
+    fn each_situation_has_its_step() {
+        let table: &[(&str, Change)] = &[
+            ("Bound", |_| {}),
+            ("Bind", |world| world.server = None),
+            ("InvalidPower", |world| (world.server, world.claim.spec.power) = (None, "on".into())),
+            ("AddFinalizer", |world| world.claim.metadata.finalizers.clear()),
+            ("Leave", |world| annotate(&mut world.claim.metadata, names::OPERATION, Some("ignore"))),
+            ("NameServer", |world| world.claim.spec.server_ref = None),
+            ("NameServer", |world| annotate(&mut server(world).metadata, names::FINGERPRINT, Some("f"))),
+            ("WaitingForMaintenance", |world| server(world).status.state = ServerState::Maintenance),
+            ("CreateBootConfiguration", |world| world.boot = None),
+            ("Instruct", |world| world.claim.spec.power = Power::Off),
+            ("NoteRunningImage(None)", |world| server(world).status.power_state = PowerState::Off),
+            ("WaitingForPower", |world| {
+                server(world).status.power_state = PowerState::Off;
+                world.claim.metadata.annotations.clear();
+            }),
+            ("WaitingForBoot", |world| run_instead(world, Runs::Nothing)),
+            ("WaitingForBoot", |world| run_instead(world, Runs::Maintenance { image: "os".into() })),
+            ("Bound", |world| server(world).metadata.annotations.clear()),
+            ("NoteRunningImage(Some(\"os\"))", |world| world.claim.metadata.annotations.clear()),
+            ("DeleteBootConfiguration", |world| world.boot.as_mut().unwrap().spec.image = Some("old".into())),
+            ("ImageOutdated", |world| {
+                tenancy::record_boot(server(world), own_image("old"));
+                annotate(&mut world.claim.metadata, names::RUNNING_IMAGE, Some("old"));
+            }),
+            ("Release", delete),
+            ("RemoveFinalizer", |world| {
+                delete(world);
+                (world.server, world.boot) = (None, None);
+            }),
+        ];
+        for (row, (expected, change)) in table.iter().enumerate() {
+            let mut world = running();
+            change(&mut world);
+            let World { claim, server, boot } = &world;
+            let step =
+                match next_step(&Facts { claim, server: server.as_ref(), is_displaced: false, boot: boot.as_ref() }) {
+                    Step::Report { readiness, .. } => readiness.reason().into(),
+                    step => format!("{step:?}"),
+                };
+            assert_eq!(step, *expected, "row {row}");
+        }
     }
 }

@@ -39,8 +39,11 @@ impl Plugin for ServerClaimPlugin {
             // A boot configuration has its claim's name, and so has one that is in its way.
             .trigger(Trigger::new(BootConfiguration::KIND, Keys::ReferencedAt("/metadata".into())))
             .concurrency_from(CONCURRENCY);
-        let offers = Controller::on_fields(Server::KIND, ["/metadata/labels", "/spec", STATE, POWER_STATE])
-            .trigger(Trigger::new(ServerMaintenance::KIND, Keys::ReferencedAt("/spec/serverRef".into())));
+        let offers = Controller::on_fields(
+            Server::KIND,
+            ["/metadata/labels", "/metadata/annotations", "/spec", STATE, POWER_STATE],
+        )
+        .trigger(Trigger::new(ServerMaintenance::KIND, Keys::ReferencedAt("/spec/serverRef".into())));
         Manifest {
             settings: vec![Setting::new(
                 CONCURRENCY,

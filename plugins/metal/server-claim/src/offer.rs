@@ -5,9 +5,10 @@ use std::time::Duration;
 use davit_sdk::{Cause, Next, Resource, Result, cache, runtime, stable_hash};
 use metal_api::{Server, ServerClaim, names};
 
-use crate::{SERVER_NAME, candidate};
+use crate::{SERVER_NAME, candidate, decide};
 
-/// The claim that was woken may take another Server.
+/// The claim that was woken may take another Server, so the offer is repeated once. A claim that
+/// leaves it twice is held by something else, such as a Policy, and is woken when that ends.
 const OFFER_AGAIN: Duration = Duration::from_secs(1);
 
 pub fn reconcile(name: &str, cause: Cause) -> Result<Next> {
@@ -25,12 +26,13 @@ pub fn reconcile(name: &str, cause: Cause) -> Result<Next> {
         Ok(claim.spec.server_name() != Some("")
             && !claim.metadata.is_deleting()
             && !names::is_ignored(claim)
+            && decide::invalid_power(claim).is_none()
             && candidate::mismatch(&server, claim).is_none())
     };
     for named in [name, ""] {
         if let Some(claim) = cache::search::<ServerClaim>().field(SERVER_NAME, named).first_from(seed, wants_it)? {
             runtime::wake(&claim.key());
-            return Ok(Next::After(OFFER_AGAIN));
+            return Ok(if cause == Cause::Timer { Next::Done } else { Next::After(OFFER_AGAIN) });
         }
     }
     Ok(Next::Done)

@@ -1,28 +1,29 @@
-//! Whose turn it is, and what the holder does next. Pure.
+//! A maintenance's life, as one pure function: whose turn it is, and what the holder does next.
 
 use std::cmp::Reverse;
 
-use davit_sdk::{Resource, Stored};
+use davit_sdk::Resource;
 use metal_api::{
-    BootConfiguration, BootState, MaintenancePolicy, MaintenanceState, Readiness, ReclaimPolicy, Server, ServerClaim,
+    BootConfiguration, BootState, MaintenancePolicy, MaintenanceState, Power, Readiness, Server, ServerClaim,
     ServerMaintenance, is_for_discovery, names,
+    tenancy::{self, qualified_name},
 };
 
+use crate::approval::{self, GRANTED};
+
 /// A Server and everybody with an interest in it.
-pub struct Contest {
-    pub server: Stored<Server>,
-    /// The claim that the Server names, if that exists.
-    pub claim: Option<Stored<ServerClaim>>,
+pub struct Facts<'a> {
+    pub server: &'a Server,
+    /// The claim that holds the Server, if that exists.
+    pub claim: Option<&'a ServerClaim>,
     /// Every maintenance that names the Server and is not being deleted.
-    pub queue: Vec<Stored<ServerMaintenance>>,
+    pub queue: Vec<&'a ServerMaintenance>,
 }
 
+#[derive(Debug, PartialEq, Eq)]
 pub enum Step {
     Take,
-    /// The Server names an earlier maintenance of the same name.
-    ClearStaleReference,
-    /// Tell the claim's owner that maintenance is wanted.
-    Announce,
+    NoteGrant(String),
     CreateBootConfiguration,
     UpdateBootConfiguration,
     /// Give the Server its boot configuration, and its power if `with_power`.
@@ -34,38 +35,52 @@ pub enum Step {
     Defer(Readiness),
 }
 
-impl Contest {
-    /// Why a maintenance may not take the Server even when it is free.
+/// What is wrong with a spec, on CRDs that do not check it.
+fn invalidity(maintenance: &ServerMaintenance) -> Option<Readiness> {
+    let (reason, message) = match (&maintenance.spec.policy, &maintenance.spec.server_power) {
+        (MaintenancePolicy::Other(it), _) => {
+            ("InvalidPolicy", format!("spec.policy is {it:?}; write OwnerApproval or Enforced"))
+        }
+        (_, Power::Other(it)) => {
+            ("InvalidPower", format!("spec.serverPower is {it:?}; write \"On\" or \"Off\", in quotes"))
+        }
+        _ => return None,
+    };
+    Some(Readiness::stuck(reason, message))
+}
+
+impl<'a> Facts<'a> {
+    /// Why a maintenance may not take the Server even when no other has it.
     fn objection(&self, maintenance: &ServerMaintenance) -> Option<Readiness> {
-        let holder = self.server.spec.server_claim_ref.as_ref()?;
-        let holder = format!("ServerClaim {}/{}", holder.namespace().unwrap_or_default(), holder.name());
-        let Some(claim) = &self.claim else {
-            // A retained Server keeps the name of a claim that is gone for good.
-            let is_released = self.server.spec.reclaim_policy == ReclaimPolicy::Retain;
-            return (!is_released)
-                .then(|| Readiness::waiting_for("Release", format!("the Server still names {holder}, which is gone")));
+        let policy = &maintenance.spec.policy;
+        if *policy == MaintenancePolicy::Enforced || invalidity(maintenance).is_some() {
+            return invalidity(maintenance);
+        }
+        let Some(tenant) = tenancy::tenant(self.server) else {
+            let (name, why) = (self.server.name(), tenancy::possible_occupant(self.server)?);
+            let message = format!("Server {name} {why}, and only an Enforced maintenance takes it then");
+            return Some(Readiness::stuck("ServerOccupied", message));
         };
-        let is_approved = claim.metadata.annotation(names::MAINTENANCE_APPROVAL).is_some();
-        match &maintenance.spec.policy {
-            MaintenancePolicy::Enforced => None,
-            MaintenancePolicy::OwnerApproval if is_approved => None,
-            MaintenancePolicy::OwnerApproval => Some(Readiness::stuck(
+        let holder = format!("ServerClaim {}", qualified_name(tenant));
+        Some(match (self.claim, policy) {
+            (None, _) => Readiness::waiting_for("Release", format!("the Server still names {holder}, which is gone")),
+            (Some(claim), MaintenancePolicy::OwnerApproval) if approval::is_approved(maintenance, claim) => {
+                return None;
+            }
+            (Some(_), MaintenancePolicy::OwnerApproval) => Readiness::stuck(
                 "ApprovalNeeded",
                 format!("waiting for the owner of {holder} to annotate it with {}", names::MAINTENANCE_APPROVAL),
-            )),
-            other => Some(Readiness::stuck(
+            ),
+            (Some(_), _) => Readiness::stuck(
                 "ServerClaimed",
-                format!(
-                    "{holder} holds the Server, and the policy {:?} is neither OwnerApproval nor Enforced",
-                    other.as_str()
-                ),
-            )),
-        }
+                format!("{holder} holds the Server, and the policy is neither OwnerApproval nor Enforced"),
+            ),
+        })
     }
 
     /// The maintenance that should have the Server next.
-    pub fn next_in_line(&self) -> Option<&ServerMaintenance> {
-        let eligible = self.queue.iter().map(|waiting| &**waiting).filter(|waiting| {
+    pub fn next_in_line(&self) -> Option<&'a ServerMaintenance> {
+        let eligible = self.queue.iter().copied().filter(|waiting| {
             !names::is_ignored(*waiting)
                 && waiting.metadata.has_finalizer(names::MAINTENANCE_FINALIZER)
                 && waiting.status.state != MaintenanceState::Failed
@@ -78,46 +93,45 @@ impl Contest {
 
     /// `boot` is whatever has the maintenance's namespace and name.
     pub fn next_step(&self, maintenance: &ServerMaintenance, boot: Option<&BootConfiguration>) -> Step {
-        let has_started =
-            matches!(maintenance.status.state, MaintenanceState::InMaintenance | MaintenanceState::Failed);
+        let pending = |why| Step::Report(MaintenanceState::Pending, why);
         match &self.server.spec.server_maintenance_ref {
             Some(holder) if holder.identifies(maintenance) => self.as_holder(maintenance, boot),
-            // After a restore or a move, the UID is another.
-            Some(holder) if holder.names(maintenance) && has_started => Step::Take,
-            Some(holder) if holder.names(maintenance) => Step::ClearStaleReference,
+            // After a restore or a move the UID is another. The Server stays in maintenance meanwhile.
+            Some(holder) if holder.names(maintenance) => {
+                self.objection(maintenance).filter(|_| !self.was_let_in(maintenance)).map_or(Step::Take, pending)
+            }
             _ if maintenance.status.state == MaintenanceState::Failed => failed(),
-            Some(holder) => Step::Report(MaintenanceState::Pending, behind(holder.namespace(), holder.name())),
-            None if self.is_unannounced(maintenance) => Step::Announce,
+            Some(holder) => pending(invalidity(maintenance).unwrap_or_else(|| behind(&qualified_name(holder)))),
             None => match (self.objection(maintenance), self.next_in_line()) {
-                (Some(objection), _) => Step::Report(MaintenanceState::Pending, objection),
+                (Some(objection), _) => pending(objection),
                 (None, Some(first)) if first.key() != maintenance.key() => {
-                    Step::Defer(behind(first.namespace(), first.name()))
+                    Step::Defer(behind(&qualified_name(&first.full_ref())))
                 }
                 (None, _) => Step::Take,
             },
         }
     }
 
-    /// With several waiting, the first to give a reason keeps it, or they would undo each other.
-    fn is_unannounced(&self, maintenance: &ServerMaintenance) -> bool {
-        let is_holder = self.server.spec.server_maintenance_ref.is_some();
-        self.claim.as_ref().is_some_and(|claim| {
-            let shown = claim.metadata.annotation(names::MAINTENANCE_REASON);
-            claim.metadata.annotation(names::MAINTENANCE_NEEDED) != Some("true")
-                || reason(maintenance).is_some_and(|own| shown.is_none() || (is_holder && shown != Some(own)))
-        })
+    fn was_let_in(&self, maintenance: &ServerMaintenance) -> bool {
+        let grant = approval::grant(maintenance, self.server);
+        matches!(maintenance.status.state, MaintenanceState::InMaintenance | MaintenanceState::Failed)
+            || (grant.is_some() && maintenance.metadata.annotation(GRANTED) == grant.as_deref())
     }
 
     fn as_holder(&self, maintenance: &ServerMaintenance, boot: Option<&BootConfiguration>) -> Step {
         let holding = |readiness| Step::Report(MaintenanceState::InMaintenance, readiness);
         let spec = &self.server.spec;
         let has_its_power = spec.power == maintenance.spec.server_power;
-        let ready = || holding(Readiness::ready("InMaintenance", format!("it holds Server {}", self.server.name())));
+        let ready = || {
+            let holds = || Readiness::ready("InMaintenance", format!("it holds Server {}", self.server.name()));
+            holding(invalidity(maintenance).unwrap_or_else(holds))
+        };
         if maintenance.status.state == MaintenanceState::Failed {
             return failed();
         }
-        if self.is_unannounced(maintenance) {
-            return Step::Announce;
+        let grant = approval::grant(maintenance, self.server);
+        if let Some(grant) = grant.filter(|grant| maintenance.metadata.annotation(GRANTED) != Some(grant)) {
+            return Step::NoteGrant(grant);
         }
         let Some(template) = &maintenance.spec.server_boot_configuration_template else {
             return if has_its_power { ready() } else { Step::Instruct { with_power: true } };
@@ -142,15 +156,86 @@ impl Contest {
     }
 }
 
-pub fn reason(maintenance: &ServerMaintenance) -> Option<&str> {
-    maintenance.metadata.annotation(names::MAINTENANCE_REASON).filter(|reason| !reason.is_empty())
-}
-
-fn behind(namespace: Option<&str>, name: &str) -> Readiness {
-    Readiness::waiting_for("Turn", format!("ServerMaintenance {}/{name} comes first", namespace.unwrap_or_default()))
+fn behind(other: &str) -> Readiness {
+    Readiness::waiting_for("Turn", format!("ServerMaintenance {other} comes first"))
 }
 
 fn failed() -> Step {
     let message = "the boot controller reports an error; delete the maintenance to give the Server back";
     Step::Report(MaintenanceState::Failed, Readiness::stuck("BootConfigurationFailed", message))
+}
+
+#[cfg(test)]
+mod tests {
+    use davit_sdk::{FullRef, Metadata};
+    use metal_api::{ReclaimPolicy, record::annotate, tenancy::Runs};
+
+    use super::*;
+    use crate::approval::tests::{approve, asking};
+
+    type Change = fn(&mut World);
+
+    struct World {
+        server: Server,
+        claim: Option<ServerClaim>,
+        maintenance: ServerMaintenance,
+    }
+
+    /// A maintenance that the claim lists, and that waits for approval.
+    fn asked() -> World {
+        let mut claim = ServerClaim { metadata: Metadata::named(Some("a"), "db"), ..ServerClaim::default() };
+        let (mut server, maintenance) = (Server::default(), asking("m"));
+        server.spec.server_claim_ref = Some(claim.full_ref());
+        approval::announce(&mut claim, &[&maintenance], None);
+        World { server, claim: Some(claim), maintenance }
+    }
+
+    fn free(world: &mut World, runs: Runs) {
+        (world.claim, world.server.spec.server_claim_ref) = (None, None);
+        tenancy::record_boot(&mut world.server, runs);
+    }
+
+    fn restore(world: &mut World) {
+        world.server.spec.server_maintenance_ref =
+            Some(FullRef { uid: Some("old".into()), ..world.maintenance.full_ref() });
+    }
+
+    #[test]
+    fn each_situation_has_its_step() {
+        let table: &[(&str, Change)] = &[
+            ("ApprovalNeeded", |_| {}),
+            ("ApprovalNeeded", |world| approve(world.claim.as_mut().unwrap(), "false")),
+            ("Take", |world| approve(world.claim.as_mut().unwrap(), "true")),
+            ("ServerClaimed", |world| world.maintenance.spec.policy = MaintenancePolicy::Unset),
+            ("InvalidPolicy", |world| world.maintenance.spec.policy = "OwnerAproval".into()),
+            ("Take", |world| (world.claim, world.maintenance.spec.policy) = (None, MaintenancePolicy::Enforced)),
+            ("WaitingForRelease", |world| {
+                (world.claim, world.server.spec.reclaim_policy) = (None, ReclaimPolicy::Retain)
+            }),
+            ("Take", |world| free(world, Runs::Nothing)),
+            ("ServerOccupied", |world| free(world, Runs::Stranger)),
+            ("ServerOccupied", |world| free(world, Runs::Unknown)),
+            ("WaitingForTurn", |world| world.server.spec.server_maintenance_ref = Some(asking("other").full_ref())),
+            ("ApprovalNeeded", restore),
+            ("Take", |world| {
+                restore(world);
+                let grant = approval::grant(&world.maintenance, &world.server);
+                annotate(&mut world.maintenance.metadata, GRANTED, grant.as_deref());
+            }),
+            ("InMaintenance", |world| {
+                free(world, Runs::Nothing);
+                world.server.spec.server_maintenance_ref = Some(world.maintenance.full_ref());
+            }),
+        ];
+        for (row, (expected, change)) in table.iter().enumerate() {
+            let mut world = asked();
+            change(&mut world);
+            let facts = Facts { server: &world.server, claim: world.claim.as_ref(), queue: vec![&world.maintenance] };
+            let step = match facts.next_step(&world.maintenance, None) {
+                Step::Report(_, readiness) => readiness.reason().into(),
+                step => format!("{step:?}"),
+            };
+            assert_eq!(step, *expected, "row {row}");
+        }
+    }
 }

@@ -2,6 +2,8 @@
 //!
 //! The Server's `serverMaintenanceRef` is the lock, and is written conditionally.
 
+mod approval;
+mod claim;
 mod decide;
 mod owner;
 mod reconcile;
@@ -13,6 +15,7 @@ use davit_sdk::{
 use metal_api::{BootConfiguration, Server, ServerClaim, ServerMaintenance};
 
 const SERVER_NAME: &str = "/spec/serverRef/name";
+const CLAIM: &str = "/spec/serverClaimRef";
 
 pub struct ServerMaintenancePlugin;
 
@@ -42,15 +45,22 @@ impl Plugin for ServerMaintenancePlugin {
             controllers: vec![
                 Controller::new(ServerMaintenance::KIND)
                     .finalizing(metal_api::names::MAINTENANCE_FINALIZER)
-                    .trigger(
-                        Trigger::new(Server::KIND, Keys::NamingItAt(SERVER_NAME.into()))
-                            .on_fields(["/spec", "/status/state"]),
-                    )
+                    .trigger(Trigger::new(Server::KIND, Keys::NamingItAt(SERVER_NAME.into())).on_fields([
+                        "/spec",
+                        "/metadata/annotations",
+                        "/status/state",
+                        "/status/powerState",
+                    ]))
                     .trigger(Trigger::new(BootConfiguration::KIND, Keys::ReferencedAt("/metadata".into()))),
-                Controller::on_fields(ServerClaim::KIND, ["/metadata/annotations", SERVER_NAME]),
+                Controller::on_fields(ServerClaim::KIND, ["/metadata/annotations", SERVER_NAME])
+                    .trigger(Trigger::new(Server::KIND, Keys::ReferencedAt(CLAIM.into())).on_fields([CLAIM])),
                 Controller::on_fields(Server::KIND, ["/spec/serverMaintenanceRef"]).trigger(
-                    Trigger::new(ServerMaintenance::KIND, Keys::ReferencedAt("/spec/serverRef".into()))
-                        .on_fields(["/spec/serverRef"]),
+                    Trigger::new(ServerMaintenance::KIND, Keys::ReferencedAt("/spec/serverRef".into())).on_fields([
+                        "/spec",
+                        "/metadata/annotations",
+                        "/metadata/deletionTimestamp",
+                        "/status/state",
+                    ]),
                 ),
             ],
             ..davit_sdk::manifest!()
@@ -59,8 +69,8 @@ impl Plugin for ServerMaintenancePlugin {
 
     fn reconcile(key: &ObjectRef, _: Cause) -> Result<Next> {
         match &key.kind {
-            kind if *kind == ServerClaim::KIND => reconcile::claim(key),
-            kind if *kind == Server::KIND => reconcile::server(&key.name),
+            kind if *kind == ServerClaim::KIND => claim::reconcile(key),
+            kind if *kind == Server::KIND => claim::wake_for_server(&key.name),
             _ => reconcile::maintenance(key),
         }
     }

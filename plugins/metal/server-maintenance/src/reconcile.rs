@@ -2,36 +2,23 @@
 
 use std::time::Duration;
 
-use davit_sdk::{ErrorKind, Metadata, Next, ObjectRef, Resource, Result, Stored, cache, cluster, runtime};
+use davit_sdk::{ErrorKind, Metadata, Next, ObjectRef, Resource, Result, Stored, cache, cluster};
 use metal_api::{
-    BootConfiguration, HasConditions, MaintenanceState, Readiness, Server, ServerClaim, ServerMaintenance, names,
+    BootConfiguration, HasConditions, MaintenancePolicy, MaintenanceState, Readiness, Server, ServerClaim,
+    ServerMaintenance, ServerState, names,
+    record::annotate,
+    tenancy::{self, Runs},
 };
 
 use crate::{
     SERVER_NAME,
-    decide::{self, Contest, Step},
+    approval::{self, GRANTED},
+    claim,
+    decide::{Facts, Step},
     owner,
 };
 
 const ASK_AGAIN: Duration = Duration::from_secs(5);
-
-/// An approval concerns every maintenance that waits for the claim's Server.
-pub fn claim(key: &ObjectRef) -> Result<Next> {
-    let claim = cache::get::<ServerClaim>(key.namespace.as_deref(), &key.name)?;
-    if let Some(server) = claim.as_ref().and_then(|claim| claim.spec.server_name()) {
-        naming(server)?.iter().for_each(|maintenance| runtime::wake(&maintenance.key()));
-    }
-    Ok(Next::Done)
-}
-
-/// A maintenance can go without its finalizer running, and its approval must not serve a later one.
-pub fn server(name: &str) -> Result<Next> {
-    let Some(server) = cache::get::<Server>(None, name)? else { return Ok(Next::Done) };
-    let is_unwanted = server.spec.server_maintenance_ref.is_none() && naming(name)?.is_empty();
-    let is_announced = |claim: &Stored<ServerClaim>| claim.metadata.annotation(names::MAINTENANCE_NEEDED).is_some();
-    claim_of(&server)?.filter(|claim| is_unwanted && is_announced(claim)).as_mut().map(withdraw).transpose()?;
-    Ok(Next::Done)
-}
 
 pub fn maintenance(key: &ObjectRef) -> Result<Next> {
     let Some(mut maintenance) = cache::get::<ServerMaintenance>(key.namespace.as_deref(), &key.name)? else {
@@ -46,49 +33,61 @@ pub fn maintenance(key: &ObjectRef) -> Result<Next> {
     }
 }
 
-fn naming(server: &str) -> Result<Vec<Stored<ServerMaintenance>>> {
+pub fn naming(server: &str) -> Result<Vec<Stored<ServerMaintenance>>> {
     cache::search().field(SERVER_NAME, server).all()
 }
 
-fn claim_of(server: &Server) -> Result<Option<Stored<ServerClaim>>> {
-    let holder = server.spec.server_claim_ref.as_ref();
-    Ok(holder.map(|holder| cache::get(holder.namespace(), holder.name())).transpose()?.flatten())
+/// The objects that [`Facts`] are made of.
+struct Observed {
+    server: Stored<Server>,
+    claim: Option<Stored<ServerClaim>>,
+    queue: Vec<Stored<ServerMaintenance>>,
 }
 
-fn observe(maintenance: &ServerMaintenance) -> Result<Option<Contest>> {
-    let Some(server) = cache::get::<Server>(None, &maintenance.spec.server_ref.name)? else { return Ok(None) };
-    let claim = claim_of(&server)?;
-    let mut queue = naming(server.name())?;
-    queue.retain(|other| !other.metadata.is_deleting());
-    Ok(Some(Contest { server, claim, queue }))
+impl Observed {
+    fn around(maintenance: &ServerMaintenance) -> Result<Option<Self>> {
+        let Some(server) = cache::get::<Server>(None, &maintenance.spec.server_ref.name)? else { return Ok(None) };
+        let claim = tenancy::tenant(&server).map(|it| cache::get(it.namespace(), it.name())).transpose()?.flatten();
+        let mut queue = naming(server.name())?;
+        queue.retain(|other| !other.metadata.is_deleting());
+        Ok(Some(Self { server, claim, queue }))
+    }
+
+    fn facts(&self) -> Facts<'_> {
+        let claim = self.claim.as_deref().filter(|claim| tenancy::holds(claim, &self.server));
+        Facts { server: &self.server, claim, queue: self.queue.iter().map(|it| &**it).collect() }
+    }
+
+    /// An owner may just have taken their approval back, which a cache does not show at once.
+    fn confirm_approval(&mut self, taker: &ServerMaintenance) -> Result<()> {
+        if let Some(claim) = self.claim.as_ref().filter(|_| taker.spec.policy != MaintenancePolicy::Enforced) {
+            self.claim = cluster::get(claim.namespace(), claim.name())?;
+        }
+        Ok(())
+    }
 }
 
 /// Each write wakes the maintenance for its next step.
 fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
     maintenance.update(|maintenance| maintenance.metadata.add_finalizer(names::MAINTENANCE_FINALIZER))?;
-    let Some(mut contest) = observe(maintenance)? else {
+    let Some(mut observed) = Observed::around(maintenance)? else {
         let why =
             Readiness::stuck("ServerNotFound", format!("Server {:?} does not exist", maintenance.spec.server_ref.name));
         return report(maintenance, MaintenanceState::Pending, &why).map(|()| Next::Done);
     };
     let boot = cache::get::<BootConfiguration>(maintenance.namespace(), maintenance.name())?;
     let template = maintenance.spec.server_boot_configuration_template.clone().map(|template| template.spec);
-    match contest.next_step(maintenance, boot.as_deref()) {
-        Step::Take => {
-            match contest.server.update(|server| server.spec.server_maintenance_ref = Some(maintenance.full_ref())) {
-                Err(error) if error.kind == ErrorKind::Denied => {
-                    return report(
-                        maintenance,
-                        MaintenanceState::Pending,
-                        &Readiness::stuck(&error.reason, &error.message),
-                    )
-                    .and(Err(error));
-                }
-                other => other?,
+    if observed.facts().next_step(maintenance, boot.as_deref()) == Step::Take {
+        observed.confirm_approval(maintenance)?;
+    }
+    match observed.facts().next_step(maintenance, boot.as_deref()) {
+        Step::Take => match observed.server.update(|server| hand_over(server, Some(maintenance))) {
+            Err(error) if error.kind == ErrorKind::Denied => {
+                return report(maintenance, MaintenanceState::Pending, &Readiness::failed(&error)).and(Err(error));
             }
-        }
-        Step::ClearStaleReference => contest.server.update(|server| hand_over(server, None))?,
-        Step::Announce => contest.claim.iter_mut().try_for_each(|claim| announce(claim, maintenance))?,
+            other => other?,
+        },
+        Step::NoteGrant(grant) => maintenance.update(|it| annotate(&mut it.metadata, GRANTED, Some(&grant)))?,
         Step::CreateBootConfiguration => {
             let metadata = Metadata::named(maintenance.namespace(), maintenance.name()).owned_by(&**maintenance);
             cluster::create(&BootConfiguration::new(metadata, template.unwrap_or_default()))?;
@@ -99,13 +98,25 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
                 boot.spec = spec;
             })
         })?,
-        Step::Instruct { with_power } => contest.server.update(|server| {
-            server.spec.maintenance_boot_configuration_ref = template.and(boot).map(|boot| boot.full_ref());
+        Step::Instruct { with_power } => observed.server.update(|server| {
+            // Without a template, the reference is the Server's own, for the image that it lends.
+            if let Some(boot) = template.and(boot) {
+                server.spec.maintenance_boot_configuration_ref = Some(boot.full_ref());
+            }
             if with_power {
                 server.spec.power = maintenance.spec.server_power.clone();
             }
         })?,
-        Step::Report(state, readiness) => report(maintenance, state, &readiness)?,
+        Step::Report(state, readiness) => {
+            // An owner who sees that the maintenance waits may approve at once, so the claim lists it first.
+            let is_asking =
+                state == MaintenanceState::Pending && maintenance.spec.policy == MaintenancePolicy::OwnerApproval;
+            if let Some(claim) = observed.facts().claim.filter(|it| is_asking && !approval::is_listed(maintenance, it))
+            {
+                claim::reconcile(&claim.key())?;
+            }
+            report(maintenance, state, &readiness)?;
+        }
         Step::Defer(readiness) => {
             return report(maintenance, MaintenanceState::Pending, &readiness).map(|()| Next::After(ASK_AGAIN));
         }
@@ -117,26 +128,26 @@ fn report(maintenance: &mut Stored<ServerMaintenance>, state: MaintenanceState, 
     ServerMaintenance::report(maintenance, readiness, |maintenance| maintenance.status.state = state)
 }
 
-fn announce(claim: &mut Stored<ServerClaim>, maintenance: &ServerMaintenance) -> Result<()> {
-    claim.update(|claim| {
-        let annotations = &mut claim.metadata.annotations;
-        annotations.insert(names::MAINTENANCE_NEEDED.into(), "true".into());
-        annotations.extend(decide::reason(maintenance).map(|reason| (names::MAINTENANCE_REASON.into(), reason.into())));
-    })?;
-    // The claim's own wake-up follows its serverRef, which may not be set yet.
-    runtime::wake(&maintenance.key());
-    Ok(())
-}
-
-fn withdraw(claim: &mut Stored<ServerClaim>) -> Result<()> {
-    let withdrawn = [names::MAINTENANCE_NEEDED, names::MAINTENANCE_REASON, names::MAINTENANCE_APPROVAL];
-    claim.update(|claim| claim.metadata.annotations.retain(|name, _| !withdrawn.contains(&name.as_str())))
-}
-
 /// Going straight to the next holder keeps the Server from leaving Maintenance in between.
 fn hand_over(server: &mut Server, next: Option<&ServerMaintenance>) {
-    server.spec.server_maintenance_ref = next.map(Resource::full_ref);
+    let former = std::mem::replace(&mut server.spec.server_maintenance_ref, next.map(Resource::full_ref));
+    if let Some(next) = next {
+        let is_discovered = match former {
+            None => server.status.state == ServerState::Available && server.spec.server_claim_ref.is_none(),
+            Some(_) => server.metadata.annotation(names::KEEPS_DISCOVERY).is_some(),
+        };
+        let keeps = next.metadata.annotation(names::KEEPS_DISCOVERY).filter(|it| *it == "true" && is_discovered);
+        annotate(&mut server.metadata, names::KEEPS_DISCOVERY, keeps);
+    }
+    // A restored maintenance goes on where it was.
+    if former.zip(next).is_some_and(|(former, next)| former.names(next)) {
+        return;
+    }
     server.spec.maintenance_boot_configuration_ref = None;
+    // Another maintenance with the same image needs a boot of its own.
+    if matches!(tenancy::runs(server), Runs::Maintenance { .. }) {
+        tenancy::record_boot(server, Runs::Nothing);
+    }
 }
 
 /// A holder serves its flow to the end. Nothing wakes it when that comes.
@@ -156,18 +167,21 @@ fn finalize(maintenance: &mut Stored<ServerMaintenance>) -> Result<()> {
     if !maintenance.metadata.has_finalizer(names::MAINTENANCE_FINALIZER) {
         return Ok(());
     }
-    if let Some(mut contest) = observe(maintenance)? {
-        if contest.server.spec.server_maintenance_ref.as_ref().is_some_and(|holder| holder.names(&**maintenance)) {
-            let next = contest.next_in_line().cloned();
-            match contest.server.update(|server| hand_over(server, next.as_ref())) {
-                // A Policy that keeps the next one from starting must not keep this one from ending.
-                Err(error) if error.kind == ErrorKind::Denied && next.is_some() => {
-                    contest.server.update(|server| hand_over(server, None))?
-                }
-                other => other?,
-            }
+    let is_held = |it: &Observed| {
+        it.server.spec.server_maintenance_ref.as_ref().is_some_and(|holder| holder.names(&**maintenance))
+    };
+    if let Some(mut observed) = Observed::around(maintenance)?.filter(is_held) {
+        if let Some(next) = observed.facts().next_in_line().cloned() {
+            observed.confirm_approval(&next)?;
         }
-        contest.claim.as_mut().filter(|_| contest.queue.is_empty()).map(withdraw).transpose()?;
+        let next = observed.facts().next_in_line().cloned();
+        match observed.server.update(|server| hand_over(server, next.as_ref())) {
+            // A Policy that keeps the next one from starting must not keep this one from ending.
+            Err(error) if error.kind == ErrorKind::Denied && next.is_some() => {
+                observed.server.update(|server| hand_over(server, None))?
+            }
+            other => other?,
+        }
     }
     let boot = cache::get::<BootConfiguration>(maintenance.namespace(), maintenance.name())?;
     if let Some(boot) = boot.filter(|boot| maintenance.controls(&**boot)) {

@@ -1,17 +1,17 @@
 //! Takes each Server from discovery to Available, and keeps its machine as its holder asks.
 
-mod decide;
+mod adjustment;
+mod brake;
+mod budget;
 mod discovery;
-mod holder;
 mod ignition;
+mod life;
+mod observe;
 mod operation;
 mod pass;
-mod power;
-mod reconcile;
 mod records;
 mod registry;
 mod settings;
-mod state;
 
 use davit_sdk::{
     AdmissionRule, Cause, Controller, Keys, Manifest, Next, ObjectRef, ObjectRule, Operation, Plugin, Resource, Result,
@@ -20,8 +20,7 @@ use davit_sdk::{
     runtime,
 };
 use metal_api::{
-    BiosSettings, Bmc, BmcSecret, BootConfiguration, Endpoint, Server, ServerClaim, ServerMaintenance, ServerState,
-    names,
+    BiosSettings, Bmc, BmcSecret, BootConfiguration, Endpoint, Server, ServerClaim, ServerMaintenance, names,
 };
 use metal_machine::access;
 
@@ -34,6 +33,12 @@ const CLAIM_NAME: &str = "/spec/serverClaimRef/name";
 const MAINTENANCE_NAME: &str = "/spec/serverMaintenanceRef/name";
 const SYSTEM_UUID: &str = "fold:/spec/systemUUID";
 const UUID: &str = "fold:/spec/uuid";
+const SERIAL_NUMBER: &str = "fold:/status/serialNumber";
+const FINGERPRINT: &str = "/metadata/annotations/davit.dev~1fingerprint";
+const DUPLICATE_OF: &str = "/metadata/annotations/davit.dev~1duplicate-of";
+// Indexed fields of claims.
+const SERVER_NAME: &str = "/spec/serverRef/name";
+const CLAIMED_MACHINE: &str = "/metadata/labels/davit.dev~1machine";
 
 pub struct ServerPlugin;
 
@@ -45,15 +50,10 @@ impl Plugin for ServerPlugin {
     fn manifest() -> Manifest {
         let servers = [BMC_NAME, SECRET_NAME, CLAIM_NAME, MAINTENANCE_NAME, SYSTEM_UUID, UUID]
             .into_iter()
+            .chain([SERIAL_NUMBER, FINGERPRINT, DUPLICATE_OF, brake::FIELD])
             .fold(Watch::new(Server::KIND).tally("/status/state"), |watch, field| watch.index([field]));
-        let others = [
-            Bmc::KIND,
-            BmcSecret::KIND,
-            Endpoint::KIND,
-            BootConfiguration::KIND,
-            ServerClaim::KIND,
-            ServerMaintenance::KIND,
-        ];
+        let others = [Bmc::KIND, BmcSecret::KIND, Endpoint::KIND, BootConfiguration::KIND, ServerMaintenance::KIND];
+        let claims = Watch::new(ServerClaim::KIND).index([SERVER_NAME]).index([CLAIMED_MACHINE]);
         Manifest {
             settings: settings::declared(),
             objects: permissions(),
@@ -62,7 +62,7 @@ impl Plugin for ServerPlugin {
                 RedfishRule::new(Method::Patch, "/redfish/v1/Systems/**"),
                 RedfishRule::new(Method::Post, "/redfish/v1/Systems/*/Actions/*"),
             ],
-            watches: [servers, registry::watch()].into_iter().chain(others.map(Watch::new)).collect(),
+            watches: [servers, claims, registry::watch()].into_iter().chain(others.map(Watch::new)).collect(),
             controllers: vec![controller(), Controller::new(Registration::KIND)],
             listeners: vec![registry::listener()],
             admission: vec![AdmissionRule { kind: Server::KIND, operations: vec![Operation::Delete] }],
@@ -78,7 +78,7 @@ impl Plugin for ServerPlugin {
         if key.kind == Registration::KIND {
             registry::reconcile(key)
         } else {
-            reconcile::server(&key.name, cause, &runtime::settings()?)
+            pass::reconcile(&key.name, cause, &runtime::settings()?)
         }
     }
 
@@ -88,18 +88,8 @@ impl Plugin for ServerPlugin {
 
     fn review(request: &admission::Request) -> Result<Verdict> {
         let server: Server = request.old_object()?;
-        let is_forced = server.metadata.annotation(names::FORCE_UPDATE) == Some(names::FORCE_UPDATE_OR_DELETE);
-        Ok(if server.status.state != ServerState::Maintenance || is_forced || reconcile::has_lost_its_bmc(&server)? {
-            Verdict::Allow
-        } else {
-            let (annotation, value) = (names::FORCE_UPDATE, names::FORCE_UPDATE_OR_DELETE);
-            Verdict::Forbid {
-                message: format!(
-                    "Server {} is in maintenance; end that, or annotate it with {annotation}={value}",
-                    server.name()
-                ),
-            }
-        })
+        let keeper = life::keeper(&server, observe::has_lost_bmc(&server)?);
+        Ok(keeper.map_or(Verdict::Allow, |message| Verdict::Forbid { message }))
     }
 }
 
@@ -110,11 +100,12 @@ fn permissions() -> Vec<ObjectRule> {
         ObjectRule::new(BootConfiguration::KIND, [Verb::Create, Verb::Patch]).in_namespace(settings::NAMESPACE),
         ObjectRule::new(Secret::KIND, [Verb::Create, Verb::Patch]).in_namespace(settings::NAMESPACE),
         ObjectRule::new(Registration::KIND, [Verb::Read, Verb::Delete]).in_namespace(settings::NAMESPACE),
+        // To mark the operation that a claim asks for as done.
+        ObjectRule::new(ServerClaim::KIND, [Verb::Read, Verb::Patch]),
         ObjectRule::new(BiosSettings::KIND, [Verb::Delete]),
         event::permission(),
     ];
-    let read_only =
-        [Bmc::KIND, ServerClaim::KIND, ServerMaintenance::KIND].map(|kind| ObjectRule::new(kind, [Verb::Read]));
+    let read_only = [Bmc::KIND, ServerMaintenance::KIND].map(|kind| ObjectRule::new(kind, [Verb::Read]));
     own.into_iter().chain(read_only).chain(access::permissions()).collect()
 }
 
@@ -126,7 +117,7 @@ fn controller() -> Controller {
         .trigger(Trigger::new(BootConfiguration::KIND, Keys::ReferencedAt("/spec/serverRef".into())))
         .trigger(naming(Bmc::KIND, BMC_NAME).on_fields([
             "/spec",
-            "/metadata/annotations",
+            "/metadata/annotations/davit.dev~1certificate-sha256",
             "/status/ip",
             "/status/conditions",
         ]))
@@ -134,11 +125,19 @@ fn controller() -> Controller {
         .trigger(naming(ServerClaim::KIND, CLAIM_NAME).on_fields([
             "/spec/serverRef",
             "/spec/power",
+            "/spec/image",
             "/metadata/annotations",
         ]))
+        .trigger(Trigger::new(ServerClaim::KIND, Keys::ReferencedAt("/spec/serverRef".into())).on_fields([
+            "/spec/serverRef",
+            "/metadata/labels",
+            "/metadata/deletionTimestamp",
+        ]))
+        .trigger(naming(Server::KIND, DUPLICATE_OF).on_fields([CLAIM_NAME, FINGERPRINT, DUPLICATE_OF]))
         .trigger(naming(ServerMaintenance::KIND, MAINTENANCE_NAME).on_fields([
             "/spec/serverRef",
             "/spec/serverPower",
+            "/spec/serverBootConfigurationTemplate",
             "/metadata/annotations",
             "/status/state",
         ]))

@@ -1,12 +1,18 @@
-//! What one pass remembers for the next. It is kept in conditions, which every CRD version stores.
+//! What one pass remembers for the next. It is kept in conditions and annotations, which every CRD version stores.
 
 use davit_sdk::{Condition, Conditions, Timestamp};
+use metal_api::{
+    NetworkInterface,
+    record::{ConditionValues, Record},
+};
 use metal_machine::PowerCommand;
+use serde::{Deserialize, Serialize};
 
 const POWER_CHANGE: &str = "PowerChange";
 const MOVING: &str = "PowerInTransition";
 const DISCOVERY: &str = "Discovering";
 const HOLDER_MISSING: &str = "HolderMissing";
+pub const POWERING_ON: &str = "PoweringOn";
 pub const INVENTORY_PARTIAL: &str = "InventoryPartial";
 
 const COMMANDS: [(PowerCommand, &str); 3] = [
@@ -14,6 +20,14 @@ const COMMANDS: [(PowerCommand, &str); 3] = [
     (PowerCommand::Shutdown, "ShuttingDown"),
     (PowerCommand::ForceOff, "ForcingOff"),
 ];
+
+/// What discovery found, which the BMC cannot tell again. With it, a Server that has lost its status needs no boot.
+#[derive(Serialize, Deserialize)]
+pub struct Discovered(pub Vec<NetworkInterface>);
+
+impl Record for Discovered {
+    const ANNOTATION: &str = "davit.dev/discovered";
+}
 
 /// A power command that was sent and that has not taken effect yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +42,7 @@ pub struct PowerChange {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Attempt {
     pub started: Timestamp,
-    /// If so, nothing of value is running, and it may be shut down for another attempt.
+    /// Whether the machine has been switched on for this attempt.
     pub we_powered_on: bool,
 }
 
@@ -40,6 +54,8 @@ pub enum Adjustment {
 }
 
 impl Adjustment {
+    pub const ALL: [Self; 2] = [Self::BootOrder, Self::Led];
+
     fn condition(self) -> &'static str {
         match self {
             Self::BootOrder => "BootOrderPending",
@@ -76,7 +92,7 @@ fn replace(conditions: &mut Conditions, r#type: &str, record: Option<(&str, &str
     }
 }
 
-/// Starts the message, and identifies the value however long it is.
+/// Identifies a value however long it is.
 fn fingerprint(wanted: &str) -> String {
     format!("Request {:016x}", davit_sdk::stable_hash(wanted))
 }
@@ -127,18 +143,19 @@ impl Records for Conditions {
     }
 
     fn written(&self, adjustment: Adjustment, wanted: &str) -> Option<Written> {
-        let record =
-            self.get(adjustment.condition()).filter(|record| record.message.starts_with(&fingerprint(wanted)))?;
+        self.value(adjustment.condition()).filter(|value| value.starts_with(&fingerprint(wanted)))?;
+        let record = self.get(adjustment.condition())?;
         Some(if record.reason == "Refused" { Written::Refused(record.last_transition_time) } else { Written::Accepted })
     }
 
     fn set_written(&mut self, adjustment: Adjustment, wanted: &str, refusal: Option<&str>, now: Timestamp) {
         let (reason, outcome) =
             refusal.map_or(("Accepted", "the BMC does not show it yet"), |refusal| ("Refused", refusal));
-        replace(self, adjustment.condition(), Some((reason, &format!("{}: {outcome}", fingerprint(wanted)), now)));
+        replace(self, adjustment.condition(), Some((reason, outcome, now)));
+        self.set_value(adjustment.condition(), &fingerprint(wanted));
     }
 
     fn clear_written(&mut self, adjustment: Adjustment) {
-        self.remove(adjustment.condition());
+        self.remove_with_value(adjustment.condition());
     }
 }

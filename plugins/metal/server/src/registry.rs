@@ -2,6 +2,7 @@
 //!
 //! Each registration is a ConfigMap, so it counts whichever replica received it.
 
+mod attribution;
 mod routes;
 
 use std::{net::IpAddr, time::Duration};
@@ -12,14 +13,11 @@ use davit_sdk::{
 };
 use metal_api::{NetworkInterface, Server};
 use metal_machine::uuid;
-pub use routes::serve;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{
-    SYSTEM_UUID, UUID,
-    settings::{self, Settings},
-};
+pub use self::{attribution::attribute, routes::serve};
+use crate::{SYSTEM_UUID, UUID, settings};
 
 const LABEL: &str = "davit.dev/registration";
 const REGISTERED_UUID: &str = "fold:/data/systemUUID";
@@ -77,6 +75,10 @@ impl Registration {
         serde_json::from_str(&self.data.report).unwrap_or_default()
     }
 
+    fn macs(&self) -> impl Iterator<Item = String> {
+        self.report().network_interfaces.into_iter().flatten().map(|found| found.mac_address)
+    }
+
     /// In the order reported, without those whose address is none.
     pub fn interfaces(&self) -> Vec<NetworkInterface> {
         let printable = |text: String| text.replace(char::is_control, "");
@@ -107,14 +109,7 @@ pub fn listener() -> Listener {
     }
 }
 
-/// The registrations under any spelling of the Server's UUID.
-pub fn of(server: &Server, settings: &Settings) -> Result<Vec<Stored<Registration>>> {
-    let search =
-        |uuid: String| cache::search().in_namespace(&settings.manager_namespace).field(REGISTERED_UUID, &uuid).all();
-    Ok(uuid::byte_orders(server.spec.system_uuid()).into_iter().map(search).collect::<Result<Vec<_>>>()?.concat())
-}
-
-fn servers_with(system_uuid: &str) -> Result<Vec<Stored<Server>>> {
+pub fn servers_with(system_uuid: &str) -> Result<Vec<Stored<Server>>> {
     let mut servers = Vec::new();
     for uuid in uuid::byte_orders(system_uuid) {
         for field in [SYSTEM_UUID, UUID] {

@@ -6,7 +6,7 @@ use davit_sdk::{
     runtime::duration,
 };
 use metal_machine::access;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 pub const NAMESPACE: &str = "$(manager-namespace)";
 pub const REGISTRY_ADDRESS: &str = "$(registry-bind-address)";
@@ -33,8 +33,21 @@ pub struct Settings {
     pub power_polling_interval: Duration,
     #[serde(deserialize_with = "duration")]
     pub power_polling_timeout: Duration,
-    #[serde(deserialize_with = "duration")]
-    pub holder_grace_period: Duration,
+    #[serde(default, deserialize_with = "given_duration")]
+    pub holder_grace_period: Option<Duration>,
+    pub release_brake: u32,
+    power_budget: u32,
+}
+
+impl Settings {
+    /// Whether the power budget allows one more of something that has happened `used` times.
+    pub fn allows(&self, used: u32) -> bool {
+        self.power_budget == 0 || used < self.power_budget
+    }
+}
+
+fn given_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    duration(deserializer).map(Some)
 }
 
 pub fn declared() -> Vec<Setting> {
@@ -55,9 +68,12 @@ pub fn declared() -> Vec<Setting> {
         Setting::new(
             "holder-grace-period",
             Span,
-            "How long a Server stays held by a claim or maintenance that does not exist",
-        )
-        .or("15s"),
+            "Free a Server this long after its claim or maintenance has vanished; without it, only a person does",
+        ),
+        Setting::new("release-brake", Number, "How many Servers the grace period may free in an hour; 0 is no limit")
+            .or("2"),
+        Setting::new("power-budget", Number, "How often one wish may start or stop a machine in a day; 0 is no limit")
+            .or("5"),
         Setting::new("registry-protocol", Text, "The scheme of the default registry URL").or("http"),
         Setting::new("registry-address", Text, "The host of the default registry URL").or_env("REGISTRY_ADDRESS"),
         Setting::new("registry-port", Number, "The port that the registry listens on by default").or("10000"),

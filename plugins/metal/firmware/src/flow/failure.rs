@@ -8,24 +8,23 @@ use metal_api::{FlowState, Readiness, names};
 use super::{
     Flow, Milestone,
     decide::Goal,
+    drift,
     pass::{Pass, Pause, await_rollout},
 };
 use crate::{
     FlowSpec, Stage, Status,
-    journal::{ABANDONED, FAILURE, Journal, Mark, RETRIED},
+    journal::{ABANDONED, FAILURE, Journal, RETRIED, RETRIED_IN_MAINTENANCE},
+    maintenance,
     operation::Operation,
 };
 
 const ABORTED: &str = "Aborted";
-/// The attempt has taken over a machine that an earlier one had changed.
-const RETRIED_IN_MAINTENANCE: Mark = Mark(RETRIED.0, "RetryIssuedInMaintenance");
 const RETRY_DELAY: Duration = Duration::from_secs(60);
 
 impl<F: Flow> Pass<F> {
     /// A machine that was changed stays in maintenance, since nobody knows what state it is in.
     pub fn fail(&mut self, why: &Readiness) {
-        let retried = self.run.conditions().get(RETRIED.0);
-        let is_untouched = !self.run.has_written() && retried.is_none_or(|it| it.reason != RETRIED_IN_MAINTENANCE.1);
+        let is_untouched = !self.run.conditions().shows_changes();
         let flow = self.run.status.flow_mut();
         flow.state = FlowState::Failed;
         flow.failed_attempts += 1;
@@ -47,6 +46,7 @@ impl<F: Flow> Pass<F> {
     pub fn tend_failure(&mut self) -> Result<Option<Pause>> {
         // The count is read back, because a CRD that prunes it would allow retries without end.
         self.run.save()?;
+        maintenance::stop_asking(&self.run.object, &self.run.settings.manager_namespace)?;
         let facts = self.observe();
         let failure = self.run.conditions().get(FAILURE).cloned();
         let (reason, cause) = failure.as_ref().map_or(("Failed", "see the conditions"), |it| (&it.reason, &it.message));
@@ -54,7 +54,7 @@ impl<F: Flow> Pass<F> {
         let lets_go = facts.is_deleting || !facts.has_target || self.run.conditions().get(ABANDONED).is_some();
         let retries = self.retries_by_itself(facts.goal);
 
-        if (is_asked_to_retry || lets_go || retries) && facts.has_target && self.may_be_flashing() {
+        if (is_asked_to_retry || lets_go || retries) && self.may_be_flashing() {
             let message = format!("{cause}; the machine may still be flashing, and is left alone until that ends");
             let poll = self.run.settings.firmware_polling_interval;
             return Ok(Some(Pause::Rest(Readiness::waiting_for("Flash", message), Some(poll))));
@@ -63,6 +63,7 @@ impl<F: Flow> Pass<F> {
             return self.finalize().map(Some);
         }
         if is_asked_to_retry {
+            drift::refill(self.run.journal());
             self.retry(0);
             return self.run.finish_operation().map(|()| None);
         }
@@ -103,7 +104,9 @@ impl<F: Flow> Pass<F> {
         let limit = own_limit.map_or(run.settings.default_failed_auto_retry_count, i64::from);
         let failures = if goal == Goal::Changed { 1 } else { i64::from(run.status.flow().failed_attempts) };
         let is_aborted = run.conditions().get(ABANDONED).is_some_and(|abandoned| abandoned.reason == ABORTED);
-        (1..=limit).contains(&failures) && !is_aborted && !F::is_committed(&run.status)
+        let is_spent =
+            goal != Goal::Changed && run.conditions().get(FAILURE).is_some_and(|it| it.reason == drift::BUDGET_SPENT);
+        (1..=limit).contains(&failures) && !is_aborted && !is_spent && !F::is_committed(&run.status)
     }
 
     fn retry(&mut self, failed_attempts: i32) {

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use davit_sdk::{Object, Resource, Result, Stored, cache};
-use metal_api::Readiness;
+use metal_api::{Blocker, Readiness};
 
 use super::{
     Flow,
     pass::{Pause, TargetOf},
 };
-use crate::{FlowSpec, Stage, Status, Target, journal::SUPERSEDED, status};
+use crate::{FlowSpec, Stage, Status, Target, status};
 
 /// Nothing wakes a flow when its rival's spec or state changes.
 const ASK_AGAIN: Option<Duration> = Some(Duration::from_secs(60));
@@ -21,7 +21,7 @@ pub fn claim<F: Flow>(flow: &Object<F::Spec>, target: &mut Stored<TargetOf<F>>) 
     let objection = rival.filter(|rival| rival.spec.target() == flow.spec.target()).and_then(|rival| {
         let theirs = status::read(&rival);
         if rival.spec.version() >= flow.spec.version() {
-            Some(Readiness::stuck(SUPERSEDED, format!("{} applies to {}", rival.key(), target.key())))
+            Some(Readiness::blocked(Blocker::Superseded, format!("{} applies to {}", rival.key(), target.key())))
         } else {
             let is_mid_change = theirs.stage() == Stage::Running && F::is_committed(&theirs);
             is_mid_change.then(|| Readiness::waiting_for("Turn", format!("{} is in mid-change", rival.key())))

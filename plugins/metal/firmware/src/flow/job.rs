@@ -4,7 +4,7 @@ use davit_sdk::{
     Conditions, Error, ErrorKind, Resource, Result,
     redfish::{CredentialsRef, FRESH, Method, Reply, SendOptions},
 };
-use metal_api::Power;
+use metal_api::{Power, hold::Ticket};
 use metal_machine::{allowable_values, text};
 use serde_json::{Value, json};
 
@@ -13,7 +13,6 @@ use crate::{
     FlowSpec, Site, Target,
     hardware::task,
     journal::{BMC_RETURNED, Journal, Mark},
-    maintenance::Hold,
 };
 
 /// Picks the conditions that a step is recorded in.
@@ -22,7 +21,7 @@ type Place<S> = fn(&mut <S as davit_sdk::Spec>::Status) -> &mut Conditions;
 pub struct Job<'a, S: FlowSpec> {
     pub run: &'a mut Run<S>,
     pub site: &'a Site<S::Target>,
-    holds: Vec<Hold>,
+    holds: Vec<Ticket>,
 }
 
 #[derive(Debug)]
@@ -59,7 +58,7 @@ impl Sent {
 }
 
 impl<'a, S: FlowSpec> Job<'a, S> {
-    pub(super) fn new(run: &'a mut Run<S>, site: &'a Site<S::Target>, holds: Vec<Hold>) -> Self {
+    pub(super) fn new(run: &'a mut Run<S>, site: &'a Site<S::Target>, holds: Vec<Ticket>) -> Self {
         Self { run, site, holds }
     }
 
@@ -104,7 +103,10 @@ impl<'a, S: FlowSpec> Job<'a, S> {
     fn confirm_subjects(&self) -> Result<Vec<davit_sdk::ObjectRef>> {
         let servers: Vec<_> = self.holds.iter().map(|hold| hold.server.clone()).collect();
         self.site.target.check_reach(&servers, &metal_machine::systems(&self.site.bmc, FRESH)?)?;
-        self.holds.iter().try_for_each(Hold::confirm)?;
+        for hold in &self.holds {
+            let left = || ErrorKind::Conflict.because(format!("Server {} has left maintenance", hold.server.name()));
+            hold.confirm()?.ok_or_else(left)?;
+        }
         let mut subjects: Vec<_> = servers.iter().map(|server| server.key()).collect();
         subjects.push(self.site.target.key());
         subjects.dedup();
@@ -124,7 +126,7 @@ impl<'a, S: FlowSpec> Job<'a, S> {
             self.run.save()?;
             hold.ask_for(wanted)?;
         }
-        Ok(self.holds.iter().find_map(|hold| hold.await_power(wanted)))
+        Ok(self.holds.iter().find_map(|hold| hold.await_power(wanted)).map(Progress::awaiting))
     }
 
     /// A restart would cut short whatever the BMC is flashing, for another flow or another machine too.
@@ -163,9 +165,8 @@ impl<'a, S: FlowSpec> Job<'a, S> {
     }
 
     fn reset_request(&self) -> Result<Request> {
-        let manager = self.site.manager()?;
-        let action = &manager["Actions"]["#Manager.Reset"];
         let missing = || metal_machine::problem("UnsupportedReset", "the manager has no reset action");
+        let action = &self.site.manager()?.reset.ok_or_else(missing)?;
         let offered = allowable_values(&self.site.bmc, action, "ResetType")?;
         let is_only_forced =
             offered.iter().any(|it| it == "ForceRestart") && offered.iter().all(|it| it != "GracefulRestart");

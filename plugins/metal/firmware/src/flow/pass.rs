@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use davit_sdk::{Error, ErrorKind, Next, Object, Resource, Result, Stored, cache, event, runtime};
-use metal_api::{READY, Readiness, names};
+use metal_api::{Blocker, Readiness, names};
 use metal_machine::problem;
 
 use super::{
@@ -13,12 +13,7 @@ use super::{
     governor,
     run::{ACCEPTED, INHERITED},
 };
-use crate::{
-    FlowSpec, Site, Stage, Status, Target,
-    journal::{ACKNOWLEDGEMENT_NEEDED, AWAITS_ROLLOUT, REVISION},
-    maintenance,
-    operation::Operation,
-};
+use crate::{FlowSpec, Site, Stage, Status, Target, journal::REVISION, maintenance, operation::Operation};
 
 /// A pass that takes more goes on in the next, so that it stays within the host's limits.
 const MAX_STEPS: usize = 32;
@@ -53,6 +48,7 @@ pub fn reconcile<F: Flow>(name: &str) -> Result<Next> {
     }
     let target = object.spec.target().map(|name| cache::get(None, name)).transpose()?.flatten();
     let mut pass = Pass::<F> { run: Run::new(object)?, target };
+    maintenance::adopt_restored(&pass.run.object, &pass.run.settings.manager_namespace)?;
     if pass.run.conditions().get(REVISION).is_none() {
         pass.meet()?;
     }
@@ -102,7 +98,7 @@ impl<F: Flow> Pass<F> {
     pub fn observe(&self) -> Facts {
         let run = &self.run;
         let goal = match run.conditions().get(REVISION) {
-            Some(revision) if revision.message != run.spec().revision() => Goal::Changed,
+            _ if run.has_new_goal() => Goal::Changed,
             Some(revision) if revision.reason == INHERITED => Goal::Inherited,
             _ => Goal::Same,
         };
@@ -150,11 +146,11 @@ impl<F: Flow> Pass<F> {
 
     /// Lets a difference that was only reported be worked on.
     fn acknowledge(&mut self) -> Result<()> {
-        let reason = self.run.conditions().get(READY).map(|ready| ready.reason.as_str());
-        let is_reported = matches!(reason, Some(ACKNOWLEDGEMENT_NEEDED | AWAITS_ROLLOUT));
+        let blocker = Blocker::of(self.run.conditions());
+        let is_reported = matches!(blocker, Some(Blocker::Acknowledgement | Blocker::Rollout));
         if is_reported && self.run.status.stage() == Stage::Finished {
-            self.run.start_over();
-        } else if reason == Some(AWAITS_ROLLOUT) && self.run.status.stage() == Stage::Failed {
+            if self.run.has_new_goal() { self.run.start_over() } else { self.repair() }
+        } else if blocker == Some(Blocker::Rollout) && self.run.status.stage() == Stage::Failed {
             self.spend_retry();
         } else if self.observe().goal == Goal::Inherited {
             self.run.note_revision(ACCEPTED);
@@ -191,7 +187,7 @@ impl<F: Flow> Pass<F> {
 
     /// An error is one more thing to wait out, within the same deadline.
     fn pause_for(&self, error: Error) -> Result<Pause> {
-        let readiness = Readiness::stuck(&error.reason, &error.message);
+        let readiness = Readiness::failed(&error);
         match (error.kind, self.run.status.stage()) {
             (ErrorKind::Conflict | ErrorKind::OutcomeUnknown, _) | (_, Stage::Failed) => Err(error),
             _ if decide::next_step(&self.observe()) == Step::Finalize => Err(error),
@@ -242,9 +238,9 @@ pub(super) fn await_acknowledgement(finding: &str, look_again: Option<Duration>)
         names::OPERATION,
         Operation::Acknowledge.as_str()
     );
-    Pause::Rest(Readiness::stuck(ACKNOWLEDGEMENT_NEEDED, message), look_again)
+    Pause::Rest(Readiness::blocked(Blocker::Acknowledgement, message), look_again)
 }
 
 pub(super) fn await_rollout(finding: &str, look_again: Option<Duration>) -> Pause {
-    Pause::Rest(Readiness::stuck(AWAITS_ROLLOUT, format!("{finding}; its Set will give it a turn")), look_again)
+    Pause::Rest(Readiness::blocked(Blocker::Rollout, format!("{finding}; its Set will give it a turn")), look_again)
 }

@@ -1,9 +1,10 @@
 use davit_sdk::{Conditions, ErrorKind, Object, Resource, Result, Stored, cluster, event, runtime};
-use metal_api::{FlowState, READY, Readiness};
+use metal_api::{FlowState, READY, Readiness, record::ConditionValues};
 
 use super::{
     Progress,
     deadline::{self, Period},
+    drift,
 };
 use crate::{
     FlowSpec, Status,
@@ -76,11 +77,21 @@ impl<S: FlowSpec> Run<S> {
     pub(super) fn note_revision(&mut self, reason: &str) {
         let revision = self.spec().revision();
         self.journal().enter(REVISION, davit_sdk::Truth::True, reason, &revision);
+        self.journal().set_value(REVISION, &revision);
+    }
+
+    /// Whether the spec asks for something other than the journal speaks of.
+    pub(super) fn has_new_goal(&self) -> bool {
+        self.conditions().value(REVISION).is_some_and(|revision| revision != self.spec().revision())
     }
 
     /// Forgets the attempt. Its maintenance stays, for the next one to use.
     pub(super) fn start_over(&mut self) {
-        self.status = S::Status::default();
+        let is_same_goal = !self.has_new_goal();
+        let former = std::mem::take(&mut self.status);
+        if is_same_goal {
+            drift::carry_over(&former.flow().conditions, self.journal());
+        }
         self.status.flow_mut().state = FlowState::Pending;
         self.note_revision(ACCEPTED);
     }
@@ -109,12 +120,12 @@ impl<S: FlowSpec> Run<S> {
 
     pub(super) fn show(&mut self, readiness: &Readiness) -> Result<()> {
         let generation = self.object.metadata.generation;
-        let ready = readiness.to_condition().of_generation(generation);
+        let ready = readiness.to_condition();
         let is_news = self.conditions().get(READY).is_none_or(|old| old.reason != ready.reason);
-        self.journal().set(ready.clone());
+        readiness.record(self.journal(), generation);
         self.status.flow_mut().observed_generation = generation;
         self.save()?;
-        if is_news && Readiness::is_stuck(&ready) {
+        if is_news && readiness.blocker().is_some() {
             event::warn(&*self.object, &ready.reason, &ready.message);
         }
         Ok(())

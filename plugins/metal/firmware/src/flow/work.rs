@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use davit_sdk::{Resource, Result, Spec, Truth, event, runtime, stable_hash};
-use metal_api::Readiness;
-use metal_machine::LONG_LIVED;
+use metal_api::{MaintenancePolicy, Readiness, hold::Ticket};
+use metal_machine::{LONG_LIVED, problem};
 
 use super::{
     Flow, Job, Milestone, Progress, SiteOf,
@@ -17,7 +17,7 @@ use super::{
 use crate::{
     FlowSpec, Stage, Status, Target,
     journal::{Journal, Mark},
-    maintenance::{self, Hold},
+    maintenance,
 };
 
 /// True since the flow has had only some of its Servers, and False since it gave those back.
@@ -66,6 +66,12 @@ impl<F: Flow> Pass<F> {
     /// Has the kind assess the machine, for as long as the flow has asked for nothing.
     fn prepare(&mut self, site: &SiteOf<F>) -> Result<Progress> {
         let run = &mut self.run;
+        if let (MaintenancePolicy::Other(policy), false) =
+            (&run.spec().terms().server_maintenance_policy, run.has_written())
+        {
+            let message = format!("serverMaintenancePolicy is {policy:?}; write OwnerApproval or Enforced");
+            return Err(problem("InvalidPolicy", message));
+        }
         let has_asked =
             run.has_written() || !maintenance::existing(&run.object, &run.settings.manager_namespace)?.is_empty();
         if run.status.stage() == Stage::Running && has_asked {
@@ -95,12 +101,22 @@ impl<F: Flow> Pass<F> {
             ));
         }
         let run = &mut self.run;
-        let holds = maintenance::request(&mut run.object, site.target.servers()?, &run.settings.manager_namespace)?;
+        let work = (!run.has_new_goal()).then(|| maintenance::describe_work(run.spec()));
+        let holds = maintenance::request(
+            &mut run.object,
+            site.target.servers()?,
+            work.as_deref(),
+            &run.settings.manager_namespace,
+        )?;
         F::record(&mut run.status, Milestone::MaintenanceRequested);
         self.note_partial_grant(&holds);
         if let Some(lacking) = holds.iter().find(|hold| !hold.is_granted()) {
             self.run.enter_period(Period::Start);
-            return Ok(if self.is_standing_back() { Progress::Advanced } else { lacking.await_grant() });
+            return Ok(if self.is_standing_back() {
+                Progress::Advanced
+            } else {
+                Progress::awaiting(lacking.await_grant())
+            });
         }
         self.run.enter_period(Period::Work);
         F::work(&mut Job::new(&mut self.run, site, holds))
@@ -108,10 +124,10 @@ impl<F: Flow> Pass<F> {
 
     /// Two flows that each have a part of a multi-node BMC would wait for each other for ever.
     /// Waiting for an owner is no such case, and giving back would cost the others' approval.
-    fn note_partial_grant(&mut self, holds: &[Hold]) {
-        let is_partial = holds.iter().any(Hold::is_granted)
+    fn note_partial_grant(&mut self, holds: &[Ticket]) {
+        let is_partial = holds.iter().any(Ticket::is_granted)
             && holds.iter().any(|hold| !hold.is_granted())
-            && !holds.iter().any(Hold::awaits_approval)
+            && !holds.iter().any(Ticket::awaits_approval)
             && !self.run.has_written();
         let journal = self.run.journal();
         if !is_partial {
@@ -160,7 +176,7 @@ impl<F: Flow> Pass<F> {
             (Some(difference), Goal::Inherited) => Some(await_acknowledgement(&difference, look_again)),
             (Some(difference), _) if self.is_paced() => Some(await_rollout(&difference, look_again)),
             (Some(difference), _) => {
-                self.run.start_over();
+                self.repair();
                 self.run.save()?;
                 event::warn(&*self.run.object, "Drifted", &difference);
                 None

@@ -50,17 +50,54 @@ pub fn address(location: Option<&str>, body: &Value) -> Option<String> {
 pub fn read(bmc: &Bmc, uri: &str) -> Result<Report> {
     let reply = bmc.get(uri, FRESH)?;
     match successor(&reply.body) {
-        Some(job) => interpret(&bmc.get(job, FRESH)?),
+        Some(job) => interpret(&bmc.get(&job, FRESH)?),
         None => interpret(&reply),
     }
 }
 
-/// Lenovo's task only fetches the image, and hands the flashing to a job.
-fn successor(task: &Value) -> Option<&str> {
-    let hands_over =
-        |message: &&Value| message["MessageId"].as_str().is_some_and(|id| id.contains("TransitionedToJob"));
-    let is_done = describe(task).is_some_and(|report| report.outcome == Outcome::Succeeded);
-    items(&task["Messages"]).find(hands_over).filter(|_| is_done)?["MessageArgs"][0].as_str()
+/// One reading of a Redfish Task or Job. A property that is absent, empty or of another type is `None`.
+struct TaskResource {
+    state: Option<String>,
+    status: Option<String>,
+    percent_complete: Option<i32>,
+    messages: Vec<String>,
+    /// Lenovo's task only fetches the image, and hands the flashing to this job.
+    job: Option<String>,
+}
+
+impl TaskResource {
+    /// `None` for a document that is neither.
+    fn parse(body: &Value) -> Option<Self> {
+        let kind = ["Task", "Job"].into_iter().find(|kind| body.get(format!("{kind}State")).is_some())?;
+        let [state, status] = ["State", "Status"].map(|property| text(&body[format!("{kind}{property}")]));
+        let hands_over = |it: &&Value| it["MessageId"].as_str().is_some_and(|id| id.contains("TransitionedToJob"));
+        Some(Self {
+            state,
+            status,
+            percent_complete: body["PercentComplete"].as_i64().and_then(|percent| percent.try_into().ok()),
+            messages: items(&body["Messages"])
+                .filter_map(|it| text(&it["Message"]).or(text(&it["MessageId"])))
+                .collect(),
+            job: items(&body["Messages"]).find(hands_over).and_then(|message| text(&message["MessageArgs"][0])),
+        })
+    }
+
+    /// A task with a warning may still be writing, so only a final state ends it.
+    fn outcome(&self) -> Outcome {
+        match (self.state.as_deref(), self.status.as_deref()) {
+            (Some("Completed"), None | Some("OK")) => Outcome::Succeeded,
+            (Some(state @ ("Completed" | "Exception" | "Killed" | "Cancelled")), status) => {
+                let (status, said) = (status.unwrap_or("OK"), self.messages.join(" "));
+                Outcome::Failed(format!("the task ended as {state} ({status}): {said}"))
+            }
+            _ => Outcome::Running,
+        }
+    }
+}
+
+/// The job that goes on with the work of a finished task.
+fn successor(body: &Value) -> Option<String> {
+    TaskResource::parse(body).filter(|task| task.outcome() == Outcome::Succeeded)?.job
 }
 
 /// A monitor ends with the answer that the request itself would have had.
@@ -84,21 +121,10 @@ fn interpret(reply: &Reply) -> Result<Report> {
     }
 }
 
-/// A Task or a Job. One with a warning may still be writing, so only a final state ends it.
 fn describe(body: &Value) -> Option<Report> {
-    let kind = ["Task", "Job"].into_iter().find(|kind| body.get(format!("{kind}State")).is_some())?;
-    let [state, status] = ["State", "Status"].map(|property| text(&body[format!("{kind}{property}")]));
-    let outcome = match (state.as_deref(), status.as_deref()) {
-        (Some("Completed"), None | Some("OK")) => Outcome::Succeeded,
-        (Some(state @ ("Completed" | "Exception" | "Killed" | "Cancelled")), status) => {
-            let said = items(&body["Messages"]).filter_map(|it| it["Message"].as_str().or(it["MessageId"].as_str()));
-            let said: Vec<_> = said.collect();
-            Outcome::Failed(format!("the task ended as {state} ({}): {}", status.unwrap_or("OK"), said.join(" ")))
-        }
-        _ => Outcome::Running,
-    };
-    let percentage_complete = body["PercentComplete"].as_i64().and_then(|percent| percent.try_into().ok());
-    Some(Report { outcome, task: Task { uri: None, state, status, percentage_complete } })
+    let task = TaskResource::parse(body)?;
+    let (outcome, TaskResource { state, status, percent_complete, .. }) = (task.outcome(), task);
+    Some(Report { outcome, task: Task { uri: None, state, status, percentage_complete: percent_complete } })
 }
 
 /// Empty also if the BMC does not list its tasks. One that fails to is an error.
@@ -108,7 +134,7 @@ pub fn running_updates(bmc: &Bmc) -> Result<Vec<RunningUpdate>> {
         let report = match successor(task) {
             Some(job) => {
                 let unreadable = || problem("TaskUnreadable", format!("the BMC shows no state for the job {job}"));
-                served(bmc.get(job, FRESH)?)?.map(|job| describe(&job).ok_or_else(unreadable)).transpose()?
+                served(bmc.get(&job, FRESH)?)?.map(|job| describe(&job).ok_or_else(unreadable)).transpose()?
             }
             None => describe(task),
         };

@@ -1,7 +1,7 @@
 //! What an attempt has sent. The spec may have been edited since.
 
 use davit_sdk::{Conditions, stable_hash};
-use metal_api::Update;
+use metal_api::{Update, record::ConditionValues};
 
 use super::Component;
 use crate::{
@@ -25,14 +25,16 @@ impl Attempt {
 
     /// The one on record, or else the one that the spec calls for.
     pub fn of<C: Component>(run: &Run<C::Spec>) -> Self {
-        match run.conditions().get(ATTEMPTED.0).and_then(|record| record.message.rsplit_once(FROM)) {
+        match run.conditions().value(ATTEMPTED.0).as_deref().and_then(|value| value.rsplit_once(FROM)) {
             Some((version, image)) => Self { version: version.into(), image: image.into() },
             None => Self::at(C::update(run.spec())),
         }
     }
 
     pub(super) fn note(&self, journal: &mut Conditions) {
-        journal.note(ATTEMPTED, &format!("{}{FROM}{}", self.version, self.image));
+        let attempt = format!("{}{FROM}{}", self.version, self.image);
+        journal.note(ATTEMPTED, &attempt);
+        journal.set_value(ATTEMPTED.0, &attempt);
     }
 
     pub(super) fn has_image(&self, uri: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Whether an attempt that has failed may still be writing the flash.
 
 use davit_sdk::{Condition, Conditions, Result, redfish::FRESH};
+use metal_api::record::ConditionValues;
 
 use super::{
     Attempt, Component, REPLACED, Updating,
@@ -69,6 +70,6 @@ fn is_unsettled<C: Component>(run: &mut Run<C::Spec>, site: &SiteOf<Updating<C>>
 
 /// Many machines write the image only as they start.
 fn is_unchanged<C: Component>(run: &Run<C::Spec>, site: &SiteOf<Updating<C>>) -> Result<bool> {
-    let (running, before) = (site.version(FRESH)?, run.conditions().get(REPLACED.0));
-    Ok(running != Attempt::of::<C>(run).version && before.is_none_or(|before| before.message == running))
+    let (running, before) = (site.version(FRESH)?, run.conditions().value(REPLACED.0));
+    Ok(running != Attempt::of::<C>(run).version && before.is_none_or(|before| before == running))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use davit_sdk::{Conditions, Result, Truth, redfish::FRESH};
-use metal_api::{Task, VersionStatus};
+use metal_api::{Task, VersionStatus, record::ConditionValues};
 
 use super::{
     Attempt, Component, REPLACED,
@@ -65,6 +65,7 @@ fn submit<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
     let attempt = Attempt::at(C::update(job.run.spec()));
     let note_versions = |status: &mut VersionStatus| {
         journal(status).note_not(REPLACED.because("NotYet"), &evidence.installed);
+        journal(status).set_value(REPLACED.0, &evidence.installed);
         attempt.note(journal(status));
     };
     match evidence.opening(job.run.spec().version()) {
@@ -165,7 +166,7 @@ fn search<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
 fn verify<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
     let (running, wanted) = (job.site.version(FRESH)?, Attempt::of::<C>(job.run).version);
     let journal = job.run.journal();
-    let before = journal.get(REPLACED.0).filter(|record| !record.holds()).map(|record| record.message.clone());
+    let before = journal.value(REPLACED.0).filter(|_| !journal.has(REPLACED));
     if let Some(before) = before.filter(|before| *before != running) {
         journal.note(REPLACED, &before);
         return Ok(Progress::Advanced);

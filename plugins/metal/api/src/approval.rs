@@ -1,0 +1,100 @@
+//! What a claim's owner is asked to allow, and what they have allowed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ServerClaim, names, record::Record};
+
+const YES: [&str; 9] = ["", "true", "yes", "y", "approved", "approve", "ok", "on", "1"];
+const NO: [&str; 8] = ["false", "no", "n", "denied", "deny", "rejected", "off", "0"];
+pub const ID_DIGITS: usize = 8;
+
+/// One maintenance, as its claim lists it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    /// Changes whenever the work does.
+    pub id: String,
+    /// As `namespace/name`.
+    pub maintenance: String,
+    pub work: String,
+    /// Whether the maintenance may go ahead.
+    pub approved: bool,
+    /// Whether the owner's word decides that.
+    #[serde(default)]
+    pub needs_approval: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Requests(pub Vec<Request>);
+
+impl Record for Requests {
+    const ANNOTATION: &str = "davit.dev/maintenance-requests";
+}
+
+impl Requests {
+    /// Tells the owner who asks, for what, and how to approve. `None` if nobody waits for them.
+    pub fn question(&self) -> Option<String> {
+        let open: Vec<_> = self.0.iter().filter(|it| it.needs_approval && !it.approved).collect();
+        let asked = open.iter().map(|it| format!("ServerMaintenance {} (id {}): {}", it.maintenance, it.id, it.work));
+        let how = format!("to approve, annotate the claim with {}=true, or with ids", names::MAINTENANCE_APPROVAL);
+        (!open.is_empty()).then(|| format!("{how}. Asked by {}", asked.collect::<Vec<_>>().join("; ")))
+    }
+}
+
+/// The value of a claim's approval annotation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Approval {
+    /// Absent, or a refusal.
+    None,
+    /// Of all the requests that the claim lists.
+    Listed,
+    Of(Vec<String>),
+    Unreadable,
+}
+
+impl Approval {
+    pub fn on(claim: &ServerClaim) -> Self {
+        claim.metadata.annotation(names::MAINTENANCE_APPROVAL).map_or(Self::None, Self::parse)
+    }
+
+    fn parse(text: &str) -> Self {
+        let text = text.trim().to_lowercase();
+        let ids: Vec<_> = text.split([',', ' ']).filter(|id| !id.is_empty()).map(str::to_owned).collect();
+        let is_id = |id: &String| id.len() == ID_DIGITS && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        match text.as_str() {
+            word if YES.contains(&word) => Self::Listed,
+            word if NO.contains(&word) => Self::None,
+            _ if ids.iter().all(is_id) => Self::Of(ids),
+            _ => Self::Unreadable,
+        }
+    }
+
+    /// `listed` is what the claim showed when it had this approval.
+    pub fn covers(&self, id: &str, listed: &Requests) -> bool {
+        match self {
+            Self::Listed => listed.0.iter().any(|request| request.id == id),
+            Self::Of(ids) => ids.iter().any(|approved| approved == id),
+            Self::None | Self::Unreadable => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_yes_or_ids_approve() {
+        for (text, expected) in [
+            (" True ", Approval::Listed),
+            ("", Approval::Listed),
+            ("FALSE", Approval::None),
+            ("no", Approval::None),
+            ("not yet", Approval::Unreadable),
+            ("ture", Approval::Unreadable),
+            ("0123abcd, 4567ABCD", Approval::Of(vec!["0123abcd".into(), "4567abcd".into()])),
+        ] {
+            assert_eq!(Approval::parse(text), expected, "{text:?}");
+        }
+    }
+}

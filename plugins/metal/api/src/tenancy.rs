@@ -1,0 +1,182 @@
+//! Whose a machine is, and what it runs.
+
+use davit_sdk::{FullRef, Resource};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    PowerState, Server, ServerClaim, ServerState, Taint, TaintEffect, Toleration, TolerationOperator, names,
+    record::Record,
+};
+
+/// The claim that a Server names, unless that claim has released it. The claim may not exist.
+pub fn tenant(server: &Server) -> Option<&FullRef> {
+    server.spec.server_claim_ref.as_ref().filter(|_| !names::is_released(server))
+}
+
+/// `namespace/name`, by which an object is known across a restore.
+pub fn qualified_name(reference: &FullRef) -> String {
+    format!("{}/{}", reference.namespace().unwrap_or_default(), reference.name())
+}
+
+/// Whether the claim holds the Server. A restored claim has another UID, so its `serverRef` decides.
+/// One that is applied again from its manifest lacks that too, and then its selector decides.
+pub fn holds(claim: &ServerClaim, server: &Server) -> bool {
+    let is_selected = || claim.spec.server_selector.as_ref().is_none_or(|it| it.matches(&server.metadata.labels));
+    tenant(server).filter(|tenant| tenant.names(claim)).is_some_and(|tenant| match claim.spec.server_name() {
+        Some(name) => name == server.name(),
+        None => tenant.identifies(claim) || is_selected(),
+    })
+}
+
+/// A taint that keeps the claim from binding the Server.
+pub fn untolerated_taint<'a>(claim: &ServerClaim, server: &'a Server) -> Option<&'a Taint> {
+    let mut blocking = server.spec.taints.iter().filter(|taint| taint.effect != TaintEffect::Evict);
+    blocking.find(|taint| !claim.spec.tolerations.iter().any(|toleration| tolerates(toleration, taint)))
+}
+
+fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
+    let text = |field: &Option<String>| field.clone().unwrap_or_default();
+    let key = text(&toleration.key);
+    toleration.effect != TaintEffect::Evict
+        && match toleration.operator {
+            TolerationOperator::Exists => key.is_empty() || key == taint.key,
+            _ => key == taint.key && text(&toleration.value) == text(&taint.value),
+        }
+}
+
+/// What a machine runs while it is on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Runs {
+    /// The operator has not looked at the machine yet.
+    #[default]
+    Unknown,
+    /// The machine was found running, and no claim is known for it.
+    Stranger,
+    /// Nothing that anybody still needs.
+    Nothing,
+    Discovery,
+    Claim {
+        /// The claim's [`qualified_name`].
+        claim: String,
+        image: String,
+        /// The machine was found running for the claim, so the image is only presumed.
+        inherited: bool,
+    },
+    Maintenance {
+        image: String,
+    },
+}
+
+impl Runs {
+    /// The image, if it was booted for this claim.
+    pub fn image_for(&self, tenant: &FullRef) -> Option<&str> {
+        match self {
+            Self::Claim { claim, image, .. } if *claim == qualified_name(tenant) => Some(image),
+            _ => None,
+        }
+    }
+
+    /// Whether the machine is known to run nobody's system.
+    pub fn is_vacant(&self) -> bool {
+        matches!(self, Self::Nothing | Self::Discovery | Self::Maintenance { .. })
+    }
+}
+
+/// What a Server's machine last booted.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BootRecord {
+    /// The Server's UID. With another, the record has come out of a backup.
+    pub server: Option<String>,
+    pub runs: Runs,
+    /// The UID of a maintenance that began before there was a record. It ends without network boots, as it began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_maintenance: Option<String>,
+}
+
+impl Record for BootRecord {
+    const ANNOTATION: &str = "davit.dev/booted";
+}
+
+impl BootRecord {
+    /// The record, unless it was made for another Server object.
+    pub fn current(server: &Server) -> Option<Self> {
+        Self::of(server).filter(|record| record.server == server.metadata.uid)
+    }
+}
+
+pub fn runs(server: &Server) -> Runs {
+    BootRecord::current(server).unwrap_or_default().runs
+}
+
+pub fn record_boot(server: &mut Server, runs: Runs) {
+    let record = BootRecord::current(server).unwrap_or_default();
+    BootRecord { server: server.metadata.uid.clone(), runs, ..record }.store(&mut server.metadata);
+}
+
+/// Why a Server without a tenant may stand for a machine that somebody uses, if it may.
+pub fn possible_occupant(server: &Server) -> Option<String> {
+    let is_off = server.status.power_state == PowerState::Off;
+    let is_free_without_record = BootRecord::of(server).is_none() && server.status.state == ServerState::Available;
+    if let Some(original) = server.metadata.annotation(names::DUPLICATE_OF) {
+        return Some(format!("is a duplicate of Server {original}"));
+    }
+    match runs(server) {
+        _ if server.metadata.annotation(names::OWNER_UNKNOWN).is_some() => Some("has an unknown owner".into()),
+        Runs::Unknown if !is_free_without_record => Some("has not been examined yet".into()),
+        Runs::Stranger | Runs::Claim { .. } if !is_off => Some("runs a system that somebody may need".into()),
+        _ => None,
+    }
+}
+
+/// Whether the Server's machine belongs in its BMC's [`HeldSystems`].
+pub fn is_in_use(server: &Server) -> bool {
+    tenant(server).is_some()
+        || server.spec.server_maintenance_ref.is_some()
+        || server.metadata.annotation(names::OWNER_UNKNOWN) == Some("true")
+}
+
+/// On a BMC: which of its systems are in use. It outlives the Servers, and is restored before them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HeldSystems {
+    /// The BMC's UID. With another, the record has come out of a backup.
+    pub bmc: Option<String>,
+    /// Redfish paths.
+    pub held: std::collections::BTreeSet<String>,
+}
+
+impl Record for HeldSystems {
+    const ANNOTATION: &str = "davit.dev/systems";
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_claim_holds_a_server_by_name_across_a_restore() {
+        let server = |annotations| -> Server {
+            let spec = json!({"uuid": "", "serverClaimRef": {"namespace": "a", "name": "db", "uid": "old"}});
+            let metadata = json!({"name": "s", "labels": {"rack": "1"}, "annotations": annotations});
+            from_value(json!({"metadata": metadata, "spec": spec})).unwrap()
+        };
+        let rack = |rack| json!({"matchLabels": {"rack": rack}});
+        for (namespace, uid, named, selector, expected) in [
+            ("a", "new", json!({"name": "s"}), rack("2"), true),
+            ("a", "old", json!({"name": "other"}), json!(null), false),
+            ("a", "old", json!(null), rack("2"), true),
+            ("a", "new", json!(null), rack("1"), true),
+            ("a", "new", json!(null), rack("2"), false),
+            ("b", "old", json!({"name": "s"}), json!(null), false),
+        ] {
+            let spec = json!({"power": "On", "image": "os", "serverRef": named, "serverSelector": selector});
+            let claim = json!({"metadata": {"namespace": namespace, "name": "db", "uid": uid}, "spec": spec});
+            let typed: ServerClaim = from_value(claim.clone()).unwrap();
+            assert_eq!(holds(&typed, &server(json!({}))), expected, "{claim}");
+            assert!(!holds(&typed, &server(json!({names::RELEASED: "true"}))));
+        }
+    }
+}

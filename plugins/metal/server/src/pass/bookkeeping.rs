@@ -1,0 +1,160 @@
+//! The steps that change only objects: adoption, states, holders, identity and deletion.
+
+use davit_sdk::{ErrorKind, FullRef, Resource, Result, Stored, cluster, event, runtime};
+use metal_api::{
+    BiosSettings, BootConfiguration, Power, ReclaimPolicy, Server, ServerClaim, ServerState, names,
+    record::{Record, annotate},
+    tenancy::{self, BootRecord, Runs},
+};
+use metal_machine::identity::Identity;
+
+use super::Pass;
+use crate::{
+    brake, discovery,
+    life::{self, Release},
+    observe::Source,
+    operation,
+    records::{Discovered, Records},
+};
+
+pub fn record_identity(server: &mut Server, identity: &Identity) {
+    identity.store(&mut server.metadata);
+    annotate(&mut server.metadata, names::FINGERPRINT, Some(&identity.fingerprint()));
+}
+
+/// Keeps a mark that says more than `unchecked` does.
+fn doubt_owner(server: &mut Server) {
+    server.metadata.annotations.entry(names::OWNER_UNKNOWN.into()).or_insert(names::UNCHECKED.into());
+}
+
+impl Pass<'_> {
+    pub(super) fn adopt(&mut self, record: &BootRecord, may_be_owned: bool) -> Result<()> {
+        use ServerState::{Available, Released, Reserved};
+        self.edit(|server| {
+            if !server.metadata.is_deleting() {
+                server.metadata.add_finalizer(names::SERVER_FINALIZER);
+            }
+            record.store(&mut server.metadata);
+            annotate(&mut server.metadata, names::POWER_OFF_AFTER_MAINTENANCE, None);
+            if may_be_owned {
+                doubt_owner(server);
+            }
+            if matches!(server.status.state, Available | Reserved | Released) && Discovered::of(server).is_none() {
+                Discovered(server.status.network_interfaces.clone()).store(&mut server.metadata);
+            }
+        })
+    }
+
+    pub(super) fn enter(&mut self, state: ServerState) -> Result<()> {
+        self.edit(|server| {
+            // That was the maintenance's wish. Nothing is switched until somebody has a new one.
+            if server.status.state == ServerState::Maintenance {
+                server.spec.power = Power::Unset;
+                annotate(&mut server.metadata, names::KEEPS_DISCOVERY, None);
+            }
+            if state == ServerState::Initial {
+                annotate(&mut server.metadata, Discovered::ANNOTATION, None);
+                annotate(&mut server.metadata, names::DISCOVERY_DUE, None);
+            }
+        })?;
+        let status = &mut self.draft.status;
+        if std::mem::replace(&mut status.state, state) != status.state {
+            status.conditions.set_attempt(None);
+        }
+        status.conditions.set_holder_missing(None);
+        self.refresh_status();
+        self.save_status()
+    }
+
+    pub(super) fn drop_holder(&mut self, release: Release) -> Result<()> {
+        let holder = life::holder_name(&self.draft);
+        self.edit(|server| {
+            let (metadata, spec) = (&mut server.metadata, &mut server.spec);
+            match release {
+                Release::Asked => operation::mark_done(metadata),
+                Release::AfterGrace => brake::note_release(metadata, runtime::now()),
+                Release::Stray => {}
+            }
+            if spec.server_maintenance_ref.take().is_some() {
+                spec.maintenance_boot_configuration_ref = None;
+                return;
+            }
+            (spec.boot_configuration_ref, spec.power) = (None, Power::Off);
+            let is_retained = spec.reclaim_policy == ReclaimPolicy::Retain && release != Release::Stray;
+            if spec.server_claim_ref.take_if(|_| !is_retained).is_none() {
+                annotate(metadata, names::RELEASED, Some("true"));
+            }
+        })?;
+        self.draft.status.conditions.set_holder_missing(None);
+        event::warn(&*self.server, "HolderDropped", &format!("{holder} is missing, and no longer holds the Server"));
+        Ok(())
+    }
+
+    pub(super) fn follow_uuid(&mut self, identity: &Identity) -> Result<()> {
+        let (old, new) = (self.draft.spec.system_uuid().to_owned(), self.reading().system.uuid.clone());
+        self.edit(|server| {
+            (server.spec.uuid, server.spec.system_uuid) = (new.clone().unwrap_or_default(), new);
+            record_identity(server, identity);
+        })?;
+        let message = format!("the UUID changed from {old} to {}, and the serial number stayed", self.draft.spec.uuid);
+        event::warn(&*self.server, "IdentityChanged", &message);
+        Ok(())
+    }
+
+    pub(super) fn accept_replacement(&mut self, identity: &Identity) -> Result<()> {
+        self.edit(|server| {
+            record_identity(server, identity);
+            annotate(&mut server.metadata, names::DISCOVERY_DUE, Some("true"));
+            tenancy::record_boot(server, Runs::Unknown);
+        })?;
+        event::note(&*self.server, "MachineReplaced", "the Server now stands for the machine that answers");
+        Ok(())
+    }
+
+    /// The twin may have lent the machine to anybody in the meantime.
+    pub(super) fn promote(&mut self) -> Result<()> {
+        self.edit(|server| {
+            annotate(&mut server.metadata, names::DUPLICATE_OF, None);
+            tenancy::record_boot(server, Runs::Unknown);
+            doubt_owner(server);
+        })
+    }
+
+    pub(super) fn return_to(&mut self, claim: FullRef) -> Result<()> {
+        // A claim that has just been finalized would never release the Server again.
+        let live = Source::Live.get::<ServerClaim>(Some(&claim))?;
+        if live.is_none_or(|live| !claim.identifies(&*live) || live.metadata.is_deleting()) {
+            return Err(ErrorKind::Conflict.because("the claim was deleted"));
+        }
+        let message = format!("the machine belongs to ServerClaim {}", tenancy::qualified_name(&claim));
+        self.edit(|server| {
+            server.spec.server_claim_ref = Some(claim);
+            if server.spec.server_maintenance_ref.is_none() {
+                server.spec.power = Power::Unset;
+            }
+            annotate(&mut server.metadata, names::OWNER_UNKNOWN, None);
+            if Discovered::of(server).is_none() {
+                annotate(&mut server.metadata, names::DISCOVERY_DUE, Some("true"));
+            }
+        })?;
+        event::note(&*self.server, "ReturnedToClaim", &message);
+        Ok(())
+    }
+
+    pub(super) fn finalize(&mut self) -> Result<()> {
+        let server = &self.draft;
+        if !server.metadata.has_finalizer(names::SERVER_FINALIZER) {
+            return Ok(());
+        }
+        // First, since admission may refuse it, and nothing else should be gone while the Server waits.
+        if let Some(bios) = server.spec.bios_settings_ref.as_ref().filter(|bios| !bios.name.is_empty()) {
+            cluster::delete(&BiosSettings::KIND.named(&bios.name))?;
+        }
+        // A tenant's boot configuration is its claim's, and serves again if the Server is made again.
+        let reference = server.spec.boot_configuration_ref.as_ref().filter(|_| tenancy::tenant(server).is_none());
+        let referenced = Source::Cache.get::<BootConfiguration>(reference)?;
+        referenced.filter(|boot| boot.spec.server_ref.name == server.name()).iter().try_for_each(Stored::delete)?;
+        discovery::boot_configuration(server, self.settings)?.iter().try_for_each(Stored::delete)?;
+        self.edit(|server| server.metadata.remove_finalizer(names::SERVER_FINALIZER))
+    }
+}
