@@ -9,8 +9,10 @@ fn plan(faults: &[Fault], has_broken_plugin: bool) -> Plan {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_short_soak_converges_and_breaks_no_rule() {
     use Fault::*;
-    let report =
-        soak::run(&plan(&[FreezeLeader, TerminateLeader, CompactEtcd, DelayWatches, FailBmcs, ResetBmcs], false)).await;
+    let outages = [FreezeLeader, TerminateLeader, CompactEtcd, DelayWatches, FailBmcs, ResetBmcs];
+    let accidents =
+        [soak::Accident::EraseServers, soak::Accident::DuplicateBmcs, soak::Accident::RestoreMachines].map(Accident);
+    let report = soak::run(&plan(&[&outages[..], &accidents].concat(), false)).await;
     assert_eq!((report.violations, report.failovers.len()), (Vec::<String>::new(), 2));
 }
 
@@ -18,7 +20,7 @@ async fn a_short_soak_converges_and_breaks_no_rule() {
 async fn the_observer_catches_a_plugin_that_switches_a_tenant_off() {
     let report = soak::run(&plan(&[], true)).await;
     assert!(
-        matches!(&report.violations[..], [only] if only.starts_with("nobody asked for the ForceOff")),
+        matches!(&report.violations[..], [only] if only.starts_with(r#"nobody asked for the Reset("ForceOff")"#)),
         "{:?}",
         report.violations
     );

@@ -6,7 +6,7 @@ use clap::Parser;
 use davit_tests::soak::{self, Fault, Plan};
 use futures::{StreamExt, stream};
 
-/// Runs every fault over a busy fleet, once for each seed
+/// Runs every fault and accident over a busy fleet, once for each seed
 #[derive(Parser)]
 struct Args {
     davit: PathBuf,
@@ -32,8 +32,7 @@ fn seeds(text: &str) -> Result<RangeInclusive<u64>, std::num::ParseIntError> {
 async fn main() -> ExitCode {
     let Args { davit, seeds, servers, jobs, broken_plugin } = Args::parse();
     let start = |seed| {
-        let plan =
-            Plan { davit: davit.clone(), seed, servers, faults: Fault::ALL.into(), has_broken_plugin: broken_plugin };
+        let plan = Plan { davit: davit.clone(), seed, servers, faults: Fault::all(), has_broken_plugin: broken_plugin };
         let runtime = tokio::runtime::Handle::current();
         async move { (seed, tokio::task::spawn_blocking(move || runtime.block_on(soak::run(&plan))).await) }
     };

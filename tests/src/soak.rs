@@ -1,11 +1,13 @@
-//! A seeded run of faults over a busy fleet on two replicas, with an observer that trusts neither.
+//! A seeded run of faults and accidents over a busy fleet on two replicas, with an observer that trusts neither.
 
+mod accidents;
 mod faults;
 mod history;
 mod link;
 mod observer;
 mod replicas;
 mod tenants;
+mod verdict;
 
 use std::{
     collections::BTreeMap,
@@ -15,13 +17,18 @@ use std::{
 };
 
 use davit_dev::{BootController, ControlPlane, davit_crds, fleet, metal_crds};
-use davit_sim::{BmcConfig, Quirk, RunningBmc, Scheme, Simulator};
+use davit_sim::{BmcConfig, BootSource, LoggedRequest, Quirk, RunningBmc, Scheme, Simulator};
 use fastrand::Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 
-pub use self::faults::Fault;
-use self::{history::History, observer::Reset, replicas::Replicas, tenants::Tenants};
-use crate::{Api, copy_plugin, fixtures, objects::*, policies};
+pub use self::{accidents::Accident, faults::Fault};
+use self::{
+    history::History,
+    replicas::Replicas,
+    tenants::Tenants,
+    verdict::{Record, Request, Sample},
+};
+use crate::{Api, copy_plugin, eventually, fixtures, objects::*, policies};
 
 const TICK: Duration = Duration::from_millis(100);
 const RACK_SIZE: usize = 10;
@@ -57,6 +64,7 @@ struct Soak {
     machines: Vec<Machine>,
     tenants: Tenants,
     history: History,
+    samples: Vec<Sample>,
     api: Api,
     plane: ControlPlane,
     /// By machine: how often a reply to a login may have been lost.
@@ -65,6 +73,28 @@ struct Soak {
 
 fn server_name(machine: usize) -> String {
     format!("m{machine}-system-0")
+}
+
+/// From the name of its BMC, Server or flow.
+fn machine_of(name: &Value) -> Option<usize> {
+    name.as_str()?.strip_prefix('m')?.split('-').next()?.parse().ok()
+}
+
+fn bmc_object(machine: usize, bmc: &RunningBmc) -> Value {
+    let rack = json!({"metadata": {"labels": {"rack": format!("r{}", machine / RACK_SIZE)}}});
+    fleet::bmc(&format!("m{machine}"), bmc).with(rack)
+}
+
+/// None for a read, a login or a logout.
+fn classify(LoggedRequest { method, path, body, .. }: LoggedRequest) -> Option<Request> {
+    let body = body.unwrap_or_default();
+    Some(match body["ResetType"].as_str() {
+        _ if method == "GET" || path.contains("Sessions") => return None,
+        _ if path.ends_with("SimpleUpdate") || path.ends_with("Manager.Reset") => Request::Firmware,
+        Some(r#type) => Request::Reset(r#type.into()),
+        None if body["Boot"].is_object() => Request::BootOverride,
+        None => Request::Other(format!("{method} {path}")),
+    })
 }
 
 pub async fn run(plan: &Plan) -> Report {
@@ -85,11 +115,12 @@ pub async fn run(plan: &Plan) -> Report {
         soak.run_broken_plugin().await;
     }
     soak.replicas.stop().await;
+    soak.catch_up().await;
     violations.extend(soak.judge());
-    let (resets, ledger) = (soak.resets().len(), soak.history.ledger());
+    let ledger = soak.history.ledger();
+    let requests: usize = soak.machines.iter().map(|it| crate::commands_to(&it.bmc).len()).sum();
     let images: usize = soak.machines.iter().map(|it| it.bmc.with(|service| service.updates().len())).sum();
-    let summary =
-        format!("{} writes, {resets} power changes, {images} images; calm after {converged:.0?}", ledger.events);
+    let summary = format!("{} writes, {requests} commands, {images} images; calm after {converged:.0?}", ledger.events);
     Report { violations, failovers, summary }
 }
 
@@ -112,15 +143,24 @@ impl Soak {
                 downtime: Duration::from_secs(2),
                 ..BmcConfig::default()
             };
-            let started = Instant::now();
             let bmc = simulator.serve(config, (Ipv4Addr::LOCALHOST, 0).into(), Scheme::Http).await.unwrap();
-            let rack = json!({"metadata": {"labels": {"rack": format!("r{}", index / RACK_SIZE)}}});
-            api.apply(fleet::bmc(&format!("m{index}"), &bmc).with(rack)).await;
+            let started = Instant::now();
+            api.apply(bmc_object(index, &bmc)).await;
             machines.push(Machine { bmc, started });
         }
         let mut rng = Rng::with_seed(plan.seed);
         let tenants = Tenants::new(rng.fork(), plan.servers);
-        Self { rng, replicas, machines, tenants, history, api, plane, disturbances: BTreeMap::new() }
+        Self {
+            rng,
+            replicas,
+            machines,
+            tenants,
+            history,
+            samples: Vec::new(),
+            api,
+            plane,
+            disturbances: BTreeMap::new(),
+        }
     }
 
     /// Users go on as usual, and replicas that have ended are started again.
@@ -131,7 +171,25 @@ impl Soak {
             self.replicas.restart_ended();
             let deed = self.tenants.next_deed(&self.history.ledger());
             tokio::join!(tokio::time::sleep(TICK), tenants::perform(&self.api, deed));
+            self.sample().await;
         }
+    }
+
+    /// Ties the clock, by which the BMCs log, to etcd's revisions, by which the objects are ordered.
+    async fn sample(&mut self) {
+        let asked = Instant::now();
+        if let Ok(list) = self.api.of(&BMC_SECRET, None).list(&Default::default()).await {
+            self.samples.push(Sample { asked, revision: list.metadata.resource_version.unwrap().parse().unwrap() });
+        }
+    }
+
+    /// Waits until the observer has heard of every write so far.
+    async fn catch_up(&self) {
+        let mark = annotation("soak", self.history.ledger().revision.to_string());
+        let marked = eventually(async || self.api.try_patch(&target_of(&login()), mark.clone()).await).await;
+        let revision: u64 = marked["metadata"]["resourceVersion"].as_str().unwrap().parse().unwrap();
+        let has_heard = || self.history.ledger().revision >= revision;
+        eventually(async || has_heard().then_some(()).ok_or("the observer lags".into())).await;
     }
 
     async fn work_for(&mut self, span: Duration) {
@@ -146,6 +204,7 @@ impl Soak {
             self.replicas.restart_ended();
             let deeds = tenants::wind_down(&self.history.ledger());
             futures::future::join_all(deeds.into_iter().map(|deed| tenants::perform(&self.api, Some(deed)))).await;
+            self.sample().await;
             let unrest = observer::unrest(&self.history.ledger(), &self.machines);
             if unrest.is_none() || started.elapsed() > CONVERGENCE {
                 return unrest.map(|unrest| format!("no convergence: {unrest}"));
@@ -158,32 +217,27 @@ impl Soak {
         self.api.apply(claim("victim", json!({}))).await;
         let bound = self.api.reach_reason(&local(&CLAIM, "victim"), "Bound: ").await;
         let index = (0..self.machines.len()).find(|index| bound["spec"]["serverRef"]["name"] == server_name(*index));
+        self.catch_up().await;
         let victim = &self.machines[index.unwrap()].bmc;
         copy_plugin(self.replicas.plugin_dir(), "rogue", &fixtures::mighty_rogue());
         self.api.apply(fixtures::order("mistake", "power-off", &victim.url())).await;
         let was_hit = || crate::commands_to(victim).contains(&json!({"ResetType": "ForceOff"}));
-        crate::eventually(async || was_hit().then_some(()).ok_or("the broken plugin has not acted".into())).await;
-    }
-
-    fn resets(&self) -> Vec<Reset> {
-        let of_machine = |(index, Machine { bmc, started }): (usize, &Machine)| {
-            let requests = bmc.with(|service| service.requests()).into_iter();
-            let resets = requests.filter(|request| request.path.ends_with("ComputerSystem.Reset"));
-            let r#type =
-                |body: Option<serde_json::Value>| body.unwrap_or_default()["ResetType"].as_str().unwrap_or("?").into();
-            Vec::from_iter(resets.map(|it| Reset {
-                server: server_name(index),
-                at: *started + it.at,
-                r#type: r#type(it.body),
-            }))
-        };
-        self.machines.iter().enumerate().flat_map(of_machine).collect()
+        eventually(async || was_hit().then_some(()).ok_or("the broken plugin has not acted".into())).await;
     }
 
     fn judge(&self) -> Vec<String> {
         let ledger = self.history.ledger();
-        let mut violations = [ledger.violations.clone(), ledger.unasked(&self.resets())].concat();
-        for (index, Machine { bmc, .. }) in self.machines.iter().enumerate() {
+        let mut violations = ledger.violations.clone();
+        for (index, Machine { bmc, started }) in self.machines.iter().enumerate() {
+            let (requests, boots) = bmc.with(|service| (service.requests(), service.boot_log(0)));
+            let record = Record {
+                name: format!("m{index}"),
+                entries: ledger.entries_of(index),
+                samples: &self.samples,
+                requests: requests.into_iter().filter_map(|it| Some((*started + it.at, classify(it)?))).collect(),
+                boots: boots.iter().map(|boot| (*started + boot.at, boot.source == BootSource::Network)).collect(),
+            };
+            violations.extend(record.violations());
             let (images, sessions) = bmc.with(|service| (service.updates().len(), service.open_sessions()));
             // Each machine has one flow at most.
             violations.extend((images > 1).then(|| format!("m{index} was given its image {images} times")));

@@ -8,7 +8,7 @@ use std::{
 use davit_sim::Service;
 use rustix::process::Signal;
 
-use super::Soak;
+use super::{Accident, Soak};
 use crate::{copy_plugin, fixtures};
 
 const SWAPPED: [&str; 4] = ["server", "server-claim", "server-maintenance", "bios-version"];
@@ -28,10 +28,11 @@ pub enum Fault {
     HangBmcs,
     FailBmcs,
     ResetBmcs,
+    Accident(Accident),
 }
 
 impl Fault {
-    pub const ALL: [Self; 11] = [
+    const OUTAGES: [Self; 11] = [
         Self::KillLeader,
         Self::TerminateLeader,
         Self::FreezeLeader,
@@ -44,6 +45,10 @@ impl Fault {
         Self::FailBmcs,
         Self::ResetBmcs,
     ];
+
+    pub fn all() -> Vec<Self> {
+        Self::OUTAGES.into_iter().chain(Accident::ALL.map(Self::Accident)).collect()
+    }
 }
 
 impl Soak {
@@ -78,6 +83,7 @@ impl Soak {
                 copy_plugin(self.replicas.plugin_dir(), name, &fixtures::rebuilt(fixtures::bundled(name)));
             }
             Fault::HangBmcs | Fault::FailBmcs | Fault::ResetBmcs => self.trouble_bmcs(fault, span).await,
+            Fault::Accident(accident) => self.suffer(accident, span).await,
         }
         None
     }

@@ -1,41 +1,40 @@
-//! What must never happen, judged from the objects' history and the BMCs' logs alone. No I/O.
+//! Follows the objects' history, notices what must never be stored, and keeps what they said of each machine. No I/O.
 
 use std::{
-    collections::BTreeMap,
-    time::{Duration, Instant},
+    collections::{BTreeMap, BTreeSet},
+    time::Instant,
 };
 
-use davit_sim::PowerState;
-use serde_json::Value;
+use davit_sim::{BootSource, PowerState};
+use serde_json::{Value, json};
 
-use super::{Machine, server_name};
+use super::{
+    Machine, machine_of, server_name,
+    verdict::{Entry, Standing, Wish},
+};
 use crate::{firmware::NEW, objects::*, policies::most_in_a_rack};
 
 const RACK_LIMIT: usize = 2;
-/// How long after a wish has ended its request may still arrive: a leader's term, and a little.
-const LATENESS: Duration = Duration::from_secs(12);
-/// How much later than the operator the observer may hear of a wish.
-const LAG: Duration = Duration::from_secs(1);
 
-pub struct Reset {
-    pub server: String,
-    pub at: Instant,
-    pub r#type: String,
-}
-
-/// Which changes of power somebody is asking for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Wish {
-    on: bool,
-    off: bool,
+/// A machine is its tenant's until the claim is deleted in the ordinary way, whatever becomes of the objects.
+#[derive(Clone)]
+struct Tenancy {
+    claim: String,
+    wants_power: bool,
+    /// Since the claim last wanted no power or a maintenance last held the machine.
+    has_been_ready: bool,
 }
 
 #[derive(Default)]
 pub struct Ledger {
     /// By plural, and then by name.
     objects: BTreeMap<String, BTreeMap<String, Value>>,
-    /// By Server, each from when it held.
-    wishes: BTreeMap<String, Vec<(Instant, Wish)>>,
+    /// By machine.
+    tenancies: BTreeMap<usize, Tenancy>,
+    /// By machine, oldest first.
+    entries: BTreeMap<usize, Vec<Entry>>,
+    /// The maintenances that existed when their machine's tenant gave an approval.
+    approved: BTreeSet<String>,
     pub violations: Vec<String>,
     pub events: usize,
     pub revision: u64,
@@ -66,109 +65,165 @@ impl Ledger {
         self.objects.get(plural)?.get(text(name))
     }
 
+    pub fn has_tenant(&self, machine: usize) -> bool {
+        self.tenancies.contains_key(&machine)
+    }
+
+    pub fn is_being_flashed(&self, machine: usize) -> bool {
+        let is_held = |server: &Value| server["spec"]["serverMaintenanceRef"].is_object();
+        let is_unfinished =
+            |flow: &Value| flow["status"]["state"] != "Completed" || self.servers_of(machine).any(is_held);
+        self.flows().any(|flow| machine_of(&flow["metadata"]["name"]) == Some(machine) && is_unfinished(flow))
+    }
+
+    pub fn entries_of(&self, machine: usize) -> &[Entry] {
+        self.entries.get(&machine).map_or(&[], Vec::as_slice)
+    }
+
+    /// More than one while its BMC is listed twice.
+    fn servers_of(&self, machine: usize) -> impl Iterator<Item = &Value> {
+        self.all("servers").filter(move |server| machine_of(&server["metadata"]["name"]) == Some(machine))
+    }
+
     /// `key` is `plural/name`, perhaps with a namespace between.
     pub fn apply(&mut self, now: Instant, key: &str, object: Option<Value>) {
         let (plural, name) = (key.split('/').next().unwrap(), key.rsplit('/').next().unwrap());
         let of_kind = self.objects.entry(plural.into()).or_default();
         let old = match object.clone() {
-            Some(object) => {
-                of_kind.insert(name.into(), object.with(serde_json::json!({"metadata": {"managedFields": null}})))
-            }
+            Some(object) => of_kind.insert(name.into(), object.with(json!({"metadata": {"managedFields": null}}))),
             None => of_kind.remove(name),
         };
         let (old, new) = (old.unwrap_or_default(), object.unwrap_or_default());
         self.events += 1;
+        let latest = if new.is_null() { &old } else { &new };
+        let named = machine_of(&latest["spec"]["serverRef"]["name"]);
         let concerned = match plural {
             "servers" => {
                 self.check_server(name, &old, &new);
-                vec![name.to_owned()]
+                Vec::from_iter(machine_of(&name.into()))
             }
-            "serverclaims" | "servermaintenances" => {
-                self.check_claims(&new);
-                let is_held = |server: &&Value| {
-                    ["serverClaimRef", "serverMaintenanceRef"].iter().any(|it| server["spec"][it]["name"] == name)
-                };
-                self.all("servers").filter(is_held).map(|server| text(&server["metadata"]["name"]).into()).collect()
+            "serverclaims" => {
+                self.note_approval(&old, &new);
+                let held = self.tenancies.iter().filter(|(_, tenancy)| tenancy.claim == name);
+                held.map(|(machine, _)| *machine).chain(named).collect()
             }
+            "servermaintenances" => Vec::from_iter(named),
             _ => Vec::new(),
         };
-        for server in concerned {
-            let wish = self.wish_for(&server);
-            let wishes = self.wishes.entry(server).or_default();
-            wishes.extend(wishes.last().is_none_or(|(_, last)| *last != wish).then_some((now, wish)));
+        for machine in concerned {
+            self.check_owners(machine);
+            let standing = self.follow(machine);
+            let entries = self.entries.entry(machine).or_default();
+            if entries.last().is_none_or(|last| last.standing != standing) {
+                entries.push(Entry { heard: now, revision: self.revision, standing });
+            }
+        }
+    }
+
+    fn note_approval(&mut self, old: &Value, new: &Value) {
+        let [before, after] = [old, new].map(|claim| &claim["metadata"]["annotations"][APPROVAL]);
+        if after.is_string() && before != after {
+            let is_for_it = |it: &&Value| it["spec"]["serverRef"]["name"] == new["spec"]["serverRef"]["name"];
+            let names = self.all("servermaintenances").filter(is_for_it).map(|it| text(&it["metadata"]["name"]).into());
+            self.approved.extend(Vec::from_iter(names));
         }
     }
 
     fn check_server(&mut self, name: &str, old: &Value, new: &Value) {
+        // An accident marks the Server that it erases, and a restore brings one back with its holders.
+        if old.is_null() || (new.is_null() && old["metadata"]["annotations"][OPERATION] == "ignore") {
+            return;
+        }
         let [before, after] = [old, new].map(|server| &server["spec"]["serverClaimRef"]["name"]);
-        if before != after && self.get("serverclaims", before).filter(is_live).is_some() {
+        let is_bound_here = |claim: &&Value| is_live(claim) && claim["spec"]["serverRef"]["name"] == name;
+        if before != after && self.get("serverclaims", before).filter(is_bound_here).is_some() {
             self.violations.push(format!("{name} was taken from the claim {before}"));
         }
-        let holders = self
-            .all("servers")
-            .filter(|server| after.is_string() && server["spec"]["serverClaimRef"]["name"] == *after);
-        if holders.count() > 1 && before != after {
+        let is_held_too = |server: &&Value| after.is_string() && server["spec"]["serverClaimRef"]["name"] == *after;
+        if self.all("servers").filter(is_held_too).count() > 1 && before != after {
             self.violations.push(format!("the claim {after} holds two Servers"));
         }
-        let enters = old["spec"]["serverMaintenanceRef"].is_null() && new["spec"]["serverMaintenanceRef"].is_object();
-        if enters && most_in_a_rack(self.all("servers")) > RACK_LIMIT {
+
+        let [before, after] = [old, new].map(|server| &server["spec"]["serverMaintenanceRef"]["name"]);
+        let is_near = |server: &&Value| server["metadata"]["labels"]["rack"] == new["metadata"]["labels"]["rack"];
+        if before.is_null() && after.is_string() && most_in_a_rack(self.all("servers").filter(is_near)) > RACK_LIMIT {
             self.violations.push(format!("{name} entered maintenance beyond its rack's limit"));
         }
-    }
-
-    fn check_claims(&mut self, changed: &Value) {
-        let server = &changed["spec"]["serverRef"]["name"];
-        let is_bound_to_it =
-            |claim: &&Value| claim["status"]["phase"] == "Bound" && claim["spec"]["serverRef"]["name"] == *server;
-        if self.all("serverclaims").filter(is_live).filter(is_bound_to_it).count() > 1 {
-            self.violations.push(format!("{server} is bound twice"));
+        let has_tenant = machine_of(&name.into()).is_some_and(|machine| self.has_tenant(machine));
+        let must_ask = self.get("servermaintenances", after).is_some_and(|it| it["spec"]["policy"] != "Enforced");
+        let holds_already =
+            self.get("servermaintenances", after).is_some_and(|it| it["status"]["state"] == "InMaintenance");
+        if before != after && has_tenant && must_ask && !holds_already && !self.approved.contains(text(after)) {
+            self.violations.push(format!("the maintenance {after} took {name} without its tenant's approval"));
         }
     }
 
-    /// From what users and flows wrote, and not from the Server's own `power`, which plugins set.
-    fn wish_for(&self, name: &str) -> Wish {
-        let server = self.get("servers", &name.into()).unwrap_or(&Value::Null);
-        let asked = |plural, reference: &str, field: &str| {
-            let holder = self.get(plural, &server["spec"][reference]["name"])?;
-            let wish = holder["spec"][field].as_str().map(|power| Wish { on: power == "On", off: power == "Off" });
-            // A maintenance that is deleted goes on serving until it has let go, and a claim does not.
-            wish.filter(|_| plural == "servermaintenances" || is_live(&holder))
+    fn check_owners(&mut self, machine: usize) {
+        let is_bound_to_it = |claim: &&Value| {
+            claim["status"]["phase"] == "Bound" && machine_of(&claim["spec"]["serverRef"]["name"]) == Some(machine)
         };
-        let is_in_discovery = ["Initial", "Discovery"].contains(&text(&server["status"]["state"]));
-        let held = asked("servermaintenances", "serverMaintenanceRef", "serverPower").or(asked(
-            "serverclaims",
-            "serverClaimRef",
-            "power",
-        ));
-        held.unwrap_or(Wish { on: is_in_discovery, off: true })
+        let is_held =
+            |it: &&Value| ["serverClaimRef", "serverMaintenanceRef"].iter().any(|by| it["spec"][by].is_object());
+        let claims = self.all("serverclaims").filter(is_live).filter(is_bound_to_it).count();
+        let violation = format!("m{machine} has two owners");
+        if (claims > 1 || self.servers_of(machine).filter(is_held).count() > 1) && !self.violations.contains(&violation)
+        {
+            self.violations.push(violation);
+        }
     }
 
-    /// `resets` are in order for each Server.
-    pub fn unasked(&self, resets: &[Reset]) -> Vec<String> {
-        let is_asked_for = |(position, reset): (usize, &Reset)| {
-            // A wish that a later command has overtaken excuses nothing.
-            let overtaken =
-                resets[..position].iter().rfind(|it| it.server == reset.server && it.r#type != reset.r#type);
-            let since = (reset.at - LATENESS).max(overtaken.map_or(reset.at - LATENESS, |earlier| earlier.at));
-            let wishes = self.wishes.get(&reset.server).map_or(&[][..], Vec::as_slice);
-            let first = wishes.partition_point(|(from, _)| *from <= since).saturating_sub(1);
-            wishes[first..].iter().take_while(|(from, _)| *from <= reset.at + LAG).any(|(_, wish)| {
-                match reset.r#type.as_str() {
-                    "On" => wish.on,
-                    "GracefulShutdown" | "ForceOff" => wish.off,
-                    _ => false,
-                }
-            })
-        };
-        let unasked = resets.iter().enumerate().filter(|reset| !is_asked_for(*reset));
-        let describe = |Reset { server, at, r#type }: &Reset| {
-            let offset =
-                |from: &Instant| from.duration_since(*at).as_secs_f32() - at.duration_since(*from).as_secs_f32();
-            let wishes = self.wishes.get(server).into_iter().flatten().map(|(from, wish)| (offset(from), wish));
-            format!("nobody asked for the {type} of {server}; by seconds from then: {:.1?}", Vec::from_iter(wishes))
-        };
-        unasked.map(|(_, reset)| describe(reset)).collect()
+    fn holder(&self, machine: usize, plural: &str, reference: &str) -> Option<&Value> {
+        self.servers_of(machine).find_map(|server| self.get(plural, &server["spec"][reference]["name"]))
     }
+
+    fn next_tenancy(&self, machine: usize) -> Option<Tenancy> {
+        let earlier = self.tenancies.get(&machine);
+        let claim = match earlier.map(|tenancy| self.get("serverclaims", &tenancy.claim.as_str().into())) {
+            Some(None) => return earlier.cloned(),
+            Some(claim) => claim,
+            None => self.holder(machine, "serverclaims", "serverClaimRef"),
+        };
+        let is_its_machine = |claim: &&Value| machine_of(&claim["spec"]["serverRef"]["name"]) == Some(machine);
+        let claim = claim.filter(is_live).filter(is_its_machine)?;
+        let wants_power = claim["spec"]["power"] == "On";
+        let is_borrowed = self.holder(machine, "servermaintenances", "serverMaintenanceRef").is_some();
+        let was_ready = says_ready(claim) || earlier.is_some_and(|tenancy| tenancy.has_been_ready);
+        let has_been_ready = was_ready && wants_power && !is_borrowed;
+        Some(Tenancy { claim: text(&claim["metadata"]["name"]).into(), wants_power, has_been_ready })
+    }
+
+    /// Goes by what users and flows wrote, and not by the Server's own `power`, which plugins set.
+    fn follow(&mut self, machine: usize) -> Standing {
+        let tenancy = self.next_tenancy(machine);
+        self.tenancies.remove(&machine);
+        self.tenancies.extend(tenancy.clone().map(|tenancy| (machine, tenancy)));
+        // A maintenance that is deleted goes on serving until it has let go.
+        let maintenance = self.holder(machine, "servermaintenances", "serverMaintenanceRef");
+        let asked = maintenance.and_then(|it| it["spec"]["serverPower"].as_str()).map(|power| power == "On");
+        let is_in_discovery = |server: &Value| ["Initial", "Discovery"].contains(&text(&server["status"]["state"]));
+        let (on, off) = match asked.or(tenancy.as_ref().map(|tenancy| tenancy.wants_power)) {
+            Some(wants_power) => (wants_power, !wants_power),
+            None => (self.servers_of(machine).any(is_in_discovery), true),
+        };
+        let running = tenancy.as_ref().filter(|tenancy| tenancy.wants_power && maintenance.is_none());
+        let claim = running.and_then(|tenancy| self.get("serverclaims", &tenancy.claim.as_str().into()));
+        Standing {
+            wish: Wish { on, off, firmware: maintenance.is_some() },
+            awaits_image: running.is_some_and(|tenancy| !tenancy.has_been_ready),
+            is_ready: claim.is_some_and(says_ready),
+            claim: tenancy.map(|tenancy| tenancy.claim),
+        }
+    }
+}
+
+/// Whether it is the Server of a BMC that was listed twice.
+pub fn is_twin(server: &Value) -> bool {
+    text(&server["metadata"]["name"]).contains("-twin-")
+}
+
+fn says_ready(claim: &Value) -> bool {
+    let ready = condition(claim, "Ready");
+    ready["status"] == "True" && ready["observedGeneration"] == claim["metadata"]["generation"]
 }
 
 /// Something that is not yet as it should be at rest.
@@ -190,7 +245,11 @@ pub fn unrest(ledger: &Ledger, machines: &[Machine]) -> Option<String> {
             claim.map_or(("Available", "Off"), |claim| ("Reserved", text(&claim["spec"]["power"])));
         let (machine, versions) =
             bmc.with(|service| (service.machines().remove(0), [service.bios_version(0), service.bmc_version()]));
-        if !has(server, &state(wanted_state, power)) || (machine.power == PowerState::On) != (power == "On") {
+        let is_as_asked = match machine.power {
+            PowerState::On => power == "On" && machine.boots.last() == Some(&BootSource::Network),
+            _ => power != "On",
+        };
+        if !is_live(&server) || !has(server, &state(wanted_state, power)) || !is_as_asked {
             return Some(describe(server));
         }
         if ledger.flows().any(|flow| flow["metadata"]["name"] == format!("m{index}")) && !versions.contains(&NEW.into())
@@ -198,37 +257,72 @@ pub fn unrest(ledger: &Ledger, machines: &[Machine]) -> Option<String> {
             return Some(format!("the flow of m{index} is Completed, and the machine has {versions:?}"));
         }
     }
+    if let Some(twin) = ledger.all("servers").find(|server| is_twin(server)) {
+        return Some(describe(twin));
+    }
     let (boots, claims) = (ledger.all("serverbootconfigurations").count(), ledger.all("serverclaims").count());
     (boots != claims).then(|| format!("there are {boots} boot configurations for {claims} claims"))
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
-    fn violations(writes: &[(&str, Value)]) -> Vec<String> {
+    const SERVER_0: &str = "servers/m0-system-0";
+
+    /// Each Server is first stored with no holder.
+    fn ledger_of(writes: &[(&str, Value)]) -> Ledger {
         let mut ledger = Ledger::default();
-        writes.iter().for_each(|(key, object)| ledger.apply(Instant::now(), key, Some(object.clone())));
-        ledger.violations
+        let blank = writes.iter().filter(|(key, _)| key.starts_with("servers/")).map(|(key, _)| (*key, json!({})));
+        for (key, object) in blank.chain(writes.iter().cloned()) {
+            let name = json!({"metadata": {"name": key.rsplit('/').next()}});
+            ledger.apply(Instant::now(), key, Some(object.with(name)));
+        }
+        ledger
+    }
+
+    fn bound() -> Value {
+        json!({"spec": {"serverRef": {"name": "m0-system-0"}, "power": "On"}, "status": {"phase": "Bound"}})
+    }
+
+    fn held(reference: &str, name: &str) -> Value {
+        json!({"spec": {reference: {"name": name}}})
     }
 
     #[test]
     fn each_way_of_binding_twice_and_a_full_rack_are_noticed() {
-        let bound = || json!({"spec": {"serverRef": {"name": "s"}}, "status": {"phase": "Bound"}});
-        let held = |reference: &str, name| json!({"spec": {reference: {"name": name}}});
-        assert_eq!(violations(&[("serverclaims/a", bound()), ("serverclaims/b", bound())]), [r#""s" is bound twice"#]);
+        let (violations, claimed) = (|writes: &[_]| ledger_of(writes).violations, |name| held("serverClaimRef", name));
+        assert_eq!(violations(&[("serverclaims/a", bound()), ("serverclaims/b", bound())]), ["m0 has two owners"]);
+        let twins = [(SERVER_0, claimed("a")), ("servers/m0-twin-system-0", claimed("b"))];
+        assert_eq!(violations(&twins), ["m0 has two owners"]);
         assert_eq!(
-            violations(&[
-                ("serverclaims/a", bound()),
-                ("servers/s", held("serverClaimRef", "a")),
-                ("servers/s", held("serverClaimRef", "b"))
-            ]),
-            [r#"s was taken from the claim "a""#]
+            violations(&[("serverclaims/a", bound()), (SERVER_0, claimed("a")), (SERVER_0, claimed("b"))]),
+            [r#"m0-system-0 was taken from the claim "a""#]
         );
-        assert_eq!(violations(&["servers/s", "servers/t"].map(|key| (key, held("serverClaimRef", "a")))).len(), 1);
+        assert_eq!(violations(&["servers/s", "servers/t"].map(|key| (key, claimed("a")))).len(), 1);
         let three = ["servers/s", "servers/t", "servers/u"].map(|key| (key, held("serverMaintenanceRef", key)));
         assert_eq!((violations(&three[..2]).len(), violations(&three).len()), (0, 1));
+    }
+
+    #[test]
+    fn an_approval_counts_only_for_a_maintenance_that_was_there() {
+        let claimed = held("serverClaimRef", "a");
+        let asks = ("servermaintenances/w", bound().with(json!({"spec": {"policy": "OwnerApproval"}})));
+        let approves = ("serverclaims/a", bound().with(annotation(APPROVAL, "true")));
+        for (steps, count) in [([asks.clone(), approves.clone()], 0), ([approves, asks], 1)] {
+            let start = [("serverclaims/a", bound()), (SERVER_0, claimed.clone())];
+            let takes = [(SERVER_0, claimed.clone().with(held("serverMaintenanceRef", "w")))];
+            assert_eq!(ledger_of(&[&start[..], &steps, &takes].concat()).violations.len(), count);
+        }
+    }
+
+    #[test]
+    fn a_machine_stays_its_tenants_when_its_objects_vanish() {
+        let mut ledger = ledger_of(&[("serverclaims/a", bound()), (SERVER_0, held("serverClaimRef", "a"))]);
+        for key in ["serverclaims/a", SERVER_0] {
+            ledger.apply(Instant::now(), key, None);
+        }
+        let last = &ledger.entries_of(0).last().unwrap().standing;
+        assert_eq!((last.claim.as_deref(), last.wish.off), (Some("a"), false));
     }
 }

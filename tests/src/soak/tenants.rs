@@ -7,7 +7,8 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{
-    observer::{Ledger, is_live},
+    machine_of,
+    observer::{Ledger, is_live, is_twin},
     server_name,
 };
 use crate::{Api, firmware::Flow, objects::*};
@@ -40,7 +41,7 @@ impl Tenants {
         let (claims, maintenances) =
             (Vec::from_iter(ledger.all("serverclaims").filter(is_live)), own_maintenances(ledger));
         let power = if self.rng.u8(..4) == 0 { "Off" } else { "On" };
-        Some(match self.rng.u8(..20) {
+        Some(match self.rng.u8(..22) {
             0..7 if claims.len() < self.servers / 2 => {
                 Deed::Apply(claim(&format!("c{}", self.serial), json!({"power": power})))
             }
@@ -49,29 +50,45 @@ impl Tenants {
             13..16 if maintenances.clone().count() < self.servers / 5 => {
                 let server = SERVER.named(&server_name(self.rng.usize(..self.servers)));
                 let power = self.rng.choice(["On", "Off"]);
-                Deed::Apply(maintenance(
-                    &format!("w{}", self.serial),
-                    &server,
-                    json!({"policy": "Enforced", "serverPower": power}),
-                ))
+                let policy = self.rng.choice(["Enforced", "OwnerApproval"]);
+                let spec = json!({"policy": policy, "serverPower": power});
+                Deed::Apply(maintenance(&format!("w{}", self.serial), &server, spec))
             }
             16..19 => Deed::Delete(target_of(self.rng.choice(Vec::from_iter(maintenances))?)),
             19 => {
                 let bmc = format!("m{}", self.outdated.pop()?);
                 Deed::Apply(self.rng.choice(Flow::UPDATES)?.object(&bmc, &bmc, json!({})))
             }
+            20..22 => {
+                let asked = claims.into_iter().filter(|claim| why(claim).starts_with("ApprovalRequested: "));
+                Deed::Patch(target_of(self.rng.choice(Vec::from_iter(asked))?), annotation(APPROVAL, "true"))
+            }
             _ => return None,
         })
     }
 }
 
-/// What people do once the trouble is over: they end their maintenances, and retry what has failed.
+/// What people do once the trouble is over: they end their maintenances, retry what has failed, remove what is left of
+/// BMCs that were listed twice, return the machines whose Servers wait to be deleted, and vouch for those that are free.
 pub fn wind_down(ledger: &Ledger) -> Vec<Deed> {
     let failed = ledger
         .flows()
         .filter(|it| it["status"]["state"] == "Failed" && it["metadata"]["annotations"][OPERATION].is_null());
     let retries = failed.map(|flow| Deed::Patch(target_of(flow), annotation(OPERATION, "retry")));
-    retries.chain(own_maintenances(ledger).map(|it| Deed::Delete(target_of(it)))).collect()
+    let twins = ledger.all("servers").filter(is_live).filter(|server| is_twin(server));
+    let is_in_the_way = |claim: &&Value| {
+        let holds = |server: &Value| server["spec"]["serverClaimRef"]["name"] == claim["metadata"]["name"];
+        ledger.all("servers").any(|server| !is_live(&server) && holds(server))
+    };
+    let leaving = ledger.all("serverclaims").filter(is_live).filter(is_in_the_way);
+    let deletions = own_maintenances(ledger).chain(twins).chain(leaving).map(|it| Deed::Delete(target_of(it)));
+    let is_wrongly_doubted = |server: &&Value| {
+        server["metadata"]["annotations"][OWNER_UNKNOWN] == "true"
+            && machine_of(&server["metadata"]["name"]).is_some_and(|machine| !ledger.has_tenant(machine))
+    };
+    let doubted = ledger.all("servers").filter(is_wrongly_doubted);
+    let vouchers = doubted.map(|server| Deed::Patch(target_of(server), annotation(OWNER_UNKNOWN, Value::Null)));
+    retries.chain(deletions).chain(vouchers).collect()
 }
 
 /// Whether it worked does not matter: the observer goes by what was stored.
