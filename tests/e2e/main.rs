@@ -7,6 +7,7 @@ mod chart;
 mod claims;
 mod command_line;
 mod csi;
+mod deletion;
 mod delivery;
 mod dns;
 mod dry_run;

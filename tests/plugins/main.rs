@@ -17,6 +17,8 @@ mod power;
 mod registry;
 mod sandbox;
 mod server;
+mod tenants;
+mod testkit;
 mod traces;
 
 use davit_sim::{BmcConfig, Quirk, Tree};
