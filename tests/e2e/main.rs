@@ -16,6 +16,7 @@ mod fetch;
 mod firmware;
 mod gitops;
 mod grants;
+mod guides;
 mod hot_load;
 mod informers;
 mod leadership;
