@@ -16,7 +16,7 @@ use kube::api::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::objects::{Edit, OPERATION, annotation, has, target_of, why};
+use crate::objects::{Edit, OPERATION, has, target_of, why};
 
 /// Generous, since a loaded machine is no failure.
 const PATIENCE: Duration = Duration::from_secs(90);

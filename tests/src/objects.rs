@@ -22,6 +22,7 @@ pub const OPERATION: &str = "metal.ironcore.dev/operation";
 pub const OPERATION_TOKEN: &str = "davit.dev/operation-token";
 pub const FORCE: &str = "metal.ironcore.dev/force-update-resource";
 pub const OWNER_UNKNOWN: &str = "davit.dev/owner-unknown";
+pub const RUNNING_IMAGE: &str = "davit.dev/running-image";
 pub const APPROVAL: &str = "metal.ironcore.dev/maintenance-approval";
 pub const MAINTENANCE_NEEDED: &str = "metal.ironcore.dev/maintenance-needed";
 pub const MAINTENANCE_REQUESTS: &str = "davit.dev/maintenance-requests";

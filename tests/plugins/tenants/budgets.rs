@@ -61,6 +61,17 @@ fn a_shutdown_that_is_ignored_is_repeated_within_the_budget() {
 }
 
 #[test]
+fn a_power_on_without_effect_is_repeated_within_the_budget() {
+    let tenant = Tenant::new(&BUDGET);
+    tenant.want_power("Off");
+    assert_eq!(tenant.sent_within(60), ["GracefulShutdown"]);
+    tenant.service(|service| service.set_quirk(davit_sim::Quirk::Q21, true));
+    tenant.want_power("On");
+    assert_eq!(count(&tenant.sent_within(3600), "On"), 3);
+    tenant.says(&tenant.server, "PowerBudgetSpent");
+}
+
+#[test]
 fn a_discovery_that_never_registers_gives_up_until_it_is_retried() {
     Lab::in_each_variant(&[BUDGET[0], ("discovery-timeout", "100s")], |lab| {
         let server = lab.plug_in(dell(0));

@@ -91,6 +91,18 @@ fn a_maintenance_boots_its_template_on_a_tenant_which_then_gets_its_own_image_ba
 }
 
 #[test]
+fn a_claim_is_not_ready_on_a_maintenances_image_when_its_server_is_made_again() {
+    Tenant::in_each_variant(&[], |tenant| {
+        let held = tenant.create(wiping(&tenant.server, "Enforced"));
+        assert_eq!(tenant.sent_within(A_WHILE), ["GracefulShutdown", "Pxe", "On"]);
+        tenant.erase(&held);
+        tenant.erase(&tenant.server);
+        assert_eq!(tenant.sent_within(A_WHILE), NOTHING);
+        tenant.says(&tenant.claim, "ImageOutdated");
+    });
+}
+
+#[test]
 fn a_free_machine_never_boots_its_disk_for_a_bios_flow() {
     for flow in [Flow::BiosSettings, Flow::BiosVersion] {
         Lab::in_each_variant(&[], |lab| {

@@ -6,7 +6,6 @@ use davit_testkit::Mishap;
 
 use super::*;
 
-const RUNNING_IMAGE: &str = "davit.dev/running-image";
 const NEW_IMAGE: &str = "os:2";
 
 impl Tenant {

@@ -52,8 +52,9 @@ pub const OWNER_UNKNOWN: &str = "davit.dev/owner-unknown";
 pub const UNCHECKED: &str = "unchecked";
 /// On a Server that must be discovered before it is Available again.
 pub const DISCOVERY_DUE: &str = "davit.dev/discovery-due";
-/// On a claim: the image that its machine runs. It outlives the Server and its boot record.
+/// On a claim: the image that its machine runs, or [`NO_IMAGE`]. It outlives the Server and its boot record.
 pub const RUNNING_IMAGE: &str = "davit.dev/running-image";
+pub const NO_IMAGE: &str = "none";
 
 /// A flow's conditions, where its CRD has no field for them.
 pub const CONDITIONS: &str = "davit.dev/conditions";

@@ -56,13 +56,12 @@ fn take_step(claim: &mut Stored<ServerClaim>) -> Result<Option<Next>> {
             Candidate::None(why) => return report(claim, false, &why).map(|()| Some(Next::After(EXPLAIN_AGAIN))),
         },
         (Step::NoteLoss, ..) => claim.update(|claim| note_machine(claim, Some(names::MACHINE_LOST)))?,
-        (Step::NoteRunningImage(image), ..) => {
-            claim.update(|claim| annotate(&mut claim.metadata, names::RUNNING_IMAGE, image.as_deref()))?;
-        }
         (Step::Release, Some(mut server), _) => server.update(release)?,
-        (Step::NameServer, Some(server), _) => claim.update(|claim| {
+        (Step::NoteServer, Some(server), _) => claim.update(|claim| {
             claim.spec.server_ref = Some(server.name().into());
             note_machine(claim, server.metadata.annotation(names::FINGERPRINT));
+            let running = decide::running_image(claim, &server);
+            annotate(&mut claim.metadata, names::RUNNING_IMAGE, running.as_deref());
         })?,
         (Step::CreateBootConfiguration, Some(server), _) => {
             let metadata = Metadata::named(claim.namespace(), claim.name()).owned_by(&**claim);

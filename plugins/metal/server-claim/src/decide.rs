@@ -31,9 +31,8 @@ pub enum Step {
     Bind,
     /// Note that the machine that the claim once had is another's now.
     NoteLoss,
-    /// Fill in the claim's `serverRef`, and the fingerprint of its machine.
-    NameServer,
-    NoteRunningImage(Option<String>),
+    /// Write the Server's name, its machine's fingerprint and the running image on the claim.
+    NoteServer,
     CreateBootConfiguration,
     UpdateBootConfiguration,
     /// Give the Server its boot configuration and its power.
@@ -73,8 +72,10 @@ pub fn next_step(facts: &Facts) -> Step {
         _ if names::is_ignored(claim) => Step::Leave,
         _ if !has_finalizer => Step::AddFinalizer,
         (Some(server), _) => {
-            let is_noted = server.metadata.annotation(names::FINGERPRINT).is_none_or(|it| machine == Some(it));
-            if claim.spec.server_ref.is_some() && is_noted { hold(claim, server, boot) } else { Step::NameServer }
+            let is_noted = claim.spec.server_ref.is_some()
+                && server.metadata.annotation(names::FINGERPRINT).is_none_or(|it| machine == Some(it))
+                && metadata.annotation(names::RUNNING_IMAGE) == running_image(claim, server).as_deref();
+            if is_noted { hold(claim, server, boot) } else { Step::NoteServer }
         }
         (None, _) if facts.is_displaced && machine.is_some_and(|it| it != names::MACHINE_LOST) => Step::NoteLoss,
         (None, Some(readiness)) => Step::Report { is_bound: false, readiness },
@@ -89,10 +90,6 @@ fn hold(claim: &ServerClaim, server: &Server, boot: Option<&BootConfiguration>) 
     }
     if server.status.state != ServerState::Reserved {
         return unbound(Readiness::waiting_for("Server", format!("Server {name} is not Reserved yet")));
-    }
-    let running = running_image(claim, server);
-    if claim.metadata.annotation(names::RUNNING_IMAGE) != running.as_deref() {
-        return Step::NoteRunningImage(running);
     }
     let Some(boot) = boot else { return Step::CreateBootConfiguration };
     if is_for_discovery(boot) || !boot.metadata.is_adoptable_by(claim) {
@@ -117,14 +114,13 @@ fn hold(claim: &ServerClaim, server: &Server, boot: Option<&BootConfiguration>) 
     Step::Report { is_bound: true, readiness: invalid_power(claim).unwrap_or_else(|| readiness(claim, server, boot)) }
 }
 
-/// The image that the machine runs for the claim. Until the machine has been examined, the claim's own note counts.
-fn running_image(claim: &ServerClaim, server: &Server) -> Option<String> {
-    let runs = tenancy::runs(server);
-    let image = match runs {
-        Runs::Unknown => claim.metadata.annotation(names::RUNNING_IMAGE),
-        _ => runs.image_for(&claim.full_ref()),
-    };
-    image.filter(|_| server.status.power_state != PowerState::Off).map(str::to_owned)
+/// The value of [`names::RUNNING_IMAGE`]. It stays as it is until the machine has been examined.
+pub fn running_image(claim: &ServerClaim, server: &Server) -> Option<String> {
+    match tenancy::runs(server) {
+        Runs::Unknown | Runs::Stranger => claim.metadata.annotation(names::RUNNING_IMAGE).map(str::to_owned),
+        Runs::Maintenance { image } => Some(image),
+        runs => Some(runs.image_for(&claim.full_ref()).unwrap_or(names::NO_IMAGE).into()),
+    }
 }
 
 fn readiness(claim: &ServerClaim, server: &Server, boot: &BootConfiguration) -> Readiness {
@@ -132,15 +128,16 @@ fn readiness(claim: &ServerClaim, server: &Server, boot: &BootConfiguration) -> 
     let trouble = Blocker::of(&server.status.conditions).and(server.status.conditions.get(READY));
     let runs = tenancy::runs(server);
     // A machine that has not been examined yet is taken over as running for its claim.
-    let runs_another =
-        *actual != PowerState::Off && runs != Runs::Unknown && runs.image_for(&claim.full_ref()).is_none();
-    let outdated = running_image(claim, server).filter(|image| *image != claim.spec.image);
+    let is_own = runs == Runs::Unknown || runs.image_for(&claim.full_ref()).is_some();
+    let is_running = *actual != PowerState::Off;
+    let outdated = running_image(claim, server).filter(|image| is_running && is_own && *image != claim.spec.image);
     match (&boot.status.state, trouble, outdated) {
         (BootState::Error, ..) => Readiness::stuck("BootConfigurationFailed", "the boot controller reports an error"),
         (_, Some(trouble), _) => Readiness::stuck(&trouble.reason, format!("Server {name}: {}", trouble.message)),
         (_, _, Some(image)) => {
             let how = format!("annotate the claim with {}=reimage", names::OPERATION);
-            Readiness::stuck("ImageOutdated", format!("Server {name} runs {image:?}; to boot spec.image, {how}"))
+            let what = if image == names::NO_IMAGE { "an unknown system".into() } else { format!("{image:?}") };
+            Readiness::stuck("ImageOutdated", format!("Server {name} runs {what}; to boot spec.image, {how}"))
         }
         (state, ..) if *state != BootState::Ready => {
             Readiness::waiting_for("BootConfiguration", "the boot controller has not marked it Ready")
@@ -148,7 +145,7 @@ fn readiness(claim: &ServerClaim, server: &Server, boot: &BootConfiguration) -> 
         _ if *wanted != Power::Unset && wanted.as_str() != actual.as_str() => {
             Readiness::waiting_for("Power", format!("Server {name} is not {wanted} yet"))
         }
-        _ if runs_another => {
+        _ if is_running && !is_own => {
             Readiness::waiting_for("Boot", format!("Server {name} has not booted the claim's image yet"))
         }
         _ => match Requests::of(claim).and_then(|requests| requests.question()) {
@@ -200,7 +197,8 @@ mod tests {
 
     fn run_instead(world: &mut World, runs: Runs) {
         tenancy::record_boot(server(world), runs);
-        world.claim.metadata.annotations.clear();
+        let running = running_image(&world.claim.clone(), server(world));
+        annotate(&mut world.claim.metadata, names::RUNNING_IMAGE, running.as_deref());
     }
 
     fn delete(world: &mut World) {
@@ -215,25 +213,19 @@ mod tests {
             ("InvalidPower", |world| (world.server, world.claim.spec.power) = (None, "on".into())),
             ("AddFinalizer", |world| world.claim.metadata.finalizers.clear()),
             ("Leave", |world| annotate(&mut world.claim.metadata, names::OPERATION, Some("ignore"))),
-            ("NameServer", |world| world.claim.spec.server_ref = None),
-            ("NameServer", |world| annotate(&mut server(world).metadata, names::FINGERPRINT, Some("f"))),
+            ("NoteServer", |world| world.claim.spec.server_ref = None),
+            ("NoteServer", |world| annotate(&mut server(world).metadata, names::FINGERPRINT, Some("f"))),
             ("WaitingForMaintenance", |world| server(world).status.state = ServerState::Maintenance),
             ("CreateBootConfiguration", |world| world.boot = None),
             ("Instruct", |world| world.claim.spec.power = Power::Off),
-            ("NoteRunningImage(None)", |world| server(world).status.power_state = PowerState::Off),
-            ("WaitingForPower", |world| {
-                server(world).status.power_state = PowerState::Off;
-                world.claim.metadata.annotations.clear();
-            }),
+            ("WaitingForPower", |world| server(world).status.power_state = PowerState::Off),
             ("WaitingForBoot", |world| run_instead(world, Runs::Nothing)),
             ("WaitingForBoot", |world| run_instead(world, Runs::Maintenance { image: "os".into() })),
             ("Bound", |world| server(world).metadata.annotations.clear()),
-            ("NoteRunningImage(Some(\"os\"))", |world| world.claim.metadata.annotations.clear()),
+            ("NoteServer", |world| world.claim.metadata.annotations.clear()),
             ("DeleteBootConfiguration", |world| world.boot.as_mut().unwrap().spec.image = Some("old".into())),
-            ("ImageOutdated", |world| {
-                tenancy::record_boot(server(world), own_image("old"));
-                annotate(&mut world.claim.metadata, names::RUNNING_IMAGE, Some("old"));
-            }),
+            ("ImageOutdated", |world| run_instead(world, own_image("old"))),
+            ("ImageOutdated", |world| run_instead(world, own_image(names::NO_IMAGE))),
             ("Release", delete),
             ("RemoveFinalizer", |world| {
                 delete(world);

@@ -50,11 +50,18 @@ fn invalidity(maintenance: &ServerMaintenance) -> Option<Readiness> {
 }
 
 impl<'a> Facts<'a> {
+    /// A duplicate sends nothing, so holding it would only seem to take the machine out of service.
+    fn duplication(&self) -> Option<Readiness> {
+        let (name, original) = (self.server.name(), self.server.metadata.annotation(names::DUPLICATE_OF)?);
+        Some(Readiness::stuck("Duplicate", format!("Server {name} is a duplicate; name Server {original} instead")))
+    }
+
     /// Why a maintenance may not take the Server even when no other has it.
     fn objection(&self, maintenance: &ServerMaintenance) -> Option<Readiness> {
         let policy = &maintenance.spec.policy;
-        if *policy == MaintenancePolicy::Enforced || invalidity(maintenance).is_some() {
-            return invalidity(maintenance);
+        let obstacle = invalidity(maintenance).or_else(|| self.duplication());
+        if *policy == MaintenancePolicy::Enforced || obstacle.is_some() {
+            return obstacle;
         }
         let Some(tenant) = tenancy::tenant(self.server) else {
             let (name, why) = (self.server.name(), tenancy::possible_occupant(self.server)?);
@@ -124,7 +131,7 @@ impl<'a> Facts<'a> {
         let has_its_power = spec.power == maintenance.spec.server_power;
         let ready = || {
             let holds = || Readiness::ready("InMaintenance", format!("it holds Server {}", self.server.name()));
-            holding(invalidity(maintenance).unwrap_or_else(holds))
+            holding(invalidity(maintenance).or_else(|| self.duplication()).unwrap_or_else(holds))
         };
         if maintenance.status.state == MaintenanceState::Failed {
             return failed();
@@ -215,6 +222,10 @@ mod tests {
             ("Take", |world| free(world, Runs::Nothing)),
             ("ServerOccupied", |world| free(world, Runs::Stranger)),
             ("ServerOccupied", |world| free(world, Runs::Unknown)),
+            ("Duplicate", |world| {
+                world.maintenance.spec.policy = MaintenancePolicy::Enforced;
+                annotate(&mut world.server.metadata, names::DUPLICATE_OF, Some("original"));
+            }),
             ("WaitingForTurn", |world| world.server.spec.server_maintenance_ref = Some(asking("other").full_ref())),
             ("ApprovalNeeded", restore),
             ("Take", |world| {

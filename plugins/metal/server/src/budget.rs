@@ -48,12 +48,12 @@ impl Spent {
         remaining(self.since, WINDOW, now)
     }
 
-    /// How many commands like this one have been sent. `None` for one that is free: a repeated
-    /// power-on, which has booted nothing, and the cut of power that completes a shutdown.
+    /// How many commands like this one have been sent. `None` for the cut of power that completes a shutdown.
+    /// A power-on that seems to have done nothing counts, since the machine may have crashed between two polls.
     pub fn used_for(&self, change: PowerChange) -> Option<u32> {
         match (change.command, change.is_repeat) {
-            (PowerCommand::On, true) | (PowerCommand::ForceOff, false) => None,
-            (PowerCommand::On, false) => Some(self.starts),
+            (PowerCommand::ForceOff, false) => None,
+            (PowerCommand::On, _) => Some(self.starts),
             (PowerCommand::Shutdown | PowerCommand::ForceOff, _) => Some(self.stops),
         }
     }

@@ -129,7 +129,7 @@ impl Known<'_> {
             let (name, named) = (qualified_name(&claim.full_ref()), claim.spec.server_name().unwrap_or_default());
             let message = format!(
                 "ServerClaim {name} has bound Server {named} or this machine, and this Server cannot return to it; \
-                 restore the Server that it had, or delete the claim"
+                 restore the Server that it had, or see what the claim says"
             );
             return Some(wait(Readiness::stuck("ClaimedElsewhere", message), Some(ASK_AGAIN)));
         }
