@@ -15,7 +15,7 @@ DIST := davit-$(VERSION)-linux-$(shell uname -m)
 SEEDS ?= 1-20
 GENERATED := crds host/bundle/manifests.json assets/chart/plugins.yaml assets/davit.yaml
 
-.PHONY: demo test build bench lint generate conformance upgrade-test soak image dist tools debug harness
+.PHONY: demo test model build bench lint generate conformance upgrade-test soak image dist tools debug harness
 .NOTPARALLEL:
 
 demo: debug
@@ -23,6 +23,10 @@ demo: debug
 
 test: tools
 	cargo test $(CARGO_FLAGS)
+
+model: SEEDS = 1-2000
+model: tools
+	DAVIT_MODEL_SEEDS=$(SEEDS) cargo test $(CARGO_FLAGS) --test plugins model::
 
 build: tools
 	cargo build --locked --release --package davit

@@ -11,6 +11,7 @@ mod firmware;
 mod informers;
 mod interruptions;
 mod maintenance;
+mod model;
 mod namespace_security;
 mod policy;
 mod power;

@@ -206,8 +206,14 @@ impl Invariants {
     }
 
     fn check_consent(&mut self, server: &str, machine: Machine, maintenance: &ObjectRef, now: Duration) {
-        let mut others = self.ledger.servers_of(machine).filter_map(maintenance_of);
-        if let Some(other) = others.find(|other| other != maintenance) {
+        // A Server sends nothing before it has been examined, or once it is known as a duplicate.
+        let is_acting = |server: &Value| {
+            let annotations = &server["metadata"]["annotations"];
+            annotations["davit.dev/fingerprint"].is_string() && annotations["davit.dev/duplicate-of"].is_null()
+        };
+        let mut others = self.ledger.servers_of(machine).filter(|it| is_acting(it)).filter_map(maintenance_of);
+        let is_taker_acting = is_acting(self.ledger.get(&SERVER.named(server)));
+        if let Some(other) = others.find(|other| is_taker_acting && other != maintenance) {
             self.violations.push(format!("{maintenance} took Server {server}, whose machine {other} holds"));
         }
         let Some(Tenancy { claim, .. }) = self.tenancies.get(&machine).filter(|it| it.is_active(now, &self.limits))

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use davit_sim::Service;
+use davit_sim::{PowerState, Service};
 use davit_testkit::{Author, Bmcs, Observer, Step};
 use parking_lot::Mutex;
 
@@ -36,7 +36,11 @@ impl Monitor {
     fn serve_images(&self, bmc: usize, bmcs: &mut Bmcs) {
         for system in 0..bmcs.service(bmc).map_or(0, |service| service.machines().len()) {
             let image = self.invariants.served_image(bmcs, Machine { bmc, system });
-            bmcs.service_mut(bmc).expect("it has machines").set_network_image(system, image.as_deref());
+            let service = bmcs.service_mut(bmc).expect("it has machines");
+            // Davit cannot help an image that is withdrawn between a power-on and the boot.
+            if image.is_some() || service.machines()[system].power != PowerState::PoweringOn {
+                service.set_network_image(system, image.as_deref());
+            }
         }
     }
 }
