@@ -35,6 +35,8 @@ pub struct Ledger {
     entries: BTreeMap<usize, Vec<Entry>>,
     /// The maintenances that existed when their machine's tenant gave an approval.
     approved: BTreeSet<String>,
+    /// What went without its finalizer: by an accident, or by a deletion that the API server began before it had one.
+    pub vanished: BTreeSet<String>,
     pub violations: Vec<String>,
     pub events: usize,
     pub revision: u64,
@@ -95,6 +97,7 @@ impl Ledger {
         };
         let (old, new) = (old.unwrap_or_default(), object.unwrap_or_default());
         self.events += 1;
+        self.vanished.extend((new.is_null() && is_live(&&old)).then(|| name.into()));
         let latest = if new.is_null() { &old } else { &new };
         let named = machine_of(&latest["spec"]["serverRef"]["name"]);
         let concerned = match plural {

@@ -69,7 +69,8 @@ impl Tenants {
 }
 
 /// What people do once the trouble is over: they end their maintenances, retry what has failed, remove what is left of
-/// BMCs that were listed twice, return the machines whose Servers wait to be deleted, and vouch for those that are free.
+/// BMCs that were listed twice, return the machines whose Servers wait to be deleted, vouch for those that are free,
+/// and release those whose holder is gone for good.
 pub fn wind_down(ledger: &Ledger) -> Vec<Deed> {
     let failed = ledger
         .flows()
@@ -88,7 +89,16 @@ pub fn wind_down(ledger: &Ledger) -> Vec<Deed> {
     };
     let doubted = ledger.all("servers").filter(is_wrongly_doubted);
     let vouchers = doubted.map(|server| Deed::Patch(target_of(server), annotation(OWNER_UNKNOWN, Value::Null)));
-    retries.chain(deletions).chain(vouchers).collect()
+    let misses_vanished_holder = |server: &&Value| {
+        let mut holders = ["serverMaintenanceRef", "serverClaimRef"]
+            .map(|it| server["spec"][it]["name"].as_str())
+            .into_iter()
+            .flatten();
+        why(server).starts_with("HolderMissing") && holders.next().is_some_and(|name| ledger.vanished.contains(name))
+    };
+    let abandoned = ledger.all("servers").filter(misses_vanished_holder);
+    let releases = abandoned.map(|server| Deed::Patch(target_of(server), annotation(OPERATION, "release")));
+    retries.chain(deletions).chain(vouchers).chain(releases).collect()
 }
 
 /// Whether it worked does not matter: the observer goes by what was stored.
