@@ -72,6 +72,7 @@ fn f20_a_maintenance_that_is_deleted_in_mid_run_is_requested_again() {
 #[test]
 fn f23_flows_of_one_name_and_a_terminating_namesake_never_share_a_maintenance() {
     let bench = Bench::new(BiosSettings, dell());
+    bench.apply_admission(false);
     bench.start(asking());
     bench.says("WaitingForMaintenance");
     let update = bench.create(BiosVersion.object("flow", "bmc", asking()));

@@ -265,7 +265,7 @@ fn f29_a_machine_without_a_boot_mode_is_discovered_again_after_its_update_q23a()
     bench.start(json!({}));
     bench.succeeds();
     bench.reach(&bench.server, state("Available", "Off"));
-    let overrides: Vec<_> =
-        bench.take_requests(Method::Patch).into_iter().map(|(_, body)| body["Boot"].clone()).collect();
-    assert_has(&overrides[0], json!({"BootSourceOverrideTarget": "Pxe", "BootSourceOverrideMode": null}));
+    let bodies = bench.take_redfish_bodies();
+    let overrides: Vec<_> = bodies.iter().filter_map(|body| body.get("Boot")).collect();
+    assert_has(overrides[0], json!({"BootSourceOverrideTarget": "Pxe", "BootSourceOverrideMode": null}));
 }

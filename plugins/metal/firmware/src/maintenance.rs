@@ -14,7 +14,8 @@ use metal_api::{
 
 use crate::{FlowSpec, Target};
 
-/// An indexed field of ServerMaintenances.
+// Indexed fields of ServerMaintenances.
+pub const REASON: &str = "/metadata/annotations/metal.ironcore.dev~1maintenance-reason";
 pub const OWNER_UID: &str = "/metadata/ownerReferences/0/uid";
 
 /// On an object whose dependents the garbage collector deletes first.
@@ -29,17 +30,10 @@ pub fn describe_work<S: FlowSpec>(spec: &S) -> String {
 }
 
 /// Takes back the maintenances that a restore has parted from the flow by giving it another UID.
-pub fn adopt_restored<S: FlowSpec>(flow: &Object<S>, namespace: &str) -> Result<()> {
-    for reference in flow.spec.maintenances() {
-        let found = cache::get::<ServerMaintenance>(Some(namespace), reference.name())?;
-        let is_own = |it: &Stored<ServerMaintenance>| {
-            it.metadata.annotation(names::MAINTENANCE_REASON) == Some(&flow.key().to_string())
-                && it.metadata.is_adoptable_by(flow)
-                && !it.metadata.is_deleting()
-        };
-        found.filter(is_own).iter_mut().try_for_each(|own| own.update(|own| own.metadata.set_controller(flow)))?;
-    }
-    Ok(())
+pub fn adopt_restored<S: FlowSpec>(flow: &Object<S>) -> Result<()> {
+    let mut found = cache::search::<ServerMaintenance>().field(REASON, &flow.key().to_string()).all()?;
+    found.retain(|it| it.metadata.is_adoptable_by(flow) && !it.metadata.is_deleting());
+    found.iter_mut().try_for_each(|own| own.update(|own| own.metadata.set_controller(flow)))
 }
 
 /// Includes those that are being deleted.

@@ -13,7 +13,7 @@ use metal_machine::access;
 
 use crate::{
     Flow, FlowSpec, Stage, Status, Target, admission, flow,
-    maintenance::OWNER_UID,
+    maintenance::{OWNER_UID, REASON},
     operation,
     settings::{self, NAMESPACE, Settings},
     target::BMC_NAME,
@@ -33,7 +33,7 @@ impl<F: Flow> Plugin for FlowPlugin<F> {
         manifest.redfish.push(RedfishRule::new(Method::Get, "/**"));
         manifest.watches = vec![
             Watch::new(kind.clone()).index([F::Spec::TARGET_NAME]),
-            Watch::new(ServerMaintenance::KIND).in_namespace(NAMESPACE).index([OWNER_UID]),
+            Watch::new(ServerMaintenance::KIND).in_namespace(NAMESPACE).index([OWNER_UID]).index([REASON]),
             Watch::new(Server::KIND).index([BMC_NAME]),
             Watch::new(Bmc::KIND),
             Watch::new(Endpoint::KIND),

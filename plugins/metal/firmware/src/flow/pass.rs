@@ -48,7 +48,7 @@ pub fn reconcile<F: Flow>(name: &str) -> Result<Next> {
     }
     let target = object.spec.target().map(|name| cache::get(None, name)).transpose()?.flatten();
     let mut pass = Pass::<F> { run: Run::new(object)?, target };
-    maintenance::adopt_restored(&pass.run.object, &pass.run.settings.manager_namespace)?;
+    maintenance::adopt_restored(&pass.run.object)?;
     if pass.run.conditions().get(REVISION).is_none() {
         pass.meet()?;
     }
