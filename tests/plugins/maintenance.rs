@@ -51,7 +51,7 @@ fn queued_maintenances_follow_each_other_by_priority_on_one_approval_without_a_g
         lab.delete(&queue[next]);
     }
     lab.reach(&server, state("Reserved", "On").with(json!({"spec": {"power": "On"}})));
-    assert_eq!(lab.get(&claim)["metadata"]["annotations"], Value::Null);
+    assert_eq!(lab.get(&claim)["metadata"]["annotations"], json!({RUNNING_IMAGE: "os:1"}));
 }
 
 #[test]

@@ -250,3 +250,25 @@ fn an_approval_of_one_version_does_not_cover_another() {
     tenant.reach(&flow, in_state("Completed"));
     assert_eq!((tenant.flashes(), tenant.service(|service| service.bios_version(0))), (1, "4.0.0".into()));
 }
+
+#[test]
+fn a_maintenance_that_was_let_in_needs_another_approval_for_another_image() {
+    Tenant::in_each_variant(&[], |tenant| {
+        let held = tenant.create(maintenance("m", &tenant.server, json!({"policy": "OwnerApproval"})));
+        tenant.pass_seconds(10);
+        tenant.approve("true");
+        tenant.reach(&held, in_state("InMaintenance"));
+        let mut running = IMAGE;
+        for image in ["rescue:1", "wiper:1"] {
+            let template = json!({"name": "m", "spec": naming(&tenant.server).with(json!({"image": image}))});
+            tenant.patch(&held, json!({"spec": {"serverPower": "On", "serverBootConfigurationTemplate": template}}));
+            assert_eq!(tenant.sent_within(A_WHILE), NOTHING);
+            assert_eq!(tenant.running().as_deref(), Some(running));
+            tenant.says(&held, "ApprovalNeeded");
+            tenant.approve("true");
+            assert_eq!(tenant.sent_within(A_WHILE), ["GracefulShutdown", "Pxe", "On"]);
+            running = image;
+        }
+        assert_eq!(tenant.running().as_deref(), Some(running));
+    });
+}

@@ -145,3 +145,25 @@ fn an_enforced_maintenance_depends_on_nothing_that_a_tenant_controls() {
         assert_eq!(tenant.get(&enforced), Value::Null, "{name}");
     }
 }
+
+#[test]
+fn a_maintenance_that_ends_lets_go_of_a_server_that_the_cache_shows_as_free() {
+    let tenant = Tenant::new(&[]);
+    let ending = tenant.ask_to_shut_down("m", "OwnerApproval");
+    tenant.delete(&ending);
+    tenant.stall_watches();
+    tenant.patch(&tenant.server, json!({"spec": {"serverMaintenanceRef": full_ref(&tenant.get(&ending))}}));
+    tenant.reach(&ending, Value::Null);
+    assert_has(&tenant.get(&tenant.server), json!({"spec": {"serverMaintenanceRef": null}}));
+}
+
+#[test]
+fn a_server_is_not_handed_to_a_maintenance_that_has_just_gone() {
+    let tenant = Tenant::new(&[]);
+    let [first, next] = ["first", "next"].map(|name| tenant.ask_to_shut_down(name, "Enforced"));
+    tenant.delete(&first);
+    tenant.stall_watches();
+    tenant.erase(&next);
+    tenant.reach(&first, Value::Null);
+    assert_has(&tenant.get(&tenant.server), json!({"spec": {"serverMaintenanceRef": null}}));
+}

@@ -164,3 +164,18 @@ fn the_next_tenant_gets_its_own_image_even_if_it_has_the_same_name() {
         tenant.is_bound();
     });
 }
+
+#[test]
+fn a_maintenances_new_image_is_booted_only_once_it_is_served() {
+    let mut lab = Lab::default();
+    let server = lab.available(dell(0));
+    let held = lab.create(wiping(&server, ""));
+    lab.pass_seconds(60);
+    lab.take_effects();
+    lab.marks_boot_ready = false;
+    lab.patch(&held, json!({"spec": {"serverBootConfigurationTemplate": {"spec": {"image": "wiper:2"}}}}));
+    assert_eq!(lab.sent_within(A_WHILE), NOTHING);
+    lab.marks_boot_ready = true;
+    lab.pass_seconds(60);
+    assert_eq!(lab.booted(), [DISCOVERY_IMAGE, WIPER, "wiper:2"]);
+}

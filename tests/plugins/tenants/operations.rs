@@ -189,3 +189,28 @@ fn a_restart_happens_at_most_once_whatever_mishap_meets_whichever_effect() {
 fn a_reimage_happens_at_most_once_whatever_mishap_meets_whichever_effect() {
     sweep("reimage");
 }
+
+#[test]
+fn a_claim_that_is_applied_again_from_git_does_not_repeat_its_operation() {
+    Tenant::in_each_variant(&[], |tenant| {
+        let asking = annotation(OPERATION, "reimage").with(annotation(OPERATION_TOKEN, "1"));
+        tenant.patch(&tenant.claim, asking.clone());
+        assert_eq!(tenant.sent_within(60), ["GracefulShutdown", "Pxe", "On"]);
+        tenant.erase(&tenant.claim);
+        tenant.create(claim("claim", naming(&tenant.server)).with(asking));
+        tenant.stays_undisturbed();
+        assert!(tenant.has_event(&tenant.claim, "OperationIgnored"));
+    });
+}
+
+#[test]
+fn an_operation_from_before_a_takeover_is_dropped() {
+    Lab::in_each_variant(&[], |lab| {
+        lab.stop_plugins();
+        lab.reserved_server("inherited", "claim");
+        lab.patch(&local(&CLAIM, "claim"), annotation(OPERATION, "GracefulRestart"));
+        lab.restart();
+        assert_eq!(lab.sent_within(A_WHILE), NOTHING);
+        assert_eq!(lab.annotation_of(&local(&CLAIM, "claim"), OPERATION), Value::Null);
+    });
+}

@@ -213,3 +213,50 @@ fn losing_any_status_sends_nothing() {
         }
     });
 }
+
+#[test]
+fn a_boot_record_from_before_the_tenant_came_counts_for_nothing() {
+    Lab::in_each_variant(&[], |lab| {
+        let server = lab.available(dell(0));
+        let as_free = lab.annotation_of(&server, "davit.dev/booted");
+        let claim = lab.create(claim("claim", naming(&server)));
+        lab.reach(&server, state("Reserved", "On"));
+        lab.take_effects();
+        // As an operator that keeps no records leaves them, when it has run in between.
+        lab.stop_plugins();
+        lab.patch(&server, annotation("davit.dev/booted", as_free));
+        lab.patch(&claim, annotation(RUNNING_IMAGE, Value::Null));
+        lab.restart();
+        assert_eq!(lab.sent_within(A_WHILE), NOTHING);
+        assert_bound(&lab, &(server, claim));
+    });
+}
+
+#[test]
+fn a_server_that_is_replaced_by_its_manifest_returns_to_its_claim_though_it_is_cordoned() {
+    Tenant::in_each_variant(&[], |tenant| {
+        let lost = json!({"serverClaimRef": null, "bootConfigurationRef": null, "power": null, "unclaimable": true});
+        tenant.patch(&tenant.server, json!({"metadata": {"annotations": null}, "spec": lost}));
+        tenant.stays_undisturbed();
+        tenant.is_bound();
+    });
+}
+
+#[test]
+fn a_flow_from_git_takes_back_its_restored_maintenance() {
+    for flow in Flow::ALL {
+        let tenant = Tenant::new(&[]);
+        let manifest = flow.object("flow", "bmc", asking());
+        let key = tenant.create(manifest.clone());
+        tenant.reach_reason(&key, "WaitingForMaintenance");
+        let backup = tenant.backup();
+        tenant.lose_everything();
+        tenant.restore(&backup, &[BMC_SECRET, BMC, SERVER, CLAIM, BOOT, MAINTENANCE], 5);
+        tenant.create(manifest);
+        tenant.pass_seconds(10);
+        tenant.approve("true");
+        tenant.reach(&key, in_state(flow.end()));
+        tenant.reach(&tenant.server, state("Reserved", "On"));
+        assert_eq!(tenant.list(&MAINTENANCE), [Value::Null; 0], "{flow:?}");
+    }
+}

@@ -10,6 +10,7 @@ pub mod hold;
 mod inventory;
 mod maintenance;
 pub mod names;
+pub mod operation;
 mod ready;
 pub mod record;
 mod server;

@@ -1,7 +1,8 @@
 //! The annotation by which a person asks something of a Server or a claim, once.
 
 use davit_sdk::Metadata;
-use metal_api::names;
+
+use crate::names;
 
 /// Frees a Server whose holder is missing.
 pub const RELEASE: &str = "release";

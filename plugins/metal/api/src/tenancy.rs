@@ -77,6 +77,16 @@ impl Runs {
         }
     }
 
+    /// Whether both are one system, however each came to be known.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Claim { claim, image, .. }, Self::Claim { claim: theirs, image: their_image, .. }) => {
+                claim == theirs && image == their_image
+            }
+            _ => self == other,
+        }
+    }
+
     /// Whether the machine is known to run nobody's system.
     pub fn is_vacant(&self) -> bool {
         matches!(self, Self::Nothing | Self::Discovery | Self::Maintenance { .. })
@@ -89,6 +99,9 @@ impl Runs {
 pub struct BootRecord {
     /// The Server's UID. With another, the record has come out of a backup.
     pub server: Option<String>,
+    /// The [`qualified_name`] of the Server's tenant then. Another was bound by an operator that keeps no record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<String>,
     pub runs: Runs,
     /// The UID of a maintenance that began before there was a record. It ends without network boots, as it began.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -100,9 +113,22 @@ impl Record for BootRecord {
 }
 
 impl BootRecord {
-    /// The record, unless it was made for another Server object.
+    pub fn new(server: &Server, runs: Runs, earlier_maintenance: Option<String>) -> Self {
+        Self {
+            server: server.metadata.uid.clone(),
+            tenant: tenant(server).map(qualified_name),
+            runs,
+            earlier_maintenance,
+        }
+    }
+
+    /// The record, unless it was made for another Server object or before the present tenant came.
     pub fn current(server: &Server) -> Option<Self> {
-        Self::of(server).filter(|record| record.server == server.metadata.uid)
+        Self::of(server).filter(|record| record.server == server.metadata.uid && record.knows_tenant_of(server))
+    }
+
+    pub fn knows_tenant_of(&self, server: &Server) -> bool {
+        tenant(server).is_none_or(|tenant| self.tenant == Some(qualified_name(tenant)))
     }
 }
 
@@ -111,8 +137,8 @@ pub fn runs(server: &Server) -> Runs {
 }
 
 pub fn record_boot(server: &mut Server, runs: Runs) {
-    let record = BootRecord::current(server).unwrap_or_default();
-    BootRecord { server: server.metadata.uid.clone(), runs, ..record }.store(&mut server.metadata);
+    let record = BootRecord::of(server).filter(|record| record.server == server.metadata.uid);
+    BootRecord::new(server, runs, record.and_then(|record| record.earlier_maintenance)).store(&mut server.metadata);
 }
 
 /// Why a Server without a tenant may stand for a machine that somebody uses, if it may.

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use davit_sdk::{Condition, Metadata, Next, ObjectRef, Resource, Result, Stored, cache, cluster, runtime, stable_hash};
+use davit_sdk::{
+    Condition, Metadata, Next, ObjectRef, Resource, Result, Stored, cache, cluster, event, runtime, stable_hash,
+};
 use metal_api::{
     BootConfiguration, ClaimPhase, HasConditions, Power, Readiness, ReclaimPolicy, Server, ServerClaim,
     approval::Requests,
-    names,
+    names, operation,
     record::{Record, annotate},
     tenancy::{self, Runs},
 };
@@ -40,9 +42,6 @@ fn take_step(claim: &mut Stored<ServerClaim>) -> Result<Option<Next>> {
     let (server, boot) = (held_server(claim)?, cache::get::<BootConfiguration>(claim.namespace(), claim.name())?);
     let is_displaced = server.is_none() && is_displaced(claim)?;
     let step = decide::next_step(&Facts { claim, server: server.as_deref(), is_displaced, boot: boot.as_deref() });
-    let note_machine = |claim: &mut ServerClaim, machine: Option<&str>| {
-        claim.metadata.labels.extend(machine.map(|machine| (names::CLAIMED_MACHINE.into(), machine.into())));
-    };
     let done = |()| Some(Next::Done);
     match (step, server, boot) {
         (Step::Leave, ..) => return Ok(Some(Next::Done)),
@@ -57,12 +56,7 @@ fn take_step(claim: &mut Stored<ServerClaim>) -> Result<Option<Next>> {
         },
         (Step::NoteLoss, ..) => claim.update(|claim| note_machine(claim, Some(names::MACHINE_LOST)))?,
         (Step::Release, Some(mut server), _) => server.update(release)?,
-        (Step::NoteServer, Some(server), _) => claim.update(|claim| {
-            claim.spec.server_ref = Some(server.name().into());
-            note_machine(claim, server.metadata.annotation(names::FINGERPRINT));
-            let running = decide::running_image(claim, &server);
-            annotate(&mut claim.metadata, names::RUNNING_IMAGE, running.as_deref());
-        })?,
+        (Step::NoteServer, Some(server), _) => note_server(claim, &server)?,
         (Step::CreateBootConfiguration, Some(server), _) => {
             let metadata = Metadata::named(claim.namespace(), claim.name()).owned_by(&**claim);
             cluster::create(&BootConfiguration::new(metadata, decide::boot_spec(claim, &server)))?;
@@ -88,9 +82,37 @@ fn take_step(claim: &mut Stored<ServerClaim>) -> Result<Option<Next>> {
     Ok(None)
 }
 
+fn note_machine(claim: &mut ServerClaim, machine: Option<&str>) {
+    claim.metadata.labels.extend(machine.map(|machine| (names::CLAIMED_MACHINE.into(), machine.into())));
+}
+
+/// An operation that is older than the first note is dropped. It comes from a manifest that was applied again, or from
+/// a time when claims took no operations, and nobody is asking for it now.
+fn note_server(claim: &mut Stored<ServerClaim>, server: &Server) -> Result<()> {
+    let running = decide::running_image(claim, server);
+    let is_first = running.is_some() && claim.metadata.annotation(names::RUNNING_IMAGE).is_none();
+    let stale = operation::requested(&claim.metadata).filter(|_| is_first).map(str::to_owned);
+    claim.update(|claim| {
+        claim.spec.server_ref = Some(server.name().into());
+        note_machine(claim, server.metadata.annotation(names::FINGERPRINT));
+        annotate(&mut claim.metadata, names::RUNNING_IMAGE, running.as_deref());
+        if stale.is_some() {
+            operation::mark_done(&mut claim.metadata);
+        }
+    })?;
+    if let Some(stale) = stale {
+        event::warn(&**claim, "OperationIgnored", &format!("{stale:?} was there before the claim had its machine"));
+    }
+    Ok(())
+}
+
 /// A write whose outcome was unknown can land late and leave a claim with a second Server. That
 /// one was never instructed, and the Server's own reconciler frees it.
 fn held_server(claim: &ServerClaim) -> Result<Option<Stored<Server>>> {
+    // A Server that is left with the name waits for a person, so a claim that ends does not trust the cache.
+    if let Some(name) = claim.spec.server_name().filter(|name| claim.metadata.is_deleting() && !name.is_empty()) {
+        return Ok(cluster::get::<Server>(None, name)?.filter(|server| tenancy::holds(claim, server)));
+    }
     let naming = cache::search::<Server>().field(CLAIM_NAMESPACE, claim.namespace().unwrap_or_default());
     Ok(naming.field(CLAIM_NAME, claim.name()).all()?.into_iter().find(|server| tenancy::holds(claim, server)))
 }

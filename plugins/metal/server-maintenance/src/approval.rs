@@ -1,6 +1,6 @@
 //! Keeps the list of requests on a claim, and keeps its owner's approval to the work that it was given for. Pure.
 
-use davit_sdk::{Resource, stable_hash};
+use davit_sdk::{FullRef, Resource, stable_hash};
 use metal_api::{
     MaintenancePolicy, MaintenanceState, Power, Server, ServerClaim, ServerMaintenance,
     approval::{Approval, ID_DIGITS, Request, Requests},
@@ -18,7 +18,7 @@ fn work(maintenance: &ServerMaintenance) -> String {
     let action = match (maintenance.metadata.annotation(names::WORK), &spec.server_power) {
         // Its owner switches the power back and forth as part of that work.
         (Some(work), _) => work.into(),
-        (None, Power::Unset) => "hold the machine".into(),
+        (None, Power::Unset) => "take the machine out of service".into(),
         (None, power) => format!("switch the machine {power}"),
     };
     let template = spec.server_boot_configuration_template.as_ref();
@@ -26,22 +26,30 @@ fn work(maintenance: &ServerMaintenance) -> String {
     action + &boot.unwrap_or_default()
 }
 
-fn digest(party: &str, maintenance: &ServerMaintenance) -> String {
-    let spec = &maintenance.spec;
-    let template = spec.server_boot_configuration_template.as_ref();
-    let ignition = template.and_then(|it| it.spec.ignition_secret_ref.as_ref()).map_or("", |secret| &secret.name);
-    let terms = format!("{party}\n{}\n{}\n{ignition}", spec.policy, work(maintenance));
-    format!("{:016x}", stable_hash(&terms))[..ID_DIGITS].into()
+fn digest(terms: &str, maintenance: &ServerMaintenance) -> String {
+    let template = maintenance.spec.server_boot_configuration_template.as_ref().map(|it| &it.spec);
+    let image = template.and_then(|it| it.image.as_deref()).unwrap_or_default();
+    let ignition = template.and_then(|it| it.ignition_secret_ref.as_ref()).map_or("", |secret| &secret.name);
+    format!("{:016x}", stable_hash(&format!("{terms}\n{image}\n{ignition}")))[..ID_DIGITS].into()
 }
 
 fn id(maintenance: &ServerMaintenance) -> String {
-    digest(maintenance.metadata.uid.as_deref().unwrap_or_default(), maintenance)
+    let uid = maintenance.metadata.uid.as_deref().unwrap_or_default();
+    digest(&format!("{uid}\n{}\n{}", maintenance.spec.policy, work(maintenance)), maintenance)
 }
 
-/// The value of [`GRANTED`] that stands for this work on this Server's tenant, if it takes their word.
+/// The value of [`GRANTED`] that stands for this image on this Server's tenant, if it takes their word.
+/// The power is left out, since switching it is what a holder is let in for.
 pub fn grant(maintenance: &ServerMaintenance, server: &Server) -> Option<String> {
     let tenant = tenancy::tenant(server).filter(|_| maintenance.spec.policy != MaintenancePolicy::Enforced)?;
     Some(digest(&qualified_name(tenant), maintenance))
+}
+
+/// Whether a holder has come to name another image than it was let in with.
+pub fn exceeds_grant(holder: &ServerMaintenance, tenant: &FullRef) -> bool {
+    holder.spec.policy != MaintenancePolicy::Enforced
+        && holder.spec.server_boot_configuration_template.is_some()
+        && holder.metadata.annotation(GRANTED).is_some_and(|it| it != digest(&qualified_name(tenant), holder))
 }
 
 pub fn is_listed(maintenance: &ServerMaintenance, claim: &ServerClaim) -> bool {
@@ -57,6 +65,7 @@ pub fn announce(claim: &mut ServerClaim, queue: &[&ServerMaintenance], holder: O
     let mut covered = Vec::new();
     let mut request = |maintenance: &&ServerMaintenance| {
         let is_holder = holder.is_some_and(|holder| holder.key() == maintenance.key());
+        let is_let_in = is_holder && !exceeds_grant(maintenance, &claim.full_ref());
         let needs_approval = maintenance.spec.policy == MaintenancePolicy::OwnerApproval
             && maintenance.status.state != MaintenanceState::Failed;
         let is_covered = needs_approval && is_approved(maintenance, claim);
@@ -65,7 +74,7 @@ pub fn announce(claim: &mut ServerClaim, queue: &[&ServerMaintenance], holder: O
             id: id(maintenance),
             maintenance: qualified_name(&maintenance.full_ref()),
             work: reason(maintenance).map_or_else(|| work(maintenance), |why| format!("{} ({why})", work(maintenance))),
-            approved: is_covered || is_holder || maintenance.spec.policy == MaintenancePolicy::Enforced,
+            approved: is_covered || is_let_in || maintenance.spec.policy == MaintenancePolicy::Enforced,
             needs_approval,
         }
     };

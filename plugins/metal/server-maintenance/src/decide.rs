@@ -26,6 +26,7 @@ pub enum Step {
     NoteGrant(String),
     CreateBootConfiguration,
     UpdateBootConfiguration,
+    DeleteBootConfiguration,
     /// Give the Server its boot configuration, and its power if `with_power`.
     Instruct {
         with_power: bool,
@@ -121,7 +122,8 @@ impl<'a> Facts<'a> {
 
     fn was_let_in(&self, maintenance: &ServerMaintenance) -> bool {
         let grant = approval::grant(maintenance, self.server);
-        matches!(maintenance.status.state, MaintenanceState::InMaintenance | MaintenanceState::Failed)
+        tenancy::tenant(self.server).is_none()
+            || matches!(maintenance.status.state, MaintenanceState::InMaintenance | MaintenanceState::Failed)
             || (grant.is_some() && maintenance.metadata.annotation(GRANTED) == grant.as_deref())
     }
 
@@ -136,6 +138,10 @@ impl<'a> Facts<'a> {
         if maintenance.status.state == MaintenanceState::Failed {
             return failed();
         }
+        let exceeds_grant = tenancy::tenant(self.server).is_some_and(|it| approval::exceeds_grant(maintenance, it));
+        if let Some(objection) = self.objection(maintenance).filter(|_| exceeds_grant) {
+            return holding(objection);
+        }
         let grant = approval::grant(maintenance, self.server);
         if let Some(grant) = grant.filter(|grant| maintenance.metadata.annotation(GRANTED) != Some(grant)) {
             return Step::NoteGrant(grant);
@@ -147,6 +153,13 @@ impl<'a> Facts<'a> {
         if is_for_discovery(boot) || !boot.metadata.is_adoptable_by(maintenance) {
             let message = format!("ServerBootConfiguration {} exists and belongs to something else", boot.name());
             return holding(Readiness::stuck("BootConfigurationTaken", message));
+        }
+        if boot.metadata.is_deleting() {
+            return holding(Readiness::waiting_for("BootConfiguration", "the previous one is still being deleted"));
+        }
+        // Its `Ready` would speak of the other image.
+        if boot.spec.image != template.spec.image {
+            return Step::DeleteBootConfiguration;
         }
         if !maintenance.controls(boot) || boot.spec != template.spec {
             return Step::UpdateBootConfiguration;

@@ -45,12 +45,11 @@ struct Observed {
 }
 
 impl Observed {
-    fn around(maintenance: &ServerMaintenance) -> Result<Option<Self>> {
-        let Some(server) = cache::get::<Server>(None, &maintenance.spec.server_ref.name)? else { return Ok(None) };
+    fn around(server: Stored<Server>) -> Result<Self> {
         let claim = tenancy::tenant(&server).map(|it| cache::get(it.namespace(), it.name())).transpose()?.flatten();
         let mut queue = naming(server.name())?;
         queue.retain(|other| !other.metadata.is_deleting());
-        Ok(Some(Self { server, claim, queue }))
+        Ok(Self { server, claim, queue })
     }
 
     fn facts(&self) -> Facts<'_> {
@@ -70,7 +69,8 @@ impl Observed {
 /// Each write wakes the maintenance for its next step.
 fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
     maintenance.update(|maintenance| maintenance.metadata.add_finalizer(names::MAINTENANCE_FINALIZER))?;
-    let Some(mut observed) = Observed::around(maintenance)? else {
+    let server = cache::get::<Server>(None, &maintenance.spec.server_ref.name)?;
+    let Some(mut observed) = server.map(Observed::around).transpose()? else {
         let why =
             Readiness::stuck("ServerNotFound", format!("Server {:?} does not exist", maintenance.spec.server_ref.name));
         return report(maintenance, MaintenanceState::Pending, &why).map(|()| Next::Done);
@@ -98,6 +98,7 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
                 boot.spec = spec;
             })
         })?,
+        Step::DeleteBootConfiguration => boot.iter().try_for_each(Stored::delete)?,
         Step::Instruct { with_power } => observed.server.update(|server| {
             // Without a template, the reference is the Server's own, for the image that it lends.
             if let Some(boot) = template.and(boot) {
@@ -109,8 +110,7 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
         })?,
         Step::Report(state, readiness) => {
             // An owner who sees that the maintenance waits may approve at once, so the claim lists it first.
-            let is_asking =
-                state == MaintenanceState::Pending && maintenance.spec.policy == MaintenancePolicy::OwnerApproval;
+            let is_asking = maintenance.spec.policy == MaintenancePolicy::OwnerApproval;
             if let Some(claim) = observed.facts().claim.filter(|it| is_asking && !approval::is_listed(maintenance, it))
             {
                 claim::reconcile(&claim.key())?;
@@ -163,26 +163,39 @@ fn wind_down(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
     }
 }
 
+fn give_back(mut observed: Observed) -> Result<()> {
+    if let Some(next) = observed.facts().next_in_line().cloned() {
+        observed.confirm_approval(&next)?;
+    }
+    if let Some(next) = observed.facts().next_in_line().cloned()
+        && is_still_wanted(&next)?
+    {
+        match observed.server.update(|server| hand_over(server, Some(&next))) {
+            // If it was deleted meanwhile, its finalizer may have looked at the Server before this write.
+            Ok(()) if is_still_wanted(&next)? => return Ok(()),
+            // A Policy that keeps the next one from starting must not keep this one from ending.
+            Err(error) if error.kind != ErrorKind::Denied => return Err(error),
+            _ => {}
+        }
+    }
+    observed.server.update(|server| hand_over(server, None))
+}
+
+fn is_still_wanted(maintenance: &ServerMaintenance) -> Result<bool> {
+    let live = cluster::get::<ServerMaintenance>(maintenance.namespace(), maintenance.name())?;
+    Ok(live.is_some_and(|live| live.metadata.uid == maintenance.metadata.uid && !live.metadata.is_deleting()))
+}
+
 fn finalize(maintenance: &mut Stored<ServerMaintenance>) -> Result<()> {
     if !maintenance.metadata.has_finalizer(names::MAINTENANCE_FINALIZER) {
         return Ok(());
     }
-    let is_held = |it: &Observed| {
-        it.server.spec.server_maintenance_ref.as_ref().is_some_and(|holder| holder.names(&**maintenance))
-    };
-    if let Some(mut observed) = Observed::around(maintenance)?.filter(is_held) {
-        if let Some(next) = observed.facts().next_in_line().cloned() {
-            observed.confirm_approval(&next)?;
-        }
-        let next = observed.facts().next_in_line().cloned();
-        match observed.server.update(|server| hand_over(server, next.as_ref())) {
-            // A Policy that keeps the next one from starting must not keep this one from ending.
-            Err(error) if error.kind == ErrorKind::Denied && next.is_some() => {
-                observed.server.update(|server| hand_over(server, None))?
-            }
-            other => other?,
-        }
-    }
+    // A Server that is left with the name waits for a person, so the cache's word that it has none is not enough.
+    let name = Some(&maintenance.spec.server_ref.name).filter(|name| !name.is_empty());
+    let server = name.map(|name| cluster::get::<Server>(None, name)).transpose()?.flatten();
+    let is_held =
+        |it: &Stored<Server>| it.spec.server_maintenance_ref.as_ref().is_some_and(|it| it.names(&**maintenance));
+    server.filter(is_held).map_or(Ok(()), |server| give_back(Observed::around(server)?))?;
     let boot = cache::get::<BootConfiguration>(maintenance.namespace(), maintenance.name())?;
     if let Some(boot) = boot.filter(|boot| maintenance.controls(&**boot)) {
         boot.delete()?;

@@ -5,13 +5,14 @@ use std::time::Duration;
 use davit_sdk::{Timestamp, runtime::remaining};
 use metal_api::{
     Server, ServerState, names,
+    operation::RETRY,
     record::Record,
     tenancy::{self, qualified_name},
 };
 use metal_machine::PowerCommand;
 use serde::{Deserialize, Serialize};
 
-use crate::{operation::RETRY, records::PowerChange, settings::Settings};
+use crate::{records::PowerChange, settings::Settings};
 
 const WINDOW: Duration = Duration::from_secs(24 * 3600);
 

@@ -7,7 +7,6 @@ mod discovery;
 mod ignition;
 mod life;
 mod observe;
-mod operation;
 mod pass;
 mod records;
 mod registry;

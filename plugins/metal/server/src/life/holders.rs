@@ -2,7 +2,7 @@
 
 use davit_sdk::{Resource, runtime::remaining};
 use metal_api::{
-    Readiness, Server, ServerState, names,
+    Readiness, Server, ServerState, names, operation,
     record::Record,
     tenancy::{self, BootRecord, Runs, qualified_name},
 };
@@ -10,7 +10,6 @@ use metal_api::{
 use super::{Awaited, Facts, Release, Step, Wait};
 use crate::{
     brake::{self, BRAKED, PENDING, UNASKED_RELEASE},
-    operation,
     records::{Discovered, Records},
 };
 
@@ -25,7 +24,7 @@ pub fn holder_name(server: &Server) -> String {
 impl Facts<'_> {
     /// Starts the boot record of a Server that is new, restored, or left by an operator that kept none.
     pub(super) fn adopt(&self) -> Option<Step> {
-        use ServerState::{Available, Discovery, Maintenance, Released, Reserved, Unset};
+        use ServerState::{Available, Discovery, Initial, Maintenance, Released, Unset};
         let (server, state) = (self.server, &self.server.status.state);
         let has_finalizer = server.metadata.has_finalizer(names::SERVER_FINALIZER);
         if let Some(record) = BootRecord::current(server) {
@@ -33,21 +32,24 @@ impl Facts<'_> {
                 .then_some(Step::Adopt { record, may_be_owned: false });
         }
         let (tenant, maintenance) = (tenancy::tenant(server), server.spec.server_maintenance_ref.as_ref());
-        let restored = BootRecord::of(server).map(|record| record.runs);
-        let is_restored = restored.is_some() || (has_finalizer && *state == Unset);
+        let earlier = BootRecord::of(server);
+        let is_restored =
+            earlier.as_ref().map_or(has_finalizer && *state == Unset, |it| it.server != server.metadata.uid);
         let has_agent = server.status.conditions.attempt().is_some_and(|attempt| attempt.we_powered_on);
-        let runs = match (restored, tenant, state) {
-            (Some(runs), ..) if maintenance.is_some() => runs,
-            (Some(runs), Some(tenant), _) if runs.image_for(tenant).is_some() => runs,
+        let runs = match (earlier, tenant, state) {
+            // Somebody has just written the claim's name on a Server that was free.
+            (Some(earlier), Some(_), Available | Discovery | Initial) if !is_restored => earlier.runs,
+            (Some(earlier), ..) if maintenance.is_some() && earlier.knows_tenant_of(server) => earlier.runs,
+            (Some(earlier), Some(tenant), _) if earlier.runs.image_for(tenant).is_some() => earlier.runs,
             (Some(_), ..) | (None, Some(_), _) => Runs::Unknown,
-            (None, None, Available | Reserved | Released) => Runs::Nothing,
+            (None, None, Available | Released) => Runs::Nothing,
             (None, None, Discovery) if has_agent => Runs::Discovery,
             (None, None, _) if self.annotation(names::POWER_OFF_AFTER_MAINTENANCE).is_some() => Runs::Nothing,
             (None, None, _) => Runs::Unknown,
         };
         let earlier_maintenance = maintenance.filter(|_| *state == Maintenance).and_then(|it| it.uid.clone());
         Some(Step::Adopt {
-            record: BootRecord { server: server.metadata.uid.clone(), runs, earlier_maintenance },
+            record: BootRecord::new(server, runs, earlier_maintenance),
             may_be_owned: is_restored && tenant.is_none() && maintenance.is_none(),
         })
     }

@@ -1,13 +1,14 @@
 //! What to make of the operation annotation on a Server, and on its claim.
 
 use davit_sdk::{Metadata, Resource};
-use metal_api::{Power, PowerState, names, tenancy::Runs};
+use metal_api::{
+    Power, PowerState, names,
+    operation::{self, DISCOVER, REIMAGE, RELEASE, RETRY},
+    tenancy::Runs,
+};
 
 use super::{Facts, Known, Step};
-use crate::{
-    budget::Spent,
-    operation::{self, DISCOVER, REIMAGE, RELEASE, RETRY},
-};
+use crate::budget::Spent;
 
 /// The reset types that leave a machine on, and so agree with its claim's `power`.
 const RESTARTS: [&str; 3] = ["GracefulRestart", "ForceRestart", "PowerCycle"];
@@ -72,6 +73,8 @@ impl Known<'_> {
     pub(super) fn obey_tenant(&self) -> Option<Step> {
         let facts = self.facts;
         let claim = facts.tenant().filter(|claim| !names::is_ignored(*claim) && !claim.metadata.is_deleting())?;
+        // The claim's reconciler drops an operation that is older than this annotation.
+        claim.metadata.annotation(names::RUNNING_IMAGE)?;
         let is_running = *self.power == PowerState::On
             && claim.spec.power != Power::Off
             && facts.runs().image_for(&claim.full_ref()).is_some();
@@ -84,8 +87,13 @@ impl Known<'_> {
             _ if !is_running => ignored("the machine is not running for the claim, so it is not restarted"),
             // Unarmed, the machine would boot its disk. The restart waits until the image is served.
             reset_type => {
-                let boots = Some(facts.claim_boot().ok()?);
-                facts.within_budget(&claim.metadata, Order::Reset { reset_type: reset_type.into(), boots })
+                let boots = facts.claim_boot().ok()?;
+                // A system can ignore a graceful restart unseen, and the record would then name the wrong image.
+                let order = match reset_type == "GracefulRestart" && !boots.is_same_as(&facts.runs()) {
+                    true => Order::Reimage,
+                    false => Order::Reset { reset_type: reset_type.into(), boots: Some(boots) },
+                };
+                facts.within_budget(&claim.metadata, order)
             }
         };
         Some(Step::Obey(Requester::Tenant, order))

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use davit_sdk::Resource;
 use metal_api::{
-    ClaimPhase, PowerState, Readiness, Server, ServerClaim, ServerState, names,
+    ClaimPhase, PowerState, Readiness, Server, ServerClaim, ServerState, names, operation,
     tenancy::{self, Runs, qualified_name},
 };
 use metal_machine::{
@@ -14,7 +14,6 @@ use metal_machine::{
 };
 
 use super::{Claimant, Facts, Known, Order, Requester, Step, stuck, wait};
-use crate::operation;
 
 /// Nothing wakes a Server when a claim that names another Server changes.
 const ASK_AGAIN: Duration = Duration::from_secs(60);
@@ -72,8 +71,10 @@ impl Facts<'_> {
                 && machine.is_none_or(|machine| Some(machine) == self.annotation(names::FINGERPRINT))
         };
         let claimants = self.entitled_claimants();
+        // A cordon or a taint keeps out only a claim that has not had the machine.
         let is_admitted = |claim: &&ServerClaim| {
-            server.spec.unclaimable != Some(true) && tenancy::untolerated_taint(claim, server).is_none()
+            claim.metadata.labels.contains_key(names::CLAIMED_MACHINE)
+                || (server.spec.unclaimable != Some(true) && tenancy::untolerated_taint(claim, server).is_none())
         };
         let running = claimants.iter().copied().find(|claim| runs.image_for(&claim.full_ref()).is_some());
         let only = claimants.first().copied().filter(|_| claimants.len() == 1).filter(is_admitted);

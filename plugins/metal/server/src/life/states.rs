@@ -5,6 +5,7 @@ use std::time::Duration;
 use davit_sdk::runtime::remaining;
 use metal_api::{
     BootState, Power, PowerState, Readiness, ServerState, names,
+    operation::DISCOVER,
     tenancy::{self, BootRecord, Runs},
 };
 
@@ -12,7 +13,6 @@ use super::{Boot, Facts, Known, Step, stuck, wait};
 use crate::{
     adjustment,
     budget::Spent,
-    operation::DISCOVER,
     records::{Adjustment, Records, Written},
 };
 
@@ -204,11 +204,13 @@ impl Known<'_> {
                 )),
             };
         }
-        let (runs, claim_boot) = (facts.runs(), facts.claim_boot().ok());
+        // Once the discovery image is lent, the boot controller serves that.
+        let is_lent = matches!(facts.maintenance_boot, Boot::Discovery(_));
+        let (runs, claim_boot) = (facts.runs(), facts.claim_boot().ok().filter(|_| !is_lent));
         let is_former_tenants = matches!(runs, Runs::Claim { .. }) && tenancy::tenant(facts.server).is_none();
         match (claim_boot, &facts.maintenance_boot) {
             _ if *self.power != PowerState::Off || facts.is_power_outdated() => self.switch(wanted, None),
-            (Some(boots), _) if runs.is_vacant() || runs == boots => self.switch(wanted, Some(boots)),
+            (Some(boots), _) if runs.is_vacant() || runs.is_same_as(&boots) => self.switch(wanted, Some(boots)),
             // A network boot would change what somebody's machine runs, which they have not asked for.
             _ if !runs.is_vacant() && !is_former_tenants => self.switch(wanted, None),
             (_, Boot::Discovery(BootState::Ready)) => self.switch(wanted, Some(Runs::Discovery)),

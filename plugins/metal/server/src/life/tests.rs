@@ -86,6 +86,7 @@ impl World {
         let mut claim = ServerClaim { metadata: Metadata::named(Some("a"), "db"), ..ServerClaim::default() };
         (claim.metadata.uid, claim.spec.server_ref) = (Some("2".into()), Some("s".into()));
         (claim.spec.power, claim.spec.image, claim.status.phase) = (Power::On, "os".into(), ClaimPhase::Bound);
+        annotate(&mut claim.metadata, names::RUNNING_IMAGE, Some("os"));
         let mut world = Self { boot: Boot::Image(BootState::Ready, "os".into()), ..Self::free() };
         (world.server.spec.server_claim_ref, world.claim) = (Some(claim.full_ref()), Some(claim));
         (world.server.status.state, world.server.spec.power) = (ServerState::Reserved, Power::On);
@@ -336,6 +337,10 @@ fn a_tenants_operations() {
     let table: &[Row] = &[
         ("obey Reset", |it| it.tenant_asks("GracefulRestart")),
         ("obey Reimage", |it| it.tenant_asks("reimage")),
+        ("obey Reimage", |it| {
+            it.tenant_asks("GracefulRestart");
+            (it.claim().spec.image, it.boot) = ("new".into(), Boot::Image(BootState::Ready, "new".into()));
+        }),
         ("UnsupportedOperation", |it| it.tenant_asks("ForceOff")),
         ("OperationIgnored", |it| {
             it.tenant_asks("PowerCycle");
@@ -433,6 +438,14 @@ fn a_tenant_in_maintenance() {
         ("Maintenance", |it| it.tenant_asks("reimage")),
         ("send Shutdown", |it| it.ask_for_rescue(BootState::Ready)),
         ("send On into Claim", |it| it.power = Some("Off")),
+        ("send On into Claim", |it| {
+            it.power = Some("Off");
+            it.runs(Runs::Claim { claim: "a/db".into(), image: "os".into(), inherited: true });
+        }),
+        ("send On into Discovery", |it| {
+            (it.power, it.maintenance_boot) = (Some("Off"), Boot::Discovery(BootState::Ready));
+            it.runs(Runs::Discovery);
+        }),
         ("send On", |it| {
             (it.power, it.claim().spec.image) = (Some("Off"), "new".into());
             it.boot = Boot::Image(BootState::Ready, "new".into());

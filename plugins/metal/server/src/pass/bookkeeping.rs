@@ -2,7 +2,7 @@
 
 use davit_sdk::{ErrorKind, FullRef, Resource, Result, Stored, cluster, event, runtime};
 use metal_api::{
-    BiosSettings, BootConfiguration, Power, ReclaimPolicy, Server, ServerClaim, ServerState, names,
+    BiosSettings, BootConfiguration, Power, ReclaimPolicy, Server, ServerClaim, ServerState, names, operation,
     record::{Record, annotate},
     tenancy::{self, BootRecord, Runs},
 };
@@ -13,7 +13,6 @@ use crate::{
     brake, discovery,
     life::{self, Release},
     observe::Source,
-    operation,
     records::{Discovered, Records},
 };
 
@@ -121,14 +120,21 @@ impl Pass<'_> {
     }
 
     pub(super) fn return_to(&mut self, claim: FullRef) -> Result<()> {
-        // A claim that has just been finalized would never release the Server again.
-        let live = Source::Live.get::<ServerClaim>(Some(&claim))?;
-        if live.is_none_or(|live| !claim.identifies(&*live) || live.metadata.is_deleting()) {
-            return Err(ErrorKind::Conflict.because("the claim was deleted"));
+        // A claim that has been finalized would never release the Server again.
+        let has_ended = || -> Result<bool> {
+            let live = Source::Live.get::<ServerClaim>(Some(&claim))?;
+            Ok(live.is_none_or(|live| !claim.identifies(&*live) || live.metadata.is_deleting()))
+        };
+        let ended = || ErrorKind::Conflict.because("the claim was deleted");
+        if has_ended()? {
+            return Err(ended());
         }
+        let before = self.draft.clone();
         let message = format!("the machine belongs to ServerClaim {}", tenancy::qualified_name(&claim));
         self.edit(|server| {
-            server.spec.server_claim_ref = Some(claim);
+            let runs = tenancy::runs(server);
+            server.spec.server_claim_ref = Some(claim.clone());
+            tenancy::record_boot(server, runs);
             if server.spec.server_maintenance_ref.is_none() {
                 server.spec.power = Power::Unset;
             }
@@ -137,6 +143,13 @@ impl Pass<'_> {
                 annotate(&mut server.metadata, names::DISCOVERY_DUE, Some("true"));
             }
         })?;
+        // Its finalizer may have looked at the Server just before that write.
+        if has_ended()? {
+            self.edit(|server| {
+                (server.metadata.annotations, server.spec) = (before.metadata.annotations, before.spec)
+            })?;
+            return Err(ended());
+        }
         event::note(&*self.server, "ReturnedToClaim", &message);
         Ok(())
     }

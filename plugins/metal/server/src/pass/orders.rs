@@ -2,7 +2,7 @@
 
 use davit_sdk::{Condition, Conditions, ErrorKind, Resource, Result, Stored, event, redfish::REFUSED, runtime};
 use metal_api::{
-    Server, ServerClaim, ServerState, names,
+    Server, ServerClaim, ServerState, names, operation,
     record::{Record, annotate},
     tenancy::{self, Runs},
 };
@@ -12,7 +12,6 @@ use crate::{
     budget::Spent,
     life::{Order, Requester},
     observe::Source,
-    operation,
 };
 
 /// The reason and the message of an Event.
