@@ -116,7 +116,8 @@ fn a_retained_server_whose_claim_is_briefly_missing_is_not_taken_for_maintenance
 
 #[test]
 fn an_enforced_maintenance_depends_on_nothing_that_a_tenant_controls() {
-    let obstacles: [(&str, fn(&mut Tenant)); 7] = [
+    type Obstacle = fn(&mut Tenant);
+    let obstacles: [(&str, Obstacle); 7] = [
         ("a refusal", |tenant| tenant.approve("false")),
         ("ignore", |tenant| tenant.patch(&tenant.claim, annotation(OPERATION, "ignore"))),
         ("a garbled list", |tenant| tenant.patch(&tenant.claim, annotation(MAINTENANCE_REQUESTS, "[{"))),
