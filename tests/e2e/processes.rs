@@ -1,6 +1,6 @@
 use std::{fs, path::Path};
 
-use davit_tests::{Api, Operator, eventually, objects::*};
+use davit_tests::{Api, Operator, eventually, objects::*, precompile};
 use rustix::process::Signal;
 
 use crate::DAVIT;
@@ -17,6 +17,7 @@ fn users_of(folder: &Path) -> Vec<String> {
 
 #[tokio::test]
 async fn davit_dev_runs_a_fleet_and_leaves_nothing_behind_however_it_ends() {
+    precompile(DAVIT.as_ref());
     for signal in [Signal::INT, Signal::KILL] {
         let mut dev = Operator::start(DAVIT.as_ref(), &["dev", "--bmcs=1", "--"].map(String::from));
         let kubeconfig = dev.kubeconfig().await;

@@ -21,5 +21,5 @@ pub mod volumes;
 
 pub use api::{Api, eventually};
 pub use lab::{Backup, Lab, PRUNED, Variant};
-pub use operator::{Operator, run};
+pub use operator::{Operator, precompile, run};
 pub use stage::{Stage, commands_to, copy_plugin};

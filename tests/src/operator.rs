@@ -1,12 +1,25 @@
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     path::{Path, PathBuf},
+    process::Command,
 };
 
 use davit_dev::{Process, Scratch};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{eventually, objects::has};
+
+/// Fills `DAVIT_COMPILE_CACHE` with a binary's bundled plugins, so that no wait with a deadline includes compiling them.
+pub fn precompile(davit: &Path) {
+    static COMPILED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    let mut compiled = COMPILED.lock();
+    if compiled.insert(davit.into()) {
+        let output = Command::new(davit).args(["plugin", "inspect"]).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+}
 
 /// A `davit run` or `davit dev` process and its log.
 pub struct Operator {

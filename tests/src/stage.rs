@@ -18,7 +18,7 @@ use rustix::process::{Pid, test_kill_process};
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::{Api, Operator, eventually, objects::*};
+use crate::{Api, Operator, eventually, objects::*, precompile};
 
 /// A control plane takes seconds to start and hundreds of megabytes, so tests share a few.
 static TURNS: Semaphore = Semaphore::const_new(2);
@@ -69,6 +69,7 @@ impl Stage {
     }
 
     async fn on(davit: &str, spare: Option<(ControlPlane, u16)>, turn: SemaphorePermit<'static>) -> Self {
+        precompile(davit.as_ref());
         let is_new = spare.is_none();
         let (plane, webhook_port) = match spare {
             Some(spare) => spare,

@@ -7,6 +7,7 @@ use davit_dev::{davit_crds, metal_crds};
 use davit_tests::{
     Api, Operator, Stage,
     objects::{Edit, login},
+    precompile,
     upgrade::{FLAGS, Fleet, Recording},
 };
 use serde_json::{Value, json};
@@ -52,6 +53,7 @@ async fn hand_over(release: &Path, crds: &[Value], upgrades: bool) -> Recording 
 #[tokio::test]
 async fn an_upgrade_sends_just_what_a_restart_of_the_release_does() {
     let release = env::var("DAVIT_FROM").expect("`make upgrade-test` sets DAVIT_FROM");
+    precompile(release.as_ref());
     let (release, crds) = (Path::new(&release), crds_of(release.as_ref()).await);
     let restart = async {
         let recording = hand_over(release, &crds, false).await;

@@ -9,7 +9,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::link::Link;
-use crate::{Api, Operator};
+use crate::{Api, Operator, precompile};
 
 const FLAGS: &str = "run --leader-elect --probe-os-image=os --probe-image=probe --enforce-first-boot \
     --health-probe-bind-address=0 --metrics-bind-address=0 --bmc-networks=127.0.0.0/8 --power-polling-interval=500ms \
@@ -55,6 +55,7 @@ impl Replicas {
             commands.push(Vec::from_iter(FLAGS.split_whitespace().map(String::from).chain(own)));
             links.push(link);
         }
+        precompile(davit);
         let operators = commands.iter().map(|command| Operator::start(davit, command)).collect();
         let _service = AbortOnDropHandle::new(tokio::spawn(balance(service, ports)));
         Self { operators, links, commands, davit: davit.into(), folder, registry, past_terms: 0, kills: 0, _service }
