@@ -132,6 +132,22 @@ fn a_tenant_whose_uuid_changes_keeps_its_machine_even_if_the_server_is_then_lost
 }
 
 #[test]
+fn a_restored_claim_that_accepts_its_machines_new_uuid_keeps_it_running() {
+    Tenant::in_each_variant(&[], |tenant| {
+        let backup = tenant.backup();
+        tenant.lose_everything();
+        tenant.service(|service| service.set_uuid(0, NEW_UUID));
+        tenant.restore(&backup, &[CLAIM, BMC_SECRET, BMC], 0);
+        tenant.stays_undisturbed();
+        tenant.says(&tenant.claim, "WrongMachine");
+
+        tenant.patch(&tenant.claim, json!({"metadata": {"labels": {MACHINE: null}}}));
+        tenant.stays_undisturbed();
+        tenant.is_bound();
+    });
+}
+
+#[test]
 fn a_tenants_new_board_is_refused_until_a_person_accepts_it() {
     for removes_record in [false, true] {
         Tenant::in_each_variant(&[], |tenant| {

@@ -41,13 +41,13 @@ impl Facts<'_> {
 
     /// The claimants that show signs of having bound a machine, as opposed to waiting for this one.
     pub(super) fn entitled_claimants(&self) -> Vec<&ServerClaim> {
-        let has_bound = |Claimant { claim, has_boot_configuration }: &&Claimant| match claim
-            .metadata
-            .labels
-            .get(names::CLAIMED_MACHINE)
-        {
-            Some(machine) => machine != names::MACHINE_LOST,
-            None => claim.status.phase == ClaimPhase::Bound || (*has_boot_configuration && !self.runs().is_vacant()),
+        let has_bound = |Claimant { claim, has_boot_configuration }: &&Claimant| {
+            // A restored claim has no status, and a person removes its label to accept a changed machine.
+            let has_traces = *has_boot_configuration || claim.metadata.annotation(names::RUNNING_IMAGE).is_some();
+            match claim.metadata.labels.get(names::CLAIMED_MACHINE) {
+                Some(machine) => machine != names::MACHINE_LOST,
+                None => claim.status.phase == ClaimPhase::Bound || (has_traces && !self.runs().is_vacant()),
+            }
         };
         self.claimants.iter().filter(has_bound).map(|it| &it.claim).filter(|it| !it.metadata.is_deleting()).collect()
     }
