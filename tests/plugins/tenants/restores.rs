@@ -186,6 +186,20 @@ fn a_held_machine_whose_server_is_not_restored_waits_for_its_claim_or_for_a_pers
 }
 
 #[test]
+fn a_restored_claim_that_is_deleted_at_once_takes_its_boot_configuration_along() {
+    Tenant::in_each_variant(&[], |tenant| {
+        let backup = tenant.backup();
+        tenant.stop_plugins();
+        tenant.lose_everything();
+        tenant.restore(&backup, &backup.kinds(), 0);
+        tenant.delete(&tenant.claim);
+        tenant.restart();
+        tenant.reach(&tenant.server, state("Available", "Off"));
+        assert_eq!(tenant.get(&local(&BOOT, &tenant.claim.name)), Value::Null);
+    });
+}
+
+#[test]
 fn a_machine_that_was_claimed_after_the_backup_is_not_shut_down_by_the_restore() {
     Lab::in_each_variant(&[], |lab| {
         let server = lab.available(dell(0));

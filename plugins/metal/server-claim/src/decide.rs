@@ -64,7 +64,9 @@ pub fn next_step(facts: &Facts) -> Step {
         return match (server, boot) {
             _ if !has_finalizer => Step::Leave,
             (Some(_), _) => Step::Release,
-            (None, Some(boot)) if claim.controls(boot) && !boot.metadata.is_deleting() => Step::DeleteBootConfiguration,
+            (None, Some(boot)) if is_own_boot(claim, boot) && !boot.metadata.is_deleting() => {
+                Step::DeleteBootConfiguration
+            }
             (None, _) => Step::RemoveFinalizer,
         };
     }
@@ -81,6 +83,13 @@ pub fn next_step(facts: &Facts) -> Step {
         (None, Some(readiness)) => Step::Report { is_bound: false, readiness },
         (None, None) => Step::Bind,
     }
+}
+
+/// A restored boot configuration has no owner, or the claim's former UID, until the claim has adopted it.
+fn is_own_boot(claim: &ServerClaim, boot: &BootConfiguration) -> bool {
+    let has_bound_its_server = claim.metadata.labels.contains_key(names::CLAIMED_MACHINE)
+        && claim.spec.server_name() == Some(&boot.spec.server_ref.name);
+    claim.controls(boot) || (has_bound_its_server && boot.metadata.is_adoptable_by(claim) && !is_for_discovery(boot))
 }
 
 fn hold(claim: &ServerClaim, server: &Server, boot: Option<&BootConfiguration>) -> Step {
