@@ -63,7 +63,7 @@ impl Ledger {
         self.objects.values().flat_map(BTreeMap::values).filter(|object| wanted(object)).count()
     }
 
-    fn get(&self, plural: &str, name: &Value) -> Option<&Value> {
+    pub fn get(&self, plural: &str, name: &Value) -> Option<&Value> {
         self.objects.get(plural)?.get(text(name))
     }
 

@@ -70,7 +70,7 @@ impl Tenants {
 
 /// What people do once the trouble is over: they end their maintenances, retry what has failed, remove what is left of
 /// BMCs that were listed twice, return the machines whose Servers wait to be deleted, vouch for those that are free,
-/// and release those whose holder is gone for good.
+/// and release those whose holder is gone for good. They also stand in for the garbage collector, which the soak lacks.
 pub fn wind_down(ledger: &Ledger) -> Vec<Deed> {
     let failed = ledger
         .flows()
@@ -82,7 +82,14 @@ pub fn wind_down(ledger: &Ledger) -> Vec<Deed> {
         ledger.all("servers").any(|server| !is_live(&server) && holds(server))
     };
     let leaving = ledger.all("serverclaims").filter(is_live).filter(is_in_the_way);
-    let deletions = own_maintenances(ledger).chain(twins).chain(leaving).map(|it| Deed::Delete(target_of(it)));
+    let has_lost_its_claim = |boot: &&Value| {
+        let name = &boot["metadata"]["name"];
+        // A discovery's boot configuration has its Server's name, and no owner to be collected with.
+        machine_of(name).is_none() && ledger.get("serverclaims", name).is_none()
+    };
+    let garbage = ledger.all("serverbootconfigurations").filter(has_lost_its_claim);
+    let unwanted = own_maintenances(ledger).chain(twins).chain(leaving).chain(garbage);
+    let deletions = unwanted.map(|it| Deed::Delete(target_of(it)));
     let is_wrongly_doubted = |server: &&Value| {
         server["metadata"]["annotations"][OWNER_UNKNOWN] == "true"
             && machine_of(&server["metadata"]["name"]).is_some_and(|machine| !ledger.has_tenant(machine))
