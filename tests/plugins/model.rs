@@ -4,6 +4,7 @@
 //! must have its machine as it asks. `DAVIT_MODEL_SEEDS` takes seeds such as `7` or `1-2000,2500`.
 
 mod accidents;
+mod epilogues;
 mod recovery;
 mod site;
 mod work;
@@ -49,6 +50,9 @@ const REPERTOIRE: [(usize, Act); 23] = [
     (4, accidents::disturb_the_controllers),
 ];
 
+const EPILOGUES: [Act; 3] =
+    [epilogues::lose_every_claim, epilogues::lose_every_trace, epilogues::start_a_returned_machine];
+
 fn live(site: &mut Site) -> Outcome {
     site.open()?;
     let weighted: Vec<_> = REPERTOIRE.iter().flat_map(|(weight, act)| vec![*act; *weight]).collect();
@@ -61,7 +65,12 @@ fn live(site: &mut Site) -> Outcome {
             site.pause()?;
         }
     }
-    recovery::tidy_up(site)
+    recovery::tidy_up(site)?;
+    if site.one_in(4) {
+        site.pick(&EPILOGUES)(site)?;
+        recovery::tidy_up(site)?;
+    }
+    Ok(())
 }
 
 /// What went wrong, and the story that led there.

@@ -101,7 +101,13 @@ impl Lab {
 
     /// Starts every plugin anew, as a restart of the operator would.
     pub fn restart(&self) {
-        let settings: Vec<_> = self.settings.iter().map(|(name, value)| (*name, value.as_str())).collect();
+        self.restart_with(&[]);
+    }
+
+    /// Like [`Self::restart`], with further settings until the next one. The invariants do not learn of them.
+    pub fn restart_with(&self, further: &[(&str, &str)]) {
+        let usual = self.settings.iter().map(|(name, value)| (*name, value.as_str()));
+        let settings: Vec<_> = usual.chain(further.iter().copied()).collect();
         for (_, component) in components::METAL.iter().filter(|(name, _)| !self.left_out.contains(name)) {
             self.start(component, &settings).unwrap();
         }
