@@ -130,8 +130,9 @@ impl Api {
 
     /// The object is marked to be ignored, so that its plugin does not put the finalizer back in between.
     pub async fn try_vanish(&self, target: &ObjectRef) -> Result<(), String> {
-        let unguarded = json!({"metadata": {"annotations": {OPERATION: "ignore"}, "finalizers": null}});
-        let bare = self.try_patch(target, unguarded).await?;
+        // The API server does not store the write that takes the last finalizer from an object that is being deleted.
+        self.try_patch(target, json!({"metadata": {"annotations": {OPERATION: "ignore"}}})).await?;
+        let bare = self.try_patch(target, json!({"metadata": {"finalizers": null}})).await?;
         let resource_version = bare["metadata"]["resourceVersion"].as_str().map(String::from);
         let only = DeleteParams::default().preconditions(Preconditions { resource_version, uid: None });
         let api = self.of(&target.kind, target.namespace.as_deref());

@@ -140,7 +140,8 @@ impl Ledger {
         let [before, after] = [old, new].map(|server| &server["spec"]["serverClaimRef"]["name"]);
         let is_bound_here = |claim: &&Value| is_live(claim) && claim["spec"]["serverRef"]["name"] == name;
         if before != after && self.get("serverclaims", before).filter(is_bound_here).is_some() {
-            self.violations.push(format!("{name} was taken from the claim {before}"));
+            let how = if new.is_null() { "was deleted under" } else { "was taken from" };
+            self.violations.push(format!("{name} {how} the claim {before}"));
         }
         let is_held_too = |server: &&Value| after.is_string() && server["spec"]["serverClaimRef"]["name"] == *after;
         if self.all("servers").filter(is_held_too).count() > 1 && before != after {
