@@ -78,6 +78,10 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
     let boot = cache::get::<BootConfiguration>(maintenance.namespace(), maintenance.name())?;
     let template = maintenance.spec.server_boot_configuration_template.clone().map(|template| template.spec);
     if observed.facts().next_step(maintenance, boot.as_deref()) == Step::Take {
+        // The cache may still show a maintenance that has gone, and its Server would then wait for a person.
+        if !is_still_wanted(maintenance)? {
+            return Ok(Next::Done);
+        }
         observed.confirm_approval(maintenance)?;
     }
     match observed.facts().next_step(maintenance, boot.as_deref()) {
