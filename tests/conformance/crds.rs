@@ -4,6 +4,21 @@ use serde_json::{Value, json};
 
 use crate::data;
 
+/// Where our schemas differ on purpose: they refuse a mistyped power or policy, and let a BMC move.
+const DEPARTURES: [&str; 11] = [
+    "BIOSSettings: /spec/serverMaintenancePolicy/enum",
+    "BIOSSettingsSet: /spec/biosSettingsTemplate/serverMaintenancePolicy/enum",
+    "BIOSVersion: /spec/serverMaintenancePolicy/enum",
+    "BIOSVersionSet: /spec/biosVersionTemplate/serverMaintenancePolicy/enum",
+    "BMC: /spec/access/x-kubernetes-validations",
+    "BMCSettings: /spec/serverMaintenancePolicy/enum",
+    "BMCVersion: /spec/serverMaintenancePolicy/enum",
+    "BMCVersionSet: /spec/bmcVersionTemplate/serverMaintenancePolicy/enum",
+    "ServerClaim: /spec/power/enum",
+    "ServerMaintenance: /spec/policy/enum",
+    "ServerMaintenance: /spec/serverPower/enum",
+];
+
 /// Where `ours` lacks something of `theirs`, or would refuse an object that `theirs` takes.
 fn schema_differences(path: &str, theirs: &Value, ours: &Value) -> Vec<String> {
     if ours.is_null() {
@@ -79,14 +94,17 @@ fn pairs() -> Vec<(Value, Value)> {
 }
 
 #[test]
-fn every_field_rule_scope_short_name_and_column_is_kept() {
+fn every_field_rule_scope_short_name_and_column_is_kept_but_for_the_departures() {
     let pairs = pairs();
     assert_eq!(pairs.len(), 14);
     let named = |(theirs, ours): &(Value, Value)| {
-        let kind = theirs["spec"]["names"]["kind"].clone();
-        differences(theirs, ours).into_iter().map(move |difference| format!("{kind}: {difference}"))
+        let kind = theirs["spec"]["names"]["kind"].as_str().unwrap().to_owned();
+        differences(theirs, ours).into_iter().map(move |it| format!("{kind}: {}", it.replace("/properties", "")))
     };
-    assert_eq!(pairs.iter().flat_map(named).collect::<Vec<_>>(), [""; 0]);
+    let mut found: Vec<_> = pairs.iter().flat_map(named).collect();
+    found.sort();
+    let places: Vec<_> = found.iter().map(|it| it.split(" is ").next().unwrap()).collect();
+    assert_eq!(places, DEPARTURES, "{found:#?}");
 }
 
 #[test]
@@ -104,6 +122,6 @@ fn the_comparison_notices_a_loss() {
     ] {
         let mut damaged = ours.clone();
         *damaged.pointer_mut(&at).unwrap() = replacement;
-        assert_eq!(differences(&theirs, &damaged).len(), 1, "{at}");
+        assert_eq!(differences(&theirs, &damaged).len(), differences(&theirs, &ours).len() + 1, "{at}");
     }
 }
