@@ -18,13 +18,18 @@ const CHANGES: [(&str, &str, &str, &str); 7] = [
     ("nvidia-gb200-openbmc", "EnableUefiQuickBoot", "Enabled", "Enabled"),
 ];
 
-/// A running machine, whose Server stays in discovery.
+/// A machine whose Server has been read. A flow starts it with the discovery image, so it needs a boot controller.
 async fn plug_in(stage: &Stage, capture: &str, quirks: &[Quirk]) -> (RunningBmc, Value) {
     let config =
         BmcConfig { tree: data::capture(capture), quirks: quirks.iter().copied().collect(), ..BmcConfig::default() };
     let simulated = stage.simulate(config, Scheme::Https).await;
     let server = stage.plug_in(capture, &simulated).await;
-    (simulated, stage.reach(&server, in_state("Discovery")).await)
+    let is_read = |it: &Value| ["Discovery", "Available"].iter().any(|state| has(it, &in_state(state)));
+    (
+        simulated,
+        eventually(async || Some(stage.get(&server).await).filter(is_read).ok_or(format!("{server} is not read")))
+            .await,
+    )
 }
 
 #[tokio::test]
@@ -35,7 +40,7 @@ async fn a_bios_setting_is_checked_and_changed_on_every_capture_that_has_a_regis
     assert_eq!(with_registry.collect::<Vec<_>>(), CHANGES.map(|(capture, ..)| capture));
 
     let stage = on_upstream_crds().await;
-    let _operator = stage.operator(&QUICK);
+    let (_operator, _boot_controller) = (stage.operator(&QUICK), stage.boot_controller());
     let change = async |(capture, name, written, sent): (&str, &str, &str, &str)| {
         let quirks = capture.starts_with("dell").then_some(Quirk::Q26);
         let (machine, server) = plug_in(&stage, capture, quirks.as_slice()).await;
@@ -63,7 +68,7 @@ async fn a_bios_setting_is_checked_and_changed_on_every_capture_that_has_a_regis
 #[tokio::test]
 async fn bios_and_bmc_are_updated_in_every_vendors_shape() {
     let stage = on_upstream_crds().await;
-    let _operator = stage.operator(&QUICK);
+    let (_operator, _boot_controller) = (stage.operator(&QUICK), stage.boot_controller());
     let update = async |(capture, vendor, quirks): (&str, Vendor, &[Quirk])| {
         assert_eq!(data::capture(capture).vendor(), vendor);
         let (machine, _) = plug_in(&stage, capture, quirks).await;
