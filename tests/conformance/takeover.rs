@@ -140,14 +140,16 @@ impl Baseline<'_> {
     }
 }
 
-/// Each object's name, and all that says who holds what.
+/// Each object's name, and all that tells metal-operator who holds what. Davit adds records of its own.
 async fn bindings(stage: &Stage) -> Vec<(ObjectRef, Value)> {
     let mut bindings = Vec::new();
     for kind in [ENDPOINT, BMC, SERVER, CLAIM, BOOT, MAINTENANCE] {
         let summary = |object: &Value| {
             let (metadata, status) = (&object["metadata"], &object["status"]);
-            let kept =
-                [&metadata["uid"], &metadata["annotations"], &object["spec"], &status["state"], &status["phase"]];
+            let mut annotations = metadata["annotations"].as_object().cloned().unwrap_or_default();
+            annotations.retain(|name, _| !name.starts_with("davit.dev/"));
+            let annotations = json!(annotations);
+            let kept = [&metadata["uid"], &annotations, &object["spec"], &status["state"], &status["phase"]];
             (target_of(object), json!(kept))
         };
         bindings.extend(stage.list(&kind).await.iter().map(summary));
@@ -188,7 +190,10 @@ async fn starting_changes_no_binding_and_commands_no_machine() {
             operator.logs(1, json!({"message": message, "plugin": plugin, "object": object.to_string()})).await;
         }
         assert!(operator.process.terminate().await.unwrap().success());
-        assert_eq!(bindings(&stage).await, before);
+        let after = bindings(&stage).await;
+        let changed =
+            |these: &[_], those: &[_]| Vec::from_iter(these.iter().filter(|it| !those.contains(*it)).cloned());
+        assert_eq!(changed(&after, &before), changed(&before, &after));
         for (name, machine) in &baseline.machines {
             assert_eq!(commands_to(machine), [Value::Null; 0], "{name}");
         }
