@@ -63,11 +63,8 @@ pub fn lose_an_object(site: &mut Site) -> Outcome {
     if target.kind == CLAIM {
         site.catch_up()?;
     }
-    let copy = site.lab.backup().objects.into_iter().find(|object| target_of(object) == target);
-    site.lost.retain(|older| target_of(older) != target);
-    site.lost.extend(copy);
     site.tell(format!("{target} vanishes"));
-    site.lab.erase(&target);
+    site.lose(&target);
     Ok(())
 }
 

@@ -16,12 +16,6 @@ fn running_tenants(site: &Site) -> Vec<(Value, Value)> {
     running.filter_map(with_claim).collect()
 }
 
-fn lose_claim(site: &mut Site, claim: &Value) {
-    let target = target_of(claim);
-    site.lost.extend(site.lab.backup().objects.into_iter().filter(|object| target_of(object) == target));
-    site.lab.erase(&target);
-}
-
 /// The grace period would free each of the Servers alone.
 pub fn lose_every_claim(site: &mut Site) -> Outcome {
     if running_tenants(site).len() < MACHINES {
@@ -34,7 +28,7 @@ pub fn lose_every_claim(site: &mut Site) -> Outcome {
     }
     site.tell("every claim vanishes, with a grace period of 15s and a brake of 1");
     site.lab.restart_with(&[("holder-grace-period", "15s"), ("release-brake", "1")]);
-    site.lab.list(&CLAIM).iter().for_each(|claim| lose_claim(site, claim));
+    site.lab.list(&CLAIM).iter().for_each(|claim| site.lose(&target_of(claim)));
     site.pass(POLL_SECONDS)?;
     site.lab.restart();
     Ok(())
@@ -47,7 +41,7 @@ pub fn lose_every_trace(site: &mut Site) -> Outcome {
     };
     let bmc = server["spec"]["bmcRef"]["name"].as_str().unwrap();
     site.tell(format!("BMC {bmc}, its Server and its claim vanish, and the BMC is made from its manifest"));
-    lose_claim(site, &claim);
+    site.lose(&target_of(&claim));
     site.lab.erase(&target_of(&server));
     site.lab.erase(&BMC.named(bmc));
     site.lab.create(site.bmcs[bmc].0.clone());

@@ -106,6 +106,13 @@ impl Site {
         self.lab.create(manifest);
     }
 
+    /// Erases an object, and keeps its backup in [`Self::lost`].
+    pub fn lose(&mut self, target: &ObjectRef) {
+        self.lost.retain(|older| target_of(older) != *target);
+        self.lost.extend(self.lab.backup().objects.into_iter().find(|object| target_of(object) == *target));
+        self.lab.erase(target);
+    }
+
     pub fn tell(&mut self, event: impl AsRef<str>) {
         self.story.push(format!("{:4}s {}", self.lab.elapsed().as_secs(), event.as_ref()));
     }
