@@ -25,11 +25,7 @@ async fn plug_in(stage: &Stage, capture: &str, quirks: &[Quirk]) -> (RunningBmc,
     let simulated = stage.simulate(config, Scheme::Https).await;
     let server = stage.plug_in(capture, &simulated).await;
     let is_read = |it: &Value| ["Discovery", "Available"].iter().any(|state| has(it, &in_state(state)));
-    (
-        simulated,
-        eventually(async || Some(stage.get(&server).await).filter(is_read).ok_or(format!("{server} is not read")))
-            .await,
-    )
+    (simulated, stage.until(&server, "the state Discovery or Available", is_read).await)
 }
 
 #[tokio::test]

@@ -190,10 +190,7 @@ async fn starting_changes_no_binding_and_commands_no_machine() {
             operator.logs(1, json!({"message": message, "plugin": plugin, "object": object.to_string()})).await;
         }
         assert!(operator.process.terminate().await.unwrap().success());
-        let after = bindings(&stage).await;
-        let changed =
-            |these: &[_], those: &[_]| Vec::from_iter(these.iter().filter(|it| !those.contains(*it)).cloned());
-        assert_eq!(changed(&after, &before), changed(&before, &after));
+        assert_eq!(bindings(&stage).await, before);
         for (name, machine) in &baseline.machines {
             assert_eq!(commands_to(machine), [Value::Null; 0], "{name}");
         }

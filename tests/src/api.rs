@@ -182,7 +182,7 @@ impl Api {
         .await
     }
 
-    async fn until(&self, target: &ObjectRef, description: &str, wanted: impl Fn(&Value) -> bool) -> Value {
+    pub async fn until(&self, target: &ObjectRef, description: &str, wanted: impl Fn(&Value) -> bool) -> Value {
         eventually(async || {
             let object = self.get(target).await;
             if wanted(&object) {
