@@ -76,8 +76,8 @@ lint: debug $(VENV)/installed
 	$(VENV)/bin/componentize-py -q -d wit -d plugins/examples/python/world.wit -w example:vendor-label/plugin \
 		bindings target/bindings
 	MYPYPATH=target/bindings $(VENV)/bin/mypy --strict --follow-imports=silent --cache-dir target/mypy \
-		host/sim/check_with_sushy.py plugins/examples/python/vendor_label.py
-	cd host/observe/page && biome ci --error-on-warnings --colors=off . && CONDA_PREFIX=$(TOOLS) tsc
+		host/tools/sim/check_with_sushy.py plugins/examples/python/vendor_label.py
+	cd host/tools/observe/page && biome ci --error-on-warnings --colors=off . && CONDA_PREFIX=$(TOOLS) tsc
 	shellcheck .ci/run assets/image/build.sh
 	promtool check rules assets/chart/alerts.yaml && promtool test rules tests/alerts.yaml
 	@rm -rf target/generated

@@ -85,7 +85,7 @@ fn differences(theirs: &Value, ours: &Value) -> Vec<String> {
 }
 
 fn pairs() -> Vec<(Value, Value)> {
-    let ours = data::documents_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../crds/metal"));
+    let ours = data::documents_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../crds/metal"));
     let pair = |theirs: Value| {
         let ours = ours.iter().find(|ours| ours["metadata"]["name"] == theirs["metadata"]["name"]);
         (theirs, ours.cloned().unwrap_or_default())

@@ -10,7 +10,7 @@ use crate::DAVIT;
 async fn a_plugin_in_python_passes_its_cases_is_hot_loaded_and_reports_where_it_crashes() {
     let python = std::env::var_os("DAVIT_PYTHON").expect("run this through `make conformance`");
     let (stage, example) =
-        (Stage::new(DAVIT).await, concat!(env!("CARGO_MANIFEST_DIR"), "/../../plugins/examples/python"));
+        (Stage::new(DAVIT).await, concat!(env!("CARGO_MANIFEST_DIR"), "/../../../plugins/examples/python"));
     let (component, cache) =
         (stage.file("vendor-label.wasm", ""), stage.folder.path().join("cache").display().to_string());
     let arguments =

@@ -70,7 +70,7 @@ async fn every_flag_of_metal_operator_is_taken_as_go_takes_it() {
     assert_eq!(operator.entries(json!({"level": "ERROR"})).len(), 0);
 }
 
-/// What these commands do is tested in `host/tools`.
+/// What these commands do is tested in `tests/commands`.
 #[tokio::test]
 async fn s24_console_and_move_use_the_kubeconfigs_that_they_are_given() {
     let stage = Stage::new(DAVIT).await;

@@ -25,7 +25,7 @@ pub struct Reader {
 
 impl Reader {
     pub fn of(guide: &str, kubeconfig: &str) -> Self {
-        let text = fs::read_to_string(format!("{}/../../docs/guides/{guide}.md", env!("CARGO_MANIFEST_DIR")));
+        let text = fs::read_to_string(format!("{}/../../../docs/guides/{guide}.md", env!("CARGO_MANIFEST_DIR")));
         Self { steps: steps(&text.unwrap()).into(), kubeconfig: kubeconfig.into(), folder: Scratch::new().unwrap() }
     }
 

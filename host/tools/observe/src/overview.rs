@@ -1,0 +1,164 @@
+//! The state of the whole fleet, kept current by watches.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::{Result, anyhow};
+use davit_api::{Holding, Plugin, Policy, ShadowStatus, Stranded};
+use davit_cluster::{Cluster, Event, KIND_NOT_SERVED, Subscription, Watched};
+use davit_common::text::printable;
+use davit_contract::{Kind, ObjectRef, Query, Watch};
+use davit_sdk::Resource;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::Value;
+use tokio::sync::watch;
+
+use crate::row::Row;
+
+const METAL: &str = "metal.ironcore.dev/v1alpha1";
+const FLOWS: [&str; 4] = ["BIOSSettings", "BIOSVersion", "BMCSettings", "BMCVersion"];
+const SETS: [&str; 4] = ["BIOSSettingsSet", "BIOSVersionSet", "BMCSettingsSet", "BMCVersionSet"];
+const LIFECYCLE: [&str; 4] = ["Server", "BMC", "ServerClaim", "ServerMaintenance"];
+
+#[derive(Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    /// Why the rest may be out of date.
+    pub stale: Option<String>,
+    /// How many there are in each state.
+    pub servers: BTreeMap<String, usize>,
+    pub rollouts: Vec<Rollout>,
+    pub plugins: Vec<PluginRow>,
+    /// Those that hold something.
+    pub policies: Vec<PolicyRow>,
+    /// Those that cannot be reached or used.
+    pub bmcs: Vec<Row>,
+    pub stuck: Vec<Row>,
+}
+
+#[derive(PartialEq, Serialize)]
+pub struct Rollout {
+    #[serde(flatten)]
+    pub row: Row,
+    pub done: i64,
+    pub total: i64,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PluginRow {
+    #[serde(flatten)]
+    pub row: Row,
+    pub version: Option<String>,
+    pub digest: Option<String>,
+    pub source: Option<String>,
+    pub last_error: Option<String>,
+    pub shadow: Option<ShadowStatus>,
+    pub stranded: Option<Stranded>,
+}
+
+#[derive(PartialEq, Serialize)]
+pub struct PolicyRow {
+    pub name: String,
+    pub mode: String,
+    pub held: i64,
+    pub holding: Vec<Holding>,
+}
+
+pub struct Fleet {
+    caches: BTreeMap<Kind, Watched>,
+    rows: Arc<Mutex<BTreeMap<ObjectRef, Row>>>,
+    pub changes: watch::Receiver<u64>,
+    _subscriptions: Vec<Subscription>,
+}
+
+impl Fleet {
+    /// Fails unless the caller may list and watch every kind that the cluster has.
+    pub async fn watch(cluster: &Cluster) -> Result<Self> {
+        let metal = [LIFECYCLE, FLOWS, SETS].concat().into_iter().map(|kind| Kind::new(METAL, kind));
+        let (rows, (counter, changes)) = (Arc::<Mutex<BTreeMap<_, _>>>::default(), watch::channel(0));
+        let (mut caches, mut subscriptions) = (BTreeMap::new(), Vec::new());
+        for kind in metal.chain([Plugin::KIND, Policy::KIND]) {
+            match cluster.discover(&kind).await {
+                Err(error) if error.reason == KIND_NOT_SERVED => continue,
+                found => found.map_err(|error| anyhow!(printable(error)))?,
+            }
+            let (cache, rows, counter) = (cluster.watch(&Watch::new(kind.clone())), rows.clone(), counter.clone());
+            let cache = caches.entry(kind.clone()).or_insert(cache);
+            subscriptions.push(cache.replay_and_subscribe(move |Event { old, new, .. }| {
+                let mut rows = rows.lock();
+                old.iter().for_each(|old| drop(rows.remove(&old.key.of_kind(&kind))));
+                rows.extend(
+                    new.iter().map(|new| (new.key.of_kind(&kind), Row::new(new.key.of_kind(&kind), &new.json))),
+                );
+                counter.send_modify(|count| *count += 1);
+            }));
+        }
+        for cache in caches.values() {
+            cache.try_sync().await.map_err(|cause| anyhow!(printable(cause)))?;
+        }
+        Ok(Self { caches, rows, changes, _subscriptions: subscriptions })
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.caches.values().all(Watched::is_synced)
+    }
+
+    pub fn servers(&self) -> Vec<Row> {
+        self.rows.lock().values().filter(|row| row.kind == "Server").cloned().collect()
+    }
+
+    pub fn overview(&self) -> Overview {
+        let stale = (!self.is_current()).then(|| "the API server does not answer, so this is how it last was".into());
+        let mut overview = Overview { stale, ..Overview::default() };
+        for row in self.rows.lock().values() {
+            if row.kind == "Server" {
+                *overview.servers.entry(if row.state.is_empty() { "New" } else { &row.state }.into()).or_default() += 1;
+            }
+            match row.kind.as_str() {
+                "BMC" if row.stuck => overview.bmcs.push(row.clone()),
+                kind if row.stuck && (LIFECYCLE.contains(&kind) || FLOWS.contains(&kind)) => {
+                    overview.stuck.push(row.clone())
+                }
+                _ => {}
+            }
+        }
+        overview.rollouts.extend(SETS.iter().flat_map(|kind| self.objects(Kind::new(METAL, kind))).map(rollout));
+        overview.plugins.extend(self.objects(Plugin::KIND).filter_map(plugin));
+        overview.policies.extend(self.objects(Policy::KIND).filter_map(policy));
+        overview
+    }
+
+    fn objects(&self, kind: Kind) -> impl Iterator<Item = (Row, Value)> {
+        let documents = self.caches.get(&kind).map(|cache| cache.store().find(&Query::all(kind))).unwrap_or_default();
+        let objects = documents.into_iter().filter_map(|json| serde_json::from_slice::<Value>(&json).ok());
+        objects.filter_map(|object| Some((Row::new(ObjectRef::of(&object)?, &object), object)))
+    }
+}
+
+/// The four kinds name their counters alike, up to a suffix.
+fn rollout((row, set): (Row, Value)) -> Rollout {
+    let counter = |prefix| {
+        let mut fields = set["status"].as_object().into_iter().flatten();
+        fields.find(|(name, _)| name.starts_with(prefix)).and_then(|(_, count)| count.as_i64()).unwrap_or_default()
+    };
+    // The counters include children that are done with an earlier template, and the message does not.
+    let done = row.message.split_once(" of ").and_then(|(done, _)| done.parse().ok());
+    Rollout { done: done.unwrap_or(counter("completed")), total: counter("fullyLabeled"), row }
+}
+
+fn plugin((row, object): (Row, Value)) -> Option<PluginRow> {
+    let davit_api::PluginStatus { version, digest, source, last_error, shadow, stranded, .. } =
+        serde_json::from_value::<Plugin>(object).ok()?.status;
+    Some(PluginRow { row, version, digest, source, last_error, shadow, stranded })
+}
+
+fn policy((row, object): (Row, Value)) -> Option<PolicyRow> {
+    let Policy { spec, status, .. } = serde_json::from_value(object).ok()?;
+    (status.held > 0).then(|| PolicyRow {
+        name: row.name,
+        mode: format!("{:?}", spec.mode),
+        held: status.held,
+        holding: status.holding,
+    })
+}
