@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use davit_sdk::{Kind, Object, ObjectRef, Spec, Timestamp};
+use davit_contract::{Kind, Object, ObjectRef, Spec};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -4,7 +4,7 @@ mod inquiry;
 mod plugin;
 mod policy;
 
-use davit_sdk::crd::{Definition, Scope};
+use davit_contract::crd::{Definition, Scope};
 pub use inquiry::*;
 pub use plugin::*;
 pub use policy::*;

@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 
-use davit_contract::{Method, Verb};
-use davit_sdk::{Conditions, Kind, Object, Spec, is_default};
+use davit_contract::{Conditions, Kind, Method, Object, Spec, Verb, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use davit_sdk::{Conditions, Kind, Object, Spec};
+use davit_contract::{Conditions, Kind, Object, Spec};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -2,8 +2,7 @@ use std::sync::Arc;
 
 use davit_cluster::Notice;
 use davit_contract::{Listener, Manifest, ManifestError, ObjectRef, Query, SettingError, Settings, Verdict, dns};
-use davit_policy::{Grant, Overstep, Policies};
-use davit_policy::{excess, grants_for};
+use davit_policy::{Grant, Overstep, Policies, excess, grants_for};
 use davit_sandbox::{Answer, Cause, Failure, Fault, HttpRequest, HttpResponse, Outcome, Plugin, World};
 use davit_trace::{Archive, Ask, Call, Comparison, Recorded, Replay, Tape};
 

@@ -4,8 +4,7 @@ use std::{collections::BTreeMap, io::Write as _, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_api::{Inquiry, InquirySpec, InquiryStatus};
-use davit_contract::{Change, ErrorKind, ObjectRef, PatchOptions, Preconditions, Query, Watch, Write};
-use davit_sdk::Resource;
+use davit_contract::{Change, ErrorKind, ObjectRef, PatchOptions, Preconditions, Query, Resource, Watch, Write};
 use flate2::{Compression, write::GzEncoder};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;

@@ -8,8 +8,7 @@ use std::{
 
 use davit_api::{DISCOVERED, Finalizer, Plugin, PluginSpec, PluginStatus, Stranded};
 use davit_cluster::Watched;
-use davit_contract::{Change, Error, ErrorKind, Kind, PatchOptions, Preconditions, Watch, Write};
-use davit_sdk::{Condition, Resource};
+use davit_contract::{Change, Condition, Error, ErrorKind, Kind, PatchOptions, Preconditions, Resource, Watch, Write};
 use jiff::Timestamp;
 use serde_json::json;
 

@@ -8,8 +8,7 @@ use std::{
 
 use davit_api::Plugin;
 use davit_cluster::Watched;
-use davit_contract::{Query, Watch};
-use davit_sdk::Resource;
+use davit_contract::{Query, Resource, Watch};
 use tokio::{
     sync::{Notify, watch},
     task::JoinSet,

@@ -4,9 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use davit_api::Policy;
 use davit_cluster::{Cause, Event, Subscription, Watched};
-use davit_contract::{Query, Watch};
+use davit_contract::{Query, Resource, Watch};
 use davit_policy::{Holder, Rule};
-use davit_sdk::Resource;
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::{

@@ -6,8 +6,7 @@ use std::{
 };
 
 use davit_api::{Holding, Policy};
-use davit_contract::{Change, ObjectRef, PatchOptions, Write};
-use davit_sdk::Resource;
+use davit_contract::{Change, ObjectRef, PatchOptions, Resource, Write};
 use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use serde_json::{Value, json};

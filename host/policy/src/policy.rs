@@ -6,7 +6,7 @@ use std::{
 };
 
 use davit_api::{Holding, Mode, Policy, PolicySpec, PolicyStatus, Problem, RuleSpec};
-use davit_sdk::Condition;
+use davit_contract::Condition;
 use jiff::Timestamp;
 
 use crate::Rule;

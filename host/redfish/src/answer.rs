@@ -7,8 +7,7 @@ use http::StatusCode;
 use http::header::{self, AsHeaderName, HeaderMap};
 use serde_json::Value;
 
-use crate::connection::Fault;
-use crate::{Link, Reply};
+use crate::{Link, Reply, connection::Fault};
 
 const MIN_WAIT: Duration = Duration::from_secs(1);
 const MAX_WAIT: Duration = Duration::from_secs(300);

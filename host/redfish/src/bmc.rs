@@ -6,10 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::cache::Freshness;
-use crate::client::Client;
-use crate::poll::Subscriber;
-use crate::{Error, Subscription};
+use crate::{Error, Subscription, cache::Freshness, client::Client, poll::Subscriber};
 
 /// One BMC, used with one set of credentials.
 ///

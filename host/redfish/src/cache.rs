@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::client::ClientId;
-use crate::device::Epoch;
-use crate::{Link, Reply};
+use crate::{Link, Reply, client::ClientId, device::Epoch};
 
 /// Roughly what the two maps spend on an entry.
 const ENTRY_OVERHEAD: usize = 320;

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::device::Device;
-use crate::members::Expansion;
-use crate::poll::Polls;
-use crate::pool::Pool;
-use crate::read::Flights;
-use crate::session::Sessions;
-use crate::target::{Identity, Origin};
-use crate::transport::Fleet;
-use crate::{Config, Credentials};
+use crate::{
+    Config, Credentials,
+    device::Device,
+    members::Expansion,
+    poll::Polls,
+    pool::Pool,
+    read::Flights,
+    session::Sessions,
+    target::{Identity, Origin},
+    transport::Fleet,
+};
 
 /// Never reused, so a cached reply cannot pass to a later client.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

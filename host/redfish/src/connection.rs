@@ -20,9 +20,7 @@ use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_rustls::TlsConnector;
 
-use crate::answer::Answer;
-use crate::target::Origin;
-use crate::{Cause, Config, Error, tls};
+use crate::{Cause, Config, Error, answer::Answer, target::Origin, tls};
 
 pub(crate) struct Connection {
     sender: http1::SendRequest<Full<Bytes>>,

@@ -8,13 +8,16 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::client::Client;
-use crate::connection::{Connection, Fault};
-use crate::exchange::{Auth, Request};
-use crate::lockout::{LoginBudget, Refusal};
-use crate::target::Origin;
-use crate::transport::Fleet;
-use crate::{Cause, Credentials, Error, service};
+use crate::{
+    Cause, Credentials, Error,
+    client::Client,
+    connection::{Connection, Fault},
+    exchange::{Auth, Request},
+    lockout::{LoginBudget, Refusal},
+    service,
+    target::Origin,
+    transport::Fleet,
+};
 
 const MAX_PROBE_DELAY: Duration = Duration::from_secs(30);
 

@@ -6,13 +6,16 @@ use http::{Method, StatusCode};
 use http_body_util::Full;
 use tokio::time::Instant;
 
-use crate::answer::{Answer, Topic};
-use crate::client::Client;
-use crate::connection::{Connection, Fault};
-use crate::error::Failure;
-use crate::lockout::{Refusal, Verdict};
-use crate::target::Origin;
-use crate::{Cause, Error, Link, service};
+use crate::{
+    Cause, Error, Link,
+    answer::{Answer, Topic},
+    client::Client,
+    connection::{Connection, Fault},
+    error::Failure,
+    lockout::{Refusal, Verdict},
+    service,
+    target::Origin,
+};
 
 const MAX_REDIRECTS: usize = 5;
 const USER_AGENT: &str = concat!("davit/", env!("CARGO_PKG_VERSION"));

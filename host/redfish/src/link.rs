@@ -5,8 +5,7 @@ use std::str::FromStr;
 
 use http::uri::PathAndQuery;
 
-use crate::Error;
-use crate::target::Origin;
+use crate::{Error, target::Origin};
 
 const MAX_BYTES: usize = 4096;
 

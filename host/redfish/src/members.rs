@@ -8,9 +8,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use crate::cache::Freshness;
-use crate::client::Client;
-use crate::{Cause, Error, Link, Reply};
+use crate::{Cause, Error, Link, Reply, cache::Freshness, client::Client};
 
 const ID: &str = "@odata.id";
 

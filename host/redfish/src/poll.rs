@@ -10,9 +10,11 @@ use serde_json::Value;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::cache::{Freshness, Reading};
-use crate::client::Client;
-use crate::{Cause, Error, Link, Reply};
+use crate::{
+    Cause, Error, Link, Reply,
+    cache::{Freshness, Reading},
+    client::Client,
+};
 
 const MIN_INTERVAL: Duration = Duration::from_millis(50);
 const MAX_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);

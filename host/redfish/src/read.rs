@@ -6,11 +6,13 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use crate::cache::{Freshness, Reading};
-use crate::client::Client;
-use crate::error::Failure;
-use crate::exchange::Request;
-use crate::{Error, Link};
+use crate::{
+    Error, Link,
+    cache::{Freshness, Reading},
+    client::Client,
+    error::Failure,
+    exchange::Request,
+};
 
 type Turn = tokio::sync::Mutex<()>;
 

@@ -10,8 +10,7 @@ use http::header;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::Credentials;
-use crate::answer::Answer;
+use crate::{Credentials, answer::Answer};
 
 const REDACTED: &str = "[redacted]";
 const MAX_ENTRUSTED: usize = 8;

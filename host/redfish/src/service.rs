@@ -3,11 +3,13 @@
 use http::StatusCode;
 use serde_json::Value;
 
-use crate::answer::Answer;
-use crate::client::Client;
-use crate::error::Failure;
-use crate::exchange::{Auth, Request};
-use crate::{Cause, Error, Link};
+use crate::{
+    Cause, Error, Link,
+    answer::Answer,
+    client::Client,
+    error::Failure,
+    exchange::{Auth, Request},
+};
 
 pub(crate) fn root() -> Link {
     Link::fixed("/redfish/v1/")

@@ -10,12 +10,14 @@ use serde_json::json;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::answer::{Answer, Topic};
-use crate::client::Client;
-use crate::error::Failure;
-use crate::exchange::{Auth, Request};
-use crate::redact::{Entrusted, Secrets};
-use crate::{Cause, Error, Link};
+use crate::{
+    Cause, Error, Link,
+    answer::{Answer, Topic},
+    client::Client,
+    error::Failure,
+    exchange::{Auth, Request},
+    redact::{Entrusted, Secrets},
+};
 
 /// How soon to ask again for a session from a BMC that had none free.
 const SLOT_RETRY: Duration = Duration::from_secs(60);

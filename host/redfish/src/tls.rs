@@ -11,8 +11,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_rustls::TlsConnector;
 
-use crate::ConfigError;
-use crate::target::Pin;
+use crate::{ConfigError, target::Pin};
 
 /// The fleet's TLS settings. Nothing is kept per BMC.
 pub(crate) struct Tls {

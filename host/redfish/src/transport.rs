@@ -11,13 +11,15 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::cache::Cache;
-use crate::client::Client;
-use crate::connection::outside_networks;
-use crate::device::Device;
-use crate::target::{Identity, Origin};
-use crate::tls::Tls;
-use crate::{Bmc, Config, ConfigError, Error, Target};
+use crate::{
+    Bmc, Config, ConfigError, Error, Target,
+    cache::Cache,
+    client::Client,
+    connection::outside_networks,
+    device::Device,
+    target::{Identity, Origin},
+    tls::Tls,
+};
 
 /// Keeps a fleet-wide logout within the usual limit on open files.
 const CONCURRENT_LOGOUTS: usize = 256;

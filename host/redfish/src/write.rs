@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use http::{StatusCode, header};
 
-use crate::answer::{Answer, Topic};
-use crate::client::Client;
-use crate::device::Device;
-use crate::error::Failure;
-use crate::exchange::{MaySend, Request};
-use crate::{Cause, Error, Link, Method, Reply, Write};
+use crate::{
+    Cause, Error, Link, Method, Reply, Write,
+    answer::{Answer, Topic},
+    client::Client,
+    device::Device,
+    error::Failure,
+    exchange::{MaySend, Request},
+};
 
 impl Client {
     pub(crate) async fn write(self: &Arc<Self>, write: Write, may_send: MaySend<'_>) -> Result<Reply, Error> {

@@ -1,27 +1,34 @@
 //! The JSON documents that cross the contract in `wit/`, shared by the host and the SDK.
 
 mod admission;
+mod condition;
+pub mod crd;
 pub mod dns;
 mod error;
 mod fetch;
 mod manifest;
+mod meta;
 mod object;
 mod permission;
 mod redfish;
 mod request;
+mod resource;
 mod selector;
 mod setting;
 
 pub use admission::{AdmissionRule, Operation, Verdict};
+pub use condition::{Condition, Conditions, Truth};
 pub use error::{Error, ErrorKind};
 pub use fetch::{Authorization, Fetch, HttpRule};
 pub use manifest::{
     Controller, EACH, FOLD, Informer, Keys, Listener, MANIFEST_FORMAT, Manifest, ManifestError, Trigger, Watch,
     check_name, fold,
 };
+pub use meta::{FullRef, LocalRef, Metadata, OwnerReference};
 pub use object::{Kind, ObjectRef};
 pub use permission::{ObjectRule, RedfishRule, Verb};
 pub use redfish::{BmcTarget, CredentialsRef, Encoding, Method, Poll, ReadOptions, SecretField, SendOptions};
 pub use request::{Change, PatchOptions, Preconditions, Query, Write};
+pub use resource::{Object, Resource, Spec, is_default};
 pub use selector::{Labels, Requirement, Selector, SelectorError};
 pub use setting::{Setting, SettingError, SettingType, Settings, parse_bool, parse_duration};

@@ -8,30 +8,26 @@ pub mod admission;
 pub mod bindings;
 pub mod cache;
 pub mod cluster;
-mod condition;
-pub mod crd;
 pub mod event;
 pub mod fetch;
 pub mod http;
 pub mod informer;
-mod meta;
 mod open_enum;
 mod patch;
 mod plugin;
 pub mod redfish;
-mod resource;
 pub mod runtime;
+mod stored;
 pub mod versions;
 
-pub use condition::{Condition, Conditions, Truth};
 pub use davit_contract::{
-    AdmissionRule, Controller, Error, ErrorKind, Informer, Keys, Kind, Labels, Listener, Manifest, ObjectRef,
-    ObjectRule, Operation, Selector, Setting, SettingType, Trigger, Verb, Verdict, Watch, dns,
+    AdmissionRule, Condition, Conditions, Controller, Error, ErrorKind, FullRef, Informer, Keys, Kind, Labels,
+    Listener, LocalRef, Manifest, Metadata, Object, ObjectRef, ObjectRule, Operation, OwnerReference, Resource,
+    Selector, Setting, SettingType, Spec, Trigger, Truth, Verb, Verdict, Watch, crd, dns, is_default,
 };
 pub use jiff::Timestamp;
-pub use meta::{FullRef, LocalRef, Metadata, OwnerReference};
 pub use plugin::{Cause, Exports, Next, NoSettings, Plugin};
-pub use resource::{Object, Resource, Spec, Stored, is_default};
+pub use stored::Stored;
 #[doc(hidden)]
 pub use {davit_contract::MANIFEST_FORMAT, schemars, serde};
 

@@ -6,8 +6,10 @@ use davit_redfish::{Cause, Config, Transport};
 use futures::future::join_all;
 use serde_json::json;
 
-use crate::scripted::{HELD, Scripted, answer};
-use crate::support::*;
+use crate::{
+    scripted::{HELD, Scripted, answer},
+    support::*,
+};
 
 #[tokio::test]
 async fn a_reply_is_reused_only_while_it_is_young_enough() {

@@ -5,8 +5,10 @@ use davit_redfish::{Cause, Config};
 use davit_sim::Quirk;
 use serde_json::{Value, json};
 
-use crate::scripted::{HELD, Scripted, answer};
-use crate::support::*;
+use crate::{
+    scripted::{HELD, Scripted, answer},
+    support::*,
+};
 
 fn ids(collection: &Value) -> Vec<&str> {
     let members = collection["members"].as_array().unwrap();

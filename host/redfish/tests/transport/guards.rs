@@ -8,8 +8,10 @@ use davit_sim::{BmcConfig, Scheme};
 use http::StatusCode;
 use serde_json::json;
 
-use crate::scripted::{Scripted, TOKEN, answer, with_header};
-use crate::support::*;
+use crate::{
+    scripted::{Scripted, TOKEN, answer, with_header},
+    support::*,
+};
 
 #[track_caller]
 fn assert_judges(networks: &Networks, allowed: &[&str], refused: &[&str]) {

@@ -6,8 +6,10 @@ use davit_redfish::{Cause, Config};
 use davit_sim::{BmcConfig, Scheme};
 use futures::future::join_all;
 
-use crate::scripted::{HELD, Scripted};
-use crate::support::*;
+use crate::{
+    scripted::{HELD, Scripted},
+    support::*,
+};
 
 #[tokio::test]
 async fn after_a_timeout_calls_fail_at_once_until_a_probe_gets_through_q16() {

@@ -9,8 +9,10 @@ use davit_sim::{PowerState, Quirk};
 use serde_json::json;
 use tokio::time::Instant;
 
-use crate::scripted::{Scripted, answer};
-use crate::support::*;
+use crate::{
+    scripted::{Scripted, answer},
+    support::*,
+};
 
 const OFTEN: Duration = Duration::from_millis(50);
 

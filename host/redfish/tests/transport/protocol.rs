@@ -10,8 +10,10 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::json;
 
-use crate::scripted::{Scripted, answer, refusal, with_header};
-use crate::support::*;
+use crate::{
+    scripted::{Scripted, answer, refusal, with_header},
+    support::*,
+};
 
 #[track_caller]
 fn wait_asked(error: Error) -> Duration {

@@ -7,8 +7,10 @@ use davit_sim::{BmcConfig, Quirk, Scheme};
 use futures::future::join_all;
 use serde_json::json;
 
-use crate::scripted::{HELD, SESSION, Scripted, answer, is_login, refusal, with_header};
-use crate::support::*;
+use crate::{
+    scripted::{HELD, SESSION, Scripted, answer, is_login, refusal, with_header},
+    support::*,
+};
 
 fn refused_passwords(rig: &Rig) -> u64 {
     rig.sim.with(|service| service.request_totals().unauthorized)

@@ -6,8 +6,10 @@ use davit_redfish::{Cause, Config, Error, Method};
 use davit_sim::{BmcConfig, Quirk};
 use serde_json::json;
 
-use crate::scripted::{HELD, Scripted, answer, refusal, with_header};
-use crate::support::*;
+use crate::{
+    scripted::{HELD, Scripted, answer, refusal, with_header},
+    support::*,
+};
 
 /// Patches a BMC with these quirks, and returns the status of each attempt.
 async fn patch_attempts(quirks: &[Quirk]) -> Vec<u16> {

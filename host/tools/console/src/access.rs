@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use davit_sdk::Resource;
+use davit_contract::Resource;
 use kube::{
     Api, Client,
     api::{ApiResource, DynamicObject, GroupVersionKind},

@@ -1,8 +1,7 @@
 use std::time::Duration;
 
 use davit_cluster::{Cluster, Key};
-use davit_contract::{Change, PatchOptions, Watch, Write};
-use davit_sdk::Resource;
+use davit_contract::{Change, PatchOptions, Resource, Watch, Write};
 use metal_api::{BootConfiguration, BootState};
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;

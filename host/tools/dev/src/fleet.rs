@@ -1,6 +1,6 @@
 //! The objects that tell the operator about simulated BMCs.
 
-use davit_sdk::Resource;
+use davit_contract::Resource;
 use davit_sim::RunningBmc;
 use metal_api::{Bmc, BmcSecret};
 use serde_json::{Value, json};

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use davit_sdk::Resource;
+use davit_contract::Resource;
 use kube::{
     Api, Client, ResourceExt,
     api::{

@@ -7,8 +7,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_api::{Inquiry, InquirySpec, InquiryStatus};
 use davit_cluster::Cluster;
 use davit_common::text::printable;
-use davit_contract::{Change, ObjectRef, Preconditions, Write};
-use davit_sdk::Resource;
+use davit_contract::{Change, ObjectRef, Preconditions, Resource, Write};
 use serde_json::json;
 
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use crate::attributes::Attributes;
-use crate::firmware::Firmware;
-use crate::tree::System;
-use crate::{BmcConfig, Quirk};
+use crate::{BmcConfig, Quirk, attributes::Attributes, firmware::Firmware, tree::System};
 
 pub(crate) struct Bios {
     /// `None` for a system without a `Bios` resource.

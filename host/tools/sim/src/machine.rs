@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::bios::Bios;
-use crate::identity::{Identity, byte_swapped, uuid_from};
-use crate::tree::System;
-use crate::{BmcConfig, Boot, BootOverride, BootSource, Quirk};
+use crate::{
+    BmcConfig, Boot, BootOverride, BootSource, Quirk,
+    bios::Bios,
+    identity::{Identity, byte_swapped, uuid_from},
+    tree::System,
+};
 
 const REMEMBERED_BOOTS: usize = 256;
 

@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::BmcConfig;
-use crate::identity::Identity;
-use crate::machine::Machine;
+use crate::{BmcConfig, identity::Identity, machine::Machine};
 
 pub(crate) const REGISTRATION_INTERVAL: Duration = Duration::from_secs(30);
 

@@ -1,8 +1,7 @@
 //! Policies that a test creates bind the rig's plugins at once.
 
 use davit_api::Policy;
-use davit_contract::ObjectRef;
-use davit_sdk::Resource;
+use davit_contract::{ObjectRef, Resource};
 use serde_json::Value;
 
 use crate::state::State;

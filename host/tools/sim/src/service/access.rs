@@ -11,9 +11,7 @@ use super::Service;
 use super::fault::{Fault, Message};
 use super::route::Route;
 use super::wire::{Delivery, Reply, Request};
-use crate::Quirk;
-use crate::identity::fingerprint;
-use crate::tree::ACCOUNT;
+use crate::{Quirk, identity::fingerprint, tree::ACCOUNT};
 
 const TOKEN: HeaderName = HeaderName::from_static("x-auth-token");
 /// Bounds the memory that a client which never logs out can take.

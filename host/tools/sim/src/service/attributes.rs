@@ -6,8 +6,7 @@ use super::Service;
 use super::fault::Fault;
 use super::patch::refusal;
 use super::wire::Request;
-use crate::attributes::Attributes;
-use crate::tree::AttributeSet;
+use crate::{attributes::Attributes, tree::AttributeSet};
 
 /// The two resources that show a set of attributes.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,9 +9,7 @@ use super::fault::{Fault, Message};
 use super::resource::{hide, show};
 use super::task::{Progress, Report};
 use super::wire::{Reply, Request};
-use crate::Quirk;
-use crate::attributes::Attributes;
-use crate::bios::ConfigJob;
+use crate::{Quirk, attributes::Attributes, bios::ConfigJob};
 
 /// Q28: where the registry is served.
 pub(super) const STRAY_REGISTRY: &str = "/registries/BiosAttributeRegistry.json";

@@ -5,10 +5,12 @@ use serde_json::Value;
 use super::Service;
 use super::fault::{Fault, Message};
 use super::patch::{choice, refusal};
-use crate::boot::{ENABLED, MODE, ORDER, TARGET};
-use crate::machine::Machine;
-use crate::tree::strings;
-use crate::{BmcConfig, OverrideEnabled, Quirk};
+use crate::{
+    BmcConfig, OverrideEnabled, Quirk,
+    boot::{ENABLED, MODE, ORDER, TARGET},
+    machine::Machine,
+    tree::strings,
+};
 
 const STANDARD_TARGETS: &[&str] = &["None", "Pxe", "UefiHttp", "Hdd", "Cd", "Usb", "BiosSetup", "Diags", "UefiTarget"];
 

@@ -8,8 +8,7 @@ use super::Service;
 use super::bios_settings::STRAY_REGISTRY;
 use super::fault::{Fault, Message};
 use super::resource::{hide, show};
-use crate::Quirk;
-use crate::tree::link;
+use crate::{Quirk, tree::link};
 
 /// Q11: ends each processor's URI. A client that decodes or encodes it again gets 404.
 const ESCAPED_SUFFIX: &str = "%23Socket%7C0";

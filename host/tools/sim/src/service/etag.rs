@@ -5,8 +5,7 @@ use serde_json::Value;
 
 use super::fault::{Fault, Message};
 use super::wire::Request;
-use crate::identity::fingerprint;
-use crate::{BmcConfig, Quirk};
+use crate::{BmcConfig, Quirk, identity::fingerprint};
 
 /// The bare tag, without quotes. It changes exactly when the document does.
 pub(super) struct ETag(String);

@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 
 use super::route::Route;
 use super::wire::{Delivery, Reply};
-use crate::tree::Refusal;
-use crate::{BmcConfig, Quirk};
+use crate::{BmcConfig, Quirk, tree::Refusal};
 
 /// An entry of `@Message.ExtendedInfo`.
 pub(super) struct Message {

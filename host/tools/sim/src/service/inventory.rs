@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use super::Service;
 use super::distortion::edit_members;
-use crate::Vendor;
-use crate::firmware::Component;
+use crate::{Vendor, firmware::Component};
 
 impl Service {
     pub(super) fn show_firmware(&self, path: &str, document: &mut Value) {

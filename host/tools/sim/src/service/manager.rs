@@ -8,10 +8,7 @@ use serde_json::{Map, Value};
 use super::Service;
 use super::fault::Fault;
 use super::wire::{Reply, Request};
-use crate::attributes::Attributes;
-use crate::firmware::Firmware;
-use crate::tree::Refusal;
-use crate::{Quirk, Tree};
+use crate::{Quirk, Tree, attributes::Attributes, firmware::Firmware, tree::Refusal};
 
 /// The parts of `NetworkProtocol` that are not settings.
 const DESCRIPTIVE: [&str; 7] = ["Id", "Name", "Description", "FQDN", "Status", "Links", "Actions"];

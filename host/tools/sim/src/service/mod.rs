@@ -31,9 +31,7 @@ pub use log::{LoggedRequest, RequestTotals};
 pub use update::SubmittedUpdate;
 pub use wire::{Delivery, MAX_REQUEST_BYTES};
 
-use crate::machine::Machine;
-use crate::probe::REGISTRATION_INTERVAL;
-use crate::{BmcConfig, MachineView, PowerState, Quirk, Registration};
+use crate::{BmcConfig, MachineView, PowerState, Quirk, Registration, machine::Machine, probe::REGISTRATION_INTERVAL};
 use access::Access;
 use attributes::Face;
 use fault::{Fault, Message};

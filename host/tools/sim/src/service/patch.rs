@@ -6,9 +6,7 @@ use super::Service;
 use super::boot_patch::BootPatch;
 use super::fault::{Fault, Message};
 use super::wire::{Reply, Request};
-use crate::Quirk;
-use crate::machine::PowerCommand;
-use crate::tree::strings;
+use crate::{Quirk, machine::PowerCommand, tree::strings};
 
 #[derive(Default)]
 struct SystemPatch {

@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use super::Service;
 use super::fault::{Fault, Message};
-use crate::Quirk;
-use crate::tree::link;
+use crate::{Quirk, tree::link};
 
 /// Links form cycles, so a deep expansion grows exponentially.
 const MAX_EXPANDED: usize = 2000;

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 use super::Service;
 use super::fault::{Fault, Message};
 use super::wire::{Reply, Request};
-use crate::machine::PowerCommand;
-use crate::{PowerState, Quirk};
+use crate::{PowerState, Quirk, machine::PowerCommand};
 
 impl Service {
     pub(super) fn reset_system(&mut self, system: usize, request: &Request) -> Result<Reply, Fault> {

@@ -12,9 +12,7 @@ use super::fault::{Fault, Message};
 use super::query::Query;
 use super::route::Route;
 use super::wire::{Reply, Request};
-use crate::identity::Identity;
-use crate::machine::Machine;
-use crate::{Quirk, boot};
+use crate::{Quirk, boot, identity::Identity, machine::Machine};
 
 /// Q18: when each kind of resource becomes ready. The wait starts with its first read, so that a
 /// client meets it however late it connects.

@@ -2,8 +2,10 @@
 
 use super::Service;
 use super::attributes::Face;
-use crate::Quirk;
-use crate::tree::{ACCOUNT, ROOT, System, USUAL_SESSIONS, link};
+use crate::{
+    Quirk,
+    tree::{ACCOUNT, ROOT, System, USUAL_SESSIONS, link},
+};
 
 /// Systems and managers are named by their position.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -10,8 +10,7 @@ use super::resource::hide;
 use super::route::Route;
 use super::update::{State, Update};
 use super::wire::Reply;
-use crate::tree::JOBS;
-use crate::{Quirk, Vendor};
+use crate::{Quirk, Vendor, tree::JOBS};
 
 const MONITORS: &str = "/redfish/v1/TaskService/TaskMonitors";
 

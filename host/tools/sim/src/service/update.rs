@@ -8,9 +8,11 @@ use super::Service;
 use super::fault::{Fault, Message};
 use super::task::Progress;
 use super::wire::{Reply, Request};
-use crate::firmware::{Component, Image};
-use crate::tree::normalize;
-use crate::{Quirk, Vendor};
+use crate::{
+    Quirk, Vendor,
+    firmware::{Component, Image},
+    tree::normalize,
+};
 
 const REMEMBERED_UPDATES: usize = 64;
 

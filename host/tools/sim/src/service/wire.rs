@@ -11,8 +11,7 @@ use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde_json::{Map, Value};
 
 use super::fault::{Fault, Message};
-use crate::tree::normalize;
-use crate::{BmcConfig, Quirk};
+use crate::{BmcConfig, Quirk, tree::normalize};
 
 /// A longer request body gets 413.
 pub const MAX_REQUEST_BYTES: usize = 256 * 1024;

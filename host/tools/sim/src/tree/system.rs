@@ -5,8 +5,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{AttributeSet, Documents, Registry, link, normalize, strings};
-use crate::identity::{is_mac, mac_from};
-use crate::{BootOverride, PowerState, boot};
+use crate::{
+    BootOverride, PowerState, boot,
+    identity::{is_mac, mac_from},
+};
 
 /// Assumed where a tree offers the action and lists no types.
 const COMMON_RESET_TYPES: [&str; 5] = ["On", "ForceOff", "GracefulShutdown", "GracefulRestart", "ForceRestart"];

@@ -1,7 +1,9 @@
 //! Boot settings, their quirks, and the probe that a network boot starts.
 
-use davit_sim::BootSource::{Disk, Network};
-use davit_sim::{OverrideEnabled, Quirk};
+use davit_sim::{
+    BootSource::{Disk, Network},
+    OverrideEnabled, Quirk,
+};
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -1,7 +1,10 @@
 //! Resets, their delays and their quirks.
 
-use davit_sim::PowerState::{Off, On, PoweringOff, PoweringOn};
-use davit_sim::{BmcConfig, Quirk, Tree};
+use davit_sim::{
+    BmcConfig,
+    PowerState::{Off, On, PoweringOff, PoweringOn},
+    Quirk, Tree,
+};
 use serde_json::json;
 
 use crate::support::*;

@@ -5,8 +5,10 @@ mod settings;
 use serde_json::{Value, json};
 
 use super::{ACCOUNT, Documents, JOBS, ROOT, USUAL_SESSIONS, USUAL_TASKS, normalize};
-use crate::Vendor;
-use crate::identity::{mac_from, uuid_from};
+use crate::{
+    Vendor,
+    identity::{mac_from, uuid_from},
+};
 
 const MANAGER: &str = "/redfish/v1/Managers/BMC";
 const CHASSIS: &str = "/redfish/v1/Chassis/1";

@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Builder, MANAGER, to};
-use crate::Vendor;
-use crate::tree::ROOT;
+use crate::{Vendor, tree::ROOT};
 
 const BIOS_REGISTRY: &str = "BiosAttributeRegistry.v1_0_0";
 const MANAGER_REGISTRY: &str = "ManagerAttributeRegistry.v1_0_0";

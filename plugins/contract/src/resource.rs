@@ -1,16 +1,9 @@
-use std::ops::Deref;
+//! Typed Kubernetes objects, for plugins and for the host's own kinds.
 
-use davit_contract::{PatchOptions, Preconditions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Map, Value, json};
 
-use crate::{
-    FullRef, Kind, Metadata, ObjectRef, OwnerReference, Result,
-    bindings::{davit::operator::cluster as host, decode, encode},
-    cluster,
-    patch::{document, merge_patch},
-};
+use crate::{FullRef, Kind, Metadata, ObjectRef, OwnerReference};
 
 /// A Kubernetes object. The type needs only the fields that the plugin uses.
 pub trait Resource: Clone + Serialize + DeserializeOwned {
@@ -96,57 +89,34 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// An object as the cluster has it, including the fields that `R` lacks.
-#[derive(Clone)]
-pub struct Stored<R> {
-    json: Vec<u8>,
-    typed: R,
+impl Metadata {
+    pub fn owned_by(mut self, owner: &impl Resource) -> Self {
+        self.set_controller(owner);
+        self
+    }
+
+    /// Whether `owner` may take control: nobody has it, or an object of the same kind and name.
+    pub fn is_adoptable_by<R: Resource>(&self, owner: &R) -> bool {
+        self.controller().is_none_or(|current| current.kind == R::KIND.kind && current.name == owner.name())
+    }
+
+    /// Replaces the controlling owner, and keeps the others.
+    pub fn set_controller(&mut self, owner: &impl Resource) {
+        let owner = owner.as_owner();
+        if self.controller() != Some(&owner) {
+            self.owner_references.retain(|other| other.controller != Some(true) && other.uid != owner.uid);
+            self.owner_references.push(owner);
+        }
+    }
 }
 
-impl<R> Deref for Stored<R> {
-    type Target = R;
-
-    fn deref(&self) -> &R {
-        &self.typed
-    }
-}
-
-impl<R: Resource> Stored<R> {
-    pub(crate) fn parse(json: Vec<u8>) -> Result<Self> {
-        Ok(Self { typed: decode(&R::KIND.kind, &json)?, json })
+impl FullRef {
+    /// Whether it has the object's namespace and name, whatever the UID.
+    pub fn names(&self, object: &impl Resource) -> bool {
+        self.name() == object.name() && self.namespace() == object.namespace()
     }
 
-    /// Writes what `edit` changes, provided that nobody has changed the object since it was read.
-    /// If it changes nothing, nothing is sent. The status is written last, in a request of its own.
-    /// Fields that `R` lacks are left alone, unless `edit` removes the struct or element that holds them.
-    pub fn update(&mut self, edit: impl FnOnce(&mut R)) -> Result<()> {
-        let mut edited = self.typed.clone();
-        edit(&mut edited);
-        let (before, after) = (document(&self.typed), document(&edited));
-        if before == after {
-            return Ok(());
-        }
-        let Value::Object(mut patch) = merge_patch::<R>(&decode("object", &self.json)?, &before, &after) else {
-            unreachable!("a resource is a JSON object")
-        };
-        let status = patch.remove_entry("status");
-        self.send(patch, false)?;
-        self.send(status.into_iter().collect(), true)
-    }
-
-    /// Deletes this very object, not a later one of the same name.
-    pub fn delete(&self) -> Result<()> {
-        cluster::delete_if(&self.key(), &Preconditions { uid: self.metadata().uid.clone(), resource_version: None })
-    }
-
-    fn send(&mut self, patch: Map<String, Value>, status: bool) -> Result<()> {
-        if patch.is_empty() {
-            return Ok(());
-        }
-        let mut patch = Value::Object(patch);
-        patch["metadata"]["resourceVersion"] = json!(self.metadata().resource_version);
-        let options = PatchOptions { status, apply_as: None };
-        *self = Self::parse(host::patch(&(&self.key()).into(), &encode(&patch), &encode(&options))?)?;
-        Ok(())
+    pub fn identifies(&self, object: &impl Resource) -> bool {
+        self.names(object) && self.uid == object.metadata().uid
     }
 }

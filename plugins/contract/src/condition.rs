@@ -1,7 +1,6 @@
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::Timestamp;
 
 /// Far below what the API server accepts, and as much as anybody reads.
 const MAX_MESSAGE_CHARS: usize = 1000;

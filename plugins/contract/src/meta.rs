@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Labels, Resource, Timestamp};
+use crate::Labels;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -32,11 +33,6 @@ impl Metadata {
         Self { name: name.into(), namespace: namespace.map(Into::into), ..Self::default() }
     }
 
-    pub fn owned_by(mut self, owner: &impl Resource) -> Self {
-        self.set_controller(owner);
-        self
-    }
-
     pub fn is_deleting(&self) -> bool {
         self.deletion_timestamp.is_some()
     }
@@ -61,20 +57,6 @@ impl Metadata {
 
     pub fn controller(&self) -> Option<&OwnerReference> {
         self.owner_references.iter().find(|owner| owner.controller == Some(true))
-    }
-
-    /// Whether `owner` may take control: nobody has it, or an object of the same kind and name.
-    pub fn is_adoptable_by<R: Resource>(&self, owner: &R) -> bool {
-        self.controller().is_none_or(|current| current.kind == R::KIND.kind && current.name == owner.name())
-    }
-
-    /// Replaces the controlling owner, and keeps the others.
-    pub fn set_controller(&mut self, owner: &impl Resource) {
-        let owner = owner.as_owner();
-        if self.controller() != Some(&owner) {
-            self.owner_references.retain(|other| other.controller != Some(true) && other.uid != owner.uid);
-            self.owner_references.push(owner);
-        }
     }
 }
 
@@ -133,14 +115,5 @@ impl FullRef {
 
     pub fn namespace(&self) -> Option<&str> {
         self.namespace.as_deref()
-    }
-
-    /// Whether it has the object's namespace and name, whatever the UID.
-    pub fn names(&self, object: &impl Resource) -> bool {
-        self.name() == object.name() && self.namespace() == object.namespace()
-    }
-
-    pub fn identifies(&self, object: &impl Resource) -> bool {
-        self.names(object) && self.uid == object.metadata().uid
     }
 }
