@@ -54,6 +54,7 @@ impl Plugin for ClusterDns {
                 recursion: "$(dns-allow-recursive-queries)".into(),
                 upstreams: "$(dns-upstreams)".into(),
             }),
+            off_by_default: true,
             ..davit_sdk::manifest!()
         }
     }

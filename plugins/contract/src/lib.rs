@@ -5,6 +5,7 @@ mod condition;
 pub mod crd;
 pub mod dns;
 mod error;
+pub mod feature;
 mod fetch;
 mod manifest;
 mod meta;
@@ -21,8 +22,8 @@ pub use condition::{Condition, Conditions, Truth};
 pub use error::{Error, ErrorKind};
 pub use fetch::{Authorization, Fetch, HttpRule};
 pub use manifest::{
-    Controller, EACH, FOLD, Informer, Keys, Listener, MANIFEST_FORMAT, Manifest, ManifestError, Trigger, Watch,
-    check_name, fold,
+    Controller, EACH, FOLD, Informer, Keys, Listener, MANIFEST_FORMAT, Manifest, ManifestError, SettingWarning,
+    Trigger, Watch, check_name, fold,
 };
 pub use meta::{FullRef, LocalRef, Metadata, OwnerReference};
 pub use object::{Kind, ObjectRef};

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 pub use check::{ManifestError, check_name};
 use serde::{Deserialize, Serialize};
 
-use crate::{AdmissionRule, HttpRule, Kind, ObjectRule, RedfishRule, Selector, Setting, dns};
+use crate::{AdmissionRule, HttpRule, Kind, ObjectRule, RedfishRule, Selector, Setting, Settings, dns, is_default};
 
 pub const MANIFEST_FORMAT: u32 = 1;
 /// Marks an indexed field that holds an identifier with many spellings, such as a MAC address.
@@ -47,6 +47,24 @@ pub struct Manifest {
     pub sets_verbosity: bool,
     /// The CustomResourceDefinitions of its own kinds, for `davit plugin manifests`. The operator installs none.
     pub definitions: Vec<serde_json::Value>,
+
+    // The fields below are left out unless they are set, so that hosts from before them still load the plugin.
+    /// The features that the host must have. A host that lacks one refuses the plugin when it loads it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requires: Vec<String>,
+    /// The kinds, besides Secret, whose `data` and `stringData` the host keeps out of traces and error messages.
+    /// Without this field, every kind whose name ends in `Secret` counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret_kinds: Option<Vec<Kind>>,
+    /// Values of settings that the operator warns of when it starts with this plugin bundled.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<SettingWarning>,
+    /// The operator exits if this plugin is bundled and can never run, as when it refuses a flag's value.
+    #[serde(skip_serializing_if = "is_default")]
+    pub essential: bool,
+    /// If this plugin is bundled, it runs only when `--plugins` names it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub off_by_default: bool,
 }
 
 impl Manifest {
@@ -57,6 +75,38 @@ impl Manifest {
 
     pub fn watch(&self, kind: &Kind) -> Option<&Watch> {
         self.watches.iter().find(|watch| watch.kind == *kind)
+    }
+
+    /// Whether the host must keep the contents of this kind's objects out of traces and error messages.
+    pub fn holds_secrets(&self, kind: &Kind) -> bool {
+        match &self.secret_kinds {
+            Some(declared) => declared.iter().chain([&Kind::SECRET]).any(|secret| secret.same_as(kind)),
+            None => kind.holds_secrets(),
+        }
+    }
+
+    /// The messages of the warnings that apply to these settings.
+    pub fn warnings_for<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a str> {
+        let applies = |warning: &&SettingWarning| settings.get(&warning.setting) == Some(&warning.value);
+        self.warnings.iter().filter(applies).map(|warning| warning.message.as_str())
+    }
+}
+
+/// A value of a setting that works, but that an administrator should know to be risky.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SettingWarning {
+    /// The name of one of the manifest's settings.
+    pub setting: String,
+    /// The risky value, as the plugin receives it.
+    pub value: serde_json::Value,
+    /// What the risk is, and how to avoid it.
+    pub message: String,
+}
+
+impl SettingWarning {
+    pub fn new(setting: &str, value: impl Into<serde_json::Value>, message: &str) -> Self {
+        Self { setting: setting.into(), value: value.into(), message: message.into() }
     }
 }
 

@@ -11,6 +11,9 @@ pub struct Kind {
 }
 
 impl Kind {
+    /// Kubernetes' own Secret.
+    pub const SECRET: Self = Self::new("v1", "Secret");
+
     pub const fn new(api_version: &'static str, kind: &'static str) -> Self {
         Self { api_version: Cow::Borrowed(api_version), kind: Cow::Borrowed(kind) }
     }
@@ -29,7 +32,7 @@ impl Kind {
         self.kind == other.kind && self.group() == other.group()
     }
 
-    /// Going by its name, since the host knows no kind's meaning.
+    /// Guesses from the kind's name whether it holds secrets, for a manifest that does not list its `secretKinds`.
     pub fn holds_secrets(&self) -> bool {
         self.kind.ends_with("Secret")
     }

@@ -23,7 +23,8 @@ pub mod versions;
 pub use davit_contract::{
     AdmissionRule, Condition, Conditions, Controller, Error, ErrorKind, FullRef, Informer, Keys, Kind, Labels,
     Listener, LocalRef, Manifest, Metadata, Object, ObjectRef, ObjectRule, Operation, OwnerReference, Resource,
-    Selector, Setting, SettingType, Spec, Trigger, Truth, Verb, Verdict, Watch, crd, dns, is_default,
+    Selector, Setting, SettingType, SettingWarning, Spec, Trigger, Truth, Verb, Verdict, Watch, crd, dns, feature,
+    is_default,
 };
 pub use jiff::Timestamp;
 pub use plugin::{Cause, Exports, Next, NoSettings, Plugin};

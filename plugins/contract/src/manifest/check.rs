@@ -1,6 +1,6 @@
 use serde::Deserialize;
 
-use crate::{EACH, FOLD, Informer, Keys, Kind, MANIFEST_FORMAT, Manifest, SelectorError, Settings, Watch};
+use crate::{EACH, FOLD, Informer, Keys, Kind, MANIFEST_FORMAT, Manifest, SelectorError, Settings, Watch, feature};
 
 const MAX_BYTES: usize = 256 * 1024;
 /// For watches, indexes of one watch, triggers and standing keys of one controller, listeners and informers.
@@ -38,6 +38,10 @@ pub enum ManifestError {
     Selector(#[from] SelectorError),
     #[error("it refers to the setting {0}, which has no value")]
     Unset(String),
+    #[error("it requires features that this host lacks: {}; use a newer Davit", .0.join(", "))]
+    MissingFeatures(Vec<String>),
+    #[error("it has a warning about {0:?}, which is not one of its settings")]
+    UnknownSetting(String),
 }
 
 impl Manifest {
@@ -46,18 +50,28 @@ impl Manifest {
         #[derive(Deserialize)]
         struct Header {
             format: u32,
+            #[serde(default)]
+            requires: Vec<String>,
         }
         if json.len() > MAX_BYTES {
             return Err(ManifestError::TooLarge);
         }
-        let Header { format } = serde_json::from_slice(json)?;
+        let Header { format, mut requires } = serde_json::from_slice(json)?;
         if format != MANIFEST_FORMAT {
             return Err(ManifestError::Format(format));
+        }
+        // Features are checked before the other fields, since a missing feature explains an unknown field.
+        requires.iter().try_for_each(|name| check_name(name))?;
+        check_count("required features", &requires)?;
+        requires.retain(|name| !feature::ALL.contains(&name.as_str()));
+        if !requires.is_empty() {
+            return Err(ManifestError::MissingFeatures(requires));
         }
         let manifest: Self = serde_json::from_slice(json)?;
         let settings = manifest.settings.iter().map(|setting| &setting.name);
         settings.chain([&manifest.name]).try_for_each(|name| check_name(name))?;
         check_count("listeners", &manifest.listeners)?;
+        manifest.check_warnings()?;
         manifest.check_watches()?;
         manifest.check_controllers()?;
         manifest.check_informers()?;
@@ -81,6 +95,12 @@ impl Manifest {
             *template = settings.expand(template).map_err(ManifestError::Unset)?;
         }
         Ok(self)
+    }
+
+    fn check_warnings(&self) -> Result<(), ManifestError> {
+        let is_declared = |name: &str| self.settings.iter().any(|setting| setting.name == name);
+        let stray = self.warnings.iter().find(|warning| !is_declared(&warning.setting));
+        stray.map_or(Ok(()), |warning| Err(ManifestError::UnknownSetting(warning.setting.clone())))
     }
 
     fn check_watches(&self) -> Result<(), ManifestError> {
@@ -189,6 +209,8 @@ mod tests {
         for (change, cause) in [
             (json!({"format": 2, "novelty": 1}), "it has format 2, and this host reads format 1"),
             (json!({"novelty": 1}), "unknown field `novelty`"),
+            (json!({"requires": ["redfish-poll", "telepathy"], "novelty": 1}), "this host lacks: telepathy;"),
+            (json!({"warnings": [{"setting": "a", "value": 1, "message": ""}]}), "not one of its settings"),
             (json!({"name": "../x"}), "\"../x\" is not a name"),
             (json!({"watches": [watch, watch]}), "more than one watch for Pod (v1)"),
             (json!({"watches": vec![&watch; 33]}), "more than 32 watches"),
@@ -205,5 +227,16 @@ mod tests {
             let error = Manifest::parse(manifest.to_string().as_bytes()).unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }
+    }
+
+    #[test]
+    fn declared_secret_kinds_replace_the_guess_but_never_secret_itself() {
+        let kinds = [Kind::SECRET, Kind::new("a.example/v2", "Token"), Kind::new("a.example/v1", "NoSecret")];
+        let secrets = |secret_kinds| {
+            let manifest = Manifest { secret_kinds, ..Manifest::default() };
+            kinds.each_ref().map(|kind| manifest.holds_secrets(kind))
+        };
+        assert_eq!(secrets(None), [true, false, true]);
+        assert_eq!(secrets(Some(vec![Kind::new("a.example/v1", "Token")])), [true, true, false]);
     }
 }

@@ -89,6 +89,7 @@ impl Plugin for BmcPlugin {
                     .trigger(Trigger::new(Endpoint::KIND, Keys::NamingItAt(ENDPOINT_NAME.into())).on_fields(["/spec"]))
                     .trigger(Trigger::new(BmcSecret::KIND, Keys::NamingItAt(SECRET_NAME.into()))),
             ],
+            warnings: vec![access::insecure_warning()],
             ..davit_sdk::manifest!()
         }
     }

@@ -66,6 +66,10 @@ impl Plugin for EndpointPlugin {
                 AdmissionRule { kind: Endpoint::KIND, operations: vec![Operation::Create, Operation::Update] },
                 AdmissionRule { kind: BmcSecret::KIND, operations: vec![Operation::Update] },
             ],
+            secret_kinds: Some(vec![BmcSecret::KIND]),
+            warnings: vec![access::insecure_warning()],
+            // metal-operator exits on a bad value for one of these settings, and deployments count on that.
+            essential: true,
             ..davit_sdk::manifest!()
         }
     }

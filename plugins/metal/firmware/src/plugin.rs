@@ -28,6 +28,7 @@ impl<F: Flow> Plugin for FlowPlugin<F> {
         let kind = F::Spec::KIND;
         let mut manifest = F::manifest();
         manifest.settings.extend(settings::declared());
+        manifest.warnings.push(metal_machine::access::insecure_warning());
         manifest.objects.extend(permissions::<F>());
         // Some BMCs serve their registries outside `/redfish`.
         manifest.redfish.push(RedfishRule::new(Method::Get, "/**"));

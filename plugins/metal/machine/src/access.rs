@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use davit_sdk::{
-    Metadata, ObjectRule, Resource, Result, Setting, SettingType, Verb, cache,
+    Metadata, ObjectRule, Resource, Result, Setting, SettingType, SettingWarning, Verb, cache,
     redfish::{self, BmcTarget, CredentialsRef, Encoding, SecretField},
 };
 use metal_api::{Bmc, BmcSecret, Endpoint, EndpointSpec, Protocol, ProtocolName, Server, names};
@@ -12,6 +12,12 @@ use crate::problem;
 
 pub fn insecure_setting() -> Setting {
     Setting::new("insecure", SettingType::Boolean, "Use plain HTTP for a BMC that names no scheme").or("true")
+}
+
+/// Goes into the manifest of every plugin that declares [`insecure_setting`].
+pub fn insecure_warning() -> SettingWarning {
+    let message = "passwords go in clear to BMCs that name no scheme; pass --insecure=false to use HTTPS";
+    SettingWarning::new("insecure", true, message)
 }
 
 pub fn resync_setting() -> Setting {

@@ -65,6 +65,9 @@ impl Plugin for ServerPlugin {
             controllers: vec![controller(), Controller::new(Registration::KIND)],
             listeners: vec![registry::listener()],
             admission: vec![AdmissionRule { kind: Server::KIND, operations: vec![Operation::Delete] }],
+            warnings: vec![access::insecure_warning()],
+            // metal-operator exits on a bad value for one of these settings, and deployments count on that.
+            essential: true,
             ..davit_sdk::manifest!()
         }
     }

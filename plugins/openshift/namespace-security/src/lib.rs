@@ -47,6 +47,7 @@ impl Plugin for NamespaceSecurity {
             ],
             watches: vec![Watch::new(Namespace::KIND).index([UID_RANGE_FIELD]), Watch::new(RangeAllocation::KIND)],
             controllers: vec![controller],
+            off_by_default: true,
             ..davit_sdk::manifest!()
         }
     }
