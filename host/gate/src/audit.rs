@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use davit_contract::{Error, ErrorKind, ObjectRef};
-use davit_policy::Objection;
+use davit_policy::Violation;
 use davit_sandbox::{Answer, Digest, Failure};
 
 /// The target of its lines, which no log level should hide.
@@ -20,7 +20,7 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub fn audit(&self, effect: &dyn Display, outcome: &str, detail: &str, objection: Option<&Objection>) {
+    pub fn audit(&self, effect: &dyn Display, outcome: &str, detail: &str, objection: Option<&Violation>) {
         if self.is_dry_run {
             return;
         }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use davit_cluster::Notice;
 use davit_contract::{Listener, Manifest, ManifestError, ObjectRef, Query, SettingError, Settings, Verdict, dns};
-use davit_policy::{Grant, Overstep, Policies, excess, grants_for};
+use davit_policy::{Grant, Overstep, PolicyEngine, excess, grants_for};
 use davit_sandbox::{Answer, Cause, Failure, Fault, HttpRequest, HttpResponse, Outcome, Plugin, World};
 use davit_trace::{Archive, Ask, Call, Comparison, Recorded, Replay, Tape};
 
@@ -16,7 +16,7 @@ use crate::{
 /// What the gates of all plugins share.
 #[derive(Clone, Default)]
 pub struct Supervision {
-    pub policies: Arc<Policies>,
+    pub policies: Arc<PolicyEngine>,
     pub traces: Arc<Archive>,
     /// Nothing is really sent, so there is nothing to audit.
     pub is_dry_run: bool,
@@ -110,7 +110,7 @@ impl Guarded {
     /// Runs another version's call again, within this one's grant. Of `caches`, only those are used.
     /// Random bytes become keys, so it gets the recorded ones only if it is granted all that `active` is.
     pub async fn shadow(&self, active: &Manifest, recorded: &Recorded, caches: impl World + 'static) -> Comparison {
-        let is_as_trusted = excess(&grants_for(active), &grants_for(self.manifest())).is_empty();
+        let is_as_trusted = missing_grants(&grants_for(active), &grants_for(self.manifest())).is_empty();
         let scope = |manifest: &Manifest, query: &Query| manifest.watch(&query.kind).map(|it| it.namespace.clone());
         let (replay, world) = Replay::of(recorded, caches, is_as_trusted, |ask| match ask {
             Ask::Write(write) => {

@@ -3,7 +3,7 @@
 use std::{fmt::Display, sync::Arc, time::Duration};
 
 use davit_contract::{Change, Error, ErrorKind, Manifest, Method, ObjectRef, PatchOptions, Write};
-use davit_policy::{Aim, Effect, Facts, Holder, Policies, Reservation, Rule};
+use davit_policy::{Effect, EffectTarget, HeldKey, PolicyEngine, Reservation, Rule, RuleInput};
 use davit_sandbox::{Answer, Failure, RedfishWrite, World};
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ const SOON: Duration = Duration::from_secs(1);
 
 /// The Policies' part in one call.
 pub struct Oversight {
-    policies: Arc<Policies>,
+    policies: Arc<PolicyEngine>,
     manifest: Arc<Manifest>,
     pub caller: Caller,
     was_objected_to: bool,
@@ -25,13 +25,13 @@ fn cannot_judge(why: impl Display) -> Error {
 }
 
 impl Oversight {
-    pub fn new(policies: Arc<Policies>, manifest: Arc<Manifest>, caller: Caller) -> Self {
+    pub fn new(policies: Arc<PolicyEngine>, manifest: Arc<Manifest>, caller: Caller) -> Self {
         Self { policies, manifest, caller, was_objected_to: false }
     }
 
     /// The reservations are to be kept until the write is over.
     pub async fn allow_write(&mut self, world: &mut impl World, write: &mut Write) -> Answer<Vec<Reservation>> {
-        let rules = self.rules(Aim::Objects(&write.target.kind), write)?;
+        let rules = self.rules(EffectTarget::Objects(&write.target.kind), write)?;
         if rules.is_empty() {
             return Ok(Vec::new());
         }
@@ -51,7 +51,7 @@ impl Oversight {
         body: &Value,
         summary: &str,
     ) -> Answer<()> {
-        let rules = self.rules(Aim::Redfish(&write.path), &summary)?;
+        let rules = self.rules(EffectTarget::Redfish(&write.path), &summary)?;
         if rules.is_empty() {
             return Ok(());
         }
@@ -73,7 +73,7 @@ impl Oversight {
         body: &[u8],
         summary: &str,
     ) -> Answer<()> {
-        let rules = self.rules(Aim::Http, &summary)?;
+        let rules = self.rules(EffectTarget::Http, &summary)?;
         if rules.is_empty() {
             return Ok(());
         }
@@ -81,7 +81,7 @@ impl Oversight {
         self.judge(world, &rules, effect, Vec::new(), summary).await.map(drop)
     }
 
-    fn rules(&self, aim: Aim, effect: &dyn Display) -> Result<Vec<Arc<Rule>>, Error> {
+    fn rules(&self, aim: EffectTarget, effect: &dyn Display) -> Result<Vec<Arc<Rule>>, Error> {
         self.policies.concerning(aim).ok_or_else(|| self.refuse(effect, cannot_judge("they are not loaded")))
     }
 
@@ -118,25 +118,25 @@ impl Oversight {
             Some(key) if rules.iter().any(|rule| rule.mentions("object")) => parse(world.cached(key)?),
             _ => Value::Null,
         };
-        let current = self.rules(effect.aim(), &summary)?;
+        let current = self.rules(effect.target(), &summary)?;
         if current.len() != rules.len()
             || !current.iter().zip(rules).all(|(current, loaded_for)| Arc::ptr_eq(current, loaded_for))
         {
             return Err(self.refuse(&summary, cannot_judge("they have just changed")).into());
         }
-        let facts = Facts { plugin: &self.caller.plugin, object, effect, subjects, now: world.now() };
+        let facts = RuleInput { plugin: &self.caller.plugin, object, effect, subjects, now: world.now() };
         let on_behalf_of = self.caller.key.as_ref().map_or_else(|| self.caller.plugin.clone(), ToString::to_string);
         let judgement = self.policies.judge(rules, &facts, &on_behalf_of);
 
-        let enforced = judgement.objections.iter().filter(|objection| objection.is_enforced);
+        let enforced = judgement.violations.iter().filter(|objection| objection.is_enforced);
         let refusal = enforced.max_by_key(|objection| objection.retry_after).cloned();
-        for objection in judgement.objections.iter().filter(|objection| !objection.is_enforced).chain(&refusal) {
+        for objection in judgement.violations.iter().filter(|objection| !objection.is_enforced).chain(&refusal) {
             let outcome = if objection.is_enforced { "refused" } else { "would-refuse" };
             self.caller.audit(&summary, outcome, &objection.message, Some(objection));
         }
-        if let Some(holder) = self.holder().filter(|_| !judgement.objections.is_empty()) {
+        if let Some(holder) = self.holder().filter(|_| !judgement.violations.is_empty()) {
             self.was_objected_to = true;
-            self.policies.set_hold(&holder, Some((summary.into(), judgement.objections)));
+            self.policies.set_hold(&holder, Some((summary.into(), judgement.violations)));
         }
         if let Some(objection) = refusal {
             return Err(ErrorKind::Denied.because(objection.message).with_retry_after(objection.retry_after).into());
@@ -151,7 +151,7 @@ impl Oversight {
         Ok(judgement.reservations)
     }
 
-    fn holder(&self) -> Option<Holder> {
+    fn holder(&self) -> Option<HeldKey> {
         Some((self.caller.plugin.clone(), self.caller.key.clone()?))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use davit_api::Grants;
 use davit_contract::Manifest;
 use davit_gate::{Guarded, Supervision};
-use davit_policy::{excess, grants_for};
+use davit_policy::{grants_for, missing_grants};
 use davit_sandbox::Plugin;
 
 use crate::{
@@ -96,7 +96,7 @@ impl Candidate {
 
     fn check_grants(&self, asked: Grants) -> Result<(), Setback> {
         let Origin::Object(_, granted) = &self.choice.origin else { return Ok(()) };
-        Some(excess(&asked, granted))
+        Some(missing_grants(&asked, granted))
             .filter(|excess| !excess.is_empty())
             .map_or(Ok(()), |excess| Err(Setback::Held(excess)))
     }

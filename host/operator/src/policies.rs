@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use davit_api::Policy;
 use davit_cluster::{Cause, Event, Subscription, Watched};
 use davit_contract::{Query, Resource, Watch};
-use davit_policy::{Holder, Rule};
+use davit_policy::{HeldKey, Rule};
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::{
@@ -117,7 +117,7 @@ impl Follower {
     }
 }
 
-fn wake(host: &Host, holders: Vec<Holder>) {
+fn wake(host: &Host, holders: Vec<HeldKey>) {
     for (plugin, key) in holders {
         let lane = host.lanes.get(&Lane::name(&plugin, &key.kind));
         lane.into_iter()

@@ -56,7 +56,7 @@ impl Wish {
         match (&running.origin, &self.spec.source) {
             // With the same code, a narrower grant is a revocation.
             (Origin::Object(source, grants), Some(wanted)) => {
-                source.digest != wanted.digest || davit_policy::excess(grants, &self.spec.grants).is_empty()
+                source.digest != wanted.digest || davit_policy::missing_grants(grants, &self.spec.grants).is_empty()
             }
             (Origin::Object(..), None) => false,
             (Origin::File(_), _) => self.file.is_some(),
@@ -76,7 +76,10 @@ pub fn last_good(
     let mut good = running.filter(|_| !is_crashing || recorded.is_none()).map(Choice::to_spec).or(recorded)?;
     // Otherwise the next bad update would bring revoked grants back.
     let digest = |spec: &PluginSpec| spec.source.as_ref().map(|source| source.digest.clone());
-    if !spec.shadow && digest(spec) == digest(&good) && !davit_policy::excess(&good.grants, &spec.grants).is_empty() {
+    if !spec.shadow
+        && digest(spec) == digest(&good)
+        && !davit_policy::missing_grants(&good.grants, &spec.grants).is_empty()
+    {
         good.grants = spec.grants.clone();
     }
     (good != PluginSpec::default()).then_some(good)

@@ -36,7 +36,7 @@ fn host_sources(setting: &Setting) -> impl Iterator<Item = String> {
 }
 
 /// One line for each thing that is asked for and not granted.
-pub fn excess(asked: &Grants, granted: &Grants) -> Vec<String> {
+pub fn missing_grants(asked: &Grants, granted: &Grants) -> Vec<String> {
     let mut lines = Vec::new();
     for rule in &asked.objects {
         let place = rule.namespace.as_ref().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
@@ -89,7 +89,7 @@ mod tests {
     use super::*;
 
     fn excess_of(asked: Value, granted: Value) -> Vec<String> {
-        excess(&serde_json::from_value(asked).unwrap(), &serde_json::from_value(granted).unwrap())
+        missing_grants(&serde_json::from_value(asked).unwrap(), &serde_json::from_value(granted).unwrap())
     }
 
     #[test]

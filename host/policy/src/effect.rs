@@ -8,7 +8,7 @@ use crate::redfish_path;
 
 /// As much of an effect as is known without reading anything.
 #[derive(Clone, Copy)]
-pub enum Aim<'a> {
+pub enum EffectTarget<'a> {
     Objects(&'a Kind),
     /// By its link.
     Redfish(&'a str),
@@ -37,7 +37,7 @@ pub enum Effect<'a> {
     },
 }
 
-pub struct Facts<'a> {
+pub struct RuleInput<'a> {
     pub plugin: &'a str,
     /// What is being reconciled, or null.
     pub object: Value,
@@ -47,11 +47,11 @@ pub struct Facts<'a> {
 }
 
 impl Effect<'_> {
-    pub fn aim(&self) -> Aim<'_> {
+    pub fn target(&self) -> EffectTarget<'_> {
         match self {
-            Self::Object { target, .. } => Aim::Objects(&target.kind),
-            Self::Redfish { link, .. } => Aim::Redfish(link),
-            Self::Http { .. } => Aim::Http,
+            Self::Object { target, .. } => EffectTarget::Objects(&target.kind),
+            Self::Redfish { link, .. } => EffectTarget::Redfish(link),
+            Self::Http { .. } => EffectTarget::Http,
         }
     }
 

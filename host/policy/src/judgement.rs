@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
-    Effect, Facts, Policies, Reservation, Rule, census::Admission, expression::Scope, policies::status_patch,
+    Effect, PolicyEngine, Reservation, Rule, RuleInput, census::Admission, expression::Scope, policies::status_patch,
     policy::Ledger, rule::Demand,
 };
 
@@ -16,7 +16,7 @@ use crate::{
 const ASK_AGAIN_SECONDS: i64 = 60;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Objection {
+pub struct Violation {
     pub policy: String,
     pub rule: String,
     pub is_enforced: bool,
@@ -28,17 +28,17 @@ pub struct Objection {
 }
 
 #[derive(Default)]
-pub struct Judgement {
-    pub objections: Vec<Objection>,
+pub struct Decision {
+    pub violations: Vec<Violation>,
     /// To be kept until the effect is over.
     pub reservations: Vec<Reservation>,
     /// To be written before the effect is sent.
     pub records: Vec<Write>,
 }
 
-impl Policies {
+impl PolicyEngine {
     /// Unless a rule that is enforced objects, this takes the effect's places and turns.
-    pub fn judge(&self, rules: &[Arc<Rule>], facts: &Facts, on_behalf_of: &str) -> Judgement {
+    pub fn judge(&self, rules: &[Arc<Rule>], facts: &RuleInput, on_behalf_of: &str) -> Decision {
         let (plugin, effect, subjects) = (json!(facts.plugin), facts.effect.to_json(), json!(facts.subjects));
         let scope =
             Scope::of([("plugin", &plugin), ("object", &facts.object), ("effect", &effect), ("subjects", &subjects)])
@@ -46,12 +46,12 @@ impl Policies {
         let demands: Vec<_> = rules.iter().map(|rule| (rule, rule.demand(&facts.effect, &scope))).collect();
 
         let mut ledgers = self.ledgers.lock();
-        let mut judgement = Judgement::default();
+        let mut judgement = Decision::default();
         let (mut seats, mut turns) = (Vec::new(), BTreeMap::new());
         for (rule, demand) in demands {
-            let objection = |cause: String| Objection::new(rule, cause, facts.now);
+            let objection = |cause: String| Violation::new(rule, cause, facts.now);
             let failure =
-                |cause: &str| Objection { message: Objection::explain(rule, cause), ..objection(String::new()) };
+                |cause: &str| Violation { message: Violation::explain(rule, cause), ..objection(String::new()) };
             let objection = match (demand, &facts.effect) {
                 (Demand::Denial, _) => objection("it denies this".into()),
                 (Demand::Failure(cause), _) => failure(&cause),
@@ -62,7 +62,7 @@ impl Policies {
                             continue;
                         }
                         Admission::Full => {
-                            Objection { group: Some(group), ..objection(format!("its limit of {max} is reached")) }
+                            Violation { group: Some(group), ..objection(format!("its limit of {max} is reached")) }
                         }
                         Admission::Uncounted => {
                             failure("the operator has no current list of what it counts; check its kind, and RBAC")
@@ -82,13 +82,13 @@ impl Policies {
                         continue;
                     };
                     let retry_after = free_at.duration_since(facts.now).unsigned_abs() + Duration::from_millis(1);
-                    Objection { retry_after, ..objection(format!("its rate of {max} in {window:?} is used up")) }
+                    Violation { retry_after, ..objection(format!("its rate of {max} in {window:?} is used up")) }
                 }
                 (Demand::Nothing | Demand::Seat { .. }, _) => continue,
             };
-            judgement.objections.push(objection);
+            judgement.violations.push(objection);
         }
-        if judgement.objections.iter().all(|objection| !objection.is_enforced) {
+        if judgement.violations.iter().all(|objection| !objection.is_enforced) {
             judgement.reservations.extend(seats.into_iter().map(|(rule, target, group)| {
                 Reservation::new(
                     rule.census.lock().seats.clone(),
@@ -121,7 +121,7 @@ fn spend(ledger: &mut Ledger, rule: &str, window: Duration, now: Timestamp, obje
     entries
 }
 
-impl Objection {
+impl Violation {
     fn new(rule: &Rule, cause: String, now: Timestamp) -> Self {
         Self {
             policy: rule.policy.clone(),

@@ -12,10 +12,10 @@ pub mod rbac;
 mod redfish_path;
 mod rule;
 
-pub use allowance::{excess, grants_for};
+pub use allowance::{grants_for, missing_grants};
 pub use census::Reservation;
-pub use effect::{Aim, Effect, Facts};
+pub use effect::{Effect, EffectTarget, RuleInput};
 pub use grant::{Grant, Overstep};
-pub use judgement::{Judgement, Objection};
-pub use policies::{Holder, Policies};
+pub use judgement::{Decision, Violation};
+pub use policies::{HeldKey, PolicyEngine};
 pub use rule::Rule;

@@ -12,25 +12,25 @@ use parking_lot::{Mutex, RwLock};
 use serde_json::{Value, json};
 
 use crate::{
-    Aim, Objection, Rule,
+    EffectTarget, Rule, Violation,
     policy::{InForce, Ledger},
 };
 
 /// A plugin, and the object that it was reconciling.
-pub type Holder = (String, ObjectRef);
+pub type HeldKey = (String, ObjectRef);
 
 #[derive(Default)]
-pub struct Policies {
+pub struct PolicyEngine {
     /// None until they have been loaded.
     in_force: RwLock<Option<BTreeMap<String, InForce>>>,
     /// By policy. Its lock also makes counting and reserving one step.
     pub(crate) ledgers: Mutex<HashMap<String, Ledger>>,
-    holds: Mutex<BTreeMap<Holder, (String, Vec<Objection>)>>,
+    holds: Mutex<BTreeMap<HeldKey, (String, Vec<Violation>)>>,
 }
 
-impl Policies {
+impl PolicyEngine {
     /// Puts exactly these in force. Returns who should try again. Calls must not overlap.
-    pub fn load(&self, policies: &[Policy]) -> Vec<Holder> {
+    pub fn load(&self, policies: &[Policy]) -> Vec<HeldKey> {
         let old = self.in_force.read().clone().unwrap_or_default();
         let previous = |policy: &Policy| old.get(policy.name()).filter(|old| old.uid == policy.metadata.uid);
         let successor =
@@ -54,7 +54,7 @@ impl Policies {
     }
 
     /// The rules that may object to such an effect. None before the Policies are loaded.
-    pub fn concerning(&self, aim: Aim) -> Option<Vec<Arc<Rule>>> {
+    pub fn concerning(&self, aim: EffectTarget) -> Option<Vec<Arc<Rule>>> {
         self.rules(|rule| rule.concerns(aim))
     }
 
@@ -63,7 +63,7 @@ impl Policies {
     }
 
     /// Tells a limit of an object's state, which is null once it is gone. Returns who should try again.
-    pub fn count(&self, limit: &Rule, object: &ObjectRef, state: &Value) -> Vec<Holder> {
+    pub fn count(&self, limit: &Rule, object: &ObjectRef, state: &Value) -> Vec<HeldKey> {
         let group = limit.group_of(state).unwrap_or_default();
         let left = limit.census.lock().set(object, group);
         left.map(|left| self.held_by(|objection| objection.is_by(limit) && objection.group.as_ref() == Some(&left)))
@@ -71,7 +71,7 @@ impl Policies {
     }
 
     /// Tells a limit whether it has heard of every object. Returns who should try again.
-    pub fn set_counted(&self, limit: &Rule, is_complete: bool) -> Vec<Holder> {
+    pub fn set_counted(&self, limit: &Rule, is_complete: bool) -> Vec<HeldKey> {
         let was_complete = std::mem::replace(&mut limit.census.lock().is_complete, is_complete);
         if is_complete && !was_complete { self.held_by(|objection| objection.is_by(limit)) } else { Vec::new() }
     }
@@ -81,7 +81,7 @@ impl Policies {
     }
 
     /// Notes why a call's effect was objected to, or that the call met with no objection.
-    pub fn set_hold(&self, holder: &Holder, hold: Option<(String, Vec<Objection>)>) {
+    pub fn set_hold(&self, holder: &HeldKey, hold: Option<(String, Vec<Violation>)>) {
         let mut holds = self.holds.lock();
         match hold {
             Some(hold) => holds.insert(holder.clone(), hold),
@@ -92,7 +92,7 @@ impl Policies {
     /// How many objects each rule holds, or would hold if it were enforced, by Policy and rule.
     pub fn held(&self) -> BTreeMap<(String, String, bool), i64> {
         let mut counts = BTreeMap::new();
-        for Objection { policy, rule, is_enforced, .. } in self.holds.lock().values().flat_map(|(_, all)| all) {
+        for Violation { policy, rule, is_enforced, .. } in self.holds.lock().values().flat_map(|(_, all)| all) {
             *counts.entry((policy.clone(), rule.clone(), *is_enforced)).or_default() += 1;
         }
         counts
@@ -104,8 +104,8 @@ impl Policies {
 
     /// The write that brings the Policy's status up to date, unless it is.
     pub fn report(&self, policy: &Policy, now: Timestamp) -> Option<Write> {
-        let holding = |((plugin, object), (effect, objections)): (&Holder, &(String, Vec<Objection>))| {
-            let objection = objections.iter().find(|objection| objection.policy == policy.name())?;
+        let holding = |((plugin, object), (effect, violations)): (&HeldKey, &(String, Vec<Violation>))| {
+            let objection = violations.iter().find(|objection| objection.policy == policy.name())?;
             Some(Holding {
                 rule: objection.rule.clone(),
                 plugin: plugin.clone(),
@@ -135,11 +135,11 @@ impl Policies {
         )
     }
 
-    fn held_by(&self, is_lifted: impl Fn(&Objection) -> bool) -> Vec<Holder> {
+    fn held_by(&self, is_lifted: impl Fn(&Violation) -> bool) -> Vec<HeldKey> {
         let holds = self.holds.lock();
         holds
             .iter()
-            .filter(|(_, (_, objections))| objections.iter().any(&is_lifted))
+            .filter(|(_, (_, violations))| violations.iter().any(&is_lifted))
             .map(|(holder, _)| holder.clone())
             .collect()
     }

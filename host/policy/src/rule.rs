@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
-    Aim, Effect,
+    Effect, EffectTarget,
     census::Census,
     expression::{Expression, Flaw, Scope},
     redfish_path,
@@ -87,11 +87,11 @@ impl Rule {
         self.compiled.as_ref().is_ok_and(|compiled| compiled.when.as_ref().is_some_and(|when| when.mentions(variable)))
     }
 
-    pub(crate) fn concerns(&self, aim: Aim) -> bool {
+    pub(crate) fn concerns(&self, aim: EffectTarget) -> bool {
         match aim {
-            Aim::Objects(kind) => self.kind.as_ref().is_some_and(|own| own.same_as(kind)),
-            Aim::Http => self.spec.http.is_some(),
-            Aim::Redfish(link) => self.spec.redfish.as_ref().is_some_and(|redfish| {
+            EffectTarget::Objects(kind) => self.kind.as_ref().is_some_and(|own| own.same_as(kind)),
+            EffectTarget::Http => self.spec.http.is_some(),
+            EffectTarget::Redfish(link) => self.spec.redfish.as_ref().is_some_and(|redfish| {
                 redfish
                     .path
                     .as_ref()

@@ -20,7 +20,7 @@ use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_rustls::TlsConnector;
 
-use crate::{Cause, Config, Error, answer::Answer, target::Origin, tls};
+use crate::{Config, Error, UnreachableReason, answer::Answer, target::Origin, tls};
 
 pub(crate) struct Connection {
     sender: http1::SendRequest<Full<Bytes>>,
@@ -39,11 +39,11 @@ pub(crate) enum Fault {
 impl Fault {
     pub fn error(self, origin: &Origin) -> Error {
         let (cause, what) = match self {
-            Self::Closed => (Cause::Unreachable, "closed the connection mid-request".into()),
-            Self::TimedOut => (Cause::Timeout, "did not answer in time".into()),
-            Self::NotHttp => (Cause::BadReply, "did not answer in HTTP".into()),
-            Self::TooLarge(limit) => (Cause::BadReply, format!("sent more than {limit} bytes")),
-            Self::Undecodable => (Cause::BadReply, "sent a body that cannot be decoded".into()),
+            Self::Closed => (UnreachableReason::Unreachable, "closed the connection mid-request".into()),
+            Self::TimedOut => (UnreachableReason::Timeout, "did not answer in time".into()),
+            Self::NotHttp => (UnreachableReason::BadReply, "did not answer in HTTP".into()),
+            Self::TooLarge(limit) => (UnreachableReason::BadReply, format!("sent more than {limit} bytes")),
+            Self::Undecodable => (UnreachableReason::BadReply, "sent a body that cannot be decoded".into()),
         };
         cause.error(format!("{origin} {what}"))
     }
@@ -116,7 +116,9 @@ async fn connect(origin: &Origin, config: &Config) -> Result<TcpStream, Error> {
         failure = match timeout(share, TcpStream::connect(address)).await {
             Ok(connected) => match connected.and_then(without_delay) {
                 Ok(stream) => return Ok(stream),
-                Err(error) => Cause::Unreachable.error(format!("cannot connect to {origin}: {}", error.kind())),
+                Err(error) => {
+                    UnreachableReason::Unreachable.error(format!("cannot connect to {origin}: {}", error.kind()))
+                }
             },
             Err(_) => Fault::TimedOut.error(origin),
         };
@@ -138,7 +140,7 @@ async fn resolve(origin: &Origin) -> Result<Vec<SocketAddr>, Error> {
     }
     match lookup_host((origin.host.to_string(), origin.port)).await {
         Ok(addresses) => Ok(addresses.collect()),
-        Err(_) => Err(Cause::Unreachable.error(format!("cannot resolve {}", origin.host))),
+        Err(_) => Err(UnreachableReason::Unreachable.error(format!("cannot resolve {}", origin.host))),
     }
 }
 
@@ -153,8 +155,8 @@ async fn secure(
             .map_err(|_| Error::Invalid(format!("{} is not a valid host name", origin.host)))?,
     };
     tls.connect(name, stream).await.map_err(|error| match tls::explain(&error) {
-        Some(reason) => Cause::Tls.error(format!("TLS with {origin} failed: {reason}")),
-        None => Cause::Unreachable.error(format!("{origin} hung up during the TLS handshake")),
+        Some(reason) => UnreachableReason::Tls.error(format!("TLS with {origin} failed: {reason}")),
+        None => UnreachableReason::Unreachable.error(format!("{origin} hung up during the TLS handshake")),
     })
 }
 

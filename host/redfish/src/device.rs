@@ -9,7 +9,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
-    Cause, Credentials, Error,
+    Credentials, Error, UnreachableReason,
     client::Client,
     connection::{Connection, Fault},
     exchange::{Auth, Request},
@@ -89,7 +89,7 @@ impl Device {
         self.check_answering()?;
         let turn = timeout(self.fleet.config.queue_timeout, turn)
             .await
-            .map_err(|_| Cause::Busy.error(format!("too many requests are waiting for {}", self.origin)))?;
+            .map_err(|_| UnreachableReason::Busy.error(format!("too many requests are waiting for {}", self.origin)))?;
         self.check_answering().map(|()| turn)
     }
 
@@ -116,7 +116,7 @@ impl Device {
                 (wait, format!("logins to {origin} as {user:?} are paused so that the account is not locked"))
             }
         };
-        Cause::Unauthorized.error_for(wait, message)
+        UnreachableReason::Unauthorized.error_for(wait, message)
     }
 
     fn check_answering(&self) -> Result<(), Error> {
@@ -150,7 +150,7 @@ impl Device {
                 let fault = sent.await.map_or_else(Some, |answer| answer.body_fault);
                 !matches!(fault, Some(Fault::TimedOut))
             }
-            Err(error) => error.cause() != Some(Cause::Timeout),
+            Err(error) => error.cause() != Some(UnreachableReason::Timeout),
         }
     }
 }

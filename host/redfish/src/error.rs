@@ -20,7 +20,7 @@ pub enum Error {
     Conflict(String),
     /// Certainly had no effect. Try again after `retry_after`.
     #[error("{message}")]
-    Unreachable { cause: Cause, message: String, retry_after: Duration },
+    Unreachable { cause: UnreachableReason, message: String, retry_after: Duration },
     /// A write that may have taken effect. Read the state before sending it again.
     #[error("{0}")]
     OutcomeUnknown(String),
@@ -28,7 +28,7 @@ pub enum Error {
 
 /// What keeps a BMC from being used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Cause {
+pub enum UnreachableReason {
     /// No connection, or one that broke.
     Unreachable,
     /// No answer in time.
@@ -45,7 +45,7 @@ pub enum Cause {
     BadReply,
 }
 
-impl Cause {
+impl UnreachableReason {
     /// The variant's name, fit for a condition's reason.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -73,7 +73,7 @@ impl Cause {
     }
 }
 
-impl fmt::Display for Cause {
+impl fmt::Display for UnreachableReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
     }
@@ -81,7 +81,7 @@ impl fmt::Display for Cause {
 
 impl Error {
     /// The cause, if this is [`Error::Unreachable`].
-    pub fn cause(&self) -> Option<Cause> {
+    pub fn cause(&self) -> Option<UnreachableReason> {
         match self {
             Self::Unreachable { cause, .. } => Some(*cause),
             _ => None,

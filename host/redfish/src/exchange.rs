@@ -7,7 +7,7 @@ use http_body_util::Full;
 use tokio::time::Instant;
 
 use crate::{
-    Cause, Error, Link,
+    Error, Link, UnreachableReason,
     answer::{Answer, Topic},
     client::Client,
     connection::{Connection, Fault},
@@ -108,7 +108,7 @@ impl Client {
             }
         }
         let message = format!("{} redirects more than {MAX_REDIRECTS} times", self.origin());
-        Err(Cause::BadReply.error(message).into())
+        Err(UnreachableReason::BadReply.error(message).into())
     }
 
     fn redirect(&self, request: &Request<'_>, answer: &Answer) -> Result<Option<Link>, Failure> {
@@ -130,14 +130,14 @@ impl Client {
             Some(_) => "a path that was not asked for",
             None => "another origin or an invalid path",
         };
-        let error = Cause::BadReply.error(format!("{origin} redirects {from} to {place}"));
+        let error = UnreachableReason::BadReply.error(format!("{origin} redirects {from} to {place}"));
         // Servers also use 302 for "see other".
         Err(if answer.status == StatusCode::FOUND { Failure::MaybeActed(error) } else { error.into() })
     }
 
     async fn attempt_read(&self, request: &Request<'_>, auth: &Auth) -> Result<Answer, Failure> {
         let answer = match self.attempt(request, auth, Reuse::Allowed).await {
-            Err(Failure::MaybeActed(error)) if error.cause() == Some(Cause::Unreachable) => {
+            Err(Failure::MaybeActed(error)) if error.cause() == Some(UnreachableReason::Unreachable) => {
                 self.attempt(request, auth, Reuse::Never).await?
             }
             outcome => outcome?,
@@ -198,7 +198,7 @@ impl Client {
         }
         let tls = self.fleet().tls.connector(self.identity.pin);
         Connection::open(self.origin(), tls, self.config()).await.inspect_err(|error| {
-            if error.cause() == Some(Cause::Timeout) {
+            if error.cause() == Some(UnreachableReason::Timeout) {
                 self.device.note_timeout();
             }
         })

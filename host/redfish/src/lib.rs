@@ -36,7 +36,7 @@ mod write;
 
 pub use bmc::{Bmc, Method, Reply, Write};
 pub use config::{Config, ConfigError};
-pub use error::{Cause, Error};
+pub use error::{Error, UnreachableReason};
 pub use link::Link;
 pub use networks::Networks;
 pub use poll::Subscription;

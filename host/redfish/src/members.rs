@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use crate::{Cause, Error, Link, Reply, cache::Freshness, client::Client};
+use crate::{Error, Link, Reply, UnreachableReason, cache::Freshness, client::Client};
 
 const ID: &str = "@odata.id";
 
@@ -69,9 +69,9 @@ struct Walk<'a> {
 impl Client {
     pub(crate) async fn members(self: &Arc<Self>, collection: &Link, freshness: Freshness) -> Result<Reply, Error> {
         let walk = Walk { client: self, collection, freshness };
-        timeout(self.config().collection_timeout, walk.run())
-            .await
-            .map_err(|_| Cause::Timeout.error(format!("{collection} on {} took too long to read", self.origin())))?
+        timeout(self.config().collection_timeout, walk.run()).await.map_err(|_| {
+            UnreachableReason::Timeout.error(format!("{collection} on {} took too long to read", self.origin()))
+        })?
     }
 }
 
@@ -115,10 +115,10 @@ impl Walk<'_> {
             Ok(Listing::Members(members)) => return Ok(Listing::Members(members)),
             // A 500 may be the fault of one member of this one collection.
             Ok(Listing::Refused(reply)) => reply.status != 500,
-            Err(error) if matches!(error.cause(), Some(Cause::BadReply | Cause::Busy)) => false,
+            Err(error) if matches!(error.cause(), Some(UnreachableReason::BadReply | UnreachableReason::Busy)) => false,
             Err(error) => {
                 // Or a BMC that is too slow to expand would time out on every pass.
-                if error.cause() == Some(Cause::Timeout) {
+                if error.cause() == Some(UnreachableReason::Timeout) {
                     expansion.give_up();
                 }
                 return Err(error);
@@ -183,7 +183,7 @@ impl Walk<'_> {
         let Ok(link) = id.parse() else { return Ok(Member::Failed(id)) };
         let reply = match self.client.read(&link, self.freshness).await {
             Ok(reading) => reading.reply,
-            Err(error) if matches!(error.cause(), Some(Cause::BadReply | Cause::Busy)) => {
+            Err(error) if matches!(error.cause(), Some(UnreachableReason::BadReply | UnreachableReason::Busy)) => {
                 return Ok(Member::Failed(id));
             }
             Err(error) => return Err(error),
@@ -205,7 +205,7 @@ impl Walk<'_> {
     }
 
     fn bad(&self, problem: &str) -> Error {
-        Cause::BadReply.error(format!("{} on {} {problem}", self.collection, self.client.origin()))
+        UnreachableReason::BadReply.error(format!("{} on {} {problem}", self.collection, self.client.origin()))
     }
 }
 

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
-    Cause, Error, Link, Reply,
+    Error, Link, Reply, UnreachableReason,
     cache::{Freshness, Reading},
     client::Client,
 };
@@ -47,7 +47,7 @@ pub(crate) struct Subscriber {
 #[derive(Clone, Copy, PartialEq)]
 enum Observation {
     Reply { status: u16, digest: u64 },
-    Failure(Option<Cause>),
+    Failure(Option<UnreachableReason>),
 }
 
 impl Observation {
@@ -167,7 +167,7 @@ async fn poll_once(client: &Arc<Client>, link: &Link) -> Option<Duration> {
     }
     changed.iter().for_each(|subscriber| (subscriber.on_change)());
     match outcome {
-        Err(Error::Unreachable { cause: Cause::Busy, retry_after, .. }) => Some(retry_after),
+        Err(Error::Unreachable { cause: UnreachableReason::Busy, retry_after, .. }) => Some(retry_after),
         _ => None,
     }
 }

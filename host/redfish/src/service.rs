@@ -4,7 +4,7 @@ use http::StatusCode;
 use serde_json::Value;
 
 use crate::{
-    Cause, Error, Link,
+    Error, Link, UnreachableReason,
     answer::Answer,
     client::Client,
     error::Failure,
@@ -46,14 +46,14 @@ impl Client {
             // Some services guard even the root. The usual address is then the best guess.
             StatusCode::OK | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {}
             StatusCode::BAD_REQUEST if origin.literal().is_none() => {
-                return Err(Cause::BadReply.error(format!(
+                return Err(UnreachableReason::BadReply.error(format!(
                     "{origin} answered 400 for the service root, as a BMC does when the Host \
                      header is not its configured name; connect by IP address"
                 )));
             }
             status => {
                 let message = format!("{origin} answered {} for the service root", status.as_u16());
-                return Err(Cause::BadReply.error(message));
+                return Err(UnreachableReason::BadReply.error(message));
             }
         }
         Ok(answer)

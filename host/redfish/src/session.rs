@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::{
-    Cause, Error, Link,
+    Error, Link, UnreachableReason,
     answer::{Answer, Topic},
     client::Client,
     error::Failure,
@@ -63,7 +63,7 @@ impl Client {
             Err(self.password_change_required(&answer).into())
         } else if answer.status == StatusCode::UNAUTHORIZED {
             let message = format!("{} refused a new session for {}", self.origin(), request.link);
-            Err(Cause::Unauthorized.error(message).into())
+            Err(UnreachableReason::Unauthorized.error(message).into())
         } else if answer.is_busy() {
             // A bare 503 may come from the BMC's own proxy, after its backend took the request.
             let is_bare = answer.status == StatusCode::SERVICE_UNAVAILABLE
@@ -79,8 +79,8 @@ impl Client {
     pub(crate) fn busy(&self, answer: &Answer) -> Error {
         let message = format!("{} is not ready (HTTP {})", self.origin(), answer.status.as_u16());
         match answer.requested_wait() {
-            Some(wait) => Cause::Busy.error_for(wait, message),
-            None => Cause::Busy.error(message),
+            Some(wait) => UnreachableReason::Busy.error_for(wait, message),
+            None => UnreachableReason::Busy.error(message),
         }
     }
 
@@ -91,7 +91,7 @@ impl Client {
             .find_map(|argument| argument.as_str()?.parse::<Link>().ok())
             .map(|account| format!(" at {account}"))
             .unwrap_or_default();
-        Cause::PasswordChangeRequired.error(format!("{origin} requires a new password for {user:?}{place}"))
+        UnreachableReason::PasswordChangeRequired.error(format!("{origin} requires a new password for {user:?}{place}"))
     }
 
     /// Logs in if there is no session, or if it is still the one whose token was `refused`.
@@ -187,5 +187,5 @@ fn token_of(auth: &Auth) -> Option<&str> {
 }
 
 fn shutting_down() -> Error {
-    Cause::Unreachable.error("the Redfish transport is shutting down".into())
+    UnreachableReason::Unreachable.error("the Redfish transport is shutting down".into())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::{StatusCode, header};
 
 use crate::{
-    Cause, Error, Link, Method, Reply, Write,
+    Error, Link, Method, Reply, UnreachableReason, Write,
     answer::{Answer, Topic},
     client::Client,
     device::Device,
@@ -52,7 +52,7 @@ impl Client {
         if matches!(answer.status, StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT) {
             let (origin, status) = (self.origin(), answer.status.as_u16());
             let message = format!("{origin} lost touch with its backend (HTTP {status})");
-            return Err(Failure::MaybeActed(Cause::BadReply.error(message)).of_write());
+            return Err(Failure::MaybeActed(UnreachableReason::BadReply.error(message)).of_write());
         }
         Ok(answer)
     }
@@ -62,7 +62,7 @@ impl Client {
         let answer = match self.call(&Request::get(link.clone())).await.map_err(Failure::of_read) {
             Ok(answer) if answer.status.is_success() => answer,
             // The write may be the very password change that is required.
-            Err(error) if error.cause() != Some(Cause::PasswordChangeRequired) => {
+            Err(error) if error.cause() != Some(UnreachableReason::PasswordChangeRequired) => {
                 return Err(error);
             }
             _ => return Ok(None),

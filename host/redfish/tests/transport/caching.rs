@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use davit_redfish::{Cause, Config, Transport};
+use davit_redfish::{Config, Transport, UnreachableReason};
 use futures::future::join_all;
 use serde_json::json;
 
@@ -78,7 +78,7 @@ async fn a_server_error_is_not_cached() {
 async fn another_password_gets_neither_the_cache_nor_the_session() {
     let rig = Rig::new(&[]).await;
     document(rig.bmc.get(SYSTEM, HOUR).await);
-    assert_eq!(cause(rig.open("wrong").get(SYSTEM, HOUR).await), Cause::Unauthorized);
+    assert_eq!(cause(rig.open("wrong").get(SYSTEM, HOUR).await), UnreachableReason::Unauthorized);
     assert_eq!(rig.open_sessions(), 1, "a wrong password must not end the working session");
 }
 

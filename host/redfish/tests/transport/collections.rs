@@ -1,7 +1,7 @@
 //! Reading every member.
 
 use axum::response::Response;
-use davit_redfish::{Cause, Config};
+use davit_redfish::{Config, UnreachableReason};
 use davit_sim::Quirk;
 use serde_json::{Value, json};
 
@@ -103,8 +103,8 @@ async fn a_missing_page_or_member_list_is_an_error_q33() {
         _ => None,
     })
     .await;
-    assert_eq!(cause(server.bmc().members("/all", FRESH).await), Cause::BadReply);
-    assert_eq!(cause(server.bmc().members("/no-collection", FRESH).await), Cause::BadReply);
+    assert_eq!(cause(server.bmc().members("/all", FRESH).await), UnreachableReason::BadReply);
+    assert_eq!(cause(server.bmc().members("/no-collection", FRESH).await), UnreachableReason::BadReply);
 }
 
 #[tokio::test]
@@ -133,7 +133,7 @@ async fn a_member_with_a_bad_link_or_body_counts_as_failed_q34() {
 async fn a_collection_that_refuses_or_is_not_ready_is_not_an_empty_one_q06_q18() {
     let storage = format!("{SYSTEM}/Storage");
     assert_eq!(Rig::new(&[Quirk::Q06]).await.bmc.members(&storage, FRESH).await.unwrap().status, 403);
-    assert_eq!(cause(Rig::new(&[Quirk::Q18]).await.bmc.members(&storage, FRESH).await), Cause::Busy);
+    assert_eq!(cause(Rig::new(&[Quirk::Q18]).await.bmc.members(&storage, FRESH).await), UnreachableReason::Busy);
 }
 
 #[tokio::test]
@@ -149,6 +149,6 @@ async fn a_collection_has_a_time_limit_and_keeps_to_the_request_budget() {
         eventually("the budget is used", async || server.count("GET /held") >= 3).await;
         skip(config.collection_timeout).await;
     });
-    assert_eq!(cause(outcome), Cause::Timeout);
+    assert_eq!(cause(outcome), UnreachableReason::Timeout);
     assert_eq!(server.count("GET /held"), config.max_requests_per_bmc);
 }

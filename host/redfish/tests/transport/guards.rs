@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::response::IntoResponse;
-use davit_redfish::{Cause, Config, Error, Link, Method, Networks, Transport};
+use davit_redfish::{Config, Error, Link, Method, Networks, Transport, UnreachableReason};
 use davit_sim::{BmcConfig, Scheme};
 use http::StatusCode;
 use serde_json::json;
@@ -105,7 +105,7 @@ async fn neither_a_link_nor_a_redirect_leads_to_another_origin() {
     })
     .await;
     let bmc = server.bmc();
-    assert_eq!(cause(bmc.get("/away", FRESH).await), Cause::BadReply);
+    assert_eq!(cause(bmc.get("/away", FRESH).await), UnreachableReason::BadReply);
     document(bmc.get("/home", FRESH).await);
     document(bmc.get(&away, FRESH).await);
     assert_eq!(server.headers("GET /a", "x-auth-token"), [TOKEN; 2]);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use davit_redfish::{Cause, Config};
+use davit_redfish::{Config, UnreachableReason};
 use davit_sim::{BmcConfig, Scheme};
 use futures::future::join_all;
 
@@ -21,7 +21,7 @@ async fn after_a_timeout_calls_fail_at_once_until_a_probe_gets_through_q16() {
         eventually("the read arrives", async || rig.sim.traffic().in_flight == 1).await;
         skip(config.read_timeout).await;
     });
-    assert_eq!(cause(first.clone()), Cause::Timeout);
+    assert_eq!(cause(first.clone()), UnreachableReason::Timeout);
 
     let requests = rig.sim.traffic().requests;
     rig.sim.set_hanging(false);
@@ -45,7 +45,7 @@ async fn a_hanging_bmc_fills_only_its_own_budget_q16() {
         document(rig.bmc.get(SYSTEM, FRESH).await);
         skip(Config::default().read_timeout).await;
     });
-    assert!(reads.into_iter().all(|read| cause(read) == Cause::Timeout));
+    assert!(reads.into_iter().all(|read| cause(read) == UnreachableReason::Timeout));
     assert_eq!(slow.count("GET /held"), 3, "those who queued are failed, not sent");
 }
 
@@ -60,7 +60,7 @@ async fn a_call_does_not_queue_for_ever() {
         server.release();
         outcome
     };
-    assert_eq!(cause(tokio::join!(bmc.get(HELD, FRESH), queued).1), Cause::Busy);
+    assert_eq!(cause(tokio::join!(bmc.get(HELD, FRESH), queued).1), UnreachableReason::Busy);
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use davit_redfish::{Bmc, Cause, Reply, Subscription};
+use davit_redfish::{Bmc, Reply, Subscription, UnreachableReason};
 use davit_sim::{PowerState, Quirk};
 use serde_json::json;
 use tokio::time::Instant;
@@ -161,7 +161,7 @@ async fn a_bmc_that_stops_answering_wakes_and_its_cache_is_not_served() {
     let _subscription = wakes.watch(&bmc, SYSTEM, OFTEN, &["/PowerState"], &seen);
     sim.stop().await;
     wakes.reach(1).await;
-    assert_eq!(cause(bmc.get(PROCESSORS, HOUR).await), Cause::Unreachable);
+    assert_eq!(cause(bmc.get(PROCESSORS, HOUR).await), UnreachableReason::Unreachable);
 }
 
 #[tokio::test]

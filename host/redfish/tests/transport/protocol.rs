@@ -4,7 +4,7 @@ use std::io::Write as _;
 use std::time::Duration;
 
 use axum::response::IntoResponse;
-use davit_redfish::{Cause, Config, Error};
+use davit_redfish::{Config, Error, UnreachableReason};
 use davit_sim::{Quirk, Scheme, Simulator};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -18,7 +18,7 @@ use crate::{
 #[track_caller]
 fn wait_asked(error: Error) -> Duration {
     match error {
-        Error::Unreachable { cause: Cause::Busy, retry_after, .. } => retry_after,
+        Error::Unreachable { cause: UnreachableReason::Busy, retry_after, .. } => retry_after,
         other => panic!("expected Busy, got {other:?}"),
     }
 }
@@ -46,7 +46,7 @@ async fn a_reply_over_the_limit_is_refused_before_and_after_decompression() {
     let bmc = server.bmc_with(Config { max_reply_bytes: 1000, ..Config::default() });
     for prefix in ["", "/gzip"] {
         assert_eq!(bmc.get(&format!("{prefix}/1000"), FRESH).await.unwrap().body.len(), 1000);
-        assert_eq!(cause(bmc.get(&format!("{prefix}/1001"), FRESH).await), Cause::BadReply);
+        assert_eq!(cause(bmc.get(&format!("{prefix}/1001"), FRESH).await), UnreachableReason::BadReply);
     }
 }
 
@@ -73,7 +73,7 @@ async fn links_are_sent_as_given_q11() {
 #[tokio::test]
 async fn a_redirect_loop_ends() {
     let server = Scripted::start(|line, _| with_header(302, "location", "/a").filter(|_| line == "GET /a")).await;
-    assert_eq!(cause(server.bmc().get("/a", FRESH).await), Cause::BadReply);
+    assert_eq!(cause(server.bmc().get("/a", FRESH).await), UnreachableReason::BadReply);
     assert_eq!(server.count("GET /a"), 6);
 }
 
@@ -82,8 +82,8 @@ async fn the_status_decides_whatever_shape_an_error_has_q12() {
     for shape in [Quirk::Q12a, Quirk::Q12b, Quirk::Q12c] {
         let rig = Rig::new(&[shape, Quirk::Q18]).await;
         assert_eq!(rig.bmc.get("/redfish/v1/Nothing", FRESH).await.unwrap().status, 404);
-        assert_eq!(cause(rig.bmc.get(SYSTEM, FRESH).await), Cause::Busy);
-        assert_eq!(cause(rig.open("wrong").get(SYSTEM, FRESH).await), Cause::Unauthorized);
+        assert_eq!(cause(rig.bmc.get(SYSTEM, FRESH).await), UnreachableReason::Busy);
+        assert_eq!(cause(rig.open("wrong").get(SYSTEM, FRESH).await), UnreachableReason::Unauthorized);
     }
 }
 
@@ -91,7 +91,7 @@ async fn the_status_decides_whatever_shape_an_error_has_q12() {
 async fn messages_are_recognised_in_any_json_shape_q12() {
     for shape in [Quirk::Q12b, Quirk::Q12c] {
         let rig = Rig::new(&[shape, Quirk::Q05]).await;
-        assert_eq!(cause(rig.bmc.get(SYSTEM, FRESH).await), Cause::PasswordChangeRequired);
+        assert_eq!(cause(rig.bmc.get(SYSTEM, FRESH).await), UnreachableReason::PasswordChangeRequired);
     }
 }
 
@@ -137,7 +137,7 @@ async fn a_requested_wait_is_capped_and_has_a_default_q18() {
 #[tokio::test]
 async fn a_server_without_a_service_root_gets_no_password() {
     let server = Scripted::start(|_, _| answer(404, json!({}))).await;
-    assert_eq!(cause(server.bmc().get(SYSTEM, FRESH).await), Cause::BadReply);
+    assert_eq!(cause(server.bmc().get(SYSTEM, FRESH).await), UnreachableReason::BadReply);
     assert_eq!(server.count(""), 1);
     assert_eq!(server.headers("GET /redfish/v1/", "authorization"), [""]);
 }

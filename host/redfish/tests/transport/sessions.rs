@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use davit_redfish::{Cause, Config, Error, Method};
+use davit_redfish::{Config, Error, Method, UnreachableReason};
 use davit_sim::{BmcConfig, Quirk, Scheme};
 use futures::future::join_all;
 use serde_json::json;
@@ -29,7 +29,7 @@ async fn concurrent_callers_share_one_session_and_shutdown_closes_it_q01() {
 
     rig.transport.shutdown().await;
     assert_eq!(rig.open_sessions(), 0);
-    assert_eq!(cause(rig.bmc.get(SYSTEM, FRESH).await), Cause::Unreachable);
+    assert_eq!(cause(rig.bmc.get(SYSTEM, FRESH).await), UnreachableReason::Unreachable);
     assert_eq!(rig.logins(), [201]);
 }
 
@@ -76,7 +76,7 @@ async fn a_restarted_bmc_is_unreachable_and_then_logged_in_to_again_q02() {
     let action = "/redfish/v1/Managers/BMC/Actions/Manager.Reset";
     let restart = write(Method::Post, action, json!({"ResetType": "GracefulRestart"}));
     assert_eq!(rig.bmc.send(restart, always).await.unwrap().status, 204);
-    assert_eq!(cause(rig.bmc.get(SYSTEM, FRESH).await), Cause::Unreachable);
+    assert_eq!(cause(rig.bmc.get(SYSTEM, FRESH).await), UnreachableReason::Unreachable);
 
     skip(BmcConfig::default().downtime).await;
     let read = async |n: u32| document(rig.bmc.get(&format!("{SYSTEM}?{n}"), FRESH).await);
@@ -87,7 +87,7 @@ async fn a_restarted_bmc_is_unreachable_and_then_logged_in_to_again_q02() {
 #[tokio::test]
 async fn a_resource_that_refuses_every_token_neither_loops_nor_leaks_sessions() {
     let server = Scripted::start(|line, _| answer(401, json!({})).filter(|_| line == "GET /a")).await;
-    assert_eq!(cause(server.bmc().get("/a", FRESH).await), Cause::Unauthorized);
+    assert_eq!(cause(server.bmc().get("/a", FRESH).await), UnreachableReason::Unauthorized);
     assert_eq!((server.count("POST"), server.count("DELETE")), (2, 1));
 }
 
@@ -97,7 +97,7 @@ async fn a_rejected_password_is_sent_once_however_many_callers_retry_q03() {
     let read = async |n: u32| rig.open("wrong").get(&format!("{SYSTEM}?{n}"), FRESH).await;
     let errors: Vec<_> = join_all((0..20).map(read)).await.into_iter().map(Result::unwrap_err).collect();
     for error in &errors {
-        assert_eq!(error.cause(), Some(Cause::Unauthorized));
+        assert_eq!(error.cause(), Some(UnreachableReason::Unauthorized));
         assert_eq!(error.to_string(), errors[0].to_string());
     }
     assert!(!errors[0].to_string().contains("wrong"));
@@ -117,7 +117,7 @@ async fn a_rejected_password_is_tried_again_after_the_pause_q03() {
     assert!(retry_after > BmcConfig::default().lock_time);
 
     rig.sim.with(|service| service.set_password("next"));
-    assert_eq!(cause(early.get(SYSTEM, FRESH).await), Cause::Unauthorized);
+    assert_eq!(cause(early.get(SYSTEM, FRESH).await), UnreachableReason::Unauthorized);
     skip(retry_after).await;
     document(early.get(SYSTEM, FRESH).await);
 }
@@ -127,7 +127,7 @@ async fn a_run_of_wrong_passwords_stops_short_of_the_lock_q03() {
     let rig = Rig::new(&[Quirk::Q03]).await;
     document(rig.bmc.get(SYSTEM, FRESH).await);
     let guess = async |n: u32| cause(rig.open(&format!("guess{n}")).get(SYSTEM, FRESH).await);
-    assert_eq!(join_all((0..10).map(guess)).await, [Cause::Unauthorized; 10]);
+    assert_eq!(join_all((0..10).map(guess)).await, [UnreachableReason::Unauthorized; 10]);
     assert_eq!(refused_passwords(&rig), 3);
 
     // The spent budget does not shut out the password that is known to work.
@@ -142,7 +142,7 @@ async fn a_password_changed_under_basic_fails_only_once_q03() {
     rig.sim.with(|service| service.set_password("other"));
 
     let read = async |n: u32| cause(rig.bmc.get(&format!("{SYSTEM}?{n}"), FRESH).await);
-    assert_eq!(join_all((0..10).map(read)).await, [Cause::Unauthorized; 10]);
+    assert_eq!(join_all((0..10).map(read)).await, [UnreachableReason::Unauthorized; 10]);
     assert_eq!(refused_passwords(&rig), 1);
 }
 
@@ -154,7 +154,7 @@ async fn a_rejection_outlives_the_state_of_an_unused_bmc_q03() {
     drop(bmc);
     for _ in 0..4 {
         let outcome = transport.open(target(&sim.url(), "wrong")).unwrap().get(SYSTEM, FRESH).await;
-        assert_eq!(cause(outcome), Cause::Unauthorized);
+        assert_eq!(cause(outcome), UnreachableReason::Unauthorized);
         for _ in 0..4 {
             skip(Duration::from_secs(20)).await;
         }
@@ -174,14 +174,15 @@ async fn logins_that_get_no_verdict_spend_the_budget_too_q03() {
         };
         let read = async {
             while server.count("POST") < attempt {
-                assert_eq!(cause(bmc.get(SYSTEM, FRESH).await), Cause::Timeout);
+                assert_eq!(cause(bmc.get(SYSTEM, FRESH).await), UnreachableReason::Timeout);
                 skip(Config::default().probe_delay / 100).await;
             }
         };
         tokio::join!(time_out, read);
     }
-    assert_eq!(cause(bmc.get(SYSTEM, FRESH).await), Cause::Timeout);
-    eventually("logins are paused", async || cause(bmc.get(SYSTEM, FRESH).await) == Cause::Unauthorized).await;
+    assert_eq!(cause(bmc.get(SYSTEM, FRESH).await), UnreachableReason::Timeout);
+    eventually("logins are paused", async || cause(bmc.get(SYSTEM, FRESH).await) == UnreachableReason::Unauthorized)
+        .await;
     assert_eq!(server.count("POST"), 3);
 }
 
@@ -189,7 +190,7 @@ async fn logins_that_get_no_verdict_spend_the_budget_too_q03() {
 async fn a_rejection_in_another_status_is_not_followed_by_basic_q03() {
     for (status, id) in [(403, "Base.1.0.GeneralError"), (400, "iLO.2.15.UnauthorizedLoginAttempt")] {
         let server = Scripted::start(move |line, _| refusal(status, id).filter(|_| is_login(line))).await;
-        assert_eq!(cause(server.bmc().get(SYSTEM, FRESH).await), Cause::Unauthorized);
+        assert_eq!(cause(server.bmc().get(SYSTEM, FRESH).await), UnreachableReason::Unauthorized);
         assert_eq!(server.count(&format!("GET {SYSTEM}")), 0);
     }
 }
@@ -215,7 +216,7 @@ async fn a_required_password_change_is_reported_and_can_be_made_q05() {
     let rig = Rig::new(&[Quirk::Q05]).await;
     for _ in 0..2 {
         let error = rig.bmc.get(SYSTEM, FRESH).await.unwrap_err();
-        assert_eq!(error.cause(), Some(Cause::PasswordChangeRequired));
+        assert_eq!(error.cause(), Some(UnreachableReason::PasswordChangeRequired));
         assert_mentions(&error, ACCOUNT);
     }
     assert_eq!(rig.logins(), [201]);

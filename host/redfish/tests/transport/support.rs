@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::time::Duration;
 
-use davit_redfish::{Bmc, Cause, Config, Credentials, Error, Method, Reply, Target, Transport, Write};
+use davit_redfish::{Bmc, Config, Credentials, Error, Method, Reply, Target, Transport, UnreachableReason, Write};
 use davit_sim::{BmcConfig, Quirk, RunningBmc, Scheme, Simulator};
 use serde_json::{Value, json};
 
@@ -101,7 +101,7 @@ pub fn document(outcome: Result<Reply, Error>) -> Value {
 }
 
 #[track_caller]
-pub fn cause<T: Debug>(outcome: Result<T, Error>) -> Cause {
+pub fn cause<T: Debug>(outcome: Result<T, Error>) -> UnreachableReason {
     let error = outcome.unwrap_err();
     error.cause().unwrap_or_else(|| panic!("expected Unreachable, got {error:?}"))
 }

@@ -1,6 +1,6 @@
 //! TLS: no verification, an authority, or a pin.
 
-use davit_redfish::{Bmc, Cause, Config, ConfigError, Error, Target, Transport};
+use davit_redfish::{Bmc, Config, ConfigError, Error, Target, Transport, UnreachableReason};
 use davit_sim::{BmcConfig, RunningBmc, Scheme};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -41,7 +41,7 @@ async fn an_authority_turns_verification_on_q15a() {
     let (known, stranger) = (self_signed().await, self_signed().await);
     let transport = trusting(&known);
     document(open(&transport, &known, None).get(SYSTEM, FRESH).await);
-    assert_eq!(cause(open(&transport, &stranger, None).get(SYSTEM, FRESH).await), Cause::Tls);
+    assert_eq!(cause(open(&transport, &stranger, None).get(SYSTEM, FRESH).await), UnreachableReason::Tls);
     assert_eq!(stranger.traffic().requests, 0);
 }
 
@@ -52,7 +52,7 @@ async fn a_pin_alone_decides_q15a() {
     document(open(&transport, &stranger, pin.clone()).get(SYSTEM, FRESH).await);
 
     let error = open(&transport, &known, pin).get(SYSTEM, FRESH).await.unwrap_err();
-    assert_eq!(error.cause(), Some(Cause::Tls));
+    assert_eq!(error.cause(), Some(UnreachableReason::Tls));
     assert_mentions(&error, "does not match the pin");
     assert_eq!(known.traffic().requests, 0);
 }
@@ -61,7 +61,7 @@ async fn a_pin_alone_decides_q15a() {
 async fn a_pinned_caller_gets_nothing_that_was_read_without_the_pin() {
     let (sim, transport) = (self_signed().await, transport());
     document(open(&transport, &sim, None).get(SYSTEM, HOUR).await);
-    assert_eq!(cause(open(&transport, &sim, Some("00".repeat(32))).get(SYSTEM, HOUR).await), Cause::Tls);
+    assert_eq!(cause(open(&transport, &sim, Some("00".repeat(32))).get(SYSTEM, HOUR).await), UnreachableReason::Tls);
 }
 
 #[tokio::test]
@@ -76,7 +76,7 @@ async fn a_bmc_without_a_common_cipher_is_a_tls_failure_that_names_the_limit_q15
         stream.write_all(&HANDSHAKE_FAILURE_ALERT).await.unwrap();
         stream
     });
-    assert_eq!(cause(outcome.clone()), Cause::Tls);
+    assert_eq!(cause(outcome.clone()), UnreachableReason::Tls);
     assert_mentions(&outcome.unwrap_err(), "RSA key exchange");
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
-use davit_redfish::{Cause, Config, Error, Method};
+use davit_redfish::{Config, Error, Method, UnreachableReason};
 use davit_sim::{BmcConfig, Quirk};
 use serde_json::json;
 
@@ -155,7 +155,7 @@ async fn a_write_that_cannot_connect_certainly_had_no_effect() {
     let Rig { sim, bmc, .. } = Rig::new(&[]).await;
     document(bmc.get(SYSTEM, FRESH).await);
     sim.stop().await;
-    assert_eq!(cause(bmc.send(force_off(), always).await), Cause::Unreachable);
+    assert_eq!(cause(bmc.send(force_off(), always).await), UnreachableReason::Unreachable);
 }
 
 #[tokio::test]
@@ -169,7 +169,7 @@ async fn only_an_explicit_refusal_makes_a_failed_write_safe_to_repeat_q18() {
     let bmc = server.bmc();
     let post = async |path| bmc.send(write(Method::Post, path, json!({})), always).await;
     for path in ["/retry-after", "/not-ready", "/429"] {
-        assert_eq!(cause(post(path).await), Cause::Busy, "{path}");
+        assert_eq!(cause(post(path).await), UnreachableReason::Busy, "{path}");
     }
     for path in ["/502", "/503", "/504"] {
         assert!(matches!(post(path).await, Err(Error::OutcomeUnknown(_))), "{path}");
@@ -185,7 +185,7 @@ async fn a_write_is_never_redirected_to_another_path() {
         Scripted::start(|line, _| with_header(line.strip_prefix("POST /")?.parse().ok()?, "location", "/other")).await;
     let bmc = server.bmc();
     let post = async |path| bmc.send(write(Method::Post, path, json!({})), always).await;
-    assert_eq!(cause(post("/307").await), Cause::BadReply);
+    assert_eq!(cause(post("/307").await), UnreachableReason::BadReply);
     assert!(matches!(post("/302").await, Err(Error::OutcomeUnknown(_))));
     assert_eq!(post("/303").await.unwrap().location.as_deref(), Some("/other"));
     assert_eq!(server.count("POST /other") + server.count("GET /other"), 0);
