@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Kind;
+use crate::object::Kind;
 
 /// Asks the host to serve a validating webhook for a kind.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
 
-use crate::Resource;
+use crate::resource::Resource;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Method, ObjectRef};
+use crate::{object::ObjectRef, redfish::Method};
 
 /// Allows methods on everything at one origin.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

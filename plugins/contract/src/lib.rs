@@ -8,6 +8,7 @@ mod error;
 pub mod feature;
 mod fetch;
 mod manifest;
+mod manifest_check;
 mod meta;
 mod object;
 mod permission;
@@ -22,9 +23,9 @@ pub use condition::{Condition, Conditions, Truth};
 pub use error::{Error, ErrorKind};
 pub use fetch::{Authorization, Fetch, HttpRule};
 pub use manifest::{
-    Controller, EACH, FOLD, Informer, Keys, Listener, MANIFEST_FORMAT, Manifest, ManifestError, SettingWarning,
-    Trigger, Watch, check_name, fold,
+    Controller, EACH, FOLD, Informer, Keys, Listener, MANIFEST_FORMAT, Manifest, SettingWarning, Trigger, Watch, fold,
 };
+pub use manifest_check::{ManifestError, check_name};
 pub use meta::{FullRef, LocalRef, Metadata, OwnerReference};
 pub use object::{Kind, ObjectRef};
 pub use permission::{ObjectRule, RedfishRule, Verb};

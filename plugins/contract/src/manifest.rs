@@ -1,13 +1,19 @@
 //! What a plugin's `describe` returns.
 
-mod check;
-
 use std::collections::BTreeSet;
 
-pub use check::{ManifestError, check_name};
 use serde::{Deserialize, Serialize};
 
-use crate::{AdmissionRule, HttpRule, Kind, ObjectRule, RedfishRule, Selector, Setting, Settings, dns, is_default};
+use crate::{
+    admission::AdmissionRule,
+    dns,
+    fetch::HttpRule,
+    object::Kind,
+    permission::{ObjectRule, RedfishRule},
+    resource::is_default,
+    selector::Selector,
+    setting::{Setting, Settings},
+};
 
 pub const MANIFEST_FORMAT: u32 = 1;
 /// Marks an indexed field that holds an identifier with many spellings, such as a MAC address.

@@ -3,7 +3,11 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Kind, ObjectRef, Selector, Verb};
+use crate::{
+    object::{Kind, ObjectRef},
+    permission::Verb,
+    selector::Selector,
+};
 
 /// Selects cached objects.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{FullRef, Kind, Metadata, ObjectRef, OwnerReference};
+use crate::{
+    meta::{FullRef, Metadata, OwnerReference},
+    object::{Kind, ObjectRef},
+};
 
 /// A Kubernetes object. The type needs only the fields that the plugin uses.
 pub trait Resource: Clone + Serialize + DeserializeOwned {

@@ -1,6 +1,14 @@
+//! Parses a manifest, checks that its parts fit together, and fills in its references to settings.
+
 use serde::Deserialize;
 
-use crate::{EACH, FOLD, Informer, Keys, Kind, MANIFEST_FORMAT, Manifest, SelectorError, Settings, Watch, feature};
+use crate::{
+    feature,
+    manifest::{EACH, FOLD, Informer, Keys, MANIFEST_FORMAT, Manifest, Watch},
+    object::Kind,
+    selector::SelectorError,
+    setting::Settings,
+};
 
 const MAX_BYTES: usize = 256 * 1024;
 /// For watches, indexes of one watch, triggers and standing keys of one controller, listeners and informers.
