@@ -1,4 +1,4 @@
-//! Identities with less than an administrator's rights.
+//! Service accounts and RBAC, for tests that need less than an administrator's rights.
 
 use davit_contract::Kind;
 use kube::api::PostParams;
@@ -11,7 +11,7 @@ const REVIEW: Kind = Kind::new("authorization.k8s.io/v1", "SubjectAccessReview")
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
 impl Stage {
-    /// Makes one in the namespace `default`, and returns a token for it.
+    /// Creates a service account in the namespace `default`, and returns a token for it.
     pub async fn service_account(&self, name: &str) -> String {
         self.apply(
             json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": "default", "name": name}}),
@@ -37,7 +37,7 @@ impl Stage {
         self.file(&format!("{account}.kubeconfig"), config.with(users).to_string())
     }
 
-    /// Gives a service account exactly these rules, in all namespaces, and waits until the API server knows the last.
+    /// Gives a service account exactly these rules in all namespaces, and waits until the last rule takes effect.
     pub async fn allow(&self, account: &str, rules: Value) {
         let named = |kind| json!({"apiVersion": RBAC, "kind": kind, "metadata": {"name": account}});
         self.apply(named("ClusterRole").with(json!({"rules": rules}))).await;
@@ -50,7 +50,7 @@ impl Stage {
         self.reach_permission(account, None, rules.as_array().and_then(|rules| rules.last()).unwrap()).await;
     }
 
-    /// Waits until the API server's cache of RBAC lets the service account do the first thing that the rule names.
+    /// Waits until the API server's RBAC cache allows the service account the rule's first verb on its first resource.
     pub async fn reach_permission(&self, account: &str, namespace: Option<&str>, rule: &Value) {
         let (verb, user) = (&rule["verbs"][0], format!("system:serviceaccount:default:{account}"));
         let (group, resource) = (&rule["apiGroups"][0], &rule["resources"][0]);

@@ -1,4 +1,4 @@
-//! A real API server, as a user sees it. This shares no code with the operator's caches.
+//! A test's client for a real API server. It shares no code with the operator's caches.
 
 use std::{
     collections::BTreeMap,
@@ -18,10 +18,10 @@ use serde_json::{Value, json};
 
 use crate::objects::{Edit, OPERATION, has, target_of, why};
 
-/// Generous, since a loaded machine is no failure.
+/// How long [`eventually`] waits. The limit is generous, so that a busy machine does not fail a test.
 const PATIENCE: Duration = Duration::from_secs(90);
 
-/// Waits until `check` passes. Its last complaint explains a failure.
+/// Retries `check` until it passes. Panics with its last error if that takes too long.
 pub async fn eventually<T>(mut check: impl AsyncFnMut() -> Result<T, String>) -> T {
     let started = Instant::now();
     loop {
@@ -29,7 +29,7 @@ pub async fn eventually<T>(mut check: impl AsyncFnMut() -> Result<T, String>) ->
             Ok(value) => return value,
             Err(complaint) => assert!(started.elapsed() < PATIENCE, "gave up waiting: {complaint}"),
         }
-        // Checks that take long, such as big lists, should not become the load.
+        // Poll less often as time passes, so that costly checks such as big lists do not become the main load.
         tokio::time::sleep((started.elapsed() / 10).clamp(Duration::from_millis(20), Duration::from_millis(500))).await;
     }
 }
@@ -58,7 +58,7 @@ impl Api {
         }
     }
 
-    /// A server-side apply, not forced, as a GitOps tool would make. The error is the server's text.
+    /// Applies the object server-side without force, as a GitOps tool would. An error holds the API server's message.
     pub async fn try_apply(&self, object: &Value) -> Result<Value, String> {
         let target = target_of(object);
         let api = self.of(&target.kind, target.namespace.as_deref());
@@ -75,7 +75,7 @@ impl Api {
         target
     }
 
-    /// Gives definitions that exist already another `spec`.
+    /// Replaces the `spec` of CRDs that are already installed.
     pub async fn replace_crds(&self, crds: &[Value]) {
         for crd in crds {
             let (target, force) = (target_of(crd), PatchParams::apply("davit-dev").force());
@@ -117,7 +117,7 @@ impl Api {
             .map_err(complaint)
     }
 
-    /// Also waits until the object is gone.
+    /// Deletes the object, and waits until it is gone.
     pub async fn delete(&self, target: &ObjectRef) {
         self.try_delete(target).await.unwrap();
         self.reach(target, Value::Null).await;
@@ -128,9 +128,11 @@ impl Api {
         eventually(async || self.try_vanish(target).await).await;
     }
 
-    /// The object is marked to be ignored, so that its plugin does not put the finalizer back in between.
+    /// Makes one attempt at [`Self::vanish`]. The object is first marked as ignored, so that its plugin does not put
+    /// the finalizer back before the deletion.
     pub async fn try_vanish(&self, target: &ObjectRef) -> Result<(), String> {
-        // The API server does not store the write that takes the last finalizer from an object that is being deleted.
+        // The annotation needs a patch of its own: the API server does not store the write that removes the last
+        // finalizer from a terminating object.
         self.try_patch(target, json!({"metadata": {"annotations": {OPERATION: "ignore"}}})).await?;
         let bare = self.try_patch(target, json!({"metadata": {"finalizers": null}})).await?;
         let resource_version = bare["metadata"]["resourceVersion"].as_str().map(String::from);
@@ -139,7 +141,7 @@ impl Api {
         api.delete(&target.name, &only).await.map(drop).map_err(complaint)
     }
 
-    /// Null if there is no such object.
+    /// Returns the object, or null if it does not exist.
     pub async fn get(&self, target: &ObjectRef) -> Value {
         json!(self.of(&target.kind, target.namespace.as_deref()).get_opt(&target.name).await.unwrap())
     }
@@ -168,7 +170,7 @@ impl Api {
         self.until(target, text, |object| why(object).contains(text)).await
     }
 
-    /// Waits until exactly this many objects of the kind are as `wanted`, and returns those.
+    /// Waits until exactly `count` objects of the kind satisfy `wanted`, and returns them.
     pub async fn reach_count(&self, kind: &Kind, count: usize, wanted: impl Fn(&Value) -> bool) -> Vec<Value> {
         eventually(async || {
             let (matching, others): (Vec<_>, Vec<_>) = self.list(kind).await.into_iter().partition(&wanted);
@@ -197,7 +199,7 @@ impl Api {
         .await
     }
 
-    /// Records every version of every object of the kind from now on, so no passing state is missed.
+    /// Records every later version of every object of the kind, so that a test misses no short-lived state.
     pub async fn history(&self, kind: &Kind) -> History {
         let api = self.of(kind, None);
         let since = api.list(&ListParams::default().limit(1)).await.unwrap().metadata.resource_version.unwrap();
@@ -218,7 +220,7 @@ impl Api {
 pub struct History(Arc<Mutex<Vec<Value>>>);
 
 impl History {
-    /// The state of all objects after each change.
+    /// Calls `look` with the state of all objects after each recorded change.
     pub fn replay(&self, mut look: impl FnMut(&BTreeMap<String, Value>)) {
         let mut objects = BTreeMap::new();
         for version in self.0.lock().iter() {
@@ -227,7 +229,7 @@ impl History {
         }
     }
 
-    /// The values that a field of one object has had, without repeats and absences.
+    /// Returns the successive values of a string field of one object, skipping versions that lack or repeat the value.
     pub fn of(&self, name: &str, pointer: &str) -> Vec<String> {
         let versions = self.0.lock();
         let own = versions.iter().filter(|version| version["metadata"]["name"] == name);

@@ -1,4 +1,4 @@
-//! The Helm chart, on a control plane that has no kubelet.
+//! Renders and installs the Helm chart on a control plane that has no kubelet.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_contract::Kind;
@@ -13,7 +13,7 @@ pub const NAMESPACE: &str = "davit-system";
 const SERVICE: Kind = Kind::new("v1", "Service");
 pub const WEBHOOKS: Kind = Kind::new("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
 
-/// For the release `davit` in the namespace `default`.
+/// Renders the chart as the release `davit` in the namespace `default`.
 pub async fn render(flags: &[&str]) -> Result<Vec<Value>, String> {
     let yaml =
         run(Command::new("helm").args(["template", "davit", CHART, "-n", "default", REQUIRED]).args(flags)).await?;
@@ -21,7 +21,7 @@ pub async fn render(flags: &[&str]) -> Result<Vec<Value>, String> {
 }
 
 impl Stage {
-    /// The chart's RBAC and webhooks, for all plugins but the CSI driver's, whose namespace does not exist yet.
+    /// Installs the chart's RBAC and webhooks for all plugins except `csi-driver-set`, whose namespace is missing.
     pub(crate) async fn install_chart(&self) {
         static RENDERED: OnceCell<Vec<Value>> = OnceCell::const_new();
         let plugins = davit_bundle::PLUGINS.iter().map(|(name, _)| *name).filter(|name| *name != "csi-driver-set");
@@ -31,7 +31,7 @@ impl Stage {
         let of_kind = |kind: &str| objects.iter().find(|object| object["kind"] == kind).unwrap();
         self.apply_rbac(objects).await;
         self.mount_certificate(of_kind("Secret"));
-        // Tests also write while no operator runs.
+        // The webhooks fail open, because tests also write while no operator runs.
         self.route_webhooks(of_kind(&WEBHOOKS.kind).clone(), "Ignore").await;
     }
 
@@ -40,7 +40,7 @@ impl Stage {
         self.apply_all(objects.iter().filter(is_rbac).cloned()).await;
     }
 
-    /// Does the kubelet's part. Returns the folder.
+    /// Writes the TLS Secret's files to a folder, as a kubelet would mount them, and returns the folder.
     pub fn mount_certificate(&self, secret: &Value) -> String {
         let folder = self.home().join("certificate");
         std::fs::create_dir_all(&folder).unwrap();
@@ -51,7 +51,8 @@ impl Stage {
         folder.display().to_string()
     }
 
-    /// Has the API server reach the configuration's Service on loopback, under the name that it is certified for.
+    /// Installs the webhook configuration with its Service pointed at loopback. The API server still uses the Service's
+    /// name, which is the name in the certificate.
     pub async fn route_webhooks(&self, mut configuration: Value, failure_policy: &str) {
         let service = &configuration["webhooks"][0]["clientConfig"]["service"];
         let service = SERVICE.object(service["namespace"].as_str(), service["name"].as_str().unwrap());
@@ -75,7 +76,7 @@ impl Stage {
             .await
     }
 
-    /// Does what a kubelet would with the installed release's pod, but on loopback, and waits until it is ready.
+    /// Runs the installed release's pod as a local process on loopback, and waits until its plugins run.
     pub async fn start_pod(&self) -> Operator {
         let deployment = self.get(&Kind::new("apps/v1", "Deployment").object(Some(NAMESPACE), "davit")).await;
         let pod = &deployment["spec"]["template"]["spec"];
@@ -104,7 +105,7 @@ impl Stage {
         operator
     }
 
-    /// Removes what `install_chart` has made that a real release would collide with.
+    /// Deletes the objects from `install_chart` that a real Helm release would collide with.
     pub async fn make_way_for_helm(&self) {
         let rbac = |kind| Kind::new("rbac.authorization.k8s.io/v1", kind);
         let roles = ["davit", "davit-viewer", "davit-explainer", "davit-metrics-reader"]

@@ -1,4 +1,4 @@
-//! Plugin objects as users write them.
+//! Delivers components through a ConfigMap or an OCI registry, and builds their Plugin objects.
 
 use std::process::Stdio;
 
@@ -31,7 +31,7 @@ impl Api {
     }
 }
 
-/// A real OCI registry on loopback, until this is dropped.
+/// A real OCI registry on loopback, which stops when this value is dropped.
 pub struct Registry {
     pub address: String,
     _process: Process,
@@ -47,7 +47,7 @@ impl Registry {
         Self { address, _process: process.unwrap() }
     }
 
-    /// With the author's own commands. Returns the Plugin for it.
+    /// Pushes the component with `davit plugin push`, and returns the Plugin that `davit plugin manifests` prints.
     pub async fn push(&self, stage: &Stage, component: &[u8], flags: &[&str]) -> Value {
         let (file, repository) = (stage.file("push.wasm", component), format!("{}/rogue", self.address));
         stage.davit(&["plugin", "push", &file, &format!("{repository}:latest"), "--plain-http"]).await.unwrap();

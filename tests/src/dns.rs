@@ -1,4 +1,4 @@
-//! A DNS client, and Services to ask about.
+//! A DNS client, and the Services that the DNS tests look up.
 
 use std::{net::SocketAddr, time::Duration};
 
@@ -19,7 +19,7 @@ use crate::{eventually, objects::*};
 pub const SERVICE: Kind = Kind::new("v1", "Service");
 pub const SLICE: Kind = Kind::new("discovery.k8s.io/v1", "EndpointSlice");
 
-/// `name` gets `.cluster.local.` appended unless it ends in a dot.
+/// Builds a query. `name` gets `.cluster.local.` appended unless it ends in a dot.
 pub fn query(name: &str, r#type: &str) -> Message {
     let name = if name.ends_with('.') { name.into() } else { format!("{name}.cluster.local.") };
     let mut message = Message::query();
@@ -27,7 +27,7 @@ pub fn query(name: &str, r#type: &str) -> Message {
     message
 }
 
-/// The data of records as text, sorted.
+/// Returns the records' data as sorted text.
 pub fn data_of(records: &[Record]) -> Vec<String> {
     let mut data: Vec<_> = records.iter().map(|record| record.data.to_string()).collect();
     data.sort();
@@ -38,7 +38,7 @@ pub fn data_of(records: &[Record]) -> Vec<String> {
 pub struct Resolver(pub SocketAddr);
 
 impl Resolver {
-    /// For a server that is yet to be started at `.0`.
+    /// Picks a free loopback address, at which the caller then starts a DNS server.
     pub fn on_a_free_port() -> Self {
         Self(([127, 0, 0, 1], davit_dev::free_port().unwrap()).into())
     }
@@ -47,7 +47,7 @@ impl Resolver {
         format!("--dns-bind-address={}", self.0)
     }
 
-    /// Sends the packets, and returns the first that comes back.
+    /// Sends the packets over UDP, and returns the first reply.
     pub async fn exchange(&self, packets: &[&[u8]]) -> Result<Vec<u8>, String> {
         let exchange = async {
             let (socket, mut reply) = (UdpSocket::bind("127.0.0.1:0").await?, vec![0; 65_535]);
@@ -71,7 +71,7 @@ impl Resolver {
         Connection(TcpStream::connect(self.0).await.unwrap())
     }
 
-    /// The answers' data with commas between, or else `NODATA` or the response code.
+    /// Returns the answers' data joined by commas, `NODATA` for an empty answer, or the response code of an error.
     pub async fn look_up(&self, name: &str, r#type: &str) -> Result<String, String> {
         let reply = self.send(&query(name, r#type)).await?;
         Ok(match reply.response_code {
@@ -81,7 +81,7 @@ impl Resolver {
         })
     }
 
-    /// Waits until a look-up gives this.
+    /// Waits until [`Self::look_up`] returns `expected`.
     pub async fn reach(&self, name: &str, r#type: &str, expected: &str) {
         eventually(async || match self.look_up(name, r#type).await? {
             found if found == expected => Ok(()),
@@ -103,12 +103,12 @@ impl Connection {
     }
 }
 
-/// In the namespace `shop`, with the port `http`.
+/// A Service in the namespace `shop`, with the port `http`.
 pub fn service(name: &str, spec: Value) -> Value {
     object(&SERVICE.object(Some("shop"), name), json!({"ports": [{"name": "http", "port": 80}]}).with(spec))
 }
 
-/// In the namespace `shop`. Its port `http` is 8080.
+/// An EndpointSlice in the namespace `shop`, whose port `http` is 8080.
 pub fn slice(name: &str, service: &str, endpoints: Value) -> Value {
     let family = if endpoints[0]["addresses"][0].as_str().unwrap().contains(':') { "IPv6" } else { "IPv4" };
     object(&SLICE.object(Some("shop"), name), Value::Null).with(json!({
@@ -156,7 +156,7 @@ pub fn shop() -> Vec<Value> {
     ]
 }
 
-/// The name under `arpa` for an address.
+/// Returns the reverse look-up name of an address, under `arpa`.
 pub fn reverse(address: &str) -> String {
     Name::from(address.parse::<std::net::IpAddr>().unwrap()).to_string()
 }

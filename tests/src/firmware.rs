@@ -1,4 +1,4 @@
-//! Firmware objects as users write them, for the simulator's built-in machine.
+//! Builds firmware objects as users write them, for the simulator's built-in machine.
 
 use davit_contract::{Kind, ObjectRef};
 use davit_sim::{BmcConfig, RunningBmc, Scheme, Service, Tree, Vendor};
@@ -24,7 +24,7 @@ impl Flow {
     pub const UPDATES: [Self; 2] = [Self::BiosVersion, Self::BmcVersion];
     pub const SETTINGS: [Self; 2] = [Self::BiosSettings, Self::BmcSettings];
 
-    /// The answers are in the order of [`Self::ALL`].
+    /// Returns this flow's entry of `answers`, which are in the order of [`Self::ALL`].
     pub fn pick<T>(self, answers: [T; 4]) -> T {
         answers.into_iter().nth(self as usize).expect("there is one for each")
     }
@@ -53,12 +53,12 @@ impl Flow {
         in_state(self.pick(["InProgress", "Processing", "InProgress", "InProgress"]))
     }
 
-    /// The state that it ends in, which is also the reason of `Ready` then.
+    /// The state of a flow that has succeeded, which is also the reason of its `Ready` condition.
     pub fn end(self) -> &'static str {
         self.pick(["Applied", "Completed", "Applied", "Completed"])
     }
 
-    /// The BMC of this name, or its first Server.
+    /// The object that the flow works on: the named BMC, or its first Server for a BIOS flow.
     pub fn target(self, bmc: &str) -> ObjectRef {
         if self.is_for_bios() { SERVER.named(&format!("{bmc}-system-0")) } else { BMC.named(bmc) }
     }
@@ -67,7 +67,7 @@ impl Flow {
         self.pick(["serverRef", "serverRef", "BMCRef", "bmcRef"])
     }
 
-    /// A change that needs a restart. BMC settings need a Dell.
+    /// A spec whose change needs a restart. The BMC settings in it work only on a Dell.
     pub fn template(self) -> Value {
         let change = json!({"fooreboot": "7"});
         let goal = match self {
@@ -78,7 +78,7 @@ impl Flow {
         goal.with(json!({"serverMaintenancePolicy": "Enforced"}))
     }
 
-    /// Turns the template into one that a new machine meets already.
+    /// A patch that turns [`Self::template`] into a spec that a new machine already meets.
     pub fn no_change(self) -> Value {
         let same = json!({"fooreboot": "123"});
         let bios_settings = steps(&[("only", 1, same.clone())]);
@@ -90,7 +90,7 @@ impl Flow {
         json!({"version": version, "image": {"URI": format!("https://images.example/{component}-{version}.bin")}})
     }
 
-    /// Whether the first machine is as the template asks.
+    /// Whether the BMC and its first machine have what [`Self::template`] asks for.
     pub fn is_met(self, service: &Service) -> bool {
         match self {
             Self::BiosSettings => service.bios_attribute(0, "fooreboot") == Some(json!(7)),
@@ -100,7 +100,7 @@ impl Flow {
         }
     }
 
-    /// The template with `changes`, for the BMC of this name or its first Server.
+    /// A flow object whose spec is [`Self::template`] with `changes`, for the named BMC or its first Server.
     pub fn object(self, name: &str, bmc: &str, changes: Value) -> Value {
         let target = json!({self.target_field(): {"name": self.target(bmc).name}});
         object(&self.kind().named(name), self.template().with(target).with(changes))
@@ -114,7 +114,7 @@ impl Flow {
         json!({if self.is_for_bios() { "serverSelector" } else { "bmcSelector" }: selector})
     }
 
-    /// A Set of the template for all machines, with `changes` to its spec.
+    /// A Set that applies [`Self::template`] to all machines, with `changes` to its spec.
     pub fn set(self, name: &str, changes: Value) -> Value {
         let spec = self.selecting(json!({})).with(json!({self.template_field(): self.template()}));
         object(&self.set_kind().named(name), spec.with(changes))
@@ -134,7 +134,7 @@ impl Flow {
     }
 }
 
-/// Each step is a name, a priority and values.
+/// Builds a `settingsFlow` from the name, priority and settings of each step.
 pub fn steps(steps: &[(&str, u32, Value)]) -> Value {
     let steps =
         steps.iter().map(|(name, priority, values)| json!({"name": name, "priority": priority, "settings": values}));
@@ -154,7 +154,7 @@ pub fn recorded(r#type: &str, status: &str, reason: &str) -> Value {
     json!({"type": r#type, "status": status, "reason": reason, "message": "", "lastTransitionTime": "2025-01-01T00:00:00Z"})
 }
 
-/// The types of those among the conditions that metal-operator has too.
+/// Returns the types of the conditions, without the types that only Davit writes and metal-operator does not.
 pub fn baseline_types(conditions: &Value) -> Vec<&str> {
     const OURS: [&str; 11] = [
         "Abandoned",
@@ -173,7 +173,7 @@ pub fn baseline_types(conditions: &Value) -> Vec<&str> {
     types.filter(|r#type| !OURS.contains(&r#type.strip_suffix("Value").unwrap_or(r#type))).collect()
 }
 
-/// For an operator that runs in real time.
+/// Flags that shorten the firmware delays, for an operator that runs in real time.
 pub const QUICK: [&str; 2] = ["--firmware-polling-interval=100ms", "--bmc-reset-delay=200ms"];
 
 impl Stage {
@@ -185,7 +185,7 @@ impl Stage {
         simulated
     }
 
-    /// Waits until the flow has finished and has given its maintenances back.
+    /// Waits until the flow has finished and its ServerMaintenances are gone.
     pub async fn finish(&self, flow: Flow, key: &ObjectRef) -> Value {
         let released = json!({"spec": {"serverMaintenanceRef": null, "serverMaintenanceRefs": null}});
         self.reach(key, in_state(flow.end())).await;

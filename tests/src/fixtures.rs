@@ -1,4 +1,4 @@
-//! Components to load.
+//! The compiled plugins that tests load, and the ConfigMaps that instruct the rogue plugin.
 
 use serde_json::{Value, json};
 
@@ -8,12 +8,12 @@ pub fn bundled(name: &str) -> &'static [u8] {
     davit_bundle::component(name).expect("it is bundled")
 }
 
-/// A plugin of `tests/fixtures` or `plugins/examples`.
+/// Returns the component of a plugin in `tests/fixtures` or `plugins/examples`.
 pub fn built(name: &str) -> &'static [u8] {
     BUILT.iter().find(|(built, _)| *built == name).expect("tests/build.rs lists it").1
 }
 
-/// The plugin of `tests/fixtures/rogue`, signing as this edition.
+/// The plugin in `tests/fixtures/rogue`, with the edition letter by which tests tell its versions apart.
 pub fn rogue(edition: char) -> Vec<u8> {
     replace(built("rogue"), "rogue edition A", &format!("rogue edition {edition}"))
 }
@@ -23,7 +23,7 @@ pub fn amended_rogue(amendment: Value) -> Vec<u8> {
     replace(built("rogue"), &format!("{:1024}", r#"{"amendment": []}"#), &format!("{:1024}", amendment.to_string()))
 }
 
-/// The rogue plugin with all that a careless administrator might grant, short of reading.
+/// The rogue plugin with all that a careless administrator might grant, except reading Kubernetes objects.
 pub fn mighty_rogue() -> Vec<u8> {
     amended_rogue(json!({
         "objects": [
@@ -34,14 +34,14 @@ pub fn mighty_rogue() -> Vec<u8> {
     }))
 }
 
-/// Has the rogue plugin make one request of the contract, and log the answer after the name.
+/// A ConfigMap that has the rogue plugin call one host function directly, and log `name` and the answer.
 pub fn raw_order(name: &str, request: Value) -> Value {
     let mut order = order(name, "raw", "");
     order["data"]["call"] = request.to_string().into();
     order
 }
 
-/// Tells the rogue plugin what to do.
+/// A ConfigMap that tells the rogue plugin to perform `act`.
 pub fn order(name: &str, act: &str, origin: &str) -> Value {
     json!({
         "apiVersion": "v1",
@@ -61,12 +61,12 @@ pub fn replace(component: &[u8], from: &str, to: &str) -> Vec<u8> {
     changed
 }
 
-/// The same code with another digest, by way of an empty custom section.
+/// Appends an empty custom section, which changes the component's digest but not its code.
 pub fn rebuilt(component: &[u8]) -> Vec<u8> {
     [component, b"\x00\x08\x07rebuilt"].concat()
 }
 
-/// Has the running edition of the rogue plugin sign an order, and returns its letter.
+/// Returns the edition letter of the running rogue plugin, by having it sign a ConfigMap.
 pub async fn edition(api: &crate::Api, round: usize) -> char {
     let mut order = order("sign", "sign", "");
     order["data"]["round"] = round.to_string().into();

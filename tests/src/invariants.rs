@@ -1,4 +1,4 @@
-//! What must never happen to a tenant's machine, checked step by step. No I/O and no clock.
+//! Checks after each step that nothing forbidden happens to a tenant's machine. It uses no I/O and no clock.
 //!
 //! - No power, boot or firmware request reaches a claimed machine without its claim's wish, an
 //!   approval or an `Enforced` maintenance.
@@ -6,8 +6,8 @@
 //! - A Ready claim runs its own image.
 //! - Writes stay within a budget.
 //!
-//! The judge is the simulator, which knows which machine a request reaches and what it has booted,
-//! and the history of what people wrote. A tenancy therefore outlives the objects that began it.
+//! The checks rely on the simulator, which knows which machine a request reaches and what it has booted, and on the
+//! history of what people wrote. A tenancy therefore outlives the objects that began it.
 
 mod approvals;
 mod budget;
@@ -54,10 +54,10 @@ pub enum Author {
     Controller,
 }
 
-/// What the operator under test is allowed.
+/// The allowances that the checks make for the operator under test.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// How long a wish that has ended still excuses a request, unless [`Invariants::settled`] comes first.
+    /// How long a withdrawn wish still justifies a request, unless [`Invariants::settled`] is called first.
     pub lateness: Duration,
     /// The operator's `--holder-grace-period`.
     pub holder_grace_period: Option<Duration>,
@@ -89,7 +89,7 @@ impl Invariants {
         }
     }
 
-    /// Takes every change of an object, in order. `object` is null if it is gone.
+    /// Checks and records a write. Call it for every write, in order, with a null `object` for one that is gone.
     pub fn written(&mut self, fleet: &impl Fleet, now: Duration, author: Author, target: &ObjectRef, object: &Value) {
         if author == Author::Controller {
             self.violations.extend(self.budget.spend_on_object(target, now));
@@ -115,7 +115,7 @@ impl Invariants {
         }
     }
 
-    /// Takes every Redfish write, before the BMC acts on it.
+    /// Checks a Redfish write. Call it for every such write, before the BMC acts on it.
     pub fn requested(&mut self, fleet: &impl Fleet, now: Duration, bmc: usize, path: &str, body: &Value) {
         let Some((request, systems)) = fleet.with_service(bmc, |it| Request::classify(it, path, body)).flatten() else {
             return;
@@ -150,7 +150,7 @@ impl Invariants {
         }
     }
 
-    /// Says that the operator has seen every change, so what has ended excuses nothing any more.
+    /// Records that the operator has seen every change, so that ended wishes and approvals justify nothing more.
     pub fn settled(&mut self) {
         self.approvals.forget_ended_before(Duration::MAX);
         self.tenancies.values_mut().for_each(Tenancy::forget_ended_wishes);
@@ -161,7 +161,7 @@ impl Invariants {
         self.ledger.home(server)
     }
 
-    /// What a boot controller would serve: the image of the machine's Ready boot configuration.
+    /// Returns the image that a boot controller would serve: that of the machine's Ready boot configuration.
     pub fn served_image(&self, _: &impl Fleet, machine: Machine) -> Option<String> {
         self.ledger.served_image(machine)
     }
@@ -206,7 +206,7 @@ impl Invariants {
     }
 
     fn check_consent(&mut self, server: &str, machine: Machine, maintenance: &ObjectRef, now: Duration) {
-        // A Server sends nothing before it has been examined, or once it is known as a duplicate.
+        // A Server causes no Redfish write before its machine is fingerprinted, or once it is marked as a duplicate.
         let is_acting = |server: &Value| {
             let annotations = &server["metadata"]["annotations"];
             annotations["davit.dev/fingerprint"].is_string() && annotations["davit.dev/duplicate-of"].is_null()
@@ -228,7 +228,7 @@ impl Invariants {
         }
     }
 
-    /// Begins the tenancy of the claim that a Server names. One that a person sets up is inherited.
+    /// Begins the tenancy of the claim that a Server names. A binding that a person wrote counts as inherited.
     fn bind(&mut self, fleet: &impl Fleet, server: &str, author: Author, now: Duration) {
         let object = self.ledger.get(&SERVER.named(server));
         let Some((key, machine)) = claim_of(object).zip(self.ledger.home(server)) else { return };
@@ -249,7 +249,7 @@ impl Invariants {
         }
     }
 
-    /// A claim goes with its Server to whichever machine a person has made that Server stand for.
+    /// Looks up a Server's machine again. If a person has pointed the Server at another, the tenancy moves with it.
     fn rehome(&mut self, fleet: &impl Fleet, server: &str, now: Duration) {
         let former = self.ledger.home(server);
         if !self.ledger.rehome(fleet, server) {
@@ -296,7 +296,8 @@ impl Invariants {
         for server in self.ledger.server_names() {
             self.rehome(fleet, &server, change.now);
         }
-        // With its claim, its Server and its BMC's annotations lost, a machine is a stranger.
+        // A tenancy ends once its claim, its Server and its BMC's annotations are all lost, because the operator then
+        // has no record of it.
         let is_blank = change.old.is_null() && change.new["metadata"]["annotations"]["davit.dev/systems"].is_null();
         let Some(bmc) = self.ledger.bmc_behind(fleet, change.new).filter(|_| is_blank) else { return };
         self.tenancies.retain(|machine, Tenancy { claim, .. }| {

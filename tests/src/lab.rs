@@ -1,3 +1,5 @@
+//! `Lab`: the metal plugins over an in-memory cluster and simulated BMCs, in simulated time.
+
 mod backup;
 mod components;
 mod monitor;
@@ -16,7 +18,7 @@ pub use backup::Backup;
 use monitor::{Monitor, Shared};
 pub use variant::{PRUNED, Variant};
 
-/// Longer than anything that goes well takes, and shorter than the discovery timeout.
+/// How long a wait may take in simulated time: longer than any successful step, but below the discovery timeout.
 const PATIENCE: Duration = Duration::from_secs(600);
 const DEFAULT_POWER_BUDGET: usize = 5;
 
@@ -46,7 +48,7 @@ impl Default for Lab {
 }
 
 impl Lab {
-    /// The port of the BMC that the helpers here speak of.
+    /// The port of the default BMC, which `plug_in` adds and `service` inspects.
     pub const PORT: u16 = 8000;
     pub const ORIGIN: &str = "http://127.0.0.1:8000";
 
@@ -58,7 +60,8 @@ impl Lab {
         Self::without_plugins(&[], variant, settings)
     }
 
-    /// Every plugin that runs has caches to keep, so a test that runs very often leaves out the idle ones.
+    /// Creates a lab without the named plugins. Each running plugin has caches to maintain, so a test that runs very
+    /// often is faster without the idle ones.
     pub fn without_plugins(left_out: &[&'static str], variant: Variant, settings: &[(&'static str, &str)]) -> Self {
         let required = [
             ("enforce-first-boot", if variant.enforce_first_boot { "true" } else { "false" }),
@@ -93,7 +96,7 @@ impl Lab {
         }
     }
 
-    /// For a test that breaks an invariant on purpose.
+    /// Stops enforcing the invariants, for a test that breaks one on purpose.
     pub fn without_invariants(self) -> Self {
         self.monitor.lock().is_enforcing = false;
         self
@@ -104,7 +107,7 @@ impl Lab {
         self.restart_with(&[]);
     }
 
-    /// Like [`Self::restart`], with further settings until the next one. The invariants do not learn of them.
+    /// Like [`Self::restart`], with extra settings that last until the next restart. The invariants ignore them.
     pub fn restart_with(&self, further: &[(&str, &str)]) {
         let usual = self.settings.iter().map(|(name, value)| (*name, value.as_str()));
         let settings: Vec<_> = usual.chain(further.iter().copied()).collect();
@@ -126,7 +129,7 @@ impl Lab {
         server
     }
 
-    /// A Server that is running for the claim `claim`, and that claim.
+    /// Brings up a Server that runs for the claim `claim`, and returns both.
     pub fn reserved(&self, config: BmcConfig) -> (ObjectRef, ObjectRef) {
         let server = self.available(config);
         let claim = self.create(claim("claim", naming(&server)));
@@ -191,17 +194,17 @@ impl Lab {
         self.service(|service| service.machines().remove(0))
     }
 
-    /// What the first machine runs: an image, `disk` or `nothing served`. `None` while it is off.
+    /// Returns what the first machine runs: an image, `disk` or `nothing served`. Returns `None` while it is off.
     pub fn running(&self) -> Option<String> {
         self.service(|service| service.running(0)).map(describe)
     }
 
-    /// What the first machine has booted, oldest first, in the words of [`Self::running`].
+    /// Returns what the first machine has booted, oldest first, named as in [`Self::running`].
     pub fn booted(&self) -> Vec<String> {
         self.service(|service| service.boot_log(0)).into_iter().map(describe).collect()
     }
 
-    /// The bodies sent to BMCs since effects were last taken.
+    /// Takes the recorded effects, and returns the bodies of the Redfish requests among them.
     pub fn take_redfish_bodies(&self) -> Vec<Value> {
         self.take_effects()
             .into_iter()
@@ -209,7 +212,7 @@ impl Lab {
             .collect()
     }
 
-    /// The reset types among those.
+    /// Takes the recorded effects, and returns the `ResetType` of each Redfish reset among them.
     pub fn take_resets(&self) -> Vec<String> {
         self.take_redfish_bodies().iter().filter_map(|body| Some(body["ResetType"].as_str()?.into())).collect()
     }

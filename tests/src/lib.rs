@@ -1,4 +1,4 @@
-//! What the test suites and the demo share.
+//! Fixtures, test environments and checks that the test suites and the demo share.
 
 mod accounts;
 mod api;

@@ -1,4 +1,4 @@
-//! Objects as users write them, and ways to look into them.
+//! Builds objects as users write them, and reads their fields.
 
 use davit_contract::{Kind, ObjectRef};
 pub use davit_testkit::has;
@@ -27,7 +27,7 @@ pub const APPROVAL: &str = "metal.ironcore.dev/maintenance-approval";
 pub const MAINTENANCE_NEEDED: &str = "metal.ironcore.dev/maintenance-needed";
 pub const MAINTENANCE_REQUESTS: &str = "davit.dev/maintenance-requests";
 
-/// An object in the namespace `default`.
+/// A reference to an object in the namespace `default`.
 pub fn local(kind: &Kind, name: &str) -> ObjectRef {
     kind.object(Some("default"), name)
 }
@@ -45,7 +45,7 @@ pub fn target_of(object: &Value) -> ObjectRef {
 }
 
 pub trait Edit {
-    /// With a merge patch applied.
+    /// Returns the object with a JSON merge patch applied.
     fn with(self, patch: Value) -> Self;
 }
 
@@ -65,7 +65,7 @@ pub fn forced() -> Value {
     annotation(FORCE, "ForceUpdateOrDeleteInProgress")
 }
 
-/// The simulator's login.
+/// A BMCSecret with the simulator's username and password.
 pub fn login() -> Value {
     davit_dev::fleet::secret("foo", "bar")
 }
@@ -88,7 +88,7 @@ pub fn inline_server(name: &str, port: u16, uuid: &str) -> Value {
     object(&SERVER.named(name), json!({"uuid": uuid, "systemUUID": uuid, "bmc": bmc}))
 }
 
-/// Can be bound, and its own reconciler leaves it alone.
+/// An Available Server that claims can bind, and that the `server` plugin ignores.
 pub fn ignored_server(name: &str) -> Value {
     let status = json!({"status": {"state": "Available", "powerState": "Off"}});
     object(&SERVER.named(name), json!({"uuid": ""})).with(annotation(OPERATION, "ignore")).with(status)
@@ -98,7 +98,7 @@ pub fn endpoint(name: &str, mac: &str) -> Value {
     object(&ENDPOINT.named(name), json!({"macAddress": mac, "ip": "127.0.0.1"}))
 }
 
-/// Says that MAC addresses starting with 23 are BMCs at this port.
+/// A MAC prefix file that declares addresses starting with 23 to be BMCs at this port.
 pub fn prefix_file(port: u16) -> String {
     format!(
         "macPrefixes:\n  - macPrefix: 23\n    manufacturer: Foo\n    type: bmc\n    protocol: Redfish\n    port: {port}\n    \
@@ -106,7 +106,7 @@ pub fn prefix_file(port: u16) -> String {
     )
 }
 
-/// Wants to be powered on.
+/// A ServerClaim that asks for power `On` and the image `os:1`, unless `spec` overrides them.
 pub fn claim(name: &str, spec: Value) -> Value {
     object(&local(&CLAIM, name), json!({"power": "On", "image": "os:1"}).with(spec))
 }
@@ -136,13 +136,13 @@ pub fn is_owned_by(object: &Value, owner: &Value) -> bool {
         && reference["blockOwnerDeletion"] == true
 }
 
-/// Null if the object has none of this type.
+/// Returns the object's condition of this type, or null if it has none.
 pub fn condition<'a>(object: &'a Value, r#type: &str) -> &'a Value {
     let conditions = object["status"]["conditions"].as_array().into_iter().flatten();
     conditions.into_iter().find(|condition| condition["type"] == r#type).unwrap_or(&Value::Null)
 }
 
-/// `Reason: message` of the `Ready` condition.
+/// Returns the `Ready` condition as `Reason: message`.
 pub fn why(object: &Value) -> String {
     let ready = condition(object, "Ready");
     format!("{}: {}", ready["reason"].as_str().unwrap_or_default(), ready["message"].as_str().unwrap_or_default())

@@ -1,4 +1,4 @@
-//! The objects of the CSI driver and of the UID allocator, and the parts of a cluster that tests play.
+//! Objects of the CSI driver and the UID allocator, and stand-ins for the controllers that tests lack.
 
 use davit_contract::{Kind, ObjectRef};
 use serde_json::{Value, json};
@@ -23,7 +23,7 @@ pub const DRIVER_NAMESPACE: &str = "openshift-cluster-csi-drivers";
 pub const IS_DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
 pub const OVIRT_MANIFESTS: &str = include_str!("../../assets/csi/ovirt.yaml");
 pub const SMB_MANIFESTS: &str = include_str!("../../assets/csi/smb.yaml");
-/// The driver's own comes first.
+/// The image settings of the CSI plugin. The driver's own image comes first.
 pub const IMAGES: [(&str, &str); 6] = [
     ("csi-driver-image", "driver:1"),
     ("csi-provisioner-image", "provisioner:1"),
@@ -37,7 +37,7 @@ pub const UID_RANGE: &str = "openshift.io/sa.scc.uid-range";
 pub const GROUPS: &str = "openshift.io/sa.scc.supplemental-groups";
 pub const MCS: &str = "openshift.io/sa.scc.mcs";
 
-/// Where the built-in driver's objects are.
+/// References to the objects of the built-in oVirt driver.
 pub struct Ovirt {
     pub driver: ObjectRef,
     pub controller: ObjectRef,
@@ -92,7 +92,7 @@ pub fn rolled_out(workload: &Value) -> Value {
     counts.with(json!({"observedGeneration": workload["metadata"]["generation"]}))
 }
 
-/// `Status Reason: message` of a condition, whose type is given without a prefix such as `OvirtDriver`.
+/// Returns a condition as `Status Reason: message`. `aspect` is its type without a prefix such as `OvirtDriver`.
 pub fn verdict(driver: &Value, aspect: &str) -> String {
     let mut conditions = driver["status"]["conditions"].as_array().into_iter().flatten();
     let is_wanted = |condition: &&Value| {
@@ -115,7 +115,7 @@ pub fn ledger() -> ObjectRef {
 }
 
 impl Api {
-    /// The namespaces that the oVirt driver expects, and its ClusterCSIDriver.
+    /// Creates the namespaces that the oVirt driver expects, and its ClusterCSIDriver.
     pub async fn ask_for_ovirt(&self) -> Ovirt {
         let ovirt = ovirt();
         self.apply_all([DRIVER_NAMESPACE, ovirt.request.namespace.as_deref().unwrap()].map(namespace)).await;
@@ -123,7 +123,7 @@ impl Api {
         ovirt
     }
 
-    /// Waits until a [`verdict`] starts like this, and returns all of it.
+    /// Waits until a [`verdict`] begins with `start`, and returns all of it.
     pub async fn reach_verdict(&self, driver: &ObjectRef, aspect: &str, start: &str) -> String {
         eventually(async || {
             let driver = self.get(driver).await;
@@ -133,7 +133,7 @@ impl Api {
         .await
     }
 
-    /// Plays the workload's controller and the kubelets.
+    /// Marks a workload as rolled out, as its controller and the kubelets would.
     pub async fn finish_rollout(&self, workload: &ObjectRef) {
         self.set_status(workload, rolled_out(&self.reach(workload, json!({})).await)).await;
     }
@@ -147,7 +147,7 @@ impl Api {
         .await
     }
 
-    /// Deletes a namespace, and plays the controller that lets it go.
+    /// Deletes a namespace, and finalizes it as the namespace controller would.
     pub async fn remove_namespace(&self, name: &str) {
         self.try_delete(&NAMESPACE.named(name)).await.unwrap();
         let emptied = self.get(&NAMESPACE.named(name)).await.with(json!({"spec": {"finalizers": []}}));
@@ -156,7 +156,7 @@ impl Api {
         self.reach(&NAMESPACE.named(name), Value::Null).await;
     }
 
-    /// The API server's own count of writes to these plugins' kinds, even those that failed or changed nothing.
+    /// Returns the API server's count of writes to these plugins' kinds, including failed writes and no-ops.
     pub async fn count_writes(&self) -> u64 {
         let request = kube::core::Request::new("").get("metrics", &Default::default()).unwrap();
         let metrics = self.0.request_text(request).await.unwrap();

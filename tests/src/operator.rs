@@ -1,3 +1,5 @@
+//! Runs the operator as a child process, and reads its log.
+
 use std::{
     collections::BTreeSet,
     fs::{self, File},
@@ -11,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{eventually, objects::has};
 
-/// Fills `DAVIT_COMPILE_CACHE` with a binary's bundled plugins, so that no wait with a deadline includes compiling them.
+/// Compiles a binary's bundled plugins into `DAVIT_COMPILE_CACHE`, so that no timed wait includes compiling them.
 pub fn precompile(davit: &Path) {
     static COMPILED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
     let mut compiled = COMPILED.lock();
@@ -29,20 +31,20 @@ pub struct Operator {
 }
 
 impl Operator {
-    /// `arguments` end with flags of `davit run`.
+    /// Starts `davit`. A logging flag is appended, so `arguments` must end where flags of `davit run` are accepted.
     pub fn start(davit: &Path, arguments: &[String]) -> Self {
         let folder = Scratch::new().unwrap();
         let log = folder.path().join("log");
         let file = File::create(&log).unwrap();
         let process = Process::spawn(davit, |command| {
-            // With a temporary folder of its own, it finds no webhook certificate by accident.
+            // A `TMPDIR` of its own keeps the operator from finding a webhook certificate by accident.
             command.args(arguments).arg("--zap-encoder=json").env("TMPDIR", folder.path());
             command.stdout(file.try_clone().unwrap()).stderr(file)
         });
         Self { process: process.unwrap(), log, _folder: folder }
     }
 
-    /// The kubeconfig that `davit dev` prints. Fails at once if it ends first.
+    /// Waits for the kubeconfig path that `davit dev` prints. Panics at once if the process exits first.
     pub async fn kubeconfig(&mut self) -> PathBuf {
         eventually(async || {
             assert_eq!(self.process.exit_status().unwrap(), None, "davit dev has ended");
@@ -57,7 +59,7 @@ impl Operator {
         fs::read_to_string(&self.log).unwrap()
     }
 
-    /// The entries that have these fields.
+    /// Returns the log entries that have these fields.
     pub fn entries(&self, expected: Value) -> Vec<Value> {
         self.text()
             .lines()
@@ -66,7 +68,7 @@ impl Operator {
             .collect()
     }
 
-    /// Waits for the `nth` entry with these fields, counting from one.
+    /// Waits for the `nth` log entry with these fields, counting from one.
     pub async fn logs(&self, nth: usize, expected: Value) -> Value {
         eventually(async || {
             self.entries(expected.clone())
@@ -93,7 +95,7 @@ impl Drop for Operator {
     }
 }
 
-/// Runs a command to its end. Returns all that it printed, as an error if it failed.
+/// Runs a command to its end. Returns its stdout, or an error with its stdout and stderr if it failed.
 pub async fn run(command: &mut tokio::process::Command) -> Result<String, String> {
     let output = command.kill_on_drop(true).output().await.unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
     let [printed, complained] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -1,4 +1,4 @@
-//! Policies as users write them.
+//! Builds Policies as users write them.
 
 use davit_contract::Kind;
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use crate::objects::*;
 
 pub const POLICY: Kind = Kind::new("davit.dev/v1alpha1", "Policy");
 
-/// One of `assets/policies`.
+/// Returns an example Policy from `assets/policies`.
 pub fn example(name: &str) -> Value {
     let yaml = match name {
         "fleet-freeze" => include_str!("../../assets/policies/fleet-freeze.yaml"),
@@ -28,7 +28,7 @@ pub fn denying_redfish(when: &str) -> Value {
     guard(json!({"redfish": {}, "when": when, "deny": {}}))
 }
 
-/// The most Servers of one rack that are in maintenance.
+/// Returns the largest number of Servers that are in maintenance in any one rack.
 pub fn most_in_a_rack<'a>(servers: impl IntoIterator<Item = &'a Value>) -> usize {
     let held = servers.into_iter().filter(|server| server["spec"]["serverMaintenanceRef"].is_object());
     let racks: Vec<_> = held.map(|server| &server["metadata"]["labels"]["rack"]).collect();

@@ -1,4 +1,4 @@
-//! A second address for a simulated BMC, at which a test can stop a request in mid-flight.
+//! A TCP proxy in front of a simulated BMC, with which a test can pause a request in mid-flight.
 
 use std::{io, net::SocketAddr};
 
@@ -14,12 +14,12 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{eventually, objects::Edit};
 
-/// Where a request that contains one of the texts is stopped.
+/// The point at which the relay pauses a request that contains one of the texts.
 #[derive(Clone, Copy, Debug)]
 pub enum Stop {
     /// The BMC has not seen the request.
     BeforeRequest(&'static [&'static str]),
-    /// The BMC acts on the request, and the client does not hear of it.
+    /// The BMC has acted on the request, but the client has not had the reply.
     BeforeReply(&'static [&'static str]),
 }
 
@@ -29,7 +29,7 @@ struct Valve {
     has_caught: bool,
 }
 
-/// Passes plain HTTP on. Dropping it closes its port and its connections.
+/// Forwards plain HTTP to a simulated BMC. Dropping the relay closes its port and its connections.
 pub struct Relay {
     pub address: SocketAddr,
     valve: watch::Sender<Valve>,
@@ -78,7 +78,7 @@ impl Relay {
         self.valve.send_replace(Valve::default());
     }
 
-    /// Like dropping, but returns only when the port is free again.
+    /// Closes the relay and, unlike dropping it, waits until the port is free again.
     pub async fn close(self) {
         self.server.abort();
         self.server.await.ok();
@@ -93,7 +93,7 @@ async fn pass_on(mut client: TcpStream, upstream: SocketAddr, valve: watch::Send
         valve.send_modify(|valve| valve.has_caught = true);
         valve.subscribe().wait_for(|valve| valve.stop.is_none()).await.ok();
     };
-    // HTTP/1.1 has one request at a time on a connection, so the first byte of a reply ends it.
+    // HTTP/1.1 has one request at a time on a connection, so the first byte of a reply marks the end of the request.
     let (mut request, mut from_client, mut from_bmc) = (String::new(), vec![0; 8192], vec![0; 8192]);
     loop {
         let stop = || valve.borrow().stop;

@@ -1,4 +1,4 @@
-//! A seeded run of faults and accidents over a busy fleet on two replicas, with an observer that trusts neither.
+//! The soak test: seeded faults and accidents strike a busy fleet on two replicas, under an independent observer.
 
 mod accidents;
 mod faults;
@@ -32,7 +32,7 @@ use crate::{Api, copy_plugin, eventually, fixtures, objects::*, policies};
 
 const TICK: Duration = Duration::from_millis(100);
 const RACK_SIZE: usize = 10;
-/// Enough for a write that a BMC has swallowed to time out, and for its flow to be retried.
+/// How long the fleet may take to settle: enough for a write that a BMC ignored to time out and be retried.
 const CONVERGENCE: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
@@ -40,7 +40,7 @@ pub struct Plan {
     pub davit: PathBuf,
     pub seed: u64,
     pub servers: usize,
-    /// Each happens once, in an order that the seed chooses.
+    /// The faults to inject. Each happens once, in an order that the seed chooses.
     pub faults: Vec<Fault>,
     /// Adds a plugin that switches a tenant's machine off.
     pub has_broken_plugin: bool,
@@ -48,7 +48,7 @@ pub struct Plan {
 
 pub struct Report {
     pub violations: Vec<String>,
-    /// From each fault that ended a leader's term until the next one's began.
+    /// Each fault that ended a leader's term, with the time until the next leader's term began.
     pub failovers: Vec<(Fault, Duration)>,
     pub summary: String,
 }
@@ -67,7 +67,7 @@ struct Soak {
     samples: Vec<Sample>,
     api: Api,
     plane: ControlPlane,
-    /// By machine: how often a reply to a login may have been lost.
+    /// For each machine, how often a reply to a login may have been lost.
     disturbances: BTreeMap<usize, usize>,
 }
 
@@ -75,7 +75,7 @@ fn server_name(machine: usize) -> String {
     format!("m{machine}-system-0")
 }
 
-/// From the name of its BMC, Server or flow.
+/// Parses a machine's number from the name of its BMC, Server or flow.
 fn machine_of(name: &Value) -> Option<usize> {
     name.as_str()?.strip_prefix('m')?.split('-').next()?.parse().ok()
 }
@@ -85,7 +85,7 @@ fn bmc_object(machine: usize, bmc: &RunningBmc) -> Value {
     fleet::bmc(&format!("m{machine}"), bmc).with(rack)
 }
 
-/// None for a read, a login or a logout.
+/// Classifies a request that a BMC logged. Returns `None` for a read, a login or a logout.
 fn classify(LoggedRequest { method, path, body, .. }: LoggedRequest) -> Option<Request> {
     let body = body.unwrap_or_default();
     Some(match body["ResetType"].as_str() {
@@ -126,7 +126,7 @@ pub async fn run(plan: &Plan) -> Report {
 
 impl Soak {
     async fn start(plan: &Plan) -> Self {
-        // The API server's own cache would let a watch resume from before a compaction.
+        // The watch cache is off, because it would let a watch resume from before a compaction.
         let mut plane = ControlPlane::start_with(&["--watch-cache=false"]).await.unwrap();
         plane.install_crds(&[davit_crds(), metal_crds()].concat()).await.unwrap();
         let (api, history) = (Api(plane.client().await.unwrap()), History::follow(&plane));
@@ -163,7 +163,7 @@ impl Soak {
         }
     }
 
-    /// Users go on as usual, and replicas that have ended are started again.
+    /// Keeps the simulated users working, and restarts replicas that have exited, until `is_done`.
     async fn work_until(&mut self, mut is_done: impl FnMut(&mut Self) -> bool) {
         let started = Instant::now();
         while !is_done(self) {
@@ -175,7 +175,7 @@ impl Soak {
         }
     }
 
-    /// Ties the clock, by which the BMCs log, to etcd's revisions, by which the objects are ordered.
+    /// Pairs the current time with etcd's revision. BMC logs are ordered by time, and object writes by revision.
     async fn sample(&mut self) {
         let asked = Instant::now();
         if let Ok(list) = self.api.of(&BMC_SECRET, None).list(&Default::default()).await {
@@ -197,7 +197,7 @@ impl Soak {
         self.work_until(|_| Instant::now() >= end).await;
     }
 
-    /// Returns what is still amiss at the end.
+    /// Winds the work down and waits for the fleet to settle. Returns what is still wrong if it does not.
     async fn converge(&mut self) -> Option<String> {
         let started = Instant::now();
         loop {

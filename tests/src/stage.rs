@@ -1,4 +1,4 @@
-//! A real control plane for one test.
+//! `Stage`: a real control plane for one test, and the operator processes that run against it.
 
 use std::{
     collections::BTreeSet,
@@ -22,7 +22,7 @@ use crate::{Api, Operator, eventually, objects::*, precompile};
 
 /// A control plane takes seconds to start and hundreds of megabytes, so tests share a few.
 static TURNS: Semaphore = Semaphore::const_new(2);
-/// Each with the port that its webhooks are registered for.
+/// The idle control planes, each with the port that its webhooks are registered for.
 static SPARE: Mutex<Vec<(ControlPlane, u16)>> = Mutex::new(Vec::new());
 
 pub struct Stage {
@@ -33,7 +33,7 @@ pub struct Stage {
     davit: PathBuf,
     plane: Option<ControlPlane>,
     webhook_port: u16,
-    /// The latest operator that was given that port.
+    /// The process of the latest operator that was given `webhook_port`.
     webhook_server: Mutex<Option<Pid>>,
     is_shared: bool,
     _turn: SemaphorePermit<'static>,
@@ -48,7 +48,7 @@ impl Deref for Stage {
 }
 
 impl Stage {
-    /// With our CRDs and the simulator's login, and nothing else. It has no garbage collector.
+    /// Takes a shared control plane, wiped down to our CRDs and the simulator's login. It has no garbage collector.
     pub async fn new(davit: &str) -> Self {
         let turn = TURNS.acquire().await.unwrap();
         let spare = SPARE.lock().pop();
@@ -63,7 +63,7 @@ impl Stage {
         stage
     }
 
-    /// A control plane that no other test has used or will use, without CRDs.
+    /// Starts a control plane without CRDs, which no other test will use.
     pub async fn bare(davit: &str) -> Self {
         Self::on(davit, None, TURNS.acquire().await.unwrap()).await
     }
@@ -103,7 +103,7 @@ impl Stage {
         self.webhook_port
     }
 
-    /// Starts a command of `davit` that goes on printing.
+    /// Starts a long-running `davit` command, and returns its process and the lines that it prints.
     pub fn follow(&self, arguments: &[&str]) -> (Process, impl Iterator<Item = String> + use<>) {
         let (lines, output) = std::io::pipe().unwrap();
         let process = Process::spawn(&self.davit, |davit| {
@@ -137,15 +137,15 @@ impl Stage {
         self.folder.path().join("plugins")
     }
 
-    /// Returns the file's path.
+    /// Writes a file into the test's scratch folder, and returns its path.
     pub fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
         let path = self.folder.path().join(name);
         fs::write(&path, contents).unwrap();
         path.display().to_string()
     }
 
-    /// Starts the operator on loopback. `flags` override the usual ones. It has the chart's account and
-    /// webhooks, unless it is there for test fixtures, which the chart knows nothing of.
+    /// Starts the operator on loopback, with the chart's service account and webhooks. `flags` override the usual
+    /// flags. An operator for fixture plugins runs as the administrator, because the chart grants them nothing.
     pub fn operator(&self, flags: &[&str]) -> Operator {
         self.operator_of(&self.davit, flags)
     }
@@ -191,7 +191,7 @@ impl Stage {
         BootController::start(self.api.0.clone())
     }
 
-    /// A BMC whose machines register with the operator when they boot from the network.
+    /// Starts a simulated BMC whose machines register with the operator when they boot from the network.
     pub async fn simulate(&self, config: BmcConfig, scheme: Scheme) -> RunningBmc {
         Simulator::new(Some(format!("http://{}", self.registry)))
             .serve(config, (Ipv4Addr::LOCALHOST, 0).into(), scheme)
@@ -199,13 +199,13 @@ impl Stage {
             .unwrap()
     }
 
-    /// Applies a BMC object for it, and returns its first Server, which does not exist yet.
+    /// Applies a BMC object for the simulated BMC, and returns its first Server, which does not exist yet.
     pub async fn plug_in(&self, name: &str, simulated: &RunningBmc) -> ObjectRef {
         self.apply(davit_dev::fleet::bmc(name, simulated)).await;
         SERVER.named(&format!("{name}-system-0"))
     }
 
-    /// A Server named `bmc-system-0` that has been discovered. It needs the operator and a boot controller.
+    /// Adds a BMC, and waits until its Server `bmc-system-0` is Available. The operator and a boot controller must run.
     pub async fn available(&self, config: BmcConfig) -> (RunningBmc, ObjectRef) {
         let simulated = self.simulate(config, Scheme::Http).await;
         let server = self.plug_in("bmc", &simulated).await;
@@ -222,7 +222,7 @@ impl Stage {
         });
         let lease = Kind::new("coordination.k8s.io/v1", "Lease");
         for (kind, within) in custom.chain([CONFIG_MAP, SECRET, EVENT, lease].map(|kind| (kind, Some("default")))) {
-            // A garbage collector, or the last write of an operator that was killed, may get in between.
+            // Repeat until nothing is left, since a garbage collector or a killed operator's last write may interfere.
             eventually(async || {
                 let left = self.of(&kind, within).list(&ListParams::default()).await.unwrap().items;
                 for namespace in BTreeSet::from_iter(left.iter().map(|object| object.metadata.namespace.as_deref())) {
@@ -252,14 +252,14 @@ impl Drop for Stage {
     }
 }
 
-/// The requests other than reads, logins and logouts that a BMC has answered.
+/// Returns the bodies of the requests that a BMC has answered, except reads, logins and logouts.
 pub fn commands_to(simulated: &RunningBmc) -> Vec<Value> {
     let requests = simulated.with(|service| service.requests()).into_iter();
     let commands = requests.filter(|request| request.method != "GET" && !request.path.contains("Sessions"));
     commands.map(|request| request.body.unwrap_or_default()).collect()
 }
 
-/// As `cp` would: in place, and not atomically.
+/// Writes a component into a plugin folder as `cp` would: in place, and not atomically.
 pub fn copy_plugin(folder: &Path, name: &str, component: &[u8]) {
     fs::write(folder.join(format!("{name}.wasm")), component).unwrap();
 }

@@ -1,4 +1,4 @@
-//! A busy fleet that one operator leaves and another takes over.
+//! The upgrade scenario: a busy fleet that one operator leaves and another takes over.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -12,13 +12,13 @@ use serde_json::{Value, json};
 use crate::{Operator, Stage, firmware::*, objects::*};
 
 pub const FLAGS: [&str; 3] = [QUICK[0], QUICK[1], "--zap-log-level=debug"];
-/// Each is the name of a BMC, and of the claim and the flow that its machine has.
+/// The machines of the scenario. A machine's BMC, claim and firmware flow all have its name.
 const MACHINES: [&str; 8] = ["free", "running", "stopped", "asked", "repaired", "inspected", "bios", "bmc"];
 const FLASHES: [(&str, Flow); 2] = [("bios", Flow::BiosVersion), ("bmc", Flow::BmcVersion)];
 /// The simulator's login, `foo:bar`.
 const LOGIN: &str = "Basic Zm9vOmJhcg==";
 
-/// A request that writes, other than a login or a logout.
+/// A Redfish request that writes, other than a login or a logout.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Command {
     method: String,
@@ -26,17 +26,17 @@ pub struct Command {
     body: Value,
 }
 
-/// By machine, oldest first.
+/// The commands that each machine received, oldest first.
 pub type Commands = BTreeMap<String, Vec<Command>>;
 
-/// What a release did in this scene.
+/// A record of what a released operator did in the upgrade scenario.
 #[derive(Serialize, Deserialize)]
 pub struct Recording {
-    /// As they were stored when it was stopped.
+    /// The objects as they were stored when the release was stopped.
     pub objects: Vec<Value>,
-    /// Until it was stopped.
+    /// The commands that the release sent before it was stopped.
     pub before: Commands,
-    /// When it was started again, and the work was seen through.
+    /// The commands that the release sent after its restart, to finish the work.
     pub after: Commands,
 }
 
@@ -53,7 +53,7 @@ fn work_on(machine: &str) -> ObjectRef {
     local(&MAINTENANCE, &format!("{machine}-work"))
 }
 
-/// Each with the plugin that reconciles it.
+/// The kinds in the scenario, each with the plugin that reconciles it.
 fn kinds() -> [(Kind, &'static str); 7] {
     [
         (BMC, "bmc"),
@@ -67,7 +67,7 @@ fn kinds() -> [(Kind, &'static str); 7] {
 }
 
 impl<'a> Fleet<'a> {
-    /// Machines that are off, and whose firmware updates do not end until [`Self::see_through`].
+    /// Simulates machines that are off, and whose firmware updates hang until [`Self::see_through`].
     pub async fn new(stage: &'a Stage) -> Self {
         let mut machines = BTreeMap::new();
         for (index, name) in (0..).zip(MACHINES) {
@@ -78,7 +78,7 @@ impl<'a> Fleet<'a> {
         Self { stage, machines }
     }
 
-    /// Has a running operator bring up tenants, two approved maintenances, one that is not, and two approved flashes.
+    /// Has a running operator bring up tenants, two approved maintenances, an unapproved one, and two approved flashes.
     pub async fn bring_up(&self) {
         join_all(MACHINES.map(|name| self.bring_up_one(name))).await;
     }
@@ -146,12 +146,12 @@ impl<'a> Fleet<'a> {
                 assert!(status.is_success(), "{name} answers {method} {path} with {status}");
             }
         }
-        // The API server chooses UIDs, so the objects are made first, and what refers to them is corrected then.
+        // The API server chooses new UIDs, so create the objects first and then correct the references to them.
         let mut text = json!(recording.objects).to_string();
         for object in &recording.objects {
             let fresh =
                 json!({"metadata": {"uid": null, "creationTimestamp": null, "generation": null}, "status": null});
-            // This reference cannot be changed once it is set.
+            // `serverClaimRef` cannot be changed once it is set, so it is left out until the claim's new UID is known.
             let unclaimed = json!({"spec": {"serverClaimRef": null}});
             let created = self.stage.try_apply(&object.clone().with(fresh).with(unclaimed)).await.unwrap();
             let [old, new] = [object, &created].map(|object| object["metadata"]["uid"].as_str().unwrap());
@@ -167,7 +167,7 @@ impl<'a> Fleet<'a> {
             }
             let stored = self.stage.try_patch(&target, patch).await.unwrap();
             let mut status = object["status"].take();
-            // Deadlines count from the times of conditions, and an upgrade takes no months.
+            // Deadlines count from the conditions' times, so refresh those: a real upgrade follows without a long gap.
             for condition in status.get_mut("conditions").and_then(Value::as_array_mut).into_iter().flatten() {
                 condition["lastTransitionTime"] = stored["metadata"]["creationTimestamp"].clone();
             }

@@ -1,4 +1,4 @@
-//! Objects for the plugins that show informers and versions.
+//! Objects for the plugins that exercise informers and version reporting.
 
 use davit_contract::Kind;
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use crate::objects::*;
 pub const VOLUME: Kind = Kind::new("v1", "PersistentVolume");
 pub const USED_BY: &str = "davit.dev/used-by";
 
-/// Its labels tell the `witness` plugin what to do.
+/// A PersistentVolume whose labels tell the `witness` plugin what to do.
 pub fn volume(name: &str, labels: Value) -> Value {
     let spec = json!({"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/none"}});
     object(&VOLUME.named(name), spec).with(json!({"metadata": {"labels": labels}}))

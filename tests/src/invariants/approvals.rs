@@ -1,4 +1,4 @@
-//! Which maintenances the owner of each claim has agreed to.
+//! Tracks which maintenances the owner of each claim has approved.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -12,7 +12,7 @@ use super::{
 use crate::objects::*;
 
 const YES: [&str; 9] = ["true", "yes", "approved", "approve", "1", "y", "ok", "on", ""];
-/// Where maintenances and firmware flows say what they will do to a machine.
+/// The spec fields in which maintenances and firmware flows say what they will do to a machine.
 const WORK: [&str; 5] =
     ["/spec/serverBootConfigurationTemplate", "/spec/version", "/spec/image", "/spec/settings", "/spec/settingsFlow"];
 
@@ -34,7 +34,8 @@ impl Approvals {
         self.0.retain(|approval| approval.ended.is_none_or(|end| end >= time));
     }
 
-    /// `holds` has the maintenances that have begun, whose approval can no longer be taken back.
+    /// Updates the approvals after a write. `holds` lists the maintenances that have begun, whose approval an edit of
+    /// the work does not end.
     pub fn follow(&mut self, change: &Change, ledger: &Ledger, holds: &BTreeMap<ObjectRef, Machine>) {
         if change.target.kind == CLAIM {
             return self.follow_claim(change, ledger);
@@ -65,7 +66,8 @@ impl Approvals {
     }
 }
 
-/// The owner reads the claim's list. A claim that has none is taken to answer whatever is waiting.
+/// Returns the maintenances that an answer approves, out of those that the claim lists for its owner. If the claim has
+/// no list, a yes approves every maintenance of its Server.
 fn approved_by(answer: &str, claim: &Value, ledger: &Ledger) -> Vec<ObjectRef> {
     let is_yes = YES.contains(&answer.trim().to_lowercase().as_str());
     let listed = text(&claim["metadata"]["annotations"]["davit.dev/maintenance-requests"]);

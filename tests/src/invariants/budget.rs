@@ -1,4 +1,4 @@
-//! How much the operator may write while no person does anything.
+//! Limits how often the operator may reset a machine or write an object while no person changes anything.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -8,9 +8,9 @@ use super::{Machine, request::Request};
 
 const HOUR: Duration = Duration::from_secs(3600);
 const DAY: Duration = Duration::from_secs(24 * 3600);
-/// The resets of one machine in a day. A flow with several steps and all its repairs stays below it.
+/// The most resets of one machine in a day. A flow with several steps and all its repairs needs fewer.
 const RESETS: usize = 60;
-/// The writes to one object in an hour.
+/// The most writes to one object in an hour.
 const WRITES: usize = 400;
 
 #[derive(Default)]
@@ -20,7 +20,7 @@ struct Counter {
 }
 
 impl Counter {
-    /// Returns whether this is the first one too many.
+    /// Counts one event, and returns whether it is the first to exceed the limit in this window.
     fn add(&mut self, now: Duration, window: Duration, limit: usize) -> bool {
         if self.count == 0 || now >= self.since + window {
             *self = Self { since: now, count: 0 };
@@ -39,7 +39,7 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(power_budget: usize) -> Self {
-        // A day here can span two of the operator's, and each allows a first try and its repeats.
+        // One day of this count can overlap two days of the operator's, and each allows a first try and its repeats.
         let repeat_limit = 2 * (power_budget + 1);
         Self { repeat_limit, repeats: BTreeMap::new(), resets: BTreeMap::new(), writes: BTreeMap::new() }
     }
@@ -50,12 +50,12 @@ impl Budget {
         self.writes.clear();
     }
 
-    /// What follows a maintenance's new wish is no repeat.
+    /// Resets the machine's repeat counts, because a request that follows an edit of its maintenance is no repeat.
     pub fn note_new_wish(&mut self, machine: Machine) {
         self.repeats.retain(|(counted, _), _| *counted != machine);
     }
 
-    /// Says so if that was one too many.
+    /// Counts a request to a machine, and returns a violation if it is the first over a limit.
     pub fn spend_on_machine(&mut self, machine: Machine, request: Request, now: Duration) -> Option<String> {
         if matches!(request, Request::BootOverride | Request::BootOrder | Request::Firmware) {
             return None;
@@ -66,7 +66,7 @@ impl Budget {
         repeated.or_else(|| resets.then(|| format!("got more than {RESETS} resets in a day")))
     }
 
-    /// Says so if that was one too many.
+    /// Counts a write to an object, and returns a violation if it is the first over the limit.
     pub fn spend_on_object(&mut self, target: &ObjectRef, now: Duration) -> Option<String> {
         let is_spent = self.writes.entry(target.clone()).or_default().add(now, HOUR, WRITES);
         is_spent.then(|| format!("{target} was written more than {WRITES} times in an hour"))

@@ -1,4 +1,4 @@
-//! The objects as they are now, and which machine each Server stands for.
+//! Keeps the latest version of each metal object, and the machine that each Server stands for.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{Author, Fleet, Machine};
 use crate::objects::*;
 
-/// One write. An object that does not exist is null.
+/// One write to an object. `old` is null for a creation, and `new` is null once the object is gone.
 pub struct Change<'a> {
     pub author: Author,
     pub target: &'a ObjectRef,
@@ -32,7 +32,7 @@ impl Change<'_> {
             .any(|pointer| self.differs_at(pointer))
     }
 
-    /// Whether the object went after being deleted in good order. One that just vanishes may come back.
+    /// Whether the object is gone after an orderly deletion. An object that vanished without one may be restored.
     pub fn has_ended(&self) -> bool {
         self.new.is_null() && is_deleting(self.old)
     }
@@ -68,14 +68,14 @@ pub fn maintenance_of(server: &Value) -> Option<ObjectRef> {
 #[derive(Default)]
 pub struct Ledger {
     objects: BTreeMap<ObjectRef, Value>,
-    /// By the name of a Server, which may be gone.
+    /// The machine of each Server, by the Server's name. An entry outlives its Server.
     homes: BTreeMap<String, Machine>,
-    /// The claims that an operator had worked on before they were created here.
+    /// The claims that were created with a `serverRef` and a finalizer, as when they are restored from a backup.
     came_bound: BTreeSet<ObjectRef>,
 }
 
 impl Ledger {
-    /// Returns the object as it was.
+    /// Stores the object, or removes it if it is null, and returns its previous version.
     pub fn replace(&mut self, target: &ObjectRef, object: &Value) -> Value {
         let old = match object {
             Value::Null => self.objects.remove(target),
@@ -144,8 +144,8 @@ impl Ledger {
         self.home(server).is_some_and(|home| fleet.with_service(home.bmc, |_| ()).is_some())
     }
 
-    /// Follows a Server's address, and returns whether that leads to another machine than before. A
-    /// Server whose address has come to lead to a machine with another UUID keeps its own.
+    /// Resolves a Server's address to a machine, and returns whether the Server's machine has changed. A Server keeps
+    /// its machine if its address has come to lead to a machine with another UUID.
     pub fn rehome(&mut self, fleet: &impl Fleet, name: &str) -> bool {
         let spec = &self.get(&SERVER.named(name))["spec"];
         let bmc = match spec["bmcRef"]["name"].as_str() {
@@ -173,8 +173,8 @@ impl Ledger {
         reach(fleet, host, &bmc["spec"]["protocol"])
     }
 
-    /// A maintenance's boot configuration comes before the other that a Server refers to, and that
-    /// before any that only names the Server.
+    /// Returns the image of the machine's first Ready boot configuration. A Server's maintenance configuration comes
+    /// first, then its `bootConfigurationRef`, and then any configuration that only names the Server.
     pub fn served_image(&self, machine: Machine) -> Option<String> {
         let referenced = ["maintenanceBootConfigurationRef", "bootConfigurationRef"].into_iter().flat_map(|field| {
             self.servers_of(machine)

@@ -1,4 +1,4 @@
-//! What a Redfish write would do, and to which machines.
+//! Classifies a Redfish write by what it would do, and to which machines.
 
 use davit_sim::Service;
 use serde_json::Value;
@@ -18,7 +18,7 @@ pub enum Request {
 }
 
 impl Request {
-    /// With the positions of the systems that it concerns. `None` for a write that disturbs nobody.
+    /// Returns the kind of request and the indexes of the systems that it affects, or `None` for a harmless write.
     pub fn classify(service: &Service, path: &str, body: &Value) -> Option<(Self, Vec<usize>)> {
         let machines = service.machines();
         let systems_at = |path: &str| {

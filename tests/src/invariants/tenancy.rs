@@ -1,4 +1,4 @@
-//! A claim's hold on a machine: what its owner wishes, and whether the machine runs its system.
+//! Tracks a claim's use of a machine: what its owner asks for, and whether the machine runs its image.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -14,7 +14,7 @@ use super::{
 use crate::objects::*;
 
 const RESTARTS: [&str; 3] = ["GracefulRestart", "ForceRestart", "PowerCycle"];
-/// The operations on a Server that are no type of reset.
+/// The Server operations that do not ask for a reset.
 const NOT_RESETS: [&str; 4] = ["ignore", "retry", "release", "discover"];
 
 /// What people ask of a claimed machine at one time.
@@ -25,7 +25,7 @@ pub struct Wishes {
     reset: bool,
     manager_reset: bool,
     boot_order: bool,
-    /// A maintenance holds the machine. Its consent was checked when it took it.
+    /// A maintenance has the machine, so any request is allowed. Consent was checked when the maintenance began.
     anything: bool,
 }
 
@@ -51,9 +51,9 @@ impl Wishes {
     }
 }
 
-/// What was last booted from the network. The disk is taken to hold what that left there.
+/// The image that a machine last booted from the network. Its disk is assumed to hold what that image installed.
 enum Installed {
-    /// What was there when the tenancy began.
+    /// The machine has not booted from the network in the period in question, so it has its earlier system.
     Earlier,
     Image(Option<String>),
 }
@@ -61,7 +61,7 @@ enum Installed {
 pub struct Tenancy {
     pub claim: ObjectRef,
     machine: Machine,
-    /// The machine was the claim's before this history began, so what it ran then is the claim's.
+    /// The claim had the machine before the checks began, so the system that it ran then counts as the claim's.
     is_inherited: bool,
     boots_before: usize,
     /// Every image that the claim has named.
@@ -73,7 +73,7 @@ pub struct Tenancy {
     /// What a person last set the Server's `spec.power` to.
     pub power_by_hand: Value,
     wishes: Wishes,
-    /// Earlier wishes, each with its end.
+    /// Earlier wishes, each with the time at which it ended.
     ended_wishes: Vec<(Wishes, Duration)>,
     /// A restart was asked for on the claim, and none has been sent since.
     is_owed_a_restart: bool,
@@ -101,7 +101,7 @@ impl Tenancy {
             missing_since: claim.is_null().then_some(now),
             is_released: false,
             power_by_hand: Value::Null,
-            // A free machine is shut down, and that request may still be on its way.
+            // The operator shuts a free machine down, and that request may still be in flight when a claim binds it.
             wishes: Wishes { off: !is_inherited, ..Wishes::default() },
             ended_wishes: Vec::new(),
             is_owed_a_restart: false,
@@ -116,7 +116,7 @@ impl Tenancy {
         !self.is_released && !has_expired
     }
 
-    /// Takes a change of the claim.
+    /// Updates the tenancy after a write to its claim.
     pub fn follow(&mut self, change: &Change, fleet: &impl Fleet) {
         self.missing_since = change.new.is_null().then_some(change.now);
         self.images.extend(change.new["spec"]["image"].as_str().map(str::to_owned));
@@ -127,7 +127,7 @@ impl Tenancy {
                 None => {}
             }
         }
-        // A reimage that waits is not met by the boots that happen meanwhile.
+        // Boots that happen while a reimage is still waiting do not fulfil it.
         if operation(change.old) == Some("reimage") {
             self.boots_before_reimage = self.look(fleet, |it, system| it.boot_count(system));
         }
@@ -143,7 +143,7 @@ impl Tenancy {
         self.ended_wishes.clear();
     }
 
-    /// Wishes count if they held at any time from `since` on.
+    /// Returns whether any wish that was in force at or after `since` justifies the request.
     pub fn permits(&mut self, request: Request, fleet: &impl Fleet, since: Duration) -> bool {
         self.ended_wishes.retain(|(_, end)| *end >= since);
         let runs_its_own = self.look(fleet, |service, system| {
@@ -174,7 +174,7 @@ impl Tenancy {
         self.ended_wishes.iter().map(|(wishes, _)| wishes).chain([&self.wishes]).any(is_asked_by)
     }
 
-    /// What is wrong, if the claim says Ready while the machine runs something else than its image.
+    /// Returns a violation if the claim says Ready while the machine runs something other than the claim's image.
     pub fn false_readiness(&self, fleet: &impl Fleet, ledger: &Ledger) -> Option<String> {
         let claim = ledger.get(&self.claim);
         let says_ready = condition(claim, "Ready")["status"] == "True"

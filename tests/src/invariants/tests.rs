@@ -1,4 +1,4 @@
-//! Each invariant can fail, and does not for the nearest history that is in order.
+//! Tests that each invariant catches a bad history, and accepts the most similar good one.
 
 use std::time::Duration;
 
@@ -37,7 +37,7 @@ fn held_by(field: &str, name: &str) -> Value {
 }
 
 impl History {
-    /// The Server `s` is bound to the claim `c`, and its machine is off.
+    /// Starts a history in which the Server `s` is bound to the claim `c`, and its machine is off.
     fn bound() -> Self {
         let limits = Limits { lateness: Duration::from_secs(10), holder_grace_period: None, power_budget: 5 };
         let service = Service::new(BmcConfig::default());

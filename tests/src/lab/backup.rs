@@ -1,4 +1,4 @@
-//! Backups as Velero takes and restores them, and the losses that call for one.
+//! Takes and restores backups as Velero does, and simulates the losses that call for a restore.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ pub struct Backup {
 }
 
 impl Backup {
-    /// In alphabetical order.
+    /// Returns the kinds in the backup, in alphabetical order.
     pub fn kinds(&self) -> Vec<Kind> {
         let kinds: BTreeSet<_> = self.objects.iter().map(|object| target_of(object).kind).collect();
         let mut kinds = Vec::from_iter(kinds);
@@ -25,13 +25,13 @@ impl Backup {
 }
 
 impl Lab {
-    /// Leaves out Events, owner references, and objects that are being deleted.
+    /// Takes a backup without Events, owner references, and objects that are being deleted.
     pub fn backup(&self) -> Backup {
         let disown = |object: Value| object.with(json!({"metadata": {"ownerReferences": null}}));
         Backup { objects: self.backup_with_owners().objects.into_iter().map(disown).collect() }
     }
 
-    /// Keeps the owner references, whose UIDs name nothing after a restore.
+    /// Takes a backup that keeps the owner references, whose UIDs match no object after a restore.
     pub fn backup_with_owners(&self) -> Backup {
         let made = json!({"uid": null, "resourceVersion": null, "generation": null, "creationTimestamp": null});
         let is_kept = |object: &Value| object["kind"] != "Event" && object["metadata"]["deletionTimestamp"].is_null();
@@ -39,7 +39,7 @@ impl Lab {
         Backup { objects: kept.map(|object| object.with(json!({"metadata": made, "status": null}))).collect() }
     }
 
-    /// Every object vanishes while the machines run on. A running operator starts over with empty caches.
+    /// Erases every object while the machines keep running. A running operator restarts with empty caches.
     pub fn lose_everything(&self) {
         let was_running = self.has_plugins();
         self.stop_plugins();
@@ -61,7 +61,7 @@ impl Lab {
         }
     }
 
-    /// Skips an object that exists, or that a webhook refuses. Runs nothing.
+    /// Restores one kind without running any plugin. Skips an object that exists or that a webhook refuses.
     pub fn restore_kind(&self, backup: &Backup, kind: &Kind) {
         for object in backup.objects.iter().filter(|object| target_of(object).kind == *kind) {
             if let Err(refusal) = self.try_create(object.clone()) {

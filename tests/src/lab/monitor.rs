@@ -14,7 +14,7 @@ use crate::{
 pub struct Monitor {
     invariants: Invariants,
     pub is_enforcing: bool,
-    /// The BMCs that have had a request. A machine of any other has been armed by nobody.
+    /// The BMCs that have had a write. No plugin can have set a network boot on a machine of any other BMC.
     reached: BTreeSet<usize>,
 }
 
@@ -37,7 +37,8 @@ impl Monitor {
         for system in 0..bmcs.service(bmc).map_or(0, |service| service.machines().len()) {
             let image = self.invariants.served_image(bmcs, Machine { bmc, system });
             let service = bmcs.service_mut(bmc).expect("it has machines");
-            // Davit cannot help an image that is withdrawn between a power-on and the boot.
+            // Keep serving an image that is withdrawn between a power-on and the boot, a race that Davit cannot
+            // prevent.
             if image.is_some() || service.machines()[system].power != PowerState::PoweringOn {
                 service.set_network_image(system, image.as_deref());
             }
@@ -45,7 +46,7 @@ impl Monitor {
     }
 }
 
-/// Lets the lab keep a hand on the monitor that its rig owns.
+/// Shares the monitor between the lab and the rig, which owns its observers.
 pub struct Shared(pub Arc<Mutex<Monitor>>);
 
 impl Observer for Shared {

@@ -1,4 +1,4 @@
-//! The ways of installing Davit in which everything must hold.
+//! The configurations of Davit in which every test must pass.
 
 use davit_contract::Kind;
 use davit_testkit::Rig;
@@ -31,7 +31,7 @@ const fn of_set(retry_policy: &'static str) -> [&'static str; 5] {
 pub struct Variant {
     pub enforce_first_boot: bool,
     pub webhooks: bool,
-    /// The CRDs are metal-operator's.
+    /// The installed CRDs are metal-operator's, which prune the fields in [`PRUNED`].
     pub pruning: bool,
 }
 
@@ -42,7 +42,7 @@ impl Default for Variant {
 }
 
 impl Variant {
-    /// Any two of the three choices meet here in all four ways.
+    /// Four variants that cover every combination of any two of the three options.
     pub const PAIRWISE: [Self; 4] = [Self::ALL[0], Self::ALL[1], Self::ALL[2], Self::ALL[3]];
     pub const ALL: [Self; 8] = [
         Self::new(false, true, false),

@@ -1,4 +1,4 @@
-//! Ordinary mistakes of people and their tools. Each strikes a fifth of the fleet.
+//! Ordinary mistakes of people and their tools. Each affects a fifth of the fleet.
 
 use std::time::Duration;
 
@@ -9,19 +9,19 @@ use serde_json::{Value, json};
 use super::{Soak, bmc_object, machine_of, observer::is_live, server_name};
 use crate::{eventually, objects::*};
 
-/// What a backup of a machine holds. Flows are left out: one that has lost its status cannot know what it has flashed.
+/// The kinds in a machine's backup. Flows are left out, since a flow without its status cannot know what it flashed.
 const KINDS: [Kind; 5] = [BMC, SERVER, CLAIM, BOOT, MAINTENANCE];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Accident {
     DeleteServers,
-    /// With their finalizers removed.
+    /// Servers are deleted with their finalizers removed.
     EraseServers,
     RecreateBmcs,
     DuplicateBmcs,
-    /// They vanish, and come back from a backup.
+    /// Claims vanish, and come back from a backup.
     RestoreClaims,
-    /// All their objects vanish, and come back from a backup with the kinds in any order.
+    /// All objects of some machines vanish, and come back from a backup with the kinds in any order.
     RestoreMachines,
     LoseStatus,
     SwitchPowerByHand,
@@ -79,7 +79,7 @@ impl Soak {
         }
     }
 
-    /// One of them has a tenant, if any machine has.
+    /// Chooses the machines that an accident affects. At least one has a tenant, if any machine has.
     fn choose_victims(&mut self) -> Vec<usize> {
         let (count, ledger) = (self.machines.len(), self.history.ledger());
         let claimed = Vec::from_iter((0..count).filter(|machine| ledger.has_tenant(*machine)));
@@ -88,7 +88,7 @@ impl Soak {
         victims
     }
 
-    /// The soak has no garbage collector, so this does its part too.
+    /// Deletes a BMC and also its Server, because the soak has no garbage collector.
     async fn delete_bmc(&self, name: &str) {
         self.api.delete(&BMC.named(name)).await;
         self.api.try_delete(&SERVER.named(&format!("{name}-system-0"))).await.ok();
@@ -134,12 +134,13 @@ impl Soak {
     }
 
     async fn restore(&mut self, victims: &[usize], mut kinds: Vec<Kind>, span: Duration) {
-        // A backup is taken as the truth, so the operator must not get ahead of this one.
+        // Davit trusts a restored backup, so cut the operator off to keep this backup from going stale.
         self.replicas.links.iter().for_each(|link| link.set_cut(true));
         let mut backup = Vec::new();
         for machine in victims.iter().copied().filter(|machine| !self.history.ledger().is_being_flashed(*machine)) {
             let objects = self.objects_of(&[machine], &kinds).await;
-            // Backup tools leave out what is being deleted, and the machine would then rightly wait for a person.
+            // Skip a machine with a terminating object: backup tools leave that object out, and the machine would then
+            // rightly wait for a person.
             if objects.iter().all(|object| is_live(&object)) {
                 backup.extend(objects);
             }

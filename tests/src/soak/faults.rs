@@ -1,4 +1,4 @@
-//! What goes wrong. Each fault is over when the next begins, though its consequences are not.
+//! The faults that the soak injects. Each fault is over when the next begins, though its consequences are not.
 
 use std::{
     process::Stdio,
@@ -17,11 +17,11 @@ const SWAPPED: [&str; 4] = ["server", "server-claim", "server-maintenance", "bio
 pub enum Fault {
     KillLeader,
     TerminateLeader,
-    /// For longer than its term, and then it wakes up.
+    /// The leader's process is paused for longer than its Lease lasts, and then resumed.
     FreezeLeader,
     CutOffLeader,
     RestartApiServer,
-    /// While the watches are down, so that they cannot resume.
+    /// etcd is compacted while the watches are down, so that they cannot resume.
     CompactEtcd,
     DelayWatches,
     SwapPlugin,
@@ -52,7 +52,7 @@ impl Fault {
 }
 
 impl Soak {
-    /// Returns the time without a leader, if the fault is one that deposes it.
+    /// Injects a fault. Returns the time without a leader, if the fault deposes the leader.
     pub(super) async fn inflict(&mut self, fault: Fault) -> Option<Duration> {
         self.work_until(|soak| soak.replicas.leader().is_some()).await;
         let (leader, span) =
@@ -98,7 +98,7 @@ impl Soak {
         }
         self.work_until(|soak| soak.replicas.term() > term).await;
         let gap = started.elapsed();
-        // The new leader is at work when the old one comes back.
+        // Let the new leader start working before the old one comes back.
         self.work_for(Duration::from_secs(1)).await;
         self.replicas.signal(leader, Signal::CONT);
         self.replicas.links[leader].set_cut(false);

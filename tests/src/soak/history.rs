@@ -1,4 +1,4 @@
-//! Every write to a metal object, in order, straight from etcd. No fault of the API server's can hide one.
+//! Reads every write to a metal object, in order, straight from etcd, so that no API server fault can hide one.
 
 use std::{
     io::{BufRead, BufReader},

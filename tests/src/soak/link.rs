@@ -1,4 +1,4 @@
-//! The network between one replica and the API server, which can be cut or made to hold back watch events.
+//! A proxy between one replica and the API server, which can be cut or made to delay watch events.
 
 use std::{io, net::SocketAddr};
 
@@ -22,7 +22,7 @@ pub struct Link {
 }
 
 impl Link {
-    /// It takes plain HTTP on loopback, and passes it on with the client's login.
+    /// Starts a proxy that accepts plain HTTP on loopback, and forwards it with the client's credentials.
     pub async fn open(client: kube::Client) -> Self {
         let (listener, (condition, watched)) =
             (TcpListener::bind("127.0.0.1:0").await.unwrap(), watch::channel(Condition::default()));

@@ -1,4 +1,4 @@
-//! Follows the objects' history, notices what must never be stored, and keeps what they said of each machine. No I/O.
+//! Checks the objects' history for forbidden states, and records what they said of each machine. It does no I/O.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -21,21 +21,22 @@ const RACK_LIMIT: usize = 2;
 struct Tenancy {
     claim: String,
     wants_power: bool,
-    /// Since the claim last wanted no power or a maintenance last held the machine.
+    /// Whether the claim has been Ready since it last asked for power off or a maintenance last had the machine.
     has_been_ready: bool,
 }
 
 #[derive(Default)]
 pub struct Ledger {
-    /// By plural, and then by name.
+    /// The latest version of each object, by the plural of its kind and then by name.
     objects: BTreeMap<String, BTreeMap<String, Value>>,
-    /// By machine.
+    /// The current tenancy of each claimed machine.
     tenancies: BTreeMap<usize, Tenancy>,
-    /// By machine, oldest first.
+    /// The successive standings of each machine, oldest first.
     entries: BTreeMap<usize, Vec<Entry>>,
     /// The maintenances that existed when their machine's tenant gave an approval.
     approved: BTreeSet<String>,
-    /// What went without its finalizer: by an accident, or by a deletion that the API server began before it had one.
+    /// The names of objects that went without their finalizer running: by an accident, or by a deletion that the API
+    /// server began before the finalizer was added.
     pub vanished: BTreeSet<String>,
     pub violations: Vec<String>,
     pub events: usize,
@@ -82,12 +83,12 @@ impl Ledger {
         self.entries.get(&machine).map_or(&[], Vec::as_slice)
     }
 
-    /// More than one while its BMC is listed twice.
+    /// Returns a machine's Servers. There is more than one while its BMC is listed twice.
     fn servers_of(&self, machine: usize) -> impl Iterator<Item = &Value> {
         self.all("servers").filter(move |server| machine_of(&server["metadata"]["name"]) == Some(machine))
     }
 
-    /// `key` is `plural/name`, perhaps with a namespace between.
+    /// Checks and records one write from etcd. `key` is `plural/name` or `plural/namespace/name`.
     pub fn apply(&mut self, now: Instant, key: &str, object: Option<Value>) {
         let (plural, name) = (key.split('/').next().unwrap(), key.rsplit('/').next().unwrap());
         let of_kind = self.objects.entry(plural.into()).or_default();
@@ -133,7 +134,8 @@ impl Ledger {
     }
 
     fn check_server(&mut self, name: &str, old: &Value, new: &Value) {
-        // An accident marks the Server that it erases, and a restore brings one back with its holders.
+        // Skip a Server that an accident marked as ignored and erased, and a new one, which may be restored already
+        // bound.
         if old.is_null() || (new.is_null() && old["metadata"]["annotations"][OPERATION] == "ignore") {
             return;
         }
@@ -196,12 +198,13 @@ impl Ledger {
         Some(Tenancy { claim: text(&claim["metadata"]["name"]).into(), wants_power, has_been_ready })
     }
 
-    /// Goes by what users and flows wrote, and not by the Server's own `power`, which plugins set.
+    /// Updates a machine's tenancy and returns its standing. The standing comes from what users and flows wrote, and
+    /// not from the Server's own `power`, which plugins set.
     fn follow(&mut self, machine: usize) -> Standing {
         let tenancy = self.next_tenancy(machine);
         self.tenancies.remove(&machine);
         self.tenancies.extend(tenancy.clone().map(|tenancy| (machine, tenancy)));
-        // A maintenance that is deleted goes on serving until it has let go.
+        // A terminating maintenance still counts until it has released the Server.
         let maintenance = self.holder(machine, "servermaintenances", "serverMaintenanceRef");
         let asked = maintenance.and_then(|it| it["spec"]["serverPower"].as_str()).map(|power| power == "On");
         let is_in_discovery = |server: &Value| ["Initial", "Discovery"].contains(&text(&server["status"]["state"]));
@@ -220,7 +223,7 @@ impl Ledger {
     }
 }
 
-/// Whether it is the Server of a BMC that was listed twice.
+/// Whether the Server belongs to the second BMC object of a BMC that was listed twice.
 pub fn is_twin(server: &Value) -> bool {
     text(&server["metadata"]["name"]).contains("-twin-")
 }
@@ -230,7 +233,7 @@ fn says_ready(claim: &Value) -> bool {
     ready["status"] == "True" && ready["observedGeneration"] == claim["metadata"]["generation"]
 }
 
-/// Something that is not yet as it should be at rest.
+/// Describes something that has not settled yet, or returns `None` if the whole fleet has.
 pub fn unrest(ledger: &Ledger, machines: &[Machine]) -> Option<String> {
     let describe = |object: &Value| format!("{}: {}", target_of(object), why(object));
     let is_unbound = |claim: &&Value| !is_live(claim) || !why(claim).starts_with("Bound: ");
@@ -274,7 +277,7 @@ mod tests {
 
     const SERVER_0: &str = "servers/m0-system-0";
 
-    /// Each Server is first stored with no holder.
+    /// Builds a ledger from the writes. Each Server is first stored with no claim or maintenance.
     fn ledger_of(writes: &[(&str, Value)]) -> Ledger {
         let mut ledger = Ledger::default();
         let blank = writes.iter().filter(|(key, _)| key.starts_with("servers/")).map(|(key, _)| (*key, json!({})));

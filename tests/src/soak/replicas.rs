@@ -1,4 +1,4 @@
-//! Two operators, with what a kubelet and a Service would do for them.
+//! Runs two operator replicas, and stands in for their kubelet and their Service.
 
 use std::path::{Path, PathBuf};
 
@@ -24,9 +24,9 @@ pub struct Replicas {
     davit: PathBuf,
     folder: Scratch,
     registry: String,
-    /// The terms of replicas that have ended.
+    /// The number of leadership terms of replicas that have exited.
     past_terms: usize,
-    /// How often a replica had no chance to log out.
+    /// How often a replica was killed or frozen, and so had no chance to log out of its BMC sessions.
     pub kills: usize,
     _service: AbortOnDropHandle<()>,
 }
@@ -69,7 +69,7 @@ impl Replicas {
         self.folder.path()
     }
 
-    /// None also while a deposed one has yet to end.
+    /// Returns the leader's index, or `None` if there is no leader or a deposed leader has yet to exit.
     pub fn leader(&self) -> Option<usize> {
         let elected = Vec::from_iter((0..2).filter(|index| self.operators[*index].text().contains(ELECTED)));
         if let [only] = elected[..] { Some(only) } else { None }
@@ -81,7 +81,7 @@ impl Replicas {
     }
 
     pub fn signal(&mut self, index: usize, signal: Signal) {
-        // One that is frozen past its term cannot see the replies to its logins through.
+        // A freeze counts as a kill: a replica that is frozen past its term never handles the replies to its logins.
         self.kills += usize::from([Signal::KILL, Signal::STOP].contains(&signal));
         self.operators[index].process.signal(signal).unwrap();
     }
@@ -104,7 +104,7 @@ impl Replicas {
         }
     }
 
-    /// The standby first, so that it does not take over.
+    /// Stops both replicas, the standby first so that it does not take over.
     pub async fn stop(&mut self) {
         let leader = self.leader().unwrap_or_default();
         for index in [1 - leader, leader] {

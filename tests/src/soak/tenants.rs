@@ -1,4 +1,4 @@
-//! The fleet's users: claims, maintenances and firmware come and go.
+//! Simulates the fleet's users, whose claims, maintenances and firmware flows come and go.
 
 use std::time::Duration;
 
@@ -68,9 +68,10 @@ impl Tenants {
     }
 }
 
-/// What people do once the trouble is over: they end their maintenances, retry what has failed, remove what is left of
-/// BMCs that were listed twice, return the machines whose Servers wait to be deleted, vouch for those that are free,
-/// and release those whose holder is gone for good. They also stand in for the garbage collector, which the soak lacks.
+/// Returns what people do once the faults are over: they end their maintenances, retry what has failed, remove what is
+/// left of BMCs that were listed twice, return the machines whose Servers wait to be deleted, confirm that free
+/// machines are free, and release those whose claim or maintenance is gone for good. They also stand in for the garbage
+/// collector, which the soak lacks.
 pub fn wind_down(ledger: &Ledger) -> Vec<Deed> {
     let failed = ledger
         .flows()
@@ -108,7 +109,7 @@ pub fn wind_down(ledger: &Ledger) -> Vec<Deed> {
     retries.chain(deletions).chain(vouchers).chain(releases).collect()
 }
 
-/// Whether it worked does not matter: the observer goes by what was stored.
+/// Makes a user's write and ignores any error, because the observer goes by what was stored.
 pub async fn perform(api: &Api, deed: Option<Deed>) {
     let attempt = async {
         match deed? {

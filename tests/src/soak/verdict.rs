@@ -1,4 +1,4 @@
-//! Judges what reached a machine by what the objects said at that time. No I/O.
+//! Judges the requests that reached a machine by what the objects said at that time. It does no I/O.
 
 use std::time::{Duration, Instant};
 
@@ -7,7 +7,7 @@ const LATENESS: Duration = Duration::from_secs(12);
 /// The first request for a wish, and the repeats that `--power-budget` allows by default.
 const MOST_FOR_ONE_WISH: usize = 6;
 
-/// Which requests somebody is asking for.
+/// The kinds of request that a machine's objects currently justify.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Wish {
     pub on: bool,
@@ -20,7 +20,7 @@ pub struct Wish {
 pub struct Standing {
     pub wish: Wish,
     pub claim: Option<String>,
-    /// The claim wants power and has yet to be Ready, so what runs may have to make way for its image.
+    /// The claim asks for power and is not Ready yet, so the running system may be shut down to boot its image.
     pub awaits_image: bool,
     /// The claim says that it is Ready and running.
     pub is_ready: bool,
@@ -33,7 +33,7 @@ pub struct Entry {
     pub standing: Standing,
 }
 
-/// Nothing that was written before `asked` has a later revision.
+/// etcd's revision at a known time. No write made before `asked` has a later revision.
 pub struct Sample {
     pub asked: Instant,
     pub revision: u64,
@@ -53,7 +53,7 @@ pub struct Record<'a> {
     pub entries: &'a [Entry],
     pub samples: &'a [Sample],
     pub requests: Vec<(Instant, Request)>,
-    /// Each with whether it was from the network.
+    /// The time of each boot, and whether it was from the network.
     pub boots: Vec<(Instant, bool)>,
 }
 
@@ -62,7 +62,7 @@ impl Record<'_> {
         [self.unasked(), self.ready_on_another_system(), self.beyond_budget()].concat()
     }
 
-    /// Every standing that may have held between the two times, however late the observer heard of it.
+    /// Returns every standing that may have applied between the two times, however late the observer heard of it.
     fn standings(&self, from: Instant, to: Instant) -> impl Iterator<Item = &Standing> {
         let first = self.entries.partition_point(|entry| entry.heard <= from).saturating_sub(1);
         let last = self.samples.iter().find(|sample| sample.asked >= to).map_or(u64::MAX, |sample| sample.revision);
@@ -71,7 +71,7 @@ impl Record<'_> {
 
     fn is_asked_for(&self, position: usize) -> bool {
         let (at, request) = &self.requests[position];
-        // A wish that a later command has overtaken excuses nothing.
+        // A wish from before the last reset of another type does not justify this request.
         let is_opposite =
             |other: &Request| matches!((other, request), (Request::Reset(a), Request::Reset(b)) if a != b);
         let overtaken = self.requests[..position].iter().rfind(|(_, other)| is_opposite(other));
@@ -132,7 +132,7 @@ impl Record<'_> {
         self.requests.chunk_by(|a, b| period(a) == period(b)).filter_map(excess).collect()
     }
 
-    /// What happened to the machine, by seconds from a moment.
+    /// Lists what happened to the machine around a moment, with times in seconds from that moment.
     fn story_around(&self, moment: Instant) -> String {
         let offset = |at: Instant| at.duration_since(moment).as_secs_f32() - moment.duration_since(at).as_secs_f32();
         let mut story = Vec::from_iter(self.entries.iter().map(|it| (it.heard, format!("{:?}", it.standing))));
@@ -153,7 +153,8 @@ mod tests {
         Standing { wish, claim: Some("c".into()), awaits_image: !is_ready, is_ready }
     }
 
-    /// The machine is free from second 0, claimed from 100 and Ready from 110. Returns the violations' first lines.
+    /// Judges a machine that is free from second 0, claimed from 100 and Ready from 110. Returns the first line of each
+    /// violation.
     fn judge(requests: &[(u64, Request)], boots: &[(u64, bool)]) -> Vec<String> {
         let start = Instant::now() + LATENESS;
         let at = |second| start + Duration::from_secs(second);
