@@ -1,3 +1,5 @@
+//! Tests of the `bmc` plugin, which connects to a BMC and creates its Servers.
+
 use davit_sim::{BmcConfig, Quirk, Tree};
 use davit_tests::{Lab, objects::*};
 use serde_json::{Value, json};

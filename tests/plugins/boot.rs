@@ -1,3 +1,5 @@
+//! Tests of boot configurations, boot overrides and the boot order.
+
 use davit_sim::{BmcConfig, BootSource, Quirk};
 use davit_tests::{Lab, objects::*};
 use serde_json::{Value, json};

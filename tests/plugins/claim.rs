@@ -1,3 +1,5 @@
+//! Tests of the `server-claim` plugin, which binds claims to Servers.
+
 use davit_sim::BmcConfig;
 use davit_tests::{Lab, objects::*};
 use serde_json::{Value, json};

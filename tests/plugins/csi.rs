@@ -1,4 +1,4 @@
-//! `csi-driver-set`. What depends on the API server's defaults and validation is in `e2e/csi.rs`.
+//! Tests of `csi-driver-set`. Those that depend on the API server's defaults and validation are in `e2e/csi.rs`.
 
 mod manifests;
 mod statics;
@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
-/// A rig that asks for the oVirt driver.
+/// A rig with a ClusterCSIDriver for the oVirt driver.
 struct Site {
     rig: Rig,
     at: Ovirt,
@@ -55,7 +55,7 @@ impl Site {
         self.settle();
     }
 
-    /// With the built-in manifests changed in one place.
+    /// Restarts the plugin with the first `from` in the built-in manifests replaced by `to`.
     fn upgrade(&self, from: &str, to: &str) {
         assert!(OVIRT_MANIFESTS.contains(from), "{from}");
         self.restart(&[("csi-manifests", &OVIRT_MANIFESTS.replacen(from, to, 1))]);
@@ -89,7 +89,7 @@ impl Site {
         matching.map(|event| event["message"].clone()).collect()
     }
 
-    /// What the plugin has made, without what differs from one cluster to the next.
+    /// Returns the objects that the plugin has created, without the fields that differ between clusters.
     fn operands(&self) -> Vec<Value> {
         let kinds = [
             ACCOUNT,
@@ -199,12 +199,13 @@ fn no_credentials_are_requested_in_manual_mode() {
     assert!(site.verdict("CredentialsRequestControllerProgressing").starts_with("True CredentialsNotProvisionedYet"));
 }
 
-/// Nothing depends on an Event.
+/// Whether the effect is anything but an Event, on which nothing depends.
 fn matters(effect: &Effect) -> bool {
     !matches!(effect, Effect::Cluster(write) if write.target.kind == EVENT)
 }
 
-/// Upgrades a driver whose class the administrator has annotated. Returns the result, and the number of effects.
+/// Upgrades a driver whose StorageClass the administrator has annotated, with `mishap` injected into the effect
+/// numbered `fateful`. Returns the resulting objects and the number of effects.
 fn upgrade_through(fateful: usize, mishap: Mishap) -> (Vec<Value>, usize) {
     let site = Site::running();
     site.edit(&site.at.class, annotation(IS_DEFAULT_CLASS, "false").with(annotation("owner", "storage")));

@@ -1,3 +1,5 @@
+//! Tests of a Server's discovery boot: its ignition, its power requests and its timeout.
+
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};

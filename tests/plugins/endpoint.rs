@@ -1,3 +1,5 @@
+//! Tests of the `endpoint` plugin and its MAC prefix file.
+
 use davit_contract::Verdict;
 use davit_sim::BmcConfig;
 use davit_testkit::Rig;
@@ -6,7 +8,7 @@ use serde_json::{Value, json};
 
 const MAC: &str = "23:11:8A:33:CF:EA";
 
-/// The lab, once it has dealt with one Endpoint named `e`.
+/// Returns a lab that has reconciled one Endpoint named `e`.
 fn onboard(file: &str, mac: &str) -> Lab {
     let lab = Lab::with(&[("mac-prefixes-file", file)]);
     lab.add_bmc(Lab::ORIGIN, BmcConfig::default());

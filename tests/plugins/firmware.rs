@@ -1,6 +1,6 @@
-//! The firmware plugins. A name that starts with `s` and a number is that scenario of
-//! metal-operator's behaviour; `f` and a number is a fault of its that must not recur; a name that
-//! ends in `q` and a number covers that quirk of the simulator.
+//! Tests of the firmware plugins. In a test's name, `s` and a number is that scenario of metal-operator's behaviour,
+//! `f` and a number is a fault of metal-operator that must not recur, and a final `q` and a number is the simulator
+//! quirk that the test covers.
 
 mod admission;
 mod bios_settings;
@@ -28,7 +28,7 @@ use davit_tests::{
 };
 use serde_json::{Value, json};
 
-/// Short, so that running into one takes few passes.
+/// Short timeouts, so that a test reaches one in few reconciles.
 const TIMEOUTS: [(&str, &str); 4] = [
     ("firmware-update-timeout", "8m"),
     ("bios-setting-timeout", "8m"),
@@ -36,7 +36,7 @@ const TIMEOUTS: [(&str, &str); 4] = [
     ("firmware-start-timeout", "3h"),
 ];
 
-/// A lab with one flow's kind in mind, and the BMC `bmc`.
+/// A lab with the BMC `bmc`, for testing one kind of flow.
 struct Bench {
     lab: Lab,
     flow: Flow,
@@ -53,7 +53,7 @@ impl Deref for Bench {
     }
 }
 
-/// Slow enough for a test to see each state, and gone for a while when it is reset.
+/// A BMC that is slow enough for a test to see each state, and is unreachable for a while after a reset.
 fn machine(vendor: Vendor, quirks: &[Quirk]) -> BmcConfig {
     BmcConfig {
         quirks: quirks.iter().copied().chain([Quirk::Q02]).collect(),
@@ -76,12 +76,12 @@ fn asking() -> Value {
     json!({"serverMaintenancePolicy": "OwnerApproval"})
 }
 
-/// Whether it is a request to a BMC whose path ends so.
+/// Whether the effect is a Redfish request whose path ends with `ending`.
 fn is_request(effect: &Effect, ending: &str) -> bool {
     matches!(effect, Effect::Redfish { path, .. } if path.ends_with(ending))
 }
 
-/// Makes a BMC's Servers Available at once, which halves the cost of a test.
+/// Creates a BMC's Servers as Available without discovering them, which halves the cost of a test.
 fn skip_discovery(lab: &Lab, bmc: &str, origin: &str) {
     for (number, machine) in lab.with_bmc(origin, |service| service.machines()).into_iter().enumerate() {
         let spec = json!({"uuid": machine.uuid, "systemUUID": machine.uuid, "systemURI": machine.uri, "bmcRef": {"name": bmc}});
@@ -92,7 +92,7 @@ fn skip_discovery(lab: &Lab, bmc: &str, origin: &str) {
 }
 
 impl Bench {
-    /// The Server is running for a claim.
+    /// Creates a bench whose Server is running for a claim.
     fn new(flow: Flow, config: BmcConfig) -> Self {
         Self::with(flow, config, &[])
     }
@@ -107,7 +107,7 @@ impl Bench {
         bench
     }
 
-    /// The Server is Available.
+    /// Creates a bench whose Server is Available.
     fn unclaimed(flow: Flow, config: BmcConfig) -> Self {
         Self::on(Lab::with(&TIMEOUTS), flow, config)
     }
@@ -146,7 +146,7 @@ impl Bench {
         self.object()
     }
 
-    /// Runs until the flow has finished and has given everything back.
+    /// Runs until the flow has finished, and asserts that its ServerMaintenances are gone.
     #[track_caller]
     fn finishes(&self) -> Value {
         let flow = self.says(&format!("{}: ", self.flow.end()));
@@ -157,7 +157,7 @@ impl Bench {
         flow
     }
 
-    /// Also checks the machine, for a flow that has the usual template.
+    /// Like [`Self::finishes`], and also asserts that the machine has what the usual template asks for.
     #[track_caller]
     fn succeeds(&self) -> Value {
         let flow = self.finishes();
@@ -183,12 +183,12 @@ impl Bench {
         self.service(|service| service.manager_resets())
     }
 
-    /// Since the claim's first boot.
+    /// Counts the machine's boots after the claim's first.
     fn reboots(&self) -> usize {
         self.machine().boots.len() - 1
     }
 
-    /// The paths and bodies of the requests with this method since effects were last taken, but for boot overrides.
+    /// Takes the effects, and returns the path and body of each request with this method, except boot overrides.
     fn take_requests(&self, wanted: Method) -> Vec<(String, Value)> {
         let request = |effect| match effect {
             Effect::Redfish { method, path, body, .. } if method == wanted && body["Boot"].is_null() => {
@@ -199,7 +199,7 @@ impl Bench {
         self.take_effects().into_iter().filter_map(request).collect()
     }
 
-    /// Has the first request whose path ends so meet with a mishap.
+    /// Injects `mishap` into the first Redfish request whose path ends with `ending`.
     fn spoil(&self, ending: &'static str, mishap: Mishap) {
         let mut mishap = Some(mishap);
         self.sabotage(move |effect| mishap.take_if(|_| is_request(effect, ending)));

@@ -1,3 +1,5 @@
+//! Tests of informers and version reporting, and of plugins that are built on them.
+
 use std::time::Duration;
 
 use davit_contract::dns::{Answer, Data, Record, types};
@@ -24,7 +26,7 @@ fn events_come_in_order_starting_with_what_exists_and_an_idle_cluster_makes_none
     rig.patch(&early, json!({"metadata": {"labels": {"round": "2"}}}));
     rig.delete(&early);
     rig.run_for(Duration::from_secs(86_400));
-    // The lister is ahead of all three.
+    // The cache already reflects the deletion when each of the three events is delivered.
     assert_eq!(
         lines(&rig, "first"),
         ["add 1", "update 1 to 2", "delete 2 stale=false"].map(|event| format!("first v {event} listed=false"))

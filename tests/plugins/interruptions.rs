@@ -1,3 +1,5 @@
+//! Injects every kind of failure into every effect of a Server's lifecycle.
+
 use std::time::Duration;
 
 use davit_sim::{BmcConfig, BootSource};
@@ -5,8 +7,8 @@ use davit_testkit::Mishap;
 use davit_tests::{Lab, objects::*};
 use serde_json::{Value, json};
 
-/// Discovers a machine, claims it, maintains it and releases it. Returns how many effects
-/// were asked for, the one numbered `fateful` having met with `mishap`.
+/// Discovers, claims, maintains and releases a machine, with `mishap` injected into the effect numbered `fateful`.
+/// Returns how many effects were attempted.
 fn live_through(fateful: usize, mishap: Mishap) -> usize {
     let lab = Lab::default();
     let (count, counted) = std::sync::mpsc::channel();

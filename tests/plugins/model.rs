@@ -1,7 +1,7 @@
-//! Random accidents meet claims, maintenances and rollouts, under the lab's invariants.
+//! A randomised test that mixes accidents with claims, maintenances and rollouts, under the lab's invariants.
 //!
-//! A seed decides the variant and a short story. Afterwards a person tidies up, and every tenant
-//! must have its machine as it asks. `DAVIT_MODEL_SEEDS` takes seeds such as `7` or `1-2000,2500`.
+//! A seed decides the variant and a short sequence of acts, its story. Afterwards a person tidies up, and every tenant
+//! must have its machine as its claim asks. `DAVIT_MODEL_SEEDS` takes seeds such as `7` or `1-2000,2500`.
 
 mod accidents;
 mod epilogues;
@@ -23,7 +23,7 @@ const ACTS: usize = 7;
 
 type Act = fn(&mut Site) -> Outcome;
 
-/// Each act, with how often it is chosen. One that finds nothing to act on does not count.
+/// The acts of a story, each with its weight. An act that finds nothing to act on does not count.
 const REPERTOIRE: [(usize, Act); 23] = [
     (5, work::claim_a_server),
     (2, work::delete_a_claim),
@@ -73,7 +73,7 @@ fn live(site: &mut Site) -> Outcome {
     Ok(())
 }
 
-/// What went wrong, and the story that led there.
+/// Runs one seed. If it fails, returns what went wrong and the story that led there.
 fn failure_of(seed: u64) -> Option<String> {
     let mut site = Site::new(seed);
     let outcome =

@@ -1,3 +1,5 @@
+//! Tests of the `namespace-security` plugin, which gives each namespace a UID range and an SELinux label.
+
 mod histories;
 
 use std::{collections::BTreeSet, ops::Deref, time::Duration};
@@ -35,7 +37,7 @@ impl Allocator {
         self.settle();
     }
 
-    /// Returns the range that the new namespace gets.
+    /// Creates a namespace, and returns the UID range that it gets.
     fn add(&self, name: &str) -> String {
         self.create(namespace(name));
         self.settle();
@@ -55,7 +57,7 @@ impl Allocator {
         bytes.iter().map(|byte| byte.count_ones()).sum()
     }
 
-    /// Has the next write to this kind meet with a mishap.
+    /// Injects `mishap` into the next write to this kind.
     fn spoil_next(&self, kind: Kind, mishap: Mishap) {
         let mut mishap = Some(mishap);
         self.sabotage(move |effect| mishap.take_if(|_| written(effect).target.kind == kind));
@@ -168,7 +170,7 @@ fn a_failed_first_repair_is_tried_every_ten_seconds_and_then_the_waiting_are_ser
 fn s07_200_namespaces_get_distinct_shares_through_conflicts_on_both_writes() {
     let allocator = Allocator::with(&[]);
     let targets = Vec::from_iter((0..200).map(|number| allocator.create(namespace(&format!("n{number}")))));
-    // What the caches miss makes the plugin's first write to each of these conflict.
+    // The caches miss the patches below, so the plugin's first write to each of these objects conflicts.
     allocator.stall_watches();
     for target in targets.iter().chain([&ledger()]) {
         allocator.patch(target, annotation("touched", "yes"));

@@ -1,3 +1,5 @@
+//! Tests of how Policies hold the effects of the lifecycle plugins.
+
 use std::time::Duration;
 
 use davit_sim::{BmcConfig, BootSource};
@@ -15,7 +17,7 @@ fn in_maintenance() -> Value {
     json!({"status": {"state": "InMaintenance"}})
 }
 
-/// A running Server whose claim wants it off.
+/// Returns a lab with this Policy, and a running Server whose claim has just asked for power off.
 fn wanted_off(policy: Value) -> (Lab, davit_contract::ObjectRef) {
     let lab = Lab::default();
     let (server, claim) = lab.reserved(BmcConfig::default());

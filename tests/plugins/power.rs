@@ -1,3 +1,5 @@
+//! Tests of how the `server` plugin powers machines on and off.
+
 use std::time::Duration;
 
 use davit_sim::{BmcConfig, PowerState, Quirk};

@@ -1,3 +1,5 @@
+//! Tests of the registry, to which the discovery agent posts a machine's registration.
+
 use davit_sim::BmcConfig;
 use davit_tests::{Lab, objects::*};
 use serde_json::{Value, json};

@@ -1,3 +1,5 @@
+//! Tests that a call is stopped when it exceeds a limit or oversteps its grant.
+
 use davit_sim::BmcConfig;
 use davit_testkit::{Outcome, Rig};
 use davit_tests::{Lab, fixtures};

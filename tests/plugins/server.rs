@@ -1,3 +1,5 @@
+//! Tests of the `server` plugin's state machine.
+
 use davit_contract::Verdict;
 use davit_sim::BmcConfig;
 use davit_tests::{Lab, objects::*};
@@ -7,7 +9,7 @@ use serde_json::{Value, json};
 fn a_settled_server_costs_one_poll_for_each_subscriber_and_no_write_even_after_a_restart() {
     let mut lab = Lab::default();
     lab.reserved(BmcConfig::default());
-    // A tenant's image runs no discovery agent, but a simulated machine always does.
+    // A real tenant's image runs no discovery agent, but a simulated machine always does, so drop its posts.
     lab.rig.deliver_registrations(false);
     lab.pass_seconds(601);
     lab.take_effects();
@@ -25,7 +27,7 @@ fn power_that_the_claim_no_longer_asks_for_is_not_sent_unless_the_claim_is_ignor
     let lab = Lab::default();
     let (server, claim) = lab.reserved(BmcConfig::default());
     lab.take_effects();
-    // As a leader leaves it that ends after the claim has said Off, and before it says On again.
+    // A leader leaves this behind if it exits after copying the claim's Off, and before the claim says On again.
     lab.patch(&server, json!({"spec": {"power": "Off"}}));
     lab.reconcile("server", &server).unwrap();
     assert!(why(&lab.get(&server)).starts_with("WaitingForHolder"));

@@ -1,4 +1,4 @@
-//! No accident disturbs a tenant: a machine that runs for a Bound claim.
+//! Tests that no accident disturbs a tenant, which is a machine that runs for a Bound claim.
 //!
 //! Each test asserts first on what reached the machine, and then on what the objects say.
 
@@ -29,7 +29,7 @@ use serde_json::{Value, json};
 const IMAGE: &str = "os:1";
 const DISCOVERY_IMAGE: &str = "fooOS:latest";
 const NOTHING: [&str; 0] = [];
-/// In seconds. Longer than the polling interval, a power timeout and the restore grace period.
+/// A wait in seconds that outlasts the polling interval, a power timeout and the restore grace period.
 const A_WHILE: u64 = 300;
 
 type Settings<'a> = &'a [(&'static str, &'a str)];
@@ -95,13 +95,13 @@ impl Tenant {
     }
 }
 
-/// Ways to look at a lab that these tests share.
+/// The queries and assertions on a lab that these tests share.
 trait Observe {
-    /// The writes to BMCs since effects were last taken, each with its BMC's origin. A write is
-    /// named by its reset type, its boot target or else the end of its path.
+    /// Takes the effects, and returns the BMC's origin and a name for each Redfish write. The name is the write's reset
+    /// type, its boot target or else the end of its path.
     fn take_writes(&self) -> Vec<(String, String)>;
 
-    /// The names of those writes, after this many more seconds.
+    /// Lets this many seconds pass, and returns the names from [`Self::take_writes`].
     fn sent_within(&self, seconds: u64) -> Vec<String>;
 
     /// Asserts the reason of `Ready`, unless the lab's CRDs prune that kind's conditions.
@@ -109,7 +109,7 @@ trait Observe {
 
     fn has_event(&self, about: &ObjectRef, reason: &str) -> bool;
 
-    /// Null if the object lacks it.
+    /// Returns the value of an annotation, or null if the object lacks it.
     fn annotation_of(&self, target: &ObjectRef, name: &str) -> Value;
 }
 
@@ -147,7 +147,7 @@ impl Observe for Lab {
     }
 }
 
-/// A machine that every firmware flow works on. Each index is another machine.
+/// A Dell machine, on which every firmware flow works. Each index gives a different machine.
 fn dell(index: u32) -> BmcConfig {
     BmcConfig { index, task_time: Duration::from_secs(30), ..made_by(Vendor::Dell) }
 }
@@ -163,7 +163,7 @@ fn plug_in_another(lab: &Lab, number: u16) -> ObjectRef {
     SERVER.named(&format!("m{number}-system-0"))
 }
 
-/// Machines `m0` and upwards that run for the claims `c0` and upwards. Returns each Server with its claim.
+/// Adds machines `m0` and upwards that run for the claims `c0` and upwards. Returns each Server with its claim.
 fn add_tenants(lab: &Lab, count: u16) -> Vec<(ObjectRef, ObjectRef)> {
     let add = |number| {
         let server = plug_in_another(lab, number);

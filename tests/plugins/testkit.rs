@@ -1,11 +1,11 @@
-//! The parts of Kubernetes that the testkit stands in for.
+//! Tests of the parts of Kubernetes that the testkit stands in for.
 
 use davit_contract::{ErrorKind, ObjectRef};
 use davit_testkit::{Propagation, Rig};
 use davit_tests::{Lab, Variant, objects::*};
 use serde_json::{Value, json};
 
-/// A collecting rig with an owner, its child and its grandchild, which has a finalizer.
+/// A rig that collects garbage, with an owner, its child and its grandchild, which has a finalizer.
 fn family() -> (Rig, [ObjectRef; 3]) {
     let rig = Rig::default();
     rig.collect_garbage(true);

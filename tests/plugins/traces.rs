@@ -1,9 +1,11 @@
+//! Tests of recording, redacting and replaying traces.
+
 use davit_sim::BmcConfig;
 use davit_testkit::{Rig, Trace, replay};
 use davit_tests::{Lab, fixtures, objects::*};
 use serde_json::json;
 
-/// As it is after being saved.
+/// Returns the trace after a round trip through JSON, as if it had been saved and loaded.
 fn saved(trace: &Trace) -> Trace {
     Trace::parse(json!(trace).to_string().as_bytes()).unwrap()
 }
@@ -12,7 +14,7 @@ fn saved(trace: &Trace) -> Trace {
 fn every_call_of_a_servers_life_replays_the_same_and_no_trace_holds_a_secret() {
     let prefixes = prefix_file(Lab::PORT).replace("bar", "hunter2");
     let lab = Lab::with(&[("mac-prefixes-file", &prefixes)]);
-    // The secrets of discovery stay, to be compared with the traces.
+    // Keep the discovery Secrets from being collected, so that the traces can be searched for their values.
     lab.collect_garbage(false);
     lab.add_bmc(Lab::ORIGIN, BmcConfig { password: "hunter2".into(), ..BmcConfig::default() });
     lab.create(endpoint("e", "23:00:00:00:00:01"));
@@ -66,7 +68,7 @@ fn a_failure_replays_and_outlasts_any_number_of_quiet_calls() {
     let large = rig.create(fixtures::order("large", "sign", "").with(json!({"data": {"filler": "x".repeat(500_000)}})));
     (0..20).for_each(|_| drop(rig.reconcile("rogue", &large)));
     let traces = rig.traces();
-    // The failure, the one write, and as many of the rest as fit into 4 MiB.
+    // The kept traces are the failure, the one call that wrote, and as many other calls as fit into 4 MiB.
     assert_eq!(traces.len(), 1 + 1 + 8);
     assert!(traces[0].outcome.starts_with("stopped: it crashed: on purpose"));
     assert!(replay(&fixtures::rogue('A'), &saved(&traces[0]), &[]).is_same());

@@ -1,3 +1,5 @@
+//! Tests of how `csi-driver-set` parses its manifests and substitutes settings into them.
+
 use davit_tests::{objects::*, openshift::*};
 use serde_json::{Value, json};
 

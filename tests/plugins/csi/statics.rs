@@ -1,3 +1,5 @@
+//! Tests of the static resources that `csi-driver-set` applies, such as RBAC and StorageClasses.
+
 use davit_contract::{Change, Write};
 use davit_testkit::{Effect, Mishap};
 use davit_tests::{objects::*, openshift::*};

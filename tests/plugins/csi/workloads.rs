@@ -1,3 +1,5 @@
+//! Tests of the Deployment and the DaemonSet that `csi-driver-set` rolls out.
+
 use std::{fs, process::Command};
 
 use davit_dev::Scratch;
@@ -82,7 +84,7 @@ fn s11_a_deployment_stuck_for_15_minutes_degrades_until_it_finishes() {
     site.restart(&[]);
     site.run_for(2 * MINUTE);
     assert!(site.verdict("ControllerDegraded").starts_with("True SyncError: Waiting for Deployment"));
-    // A DaemonSet on a large cluster may rightly take longer.
+    // An unfinished DaemonSet does not degrade the driver, since on a large cluster it may rightly take longer.
     site.edit(&site.at.controller, json!({"status": {"observedGeneration": 2}}));
     assert!(site.verdict("ControllerProgressing").starts_with("True"));
     assert_eq!(site.verdict("ControllerDegraded"), "False AsExpected");

@@ -1,3 +1,5 @@
+//! Tests of the firmware plugins' admission webhooks.
+
 use davit_contract::Verdict;
 use davit_tests::firmware::*;
 
@@ -21,7 +23,7 @@ fn s21_a_target_has_one_flow_of_a_kind() {
         assert_eq!(refused_field(review(&Value::Null, &duplicate)), field);
         assert_eq!(refused_field(review(&distinct, &duplicate)), field);
         assert_eq!(review(&Value::Null, &distinct), Verdict::Allow);
-        // One that got in while the webhook was off can still lose its finalizer.
+        // A duplicate that was created while the webhook was off can still have its finalizer removed.
         assert_eq!(
             review(&duplicate.clone().with(json!({"metadata": {"finalizers": ["x"]}})), &duplicate),
             Verdict::Allow

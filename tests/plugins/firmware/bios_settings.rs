@@ -1,3 +1,5 @@
+//! Tests of the `bios-settings` plugin.
+
 use davit_tests::firmware::{Flow::BiosSettings, *};
 
 use super::*;

@@ -1,3 +1,5 @@
+//! Tests of the `bmc-settings` plugin.
+
 use davit_tests::firmware::{Flow::BmcSettings, *};
 
 use super::*;

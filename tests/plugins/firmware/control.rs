@@ -1,4 +1,4 @@
-//! Retry, abort, ignore, deletion, deadlines and holds, which are the same for every kind.
+//! Tests of retry, abort, ignore, deletion, deadlines and holds, which are the same for every kind of flow.
 
 use std::sync::{
     Arc,

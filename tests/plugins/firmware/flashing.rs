@@ -1,4 +1,4 @@
-//! Nothing may cut the power, or send a second image, while a flash could be under way.
+//! Tests that nothing cuts the power, or sends a second image, while a flash could be under way.
 
 use davit_tests::firmware::{Flow::*, *};
 
@@ -53,7 +53,7 @@ fn a_deletion_in_the_foreground_leaves_the_flow_its_machine_until_it_has_finishe
     finalizers.as_array_mut().unwrap().push("foregroundDeletion".into());
     bench.patch(&bench.key, json!({"metadata": {"finalizers": finalizers}}));
     bench.delete(&bench.key);
-    // As the garbage collector would.
+    // Delete the flow's maintenance, as the garbage collector would.
     bench.delete(&target_of(&bench.list(&MAINTENANCE)[0]));
     bench.pass_seconds(120);
     assert_has(&bench.get(&bench.server), state("Maintenance", "On"));

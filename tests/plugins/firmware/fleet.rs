@@ -22,7 +22,7 @@ fn origin(number: u16) -> String {
 }
 
 impl Fleet {
-    /// The BMCs are `m0` and upwards, each with a `rack` label. Their Servers are Available.
+    /// Creates the BMCs `m0` and upwards, one for each `rack` label in `racks`. Their Servers are Available.
     pub fn new(flow: Flow, racks: &[&str]) -> Self {
         let lab = Lab::with(&TIMEOUTS);
         let fleet = Self { lab, flow, set: flow.set_kind().named("set"), size: racks.len().try_into().unwrap() };
@@ -71,7 +71,7 @@ impl Fleet {
         self.with_bmc(&origin(number), action)
     }
 
-    /// Which machines are as the usual template asks.
+    /// Returns the numbers of the machines that have what the usual template asks for.
     pub fn met(&self) -> Vec<u16> {
         (0..self.size).filter(|number| self.machine(*number, |service| self.flow.is_met(service))).collect()
     }

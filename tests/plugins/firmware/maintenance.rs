@@ -1,3 +1,5 @@
+//! Tests of how firmware flows request and release their ServerMaintenances.
+
 use davit_tests::firmware::{
     Flow::{BiosSettings, BiosVersion, BmcSettings, BmcVersion},
     *,
@@ -35,7 +37,7 @@ fn f3_f28_references_that_are_stripped_or_unseen_cause_no_second_maintenance() {
         assert_eq!(flow.maintenances(&bench.object()), before);
         assert_eq!(bench.maintenances(), if flow.is_for_bios() { 1 } else { 2 });
 
-        // The same ones again, in the API server and not yet in any cache.
+        // Create the same maintenances again, so that they are in the API server but not yet in any cache.
         let copies = bench.list(&MAINTENANCE);
         bench.patch(&bench.key, annotation(OPERATION, "ignore"));
         bench.edit(json!({"serverMaintenanceRef": null, "serverMaintenanceRefs": null}));

@@ -1,3 +1,5 @@
+//! Tests of firmware flows whose effects a Policy holds.
+
 use std::{collections::BTreeSet, time::Duration};
 
 use davit_contract::{Change, Write};
@@ -8,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{Bench, TIMEOUTS, dell, skip_discovery, two_nodes};
 
-/// A rule that denies this effect, unless the effect only reports something.
+/// Returns a Policy rule that matches this effect, or `None` if the effect only reports something.
 fn rule_against(effect: Effect) -> Option<Value> {
     let write = match effect {
         Effect::Redfish { path, body, .. } => {
@@ -47,11 +49,11 @@ fn hold_at_every_step(flow: Flow) {
     unhindered.succeeds();
     let sets_to_null = |effect: &Effect, field| matches!(effect, Effect::Cluster(Write { change: Change::Patch(patch, _), .. }) if patch["spec"].get(field) == Some(&Value::Null));
     let mut effects = unhindered.take_effects();
-    // What follows the end of the maintenance is the claim's.
+    // Drop the effects after the end of the maintenance, which belong to the claim and not to the flow.
     effects.truncate(
         1 + effects.iter().position(|it| is_servers(it) && sets_to_null(it, "serverMaintenanceRef")).unwrap(),
     );
-    // No flow waits for the Server to drop a wish.
+    // No flow waits for the Server's `spec.power` to be cleared, so holding that write would not show.
     let effects = effects.into_iter().filter(|effect| !sets_to_null(effect, "power"));
     let rules: BTreeSet<_> = effects.filter_map(rule_against).map(|rule| rule.to_string()).collect();
     assert!(rules.len() >= 5, "{rules:#?}");

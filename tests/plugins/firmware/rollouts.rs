@@ -1,3 +1,5 @@
+//! Tests of how a Set paces its rollout, with canaries, limits, halts and pauses.
+
 use davit_tests::firmware::{Flow::*, *};
 
 use super::{fleet::Fleet, *};
@@ -49,7 +51,7 @@ fn a_bad_image_halts_after_its_canary_and_a_mended_template_goes_on() {
     fleet.says("Completed");
     assert_eq!((fleet.submissions(), fleet.list(&MAINTENANCE).len()), (vec![2, 1, 1], 0));
 
-    // Success with one template earns the next one nothing.
+    // An edited template needs a new canary, even though the previous template succeeded.
     fleet.edit_template(BmcVersion.update_to("corrupt"));
     fleet.says("Halted");
     assert_eq!(fleet.submissions(), [3, 1, 1]);

@@ -1,3 +1,5 @@
+//! Tests of how a firmware Set creates, updates and counts its children.
+
 use davit_tests::firmware::{Flow::*, *};
 
 use super::{fleet::Fleet, *};
@@ -6,7 +8,7 @@ fn rack(name: &str) -> Value {
     json!({"matchLabels": {"rack": name}})
 }
 
-/// The counters of a Set all of whose machines are done.
+/// The status counters of a Set whose machines are all done.
 fn all_done(flow: Flow, count: usize) -> Value {
     let selected = if flow.is_for_bios() { "fullyLabeledServers" } else { "fullyLabeledBMCs" };
     let counter = |prefix| format!("{prefix}{}", flow.name());
@@ -103,7 +105,7 @@ fn f26_a_machine_with_a_flow_of_its_own_is_skipped_and_the_others_are_not() {
     let own = fleet.create(BiosSettings.object("own", "m0", BiosSettings.no_change()));
     fleet.start(json!({}));
     fleet.says("TargetsSkipped: 1 of 2 done, 1 skipped");
-    // The Server's reference says nothing about whose child a flow is.
+    // A Set recognises its child even when the Server's `biosSettingsRef` is missing.
     let child = fleet.children().remove(0);
     fleet.patch(&SERVER.named("m1-system-0"), json!({"spec": {"biosSettingsRef": null}}));
     fleet.delete(&own);

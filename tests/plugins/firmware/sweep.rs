@@ -1,4 +1,4 @@
-//! Every mishap at every effect of every flow.
+//! Injects every kind of failure into every effect of every firmware flow.
 
 use std::sync::mpsc;
 
@@ -20,7 +20,7 @@ fn has_write_outside_maintenance(effects: &[Effect]) -> bool {
     })
 }
 
-/// The lifecycle plugins have a sweep of their own.
+/// Whether the effect comes from the flow. The lifecycle plugins have a sweep of their own.
 fn is_the_flows(flow: Flow, effect: &Effect) -> bool {
     let Effect::Cluster(Write { target, change }) = effect else { return !is_request(effect, "ComputerSystem.Reset") };
     let sets = |field: &str| matches!(change, Change::Patch(patch, _) if patch["spec"].get(field).is_some());
@@ -30,8 +30,8 @@ fn is_the_flows(flow: Flow, effect: &Effect) -> bool {
         || ["serverPower", "biosSettingsRef", "bmcSettingsRef"].into_iter().any(sets)
 }
 
-/// Runs a flow in which the effect numbered `fateful` meets with `mishap`. Returns how many effects
-/// were asked for, and whether it took a retry.
+/// Runs a flow with `mishap` injected into the effect numbered `fateful`. Returns how many effects were attempted, and
+/// whether the flow needed a retry.
 fn live_through(flow: Flow, fateful: usize, mishap: Mishap) -> (usize, bool) {
     let quick = BmcConfig { task_time: Duration::from_secs(8), downtime: Duration::from_secs(8), ..dell() };
     let bench = Bench::new(flow, quick);
@@ -56,7 +56,7 @@ fn live_through(flow: Flow, fateful: usize, mishap: Mishap) -> (usize, bool) {
 
     let has_failed = bench.object()["status"]["state"] == "Failed";
     if has_failed {
-        // Only doubt about a request that cannot be repeated may fail a flow.
+        // A flow may fail only when it cannot tell whether a request arrived, and the request is unsafe to repeat.
         let why = why(&bench.object());
         assert!(
             why.contains("may not have arrived") || why.contains("never confirmed its reset"),

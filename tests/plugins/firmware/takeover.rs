@@ -1,10 +1,10 @@
-//! Davit starts on objects that are written here as metal-operator leaves them.
+//! Tests that Davit takes over firmware objects, which are written here as metal-operator leaves them.
 
 use davit_tests::firmware::{Flow::*, *};
 
 use super::{fleet::Fleet, *};
 
-/// A running flow with its maintenance granted, which the plugin sees only from now on.
+/// Creates a running flow with its maintenance granted, and only then lets the plugin see it.
 fn inherit(bench: &Bench, status: Value) {
     let flow = bench.flow.object("flow", "bmc", json!({})).with(annotation(OPERATION, "ignore"));
     bench.create(flow.with(bench.flow.running()).with(json!({"status": status})));
@@ -23,7 +23,7 @@ fn a_task_that_metal_operator_started_is_resumed() {
         bench.service(|service| service.set_tasks_hang(true));
         bench.start(json!({}));
         let task = bench.says("WaitingForTask")["status"]["upgradeTask"]["URI"].as_str().unwrap().to_owned();
-        // Only the BMC's task is kept of that run.
+        // Delete the flow and its maintenance, so that only the BMC's task is left of that run.
         bench.patch(&bench.key, json!({"metadata": {"finalizers": null}}));
         bench.delete(&bench.key);
         bench.delete(&target_of(&bench.list(&MAINTENANCE)[0]));
@@ -105,7 +105,7 @@ fn a_sets_children_are_adopted_and_what_it_ignored_is_held_and_then_paced() {
     for flow in [BiosSettings, BmcVersion] {
         let fleet = Fleet::new(flow, &["a", "b", "c"]);
         fleet.create(flow.set("set", json!({"rollout": {"maxInProgress": 1}})).with(annotation(OPERATION, "ignore")));
-        // Two date from before an edit of the template, and one only claims to be done.
+        // Two children predate an edit of the template, and the third says that it is done although it is not.
         for (bmc, changes) in [("m0", flow.no_change()), ("m1", flow.no_change()), ("m2", json!({}))] {
             let child = flow.object(&format!("generated-{bmc}"), bmc, changes).with(in_state(flow.end()));
             fleet.create(child.with(owned_by(&fleet.get(&fleet.set))));

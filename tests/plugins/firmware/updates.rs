@@ -1,3 +1,5 @@
+//! Tests of the `bios-version` and `bmc-version` plugins.
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_sim::ImageCredentials;
 use davit_tests::firmware::{
@@ -251,7 +253,7 @@ fn f24_a_bios_image_goes_only_to_its_own_node_wherever_that_is_listed_q35() {
     });
     assert_eq!(bench.service(|service| [0, 1].map(|system| service.bios_version(system))), [OLD_BIOS, NEW]);
 
-    // A baseboard and an auxiliary manager come first here.
+    // This BMC lists a baseboard and an auxiliary manager before the real system and manager.
     let lab = Lab::default();
     lab.plug_in(machine(Vendor::Standard, &[Quirk::Q35]));
     lab.reach(&SERVER.named("bmc-system-1"), state("Available", "Off"));

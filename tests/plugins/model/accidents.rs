@@ -1,4 +1,4 @@
-//! What goes wrong by mistake.
+//! The model test's accidents: things that go wrong by mistake.
 
 use davit_contract::{Kind, ObjectRef};
 use davit_sim::{PowerState, Quirk};
@@ -33,7 +33,7 @@ pub fn delete_an_object(site: &mut Site) -> Outcome {
     Ok(())
 }
 
-/// A Server that a claim holds goes only by force.
+/// Tries to delete a random Server. Deleting a claimed Server succeeds only with the force annotation.
 pub fn delete_a_server(site: &mut Site) -> Outcome {
     let Some(server) = site.any(&SERVER) else { return Ok(()) };
     let (target, is_forced) = (target_of(&server), site.rng.bool());
@@ -59,7 +59,7 @@ pub fn lose_an_object(site: &mut Site) -> Outcome {
     let Some(target) = any_object(site, &[CLAIM, CLAIM, CLAIM, SERVER, SERVER, BMC, BOOT, MAINTENANCE]) else {
         return Ok(());
     };
-    // A claim that the operator has not yet recorded anywhere else leaves no trace to go by.
+    // Let the operator record the claim on other objects first, or its loss would leave no trace to go by.
     if target.kind == CLAIM {
         site.catch_up()?;
     }
@@ -76,7 +76,7 @@ pub fn lose_a_status(site: &mut Site) -> Outcome {
     Ok(())
 }
 
-/// The backup is fresh, since Davit takes a backup as the truth.
+/// Erases every object and restores a backup. The backup is fresh, since Davit trusts what it restores.
 pub fn lose_everything(site: &mut Site) -> Outcome {
     site.catch_up()?;
     let marked = site.any(&SERVER).as_ref().map(target_of);
@@ -102,7 +102,7 @@ pub fn lose_everything(site: &mut Site) -> Outcome {
         site.pass(pause)?;
     }
     site.catch_up()?;
-    // A Server that the operator makes too early keeps the one in the backup out.
+    // If the operator creates a Server before the restore does, the Server in the backup is skipped.
     let is_in_time = !keeps_owners && pause * (kinds.len() as u64) < RESTORE_GRACE;
     match marked.filter(|server| is_in_time && !has(&site.lab.get(server), &mark)) {
         Some(server) => Err(format!("{server} is not the one from the backup")),
@@ -110,7 +110,8 @@ pub fn lose_everything(site: &mut Site) -> Outcome {
     }
 }
 
-/// A machine of which no claim, Server or BMC tells is a stranger, and a manifest tells nothing.
+/// Whether a BMC may be created from its manifest, which records no tenant. That is unsafe while a claim is lost, since
+/// Davit treats a machine as new if no claim, Server or BMC records its tenant.
 fn may_apply_a_manifest(site: &Site) -> bool {
     site.lost.iter().all(|object| object["kind"] != "ServerClaim")
 }
@@ -149,7 +150,7 @@ pub fn list_a_bmc_twice(site: &mut Site) -> Outcome {
     Ok(())
 }
 
-/// On metal-operator's CRDs, an address changes only by making the BMC again.
+/// Moves a BMC to another port. On metal-operator's CRDs, that takes deleting and recreating the BMC object.
 pub fn move_a_bmc(site: &mut Site) -> Outcome {
     let machine = site.any_machine();
     let (name, from) = (format!("m{machine}"), site.ports[machine]);
@@ -172,7 +173,8 @@ pub fn move_a_bmc(site: &mut Site) -> Outcome {
     Ok(())
 }
 
-/// A free machine that is switched on boots its disk, and is often claimed before anybody notices.
+/// Switches a machine's power behind Davit's back. A free machine that is switched on boots its disk, and is often
+/// claimed before anybody notices.
 pub fn switch_power_by_hand(site: &mut Site) -> Outcome {
     let machine = site.rng.usize(..site.ports.len());
     let is_on = site.service(machine, |service| service.running(0).is_some());

@@ -1,4 +1,4 @@
-//! Acts for a site that is at rest again, since what they expect depends on all its objects.
+//! Acts that run only once the site has settled, since what they expect depends on all its objects.
 
 use davit_sim::BootSource;
 use davit_tests::objects::*;
@@ -16,7 +16,7 @@ fn running_tenants(site: &Site) -> Vec<(Value, Value)> {
     running.filter_map(with_claim).collect()
 }
 
-/// The grace period would free each of the Servers alone.
+/// Erases every claim at once. The grace period would free each Server, so only the release brake protects them.
 pub fn lose_every_claim(site: &mut Site) -> Outcome {
     if running_tenants(site).len() < MACHINES {
         let name = site.fresh_name("c");
@@ -34,7 +34,8 @@ pub fn lose_every_claim(site: &mut Site) -> Outcome {
     Ok(())
 }
 
-/// The machine is then a stranger, which only `--enforce-first-boot` may shut down.
+/// Erases a tenant's claim, Server and BMC, and recreates the BMC. Davit then treats the machine as new, and may shut
+/// it down only with `--enforce-first-boot`.
 pub fn lose_every_trace(site: &mut Site) -> Outcome {
     let Some((server, claim)) = running_tenants(site).pop().filter(|_| !site.lab.variant.enforce_first_boot) else {
         return Ok(());
@@ -48,7 +49,7 @@ pub fn lose_every_trace(site: &mut Site) -> Outcome {
     site.pass(POLL_SECONDS)
 }
 
-/// The machine's disk still has the former tenant's system.
+/// Checks that a released machine boots only from the network, since its disk has the former tenant's system.
 pub fn start_a_returned_machine(site: &mut Site) -> Outcome {
     let Some((server, _)) = running_tenants(site).pop() else { return Ok(()) };
     let (server, name) = (target_of(&server), site.fresh_name("w"));

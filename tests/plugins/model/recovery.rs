@@ -1,4 +1,4 @@
-//! What a person does to set things right, and how it must all end.
+//! The repairs that a person makes after accidents, and the state in which every story must end.
 
 use davit_contract::Kind;
 use davit_sim::{BootSource, PowerState};
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::site::{Outcome, Site, is_live, name_of};
 
-/// Rounds of tidying up, and the seconds that each may take.
+/// The number of rounds of tidying up, and the seconds that each may take.
 const ROUNDS: (usize, u64) = (12, 60);
 
 pub fn restore_an_object(site: &mut Site) -> Outcome {
@@ -18,7 +18,8 @@ pub fn restore_an_object(site: &mut Site) -> Outcome {
     Ok(())
 }
 
-/// The copy of a Server or a BMC is out of date once the operator has run on without it.
+/// Restores a lost object. The backup of a Server or a BMC is stale once the operator has run on without it, so a
+/// Server is restored only if its claim still exists.
 fn restore(site: &mut Site, object: Value) {
     let target = target_of(&object);
     let is_held = |server: &Value| server["spec"]["serverClaimRef"]["name"].as_str().map(|name| local(&CLAIM, name));
@@ -32,7 +33,7 @@ fn misses(site: &Site, server: &Value, field: &str, kind: &Kind) -> bool {
     server["spec"][field]["name"].as_str().is_some_and(|name| site.lab.get(&local(kind, name)).is_null())
 }
 
-/// Gives up on a claim that has vanished.
+/// Releases a Server whose claim has vanished, and discards the claim's backup.
 pub fn release_a_server(site: &mut Site) -> Outcome {
     let servers = site.lab.list(&SERVER);
     let Some(server) = servers.iter().find(|server| misses(site, server, "serverClaimRef", &CLAIM)) else {
@@ -44,7 +45,7 @@ pub fn release_a_server(site: &mut Site) -> Outcome {
     Ok(())
 }
 
-/// Brings back what was lost and ends all work. Then each tenant must have its machine as it asks.
+/// Restores the lost claims and ends all work. Each tenant must then have its machine as its claim asks.
 pub fn tidy_up(site: &mut Site) -> Outcome {
     site.tell("a person tidies up");
     site.lab.marks_boot_ready = true;
@@ -85,7 +86,7 @@ fn end_all_work(site: &Site) {
     }
 }
 
-/// Says what the Servers that wait for a person ask to hear.
+/// Sets the `retry` or `release` operation on each Server that waits for a person to do so.
 fn answer_servers(site: &mut Site) {
     for server in site.lab.list(&SERVER) {
         let operation = match condition(&server, "Ready")["reason"].as_str() {
@@ -98,7 +99,8 @@ fn answer_servers(site: &mut Site) {
     }
 }
 
-/// Davit neither reboots a machine of which it cannot tell what it runs, nor returns one that has changed unseen.
+/// Reimages claims and accepts changed machines where Davit waits for the tenant. Davit neither reboots a machine whose
+/// running image it cannot tell, nor gives a claim back a machine whose identity changed unobserved.
 fn answer_claims(site: &mut Site) {
     for claim in site.lab.list(&CLAIM) {
         let Some(server) = claim["spec"]["serverRef"]["name"].as_str() else { continue };
@@ -118,7 +120,7 @@ fn answer_claims(site: &mut Site) {
     }
 }
 
-/// The first tenant that does not have its machine as it asks.
+/// Describes the first tenant that does not have its machine as its claim asks.
 fn unrest(site: &Site) -> Option<String> {
     let is_bound = |claim: &Value| claim["spec"]["serverRef"].is_object() && claim["status"]["phase"] == "Bound";
     let was_bound = |claim: &Value| is_bound(claim) || claim["metadata"]["labels"]["davit.dev/machine"].is_string();

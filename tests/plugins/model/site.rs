@@ -19,7 +19,7 @@ pub const DISCOVERY_IMAGE: &str = "fooOS:latest";
 /// Long enough for every machine to be polled.
 pub const POLL_SECONDS: u64 = 31;
 
-/// Short, so that a story reaches timeouts and budgets in few passes.
+/// Short intervals and a small budget, so that a story reaches timeouts and budgets in few reconciles.
 const SETTINGS: [(&str, &str); 4] = [
     ("server-resync-interval", "30s"),
     ("power-polling-timeout", "10s"),
@@ -77,7 +77,7 @@ impl Site {
         }
     }
 
-    /// Brings in the machines, and gives the first a tenant. Most stories skip discovery, to save time.
+    /// Adds the machines, and gives the first a tenant. Most stories skip discovery, to save time.
     pub fn open(&mut self) -> Outcome {
         let power_delay = Duration::from_secs(self.pick(&[0, 0, 2]));
         for (machine, port) in self.ports.into_iter().enumerate() {
@@ -117,7 +117,7 @@ impl Site {
         self.story.push(format!("{:4}s {}", self.lab.elapsed().as_secs(), event.as_ref()));
     }
 
-    /// Tells of a write, which the API server or a webhook may have refused.
+    /// Adds a write to the story, and notes if the API server or a webhook refused it.
     pub fn attempt<T>(&mut self, event: impl AsRef<str>, result: Result<T, davit_contract::Error>) {
         let refusal = if result.is_ok() { "" } else { " (refused)" };
         self.tell(format!("{}{refusal}", event.as_ref()));
@@ -136,7 +136,7 @@ impl Site {
         self.rng.usize(..chances) == 0
     }
 
-    /// An object of this kind that is not being deleted.
+    /// Picks a random object of this kind that is not being deleted.
     pub fn any(&mut self, kind: &Kind) -> Option<Value> {
         self.any_that(kind, |_| true)
     }
@@ -146,7 +146,7 @@ impl Site {
         self.rng.choice(candidates)
     }
 
-    /// More often the first, which starts with a tenant.
+    /// Picks a random machine, favouring the first, which starts with a tenant.
     pub fn any_machine(&mut self) -> usize {
         self.pick(&[0, 0, 1])
     }
@@ -164,7 +164,7 @@ impl Site {
         self.lab.with_bmc(&origin(self.ports[machine]), action)
     }
 
-    /// Between two acts, the operator gets anything from no turn at all to a minute.
+    /// Lets the operator run between two acts, for anything from no time at all to about a minute.
     pub fn pause(&mut self) -> Outcome {
         match self.pick(&[None, Some(0), Some(0), Some(3), Some(8), Some(20), Some(POLL_SECONDS), Some(70)]) {
             Some(seconds) => self.pass(seconds),
@@ -192,7 +192,7 @@ impl Site {
     pub fn run(&self, seconds: u64, mut is_done: impl FnMut(&Self) -> bool) -> Result<bool, String> {
         self.lab.try_run_until(Duration::from_secs(seconds), || {
             self.lab.play_boot_controller();
-            // Only discovery's image has the agent in it.
+            // Only the discovery image contains the discovery agent.
             for machine in 0..MACHINES {
                 self.service(machine, |service| {
                     let image = service.running(0).and_then(|boot| boot.image);
@@ -203,7 +203,7 @@ impl Site {
         })
     }
 
-    /// The objects and machines as they are, for the report of a failure.
+    /// Describes the current objects and machines, for the report of a failure.
     pub fn describe(&self) -> String {
         let mut lines = Vec::new();
         for object in self.lab.objects().iter().filter(|object| object["apiVersion"] == *SERVER.api_version) {

@@ -1,4 +1,4 @@
-//! What tenants and administrators do on purpose.
+//! The model test's deliberate acts: what tenants and administrators do on purpose.
 
 use davit_contract::ObjectRef;
 use davit_tests::{firmware::Flow, objects::*};
@@ -13,7 +13,7 @@ pub fn claim_a_server(site: &mut Site) -> Outcome {
     Ok(())
 }
 
-/// Each claim has an image of its own, so that the boot log tells whose system runs.
+/// Creates a claim with an image of its own, so that the boot log tells whose system runs.
 pub fn add_claim(site: &mut Site, server: Option<&ObjectRef>) {
     let (name, power) = (site.fresh_name("c"), site.pick(&["On", "On", "On", "Off"]));
     let spec = server.map_or(json!({}), naming).with(json!({"image": format!("{name}:1"), "power": power}));
@@ -84,7 +84,7 @@ pub fn end_maintenance(site: &mut Site) -> Outcome {
     Ok(())
 }
 
-/// Further work often turns up just after an answer, which must not cover it.
+/// Answers a claim's maintenance request. More work often follows at once, which the answer must not cover.
 pub fn answer_a_request(site: &mut Site) -> Outcome {
     let is_asked = |claim: &Value| !claim["metadata"]["annotations"][MAINTENANCE_NEEDED].is_null();
     let unasked = if site.one_in(6) { site.any(&CLAIM) } else { None };

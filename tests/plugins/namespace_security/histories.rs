@@ -1,4 +1,4 @@
-//! Random lives of a cluster with few blocks, failing writes and lagging caches.
+//! Property tests of the UID allocator, in a cluster with few blocks, failing writes and lagging caches.
 
 use std::collections::BTreeSet;
 
@@ -54,7 +54,7 @@ impl Allocator {
         }
     }
 
-    /// How many namespaces have a share, and how many different blocks and labels those are.
+    /// Counts the namespaces that have a UID range, their distinct ranges, and their distinct SELinux labels.
     fn served(&self) -> [usize; 3] {
         let namespaces = self.list(&NAMESPACE);
         let shares = Vec::from_iter(namespaces.iter().map(share_of).filter(|[range, _]| !range.is_empty()));

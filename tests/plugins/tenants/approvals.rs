@@ -1,4 +1,4 @@
-//! An approval covers the work that the claim listed when it was given, and ends with it.
+//! Tests that an approval covers only the work that the claim listed when it was given, and ends with that work.
 
 use davit_testkit::Propagation;
 
@@ -19,7 +19,7 @@ impl Tenant {
         self.service(|service| service.updates().len())
     }
 
-    /// Creates a Set for every machine, and waits until the claim is asked.
+    /// Creates a Set that selects every machine, and waits until the claim is asked for approval.
     fn roll_out(&self, flow: Flow) -> ObjectRef {
         let set = self.create(flow.set("set", json!({flow.template_field(): asking()})));
         self.pass_seconds(10);

@@ -1,8 +1,8 @@
-//! Everything that repeats a reboot or a shutdown ends, and says so.
+//! Tests that every repeated reboot or shutdown stops at a budget, and that the status says so.
 
 use super::*;
 
-/// A claim's first boot is one of the three.
+/// A power budget of three, of which a claim's first boot uses one.
 const BUDGET: [(&str, &str); 1] = [("power-budget", "3")];
 
 /// Switches the machine off by hand this often. Returns how often it was powered on again.

@@ -1,4 +1,4 @@
-//! Deleting a tenant's Server or BMC.
+//! Tests of deleting a tenant's Server or BMC.
 
 use davit_testkit::Propagation;
 

@@ -1,4 +1,4 @@
-//! Two BMC objects for one machine.
+//! Tests of two BMC objects that lead to the same machine.
 
 use super::*;
 
@@ -102,7 +102,7 @@ fn a_duplicate_leaves_the_tenant_alone_when_the_claimed_server_vanishes() {
         tenant.stays_undisturbed();
         tenant.says(&twin, "ClaimedElsewhere");
 
-        // The Server that the claim names wins, although it is now the later one.
+        // The Server that the claim names wins, although it is recreated after its duplicate.
         tenant.create(bmc("bmc", Lab::PORT));
         tenant.stays_undisturbed();
         tenant.is_bound();

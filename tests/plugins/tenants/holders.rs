@@ -1,4 +1,4 @@
-//! A claim or maintenance that vanishes without its finalizer, and who may take its Server.
+//! Tests of a claim or maintenance that vanishes without its finalizer, and of who may then take its Server.
 
 use davit_testkit::Mishap;
 
@@ -123,7 +123,7 @@ fn an_enforced_maintenance_depends_on_nothing_that_a_tenant_controls() {
         ("a garbled list", |tenant| tenant.patch(&tenant.claim, annotation(MAINTENANCE_REQUESTS, "[{"))),
         ("an invalid power", |tenant| tenant.want_power("on")),
         ("a claim that takes no write", |tenant| {
-            // As one does whose annotations have reached the API server's limit.
+            // Every write to the claim is refused, as when its annotations have reached the API server's size limit.
             tenant.sabotage(|effect| {
                 matches!(effect, Effect::Cluster(write) if write.target.kind == CLAIM).then_some(Mishap::Denied)
             });

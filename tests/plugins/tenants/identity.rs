@@ -1,4 +1,4 @@
-//! Which machine a Server stands for, and what Davit does while it cannot tell.
+//! Tests of how Davit tells which machine a Server stands for, and of what it does while it cannot tell.
 
 use super::*;
 
@@ -179,7 +179,7 @@ fn a_free_servers_new_board_is_discovered_once_it_is_accepted() {
     });
 }
 
-/// Two boards that report one UUID. The discovery agent runs only on the second.
+/// Adds two machines that report the same UUID. The discovery agent runs only on the second.
 fn plug_in_lookalikes(lab: &Lab, shows_interfaces: bool) -> [ObjectRef; 2] {
     [0, 1].map(|number| {
         let server = plug_in_another(lab, number);

@@ -1,4 +1,4 @@
-//! What a machine boots, and when a claim is Ready.
+//! Tests of which image a machine boots, and of when a claim is Ready.
 
 use super::*;
 

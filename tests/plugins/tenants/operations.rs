@@ -1,4 +1,4 @@
-//! What a tenant can do to its machine by writing only to its claim.
+//! Tests of the operations that a tenant can start by writing only to its claim.
 
 use std::sync::mpsc;
 
@@ -17,7 +17,7 @@ impl Tenant {
         self.patch(&self.claim, json!({"spec": {"image": NEW_IMAGE}}));
     }
 
-    /// Since the claim's first boot.
+    /// Counts the machine's boots after the claim's first.
     fn reboots(&self) -> usize {
         self.booted().len() - 2
     }
@@ -145,8 +145,8 @@ fn a_firmware_reboot_does_not_install_an_image_that_the_tenant_has_only_named() 
     tenant.says(&tenant.claim, "ImageOutdated");
 }
 
-/// Carries out an operation in which the effect numbered `fateful` meets with `mishap`. Returns
-/// how many effects were asked for.
+/// Carries out an operation with `mishap` injected into the effect numbered `fateful`. Returns how many effects were
+/// attempted.
 fn live_through(tenant: &Tenant, operation: &str, fateful: usize, mishap: Mishap) -> usize {
     let (count, counted) = mpsc::channel();
     let mut seen = 0;

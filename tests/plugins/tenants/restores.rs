@@ -1,4 +1,4 @@
-//! Restoring a backup: new UIDs, no status, and objects that exist are skipped.
+//! Tests of restoring a backup, which gives objects new UIDs and no status, and skips objects that exist.
 
 use davit_contract::Kind;
 
@@ -61,8 +61,8 @@ fn claims_that_are_restored_long_after_their_servers_find_their_machines_running
     }
 }
 
-/// Restores a running tenant, one that is off and a free machine in all 120 orders of their kinds,
-/// which the variants share among them. `pause` is the seconds after each kind.
+/// Restores a running tenant, a powered-off tenant and a free machine in all 120 orders of their kinds, which are
+/// divided among the variants. `pause` is the number of seconds to wait after each kind.
 fn restore_in_every_order(is_operator_running: bool, pause: u64) {
     let orders = orders(&[BMC, BMC_SECRET, BOOT, CLAIM, SERVER]);
     for (position, variant) in Variant::PAIRWISE.into_iter().enumerate() {
@@ -236,7 +236,7 @@ fn a_boot_record_from_before_the_tenant_came_counts_for_nothing() {
         let claim = lab.create(claim("claim", naming(&server)));
         lab.reach(&server, state("Reserved", "On"));
         lab.take_effects();
-        // As an operator that keeps no records leaves them, when it has run in between.
+        // Leave the annotations as they would be if an operator that keeps no boot records had bound the claim.
         lab.stop_plugins();
         lab.patch(&server, annotation("davit.dev/booted", as_free));
         lab.patch(&claim, annotation(RUNNING_IMAGE, Value::Null));

@@ -1,4 +1,4 @@
-//! An object that cannot go on says why, takes nothing, and rests.
+//! Tests that a blocked object says why, takes no Server, and stays idle.
 
 use davit_tests::policies::example;
 
