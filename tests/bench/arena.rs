@@ -1,4 +1,4 @@
-//! A fresh API server, simulated BMCs and one operator, with meters on all three.
+//! Runs a fresh API server, simulated BMCs and one operator, and measures all three.
 
 use std::{
     collections::HashSet,
@@ -57,7 +57,7 @@ impl Arena {
         let mut plane = ControlPlane::start().await.unwrap();
         plane.install_crds(&[davit_crds(), metal_crds()].concat()).await.unwrap();
         let api = Api(plane.client().await.unwrap());
-        // The peer does not read `stringData`.
+        // The peer operator does not read `stringData`, so the login goes into `data`.
         api.apply(login().with(json!({"stringData": null, "data": {"username": "Zm9v", "password": "YmFy"}}))).await;
         Self {
             operator: None,
@@ -73,7 +73,7 @@ impl Arena {
         }
     }
 
-    /// In place of the one that runs. Returns the seconds until it was ready.
+    /// Starts the operator, after stopping any that is running. Returns the seconds until it was ready.
     pub async fn start(&mut self, extra: &[String]) -> f64 {
         if let Some(mut previous) = self.operator.take() {
             previous.process.terminate().await.unwrap();
@@ -107,7 +107,7 @@ impl Arena {
         self.operator.as_ref().expect("it has been started").process.id()
     }
 
-    /// Each has an address of its own, as in a real network. Returns their BMC objects.
+    /// Starts simulated BMCs, each at an address of its own as in a real network. Returns their BMC objects.
     pub async fn simulate(&mut self, count: usize) -> Vec<Value> {
         let (simulator, model) =
             (Simulator::new(Some(format!("http://127.0.0.1:{}", self.registry_port))), made_by(Vendor::Dell));
@@ -124,7 +124,7 @@ impl Arena {
             .collect()
     }
 
-    /// Requests that the API server has answered, of those whose labels `wanted` accepts.
+    /// Counts the requests that the API server has answered, in the metric series that `wanted` accepts.
     pub async fn api_requests(&self, wanted: impl Fn(&str) -> bool) -> f64 {
         let page = self.api.0.request_text(http::Request::get("/metrics").body(Vec::new()).unwrap()).await.unwrap();
         let series = page.lines().filter(|line| line.starts_with("apiserver_request_total{") && wanted(line));
@@ -137,7 +137,7 @@ impl Arena {
         };
         let (time, cpu) = (Instant::now(), usage::cpu_seconds(self.process()));
         let bmc_requests = self.bmcs.iter().map(|bmc| bmc.traffic().requests as f64).sum();
-        // The API server renews a Lease of its own.
+        // Writes to Leases are not counted, because the API server renews a Lease of its own.
         Reading {
             time,
             cpu,
@@ -157,7 +157,8 @@ impl Arena {
         ]
     }
 
-    /// Applies the objects, and waits until `count` of `kind` are as `wanted`. Returns what that took, and how many are.
+    /// Applies the objects, and waits until `count` objects of `kind` have the `wanted` fields or time runs out.
+    /// Returns the time and resources used, and last the number of objects that finished.
     pub async fn measure(
         &self,
         objects: Vec<Value>,

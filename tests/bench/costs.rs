@@ -1,4 +1,4 @@
-//! What single things cost.
+//! Measures the cost of single operations: a write, a plugin call, a compile and a start.
 
 use std::{
     process::Stdio,
@@ -17,7 +17,7 @@ use crate::{
     usage,
 };
 
-/// Status patches of discovered Servers, with nothing else running and nobody watching.
+/// Measures status patches of discovered Servers, with no operator running and no watches.
 pub async fn floor(results: &mut Results) {
     const SERVERS: usize = 500;
     const WRITES: usize = 5000;

@@ -1,4 +1,4 @@
-//! Davit's cluster DNS and CoreDNS, under `dnsperf`.
+//! Compares Davit's cluster DNS with CoreDNS under `dnsperf`.
 
 use std::{fs, path::Path, time::Duration};
 
@@ -17,7 +17,7 @@ use crate::{
 };
 
 const SERVICES: usize = 10_000;
-/// So many that no name comes twice in a run.
+/// The number of nonexistent names to query, which is large enough that none comes twice in a run.
 const MISSING_NAMES: usize = 1_000_000;
 
 fn address(number: usize) -> String {

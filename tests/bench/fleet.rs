@@ -1,4 +1,4 @@
-//! The workloads on servers.
+//! The benchmark's workloads on a fleet of Servers.
 
 use std::time::{Duration, Instant};
 
@@ -19,13 +19,13 @@ use crate::{
     usage,
 };
 
-/// The peer notices a registration only at a resync, so a long one would be all that is measured.
+/// The peer operator notices a registration only at a resync, so a long interval would dominate the measurement.
 const SHORT_RESYNC: Duration = Duration::from_secs(10);
 const USUAL_RESYNC: Duration = Duration::from_secs(120);
 const MAX_BIOS_FLOWS: usize = 200;
 const PROBES: usize = 40;
 
-/// Returns whether all got there, by the API's word and by the machines'.
+/// Measures the discovery of `count` machines. Returns whether all finished, by both the API and the simulator.
 async fn discover(arena: &mut Arena, count: usize, workload: &str, results: &mut Results) -> bool {
     let bmcs = arena.simulate(count).await;
     let figures = arena.measure(bmcs, SERVER, state("Available", "Off"), count).await;
@@ -35,7 +35,7 @@ async fn discover(arena: &mut Arena, count: usize, workload: &str, results: &mut
     }) == count
 }
 
-/// Fails if fewer machines are as `wanted` than the operator says. Returns its number.
+/// Panics if fewer machines satisfy `wanted` than the operator reports as finished. Returns the reported number.
 fn confirm(arena: &Arena, figures: &[(&str, f64)], wanted: impl Fn(&davit_sim::Service) -> bool) -> usize {
     let (claimed, really) =
         (figures[figures.len() - 1].1 as usize, arena.bmcs.iter().filter(|bmc| bmc.with(|it| wanted(it))).count());
@@ -67,7 +67,7 @@ pub async fn compare(contender: &Contender, count: usize, results: &mut Results)
     arena.api.reach_count(&CLAIM, count, |claim| claim["status"]["phase"] == "Bound").await;
 
     let count = count.min(MAX_BIOS_FLOWS);
-    // An enumeration that needs a restart. The peer cannot write an integer.
+    // `Tpm` is an enumeration that needs a restart. The peer operator cannot write an integer attribute.
     let change = steps(&[("only", 1, json!({"Tpm": "On"}))]);
     let flows = (0..count)
         .map(|number| Flow::BiosSettings.object(&format!("f{number}"), &format!("m{number}"), change.clone()));
@@ -80,7 +80,7 @@ pub async fn beside_hanging(davit: &Contender, with_hanging: bool, results: &mut
     const HEALTHY: usize = 100;
     let mut arena = Arena::new(davit, USUAL_RESYNC).await;
     arena.start(&[]).await;
-    // They alternate, so that those that hang get their turns among the others.
+    // Healthy and hanging BMCs alternate, so that the hanging ones are spread through the queue.
     let bmcs = arena.simulate(2 * HEALTHY).await.into_iter().step_by(if with_hanging { 1 } else { 2 }).collect();
     arena.bmcs.iter().skip(1).step_by(2).for_each(|bmc| bmc.set_hanging(true));
     let figures = arena.measure(bmcs, SERVER, state("Available", "Off"), HEALTHY).await;

@@ -21,13 +21,13 @@ struct Args {
     /// metal-operator's manager, or any operator that takes its flags
     #[arg(long)]
     peer: Option<PathBuf>,
-    /// What the peer's two concurrency flags are set to, in turn
+    /// Values for the peer's two concurrency flags; the peer is measured with each
     #[arg(long, value_delimiter = ',', default_value = "5,100")]
     peer_concurrency: Vec<u32>,
-    /// For the comparison
+    /// The number of servers in the `compare` workload
     #[arg(long, default_value_t = 1000)]
     servers: usize,
-    /// For `scale`, in turn
+    /// The fleet sizes that the `scale` workload measures
     #[arg(long, value_delimiter = ',', default_value = "1000,10000")]
     sizes: Vec<usize>,
     #[arg(long, default_value_t = 3)]
@@ -35,7 +35,7 @@ struct Args {
     /// Seconds after which a step counts as not finished
     #[arg(long, default_value_t = 1800)]
     patience: u64,
-    /// By default all
+    /// The workloads to run; all of them by default
     #[arg(value_enum)]
     only: Vec<Workload>,
 }
@@ -51,7 +51,7 @@ enum Workload {
     /// Discovery beside BMCs that hang
     Hanging,
     Dns,
-    /// One call, one compile and one start
+    /// The cost of one plugin call, one compile and one start
     Costs,
 }
 
@@ -74,7 +74,7 @@ async fn main() {
         let flags = ["server", "server-claim"].map(|kind| format!("--{kind}-max-concurrent-reconciles={workers}"));
         contenders.push(contender(format!("peer, {workers} workers"), peer, flags.into()));
     }
-    // Fills the compile cache, as an image would have it.
+    // Fill the compile cache first, since the container image ships with precompiled plugins.
     davit_tests::run(tokio::process::Command::new(&args.davit).args(["plugin", "inspect"])).await.unwrap();
 
     let (mut results, wants) = (Results::default(), |workload| args.only.is_empty() || args.only.contains(&workload));

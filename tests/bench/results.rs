@@ -1,4 +1,4 @@
-//! Samples, and their medians as a Markdown table.
+//! Collects samples, and prints their medians as a Markdown table.
 
 use std::fmt;
 

@@ -1,3 +1,5 @@
+//! Tests of `davit console`.
+
 use std::{
     fs::{self, File},
     future::pending,
@@ -23,7 +25,7 @@ use crate::{
     support::{Cluster, assert_fails, parse, soon},
 };
 
-/// One test, so that its parts share an API server.
+/// Runs all console checks as one test, so that they share an API server.
 #[tokio::test]
 async fn console() {
     let cluster = Cluster::start(&metal_crds()).await;
@@ -46,7 +48,7 @@ fn inline(address: &str, secret: &str) -> Value {
     json!({"address": address, "protocol": {"name": "Redfish", "port": 443}, "bmcSecretRef": {"name": secret}})
 }
 
-/// A BMC and its Server, both called `name`.
+/// Creates a BMC and its Server, both called `name`.
 async fn add_machine(cluster: &Cluster, name: &str, mut spec: Value) {
     spec["protocol"] = json!({"name": "Redfish", "port": 443});
     spec["bmcSecretRef"] = json!({"name": "login"});
@@ -125,7 +127,7 @@ impl<'a> Desk<'a> {
         parse(&format!("{line} --kubeconfig {kubeconfig} --ssh-port {port} --known-hosts-file {home}/known_hosts"))
     }
 
-    /// Returns what the console printed.
+    /// Runs the console with `keys` piped to its input, and returns what it printed.
     async fn pipe(&self, line: &str, keys: &str) -> Result<String> {
         let (input, mut writer) = io::pipe()?;
         writer.write_all(keys.as_bytes())?;
@@ -172,7 +174,7 @@ async fn explains_a_refusal(cluster: &Cluster) {
     }
 }
 
-/// The user's end and the program's end.
+/// Opens a pseudo-terminal, and returns the user's end and the program's end.
 fn open_terminal() -> (File, File) {
     let user = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
     pty::unlockpt(&user).unwrap();

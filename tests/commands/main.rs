@@ -1,4 +1,4 @@
-//! The three commands, against real servers on loopback.
+//! Tests of the `console`, `probe` and `move` commands, against real servers on loopback.
 
 mod console;
 mod probe;

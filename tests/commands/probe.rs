@@ -1,3 +1,5 @@
+//! Tests of `davit probe`, the discovery agent.
+
 use std::{
     future::pending,
     time::{Duration, Instant},
@@ -16,7 +18,7 @@ use crate::support::{assert_fails, parse, soon};
 const TICK: Duration = Duration::from_millis(10);
 const QUICK: Timing = Timing { first_retry: TICK, repost: TICK, request_timeout: Duration::from_secs(30) };
 
-/// Hands each post to the test, which decides on the answer.
+/// A fake registry that hands each post to the test, which decides on the answer.
 struct Registry {
     url: String,
     posts: mpsc::UnboundedReceiver<(Value, oneshot::Sender<StatusCode>)>,

@@ -1,4 +1,4 @@
-//! A BMC's SSH service. Its console echoes, ends with status 0 on `q` and 3 on `!`, and crashes on `#`.
+//! A fake BMC SSH service. Its console echoes, exits with status 0 on `q` and 3 on `!`, and crashes on `#`.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ pub fn host_key(seed: u8) -> PrivateKey {
 pub enum Login {
     Password,
     Interactive,
-    /// Asks for a new password after the old one.
+    /// The password has expired, so the server asks for a new one after the old one.
     Expired,
 }
 
@@ -31,7 +31,7 @@ pub struct SshServer {
 }
 
 impl SshServer {
-    /// Its host key is `host_key(1)`.
+    /// Starts a server whose host key is `host_key(1)`.
     pub async fn start(login: Login) -> Self {
         let method = if let Login::Password = login { MethodKind::Password } else { MethodKind::KeyboardInteractive };
         let config = Arc::new(Config {
@@ -51,7 +51,7 @@ impl SshServer {
         Self { port, events }
     }
 
-    /// What it has been asked since the last call.
+    /// Returns the requests that the server has received since the last call.
     pub fn events(&mut self) -> Vec<String> {
         std::iter::from_fn(|| self.events.try_recv().ok()).collect()
     }

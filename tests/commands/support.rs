@@ -1,3 +1,5 @@
+//! A real API server and the assertions that the command tests share.
+
 use std::time::Duration;
 
 use clap::{Args, Command};
@@ -17,7 +19,7 @@ pub fn parse<A: Args>(line: &str) -> A {
     A::from_arg_matches(&parser.try_get_matches_from(line.split_whitespace()).unwrap()).unwrap()
 }
 
-/// Turns a hang into a failure.
+/// Awaits the future with a timeout, so that a hang fails the test.
 pub async fn soon<T>(future: impl Future<Output = T>) -> T {
     tokio::time::timeout(Duration::from_secs(60), future).await.expect("it took too long")
 }
@@ -61,7 +63,7 @@ impl Cluster {
         (self.api(kind, namespace), kind, name)
     }
 
-    /// With its status, if it has one.
+    /// Creates the object, and then sets its status if it has one.
     pub async fn create(&self, id: &str, mut object: Value) -> Value {
         let (api, kind, name) = self.locate(id);
         object["apiVersion"] = if kind == "Namespace" { "v1" } else { API_VERSION }.into();
@@ -86,7 +88,7 @@ impl Cluster {
         api.patch(name, &PatchParams::default(), &Patch::Merge(patch)).await.unwrap();
     }
 
-    /// With their resourceVersions, so that any write shows.
+    /// Lists all objects with their resourceVersions, so that comparing two lists reveals any write.
     pub async fn everything(&self) -> Vec<DynamicObject> {
         let mut objects = Vec::new();
         for kind in KINDS {

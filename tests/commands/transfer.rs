@@ -1,3 +1,5 @@
+//! Tests of `davit move`, which copies the metal objects from one cluster to another.
+
 use std::{
     future::poll_fn,
     io::{self, Write},
@@ -25,7 +27,7 @@ const BOOT: &str = "ServerBootConfiguration team/web";
 const MAINTENANCE_BOOT: &str = "ServerBootConfiguration default/one";
 const FLEET: [&str; 7] = ["Endpoint rack", "BMCSecret login", "BMC rack", CLAIM, BOOT, SERVER, MAINTENANCE_BOOT];
 
-/// One test, so that its parts share two API servers.
+/// Runs all checks of `move` as one test, so that they share two API servers.
 #[tokio::test]
 async fn moving() {
     let (usual, picky) = (metal_crds(), picky_crds());
@@ -45,7 +47,7 @@ async fn moving() {
     reads_every_page(clusters.reset().await).await;
 }
 
-/// They lack a kind and a field, and refuse certain objects at each stage of a move.
+/// CRDs that lack a kind and a field, and that refuse certain objects at each stage of a move.
 fn picky_crds() -> Vec<Value> {
     let mut crds = metal_crds();
     crds.retain(|crd| crd["spec"]["names"]["kind"] != "BMCVersionSet");
@@ -108,7 +110,7 @@ impl Clusters {
         parse(&format!("--source-kubeconfig {source} --target-kubeconfig {target} {flags}"))
     }
 
-    /// Returns the report.
+    /// Runs `move`, asserts that the source was not written, and returns the report.
     async fn run(&self, flags: &str) -> Result<String> {
         let (before, mut report) = (self.source.everything().await, Vec::new());
         let result = transfer::run_on(self.args(flags), &mut report).await;
@@ -116,7 +118,7 @@ impl Clusters {
         result.map(|()| String::from_utf8(report).unwrap())
     }
 
-    /// The copies must be the originals, with each UID replaced by its counterpart.
+    /// Asserts that the copies equal the originals, with each UID replaced by its counterpart.
     async fn assert_moved(&self, ids: &[&str]) {
         let mut pairs = Vec::new();
         for id in FLEET {
@@ -145,7 +147,7 @@ fn full_ref(object: &Value) -> Value {
     json!({"kind": object["kind"], "namespace": metadata["namespace"], "name": metadata["name"], "uid": metadata["uid"]})
 }
 
-/// No operator acts on it, and deleting it releases nothing.
+/// Whether the object is ignored and has no finalizers, so no operator acts on it and deleting it releases nothing.
 fn is_inert(object: &DynamicObject) -> bool {
     object.annotations().get(OPERATION).is_some_and(|operation| operation == "ignore") && object.finalizers().is_empty()
 }
@@ -185,7 +187,7 @@ async fn reports_every_obstacle_before_writing(clusters: &Clusters) {
     assert_fails(clusters.run("--namespace typo").await, r#"in the source: namespace "typo" does not exist"#);
 }
 
-/// Notices a line of the report.
+/// A writer that sets a flag when a given line of the report is written.
 struct Tripwire<'a>(&'a str, &'a AtomicBool);
 
 impl Write for Tripwire<'_> {

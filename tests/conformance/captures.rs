@@ -1,3 +1,5 @@
+//! Onboards each recorded BMC, and compares the result with the tables in the captures' README.
+
 use davit_sim::{BmcConfig, BootSource, PowerState, Scheme};
 use davit_tests::{Stage, objects::*};
 use serde_json::{Value, json};
@@ -7,7 +9,7 @@ use crate::{
     on_upstream_crds,
 };
 
-/// These offer no boot override.
+/// The recorded systems that offer no boot override.
 const CANNOT_BOOT: [&str; 3] = ["HGX_Baseboard_0", "Node0", "Node1"];
 
 fn value(cell: &str) -> Value {
@@ -25,7 +27,7 @@ fn assert_inventory(server: &Value, listed: &Row) {
     let drives: Vec<_> = storages.flat_map(|storage| storage["drives"].as_array().into_iter().flatten()).collect();
     let absent: Vec<_> = drives.iter().filter(|drive| drive["state"] == "Absent").collect();
     if listed["Storage members"] == "no link" {
-        // The one system that can boot and has only SimpleStorage.
+        // Only one system that can boot has SimpleStorage and no Storage link, so its values are spelt out here.
         assert_has(&status["storages"], json!([{"name": "Simple Storage Controller", "drives": [{}, {}, {}, {}]}]));
         assert_has(&json!(absent), json!([{"capacity": "0"}, {"capacity": "0"}]));
     } else {
@@ -34,7 +36,7 @@ fn assert_inventory(server: &Value, listed: &Row) {
     }
 }
 
-/// From a BMC object to a claim that is powered on, for each system that can boot.
+/// Takes each system of the capture that can boot from a BMC object to a claim that is powered on.
 async fn onboard(stage: &Stage, capture: &str) {
     let rows = |heading| data::expected(heading).into_iter().filter(|row| row["Capture"] == capture);
     let simulated =

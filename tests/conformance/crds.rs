@@ -1,10 +1,12 @@
+//! Compares our CRDs with metal-operator's.
+
 use std::path::Path;
 
 use serde_json::{Value, json};
 
 use crate::data;
 
-/// Where our schemas differ on purpose: they refuse a mistyped power or policy, and let a BMC move.
+/// The places where our schemas differ on purpose, to refuse a mistyped power or policy and to let a BMC move.
 const DEPARTURES: [&str; 11] = [
     "BIOSSettings: /spec/serverMaintenancePolicy/enum",
     "BIOSSettingsSet: /spec/biosSettingsTemplate/serverMaintenancePolicy/enum",
@@ -19,7 +21,7 @@ const DEPARTURES: [&str; 11] = [
     "ServerMaintenance: /spec/serverPower/enum",
 ];
 
-/// Where `ours` lacks something of `theirs`, or would refuse an object that `theirs` takes.
+/// Lists where `ours` lacks something of `theirs`, or would refuse an object that `theirs` accepts.
 fn schema_differences(path: &str, theirs: &Value, ours: &Value) -> Vec<String> {
     if ours.is_null() {
         return vec![format!("{path} is missing")];
@@ -38,7 +40,7 @@ fn schema_differences(path: &str, theirs: &Value, ours: &Value) -> Vec<String> {
         let (path, theirs, ours) = (format!("{path}/{keyword}"), &theirs[keyword], &ours[keyword]);
         let (theirs, ours) = match keyword.as_str() {
             "description" => return Vec::new(),
-            // Ours may have more, and `required` shows that those are optional.
+            // Our schema may have more properties. The comparison of `required` shows that they are optional.
             "properties" => {
                 let fields = theirs.as_object().into_iter().flatten();
                 return fields
@@ -74,7 +76,7 @@ fn differences(theirs: &Value, ours: &Value) -> Vec<String> {
         .filter(|at| theirs.pointer(at) != ours.pointer(at))
         .map(|at| format!("{at} differs"))
         .collect();
-    // Scripts count columns, so ours come after theirs.
+    // Scripts select columns by position, so ours must come after metal-operator's.
     for at in ["/spec/names/shortNames", "/spec/versions/0/additionalPrinterColumns"] {
         let list = |crd: &Value| crd.pointer(at).and_then(Value::as_array).cloned().unwrap_or_default();
         found.extend((!list(ours).starts_with(&list(theirs))).then(|| format!("{at} does not start with theirs")));

@@ -1,4 +1,4 @@
-//! The third-party data, which is not in the repository.
+//! Loads the third-party data, which is not in the repository.
 
 use std::{
     collections::BTreeMap,
@@ -13,7 +13,7 @@ fn folder(name: &str) -> PathBuf {
     Path::new(&env::var_os("DAVIT_DATA").expect("run this through `make conformance`")).join(name)
 }
 
-/// The YAML files of a folder, in order of their names.
+/// Parses the YAML files of a folder, in order of their names.
 pub fn documents_in(folder: &Path) -> Vec<Value> {
     let mut files: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
@@ -28,10 +28,10 @@ pub fn capture(name: &str) -> Tree {
     Tree::from_capture(&fs::read(folder("redfish-captures").join(format!("{name}.json"))).unwrap()).unwrap()
 }
 
-/// By column title.
+/// A row of a Markdown table, with its cells by column title.
 pub type Row = BTreeMap<String, String>;
 
-/// The table under a heading of the captures' README, which lists what each should yield.
+/// Parses the table under a heading of the captures' README, which lists what each capture should yield.
 pub fn expected(heading: &str) -> Vec<Row> {
     let readme = fs::read_to_string(folder("redfish-captures").join("README.md")).unwrap();
     let (_, section) = readme.split_once(&format!("### {heading}\n")).unwrap();

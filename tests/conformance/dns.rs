@@ -1,10 +1,12 @@
+//! Compares the answers of Davit's cluster DNS with those of CoreDNS, through `dig`.
+
 use davit_dev::Process;
 use davit_tests::{Stage, dns::*};
 
 use crate::DAVIT;
 
-/// The status and the answers' types and data, as `dig` reads them. Priorities and weights are left
-/// out, since the specification lets servers choose them.
+/// Runs `dig`, and returns the status and the answers' types and data. Priorities and weights are left out, since the
+/// specification lets servers choose them.
 async fn dig(Resolver(server): Resolver, name: &str, r#type: &str, transport: &str) -> Vec<String> {
     let mut dig = tokio::process::Command::new("dig");
     dig.args([&format!("@{}", server.ip()), "-p", &server.port().to_string(), "-q", name, "-t", r#type, transport]);

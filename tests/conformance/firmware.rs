@@ -1,4 +1,4 @@
-//! Firmware flows on recorded BMCs, under metal-operator's CRDs.
+//! Tests of firmware flows on recorded BMCs, under metal-operator's CRDs.
 
 use davit_sim::{BmcConfig, Quirk, RunningBmc, Scheme, Vendor};
 use davit_tests::{Stage, commands_to, eventually, firmware::*, objects::*};
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{data, on_upstream_crds};
 
-/// For each capture with a registry: an attribute, a value as a user would write it, and as it is sent.
+/// For each capture with an attribute registry: an attribute, a value as a user writes it, and the value that is sent.
 const CHANGES: [(&str, &str, &str, &str); 7] = [
     ("dell-r750-idrac9", "LogicalProc", "Disabled", "Disabled"),
     ("hpe-dl385-gen10plus-ilo5", "WakeOnLan", "Disabled", "Disabled"),
@@ -18,7 +18,8 @@ const CHANGES: [(&str, &str, &str, &str); 7] = [
     ("nvidia-gb200-openbmc", "EnableUefiQuickBoot", "Enabled", "Enabled"),
 ];
 
-/// A machine whose Server has been read. A flow starts it with the discovery image, so it needs a boot controller.
+/// Adds a recorded BMC, and waits until its Server is in Discovery or Available. A flow boots the machine with the
+/// discovery image, so the test needs a boot controller.
 async fn plug_in(stage: &Stage, capture: &str, quirks: &[Quirk]) -> (RunningBmc, Value) {
     let config =
         BmcConfig { tree: data::capture(capture), quirks: quirks.iter().copied().collect(), ..BmcConfig::default() };
@@ -95,7 +96,7 @@ async fn pruned_fields_cause_neither_a_second_reset_nor_endless_retries() {
     let machine = stage.add_machine("bmc", made_by(Vendor::Dell)).await;
     let resets = || machine.with(|service| service.manager_resets());
 
-    // These CRDs give BMCSettings no conditions, and the value never shows that it was written.
+    // metal-operator's CRDs prune the conditions of BMCSettings, and the frozen attribute never shows the write.
     machine.with(|service| service.set_manager_attribute_frozen("fooreboot", true));
     let key = stage.apply(Flow::BmcSettings.object("settings", "bmc", json!({}))).await;
     let has_noted = async |text: &str| {

@@ -1,4 +1,4 @@
-//! Davit against other people's work: metal-operator's CRDs, recorded BMCs, a Redfish client, Python and a browser.
+//! Tests Davit against others' work: metal-operator's CRDs, recorded BMCs, a Redfish client, Python and a browser.
 //!
 //! `make conformance` runs this, and says where the data is.
 
@@ -18,7 +18,7 @@ use davit_tests::{Stage, objects::login};
 
 const DAVIT: &str = env!("CARGO_BIN_EXE_davit");
 
-/// A cluster as metal-operator's installation leaves it.
+/// Starts a control plane with metal-operator's CRDs, as its installation leaves them.
 async fn on_upstream_crds() -> Stage {
     let mut stage = Stage::bare(DAVIT).await;
     stage.install(&data::upstream_crds("metal")).await;

@@ -1,3 +1,5 @@
+//! Tests our OpenShift CRDs and plugins against OpenShift's own definitions.
+
 use davit_dev::openshift_crds;
 use davit_tests::{Stage, objects::*, openshift::*};
 use serde_json::{Value, json};
@@ -57,7 +59,7 @@ async fn both_plugins_work_on_openshifts_own_definitions() {
     stage.reach(&at.controller, json!({"spec": {"replicas": 1}})).await;
     assert_has(&stage.get(&at.driver).await, foreign.with(json!({"status": {"generations": [{}, {}, {}]}})));
 
-    // The four of every cluster, and the driver's two.
+    // The six are the four namespaces of every cluster, and the CSI driver's two.
     stage.reach_count(&NAMESPACE, 6, |namespace| !share_of(namespace)[0].is_empty()).await;
     stage.apply(namespace("seventh")).await;
     assert_eq!(stage.reach_share("seventh").await, ["1000060000/10000", "s0:c8,c2"]);

@@ -1,4 +1,4 @@
-//! `davit ui` in headless Chromium. Screenshots go to `target/screenshots`.
+//! Tests of `davit ui` in headless Chromium. Screenshots go to `target/screenshots`.
 
 use std::{path::Path, process::Stdio};
 
@@ -164,7 +164,7 @@ async fn the_page_is_live_works_by_keyboard_and_keeps_text_as_text() {
 #[tokio::test(flavor = "multi_thread")]
 async fn ten_thousand_servers_can_be_grouped_walked_and_filtered() {
     let mut stage = Stage::bare(DAVIT).await;
-    // Without the subresource, one write gives a Server its status too.
+    // Without the status subresource, a single write creates a Server with its status.
     let mut crds = davit_dev::metal_crds();
     crds.iter_mut().for_each(|crd| crd["spec"]["versions"][0]["subresources"] = json!({}));
     stage.install(&crds).await;

@@ -1,3 +1,5 @@
+//! Builds, tests and loads the example plugin that is written in Python.
+
 use std::path::Path;
 
 use davit_tests::{Stage, objects::*, run};

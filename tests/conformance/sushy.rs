@@ -1,3 +1,5 @@
+//! Drives the simulator with sushy, an independent Redfish client.
+
 use davit_sim::{BmcConfig, Scheme, Simulator};
 
 #[tokio::test]

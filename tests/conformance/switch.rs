@@ -1,4 +1,4 @@
-//! The steps of `docs/switching.md`, from an installation that is shaped like metal-operator's, and back.
+//! Follows `docs/switching.md` from an installation that is shaped like metal-operator's to Davit, and back.
 
 use davit_sim::{BmcConfig, Scheme};
 use davit_tests::{Stage, chart::*, commands_to, eventually, objects::*};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{data, on_upstream_crds};
 
-/// It fails closed, and nothing answers it, as when metal-operator has been scaled to zero.
+/// metal-operator's webhook configuration. It fails closed and nothing serves it, as after scaling to zero.
 fn upstream_webhooks() -> Value {
     let rules = json!([{"apiGroups": ["metal.ironcore.dev"], "apiVersions": ["v1alpha1"], "resources": ["endpoints"], "operations": ["CREATE", "UPDATE"]}]);
     let service = json!({"namespace": "metal-operator-system", "name": "metal-operator-webhook-service"});

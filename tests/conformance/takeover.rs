@@ -1,4 +1,4 @@
-//! Davit starts on objects that are written here as metal-operator leaves them.
+//! Tests that Davit takes over objects, which are written here as metal-operator leaves them.
 
 use davit_contract::ObjectRef;
 use davit_sim::{BmcConfig, PowerState, RunningBmc, Scheme};
@@ -80,7 +80,7 @@ impl Baseline<'_> {
         }
     }
 
-    /// Servers that get to their machines in other ways, or not at all.
+    /// Adds Servers that reach their machines in other ways, such as inline access, or cannot reach them at all.
     async fn with_other_access(&mut self) {
         let server = self.claimed("inline", "On", "On", "Ready").await;
         let (_, machine) = self.machines.pop().unwrap();
@@ -140,7 +140,8 @@ impl Baseline<'_> {
     }
 }
 
-/// Each object's name, and all that tells metal-operator who holds what. Davit adds records of its own.
+/// Returns each object's name and the fields that tell metal-operator who has which Server. The annotations that Davit
+/// adds are left out.
 async fn bindings(stage: &Stage) -> Vec<(ObjectRef, Value)> {
     let mut bindings = Vec::new();
     for kind in [ENDPOINT, BMC, SERVER, CLAIM, BOOT, MAINTENANCE] {
@@ -167,7 +168,7 @@ async fn starting_changes_no_binding_and_commands_no_machine() {
     let prefixes = stage.file("prefixes", prefix_file(found.address().port()));
     let before = bindings(&stage).await;
 
-    // The second start meets what the first has written, less what these CRDs prune.
+    // The second start sees what the first has written, except the fields that metal-operator's CRDs prune.
     let mut events = Vec::new();
     for _ in 0..2 {
         let mut operator = stage.operator(&[

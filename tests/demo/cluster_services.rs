@@ -1,4 +1,4 @@
-//! The plugins that have nothing to do with servers: a CSI driver, and UIDs for namespaces.
+//! Demonstrates the plugins that have nothing to do with servers: a CSI driver, and UIDs for namespaces.
 
 use davit_bundle::PLUGINS;
 use davit_tests::openshift::*;
@@ -9,7 +9,7 @@ use crate::{
     narration::{heading, say},
 };
 
-/// Names the driver's images, and turns on the plugins that are off by default too.
+/// Returns flags that name the CSI driver's images and enable every plugin, including those that are off by default.
 pub fn operator_flags() -> Vec<String> {
     let plugins = Vec::from_iter(PLUGINS.iter().map(|(name, _)| *name));
     flags(&[&IMAGES[..], &[("plugins", &plugins.join(","))]].concat())

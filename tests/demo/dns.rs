@@ -1,4 +1,4 @@
-//! A Service gets a name.
+//! Demonstrates that a Service gets a DNS name.
 
 use davit_tests::dns::{SERVICE, shop};
 

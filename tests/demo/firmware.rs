@@ -1,4 +1,4 @@
-//! A BIOS flow, and a BMC rollout that a bad image cannot get far in.
+//! Demonstrates a BIOS flow, and a BMC rollout that stops a bad image at its canary.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ pub async fn show(demo: &Demo) {
     demo.api.reach_count(&SERVER, SERVERS, |server| has(server, &state("Available", "Off"))).await;
 }
 
-/// Tells each change of the object's `Ready` condition, until that starts with `end`.
+/// Prints each change of the object's `Ready` condition, until the condition starts with `end`.
 async fn follow(Demo { api, .. }: &Demo, target: &ObjectRef, end: &str, mut check: impl AsyncFnMut()) -> Value {
     let mut told = why(&Value::Null);
     eventually(async || {
@@ -54,7 +54,7 @@ async fn roll_out(demo: &Demo) {
     say(&format!("only {} was given it: {}", canary["spec"]["bmcRef"]["name"], why(canary)));
 
     heading("Freezing the fleet with a Policy, and then mending the image");
-    // A freeze holds only new maintenance, and a retry would reuse the one that the canary has kept.
+    // Abort the canary first: a freeze holds only new maintenances, and a retry would reuse the canary's existing one.
     api.patch(&target_of(canary), annotation(OPERATION, "abort")).await;
     api.reach_count(&MAINTENANCE, 0, |_| true).await;
     say("the canary is aborted, and has given its server back");

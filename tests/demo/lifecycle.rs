@@ -1,4 +1,4 @@
-//! Discovery, claims, a plugin swap under load, and release.
+//! Demonstrates discovery, claims, a plugin swap under load, and release.
 
 use davit_tests::{copy_plugin, fixtures, objects::*};
 use futures::future::join_all;
@@ -29,7 +29,7 @@ pub async fn show(demo: &Demo) {
     let is_swapped = || dev.entries(json!({"message": "plugin running", "plugin": PLUGIN})).len() > 1;
     let come_and_go = async |number| {
         let name = format!("batch-{number}");
-        // The last round begins under the new version.
+        // Keep claiming until one whole round has run under the new version.
         let mut is_last = false;
         while !is_last {
             is_last = is_swapped();

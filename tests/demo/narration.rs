@@ -1,4 +1,4 @@
-//! What the demo prints.
+//! Prints the demo's headings and progress.
 
 use std::{
     collections::BTreeMap,
@@ -21,7 +21,7 @@ pub fn say(text: &str) {
     println!("  {:>5.1}s  {text}", STARTED.elapsed().as_secs_f32());
 }
 
-/// Runs `step`, and meanwhile tells each change in how many objects of the kind are in which state.
+/// Runs `step`, and meanwhile prints the number of objects of the kind in each state whenever it changes.
 pub async fn tallying<T>(
     api: &Api,
     kind: &Kind,

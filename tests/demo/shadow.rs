@@ -1,4 +1,4 @@
-//! A faulty build is found out before it acts.
+//! Demonstrates that a shadow run exposes a faulty build before it acts.
 
 use davit_tests::{eventually, fixtures, objects::*};
 use serde_json::json;

@@ -1,3 +1,5 @@
+//! Tests of the commands with which an author creates and tests a plugin.
+
 use std::{fs, path::Path};
 
 use davit_dev::{Process, Scratch};

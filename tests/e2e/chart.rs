@@ -1,4 +1,4 @@
-//! The Helm chart, the plain manifests and the health rules.
+//! Tests of the Helm chart, the plain manifests and the GitOps health rules.
 
 use davit_contract::Kind;
 use davit_sim::BmcConfig;
@@ -72,10 +72,10 @@ async fn every_option_makes_objects_that_the_api_server_takes_and_no_role_has_a_
     let tuned = render(&["--values", &stage.file("values.json", values.to_string())]).await.unwrap();
     let mut plain: Vec<Value> = serde_saphyr::from_multiple(include_str!("../../assets/davit.yaml")).unwrap();
     plain.retain(|object| object["apiVersion"] != "cert-manager.io/v1");
-    // Pod Security warns of a Deployment whose pods it would refuse.
+    // Create the namespace first, so that Pod Security warns of a Deployment whose pods it would refuse.
     stage.apply(plain.remove(0)).await;
     for mut objects in [tuned.clone(), plain.clone()] {
-        // Under other names, since the stage has some of these.
+        // Rename the objects, since the stage already has some with these names.
         objects
             .iter_mut()
             .for_each(|it| it["metadata"]["name"] = json!(format!("dry-{}", it["metadata"]["name"].as_str().unwrap())));

@@ -1,3 +1,5 @@
+//! Tests of binding and releasing claims, including many that race for the same Servers.
+
 use std::collections::BTreeMap;
 
 use davit_sim::{BmcConfig, BootSource, PowerState};
@@ -88,7 +90,7 @@ async fn s15_a_server_that_names_a_missing_claim_is_reserved_for_a_while() {
     assert_eq!(claims.reach("claim", "/status/phase", 2).await, ["Unbound", "Bound"]);
 }
 
-/// Checks that as many as possible are bound, each to one other, and that no binding ever changed.
+/// Races claims for Servers, and checks that as many as possible bind, one to one, and that no binding changes.
 async fn race(stage: &Stage, round: &str, servers: usize, claims: usize, asking: Value) {
     let history = stage.history(&SERVER).await;
     let server = |number| ignored_server(&format!("{round}-{number}")).with(in_rack("r1"));

@@ -1,3 +1,5 @@
+//! Tests of the flags and the error messages of the `davit` command line.
+
 use std::process::Command;
 
 use davit_dev::{Scratch, free_port};
@@ -6,7 +8,7 @@ use serde_json::json;
 
 use crate::{DAVIT, request};
 
-/// The exit code and what was printed as an error.
+/// Runs `davit`, and returns its exit code and its stderr.
 fn davit(arguments: &[&str]) -> (Option<i32>, String) {
     let output = Command::new(DAVIT).args(arguments).env_remove("REGISTRY_ADDRESS").output().unwrap();
     (output.status.code(), String::from_utf8(output.stderr).unwrap())
@@ -70,7 +72,7 @@ async fn every_flag_of_metal_operator_is_taken_as_go_takes_it() {
     assert_eq!(operator.entries(json!({"level": "ERROR"})).len(), 0);
 }
 
-/// What these commands do is tested in `tests/commands`.
+/// This test covers only the kubeconfig flags. The commands' behaviour is tested in `tests/commands`.
 #[tokio::test]
 async fn s24_console_and_move_use_the_kubeconfigs_that_they_are_given() {
     let stage = Stage::new(DAVIT).await;

@@ -1,4 +1,4 @@
-//! The numbered steps are the scenarios of the CSI controller set. They share control planes, and run in order.
+//! Tests of `csi-driver-set`. The numbered steps are its scenarios, which share control planes and run in order.
 
 mod obstacles;
 
@@ -33,7 +33,7 @@ impl Scene {
         self.operator.insert(self.stage.operator(&Vec::from_iter(all)))
     }
 
-    /// Returns once each controller has had a pass that succeeded.
+    /// Restarts the operator, and waits until each controller has reconciled successfully.
     async fn restart(&mut self, extra: &[&str]) {
         let operator = self.start(&[extra, &["--zap-log-level=debug"]].concat());
         for key in CONTROLLERS {
@@ -92,7 +92,8 @@ impl Scene {
     }
 
     async fn s02_a_restart_writes_nothing(&mut self, extra: &[&str]) {
-        // One controller's write can give another more to do, so the operator before may not have come to rest.
+        // Retry, since one controller's write can give another more to do, so the previous operator may not have
+        // settled.
         eventually(async || {
             let writes = self.stage.count_writes().await;
             self.restart(extra).await;
@@ -161,7 +162,7 @@ impl Scene {
     async fn s05_edits_stay_until_managed_returns(&mut self) {
         self.ask(json!({"managementState": "Removed"})).await;
         self.reach("ManagementStateDegraded", "True Removed").await;
-        // A pass that began under Managed may still be running.
+        // Stop the operator, since a reconcile that began under Managed may still be running.
         self.operator = None;
         self.meddle().await;
         self.ask(json!({"managementState": "Unmanaged"})).await;
@@ -185,7 +186,7 @@ impl Scene {
         );
 
         self.stage.patch(&class, annotation(IS_DEFAULT_CLASS, "false")).await;
-        // With a field that no API server knows, and without those that have defaults.
+        // The new manifests also add a field that no API server knows, and omit fields that have defaults.
         let changed = OVIRT_MANIFESTS
             .replace(": nfs", ": ssd")
             .replace("reclaimPolicy: Delete\nvolumeBindingMode: WaitForFirstConsumer\n", "mountOptions: []\n")

@@ -1,4 +1,4 @@
-//! Deleting the Server of a running tenant.
+//! Tests of deleting the Server of a running tenant.
 
 use davit_contract::ObjectRef;
 use davit_sim::{BmcConfig, RunningBmc};
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::running;
 
-/// The API server then reaches no webhook, and those of the stage fail open.
+/// A flag that leaves the webhooks unreachable. The stage's webhooks fail open, so every write is admitted.
 const WITHOUT_WEBHOOKS: &str = "--webhook-port=0";
 
 async fn tenant(stage: &Stage) -> (RunningBmc, ObjectRef, ObjectRef) {

@@ -1,4 +1,4 @@
-//! Plugin objects, with a real registry on loopback.
+//! Tests of delivering plugins through Plugin objects, with a real OCI registry on loopback.
 
 use axum::{
     http::{HeaderMap, StatusCode},
@@ -17,7 +17,7 @@ use tokio::process::Command;
 
 use crate::{DAVIT, request, serve};
 
-/// With a cache of its own, since the one that tests share may have any component.
+/// Starts an operator with a compile cache of its own, since the shared cache may already have any component.
 fn operator(stage: &Stage) -> Operator {
     let precompiled = format!("--precompiled={}", std::env::var("DAVIT_COMPILE_CACHE").unwrap());
     stage.operator(&[
@@ -80,7 +80,7 @@ async fn the_last_good_version_outlasts_bad_updates_an_outage_and_a_restart() {
     assert_eq!(stage.get(&rogue).await["status"]["missingGrants"], json!(["Redfish GET /redfish/v1/Systems/*"]));
 
     drop((registry, first));
-    // This one takes connections and never answers.
+    // This registry accepts connections and never answers.
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let repository = format!("{}/rogue", silent.local_addr().unwrap());
     stage.apply(unknown.clone().with(json!({"spec": {"source": {"oci": {"repository": repository}}}}))).await;
@@ -99,7 +99,7 @@ async fn a_pull_secret_opens_a_registry_and_bytes_that_are_not_those_pinned_neve
         registry.push(&stage, &fixtures::rogue('A'), &[]).await,
         registry.push(&stage, &fixtures::rogue('B'), &[]).await,
     );
-    // Asks for a login, and then hands out edition A whatever is asked for.
+    // This registry asks for a login, and then serves edition A whichever blob is requested.
     let blob =
         format!("http://{}/v2/rogue/blobs/{}", registry.address, a["spec"]["source"]["digest"].as_str().unwrap());
     let login = BASE64_STANDARD.encode("robot:correct-Horse");

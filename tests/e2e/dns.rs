@@ -1,4 +1,4 @@
-//! `a` and a number is that scenario of cluster DNS.
+//! Tests of cluster DNS. In a test's name, `a` and a number is the scenario that the test covers.
 
 use std::{cell::Cell, sync::Arc};
 
@@ -163,7 +163,7 @@ async fn a01_to_a08_a10_names_follow_services_and_their_slices() {
     assert_headers_and_sections(resolver).await;
     assert_sizes(resolver).await;
 
-    // Seven SRVs fit into 512 bytes, and their addresses as well do not.
+    // Seven SRV records fit into 512 bytes, but not together with their address records.
     let few = (1..=7).map(|host| json!({"addresses": [format!("10.5.0.{host}")]}));
     stage.apply(slice("many", "many", few.collect())).await;
     resolver.reach("10-5-0-1.many.shop.svc", "A", "10.5.0.1").await;
@@ -204,8 +204,8 @@ async fn a01_to_a08_a10_names_follow_services_and_their_slices() {
     assert_eq!(resolver.look_up("dual.shop.svc", "A").await.unwrap(), "REFUSED");
 }
 
-/// Answers 192.0.2.1 over UDP and 192.0.2.2 over TCP, unless the name starts with `silent`.
-/// Returns the names that it is asked for.
+/// Starts an upstream server that answers 192.0.2.1 over UDP and 192.0.2.2 over TCP, unless the name starts with
+/// `silent`. Returns the names that it is asked for.
 async fn stub_upstream(Resolver(address): Resolver, tasks: &mut JoinSet<()>) -> Arc<Mutex<Vec<String>>> {
     let answer = |packet: &[u8], host| {
         let mut reply = Message::from_vec(packet).unwrap().into_response();
@@ -262,7 +262,7 @@ async fn a06_a09_foreign_names_go_upstream_only_with_recursion() {
     {
         assert_eq!(open.look_up(name, "A").await.unwrap(), expected);
     }
-    // A reply that is late makes the server ask again.
+    // Ignore repeats, because a late reply makes the server ask its upstream again.
     asked.lock().await.dedup();
     assert_eq!(*asked.lock().await, ["one.", "www.example.org.", "silent."]);
 }

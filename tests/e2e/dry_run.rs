@@ -1,3 +1,5 @@
+//! Tests that a dry run needs only read access, changes nothing, and reports what it would do.
+
 use davit_contract::Kind;
 use davit_sim::{BmcConfig, Scheme};
 use davit_tests::{firmware::Flow, objects::*};
@@ -32,7 +34,7 @@ async fn a_dry_run_needs_only_to_read_changes_nothing_and_tells_what_is_next() {
     }
     drop((operator, boot_controller));
 
-    // Work that the previous operator has left undone.
+    // Set up work that the previous operator has left undone.
     for (name, power) in [("starting", "On"), ("stopping", "Off")] {
         stage.patch(&server(name), json!({"spec": {"power": power}})).await;
         stage.patch(&local(&CLAIM, name), json!({"spec": {"power": power}})).await;

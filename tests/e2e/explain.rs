@@ -1,4 +1,4 @@
-//! `davit explain`, `davit status` and what `davit ui` serves.
+//! Tests of `davit explain`, `davit status` and the data that `davit ui` serves.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::{DAVIT, request, running};
 
 const PASSWORD: &str = "wrong-Horse-battery";
 
-/// Waits until the command prints all of these.
+/// Waits until the command prints all of `texts`, and asserts that it prints no password or escape sequence.
 async fn shows(stage: &Stage, command: &str, texts: &[&str]) -> String {
     let printed = eventually(async || {
         let printed = stage.davit(&Vec::from_iter(command.split(' '))).await?;

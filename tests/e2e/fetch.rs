@@ -1,4 +1,4 @@
-//! Outbound HTTP, against a service on loopback.
+//! Tests of plugins' outbound HTTP, against a service on loopback.
 
 use std::{
     collections::BTreeMap,

@@ -1,4 +1,4 @@
-//! What only a real operator and API server can show of the firmware plugins.
+//! Tests of the firmware plugins that need a real operator and API server.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use crate::{DAVIT, running, webhooks};
 
-/// A Dell that goes away when it is reset, for each kind of flow, named after its plugin.
+/// Adds a Dell for each kind of flow, named after the flow's plugin. Each is briefly unreachable after a reset.
 async fn a_machine_each(stage: &Stage) -> Vec<(Flow, RunningBmc, Relay)> {
     let add = async |flow: Flow| {
         let config = BmcConfig {
@@ -46,7 +46,7 @@ fn changes_sent(machine: &RunningBmc) -> usize {
     commands_to(machine).iter().filter(|body| body.get("Attributes").or(body.get("ImageURI")).is_some()).count()
 }
 
-/// Starts a flow, and returns when the BMC has acted on its first write. The relay keeps the answer back.
+/// Starts a flow, and returns when the BMC has acted on its first write. The relay withholds the reply.
 async fn catch_in_mid_request(stage: &Stage, flow: Flow, machine: &RunningBmc, relay: &Relay) {
     machine.with(|service| service.set_tasks_hang(true));
     relay.stop(Stop::BeforeReply(&["\"Attributes\"", "\"ImageURI\""]));
@@ -142,7 +142,7 @@ async fn s19_s21_s22_sets_and_flows_work_behind_their_webhooks_and_under_gitops(
             stage.reach_count(&flow.kind(), 1, |child| why(child).contains("to annotate it with")).await.remove(0);
         let key = target_of(&child);
 
-        // The API server learns of the configuration through a watch of its own.
+        // Retry, because the API server learns of the webhook configuration through a watch, with some delay.
         let mut attempts = 0..;
         let refusal = eventually(async || {
             let idle = flow.object(&format!("twin-{}", attempts.next().unwrap()), name, json!({}));

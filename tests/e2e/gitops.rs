@@ -1,3 +1,5 @@
+//! Tests that applying the same manifests again, as a GitOps tool does, is harmless.
+
 use davit_sim::{BmcConfig, Scheme};
 use davit_tests::{commands_to, eventually, objects::*};
 use serde_json::json;
@@ -21,7 +23,7 @@ async fn applying_the_same_manifests_again_conflicts_with_nothing_and_does_nothi
     for (done, token) in (1..).zip(["one", "two"]) {
         stage.apply(restart(token)).await;
         stage.reach(&server, annotation("davit.dev/operation-done", token)).await;
-        // The token is recorded before the request is sent.
+        // The operation's token is recorded before the request is sent, so wait for the request itself.
         eventually(async || (restarts() >= done).then_some(()).ok_or("no restart is sent".into())).await;
         let settled = stage.reach_reason(&claim_name, "Bound: ").await;
         assert_eq!(settled["status"]["observedGeneration"], settled["metadata"]["generation"]);

@@ -1,4 +1,4 @@
-//! A real component tries each way out of its grant, against the real API server and real HTTP.
+//! Tests that a real component cannot overstep its grant, against the real API server and real HTTP.
 
 use std::cell::Cell;
 
@@ -17,7 +17,7 @@ const PASSWORD: &str = "correct-Horse-battery";
 const RESET: &str = "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset";
 
 pub struct Attempts {
-    // Dropped first, since the next test takes the stage over.
+    // The operator is declared first so that it is dropped before the stage, which the next test reuses.
     operator: Operator,
     pub stage: Stage,
     count: Cell<usize>,
@@ -33,7 +33,7 @@ impl Attempts {
         Self { operator: stage.operator(&["--plugins=none"]), stage, count: Cell::new(0) }
     }
 
-    /// What the plugin was told, or why it was stopped.
+    /// Has the plugin make a request, and returns the host's answer or the reason why the call was stopped.
     async fn make(&self, request: Value) -> String {
         let name = format!("attempt-{}", self.count.replace(self.count.get() + 1));
         let order = self.stage.apply(fixtures::raw_order(&name, request)).await;
@@ -135,7 +135,7 @@ async fn a_wildcard_edits_neither_policies_nor_plugins_and_a_write_reveals_nothi
     assert!(!attempts.stage.get(&policy).await.is_null());
 }
 
-/// Gives a session to anybody. Redirects `/away` to `elsewhere` and actions to a path of its own,
+/// Serves a BMC that gives a session to anybody. It redirects `/away` to `elsewhere` and actions to a path of its own,
 /// and repeats the password in every other answer.
 async fn careless_bmc(listener: TcpListener, elsewhere: String) {
     while let Ok((mut client, _)) = listener.accept().await {

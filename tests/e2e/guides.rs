@@ -19,18 +19,18 @@ use self::reader::Reader;
 use crate::DAVIT;
 
 const NOTHING: [&str; 0] = [];
-/// A change at a BMC is noticed at the next poll.
+/// A short polling interval, since a change at a BMC is noticed only at the next poll.
 const FLAGS: [&str; 1] = ["--server-resync-interval=500ms"];
 
 struct Machine {
     simulated: RunningBmc,
     server: ObjectRef,
-    /// How many of its commands the test has looked at.
+    /// How many of the machine's commands `take_commands` has already returned.
     seen: Cell<usize>,
 }
 
 impl Machine {
-    /// The reset types and boot targets that it has been sent since the last call.
+    /// Returns the reset types and boot targets that the machine has been sent since the last call.
     fn take_commands(&self) -> Vec<String> {
         let all = commands_to(&self.simulated);
         let describe = |body: &Value| {
@@ -69,7 +69,7 @@ impl Site {
         Reader::of(guide, &self.stage.kubeconfig())
     }
 
-    /// The BMC `r1-u<unit>`, whose object is yet to be made.
+    /// Simulates the BMC `r1-u<unit>`, without creating its BMC object.
     async fn rack(&self, unit: u32) -> Machine {
         let simulated = self.stage.simulate(BmcConfig { index: unit, ..BmcConfig::default() }, Scheme::Http).await;
         Machine { simulated, server: SERVER.named(&format!("r1-u{unit}-system-0")), seen: Cell::new(0) }
@@ -90,7 +90,7 @@ impl Site {
         claim
     }
 
-    /// A machine that runs for a claim in `shop`.
+    /// Brings up a machine that runs for a claim in `shop`.
     async fn tenant(&self, unit: u32, name: &str) -> (Machine, ObjectRef) {
         let machine = self.rack(unit).await;
         self.discover(&machine, json!({})).await;
@@ -176,7 +176,7 @@ async fn a_bmc_moves_under_a_running_tenant() {
     assert_eq!(machine.take_commands(), NOTHING);
     assert_eq!(Vec::from_iter(site.stage.list(&SERVER).await.iter().map(full_ref)), [before]);
 
-    // The claim's wishes reach the machine at its new address.
+    // An edit of the claim reaches the machine at its new address.
     site.stage.patch(&claim, json!({"spec": {"power": "Off"}})).await;
     site.stage.reach(&machine.server, state("Reserved", "Off")).await;
     assert_eq!(machine.take_commands(), ["GracefulShutdown"]);
@@ -186,7 +186,7 @@ async fn a_bmc_moves_under_a_running_tenant() {
 async fn a_new_board_is_sent_nothing_until_it_is_accepted_and_then_serves_the_same_claim() {
     let site = Site::new().await;
     let (old, new) = (site.rack(7).await, site.rack(70).await);
-    // The relay is the address in the rack, which passes from one board to the other.
+    // The relay stands for the address in the rack, which passes from the old board to the new one.
     let address = ([127, 0, 0, 1], free_port().unwrap()).into();
     let cable = Relay::at(address, &old.simulated).await;
     site.discover(&old, cable.access()).await;

@@ -1,3 +1,5 @@
+//! Tests of adding, replacing and removing plugins in the plugin directory while the operator runs.
+
 use std::{fs, os::unix::fs::symlink, path::Path};
 
 use davit_dev::metal_crds;
@@ -29,7 +31,7 @@ async fn nothing_is_reconciled_until_a_plugin_is_copied_in_or_after_it_is_remove
     let operator = stage.operator(&["--plugins=none"]);
     operator.logs(1, json!({"message": "operator started"})).await;
 
-    // Another plugin's work shows that the operator has had its chance.
+    // Wait for another plugin's work, which shows that the operator has had time to touch the claim.
     copy_plugin(&stage.plugin_dir(), "rogue", &fixtures::rogue('A'));
     edition(&stage, 1).await;
     assert_eq!(stage.get(&claim).await, untouched);
@@ -81,7 +83,7 @@ async fn a_swap_drops_no_event_and_lists_nothing_again() {
 #[tokio::test]
 async fn a_new_version_waits_for_the_key_that_the_old_one_is_working_on() {
     let (stage, operator) = with_rogue().await;
-    // Compiled ahead, so that the swap below is quick.
+    // Compile both editions ahead, so that the swap below is quick.
     for (run, letter) in [(2, 'B'), (3, 'A')] {
         copy_plugin(&stage.plugin_dir(), "rogue", &fixtures::rogue(letter));
         operator.runs("rogue", run).await;

@@ -1,3 +1,5 @@
+//! Tests of informers and version reporting against a real API server.
+
 use davit_tests::{Operator, Stage, copy_plugin, eventually, fixtures, objects::*, volumes::*};
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -31,7 +33,7 @@ async fn two_informers_share_a_watch_and_miss_nothing_in_a_swap_or_an_outage() {
     operator.runs("witness", 2).await;
     assert_eq!(operator.entries(json!({"message": "listed"})).len(), 1);
 
-    // After the second restart, the API server has forgotten the version that the watch is at.
+    // After the second restart, the API server has forgotten the resourceVersion that the watch would resume from.
     operator.process.signal(Signal::STOP).unwrap();
     for is_first in [true, false] {
         stage.plane().stop_api_server();

@@ -1,3 +1,5 @@
+//! Tests of leader election.
+
 use davit_contract::Kind;
 use davit_tests::{Stage, objects::*};
 use serde_json::json;

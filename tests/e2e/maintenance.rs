@@ -1,3 +1,5 @@
+//! Tests of ServerMaintenances against a real API server.
+
 use davit_sim::{BmcConfig, Scheme};
 use davit_tests::{Stage, objects::*};
 use serde_json::{Value, json};
@@ -50,7 +52,7 @@ async fn s11_an_enforced_maintenance_borrows_a_claimed_server() {
 #[tokio::test]
 async fn s19_s21_maintenances_take_a_server_in_initial_one_after_the_other() {
     let (stage, _operator, _boot) = running(&[]).await;
-    // Nothing answers there, so it stays in Initial.
+    // No BMC answers at this port, so the Server stays in Initial.
     let server = stage.apply(inline_server("server", davit_dev::free_port().unwrap(), "1")).await;
     stage.reach(&server, in_state("Initial")).await;
     let first = stage.apply(maintenance("first", &server, enforced())).await;

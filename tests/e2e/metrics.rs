@@ -1,3 +1,5 @@
+//! Tests that the operator serves the metrics that dashboards and alerts use.
+
 use davit_dev::free_port;
 use davit_sim::BmcConfig;
 use davit_tests::{eventually, objects::*, policies::denying_redfish};

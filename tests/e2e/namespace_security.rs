@@ -1,4 +1,4 @@
-//! The numbered steps are the allocator's scenarios. They share a control plane, and run in order.
+//! Tests of the UID allocator. The numbered steps are its scenarios, which share a control plane and run in order.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ use crate::DAVIT;
 
 const ON: &str = "--plugins=namespace-security";
 
-/// Returns after the first repair, and the allocation that follows it.
+/// Starts the operator, and waits for its first repair and the allocation that follows it.
 async fn start(stage: &Stage, flags: &[&str]) -> Operator {
     let operator = stage.operator(&[&[ON, "--zap-log-level=debug"], flags].concat());
     for key in ["repair", "allocate"] {
@@ -86,7 +86,7 @@ async fn s06_s08_only_a_repair_frees_a_deleted_or_stray_block(stage: &Stage) {
     stage.apply(namespace("d").with(annotation(MCS, "s0:c99,c98"))).await;
     assert_eq!(stage.reach_share("d").await, ["1000030000/10000", "s0:c99,c98"]);
     drop(operator);
-    // As a crash leaves it: block 4 is reserved for a namespace that never got it.
+    // Leave the state of a crash: block 4 is reserved for a namespace that never got it.
     stage.patch(&ledger(), json!({"data": BASE64_STANDARD.encode([0b11111])})).await;
     stage.apply(namespace("e")).await;
     let _operator = start(stage, &[]).await;
@@ -123,7 +123,7 @@ async fn s04_a_block_that_was_set_by_hand_is_passed_over(stage: &Stage) {
 }
 
 async fn s09_a_full_range_waits_for_a_deletion_or_for_more_room(stage: &Stage) {
-    // Beyond the preset 0/10000.
+    // The range lies beyond 0/10000, which an earlier step has preset on a namespace.
     let operator = start(stage, &["--uid-allocator-range=10010-10020/2"]).await;
     for first in (10010..=10018).step_by(2) {
         assert_eq!(add(stage, &format!("small-{first}")).await[0], format!("{first}/2"));

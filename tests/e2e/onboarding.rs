@@ -1,3 +1,5 @@
+//! Tests of the path from an Endpoint or a BMC to a discovered Server.
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_sim::{BmcConfig, BootSource, PowerState, RunningBmc, Scheme, Simulator};
 use davit_tests::{Stage, eventually, objects::*};
@@ -5,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{DAVIT, request, running};
 
-/// Its machine never registers by itself.
+/// Starts a simulated BMC whose machine never registers by itself.
 async fn silent_machine(power: PowerState) -> RunningBmc {
     let config = BmcConfig { power: Some(power), ..BmcConfig::default() };
     Simulator::new(None).serve(config, ([127, 0, 0, 1], 0).into(), Scheme::Http).await.unwrap()
@@ -82,7 +84,7 @@ async fn s05_an_empty_secret_is_harmless_and_a_new_boot_configuration_becomes_pe
     }
 }
 
-/// Plays the boot controller and the probe for a Server that has just been made.
+/// Stands in for the boot controller and the probe, to discover a Server that has just been created.
 async fn discover(stage: &Stage, name: &str, simulated: &RunningBmc) -> Value {
     let (server, boot, uuid) = (SERVER.named(name), local(&BOOT, name), uuid_of(simulated));
     let inventory = json!({"status": {"manufacturer": "Davit", "model": "Simulated 1U", "processors": [{}, {}]}});

@@ -1,3 +1,5 @@
+//! Tests of Policies against a real API server, with restarts and races.
+
 use davit_sim::{BmcConfig, PowerState, RunningBmc, Scheme};
 use davit_tests::{Operator, Stage, commands_to, copy_plugin, eventually, fixtures, objects::*, policies::*};
 use futures::future::join_all;

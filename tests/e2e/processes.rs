@@ -1,3 +1,5 @@
+//! Tests that `davit dev` runs a fleet, and leaves nothing behind however it ends.
+
 use std::{fs, path::Path};
 
 use davit_tests::{Api, Operator, eventually, objects::*, precompile};
@@ -5,7 +7,7 @@ use rustix::process::Signal;
 
 use crate::DAVIT;
 
-/// The processes that work in the folder or name it on their command line.
+/// Returns the command lines of the processes that name the folder or have their working directory in it.
 fn users_of(folder: &Path) -> Vec<String> {
     let describe = |process: &Path| {
         let command = fs::read_to_string(process.join("cmdline")).ok()?.replace('\0', " ");

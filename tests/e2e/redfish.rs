@@ -1,3 +1,5 @@
+//! Tests of the operator's connections to BMCs: TLS, allowed networks, logins and polling.
+
 use davit_sim::{BmcConfig, PowerState, Quirk, Scheme};
 use davit_tests::{
     Stage, eventually,
@@ -53,7 +55,7 @@ async fn a_wrong_password_is_tried_once_and_no_password_is_shown_anywhere() {
 async fn an_idle_server_is_only_polled_and_a_change_at_the_machine_is_noticed() {
     let (stage, _operator, _boot) = running(&["--server-resync-interval=200ms"]).await;
     let (simulated, server) = stage.available(BmcConfig::default()).await;
-    // Whatever else the first passes read has been read by the end of such a run.
+    // Wait for ten polls in a row, by which time the first reconciles have finished their other reads.
     let settled = eventually(async || {
         let requests = simulated.with(|service| service.requests());
         let polls = requests

@@ -1,3 +1,5 @@
+//! Tests of the registry's HTTP listener, and of the probe that posts to it.
+
 use davit_dev::Process;
 use davit_tests::{Stage, eventually};
 use serde_json::{Value, json};

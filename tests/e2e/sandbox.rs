@@ -1,3 +1,5 @@
+//! Tests that a misbehaving plugin is stopped and backed off without affecting the others.
+
 use davit_sim::BmcConfig;
 use davit_tests::{copy_plugin, fixtures, objects::*};
 use serde_json::json;

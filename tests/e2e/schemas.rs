@@ -1,3 +1,5 @@
+//! Tests of the validation rules in the CRDs.
+
 use davit_dev::{davit_crds, metal_crds};
 use davit_tests::{Stage, eventually, firmware::Flow, objects::*};
 use serde_json::{Value, json};
@@ -37,7 +39,7 @@ async fn s17_a_claim_can_change_its_power_and_not_its_server() {
     }
 }
 
-/// Objects with a misspelt value, each with a value that the refusal must offer.
+/// Objects with a misspelt value, each with the valid value that the API server's error must name.
 fn misspelt() -> [(Value, &'static str); 5] {
     let (server, policy) = (SERVER.named("a"), json!({"serverMaintenancePolicy": "OwnerAproval"}));
     [

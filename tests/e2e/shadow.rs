@@ -1,3 +1,5 @@
+//! Tests of shadow versions, which run beside the active version of a plugin without acting.
+
 use davit_sim::BmcConfig;
 use davit_tests::{
     Stage, copy_plugin,

@@ -1,3 +1,5 @@
+//! Runs a short soak, and tests that its observer catches a broken plugin.
+
 use davit_tests::soak::{self, Fault, Plan};
 
 use crate::DAVIT;

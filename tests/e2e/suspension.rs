@@ -1,3 +1,5 @@
+//! Tests of suspending and removing a plugin while objects still have its finalizers.
+
 use davit_tests::{Stage, copy_plugin, delivery::PLUGIN, fixtures, objects::*};
 use serde_json::{Value, json};
 

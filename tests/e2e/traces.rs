@@ -1,3 +1,5 @@
+//! Tests of fetching a trace from the operator under RBAC, and of replaying it.
+
 use std::process::Command;
 
 use davit_tests::{Stage, copy_plugin, eventually, fixtures};

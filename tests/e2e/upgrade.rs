@@ -1,4 +1,4 @@
-//! What `make upgrade-test` shows, from a recording and without the released binary.
+//! Runs the scenario of `make upgrade-test` from a recording, without the released binary.
 
 use davit_tests::{
     Stage,

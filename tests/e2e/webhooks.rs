@@ -1,3 +1,5 @@
+//! Tests of the admission webhooks, and of renewing their certificate.
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_dev::{free_port, metal_crds};
 use davit_tests::{Operator, Stage, eventually, objects::*};
@@ -25,7 +27,7 @@ fn url(port: u16, kind: &str) -> String {
     format!("https://127.0.0.1:{port}/validate-metal-ironcore-dev-v1alpha1-{kind}")
 }
 
-/// Each rule is a kind in lower case, and its operations.
+/// Builds a webhook configuration. Each rule is a kind in lower case, and its operations.
 pub fn configuration(port: u16, certificate: &str, rules: &[(&str, &[&str])]) -> Value {
     let webhook = |&(kind, operations): &(&str, &[&str])| {
         json!({
@@ -63,7 +65,7 @@ async fn s22_the_api_server_enforces_what_the_plugins_decide() {
     let rules = [("endpoint", &["CREATE", "UPDATE"][..]), ("server", &["DELETE"]), ("bmcsecret", &["UPDATE"])];
     stage.apply(configuration(port, &certificate, &rules)).await;
 
-    // The API server learns of the configuration through a watch of its own.
+    // Retry, because the API server learns of the webhook configuration through a watch, with some delay.
     let mut attempts = 0..;
     let refusal = eventually(async || {
         let change = json!({"stringData": {"password": format!("new-{:?}", attempts.next())}});

@@ -1,4 +1,4 @@
-//! Has a packaged `davit` discover and claim a server, far from the checkout. `make image` and `make dist` run it.
+//! Has a packaged `davit` discover and claim a server outside the checkout. `make image` and `make dist` run this.
 
 use std::{
     env, fs,
@@ -21,10 +21,10 @@ struct Args {
     binary: Option<PathBuf>,
     #[arg(long)]
     tarball: Option<PathBuf>,
-    /// In buildah's storage
+    /// An operator image in buildah's storage
     #[arg(long, requires = "probe_image")]
     image: Option<String>,
-    /// It registers the machine, in place of the simulator
+    /// A probe image, which registers the machine in place of the simulator
     #[arg(long)]
     probe_image: Option<String>,
 }
@@ -65,7 +65,7 @@ async fn main() {
     let mut plane = ControlPlane::start().await.unwrap();
     plane.install_crds(&[davit_crds(), metal_crds()].concat()).await.unwrap();
     let (api, kubeconfig) = (Api(plane.client().await.unwrap()), folder.path().join("shared/kubeconfig"));
-    // The image runs as another user. The folder around this one stays private.
+    // The image runs as another user, so the kubeconfig must be readable by all. The parent folder stays private.
     fs::create_dir(folder.path().join("shared")).unwrap();
     fs::copy(plane.kubeconfig(), &kubeconfig)
         .and_then(|_| fs::set_permissions(&kubeconfig, PermissionsExt::from_mode(0o644)))
@@ -114,7 +114,7 @@ async fn main() {
     println!("it has discovered and claimed {server}");
 }
 
-/// With the arguments that the machine's ignition has after the image.
+/// Starts the probe with the arguments that follow the image's name in the machine's ignition.
 async fn start_probe(api: &Api, command: &[String]) -> Process {
     use base64::{Engine, prelude::BASE64_STANDARD};
     api.reach(&SERVER.named("bmc-system-0"), state("Discovery", "On")).await;

@@ -1,4 +1,4 @@
-//! `make soak`.
+//! `make soak`: runs the soak test for a range of seeds.
 
 use std::{collections::BTreeMap, ops::RangeInclusive, path::PathBuf, process::ExitCode};
 
@@ -10,7 +10,7 @@ use futures::{StreamExt, stream};
 #[derive(Parser)]
 struct Args {
     davit: PathBuf,
-    /// One, or a range such as 1-20
+    /// One seed, or a range such as 1-20
     #[arg(long, value_parser = seeds)]
     seeds: RangeInclusive<u64>,
     #[arg(long, default_value_t = 200)]

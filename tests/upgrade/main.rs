@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 const DAVIT: &str = env!("CARGO_BIN_EXE_davit");
 const CRD: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 
-/// The definitions that a release installs in its own `davit dev`.
+/// Returns the CRDs that a release installs in its own `davit dev`.
 async fn crds_of(release: &Path) -> Vec<Value> {
     let mut dev = Operator::start(release, &["dev", "--bmcs=1", "--"].map(String::from));
     let installed = Api::connect(&dev.kubeconfig().await).await.list(&CRD).await;
@@ -26,13 +26,13 @@ async fn crds_of(release: &Path) -> Vec<Value> {
     installed.into_iter().map(definition).collect()
 }
 
-/// The release brings the fleet up and is stopped. Then it is started again, or this version is.
+/// Has the release bring the fleet up, and stops it. Then starts this version if `upgrades`, or else the release again.
 async fn hand_over(release: &Path, crds: &[Value], upgrades: bool) -> Recording {
     let mut stage = Stage::bare(DAVIT).await;
     stage.install(crds).await;
     stage.apply(login()).await;
     let (fleet, _boot_controller) = (Fleet::new(&stage).await, stage.boot_controller());
-    // The chart's account is this version's, and may lack something that the release needs.
+    // The release runs as the administrator, since this version's chart may not grant all that the release needs.
     let administrator = format!("--kubeconfig={}", stage.kubeconfig());
     let start_release = || stage.operator_of(release, &[&FLAGS[..], &[&administrator]].concat());
 

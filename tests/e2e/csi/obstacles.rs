@@ -1,3 +1,5 @@
+//! Tests that each obstacle degrades only the CSI controller that it affects, until it is removed.
+
 use std::path::Path;
 
 use davit_dev::openshift_crds;
@@ -8,7 +10,7 @@ use super::Scene;
 use crate::DAVIT;
 
 impl Scene {
-    /// Of the storage kinds, the account `operator` may create only these.
+    /// Sets the RBAC of the account `operator`. Of the storage resources, it may create only `creatable`.
     async fn grant(&self, creatable: &[&str]) {
         let groups = ["", "apps", "rbac.authorization.k8s.io", "operator.openshift.io", "cloudcredential.openshift.io"];
         let rules = json!([

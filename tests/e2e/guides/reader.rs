@@ -6,7 +6,7 @@ use davit_dev::Scratch;
 use davit_tests::{eventually, run};
 use tokio::{process::Command, time::timeout};
 
-/// The guides' own timeouts are meant for real machines.
+/// How long a command may take. The guides' own timeouts are longer, since they are meant for real machines.
 const PATIENCE: Duration = Duration::from_secs(90);
 
 #[derive(Debug)]
@@ -35,11 +35,11 @@ impl Reader {
         self.steps.iter_mut().for_each(|step| step.command = step.command.replace(example, actual));
     }
 
-    /// Runs the commands under the heading, which must be the next that has any.
+    /// Runs the commands under the heading, which must be the next heading that has commands.
     pub async fn follow(&mut self, heading: &str) {
         assert_eq!(self.steps.front().map(|step| &*step.heading), Some(heading));
         while let Some(step) = self.steps.pop_front_if(|step| step.heading == heading) {
-            // A person looks again until the operator has caught up, and gives an order only once.
+            // Repeat a `get` until the operator has caught up, as a person would, but run any other command only once.
             if step.command.split_whitespace().any(|word| word == "get") {
                 eventually(async || self.attempt(&step).await).await;
             } else {
@@ -66,7 +66,8 @@ impl Drop for Reader {
     }
 }
 
-/// In a `console` block, a command follows `$ `, and goes on after a backslash and through a here-document.
+/// Parses a guide's `console` blocks. A command follows `$ `, and continues after a backslash and through a
+/// here-document.
 fn steps(guide: &str) -> Vec<Step> {
     let (mut steps, mut heading, mut is_in_block) = (Vec::<Step>::new(), "", false);
     for line in guide.lines() {
@@ -86,7 +87,7 @@ fn steps(guide: &str) -> Vec<Step> {
     steps
 }
 
-/// The words of each line, without the widths of columns and with all ages alike.
+/// Splits each line into words and masks ages, so that a comparison ignores column widths and timing.
 fn words(output: &str) -> Vec<Vec<&str>> {
     let is_age = |word: &str| {
         word.starts_with(|first: char| first.is_ascii_digit())
