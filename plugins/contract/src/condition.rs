@@ -1,32 +1,34 @@
+//! Status conditions, in the shape of Kubernetes' `metav1.Condition`.
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Far below what the API server accepts, and as much as anybody reads.
+/// Messages are cut to this length, which is far below the API server's limit and as much as anybody reads.
 const MAX_MESSAGE_CHARS: usize = 1000;
 
 /// One aspect of an object's state, and why it is so.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Condition {
-    /// The aspect, in CamelCase.
+    /// The aspect that the condition describes, in CamelCase.
     #[schemars(
         length(max = 316),
         pattern(r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$")
     )]
     pub r#type: String,
-    /// Whether it holds.
+    /// Whether the condition is true, false or unknown.
     pub status: Truth,
-    /// Why, for programs.
+    /// The cause of the status as one CamelCase word, for programs to read.
     #[schemars(length(min = 1, max = 1024), pattern(r"^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$"))]
     pub reason: String,
-    /// Why, for people.
+    /// The cause of the status in a sentence, for people to read.
     #[schemars(length(max = 32768))]
     pub message: String,
-    /// Since when it has been so.
+    /// The time at which the status last changed.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub last_transition_time: Timestamp,
-    /// The generation of the spec that it speaks of.
+    /// The object's `metadata.generation` that the condition is based on.
     #[schemars(range(min = 0))]
     pub observed_generation: Option<i64>,
 }
@@ -44,7 +46,7 @@ impl Condition {
             r#type: r#type.into(),
             status: if holds { Truth::True } else { Truth::False },
             reason: reason.into(),
-            // Messages quote BMCs and users, and end up on terminals.
+            // Control characters are removed because messages quote BMCs and users, and end up on terminals.
             message: message.chars().take(MAX_MESSAGE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect(),
             last_transition_time: now,
             observed_generation: None,
@@ -55,6 +57,7 @@ impl Condition {
         Self { observed_generation, ..self }
     }
 
+    /// Whether the status is `True`.
     pub fn holds(&self) -> bool {
         self.status == Truth::True
     }
@@ -70,7 +73,7 @@ impl Conditions {
         self.0.iter().find(|condition| condition.r#type == r#type)
     }
 
-    /// Keeps the time of the last transition while the status stays the same.
+    /// Adds or replaces the condition of this type. Its `lastTransitionTime` is kept if the status stays the same.
     pub fn set(&mut self, mut condition: Condition) {
         if let Some(current) = self.get(&condition.r#type).filter(|current| current.status == condition.status) {
             condition.last_transition_time = current.last_transition_time;
@@ -78,7 +81,7 @@ impl Conditions {
         self.restart(condition);
     }
 
-    /// Takes the condition's time as given, for one that times an attempt.
+    /// Like [`Self::set`], but always takes the new `lastTransitionTime`. Use it for a condition that times an attempt.
     pub fn restart(&mut self, condition: Condition) {
         match self.0.iter_mut().find(|current| current.r#type == condition.r#type) {
             Some(current) => *current = condition,

@@ -8,13 +8,14 @@ use serde_json::{Value, json};
 
 use crate::resource::Resource;
 
+/// Whether a kind's objects belong to a namespace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     Cluster,
     Namespaced,
 }
 
-/// One version, served and stored, with a status subresource.
+/// A CustomResourceDefinition with a status subresource and one version, which is both served and stored.
 pub struct Definition(Value);
 
 impl Definition {
@@ -58,11 +59,12 @@ impl Definition {
         self
     }
 
+    /// Adds a text column to `kubectl get`. `path` is a JSONPath, such as `.status.state`.
     pub fn text(self, name: &str, path: &str) -> Self {
         self.column(json!({"name": name, "jsonPath": path, "type": "string"}))
     }
 
-    /// A text column that only `-o wide` shows.
+    /// Adds a text column that only `kubectl get -o wide` shows.
     pub fn wide(self, name: &str, path: &str) -> Self {
         self.column(json!({"name": name, "jsonPath": path, "type": "string", "priority": 100}))
     }
@@ -89,10 +91,11 @@ impl Definition {
     }
 }
 
-/// Kubernetes wants one type for each field, and has no use for nulls or titles.
+/// Rewrites a schema into the structural form that Kubernetes requires: one type for each field, and no nulls or
+/// titles.
 fn make_structural(schema: &mut Schema) {
     let Some(keywords) = schema.as_object_mut() else { return };
-    // This is how an optional field comes out whose type has no `type`.
+    // schemars writes an optional field as `anyOf: [schema, null]` if its schema has no `type`. Unwrap the schema.
     if let Some(Value::Array(choices)) = keywords.get("anyOf")
         && let [Value::Object(inner), null] = &choices.clone()[..]
         && null["type"] == "null"

@@ -1,31 +1,34 @@
-//! A DNS server whose wire format is the host's business, and whose names are a plugin's.
+//! A plugin's DNS server: the host speaks the protocol, and the plugin supplies the records.
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 use serde::{Deserialize, Serialize};
 
-/// Every field may refer to settings.
+/// A DNS server that the host runs, and whose questions the plugin's `dns-zone` export answers. Every field may refer
+/// to a setting as `$(name)`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Server {
-    /// `ip:port`, or `:port` for every interface. Served on UDP and TCP.
+    /// The address to listen on, with both UDP and TCP: `ip:port`, or `:port` for every interface.
     pub address: String,
-    /// `tcp4`, `tcp6`, or `tcp` for both families.
+    /// The IP family to listen on: `tcp4`, `tcp6`, or `tcp` for both.
     pub network: String,
-    /// `true` to forward foreign names, and `false` to refuse them.
+    /// `"true"` forwards questions about names outside the plugin's zone to the upstreams, and `"false"` refuses them.
     pub recursion: String,
-    /// Where to: addresses with optional ports, separated by commas.
+    /// The DNS servers to forward to, as `ip` or `ip:port`, separated by commas.
     pub upstreams: String,
 }
 
+/// A DNS question, as the host passes it to `dns-zone.answer`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Question {
-    /// In lower case, from left to right.
+    /// The labels of the name that is asked for, in lower case and from left to right.
     pub labels: Vec<String>,
-    /// One of the numbers in [`types`], or any other.
+    /// The number of the record type that is asked for, such as 1 for A or 28 for AAAA. Any number may occur.
     pub r#type: u16,
 }
 
+/// The numbers of the record types that a plugin can answer with.
 pub mod types {
     pub const A: u16 = 1;
     pub const CNAME: u16 = 5;
@@ -36,44 +39,86 @@ pub mod types {
     pub const SRV: u16 = 33;
 }
 
+/// A plugin's answer to a DNS question, as `dns-zone.answer` returns it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub enum Answer {
-    /// The name is not the plugin's.
+    /// The name is outside the plugin's zone. The host forwards the question if recursion is on, and refuses it
+    /// otherwise.
     Foreign,
+    /// The name is in the plugin's zone, but does not exist (NXDOMAIN).
     NoSuchName {
+        /// The records of the reply's authority section, usually the zone's SOA.
         authority: Vec<Record>,
     },
-    /// The name exists, but has no record of that type.
+    /// The name exists, but has no record of the type that was asked for.
     NoData {
+        /// The records of the reply's authority section, usually the zone's SOA.
         authority: Vec<Record>,
     },
-    /// For an address question, the host follows a lone CNAME.
+    /// The name has records. If an answer to an A or AAAA question ends in a CNAME, the host resolves its target too.
     Found {
+        /// The records of the reply's answer section.
         answers: Vec<Record>,
+        /// The records of the reply's additional section. The host drops them first if the reply is too large.
         additional: Vec<Record>,
     },
 }
 
+/// One DNS resource record.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Record {
-    /// Absolute. Absent means the name that was asked for.
+    /// The absolute name that owns the record. If absent, the owner is the name that was asked for.
     pub name: Option<String>,
+    /// The number of seconds for which a client may cache the record.
     pub ttl: u32,
+    /// The record's type and contents.
     pub data: Data,
 }
 
+/// The type and contents of a DNS record.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE", deny_unknown_fields)]
 pub enum Data {
+    /// An IPv4 address.
     A(Ipv4Addr),
+    /// An IPv6 address.
     Aaaa(Ipv6Addr),
+    /// The absolute name for which the record's owner is an alias.
     Cname(String),
+    /// The absolute name that a reverse lookup yields.
     Ptr(String),
+    /// One string of at most 255 bytes.
     Txt(String),
-    Srv { priority: u16, weight: u16, port: u16, target: String },
-    Soa { server: String, mailbox: String, serial: u32, refresh: i32, retry: i32, expire: i32, minimum: u32 },
+    /// The location of a service.
+    Srv {
+        /// The target's rank. Clients try the lowest number first.
+        priority: u16,
+        /// The target's share of the traffic, among targets of the same priority.
+        weight: u16,
+        /// The port that the service listens on.
+        port: u16,
+        /// The absolute name of the host that offers the service.
+        target: String,
+    },
+    /// The start of a zone of authority.
+    Soa {
+        /// The absolute name of the zone's primary name server.
+        server: String,
+        /// The administrator's mail address, written as an absolute name.
+        mailbox: String,
+        /// The version of the zone.
+        serial: u32,
+        /// The seconds between two refreshes by a secondary server.
+        refresh: i32,
+        /// The seconds that a secondary server waits after a failed refresh.
+        retry: i32,
+        /// The seconds after which a secondary server that cannot refresh stops answering.
+        expire: i32,
+        /// The seconds for which a client may cache a negative answer.
+        minimum: u32,
+    },
 }
 
 impl Data {

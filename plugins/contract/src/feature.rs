@@ -3,15 +3,15 @@
 //! A component's imports show which functions it needs, but not which fields it will put into their JSON arguments.
 //! Each addition to those documents therefore gets a name here, and a name is never removed.
 
-/// `PatchOptions.applyAs`.
+/// The host understands `applyAs` in `PatchOptions`.
 pub const SERVER_SIDE_APPLY: &str = "server-side-apply";
-/// `ReadOptions.members`.
+/// The host understands `members` in `ReadOptions`.
 pub const REDFISH_MEMBERS: &str = "redfish-members";
-/// `ReadOptions.poll`.
+/// The host understands `poll` in `ReadOptions`.
 pub const REDFISH_POLL: &str = "redfish-poll";
-/// `SendOptions.login`.
+/// The host understands `login` in `SendOptions`.
 pub const REDFISH_LOGIN: &str = "redfish-login";
-/// `Fetch.authorization`.
+/// The host understands `authorization` in `Fetch`.
 pub const HTTP_AUTHORIZATION: &str = "http-authorization";
 
 /// Every feature of this release.

@@ -1,4 +1,4 @@
-//! Outbound HTTP.
+//! Outbound HTTP: the rules that a manifest declares, and the requests that a plugin sends.
 
 use std::fmt;
 
@@ -6,12 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{object::ObjectRef, redfish::Method};
 
-/// Allows methods on everything at one origin.
+/// Allows the plugin to send HTTP requests to any path at one origin.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HttpRule {
-    /// `scheme://host`, with a port if it is not the usual one. May refer to settings.
+    /// The origin as `scheme://host`, with `:port` unless that is the scheme's default. May refer to a setting as
+    /// `$(name)`.
     pub origin: String,
+    /// The methods that the plugin may use.
     pub methods: Vec<Method>,
 }
 
@@ -21,29 +23,36 @@ impl HttpRule {
     }
 }
 
-/// A request without its body.
+/// An HTTP request without its body, as `http-client.fetch` takes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Fetch {
+    /// The request's method. Any method but GET is an effect, which only the leader sends and which Policies can
+    /// refuse.
     pub method: Method,
+    /// The absolute URL. One of the manifest's `http` rules must allow its origin.
     pub url: String,
+    /// The request's headers, as pairs of a name and a value.
     #[serde(default)]
     pub headers: Vec<(String, String)>,
+    /// The Secret from which the host fills in the `Authorization` header.
     pub authorization: Option<Authorization>,
 }
 
-/// Without the query, which may hold a key.
+/// Shows the method and the URL, but not the URL's query, which may contain an API key.
 impl fmt::Display for Fetch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {:.200}", self.method, self.url.split(['?', '#']).next().unwrap_or_default())
     }
 }
 
-/// Has the host fill the `Authorization` header from a Secret that the plugin may `use`.
+/// Tells the host to fill in the `Authorization` header from a Secret, whose contents the plugin never sees.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Authorization {
+    /// The Secret, on which the manifest must have the verb `use`.
     pub secret: ObjectRef,
-    /// `Basic` takes the Secret's `username` and `password`. Any other, such as `Bearer`, takes its `token`.
+    /// The authentication scheme. `Basic` takes the Secret's `username` and `password`. Any other scheme, such as
+    /// `Bearer`, takes its `token`.
     pub scheme: String,
 }

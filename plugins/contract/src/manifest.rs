@@ -1,4 +1,4 @@
-//! What a plugin's `describe` returns.
+//! The manifest, in which a plugin declares its settings, its permissions and what the host should run for it.
 
 use std::collections::BTreeSet;
 
@@ -15,66 +15,80 @@ use crate::{
     setting::{Setting, Settings},
 };
 
+/// The value of [`Manifest::format`] that this release reads and writes.
 pub const MANIFEST_FORMAT: u32 = 1;
-/// Marks an indexed field that holds an identifier with many spellings, such as a MAC address.
+/// The prefix for an indexed field whose value has many spellings, such as a MAC address. See [`fold`].
 pub const FOLD: &str = "fold:";
-/// In an indexed field, stands for each item of a list.
+/// The segment of an indexed field's JSON pointer that stands for each item of a list.
 pub const EACH: &str = "/*";
 
-/// A value as an index on a [`FOLD`] field has it.
+/// Reduces a value to its letters and digits in lower case, which is how an index stores a [`FOLD`] field.
 pub fn fold(text: &str) -> String {
     text.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
-/// Unknown fields are refused, so that an older host never overlooks a restriction.
+/// A plugin's description of itself, as `manifest.describe` returns it.
+///
+/// The host refuses unknown fields, so that an older host never overlooks a restriction. It also checks that the parts
+/// fit together, for example that each controller's kind is watched, and limits most lists to 32 items.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Manifest {
+    /// The version of the manifest's format, which must be 1.
     pub format: u32,
+    /// The plugin's name: 1 to 63 lower-case letters, digits and dashes.
     pub name: String,
+    /// The plugin's own version, for people to read.
     pub version: String,
+    /// One line that says what the plugin does.
     pub description: String,
+    /// The settings that an administrator can give the plugin.
     pub settings: Vec<Setting>,
-    /// What the plugin wants to do to Kubernetes objects.
+    /// The permissions that the plugin needs on Kubernetes objects.
     pub objects: Vec<ObjectRule>,
-    /// What it wants to send to BMCs.
+    /// The Redfish requests that the plugin may send to BMCs.
     pub redfish: Vec<RedfishRule>,
-    /// The other servers that it wants to reach.
+    /// The HTTP origins, other than BMCs, that the plugin may send requests to.
     pub http: Vec<HttpRule>,
-    /// At most one for each kind.
+    /// The kinds that the host caches for the plugin, with at most one watch for each kind.
     pub watches: Vec<Watch>,
-    /// At most one for each kind, which must be watched.
+    /// The plugin's controllers, at most one for each kind. Each controller's kind must be watched.
     pub controllers: Vec<Controller>,
+    /// The HTTP servers that the host runs for the plugin.
     pub listeners: Vec<Listener>,
+    /// The validating webhooks that the host serves for the plugin.
     pub admission: Vec<AdmissionRule>,
+    /// The informers through which the plugin receives every change to a watched kind.
     pub informers: Vec<Informer>,
+    /// The DNS server that the host runs for the plugin.
     pub dns: Option<dns::Server>,
-    /// It wants to change how much the operator logs.
+    /// Allows the plugin to change the whole operator's log level with `runtime.set-verbosity`.
     pub sets_verbosity: bool,
-    /// The CustomResourceDefinitions of its own kinds, for `davit plugin manifests`. The operator installs none.
+    /// The CustomResourceDefinitions of the plugin's own kinds. `davit plugin manifests` prints them, and the operator
+    /// does not install them.
     pub definitions: Vec<serde_json::Value>,
 
-    // The fields below are left out unless they are set, so that hosts from before them still load the plugin.
-    /// The features that the host must have. A host that lacks one refuses the plugin when it loads it.
+    // The fields below are left out unless they are set, so that a host that lacks them still loads the plugin.
+    /// The features that the host must have, such as `redfish-poll`. A host that lacks one refuses to load the plugin.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requires: Vec<String>,
     /// The kinds, besides Secret, whose `data` and `stringData` the host keeps out of traces and error messages.
-    /// Without this field, every kind whose name ends in `Secret` counts.
+    /// Without this field, the host treats every kind whose name ends in `Secret` that way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub secret_kinds: Option<Vec<Kind>>,
-    /// Values of settings that the operator warns of when it starts with this plugin bundled.
+    /// Risky values of settings. If the plugin is bundled, the operator warns of them when it starts.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<SettingWarning>,
-    /// The operator exits if this plugin is bundled and can never run, as when it refuses a flag's value.
+    /// Makes the operator exit if this plugin is bundled and can never run, as when it refuses a flag's value.
     #[serde(skip_serializing_if = "is_default")]
     pub essential: bool,
-    /// If this plugin is bundled, it runs only when `--plugins` names it.
+    /// Keeps this plugin, if it is bundled, from running unless `--plugins` names it.
     #[serde(skip_serializing_if = "is_default")]
     pub off_by_default: bool,
 }
 
 impl Manifest {
-    /// Its own rules, and those of its listeners.
+    /// The rules in `objects`, followed by those of the listeners.
     pub fn object_rules(&self) -> impl Iterator<Item = &ObjectRule> {
         self.objects.iter().chain(self.listeners.iter().flat_map(|listener| &listener.writes))
     }
@@ -106,7 +120,7 @@ pub struct SettingWarning {
     pub setting: String,
     /// The risky value, as the plugin receives it.
     pub value: serde_json::Value,
-    /// What the risk is, and how to avoid it.
+    /// The warning, which should say what the risk is and how to avoid it.
     pub message: String,
 }
 
@@ -116,24 +130,27 @@ impl SettingWarning {
     }
 }
 
-/// A cache that is filled before the plugin's first call.
+/// A cache of one kind's objects. The host fills it before the plugin's first call, and keeps it current.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Watch {
+    /// The kind to cache, on which the manifest must have the verb `read`.
     pub kind: Kind,
-    /// May refer to settings.
+    /// The only namespace to cache, or absent for all. May refer to a setting as `$(name)`.
     pub namespace: Option<String>,
+    /// Limits the cache to the objects with matching labels.
     #[serde(default)]
     pub selector: Selector,
-    /// Each is the set of JSON pointers that some query looks up together. A pointer that follows
-    /// `fold:` is indexed by its letters and digits alone, in lower case. One pointer of a set may
-    /// have `*` in place of list positions.
+    /// The cache's indexes. Each is the set of JSON pointers that some query looks up together. A pointer with the
+    /// prefix `fold:` is indexed by the value's letters and digits alone, in lower case. One pointer of a set may have
+    /// `*` in place of list positions.
     #[serde(default)]
     pub indexes: Vec<BTreeSet<String>>,
-    /// The plugin starts even if this kind cannot be listed. The cache is empty until it can.
+    /// Lets the plugin start even if this kind cannot be listed. The cache is then empty until a list succeeds.
     #[serde(default)]
     pub optional: bool,
-    /// Indexed fields with few values, by which the host counts the objects in its metrics.
+    /// JSON pointers to fields by whose values the host counts the objects in its metrics. Each field needs an index of
+    /// its own, and should have few distinct values.
     #[serde(default)]
     pub tallies: Vec<String>,
 }
@@ -162,54 +179,62 @@ impl Watch {
         Self { selector, ..self }
     }
 
+    /// Adds an index on these JSON pointers together.
     pub fn index<const N: usize>(mut self, fields: [&str; N]) -> Self {
         self.indexes.push(fields.map(str::to_owned).into());
         self
     }
 
+    /// Indexes this field, and has the host count the objects by its values in a metric.
     pub fn tally(mut self, field: &str) -> Self {
         self.tallies.push(field.into());
         self.index([field])
     }
 
+    /// Whether an index has exactly these fields, which must be given in sorted order.
     pub fn has_index<'a>(&self, fields: impl Iterator<Item = &'a String> + Clone) -> bool {
         self.indexes.iter().any(|index| index.iter().eq(fields.clone()))
     }
 }
 
-/// Reconciles every object of a kind once at the start, and then as its triggers say.
+/// A work queue whose keys the host passes to the plugin's `reconciler` export. Every object of the kind is reconciled
+/// once at the start, and after that as the triggers say.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Controller {
+    /// The kind that the controller's keys name.
     pub kind: Kind,
+    /// The changes that put keys into the queue.
     pub triggers: Vec<Trigger>,
-    /// A number setting that, when given, lowers the host's bound on concurrent calls.
+    /// The name of a number setting whose value, if it has one, lowers the host's limit on concurrent reconciles.
     pub concurrency_setting: Option<String>,
-    /// Names to reconcile at the start in place of the kind's objects. They need not exist.
+    /// Fixed keys, for work that belongs to no single object. If there are any, they are reconciled at the start in
+    /// place of the kind's objects. No objects with these names need exist.
     #[serde(default)]
     pub standing: Vec<String>,
-    /// One call at a time, whatever its key.
+    /// Limits the controller to one reconcile at a time, whatever the key.
     #[serde(default)]
     pub serial: bool,
-    /// A standing key to wake whenever another sets an operand's version.
+    /// A standing key to queue whenever any plugin sets an operand's version, unless that key's own reconcile set it.
     pub on_versions: Option<String>,
-    /// The one that it puts on its objects, so that the host can say which would wait for it.
+    /// The finalizer that the controller puts on its objects. The host uses it to report the objects whose deletion
+    /// would be blocked while the plugin does not run.
     pub finalizer: Option<String>,
 }
 
 impl Controller {
-    /// Woken by every change to its own objects.
+    /// A controller that reconciles an object whenever it changes.
     pub fn new(kind: Kind) -> Self {
         Self::on_fields(kind, [])
     }
 
-    /// Woken by changes to these fields of its own objects.
+    /// A controller that reconciles an object when it is created or deleted, or when one of these fields changes.
     pub fn on_fields<const N: usize>(kind: Kind, fields: [&str; N]) -> Self {
         let triggers = vec![Trigger::new(kind.clone(), Keys::Itself).on_fields(fields)];
         Self { triggers, ..Self::standing(kind, []) }
     }
 
-    /// For work that belongs to no single object. The kind must be cluster-scoped.
+    /// A controller with fixed keys, for work that belongs to no single object. The kind must be cluster-scoped.
     pub fn standing<const N: usize>(kind: Kind, keys: [&str; N]) -> Self {
         let standing = keys.map(str::to_owned).into();
         Self {
@@ -227,10 +252,12 @@ impl Controller {
         Self { serial: true, ..self }
     }
 
+    /// Declares the finalizer that the plugin puts on the controller's objects. The host does not add it.
     pub fn finalizing(self, finalizer: &str) -> Self {
         Self { finalizer: Some(finalizer.into()), ..self }
     }
 
+    /// Has this standing key queued whenever another call sets an operand's version.
     pub fn following_versions(self, key: &str) -> Self {
         Self { on_versions: Some(key.into()), ..self }
     }
@@ -240,18 +267,23 @@ impl Controller {
         self
     }
 
+    /// Lets this number setting lower the limit on concurrent reconciles.
     pub fn concurrency_from(self, setting: &str) -> Self {
         Self { concurrency_setting: Some(setting.into()), ..self }
     }
 }
 
-/// Turns a change to a watched object into keys, from both its old and its new state.
+/// Maps a change to a watched object to the keys that a controller should reconcile. Both the object's old state and
+/// its new state are mapped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Trigger {
+    /// The watched kind whose changes count.
     pub kind: Kind,
+    /// The way in which keys are derived from the changed object.
     pub keys: Keys,
-    /// JSON pointers. If there are any, an update counts only when one of them changes.
+    /// JSON pointers into the changed object. If there are any, an update counts only when one of those fields changes.
+    /// Creations and deletions always count.
     #[serde(default)]
     pub fields: Vec<String>,
 }
@@ -266,27 +298,32 @@ impl Trigger {
     }
 }
 
+/// The way in which a trigger derives a controller's keys from a changed object.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub enum Keys {
-    /// The changed object.
+    /// Queues the changed object, which must be of the controller's kind.
     Itself,
-    /// Its owners of the controller's kind.
+    /// Queues those of the changed object's owners that are of the controller's kind.
     Owner,
-    /// The object that it names, in a `{namespace, name}` reference at this JSON pointer. A
-    /// reference without a namespace means the changed object's own.
+    /// Queues the object that the changed object names in a `{namespace, name}` reference at this JSON pointer. A
+    /// reference without a namespace means the changed object's namespace.
     ReferencedAt(String),
-    /// The controller's objects that have its name at this JSON pointer, which must be indexed.
+    /// Queues the controller's objects that have the changed object's name at this JSON pointer. The watch of the
+    /// controller's kind must have an index on that pointer alone.
     NamingItAt(String),
-    /// One of the controller's standing keys.
+    /// Queues this key, which must be one of the controller's standing keys.
     Named(String),
 }
 
-/// Has the plugin's `informer` export hear of every change to a watched kind.
+/// Asks the host to pass every change to a watched kind to the plugin's `informer` export.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Informer {
+    /// The name that the host passes with each event: 1 to 63 lower-case letters, digits and dashes, unique among the
+    /// plugin's informers.
     pub name: String,
+    /// The watched kind whose changes are passed on.
     pub kind: Kind,
 }
 
@@ -296,15 +333,17 @@ impl Informer {
     }
 }
 
-/// A plain HTTP server, answered by the plugin's `http-handler`.
+/// An HTTP server without TLS that the host runs, and whose requests the plugin's `http-handler` export answers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Listener {
+    /// The name that the host passes with each request.
     pub name: String,
-    /// `host:port`, or `:port` for every interface. May refer to settings.
+    /// The address to listen on: `host:port`, or `:port` for every interface. May refer to a setting as `$(name)`.
     pub address: String,
+    /// The size of the largest request body to accept. The host accepts at most 1 MiB.
     pub max_body_bytes: u32,
-    /// The only writes that a request may cause. Requests never reach a BMC.
+    /// The only writes to Kubernetes objects that a request may cause. A request can never reach a BMC.
     #[serde(default)]
     pub writes: Vec<ObjectRule>,
 }

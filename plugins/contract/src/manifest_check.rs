@@ -11,9 +11,11 @@ use crate::{
 };
 
 const MAX_BYTES: usize = 256 * 1024;
-/// For watches, indexes of one watch, triggers and standing keys of one controller, listeners and informers.
+/// The most watches, listeners, informers and required features of a manifest, indexes of one watch, and triggers and
+/// standing keys of one controller.
 const MAX_ITEMS: usize = 32;
 
+/// The reason why a manifest is refused. The messages are written to follow "its manifest is invalid: ".
 #[derive(Debug, thiserror::Error)]
 pub enum ManifestError {
     #[error("it is larger than {MAX_BYTES} bytes")]
@@ -34,7 +36,7 @@ pub enum ManifestError {
     Unwatched(Kind),
     #[error("a trigger or a tally needs an index of {0} on {1}")]
     Unindexed(Kind, String),
-    #[error("a trigger on {0} cannot wake the object itself in a controller for {1}")]
+    #[error("a trigger on {0} cannot have the keys \"itself\", since its controller reconciles {1}")]
     ForeignKey(Kind, Kind),
     #[error("an index of {0} has more than one field with a *")]
     Wildcards(Kind),
@@ -53,7 +55,7 @@ pub enum ManifestError {
 }
 
 impl Manifest {
-    /// Reads and checks what `describe` returned.
+    /// Parses and checks the JSON that a plugin's `describe` export returned.
     pub fn parse(json: &[u8]) -> Result<Self, ManifestError> {
         #[derive(Deserialize)]
         struct Header {
@@ -178,7 +180,7 @@ impl Manifest {
     }
 }
 
-/// For plugins, settings and informers.
+/// Checks the name of a plugin, setting, informer or feature: 1 to 63 lower-case letters, digits and dashes.
 pub fn check_name(name: &str) -> Result<(), ManifestError> {
     let plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
     if plain && (1..=63).contains(&name.len()) { Ok(()) } else { Err(ManifestError::Name(name.into())) }

@@ -1,4 +1,4 @@
-//! The parts that all Kubernetes objects share.
+//! Object metadata and references between objects, which all Kubernetes kinds share.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::selector::Labels;
 
+/// The fields of Kubernetes' `ObjectMeta` that plugins use.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Metadata {
@@ -42,7 +43,7 @@ impl Metadata {
     }
 
     pub fn has_finalizer(&self, finalizer: &str) -> bool {
-        self.finalizers.iter().any(|held| held == finalizer)
+        self.finalizers.iter().any(|name| name == finalizer)
     }
 
     pub fn add_finalizer(&mut self, finalizer: &str) {
@@ -52,9 +53,10 @@ impl Metadata {
     }
 
     pub fn remove_finalizer(&mut self, finalizer: &str) {
-        self.finalizers.retain(|held| held != finalizer);
+        self.finalizers.retain(|name| name != finalizer);
     }
 
+    /// The owner reference that has `controller: true`.
     pub fn controller(&self) -> Option<&OwnerReference> {
         self.owner_references.iter().find(|owner| owner.controller == Some(true))
     }
@@ -100,11 +102,11 @@ pub struct FullRef {
     pub namespace: Option<String>,
     /// The object's name.
     pub name: Option<String>,
-    /// Tells the object from an earlier or later one of the same name.
+    /// The object's UID, which distinguishes it from an earlier or later object of the same name.
     pub uid: Option<String>,
-    /// One version of the object.
+    /// The `resourceVersion` of the object, if the reference is to one version of it.
     pub resource_version: Option<String>,
-    /// One part of the object.
+    /// The path of a field, if the reference is to one part of the object.
     pub field_path: Option<String>,
 }
 

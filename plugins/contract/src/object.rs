@@ -1,3 +1,5 @@
+//! The names of Kubernetes kinds and objects.
+
 use std::{borrow::Cow, fmt};
 
 use serde::{Deserialize, Serialize};
@@ -6,7 +8,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Kind {
+    /// The API group and version, such as `apps/v1`, or `v1` for the core group.
     pub api_version: Cow<'static, str>,
+    /// The kind's name, such as `ConfigMap`.
     pub kind: Cow<'static, str>,
 }
 
@@ -18,7 +22,7 @@ impl Kind {
         Self { api_version: Cow::Borrowed(api_version), kind: Cow::Borrowed(kind) }
     }
 
-    /// Empty for the core group.
+    /// The API group, which is empty for the core group.
     pub fn group(&self) -> &str {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
@@ -27,7 +31,7 @@ impl Kind {
         self.api_version.split_once('/').map_or(&self.api_version, |(_, version)| version)
     }
 
-    /// Whether both name the same objects, at whatever version.
+    /// Whether both have the same group and name, whatever their versions.
     pub fn same_as(&self, other: &Kind) -> bool {
         self.kind == other.kind && self.group() == other.group()
     }
@@ -37,7 +41,7 @@ impl Kind {
         self.kind.ends_with("Secret")
     }
 
-    /// A cluster-scoped object of this kind.
+    /// Refers to the cluster-scoped object of this kind that has this name.
     pub fn named(&self, name: &str) -> ObjectRef {
         self.object(None, name)
     }
@@ -53,17 +57,20 @@ impl fmt::Display for Kind {
     }
 }
 
-/// Names one object, which need not exist.
+/// Names one Kubernetes object, which need not exist.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ObjectRef {
+    /// The object's kind and API version.
     pub kind: Kind,
+    /// The object's namespace, which is absent for a cluster-scoped kind.
     pub namespace: Option<String>,
+    /// The object's name.
     pub name: String,
 }
 
 impl ObjectRef {
-    /// What a Kubernetes document says it is. None if it lacks its `apiVersion`, `kind` or name.
+    /// Reads the reference from an object's JSON. Returns `None` if that lacks its `apiVersion`, `kind` or name.
     pub fn of(document: &serde_json::Value) -> Option<Self> {
         let text = |pointer| Some(document.pointer(pointer)?.as_str()?.to_owned());
         let kind = Kind { api_version: text("/apiVersion")?.into(), kind: text("/kind")?.into() };

@@ -1,3 +1,5 @@
+//! The rules in which a manifest asks for access to Kubernetes objects and to BMCs.
+
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -5,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{object::Kind, redfish::Method};
 
-/// `read` is get, list and watch. `use` has the host log in with the object's contents.
+/// An action on Kubernetes objects. `read` covers get, list and watch. `use` lets the host log in with an object's
+/// contents on the plugin's behalf, without showing them to the plugin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verb {
@@ -23,14 +26,16 @@ impl fmt::Display for Verb {
     }
 }
 
-/// Allows verbs on a kind, at any of its versions. `*` as the `apiVersion` or the `kind` stands for any,
-/// except that it never lets Davit's own kinds or their definitions be written.
+/// Allows the plugin some verbs on the objects of a kind.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ObjectRule {
+    /// The kind, at any of its versions. `*` as the `apiVersion` or the `kind` matches any, but never allows a write to
+    /// Davit's own kinds or to their CustomResourceDefinitions.
     pub kind: Kind,
+    /// The actions that are allowed.
     pub verbs: Vec<Verb>,
-    /// Confines the rule to one namespace. May refer to settings.
+    /// The only namespace in which the rule applies, or absent for all. May refer to a setting as `$(name)`.
     pub namespace: Option<String>,
 }
 
@@ -44,13 +49,14 @@ impl ObjectRule {
     }
 }
 
-/// Allows a method on Redfish paths.
+/// Allows the plugin to send one method to the matching Redfish paths of any BMC.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RedfishRule {
+    /// The method that is allowed.
     pub method: Method,
-    /// Compared by segment, ignoring case. `*` stands for one segment, and a final `**` for any
-    /// number of them.
+    /// The pattern for paths, which is compared segment by segment, ignoring case. `*` matches one segment, and a final
+    /// `**` any number of them.
     pub path: String,
 }
 

@@ -1,3 +1,5 @@
+//! The documents with which a plugin opens a BMC, reads from it and writes to it.
+
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -5,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::object::ObjectRef;
 
+/// An HTTP method.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Method {
@@ -21,67 +24,83 @@ impl fmt::Display for Method {
     }
 }
 
-/// Where a BMC is, and where the host finds the login for it.
+/// A BMC's address and the place where the host finds its credentials, as `redfish.bmc.open` takes them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct BmcTarget {
-    /// `scheme://host:port`.
+    /// The BMC's address as `http://host:port` or `https://host:port`, with an IPv6 address in brackets.
     pub origin: String,
-    /// Without them, only the service root can be read.
+    /// The location of the user name and the password. Without credentials, only the service root can be read.
     pub credentials: Option<CredentialsRef>,
-    /// Accept only the certificate with this SHA-256 fingerprint.
+    /// The SHA-256 fingerprint of the only TLS certificate to accept, in hex. Colons are allowed.
     pub certificate_sha256: Option<String>,
 }
 
-/// Points into an object that the plugin may `use`. Of each list, the first field present counts.
+/// Locates a user name and a password in a Kubernetes object. The host reads them, and the plugin never sees them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CredentialsRef {
+    /// The object that contains the credentials, on which the manifest must have the verb `use`.
     pub object: ObjectRef,
+    /// The fields that may contain the user name, of which the first one present is used. Each must be named `user` or
+    /// `username`, ignoring case and punctuation, because BMCs repeat user names in their replies.
     pub username: Vec<SecretField>,
+    /// The fields that may contain the password, of which the first one present is used.
     pub password: Vec<SecretField>,
 }
 
+/// One field of an object that contains credentials.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SecretField {
+    /// The JSON pointer to the field, such as `/data/password`.
     pub pointer: String,
+    /// The encoding of the field's value.
     pub encoding: Encoding,
 }
 
+/// The way in which a credential is written in its field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Encoding {
+    /// Plain text, as in `stringData`.
     Text,
+    /// UTF-8 text in base64, as in a Secret's `data`.
     Base64,
 }
 
+/// The options of `redfish.bmc.read`. By default, one resource is requested from the BMC afresh.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct ReadOptions {
-    /// Accept a cached reply up to this old. Any write to the BMC outdates its replies.
+    /// The age in milliseconds up to which a cached reply is accepted. Any write to a BMC invalidates all of its cached
+    /// replies.
     pub max_age_ms: u64,
-    /// Read a collection whole. The body is `{"members": [resource…], "failed": [link…]}`.
+    /// Reads every member of the collection at the path. The body of a successful reply is then a `Members` document.
     pub members: bool,
+    /// Has the host go on polling the resource. Polling needs credentials, and cannot be combined with `members`.
     pub poll: Option<Poll>,
 }
 
-/// Has the host poll the resource and wake the key on a change, until the key's next call ends.
+/// Asks the host to poll a Redfish resource, and to queue the key that is being reconciled when the resource changes.
+/// Polling stops at the end of the key's next reconcile, unless that one asks for it again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Poll {
+    /// The time between two polls, in milliseconds.
     pub interval_ms: u64,
-    /// JSON pointers to what matters. Empty means the whole body.
+    /// JSON pointers to the properties whose changes count. If the list is empty, any change to the body counts.
     pub fields: Vec<String>,
 }
 
+/// The options of `redfish.bmc.send`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SendOptions {
-    /// The objects that stand for the hardware affected.
+    /// The Kubernetes objects that represent the affected hardware, at most 64. Policies see them as `subjects`.
     pub subjects: Vec<ObjectRef>,
-    /// For a POST whose action takes a login of its own, such as an image server's. The host adds
-    /// it to the body as `Username` and `Password`.
+    /// Credentials that the host adds to the body as `Username` and `Password`. They are allowed only in a POST to a
+    /// Redfish action that takes a login of its own, such as the one for an image server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub login: Option<CredentialsRef>,
 }

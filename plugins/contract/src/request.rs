@@ -1,3 +1,5 @@
+//! The documents with which a plugin queries, patches and deletes Kubernetes objects.
+
 use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
@@ -9,22 +11,28 @@ use crate::{
     selector::Selector,
 };
 
-/// Selects cached objects.
+/// Selects Kubernetes objects of one kind, for `cache.find`, `cache.count` and `cluster.list`. The last of those takes
+/// no `fields`, `offset` or `limit`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
+    /// The kind of the objects.
     pub kind: Kind,
-    /// Absent means all that the watch covers.
+    /// The only namespace to search. If absent, the query covers the whole cache, or for `cluster.list` the whole
+    /// cluster.
     pub namespace: Option<String>,
+    /// Limits the matches to the objects with matching labels.
     #[serde(default)]
     pub selector: Selector,
-    /// Values by JSON pointer, with `""` for an absent field. The watch must declare an index on
-    /// exactly these fields.
+    /// The values that fields must have, by JSON pointer. `""` matches an absent field. The watch must declare an index
+    /// on exactly these pointers.
     #[serde(default)]
     pub fields: BTreeMap<String, String>,
-    /// Where among the matches to start. It wraps around, so a hash spreads callers evenly.
+    /// The position among the matches at which the result starts. The result wraps around to the first match, so
+    /// callers that pass a hash are spread evenly.
     #[serde(default)]
     pub offset: u32,
+    /// The most objects to return, or absent for all.
     pub limit: Option<u32>,
 }
 
@@ -34,21 +42,24 @@ impl Query {
     }
 }
 
-/// The default is a JSON merge patch of the object itself.
+/// The options of `cluster.patch`. By default, the patch is a JSON merge patch of the object itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct PatchOptions {
-    /// Patch the status subresource.
+    /// Patches the status subresource in place of the object itself.
     pub status: bool,
-    /// Make it a forced server-side apply by this field manager, which may create the object.
+    /// The name of a field manager. If given, the patch is a forced server-side apply, which may create the object.
     pub apply_as: Option<String>,
 }
 
-/// Delete only if the object still has these.
+/// The conditions under which `cluster.delete` deletes an object. If the object does not meet them, the error is a
+/// conflict.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Preconditions {
+    /// The UID that the object must have.
     pub uid: Option<String>,
+    /// The `resourceVersion` that the object must have.
     pub resource_version: Option<String>,
 }
 
@@ -59,6 +70,7 @@ pub struct Write {
     pub change: Change,
 }
 
+/// The operation of a [`Write`], with its document and options.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Change {
@@ -68,7 +80,7 @@ pub enum Change {
 }
 
 impl Change {
-    /// The verbs that a grant must list.
+    /// The verbs that the plugin must be granted in order to make this change.
     pub fn verbs(&self) -> &'static [Verb] {
         match self {
             Self::Create(_) => &[Verb::Create],
@@ -81,7 +93,7 @@ impl Change {
 }
 
 impl Write {
-    /// An apply counts as a patch.
+    /// The one verb that describes this write. A server-side apply counts as a patch.
     pub fn verb(&self) -> Verb {
         *self.change.verbs().last().expect("every change has a verb")
     }

@@ -8,7 +8,7 @@ use crate::{
     object::{Kind, ObjectRef},
 };
 
-/// A Kubernetes object. The type needs only the fields that the plugin uses.
+/// A Kubernetes object as a Rust type. The type needs only the fields that the plugin uses.
 pub trait Resource: Clone + Serialize + DeserializeOwned {
     const KIND: Kind;
 
@@ -37,7 +37,7 @@ pub trait Resource: Clone + Serialize + DeserializeOwned {
         }
     }
 
-    /// The reference that makes this object another's controlling owner.
+    /// The owner reference that makes this object the controller of another.
     fn as_owner(&self) -> OwnerReference {
         OwnerReference {
             api_version: Self::KIND.api_version.into(),
@@ -49,6 +49,7 @@ pub trait Resource: Clone + Serialize + DeserializeOwned {
         }
     }
 
+    /// Whether this object is the controlling owner of `other`, judged by UID.
     fn controls(&self, other: &impl Resource) -> bool {
         other.metadata().controller().is_some_and(|owner| Some(&owner.uid) == self.metadata().uid.as_ref())
     }
@@ -60,7 +61,7 @@ pub trait Spec: Clone + Default + PartialEq + Serialize + DeserializeOwned {
     type Status: Clone + Default + PartialEq + Serialize + DeserializeOwned;
 }
 
-/// An object of the usual shape.
+/// A Kubernetes object that consists of metadata, a spec and a status.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(bound = "")]
 #[schemars(bound = "S: JsonSchema, S::Status: JsonSchema")]
@@ -87,7 +88,7 @@ impl<S: Spec> Resource for Object<S> {
     }
 }
 
-/// For `#[serde(skip_serializing_if)]`.
+/// Whether a value is its type's default. Use it in `#[serde(skip_serializing_if)]`.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -98,12 +99,12 @@ impl Metadata {
         self
     }
 
-    /// Whether `owner` may take control: nobody has it, or an object of the same kind and name.
+    /// Whether `owner` may become this object's controller: there is none yet, or it has the same kind and name.
     pub fn is_adoptable_by<R: Resource>(&self, owner: &R) -> bool {
         self.controller().is_none_or(|current| current.kind == R::KIND.kind && current.name == owner.name())
     }
 
-    /// Replaces the controlling owner, and keeps the others.
+    /// Replaces the controlling owner, and keeps the other owners.
     pub fn set_controller(&mut self, owner: &impl Resource) {
         let owner = owner.as_owner();
         if self.controller() != Some(&owner) {
@@ -114,11 +115,12 @@ impl Metadata {
 }
 
 impl FullRef {
-    /// Whether it has the object's namespace and name, whatever the UID.
+    /// Whether this reference has the object's namespace and name, whatever its UID.
     pub fn names(&self, object: &impl Resource) -> bool {
         self.name() == object.name() && self.namespace() == object.namespace()
     }
 
+    /// Whether this reference has the object's namespace, name and UID.
     pub fn identifies(&self, object: &impl Resource) -> bool {
         self.names(object) && self.uid == object.metadata().uid
     }

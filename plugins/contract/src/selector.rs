@@ -1,3 +1,5 @@
+//! Kubernetes label selectors.
+
 use std::{collections::BTreeMap, fmt};
 
 use schemars::JsonSchema;
@@ -13,7 +15,7 @@ pub struct Selector {
     /// Labels that must have exactly these values.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub match_labels: Labels,
-    /// Further requirements.
+    /// Requirements on labels, all of which must be met.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
     pub match_expressions: Vec<Requirement>,
@@ -24,9 +26,9 @@ pub struct Selector {
 pub struct Requirement {
     /// The label's name.
     pub key: String,
-    /// In, NotIn, Exists or DoesNotExist.
+    /// The test that the label must pass: In, NotIn, Exists or DoesNotExist.
     pub operator: String,
-    /// At least one for In and NotIn, and none otherwise.
+    /// The values to compare the label with. In and NotIn need at least one, and the other operators take none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
     pub values: Vec<String>,
@@ -43,7 +45,7 @@ pub enum SelectorError {
 }
 
 impl Requirement {
-    fn admits(&self, value: Option<&String>) -> Result<bool, SelectorError> {
+    fn is_met_by(&self, value: Option<&String>) -> Result<bool, SelectorError> {
         let listed = value.is_some_and(|value| self.values.contains(value));
         match (self.operator.as_str(), self.values.is_empty()) {
             ("In", false) => Ok(listed),
@@ -63,22 +65,22 @@ impl Selector {
     }
 
     pub fn validate(&self) -> Result<(), SelectorError> {
-        self.match_expressions.iter().try_for_each(|requirement| requirement.admits(None).map(drop))
+        self.match_expressions.iter().try_for_each(|requirement| requirement.is_met_by(None).map(drop))
     }
 
-    /// An invalid selector matches nothing.
+    /// Whether the labels meet every part of the selector. An invalid selector matches nothing.
     pub fn matches(&self, labels: &Labels) -> bool {
         self.matches_by(|key| labels.get(key))
     }
 
-    /// The same, for labels that are kept in another form.
+    /// Like [`Self::matches`], with a function that looks up a label's value by its name.
     pub fn matches_by<'a>(&self, label: impl Fn(&str) -> Option<&'a String>) -> bool {
         self.match_labels.iter().all(|(key, value)| label(key) == Some(value))
-            && self.match_expressions.iter().all(|wanted| wanted.admits(label(&wanted.key)) == Ok(true))
+            && self.match_expressions.iter().all(|wanted| wanted.is_met_by(label(&wanted.key)) == Ok(true))
     }
 }
 
-/// The syntax of `kubectl --selector`.
+/// Writes the selector in the syntax of `kubectl --selector`.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let labels = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));

@@ -1,34 +1,43 @@
+//! A plugin's settings: how the manifest declares them, and how they get their values.
+
 use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// Something that the administrator configures. A bundled plugin's settings are also flags.
+/// A value that the administrator configures for a plugin. A bundled plugin's settings are also flags of the operator.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Setting {
+    /// The setting's name: 1 to 63 lower-case letters, digits and dashes.
     pub name: String,
+    /// The type of the value, which decides how its text is parsed.
     pub r#type: SettingType,
+    /// One line that explains the setting to the administrator.
     pub help: String,
-    /// May refer to earlier settings as `$(name)`, and is void if one of those has no value.
+    /// The text to use if the administrator gives none. It may refer to earlier settings as `$(name)`, and is ignored
+    /// if one of those has no value.
     pub default: Option<String>,
-    /// An environment variable to try before the default.
+    /// The name of an environment variable of the operator. If it is set, its value takes the place of the default.
     pub env: Option<String>,
-    /// The plugin waits until this has a value.
+    /// Keeps the plugin from starting until the setting has a value.
     #[serde(default)]
     pub required: bool,
 }
 
+/// The type of a setting's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum SettingType {
+    /// Any text. The plugin receives a string.
     Text,
+    /// `true` or `false`, in any spelling that Go accepts. The plugin receives a boolean.
     Boolean,
-    /// A whole number, zero or more.
+    /// A whole number from 0 to 4294967295. The plugin receives a number.
     Number,
-    /// Written as in Go (`1h30m`). Reaches the plugin in milliseconds.
+    /// A duration as Go writes it, such as `1h30m`. The plugin receives a number of milliseconds.
     Duration,
-    /// Given as a path. Reaches the plugin as the file's text.
+    /// The path of a file. The plugin receives the file's contents as a string.
     File,
 }
 
@@ -37,10 +46,12 @@ impl Setting {
         Self { name: name.into(), r#type, help: help.into(), default: None, env: None, required: false }
     }
 
+    /// Sets the default.
     pub fn or(self, default: &str) -> Self {
         Self { default: Some(default.into()), ..self }
     }
 
+    /// Names an environment variable whose value takes the place of the default.
     pub fn or_env(self, variable: &str) -> Self {
         Self { env: Some(variable.into()), ..self }
     }
@@ -59,7 +70,7 @@ impl Setting {
     }
 }
 
-/// The spellings of Go's `strconv.ParseBool`.
+/// Parses a boolean in any spelling that Go's `strconv.ParseBool` accepts.
 pub fn parse_bool(text: &str) -> Result<bool, String> {
     match text {
         "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
@@ -68,6 +79,7 @@ pub fn parse_bool(text: &str) -> Result<bool, String> {
     }
 }
 
+/// Parses a duration as Go writes it, such as `1h30m`. A negative duration is refused.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
     let signed = if text == "0" { Some(jiff::SignedDuration::ZERO) } else { text.parse().ok() };
     signed
@@ -83,12 +95,14 @@ pub enum SettingError {
     Malformed { name: String, cause: String },
 }
 
-/// The typed values of a plugin's settings.
+/// The values of a plugin's settings by name, as `runtime.settings` returns them and `manifest.check` receives them.
+/// Each is a string, a boolean or a number, according to its declared type. A setting without a value is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Settings(BTreeMap<String, Value>);
 
 impl Settings {
-    /// `given` supplies the administrator's text for a setting, a file's contents for a file.
+    /// Works out the value of each declared setting. `given` returns the administrator's text for a setting, which for
+    /// a file setting is the file's contents.
     pub fn resolve(
         declared: &[Setting],
         given: impl Fn(&Setting) -> Result<Option<String>, String>,
@@ -114,7 +128,7 @@ impl Settings {
         self.0.get(name)
     }
 
-    /// Replaces each `$(name)`. The error is the first name that has no value.
+    /// Replaces each `$(name)` with that setting's value. The error is the first name that has no value.
     pub fn expand(&self, template: &str) -> Result<String, String> {
         let mut expanded = String::new();
         let mut rest = template;

@@ -1,10 +1,11 @@
-//! What the API server asks a validating webhook.
+//! The request that the API server sends to a validating webhook.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{ErrorKind, Operation, Resource, Result, bindings::decode};
 
+/// The parts of a Kubernetes `AdmissionRequest` that [`crate::Plugin::review`] needs.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
@@ -21,6 +22,7 @@ struct GroupKind {
 }
 
 impl Request {
+    /// Whether the request is about an object of `R`'s group and kind, at any version.
     pub fn concerns<R: Resource>(&self) -> bool {
         self.kind.kind == R::KIND.kind && self.kind.group == R::KIND.group()
     }

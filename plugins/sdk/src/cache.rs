@@ -1,4 +1,4 @@
-//! Reads from the host's caches. The manifest must watch the kind.
+//! Reads objects from the host's caches. The manifest must watch their kind.
 
 use std::marker::PhantomData;
 
@@ -18,6 +18,7 @@ pub fn search<R: Resource>() -> Search<R> {
     Search { query: Query::all(R::KIND), kind: PhantomData }
 }
 
+/// A query of the cache, which [`search`] starts.
 #[derive(Clone)]
 pub struct Search<R> {
     query: Query,
@@ -30,7 +31,8 @@ impl<R: Resource> Search<R> {
         self
     }
 
-    /// The watch must have an index on exactly the fields given. `""` matches an absent field.
+    /// Keeps the objects that have this value at this JSON pointer, where `""` matches an absent field. The watch must
+    /// have an index on exactly the fields that the search names.
     pub fn field(mut self, pointer: &str, value: &str) -> Self {
         self.query.fields.insert(pointer.into(), value.into());
         self
@@ -49,8 +51,8 @@ impl<R: Resource> Search<R> {
         host::find(&encode(&self.query))?.into_iter().map(Stored::parse).collect()
     }
 
-    /// The first match that `accept` takes, going once around from a place that `seed` picks.
-    /// It reads in growing pages, so an early hit reads next to nothing.
+    /// Returns the first match for which `accept` is true. The search starts at a position that `seed` picks, and wraps
+    /// around once. Matches are read in pages of growing size, so an early hit is cheap.
     pub fn first_from(&self, seed: u64, mut accept: impl FnMut(&R) -> Result<bool>) -> Result<Option<Stored<R>>> {
         const LARGEST_PAGE: u32 = 256;
         let total = self.count()?;

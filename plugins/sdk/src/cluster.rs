@@ -8,12 +8,12 @@ use crate::{
     patch::document,
 };
 
-/// Reads past the cache, for when a decision cannot be taken back.
+/// Reads an object from the API server, bypassing the cache. Use it before a decision that cannot be taken back.
 pub fn get<R: Resource>(namespace: Option<&str>, name: &str) -> Result<Option<Stored<R>>> {
     host::get(&(&R::KIND.object(namespace, name)).into())?.map(Stored::parse).transpose()
 }
 
-/// Every object of the kind as of one moment, past the cache.
+/// Lists the objects of a kind from the API server, bypassing the cache. The list is a consistent snapshot.
 pub fn list<R: Resource>(namespace: Option<&str>) -> Result<Vec<Stored<R>>> {
     let query = Query { namespace: namespace.map(Into::into), ..Query::all(R::KIND) };
     host::list(&encode(&query))?.into_iter().map(Stored::parse).collect()
@@ -23,14 +23,14 @@ pub fn create<R: Resource>(object: &R) -> Result<Stored<R>> {
     Stored::parse(host::create(&(&object.key()).into(), &encode(&document(object)))?)
 }
 
-/// A forced server-side apply, which creates the object if need be.
+/// Sends a forced server-side apply, which creates the object if it does not exist.
 pub fn apply<R: Resource>(object: &R, field_manager: &str) -> Result<()> {
     let options = PatchOptions { apply_as: Some(field_manager.into()), status: false };
     host::patch(&(&object.key()).into(), &encode(&document(object)), &encode(&options))?;
     Ok(())
 }
 
-/// Deletes whatever has this name. One that is already gone is no error.
+/// Deletes the object that has this name, whatever its UID. An object that is already gone is not an error.
 pub fn delete(target: &ObjectRef) -> Result<()> {
     delete_if(target, &Preconditions::default())
 }

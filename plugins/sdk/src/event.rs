@@ -1,4 +1,4 @@
-//! Kubernetes Events, which `kubectl describe` shows beside an object.
+//! Records Kubernetes Events, which `kubectl describe` shows beside an object.
 
 use serde_json::json;
 
@@ -13,18 +13,18 @@ use crate::{
 const EVENT: Kind = Kind::new("v1", "Event");
 const MAX_MESSAGE_CHARS: usize = 1000;
 
-/// What a manifest needs in order to call [`warn`] and [`note`].
+/// The rule that a manifest needs for [`warn`] and [`note`].
 pub fn permission() -> ObjectRule {
     ObjectRule::new(EVENT, [Verb::Create])
 }
 
-/// The same warning about the same version of an object makes one Event. Failing to record it
-/// is logged, and is no reason to fail the pass.
+/// Records a Warning Event. Repeating a warning about the same version of an object makes no second Event. A failure to
+/// record it is only logged, since that is no reason to fail a reconcile.
 pub fn warn(about: &impl Resource, reason: &str, message: &str) {
     record("Warning", about, reason, message);
 }
 
-/// Like [`warn`], for something that went as it should.
+/// Records a Normal Event, in the same way as [`warn`].
 pub fn note(about: &impl Resource, reason: &str, message: &str) {
     record("Normal", about, reason, message);
 }
@@ -48,7 +48,7 @@ fn record(r#type: &str, about: &impl Resource, reason: &str, message: &str) {
     });
     match host::create(&(&target).into(), &encode(&event)).map_err(Error::from) {
         Err(error) if error.kind != ErrorKind::Conflict => {
-            runtime::log(Level::Warn, &format!("no Event recorded: {error}"))
+            runtime::log(Level::Warn, &format!("the Event could not be recorded: {error}"))
         }
         _ => {}
     }

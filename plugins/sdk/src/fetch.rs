@@ -9,9 +9,10 @@ use crate::{
     bindings::{davit::operator::http_client as host, decode, encode},
 };
 
-/// The manifest needs `use` on it in order to call [`Request::authorized`].
+/// The kind on which a manifest needs the verb `use` for [`Request::authorized`].
 pub const SECRET: Kind = Kind::new("v1", "Secret");
 
+/// An outbound HTTP request that is being built.
 pub struct Request {
     head: Fetch,
     body: Vec<u8>,
@@ -44,7 +45,8 @@ impl Request {
         self.body("application/json", encode(body))
     }
 
-    /// The scheme `Basic` takes the Secret's `username` and `password`, and any other its `token`.
+    /// Has the host fill in the `Authorization` header from a Secret. The scheme `Basic` takes the Secret's `username`
+    /// and `password`, and any other scheme takes its `token`.
     pub fn authorized(mut self, scheme: &str, namespace: &str, secret: &str) -> Self {
         let secret = SECRET.object(Some(namespace), secret);
         self.head.authorization = Some(Authorization { secret, scheme: scheme.into() });
@@ -58,7 +60,7 @@ impl Request {
 }
 
 impl Response {
-    /// Makes any status but 2xx an error.
+    /// Returns the response if its status is 2xx, and an error otherwise.
     pub fn success(self) -> Result<Self> {
         let kind = match self.status {
             200..300 => return Ok(self),

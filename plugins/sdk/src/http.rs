@@ -1,4 +1,4 @@
-//! Requests to a plugin's listeners.
+//! The requests that a plugin's listeners receive, and helpers that build the responses.
 
 use serde::Serialize;
 

@@ -1,12 +1,13 @@
-//! Every change to a kind, in order, for a plugin that declares an [`crate::Informer`].
+//! The events that a plugin receives, in order, for every change to the kind of an [`crate::Informer`].
 //!
-//! The listers that go with it are [`crate::cache`], which is never older than the event.
+//! Use [`crate::cache`] as the informer's lister. The cache is never older than the event.
 
 use crate::{Resource, Result, Stored, bindings::exports::davit::operator::informer as wire};
 
-/// A change to an object of the informer's kind.
+/// A change to an object of the informer's kind. [`Event::parse`] gives it a type.
 pub struct Event(pub(crate) wire::Event);
 
+/// An informer's event, with its objects parsed.
 pub enum Change<R> {
     Added(Stored<R>),
     Updated {
@@ -14,8 +15,9 @@ pub enum Change<R> {
         new: Stored<R>,
     },
     Deleted {
+        /// The last known state of the object.
         last: Stored<R>,
-        /// The deletion itself was missed, and so may have been changes before it.
+        /// The watch missed the deletion, so `last` may also lack the changes that came before it.
         may_be_stale: bool,
     },
 }
@@ -35,7 +37,7 @@ impl Event {
 }
 
 impl<R> Change<R> {
-    /// The states before and after, as far as there are any.
+    /// The states of the object that the event carries: the old and the new for an update, and otherwise one.
     pub fn states(&self) -> Vec<&R> {
         match self {
             Self::Added(only) | Self::Deleted { last: only, .. } => vec![only],

@@ -1,7 +1,7 @@
 //! Write a Davit plugin in Rust: implement [`Plugin`] and pass the type to [`export!`].
 //!
-//! A call observes through [`cache`] and [`redfish`], decides, and acts through [`Stored`],
-//! [`cluster`] and [`redfish`]. It never waits: it returns a [`Next`] instead.
+//! A reconcile reads through [`cache`] and [`redfish`], decides, and writes through [`Stored`], [`cluster`] and
+//! [`redfish`]. A plugin never sleeps: it returns a [`Next`] that says when to call it again.
 
 pub mod admission;
 #[doc(hidden)]
@@ -34,7 +34,8 @@ pub use {davit_contract::MANIFEST_FORMAT, schemars, serde};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// FNV-1a. Stable across builds, so it can name objects and spread work.
+/// Hashes text with FNV-1a. The result is the same in every build, so it can be used to name objects and to spread
+/// work.
 pub fn stable_hash(text: &str) -> u64 {
     text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

@@ -1,7 +1,9 @@
+//! The [`open_enum!`](crate::open_enum!) macro, for string fields that may have values unknown to the plugin.
+
 /// Declares an enum for a string field that the API server does not restrict.
 ///
-/// Besides the variants given it has `Unset`, for an absent or empty value, and `Other`, so an
-/// object with a value that we do not know still parses and is written back unchanged.
+/// Besides the given variants, the enum has `Unset` for an absent or empty value, and `Other` for any unknown one.
+/// An object with an unknown value therefore still parses, and is written back unchanged.
 #[macro_export]
 macro_rules! open_enum {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident $(= $text:literal)?),+ $(,)? }) => {

@@ -1,12 +1,12 @@
-//! Turns an edit of a typed object into a merge patch that spares the fields the type lacks.
+//! Turns an edit of a typed object into a merge patch that leaves alone the fields that the type lacks.
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-/// Fields that tell which list element is which, most telling first.
+/// The fields that identify an element of a list, in order of preference.
 const IDENTITIES: [&str; 5] = ["uid", "id", "name", "key", "type"];
 
-/// JSON without nulls, so that types need no attribute to leave out a `None`.
+/// Serializes an object without its nulls, so that types need no attribute to leave out a `None`.
 pub fn document(object: &impl Serialize) -> Value {
     fn prune(value: &mut Value) {
         match value {
@@ -23,10 +23,11 @@ pub fn document(object: &impl Serialize) -> Value {
     value
 }
 
-/// `before` is the view that `R` has of `stored`, and `after` is that view once edited.
+/// Returns the merge patch that makes an edit to `stored`, the whole object. `before` is the part of `stored` that the
+/// type `R` sees, and `after` is that part once edited.
 ///
-/// A struct drops out of the view both when it is removed and when its last field is emptied. What
-/// `R` lacks of it is kept, unless `R` would then read the struct as still being there.
+/// A struct is missing from `after` both when the edit removes it and when the edit empties its last field. Its fields
+/// that `R` lacks are kept, unless `R` would then read the struct as still being there.
 pub fn merge_patch<R: Serialize + DeserializeOwned>(stored: &Value, before: &Value, after: &Value) -> Value {
     let mut leftovers = Vec::new();
     let mut result = edited(stored, before, after, "", &mut leftovers);
@@ -44,15 +45,16 @@ pub fn merge_patch<R: Serialize + DeserializeOwned>(stored: &Value, before: &Val
     difference(stored, &result)
 }
 
-/// The fields that the type lacks, of a struct that has dropped out of its view.
+/// The fields that the type lacks, from a struct that is missing after the edit.
 struct Leftover {
-    /// A JSON pointer into the edited object.
+    /// The JSON pointer to the struct's parent in the edited object.
     parent: String,
     name: String,
     fields: Map<String, Value>,
 }
 
-/// `stored` with the edit made, where `at` points.
+/// Applies the edit from `before` to `after` to `stored`, which is the value at the JSON pointer `at`. The unknown
+/// fields of each struct that the edit removes are added to `leftovers`.
 fn edited(stored: &Value, before: &Value, after: &Value, at: &str, leftovers: &mut Vec<Leftover>) -> Value {
     match (stored, before, after) {
         (Value::Object(stored), _, Value::Object(new)) => {
@@ -95,20 +97,20 @@ fn below(pointer: &str, name: &str) -> String {
     format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"))
 }
 
-/// For each new element, the position of the old one that it was made from. An element without an
-/// identity is known by its place, in a list that has kept its length.
+/// Finds, for each element of `new`, the position of the element of `old` that it was made from. An edited element
+/// without an identity is matched by its position, provided that the list has kept its length.
 fn origins(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
     let identity = |element: &Value| IDENTITIES.into_iter().find(|field| !element[field].is_null());
-    let likenesses: [&dyn Fn(usize, usize) -> bool; 4] = [
+    let matchers: [&dyn Fn(usize, usize) -> bool; 4] = [
         &|from, to| from == to && old[from] == new[to],
         &|from, to| old[from] == new[to],
         &|from, to| identity(&old[from]).is_some_and(|field| old[from][field] == new[to][field]),
         &|from, to| from == to && old.len() == new.len() && identity(&old[from]).is_none(),
     ];
     let (mut origins, mut unmatched) = (vec![None; new.len()], Vec::from_iter(0..old.len()));
-    for is_like in likenesses {
+    for is_match in matchers {
         for (to, origin) in origins.iter_mut().enumerate().filter(|(_, origin)| origin.is_none()) {
-            *origin = unmatched.iter().position(|from| is_like(*from, to)).map(|found| unmatched.remove(found));
+            *origin = unmatched.iter().position(|from| is_match(*from, to)).map(|found| unmatched.remove(found));
         }
     }
     origins

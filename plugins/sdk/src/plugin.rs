@@ -1,3 +1,5 @@
+//! The [`Plugin`] trait, and the glue that turns an implementation of it into the component's exports.
+
 use std::{marker::PhantomData, time::Duration};
 
 use serde::de::DeserializeOwned;
@@ -14,12 +16,14 @@ use crate::{
     dns, http, informer,
 };
 
-/// When a key should be reconciled again, besides on a change.
+/// The result of a reconcile, which says when to reconcile the key again. A change always queues the key too.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Next {
+    /// Nothing is left to do until something changes.
     Done,
+    /// Reconcile the key again after this time.
     After(Duration),
-    /// Like `Done`, and the host logs the error. Return `Err` for one that is worth retrying.
+    /// Like `Done`, but the host logs the error. For an error that is worth retrying, return `Err` instead.
     GiveUp(Error),
 }
 
@@ -27,24 +31,25 @@ pub enum Next {
 #[derive(serde::Deserialize)]
 pub struct NoSettings {}
 
+/// The functions that the host calls. Each call runs in a fresh instance, so no state survives between calls.
 pub trait Plugin {
-    /// Deserialized from the declared settings, by their names. See [`crate::runtime::settings`].
+    /// The type into which the declared settings are deserialized, by their names. See [`crate::runtime::settings`].
     type Settings: DeserializeOwned;
 
-    /// Start from [`crate::manifest!`].
+    /// Declares the plugin's settings, permissions, watches and controllers. Start from [`crate::manifest!`].
     fn manifest() -> Manifest;
 
-    /// Refuses settings that the plugin cannot work with. It may not call the host.
+    /// Refuses settings that the plugin cannot work with, before it is started. This function may not call the host.
     fn check(_settings: &Self::Settings) -> Result<(), String> {
         Ok(())
     }
 
-    /// An error is retried with backoff.
+    /// Reconciles a key of one of the manifest's controllers. After an error, the host retries with backoff.
     fn reconcile(_key: &ObjectRef, _cause: Cause) -> Result<Next> {
         Ok(Next::Done)
     }
 
-    /// Takes an event for the manifest's informer of this name. After an error it comes again.
+    /// Handles an event of the manifest's informer that has this name. After an error, the host sends the event again.
     fn notify(_informer: &str, _event: informer::Event) -> Result<()> {
         Ok(())
     }
@@ -59,13 +64,13 @@ pub trait Plugin {
         http::empty(404)
     }
 
-    /// Judges a request that one of the manifest's admission rules matches.
+    /// Judges a request that one of the manifest's admission rules matches. An error forbids the request.
     fn review(_request: &admission::Request) -> Result<Verdict> {
         Ok(Verdict::Allow)
     }
 }
 
-/// A manifest with the crate's name, version and description, and nothing else.
+/// Makes a manifest that has the calling crate's name, version and description, and nothing else.
 #[macro_export]
 macro_rules! manifest {
     () => {
@@ -79,7 +84,7 @@ macro_rules! manifest {
     };
 }
 
-/// Makes a [`Plugin`] the component's exports.
+/// Exports a type that implements [`Plugin`] from the component.
 #[macro_export]
 macro_rules! export {
     ($plugin:ty) => {
@@ -95,7 +100,7 @@ macro_rules! export {
 #[doc(hidden)]
 pub struct Exports<P>(PhantomData<P>);
 
-/// Without this, the host would see only an `unreachable` instruction.
+/// Passes a panic's message and location to the host, which would otherwise see only an `unreachable` instruction.
 fn report_panics() {
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Requests to a BMC. The host logs in, retries what is safe, and caches.
+//! Requests to a BMC. The host logs in, retries the requests that are safe to repeat, and caches replies.
 
 use std::time::Duration;
 
@@ -12,12 +12,13 @@ use crate::{
     bindings::{davit::operator::redfish as host, decode, encode, millis},
 };
 
-/// Accept only an answer that is requested now.
+/// The `max_age` that bypasses the host's cache of replies.
 pub const FRESH: Duration = Duration::ZERO;
 
-/// The reason of an error made from a BMC's own answer, as opposed to the lack of one.
+/// The reason of an error that stands for a BMC's error reply, as opposed to a failure to get any reply.
 pub const REFUSED: &str = "BMCRefused";
 
+/// A handle on one BMC, which is valid until the call ends.
 pub struct Bmc(host::Bmc);
 
 /// The resources of a collection, in its order.
@@ -28,26 +29,30 @@ pub struct Members {
     pub failed: Vec<String>,
 }
 
-/// A BMC's answer, whatever its status.
+/// A BMC's reply, whatever its status.
 #[derive(Debug)]
 pub struct Reply {
     request: String,
     pub status: u16,
+    /// The value of the `Location` header.
     pub location: Option<String>,
-    /// Null if there was none, or if it was not JSON.
+    /// The body, or null if it was empty or not JSON.
     pub body: Value,
 }
 
 impl Bmc {
+    /// Makes a handle, without sending anything to the BMC.
     pub fn open(target: &BmcTarget) -> Result<Self> {
         Ok(Self(host::Bmc::open(&encode(target))?))
     }
 
+    /// Reads a resource. A cached reply is accepted if it is no older than `max_age`.
     pub fn get(&self, link: &str, max_age: Duration) -> Result<Reply> {
         self.read(link, &ReadOptions { max_age_ms: millis(max_age), ..ReadOptions::default() })
     }
 
-    /// For a large document, of which `T` keeps a small part.
+    /// Reads a resource straight into `T`, which saves memory if `T` keeps a small part of a large document. Any status
+    /// but 200 is an error.
     pub fn get_as<T: DeserializeOwned>(&self, link: &str, max_age: Duration) -> Result<T> {
         let options = ReadOptions { max_age_ms: millis(max_age), ..ReadOptions::default() };
         match self.0.read(path_of(link), &encode(&options))? {
@@ -56,18 +61,20 @@ impl Bmc {
         }
     }
 
-    /// Also has the host poll the resource, and wake this key when one of `fields` changes.
+    /// Like [`Self::get`], and also has the host poll the resource and queue the key that is being reconciled when one
+    /// of `fields` changes.
     pub fn watch(&self, link: &str, max_age: Duration, interval: Duration, fields: &[&str]) -> Result<Reply> {
         let poll = Poll { interval_ms: millis(interval), fields: fields.iter().map(|field| (*field).into()).collect() };
         self.read(link, &ReadOptions { max_age_ms: millis(max_age), members: false, poll: Some(poll) })
     }
 
+    /// Reads every member of a collection.
     pub fn members(&self, link: &str, max_age: Duration) -> Result<Members> {
         let reply = self.read(link, &ReadOptions { max_age_ms: millis(max_age), members: true, poll: None })?;
         serde_json::from_value(reply.success()?).map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))
     }
 
-    /// `subject` is the object that stands for the hardware affected.
+    /// Sends a write. `subject` is the Kubernetes object that represents the affected hardware, which Policies see.
     pub fn send(&self, method: Method, link: &str, body: &Value, subject: &ObjectRef) -> Result<Reply> {
         self.send_with(method, link, body, &SendOptions { subjects: vec![subject.clone()], login: None })
     }
@@ -88,13 +95,13 @@ impl Bmc {
     }
 }
 
-/// A link may name a host, but requests go to the BMC that was opened.
+/// Removes the scheme and host from a link. A link may name a host, but requests go to the BMC that was opened.
 pub fn path_of(link: &str) -> &str {
     let after_scheme = ["https://", "http://", "//"].iter().find_map(|prefix| link.strip_prefix(prefix));
     after_scheme.map_or(link, |rest| rest.find('/').map_or("/", |slash| &rest[slash..]))
 }
 
-/// The link that a property holds.
+/// The `@odata.id` of a property that links to another resource.
 pub fn link(property: &Value) -> Option<&str> {
     property["@odata.id"].as_str()
 }
@@ -109,11 +116,12 @@ impl Reply {
         (200..300).contains(&self.status)
     }
 
-    /// The body, or else an error that quotes the BMC.
+    /// Returns the body if the status is 2xx, and otherwise an error that quotes the BMC.
     pub fn success(self) -> Result<Value> {
         if self.is_success() { Ok(self.body) } else { Err(self.refusal()) }
     }
 
+    /// Turns the reply into an error that quotes the BMC's messages.
     pub fn refusal(&self) -> Error {
         let details = self.messages().filter_map(|message| message["Message"].as_str().or_else(|| message_id(message)));
         let details: Vec<_> = details.collect();
@@ -127,7 +135,7 @@ impl Reply {
         kind.because(format!("the BMC answered {} with {}: {said}", self.request, self.status)).with_reason(REFUSED)
     }
 
-    /// Whether a message has this id, whatever its registry and version.
+    /// Whether one of the reply's messages has this `MessageId`, whatever its registry and version.
     pub fn says(&self, id: &str) -> bool {
         self.messages().filter_map(message_id).any(|full| full.rsplit('.').next() == Some(id))
     }

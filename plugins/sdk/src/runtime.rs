@@ -10,7 +10,7 @@ use crate::{
     bindings::{davit::operator::runtime as host, decode},
 };
 
-/// The host adds the object that is being reconciled, and this the caller's file and line.
+/// Writes to the operator's log, with the caller's file and line. The host adds the key that is being reconciled.
 #[track_caller]
 pub fn log(level: Level, message: &str) {
     let caller = std::panic::Location::caller();
@@ -21,7 +21,7 @@ pub fn now() -> Timestamp {
     Timestamp::from_millisecond(host::now()).expect("the host's clock is within range")
 }
 
-/// How much of `span`, counted from `start`, is left at `now`, if any.
+/// The time from `now` until `span` has passed since `start`, or `None` if it has passed already.
 pub fn remaining(start: Timestamp, span: Duration, now: Timestamp) -> Option<Duration> {
     let elapsed = Duration::try_from(now.duration_since(start)).unwrap_or_default();
     span.checked_sub(elapsed).filter(|left| !left.is_zero())
@@ -32,12 +32,12 @@ pub fn random<const N: usize>() -> [u8; N] {
     host::random(length).try_into().expect("the host returns as many bytes as asked for")
 }
 
-/// Use [`duration`] for fields that hold one.
+/// Deserializes the plugin's settings by their names. A `Duration` field needs [`duration`].
 pub fn settings<S: DeserializeOwned>() -> Result<S> {
     decode("settings", &host::settings())
 }
 
-/// For `#[serde(deserialize_with)]` on a duration setting.
+/// Deserializes a duration setting from its milliseconds. Use it in `#[serde(deserialize_with)]`.
 pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     u64::deserialize(deserializer).map(Duration::from_millis)
 }

@@ -1,3 +1,5 @@
+//! [`Stored`], an object that was read from the cluster and can be updated or deleted safely.
+
 use std::ops::Deref;
 
 use davit_contract::{PatchOptions, Preconditions};
@@ -48,7 +50,7 @@ impl<R: Resource> Stored<R> {
         self.send(status.into_iter().collect(), true)
     }
 
-    /// Deletes this very object, not a later one of the same name.
+    /// Deletes this object by its UID, so that a later object of the same name is safe.
     pub fn delete(&self) -> Result<()> {
         cluster::delete_if(&self.key(), &Preconditions { uid: self.metadata().uid.clone(), resource_version: None })
     }

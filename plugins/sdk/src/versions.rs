@@ -1,7 +1,7 @@
-//! The versions of what a plugin installs, its operands.
+//! Reports the versions of a plugin's operands, which are the software that it installs.
 //!
-//! The host keeps them in memory and shows them as a metric, so set them on every pass.
-//! [`crate::Controller::following_versions`] has a key woken when one is set.
+//! The host shows the versions as a metric and keeps them only in memory, so set them in every reconcile.
+//! [`crate::Controller::following_versions`] has a key queued when a version is set.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +23,7 @@ pub fn unset(operand: &str) {
     host::set(operand, None);
 }
 
-/// What the operator's deployment says of versions, for `#[serde(flatten)]` in a plugin's settings.
+/// The image versions that the operator's Deployment sets. Add it to a plugin's settings with `#[serde(flatten)]`.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "kebab-case", default)]
 pub struct ImageVersions {
@@ -31,7 +31,7 @@ pub struct ImageVersions {
     pub operator_image_version: String,
 }
 
-/// The settings behind [`ImageVersions`].
+/// The settings that a manifest must declare for [`ImageVersions`].
 pub fn settings() -> [Setting; 2] {
     [
         Setting::new("operand-image-version", SettingType::Text, "The version of the images that plugins install")
@@ -41,7 +41,7 @@ pub fn settings() -> [Setting; 2] {
     ]
 }
 
-/// Images by version.
+/// The `version-mapping` ConfigMap, whose keys are versions and whose values are images.
 #[derive(Clone, Serialize, Deserialize)]
 struct Mapping {
     metadata: Metadata,
@@ -57,13 +57,14 @@ impl Resource for Mapping {
     }
 }
 
-/// What a manifest needs in order to call [`of_image`], besides [`event::permission`].
+/// The rule that a manifest needs for [`of_image`], besides [`event::permission`].
 pub fn mapping_permission(namespace: &str) -> ObjectRule {
     ObjectRule::new(Mapping::KIND, [Verb::Read]).in_namespace(namespace)
 }
 
-/// The greatest version that the namespace's `version-mapping` ConfigMap lists for exactly this
-/// image, or else nothing. If it exists and cannot be read, `about` gets a warning.
+/// The version that the namespace's `version-mapping` ConfigMap lists for exactly this image, or an empty string. Of
+/// several versions, the last in alphabetical order is returned. If the ConfigMap cannot be read, `about` gets a
+/// Warning Event.
 pub fn of_image(about: &impl Resource, namespace: &str, image: &str) -> String {
     let mapping = cluster::get::<Mapping>(Some(namespace), MAPPING).unwrap_or_else(|error| {
         event::warn(about, "VersionMappingFailure", &format!("{namespace}/{MAPPING} cannot be read: {error}"));
