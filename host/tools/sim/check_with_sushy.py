@@ -22,7 +22,7 @@ REQUEST_TIMEOUT_SECONDS = 10
 
 
 def expect(what: str, actual: object, expected: object) -> None:
-    """Like assert, but says what differs and survives python -O."""
+    """Exit with both values if they differ. Unlike assert, this survives python -O."""
     if actual != expected:
         raise SystemExit(f"FAILED {what}: expected {expected!r}, got {actual!r}")
     print(f"ok {what}")

@@ -7,12 +7,12 @@ use serde_json::{Map, Value};
 
 use crate::tree::{AttributeSet, Definition, Refusal};
 
-/// Holds only what differs from the tree. An enumeration is held by its `ValueName`.
+/// The attribute values that differ from the tree's. An enumeration's value is stored as its `ValueName`.
 pub(crate) struct Attributes {
     pub set: Arc<AttributeSet>,
     changed: BTreeMap<String, Value>,
     pending: BTreeMap<String, Value>,
-    /// Pending values have taken effect at least once.
+    /// Whether pending values have been applied at least once.
     pub has_applied: bool,
 }
 
@@ -37,8 +37,8 @@ impl Attributes {
         self.changed.insert(name.to_owned(), value);
     }
 
-    /// Asking for the current value withdraws a pending one.
-    pub fn defer(&mut self, name: &str, value: Value) {
+    /// Makes a value pending. If it equals the current value, any pending value is withdrawn instead.
+    pub fn set_pending(&mut self, name: &str, value: Value) {
         if self.get(name) == Some(&value) {
             self.pending.remove(name);
         } else {
@@ -55,11 +55,11 @@ impl Attributes {
         self.pending.clear();
     }
 
-    /// Whether a client may write this value.
+    /// Checks that a client may write this value to the attribute.
     pub fn check(&self, name: &str, value: &Value) -> Result<(), Refusal> {
         let initial = self.set.initial.get(name).ok_or(Refusal::Unknown)?;
         if self.set.registry.is_none() {
-            return Refusal::unless_like(initial, value);
+            return Refusal::check_same_type(initial, value);
         }
         let definition = self.set.definition(name).ok_or(Refusal::Unknown)?;
         if self.is_read_only(definition) {
@@ -68,13 +68,14 @@ impl Attributes {
         definition.check(value)
     }
 
-    /// A registry's `ReadOnly` is a snapshot: it is permanent only if no dependency explains it.
+    /// Whether the attribute is read-only with the current values. The registry's `ReadOnly` flag reflects the tree's
+    /// initial values, so it counts as permanent only if no dependency accounts for it.
     pub fn is_read_only(&self, definition: &Definition) -> bool {
         let permanent = definition.read_only && !definition.is_locked(|it| self.set.initial.get(it));
         permanent || definition.is_locked(|name| self.get(name))
     }
 
-    /// Lays the changed values over a document's `Attributes`.
+    /// Writes the changed values into a document's `Attributes`.
     pub fn show_current(&self, shown: &mut Map<String, Value>) {
         self.show(&self.changed, shown);
     }
@@ -84,6 +85,6 @@ impl Attributes {
     }
 
     fn show(&self, values: &BTreeMap<String, Value>, shown: &mut Map<String, Value>) {
-        shown.extend(values.iter().map(|(name, it)| (name.clone(), self.set.spell(name, it))));
+        shown.extend(values.iter().map(|(name, it)| (name.clone(), self.set.display_value(name, it))));
     }
 }

@@ -1,4 +1,4 @@
-//! A machine's BIOS: what waits for the next boot, and what that boot makes of it.
+//! A machine's BIOS: its pending settings and staged firmware, and how a boot applies them.
 
 use std::time::Duration;
 
@@ -8,13 +8,13 @@ pub(crate) struct Bios {
     /// `None` for a system without a `Bios` resource.
     pub attributes: Option<Attributes>,
     pub firmware: Firmware,
-    /// Q26 and Q29b: the latest configuration job.
+    /// The latest configuration job. Only the quirks Q26 and Q29b create one.
     pub job: Option<ConfigJob>,
 }
 
 pub(crate) struct ConfigJob {
     pub id: String,
-    /// Known from the boot that starts the job.
+    /// When the job ends. `None` until a boot starts the job.
     pub ends_at: Option<Duration>,
 }
 

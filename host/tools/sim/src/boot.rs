@@ -1,4 +1,4 @@
-//! What decides where a machine boots from.
+//! Boot sources, and the boot override that chooses between them.
 
 use std::time::Duration;
 
@@ -22,11 +22,11 @@ pub enum BootSource {
 pub struct Boot {
     pub at: Duration,
     pub source: BootSource,
-    /// What the network served. `None` for a disk, or if nothing was being served.
+    /// The image that a network boot loaded. `None` for a disk boot, or if no image was being served.
     pub image: Option<String>,
 }
 
-/// For how many boots the override holds.
+/// The value of `BootSourceOverrideEnabled`: how many boots the override applies to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OverrideEnabled {
     Disabled,
@@ -68,7 +68,7 @@ impl BootOverride {
         }
     }
 
-    /// The source that the override forces on this boot. `Once` is used up.
+    /// Returns the source that the override forces on this boot, if any, and clears an override of `Once`.
     pub(crate) fn consume(&mut self) -> Option<BootSource> {
         let source = match (self.enabled, self.target.as_str()) {
             (OverrideEnabled::Disabled, _) | (_, "None") => None,

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use crate::{PowerState, Quirk, Tree};
 
-/// How one BMC looks and behaves. The default is one built-in machine, login `foo`/`bar`, no
-/// quirks, and no delays but that of update tasks.
+/// How one BMC looks and behaves. The default has one built-in machine, the login `foo`/`bar` and no quirks, and only
+/// its update tasks take time.
 #[derive(Clone)]
 pub struct BmcConfig {
     pub tree: Tree,
-    /// Tells BMCs with the same tree apart: UUIDs, serial numbers and MACs derive from it.
+    /// A number that tells apart BMCs with the same tree. Their UUIDs, serial numbers and MACs are derived from it.
     pub index: u32,
     pub username: String,
     pub password: String,
@@ -19,36 +19,36 @@ pub struct BmcConfig {
     pub power: Option<PowerState>,
     /// How long `PoweringOn` and `PoweringOff` last.
     pub power_delay: Duration,
-    /// From `On` until the operating system runs and, after a network boot, registers.
+    /// The time from `On` until the operating system runs. After a network boot, the probe registers at that moment.
     pub boot_delay: Duration,
     /// How long the probe waits after a registration that was not accepted.
     pub registration_retry: Duration,
     /// How long the task of a firmware update runs.
     pub task_time: Duration,
-    /// What `SimpleUpdate` must bring for its task to succeed.
+    /// The credentials that a `SimpleUpdate` request must carry for its task to succeed.
     pub image_credentials: Option<ImageCredentials>,
-    /// Added to every reply.
+    /// The delay that is added to every reply.
     pub latency: Duration,
     /// How long an unused session lives.
     pub session_timeout: Duration,
     /// How many reads, and how many writes, [`crate::Service::requests`] remembers.
     pub request_log: usize,
     pub quirks: BTreeSet<Quirk>,
-    /// Q01: how many sessions the BMC holds.
+    /// How many sessions can be open at once, with quirk Q01.
     pub session_limit: usize,
-    /// Q02: how long the BMC is gone after `Manager.Reset`.
+    /// How long the BMC is unreachable after `Manager.Reset`, with quirk Q02.
     pub downtime: Duration,
-    /// Q03: how long a locked account stays locked.
+    /// How long a locked account stays locked, with quirk Q03.
     pub lock_time: Duration,
-    /// Q16: how long the reply to a write takes. The first login takes a fifth of it.
+    /// How long the reply to a write takes, with quirk Q16. The first login takes a fifth of this.
     pub slow_reply: Duration,
-    /// Q18: how long a resource is not ready, counted from its first read.
+    /// How long a resource is not ready, counted from its first read, with quirk Q18.
     pub not_ready_time: Duration,
-    /// Q33: members on each page of a collection.
+    /// How many members each page of a collection has, with quirk Q33.
     pub page_size: usize,
 }
 
-/// The login of the server that holds firmware images.
+/// The login of the server from which firmware images are downloaded.
 #[derive(Clone)]
 pub struct ImageCredentials {
     pub username: String,
@@ -63,7 +63,7 @@ impl BmcConfig {
 
 impl Default for BmcConfig {
     fn default() -> Self {
-        // A fleet spells `..Default::default()` thousands of times.
+        // The tree is built once and shared, because a large fleet asks for the default thousands of times.
         static ONE_MACHINE: LazyLock<Tree> = LazyLock::new(|| Tree::builtin(1));
 
         Self {

@@ -1,13 +1,13 @@
 //! Firmware images, and the version that a component runs.
 
-/// What an image updates.
+/// The component that a firmware image updates.
 #[derive(Clone, Copy)]
 pub(crate) enum Component {
     Bios,
     Bmc,
 }
 
-/// The simulator downloads nothing, so an image is what its URI says.
+/// A firmware image. The simulator downloads nothing, so it takes the component and the version from the URI.
 pub(crate) struct Image {
     pub uri: String,
     pub component: Component,
@@ -17,7 +17,7 @@ pub(crate) struct Image {
 impl Image {
     pub fn at(uri: &str) -> Self {
         let guessed = if uri.contains("bmc") { Component::Bmc } else { Component::Bios };
-        let (component, version) = named(uri).unwrap_or((guessed, uri));
+        let (component, version) = parse_file_name(uri).unwrap_or((guessed, uri));
         Self { uri: uri.to_owned(), component, version: version.to_owned() }
     }
 
@@ -26,8 +26,8 @@ impl Image {
     }
 }
 
-/// Reads `bios-<version>.<extension>` or `bmc-<version>.<extension>`.
-fn named(uri: &str) -> Option<(Component, &str)> {
+/// Parses a file name of the form `bios-<version>.<extension>` or `bmc-<version>.<extension>`.
+fn parse_file_name(uri: &str) -> Option<(Component, &str)> {
     let file = uri.split(['?', '#']).next()?.rsplit('/').next()?;
     match file.rsplit_once('.')?.0.split_once('-')? {
         (_, "") => None,
@@ -40,9 +40,9 @@ fn named(uri: &str) -> Option<(Component, &str)> {
 /// The firmware of one component.
 #[derive(Default)]
 pub(crate) struct Firmware {
-    /// The running version, once it is no longer the tree's.
+    /// The running version. `None` means the version that the tree shows.
     pub installed: Option<String>,
-    /// Flashed, and waiting for the component to restart.
+    /// A version that has been flashed, and that runs once the component restarts.
     pub staged: Option<String>,
 }
 

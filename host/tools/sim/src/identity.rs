@@ -20,7 +20,7 @@ impl Identity {
     }
 
     /// Replaces the identifiers at the top level of a document.
-    pub fn stamp(self, document: &mut Value) {
+    pub fn replace_identifiers(self, document: &mut Value) {
         let Some(properties) = document.as_object_mut().filter(|_| self.0 != 0) else { return };
         for (name, value) in properties {
             let Value::String(text) = value else { continue };
@@ -42,7 +42,7 @@ impl Identity {
     }
 }
 
-/// A version 8 (custom) UUID.
+/// Derives a version 8 (custom) UUID from the seed.
 pub(crate) fn uuid_from(seed: &str) -> String {
     let mut bytes = Sha256::digest(seed);
     bytes[6] = bytes[6] & 0x0f | 0x80;
@@ -50,14 +50,14 @@ pub(crate) fn uuid_from(seed: &str) -> String {
     [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&bytes[group])).join("-")
 }
 
-/// A locally administered unicast address.
+/// Derives a locally administered unicast MAC address from the seed.
 pub(crate) fn mac_from(seed: &str) -> String {
     let mut bytes = Sha256::digest(seed);
     bytes[0] = bytes[0] & 0xfc | 0x02;
     bytes[..6].iter().map(|byte| hex::encode([*byte])).collect::<Vec<_>>().join(":")
 }
 
-/// Sixteen hexadecimal digits that depend on all of `text`.
+/// A hash of `text`, as sixteen hexadecimal digits.
 pub(crate) fn fingerprint(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..8])
 }
@@ -66,7 +66,7 @@ pub(crate) fn is_mac(text: &str) -> bool {
     text.len() == 17 && text.split(':').all(|octet| octet.len() == 2 && hex::decode(octet).is_ok())
 }
 
-/// The UUID as read by firmware that disagrees with SMBIOS on the first three groups' byte order.
+/// Reverses the bytes of the UUID's first three groups, as firmware does that disagrees with SMBIOS on their order.
 pub(crate) fn byte_swapped(uuid: &str) -> String {
     let swap = |(position, group): (usize, &str)| match hex::decode(group) {
         Ok(mut bytes) if position < 3 => {

@@ -1,8 +1,8 @@
 //! A stateful Redfish simulator for many machines.
 //!
-//! A [`Tree`] holds the documents of one model of BMC. A [`Service`] is one BMC: a small state
-//! laid over a shared tree, with no sockets and no clock, so a test can drive it with simulated
-//! time. A [`Simulator`] puts services on the network. `docs/simulator.md` is the manual.
+//! A [`Tree`] contains the Redfish documents of one model of BMC. A [`Service`] is one BMC: a shared tree, and the
+//! little state in which this BMC differs from it. A service has no sockets and no clock, so a test can drive it with
+//! simulated time. A [`Simulator`] puts services on the network. `docs/simulator.md` is the manual.
 
 mod attributes;
 mod bios;

@@ -69,7 +69,7 @@ impl PowerCommand {
     pub fn for_reset_type(reset_type: &str) -> Option<Self> {
         Some(match reset_type {
             "On" | "ForceOn" => Self::On,
-            // `Off` is Cray's name for it.
+            // `Off` is Cray's name for a graceful shutdown.
             "GracefulShutdown" | "Off" => Self::Shutdown,
             "ForceOff" => Self::ForceOff,
             "GracefulRestart" => Self::Reboot,
@@ -96,23 +96,23 @@ pub(crate) struct Machine {
     pub bios: Bios,
     pub boot_override: BootOverride,
     pub boot_order: Arc<[String]>,
-    /// The `IndicatorLED`, once a client has changed it from the tree's.
+    /// The `IndicatorLED` that a client has set. `None` means the tree's value.
     pub indicator: Option<String>,
     pub host_uuid: String,
-    /// The `UUID`, once a test has changed it from the tree's.
+    /// The `UUID` that a test has set. `None` means the tree's value.
     pub uuid: Option<String>,
-    /// The `SerialNumber`, once a test has changed it from the tree's.
+    /// The `SerialNumber` that a test has set. `None` means the tree's value.
     pub serial_number: Option<String>,
-    /// What a network boot would load now.
+    /// The image that the next network boot loads.
     pub network_image: Option<String>,
     pub agent_runs: bool,
     pub omits_power_state: bool,
     pub ignores_shutdown: bool,
-    /// Q23c: a configuration job takes over the next boot.
+    /// Whether a configuration job forces the next boot to the disk (quirk Q23c).
     pub job_pending: bool,
     /// The latest boots, oldest first.
     pub boots: Vec<Boot>,
-    /// Includes the boots that have been forgotten.
+    /// How often the machine has booted, including the boots that have been dropped from `boots`.
     pub boot_count: usize,
     phase: Phase,
 }
@@ -157,7 +157,8 @@ impl Machine {
         }
     }
 
-    /// A machine that has been on since the simulation began runs from its disk.
+    /// The boot that the machine is running, unless it is off or still powering on. A machine that has been on since
+    /// the simulation began counts as booted from its disk.
     pub fn running(&self) -> Option<Boot> {
         let first = Boot { at: Duration::ZERO, source: BootSource::Disk, image: None };
         let is_up = matches!(self.power(), PowerState::On | PowerState::PoweringOff);
@@ -218,7 +219,7 @@ impl Machine {
         self.settle(now, config);
     }
 
-    /// Passes through every phase that has ended by `now`. Each starts when the last one ended,
+    /// Advances through every phase that has ended by `now`. Each phase starts at the time when the previous one ended,
     /// so the outcome does not depend on how often this is called.
     pub fn settle(&mut self, now: Duration, config: &BmcConfig) {
         loop {

@@ -12,7 +12,7 @@ pub(crate) const REGISTRATION_INTERVAL: Duration = Duration::from_secs(30);
 /// Each machine owns a block of this many addresses in 10.0.0.0/8.
 const ADDRESS_BLOCK: u64 = 16;
 
-/// A report that is due at the registry.
+/// A machine's registration, which is due to be posted to the registry.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Registration {
     /// The machine's position in [`crate::Service::machines`].

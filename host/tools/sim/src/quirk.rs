@@ -6,7 +6,7 @@ use std::str::FromStr;
 /// Declares each quirk once, so that its id, documentation and summary cannot drift apart.
 macro_rules! quirks {
     ($($id:ident: $summary:literal,)*) => {
-        /// A misbehaviour seen on real BMCs, which can be switched on by itself.
+        /// A misbehaviour seen on real BMCs. Each can be switched on independently of the others.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Quirk {
             $(#[doc = $summary] $id,)*

@@ -5,7 +5,7 @@ use std::str::FromStr;
 /// Whose dialect a BMC speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Vendor {
-    /// The standard and nothing else.
+    /// Standard Redfish, without a vendor's extensions.
     #[default]
     Standard,
     Dell,
@@ -46,7 +46,7 @@ impl FromStr for Vendor {
     }
 }
 
-/// A name that is no [`Vendor`].
+/// The error for a name that matches no [`Vendor`].
 #[derive(Debug, thiserror::Error)]
 #[error("unknown vendor {0:?}; the known ones are standard, dell, hpe, lenovo")]
 pub struct UnknownVendor(String);

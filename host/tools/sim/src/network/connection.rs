@@ -1,4 +1,4 @@
-//! Carries requests to a service, and its responses back as their [`Delivery`] says.
+//! Serves a BMC's HTTP connections, and delays, truncates or drops each response as its [`Delivery`] says.
 
 use std::io;
 use std::pin::Pin;
@@ -22,18 +22,18 @@ use tokio_rustls::TlsAcceptor;
 use super::Bmc;
 use crate::{Delivery, MAX_REQUEST_BYTES, Quirk};
 
-/// An accept fails when file descriptors run out, and would fail again at once.
+/// The pause after a failed accept. An accept fails when file descriptors run out, and would fail again at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, bmc: Arc<Bmc>) {
-    // Owned here, so that the connections end with the listener.
+    // This task owns the connections, so that they end with the listener.
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
                 Ok((stream, _)) => {
                     bmc.traffic.lock().connections += 1;
-                    connections.spawn(connect(stream, tls.clone(), bmc.clone()));
+                    connections.spawn(serve_connection(stream, tls.clone(), bmc.clone()));
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
@@ -49,24 +49,24 @@ pub(super) async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, bmc:
     }
 }
 
-async fn connect(stream: TcpStream, tls: Option<TlsAcceptor>, bmc: Arc<Bmc>) -> io::Result<()> {
+async fn serve_connection(stream: TcpStream, tls: Option<TlsAcceptor>, bmc: Arc<Bmc>) -> io::Result<()> {
     stream.set_nodelay(true)?;
     match tls {
-        // Boxed, or every plain connection would carry the room for a handshake.
-        Some(tls) => Box::pin(async { converse(tls.accept(stream).await?, &bmc).await }).await,
-        None => converse(stream, &bmc).await,
+        // The TLS future is boxed, or every plain connection would reserve the memory for a handshake too.
+        Some(tls) => Box::pin(async { serve_http(tls.accept(stream).await?, &bmc).await }).await,
+        None => serve_http(stream, &bmc).await,
     }
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, bmc: &Bmc) -> io::Result<()> {
+async fn serve_http(stream: impl AsyncRead + AsyncWrite + Unpin, bmc: &Bmc) -> io::Result<()> {
     let used = AtomicBool::new(false);
-    let service = service_fn(|request| exchange(bmc, request, used.swap(true, Ordering::Relaxed)));
+    let service = service_fn(|request| handle_request(bmc, request, used.swap(true, Ordering::Relaxed)));
     let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
     connection.await.map_err(io::Error::other)
 }
 
-/// An error makes hyper close the connection without an answer.
-async fn exchange(
+/// Answers one request. Returning an error makes hyper close the connection without an answer.
+async fn handle_request(
     bmc: &Bmc,
     request: Request<Incoming>,
     reused: bool,
@@ -84,7 +84,7 @@ async fn exchange(
     let response = bmc.with(|service, now| service.handle(request, now));
     match Delivery::of(&response) {
         Delivery::After(delay) => {
-            // Even a sleep of no length waits for the timer's next tick.
+            // A zero delay skips the sleep, which would still wait for the timer's next tick.
             if !delay.is_zero() {
                 tokio::time::sleep(delay).await;
             }
@@ -110,6 +110,7 @@ async fn read_body(mut body: Incoming) -> io::Result<Bytes> {
     Ok(kept.freeze())
 }
 
+/// Counts a request as in flight in the BMC's [`super::Traffic`] until it is dropped.
 struct InFlight<'a>(&'a Bmc);
 
 impl<'a> InFlight<'a> {
@@ -131,7 +132,7 @@ impl Drop for InFlight<'_> {
 /// A chunked body that breaks off after its first chunk.
 enum TruncatedBody {
     Start(Bytes),
-    /// Hyper sends what it has buffered only when the body makes it wait.
+    /// Yields once, because hyper sends what it has buffered only when the body makes it wait.
     Flush,
     Break,
 }

@@ -1,4 +1,4 @@
-//! Services on real sockets and the real clock.
+//! Runs simulated BMCs on real sockets and with the real clock.
 
 mod connection;
 mod registry;
@@ -17,14 +17,14 @@ use tokio::time::{Duration, Instant};
 use tokio_rustls::TlsAcceptor;
 
 use crate::{BmcConfig, Service};
-use registry::Registry;
+use registry::RegistryClient;
 use tls::SelfSigned;
 
 /// How a BMC is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {
     Http,
-    /// With a certificate that the BMC signs itself when it starts.
+    /// HTTPS with a self-signed certificate, which the BMC generates when it starts.
     Https,
 }
 
@@ -40,13 +40,14 @@ impl std::fmt::Display for Scheme {
 /// Starts BMCs whose machines all register at one registry.
 #[derive(Clone)]
 pub struct Simulator {
-    registry: Result<Option<Registry>, String>,
+    registry: Result<Option<RegistryClient>, String>,
 }
 
 impl Simulator {
-    /// Without a URL, registrations go nowhere. [`Self::serve`] reports a URL that is unusable.
+    /// Creates a simulator. Without a registry URL, the machines post no registrations. An invalid URL is reported by
+    /// [`Self::serve`].
     pub fn new(registry_url: Option<String>) -> Simulator {
-        Simulator { registry: registry_url.as_deref().map(Registry::new).transpose() }
+        Simulator { registry: registry_url.as_deref().map(RegistryClient::new).transpose() }
     }
 
     /// Starts one BMC. Port 0 picks a free port.
@@ -95,7 +96,7 @@ impl RunningBmc {
         self.address
     }
 
-    /// Such as `https://127.0.0.1:8000`.
+    /// The BMC's base URL, such as `https://127.0.0.1:8000`.
     pub fn url(&self) -> String {
         format!("{}://{}", self.scheme, self.address)
     }
@@ -120,17 +121,17 @@ impl RunningBmc {
         Ok(address)
     }
 
-    /// Looks at or changes the service, brought up to the present. Requests wait meanwhile.
+    /// Advances the service to the present and calls `f` on it. Requests wait until `f` returns.
     pub fn with<T>(&self, f: impl FnOnce(&mut Service) -> T) -> T {
         self.bmc.with(|service, _| f(service))
     }
 
-    /// Valid for `localhost`, both loopback addresses and the address served.
+    /// The certificate of an HTTPS BMC. It is valid for `localhost`, both loopback addresses and the address served.
     pub fn certificate_pem(&self) -> Option<&str> {
         self.certificate_pem.as_deref()
     }
 
-    /// A request that arrives while the BMC hangs has no effect and is never answered.
+    /// Makes the BMC hang, or ends that. A request that arrives while it hangs has no effect and is never answered.
     pub fn set_hanging(&self, hanging: bool) {
         self.bmc.hanging.store(hanging, Ordering::Relaxed);
     }
@@ -143,7 +144,7 @@ impl RunningBmc {
         *self.bmc.traffic.lock()
     }
 
-    /// Like dropping, but returns only when the port is free again.
+    /// Stops the BMC as dropping it does, but returns only when the port is free again.
     pub async fn stop(mut self) {
         self.listeners.shutdown().await;
         self.reporter.shutdown().await;
@@ -156,7 +157,7 @@ impl std::fmt::Debug for RunningBmc {
     }
 }
 
-/// What a BMC's sockets have seen, answered or not.
+/// Counts of the connections and requests that have reached a BMC, answered or not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traffic {
     pub connections: u64,
@@ -166,11 +167,11 @@ pub struct Traffic {
     pub peak_in_flight: usize,
 }
 
-/// What a BMC's tasks and its handle share.
+/// The state that a BMC's tasks share with its [`RunningBmc`].
 struct Bmc {
     service: Mutex<Service>,
     started: Instant,
-    /// Signals that the service's next change has moved.
+    /// Wakes the task that posts registrations when the time of the service's next change has moved.
     rescheduled: Notify,
     hanging: AtomicBool,
     traffic: Mutex<Traffic>,

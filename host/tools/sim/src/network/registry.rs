@@ -13,12 +13,12 @@ use crate::Registration;
 const POST_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
-pub(super) struct Registry {
+pub(super) struct RegistryClient {
     client: reqwest::Client,
     endpoint: Url,
 }
 
-impl Registry {
+impl RegistryClient {
     pub fn new(base: &str) -> Result<Self, String> {
         let endpoint = Url::parse(&format!("{}/register", base.trim_end_matches('/')))
             .map_err(|error| format!("the registry URL {base:?} is invalid: {error}"))?;
@@ -26,7 +26,7 @@ impl Registry {
             return Err(format!("the registry URL {base:?} must start with http://"));
         }
         let client = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls::trust_nobody().map_err(|error| error.to_string())?)
+            .tls_backend_preconfigured(tls::client_config_without_roots().map_err(|error| error.to_string())?)
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
             // A burst from a large fleet must not leave thousands of connections open.
@@ -37,6 +37,7 @@ impl Registry {
         Ok(Self { client, endpoint })
     }
 
+    /// Posts each of the BMC's registrations when it falls due. Never returns.
     pub async fn report(self, bmc: Arc<Bmc>) {
         let mut posts = JoinSet::new();
         loop {

@@ -1,4 +1,4 @@
-//! TLS settings. Each names its provider, so none depends on the process's default.
+//! TLS configurations. Each names its crypto provider, so that none depends on the process's default.
 
 use std::io;
 use std::net::IpAddr;
@@ -9,7 +9,7 @@ use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
-/// A BMC's factory certificate.
+/// A self-signed certificate, such as a BMC has from the factory.
 pub(super) struct SelfSigned {
     pub acceptor: TlsAcceptor,
     pub pem: String,
@@ -33,8 +33,8 @@ impl SelfSigned {
     }
 }
 
-/// For a client that speaks only plain HTTP, which reqwest still wants TLS settings for.
-pub(super) fn trust_nobody() -> Result<ClientConfig, rustls::Error> {
+/// A client configuration that trusts no authority. reqwest needs one even if it speaks only plain HTTP.
+pub(super) fn client_config_without_roots() -> Result<ClientConfig, rustls::Error> {
     Ok(ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(RootCertStore::empty())

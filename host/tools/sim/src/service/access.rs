@@ -1,4 +1,4 @@
-//! Who may ask: passwords, sessions and the one account.
+//! Authentication: passwords, sessions and the BMC's only account.
 
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ pub(super) struct Access {
     logins: u64,
     failures: u32,
     locked_until: Duration,
-    /// Sessions were lost, and no client has been told yet.
+    /// Whether sessions were dropped and no client has had a 401 for its token since.
     loss_unreported: bool,
 }
 
@@ -81,7 +81,7 @@ impl Service {
 
         self.access.logins += 1;
         let id = self.access.logins;
-        // Predictable on purpose: a simulated run must be repeatable.
+        // The token is predictable on purpose, because a simulated run must be repeatable.
         let token = fingerprint(&format!("{}/{id}/{:?}", self.config.index, self.now));
         let mut location = self.session_uri(id);
         if self.has(Quirk::Q04b) {
@@ -106,10 +106,10 @@ impl Service {
     pub(super) fn patch_account(&mut self, request: &Request) -> Result<Reply, Fault> {
         let (shown, changes) = self.begin_patch(request)?;
         if let Some(name) = changes.keys().find(|name| *name != "Password") {
-            return Err(super::patch::refusal(&shown, name));
+            return Err(super::patch::unwritable_property(&shown, name));
         }
         let password = changes["Password"].as_str().filter(|password| !password.is_empty());
-        // Unlike other refusals, this one does not repeat the value.
+        // Unlike other errors, this one does not quote the value, which is a password.
         let refused = || Message::base("PropertyValueError", "Password must be a non-empty string.");
         self.config.password = password.ok_or_else(|| refused().status(400))?.to_owned();
         self.config.quirks.remove(&Quirk::Q05);

@@ -1,22 +1,22 @@
-//! Reading and checking `Attributes`, which BIOS and manager settings share.
+//! Serves `Attributes` and validates writes to them, for both BIOS and manager settings.
 
 use serde_json::{Map, Value, json};
 
 use super::Service;
 use super::fault::Fault;
-use super::patch::refusal;
+use super::patch::unwritable_property;
 use super::wire::Request;
 use crate::{attributes::Attributes, tree::AttributeSet};
 
-/// The two resources that show a set of attributes.
+/// Which of the two resources that show a set of attributes is meant.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Face {
+pub(super) enum AttributeView {
     Current,
-    /// The settings object.
+    /// The Redfish settings object, which shows the pending values.
     Pending,
 }
 
-impl Face {
+impl AttributeView {
     pub fn of(set: &AttributeSet, path: &str) -> Option<Self> {
         if set.uri == path {
             return Some(Self::Current);
@@ -26,12 +26,17 @@ impl Face {
 }
 
 impl Service {
-    pub(super) fn attributes_document(&self, attributes: &Attributes, face: Face, path: &str) -> Result<Value, Fault> {
+    pub(super) fn attributes_document(
+        &self,
+        attributes: &Attributes,
+        view: AttributeView,
+        path: &str,
+    ) -> Result<Value, Fault> {
         let mut current = self.plain_document(&attributes.set.uri)?;
         let mut values = current["Attributes"].as_object().cloned().unwrap_or_default();
         attributes.show_current(&mut values);
-        let mut document = match face {
-            Face::Current => {
+        let mut document = match view {
+            AttributeView::Current => {
                 if attributes.has_applied
                     && let Some(Value::Object(settings)) = current.get_mut("@Redfish.Settings")
                 {
@@ -40,8 +45,8 @@ impl Service {
                 }
                 current
             }
-            Face::Pending => {
-                if !attributes.set.mirrored {
+            AttributeView::Pending => {
+                if !attributes.set.settings_show_all {
                     values.clear();
                 }
                 attributes.show_pending(&mut values);
@@ -59,7 +64,7 @@ impl Service {
         Ok(document)
     }
 
-    /// The attributes that a PATCH writes, if it may write them all.
+    /// Returns the attributes that a PATCH writes, or an error if any of them may not be written.
     pub(super) fn check_attributes(
         &self,
         attributes: &Attributes,
@@ -67,7 +72,7 @@ impl Service {
     ) -> Result<Map<String, Value>, Fault> {
         let (shown, changes) = self.begin_patch(request)?;
         if let Some(name) = changes.keys().find(|name| *name != "Attributes") {
-            return Err(refusal(&shown, name));
+            return Err(unwritable_property(&shown, name));
         }
         if let (Some(time), Some(supported)) = (apply_time(request), &attributes.set.apply_times)
             && !supported.iter().any(|it| time == it)

@@ -4,22 +4,22 @@ use http::{StatusCode, header};
 use serde_json::{Value, json};
 
 use super::Service;
-use super::attributes::{Face, apply_time};
+use super::attributes::{AttributeView, apply_time};
 use super::fault::{Fault, Message};
-use super::resource::{hide, show};
-use super::task::{Progress, Report};
+use super::resource::{remove_property, set_if_present};
+use super::task::{Progress, TaskReport};
 use super::wire::{Reply, Request};
 use crate::{Quirk, attributes::Attributes, bios::ConfigJob};
 
-/// Q28: where the registry is served.
-pub(super) const STRAY_REGISTRY: &str = "/registries/BiosAttributeRegistry.json";
+/// The path at which the BIOS attribute registry is served with quirk Q28.
+pub(super) const NONSTANDARD_REGISTRY: &str = "/registries/BiosAttributeRegistry.json";
 
 impl Service {
-    pub(super) fn bios_route(&self, path: &str) -> Option<(usize, Face)> {
+    pub(super) fn bios_route(&self, path: &str) -> Option<(usize, AttributeView)> {
         self.machines.iter().enumerate().find_map(|(system, machine)| {
             let set = machine.system.bios.as_ref()?;
             let respelled = self.has(Quirk::Q11) && set.uri.to_lowercase() == path;
-            Some((system, if respelled { Face::Current } else { Face::of(set, path)? }))
+            Some((system, if respelled { AttributeView::Current } else { AttributeView::of(set, path)? }))
         })
     }
 
@@ -46,7 +46,7 @@ impl Service {
                 attributes.set(&name, value.clone());
             }
             let was_pending = attributes.pending(&name) == Some(&value);
-            attributes.defer(&name, value);
+            attributes.set_pending(&name, value);
             newly_pending |= !was_pending && attributes.pending(&name).is_some();
         }
 
@@ -63,10 +63,10 @@ impl Service {
     }
 
     /// The latest configuration job of each machine.
-    pub(super) fn config_jobs(&self) -> impl Iterator<Item = Report<'_>> {
+    pub(super) fn config_jobs(&self) -> impl Iterator<Item = TaskReport<'_>> {
         self.machines.iter().filter_map(|machine| {
             let job = machine.bios.job.as_ref()?;
-            Some(Report {
+            Some(TaskReport {
                 id: &job.id,
                 name: "Configure BIOS",
                 progress: match job.ends_at {
@@ -82,7 +82,8 @@ impl Service {
         })
     }
 
-    /// One registry serves all systems, and its `ReadOnly` follows the first of them.
+    /// Applies the BMC's state and quirks to the documents of the BIOS attribute registry. All systems share one
+    /// registry, whose `ReadOnly` flags follow the attributes of the first system.
     pub(super) fn show_bios_registry(&self, path: &str, document: &mut Value) {
         let Some(bios) = self.machines.iter().find_map(|it| it.bios.attributes.as_ref()) else {
             return;
@@ -92,18 +93,18 @@ impl Service {
             && let Some(Value::Array(locations)) = document.get_mut("Location")
         {
             let is_ours = |it: &&mut Value| it["Uri"].as_str().is_some_and(|it| it.starts_with(&registry.uri));
-            locations.iter_mut().filter(is_ours).for_each(|it| show(it, "Uri", STRAY_REGISTRY));
+            locations.iter_mut().filter(is_ours).for_each(|it| set_if_present(it, "Uri", NONSTANDARD_REGISTRY));
         }
-        if (path == registry.uri || path == STRAY_REGISTRY)
+        if (path == registry.uri || path == NONSTANDARD_REGISTRY)
             && let Some(Value::Array(entries)) = document.pointer_mut("/RegistryEntries/Attributes")
         {
             for entry in entries {
                 let definition = entry["AttributeName"].as_str().and_then(|it| bios.set.definition(it));
                 if let Some(definition) = definition.filter(|it| it.has_dependencies()) {
-                    show(entry, "ReadOnly", bios.is_read_only(definition));
+                    set_if_present(entry, "ReadOnly", bios.is_read_only(definition));
                 }
                 if self.has(Quirk::Q28) {
-                    hide(entry, "ResetRequired");
+                    remove_property(entry, "ResetRequired");
                 }
             }
         }

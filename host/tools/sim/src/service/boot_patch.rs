@@ -1,10 +1,10 @@
-//! Changes to `Boot`, where vendors differ most.
+//! Validates and applies a PATCH of a system's `Boot`, which is where vendors differ most.
 
 use serde_json::Value;
 
 use super::Service;
 use super::fault::{Fault, Message};
-use super::patch::{choice, refusal};
+use super::patch::{allowed_value, unwritable_property};
 use crate::{
     BmcConfig, OverrideEnabled, Quirk,
     boot::{ENABLED, MODE, ORDER, TARGET},
@@ -14,7 +14,7 @@ use crate::{
 
 const STANDARD_TARGETS: &[&str] = &["None", "Pxe", "UefiHttp", "Hdd", "Cd", "Usb", "BiosSetup", "Diags", "UefiTarget"];
 
-/// A change that has passed every check.
+/// A change to `Boot` that has been validated.
 #[derive(Default)]
 pub(super) struct BootPatch {
     enabled: Option<OverrideEnabled>,
@@ -30,13 +30,13 @@ impl Service {
         let mut patch = BootPatch::default();
         for (name, value) in changes {
             match name.as_str() {
-                // Only the settings object lacks them.
+                // With Q25b, the settings object lacks these two properties and reports them as read-only.
                 ENABLED | TARGET if self.has(Quirk::Q25b) && shown.get(name).is_none() => {
                     return Err(Fault::property_not_writable(name));
                 }
                 _ if shown.get(name).is_none() => return Err(Fault::property_unknown(name)),
                 ENABLED => {
-                    let enabled = choice(shown, name, value, &["Disabled", "Once", "Continuous"])?;
+                    let enabled = allowed_value(shown, name, value, &["Disabled", "Once", "Continuous"])?;
                     patch.enabled = OverrideEnabled::parse(&enabled);
                 }
                 TARGET if self.has(Quirk::Q22) && machine.in_self_test() => {
@@ -47,12 +47,12 @@ impl Service {
                     let text = format!("{TARGET} cannot be set to None.");
                     return Err(Message::base("PropertyValueNotInList", text).arg("None").arg(name).status(400));
                 }
-                TARGET => patch.target = Some(choice(shown, name, value, STANDARD_TARGETS)?),
+                TARGET => patch.target = Some(allowed_value(shown, name, value, STANDARD_TARGETS)?),
                 MODE if !self.has(Quirk::Q23b) => {
-                    patch.mode = Some(choice(shown, name, value, &["UEFI", "Legacy"])?);
+                    patch.mode = Some(allowed_value(shown, name, value, &["UEFI", "Legacy"])?);
                 }
                 ORDER => patch.order = Some(check_order(value, &machine.system.boot_order)?),
-                _ => return Err(refusal(shown, name)),
+                _ => return Err(unwritable_property(shown, name)),
             }
         }
         Ok(patch)
@@ -76,7 +76,7 @@ fn check_order(value: &Value, known: &[String]) -> Result<Vec<String>, Fault> {
 }
 
 impl BootPatch {
-    /// Returns the warnings with which the BMC answers although it made the change.
+    /// Applies the change. Returns the warnings that a BMC with quirk Q13b sends although it has made the change.
     pub fn apply(mut self, machine: &mut Machine, config: &BmcConfig) -> Option<Fault> {
         let sets_override = self.enabled.is_some() || self.target.is_some() || self.mode.is_some();
         machine.job_pending |= config.has(Quirk::Q23c) && self.mode.is_some();

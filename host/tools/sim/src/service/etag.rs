@@ -7,7 +7,7 @@ use super::fault::{Fault, Message};
 use super::wire::Request;
 use crate::{BmcConfig, Quirk, identity::fingerprint};
 
-/// The bare tag, without quotes. It changes exactly when the document does.
+/// An entity tag without its quotes. The tag changes exactly when the document does.
 pub(super) struct ETag(String);
 
 impl ETag {
@@ -15,7 +15,7 @@ impl ETag {
         Self(fingerprint(&document.to_string()))
     }
 
-    /// Q10b: what a compressing web server makes of the tag.
+    /// The tag with the suffix that a compressing web server adds (quirk Q10b).
     pub fn compressed(self) -> Self {
         Self(self.0 + "-gzip")
     }
@@ -26,7 +26,7 @@ impl ETag {
     }
 
     pub fn is_cached_by(&self, request: &Request, config: &BmcConfig) -> bool {
-        request.header(header::IF_NONE_MATCH).is_some_and(|tags| lists(tags, &self.issued(config)))
+        request.header(header::IF_NONE_MATCH).is_some_and(|tags| contains_tag(tags, &self.issued(config)))
     }
 
     pub fn check_precondition(&self, request: &Request, config: &BmcConfig) -> Result<(), Fault> {
@@ -36,7 +36,7 @@ impl ETag {
                 let text = "A PATCH needs an If-Match header.";
                 Err(Message::new("Ami.1.0.PreconditionHeaderMissing", text).status(428))
             }
-            Some(tags) if config.has(Quirk::Q09c) || !lists(tags, &accepted) => {
+            Some(tags) if config.has(Quirk::Q09c) || !contains_tag(tags, &accepted) => {
                 let text = "If-Match does not name the resource's current ETag.";
                 Err(Message::base("PreconditionFailed", text).status(412))
             }
@@ -45,6 +45,6 @@ impl ETag {
     }
 }
 
-fn lists(tags: &str, wanted: &str) -> bool {
+fn contains_tag(tags: &str, wanted: &str) -> bool {
     tags.split(',').map(str::trim).any(|tag| tag == "*" || tag == wanted)
 }

@@ -20,7 +20,7 @@ impl Message {
         Self { id: id.to_owned(), text: text.into(), args: Vec::new() }
     }
 
-    /// A message of the standard's own registry.
+    /// A message from Redfish's standard `Base` registry.
     pub fn base(name: &str, text: impl Into<String>) -> Self {
         Self::new(&format!("Base.1.16.{name}"), text)
     }
@@ -36,12 +36,12 @@ impl Message {
     }
 }
 
-/// An answer in the error envelope.
+/// A reply in Redfish's error format. Some BMCs use that format for a success too.
 pub(super) struct Fault(Box<Details>);
 
 struct Details {
     status: StatusCode,
-    /// Never empty.
+    /// There is always at least one message.
     messages: Vec<Message>,
     header: Option<(HeaderName, &'static str)>,
     delivery: Option<Delivery>,

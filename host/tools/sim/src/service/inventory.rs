@@ -1,9 +1,9 @@
-//! Where firmware versions show: on the manager and in the firmware inventory.
+//! Shows running and staged firmware versions on the manager and in the firmware inventory.
 
 use serde_json::{Value, json};
 
 use super::Service;
-use super::distortion::edit_members;
+use super::document_quirks::edit_members;
 use crate::{Vendor, firmware::Component};
 
 impl Service {
@@ -36,7 +36,7 @@ impl Service {
         self.staged_entries().find(|entry| entry["@odata.id"] == path)
     }
 
-    /// An entry for each image that waits for a restart.
+    /// The inventory entries of the staged images, which wait for a restart.
     fn staged_entries(&self) -> impl Iterator<Item = Value> {
         let tree = &self.config.tree;
         let bioses =

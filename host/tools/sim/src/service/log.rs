@@ -15,19 +15,19 @@ pub struct LoggedRequest {
     pub number: u64,
     pub at: Duration,
     pub method: Method,
-    /// As it was sent, with any query.
+    /// The path as it was sent, with any query.
     pub path: String,
     /// The JSON object that was sent, without passwords and image credentials.
     pub body: Option<Value>,
     pub status: StatusCode,
 }
 
-/// Counts since the BMC started.
+/// Counts of the requests since the BMC started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RequestTotals {
-    /// GET and HEAD.
+    /// Requests with the method GET or HEAD.
     pub reads: u64,
-    /// Every other method, so logins and logouts too.
+    /// Requests with any other method, including logins and logouts.
     pub writes: u64,
     /// Reads and writes that got 401.
     pub unauthorized: u64,
@@ -48,7 +48,7 @@ impl RequestLog {
 
     pub fn record(&mut self, bmc: u32, at: Duration, request: Request, status: StatusCode) {
         let (method, path) = (request.method().clone(), request.target().to_owned());
-        // Without the query, where a careless client might put a secret.
+        // The path is logged without the query, where a careless client might put a secret.
         tracing::info!(
             target: "davit_sim::request",
             bmc,
@@ -85,7 +85,7 @@ impl RequestLog {
     }
 }
 
-/// `Username` is an image server's. The `UserName` of a login stays.
+/// Removes every password, and the `Username` for an image server. The `UserName` of a BMC login is kept.
 pub(super) fn remove_credentials(value: &mut Value) {
     match value {
         Value::Object(properties) => {

@@ -1,4 +1,4 @@
-//! The BMC's own settings and firmware, and what a restart makes of them.
+//! The BMC's own settings and firmware, and how a restart applies them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -18,9 +18,9 @@ pub(super) struct ManagerState {
     pub firmware: Firmware,
     /// Dell's groups of settings.
     pub attributes: Vec<Attributes>,
-    /// What differs from the tree's `NetworkProtocol`, by JSON pointer.
+    /// The values that differ from the tree's `NetworkProtocol`, by JSON pointer.
     pub protocol: BTreeMap<String, Value>,
-    /// Names and pointers whose writes are accepted and ignored.
+    /// The attribute names and JSON pointers whose writes are accepted and ignored.
     pub frozen: BTreeSet<String>,
     pub resets: usize,
 }
@@ -39,7 +39,7 @@ impl Service {
         let attributes = &mut attributes[group];
         for (name, value) in changes.into_iter().filter(|(name, _)| !frozen.contains(name)) {
             if attributes.set.reset_required(&name) == Some(true) {
-                attributes.defer(&name, value);
+                attributes.set_pending(&name, value);
             } else {
                 attributes.set(&name, value);
             }
@@ -60,43 +60,44 @@ impl Service {
     pub(super) fn patch_protocol(&mut self, request: &Request) -> Result<Reply, Fault> {
         let (shown, changes) = self.begin_patch(request)?;
         if let Some(name) = DESCRIPTIVE.into_iter().find(|name| changes.contains_key(*name)) {
-            return Err(super::patch::refusal(&shown, name));
+            return Err(super::patch::unwritable_property(&shown, name));
         }
-        let mut edits = leaves("", &shown, &changes)?;
+        let mut edits = flatten_patch("", &shown, &changes)?;
         edits.retain(|(pointer, _)| !self.manager.frozen.contains(pointer));
         self.manager.protocol.extend(edits);
         Ok(Reply::done(&self.config))
     }
 
-    /// The BMC comes up with its staged firmware and its pending settings.
+    /// Applies the BMC's staged firmware and pending settings, as a restart does.
     pub(super) fn activate_manager(&mut self) {
         self.manager.firmware.activate();
         self.manager.attributes.iter_mut().for_each(Attributes::apply_pending);
     }
 
-    /// As after a crash or a press of its button.
+    /// Restarts the BMC without a request, as a crash or a press of its button does.
     pub fn restart(&mut self) {
         self.activate_manager();
-        self.go_away(self.now);
+        self.begin_downtime(self.now);
     }
 
-    pub(super) fn go_away(&mut self, at: Duration) {
+    /// With quirk Q02, makes the BMC unreachable for its downtime and drops its sessions.
+    pub(super) fn begin_downtime(&mut self, at: Duration) {
         if self.has(Quirk::Q02) {
-            self.back_at = at.saturating_add(self.config.downtime);
+            self.down_until = at.saturating_add(self.config.downtime);
             self.drop_sessions();
         }
     }
 }
 
-/// Flattens a PATCH to JSON pointers and values. It may change only what `shown` has.
-fn leaves(parent: &str, shown: &Value, changes: &Map<String, Value>) -> Result<Vec<(String, Value)>, Fault> {
+/// Flattens a PATCH to JSON pointers and values. Fails if `shown` lacks a property or has another type for it.
+fn flatten_patch(parent: &str, shown: &Value, changes: &Map<String, Value>) -> Result<Vec<(String, Value)>, Fault> {
     let mut found = Vec::new();
     for (name, value) in changes {
         let present = shown.get(name).ok_or_else(|| Fault::property_unknown(name))?;
-        Refusal::unless_like(present, value).map_err(|it| Fault::refused(name, value, it))?;
+        Refusal::check_same_type(present, value).map_err(|it| Fault::refused(name, value, it))?;
         let pointer = format!("{parent}/{}", name.replace('~', "~0").replace('/', "~1"));
         match value {
-            Value::Object(inner) => found.extend(leaves(&pointer, present, inner)?),
+            Value::Object(inner) => found.extend(flatten_patch(&pointer, present, inner)?),
             _ => found.push((pointer, value.clone())),
         }
     }

@@ -2,21 +2,21 @@
 
 mod access;
 mod attributes;
-mod backdoor;
 mod bios_settings;
 mod boot_patch;
-mod distortion;
+mod document_quirks;
 mod etag;
 mod fault;
 mod inventory;
 mod log;
-mod machines;
+mod machine_controls;
 mod manager;
 mod patch;
 mod query;
 mod reset;
 mod resource;
 mod route;
+mod settings_controls;
 mod subscription;
 mod task;
 mod update;
@@ -33,7 +33,7 @@ pub use wire::{Delivery, MAX_REQUEST_BYTES};
 
 use crate::{BmcConfig, MachineView, PowerState, Quirk, Registration, machine::Machine, probe::REGISTRATION_INTERVAL};
 use access::Access;
-use attributes::Face;
+use attributes::AttributeView;
 use fault::{Fault, Message};
 use log::RequestLog;
 use manager::ManagerState;
@@ -56,9 +56,9 @@ pub struct Service {
     updates: Updates,
     access: Access,
     readiness: Readiness,
-    /// Q02: the BMC is restarting until then.
-    back_at: Duration,
-    /// Reads of paths that contain the text get the status.
+    /// When the BMC answers again after a restart (quirk Q02).
+    down_until: Duration,
+    /// A piece of a path, and the status that reads of such paths get. See [`Self::set_read_fault`].
     read_fault: Option<(String, u16)>,
     log: RequestLog,
 }
@@ -74,7 +74,7 @@ impl Service {
             updates: Updates::default(),
             access: Access::default(),
             readiness: Readiness::default(),
-            back_at: Duration::ZERO,
+            down_until: Duration::ZERO,
             read_fault: None,
             log: RequestLog::new(config.request_log),
             config,
@@ -116,10 +116,10 @@ impl Service {
         }
     }
 
-    /// When something next happens without a request. It is in the past while a registration waits
-    /// for [`Self::advance`].
+    /// The time of the next change that needs no request. The time is in the past while a registration waits for
+    /// [`Self::advance`].
     pub fn next_change(&self) -> Option<Duration> {
-        let restart = self.is_restarting().then_some(self.back_at);
+        let restart = self.is_restarting().then_some(self.down_until);
         let update = self.updates.next_end(self.config.task_time).map(|(_, end)| end);
         self.machines.iter().filter_map(Machine::next_change).chain(restart).chain(update).min()
     }
@@ -129,7 +129,7 @@ impl Service {
         self.machines.iter().map(|machine| machine.view(&self.config)).collect()
     }
 
-    /// Changes a machine's power behind the client's back. Turning it on boots it.
+    /// Changes a machine's power state without a Redfish request. Turning the machine on boots it.
     ///
     /// # Panics
     /// If `system` is not a position in [`Self::machines`].
@@ -152,7 +152,7 @@ impl Service {
         }
     }
 
-    /// Changes the password behind the client's back, which ends all sessions.
+    /// Changes the password without a Redfish request, and ends all sessions.
     pub fn set_password(&mut self, password: &str) {
         password.clone_into(&mut self.config.password);
         self.drop_sessions();
@@ -197,6 +197,7 @@ impl Service {
         self.config.has(quirk)
     }
 
+    /// Advances the updates, machines and sessions to `now`.
     pub(crate) fn settle(&mut self, now: Duration) {
         let now = self.now.max(now);
         self.end_updates(now);
@@ -212,7 +213,7 @@ impl Service {
     }
 
     fn is_restarting(&self) -> bool {
-        self.now < self.back_at
+        self.now < self.down_until
     }
 
     fn answer(&mut self, request: &Request) -> Result<Reply, Fault> {
@@ -227,8 +228,8 @@ impl Service {
         let route = self.route(request.path());
         match (request.method(), route) {
             (&Method::POST, Route::Sessions) => return self.log_in(request),
-            (&Method::POST, Route::FormerSessions) => return Err(Fault::method_not_allowed(route)),
-            // An expanded root would show what lies behind the login.
+            (&Method::POST, Route::DisabledSessions) => return Err(Fault::method_not_allowed(route)),
+            // The root needs no login unless there is a query, since `$expand` would show protected resources.
             (_, Route::Versions | Route::Root) if request.query().is_empty() => {}
             _ => self.authorize(request, route)?,
         }
@@ -246,7 +247,7 @@ impl Service {
             (&Method::POST, Route::ManagerReset(manager)) => self.reset_manager(manager, request),
             (&Method::PATCH, Route::System(system)) => self.patch_system(system, request),
             (&Method::PATCH, Route::Settings(system)) => self.patch_settings(system, request),
-            (&Method::PATCH, Route::Bios(system, Face::Pending)) => self.patch_bios(system, request),
+            (&Method::PATCH, Route::Bios(system, AttributeView::Pending)) => self.patch_bios(system, request),
             (&Method::PATCH, Route::ManagerAttributes(group, _)) => self.patch_manager_attributes(group, request),
             (&Method::PATCH, Route::NetworkProtocol) => self.patch_protocol(request),
             (&Method::POST, Route::Subscriptions) => self.subscribe(request),

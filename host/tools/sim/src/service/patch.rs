@@ -1,4 +1,4 @@
-//! PATCH of a system and of its settings object. A request applies whole or not at all.
+//! Handles a PATCH of a system or of its settings object. A request is applied whole or not at all.
 
 use serde_json::{Map, Value};
 
@@ -41,15 +41,15 @@ impl Service {
                 }
                 "Boot" => patch.boot = Some(self.check_boot(system, &shown[name], value)?),
                 "IndicatorLED" => {
-                    patch.indicator = Some(choice(&shown, name, value, &["Off", "Lit", "Blinking"])?);
+                    patch.indicator = Some(allowed_value(&shown, name, value, &["Off", "Lit", "Blinking"])?);
                 }
                 "LocationIndicatorActive" => {
                     let lit = value.as_bool().ok_or_else(|| Fault::wrong_type(name, value, "a boolean"))?;
                     patch.indicator = Some(if lit { "Lit" } else { "Off" }.to_owned());
                 }
-                // Not standard: the `RedfishLocal` protocol switches power this way.
+                // Writing `PowerState` is not standard Redfish, but the `RedfishLocal` protocol does it.
                 "PowerState" => {
-                    let on = choice(&shown, name, value, &["On", "Off"])? == "On";
+                    let on = allowed_value(&shown, name, value, &["On", "Off"])? == "On";
                     patch.power = Some(if on { PowerCommand::On } else { PowerCommand::Shutdown });
                 }
                 _ => return Err(Fault::property_not_writable(name)),
@@ -58,11 +58,12 @@ impl Service {
         Ok(self.apply(system, patch))
     }
 
-    /// The boot settings count only at the next boot anyway, so they need no pending copy.
+    /// Handles a PATCH of a system's settings object. The change is applied to the system directly, because boot
+    /// settings matter only at the next boot anyway.
     pub(super) fn patch_settings(&mut self, system: usize, request: &Request) -> Result<Reply, Fault> {
         let (shown, changes) = self.begin_patch(request)?;
         if let Some(name) = changes.keys().find(|name| *name != "Boot") {
-            return Err(refusal(&shown, name));
+            return Err(unwritable_property(&shown, name));
         }
         let boot = Some(self.check_boot(system, &shown["Boot"], &changes["Boot"])?);
         Ok(self.apply(system, SystemPatch { boot, ..SystemPatch::default() }))
@@ -81,8 +82,8 @@ impl Service {
     }
 }
 
-/// Why a property cannot be written.
-pub(super) fn refusal(shown: &Value, name: &str) -> Fault {
+/// The error for a property that cannot be written: read-only if the resource has it, and unknown otherwise.
+pub(super) fn unwritable_property(shown: &Value, name: &str) -> Fault {
     match shown.get(name) {
         Some(_) => Fault::property_not_writable(name),
         None => Fault::property_unknown(name),
@@ -90,7 +91,7 @@ pub(super) fn refusal(shown: &Value, name: &str) -> Fault {
 }
 
 /// Checks a value against those that the resource advertises, or else the standard's.
-pub(super) fn choice(shown: &Value, name: &str, value: &Value, standard: &[&str]) -> Result<String, Fault> {
+pub(super) fn allowed_value(shown: &Value, name: &str, value: &Value, standard: &[&str]) -> Result<String, Fault> {
     let text = value.as_str().ok_or_else(|| Fault::wrong_type(name, value, "a string"))?.to_owned();
     let allowed = strings(&shown[format!("{name}@Redfish.AllowableValues")])
         .unwrap_or_else(|| standard.iter().map(|it| (*it).to_owned()).collect());

@@ -6,7 +6,7 @@ use super::Service;
 use super::fault::{Fault, Message};
 use crate::{Quirk, tree::link};
 
-/// Links form cycles, so a deep expansion grows exponentially.
+/// The most resources that one `$expand` may inline. Links form cycles, so a deep expansion grows exponentially.
 const MAX_EXPANDED: usize = 2000;
 
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub(super) struct Query {
 }
 
 struct Expand {
-    /// As the client wrote it, to be repeated in the link to the next page.
+    /// The value of `$expand` as the client wrote it, which the link to the next page repeats.
     text: String,
     inside_links: bool,
     outside_links: bool,
@@ -33,7 +33,7 @@ impl Query {
                     let offered = &root["ProtocolFeaturesSupported"]["ExpandQuery"];
                     parsed.expand = Some(Expand::parse(&value, offered)?);
                 }
-                // The standard has a service refuse these, and ignore all others.
+                // Redfish requires a service to refuse unsupported `$` parameters, and to ignore all others.
                 _ if name.starts_with('$') => return Err(unsupported(&name)),
                 _ => {}
             }
@@ -81,8 +81,8 @@ fn unsupported(what: &str) -> Fault {
 }
 
 impl Service {
-    /// Cuts the page and expands the links. Returns whether the document may have changed.
-    pub(super) fn shape(&self, document: &mut Value, path: &str, query: &Query) -> Result<bool, Fault> {
+    /// Applies paging and `$expand` to the document. Returns whether the document may have changed.
+    pub(super) fn apply_query(&self, document: &mut Value, path: &str, query: &Query) -> Result<bool, Fault> {
         let paged = self.page(document, path, query);
         if let Some(expand) = &query.expand {
             let mut expansion = Expansion { service: self, expand, budget: MAX_EXPANDED };
@@ -133,7 +133,7 @@ impl Expansion<'_> {
         if !(if in_links { self.expand.inside_links } else { self.expand.outside_links }) {
             return Ok(());
         }
-        // What cannot be read stays a link, and the client finds out why by following it.
+        // A resource that cannot be read stays a link, and the client finds out why by following it.
         let Ok((mut document, _)) = self.service.resource(path) else { return Ok(()) };
         self.budget = self.budget.checked_sub(1).ok_or_else(|| {
             let text = format!("The expansion holds more than {MAX_EXPANDED} resources.");

@@ -16,7 +16,7 @@ impl Service {
             Message::base("ActionNotSupported", text).arg(reset_type).status(400)
         })?;
         if self.has(Quirk::Q19) {
-            check_fits(command, self.machines[system].power())?;
+            check_power_state(command, self.machines[system].power())?;
         }
         self.machines[system].command(command, self.now, &self.config);
         Ok(Reply::done(&self.config))
@@ -29,7 +29,7 @@ impl Service {
             self.activate_manager();
         }
         self.manager.resets += 1;
-        self.go_away(self.now);
+        self.begin_downtime(self.now);
         Ok(Reply::done(&self.config))
     }
 
@@ -73,7 +73,7 @@ fn requested_type<'a>(request: &'a Request, offered: &[&str]) -> Result<&'a str,
     Ok(reset_type)
 }
 
-fn check_fits(command: PowerCommand, power: PowerState) -> Result<(), Fault> {
+fn check_power_state(command: PowerCommand, power: PowerState) -> Result<(), Fault> {
     let (status, id, text) = match (command, power) {
         (PowerCommand::On, PowerState::On) => (409, "IDRAC.2.8.PSU501", "The server is already on."),
         (PowerCommand::Shutdown | PowerCommand::ForceOff, PowerState::Off) => {

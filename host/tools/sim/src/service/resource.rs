@@ -1,4 +1,4 @@
-//! Reads: the tree's documents with this BMC's state laid over them.
+//! Answers reads with the tree's documents, updated with this BMC's state.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use http::{StatusCode, header};
 use serde_json::{Value, json};
 
 use super::Service;
-use super::distortion::kind;
+use super::document_quirks::kind;
 use super::etag::ETag;
 use super::fault::{Fault, Message};
 use super::query::Query;
@@ -14,8 +14,8 @@ use super::route::Route;
 use super::wire::{Reply, Request};
 use crate::{Quirk, boot, identity::Identity, machine::Machine};
 
-/// Q18: when each kind of resource becomes ready. The wait starts with its first read, so that a
-/// client meets it however late it connects.
+/// When each kind of resource becomes ready, with quirk Q18. The wait starts at the first read of that kind, so that a
+/// client sees it however late it connects.
 #[derive(Default)]
 pub(super) struct Readiness {
     systems: Option<Duration>,
@@ -28,7 +28,7 @@ impl Service {
         let query = Query::parse(request.query(), self.config.tree.root())?;
         let (mut document, mut tag) = self.resource(path)?;
         self.check_ready(&document)?;
-        if self.shape(&mut document, path, &query)? {
+        if self.apply_query(&mut document, path, &query)? {
             tag = ETag::of(&document);
         }
 
@@ -58,15 +58,15 @@ impl Service {
     pub(super) fn resource(&self, path: &str) -> Result<(Value, ETag), Fault> {
         let mut document = match self.route(path) {
             Route::Versions => json!({ "v1": "/redfish/v1/" }),
-            Route::Sessions | Route::FormerSessions => self.sessions_document(path),
+            Route::Sessions | Route::DisabledSessions => self.sessions_document(path),
             Route::Session(id) => self.session_document(id),
             Route::Account => self.account_document(),
             Route::System(system) => self.system_document(&self.machines[system])?,
             Route::Settings(system) => self.settings_document(&self.machines[system], path),
             Route::ResetInfo(system) => self.reset_info_document(system, path),
-            Route::Bios(system, face) => self.attributes_document(self.bios_attributes(system), face, path)?,
-            Route::ManagerAttributes(group, face) => {
-                self.attributes_document(&self.manager.attributes[group], face, path)?
+            Route::Bios(system, view) => self.attributes_document(self.bios_attributes(system), view, path)?,
+            Route::ManagerAttributes(group, view) => {
+                self.attributes_document(&self.manager.attributes[group], view, path)?
             }
             Route::NetworkProtocol => self.protocol_document(path)?,
             Route::Subscriptions => self.subscriptions.document(),
@@ -89,16 +89,16 @@ impl Service {
                 return Err(Fault::not_found(path));
             }
         };
-        self.distort(path, &mut document)?;
+        self.apply_document_quirks(path, &mut document)?;
         let tag = ETag::of(&document);
-        show(&mut document, "@odata.etag", tag.issued(&self.config));
+        set_if_present(&mut document, "@odata.etag", tag.issued(&self.config));
         Ok((document, tag))
     }
 
     pub(super) fn plain_document(&self, path: &str) -> Result<Value, Fault> {
         let stored = self.stored(path).filter(|document| document.get("error").is_none());
         let mut document = stored.ok_or_else(|| Fault::not_found(path))?.into_owned();
-        Identity(self.config.index).stamp(&mut document);
+        Identity(self.config.index).replace_identifiers(&mut document);
         Ok(document)
     }
 
@@ -106,7 +106,7 @@ impl Service {
         let mut document = self.plain_document(&machine.system.uri)?;
         document["PowerState"] = machine.power().as_str().into();
         if machine.omits_power_state {
-            hide(&mut document, "PowerState");
+            remove_property(&mut document, "PowerState");
         }
         if let Some(serial_number) = &machine.serial_number {
             document["SerialNumber"] = serial_number.as_str().into();
@@ -118,8 +118,8 @@ impl Service {
             document["BiosVersion"] = version.as_str().into();
         }
         if let Some(indicator) = &machine.indicator {
-            show(&mut document, "IndicatorLED", indicator.as_str());
-            show(&mut document, "LocationIndicatorActive", indicator != "Off");
+            set_if_present(&mut document, "IndicatorLED", indicator.as_str());
+            set_if_present(&mut document, "LocationIndicatorActive", indicator != "Off");
         }
         self.show_boot(machine, &mut document);
         if machine.system.settings_uri.is_none()
@@ -132,7 +132,7 @@ impl Service {
         }
         if let Some(uri) = self.reset_info_uri(&machine.system) {
             let action = &mut document["Actions"]["#ComputerSystem.Reset"];
-            hide(action, "ResetType@Redfish.AllowableValues");
+            remove_property(action, "ResetType@Redfish.AllowableValues");
             action["@Redfish.ActionInfo"] = uri.into();
         }
         Ok(document)
@@ -153,8 +153,8 @@ impl Service {
         {
             document["Boot"] = boot.clone();
             if self.has(Quirk::Q25b) {
-                hide(&mut document["Boot"], boot::ENABLED);
-                hide(&mut document["Boot"], boot::TARGET);
+                remove_property(&mut document["Boot"], boot::ENABLED);
+                remove_property(&mut document["Boot"], boot::TARGET);
             }
         }
         self.show_boot(machine, &mut document);
@@ -163,13 +163,13 @@ impl Service {
 
     fn show_boot(&self, machine: &Machine, document: &mut Value) {
         let Some(shown) = document.get_mut("Boot") else { return };
-        show(shown, boot::ENABLED, machine.boot_override.enabled.as_str());
-        show(shown, boot::TARGET, machine.boot_override.target.as_str());
-        show(shown, boot::MODE, machine.boot_override.mode.as_deref());
-        show(shown, boot::ORDER, &*machine.boot_order);
-        show(shown, "BootOrder@odata.count", machine.boot_order.len());
+        set_if_present(shown, boot::ENABLED, machine.boot_override.enabled.as_str());
+        set_if_present(shown, boot::TARGET, machine.boot_override.target.as_str());
+        set_if_present(shown, boot::MODE, machine.boot_override.mode.as_deref());
+        set_if_present(shown, boot::ORDER, &*machine.boot_order);
+        set_if_present(shown, "BootOrder@odata.count", machine.boot_order.len());
         if self.has(Quirk::Q23a) {
-            hide(shown, boot::MODE);
+            remove_property(shown, boot::MODE);
         }
     }
 
@@ -202,13 +202,13 @@ fn is_stored_compressed(path: &str) -> bool {
 }
 
 /// Updates a property only where the document has it, so each vendor's tree keeps its shape.
-pub(super) fn show(document: &mut Value, name: &str, value: impl Into<Value>) {
+pub(super) fn set_if_present(document: &mut Value, name: &str, value: impl Into<Value>) {
     if let Some(slot) = document.get_mut(name) {
         *slot = value.into();
     }
 }
 
-pub(super) fn hide(document: &mut Value, name: &str) {
+pub(super) fn remove_property(document: &mut Value, name: &str) {
     if let Some(properties) = document.as_object_mut() {
         properties.remove(name);
     }

@@ -1,31 +1,31 @@
-//! What a request path names.
+//! Maps a request path to the resource or action that it names.
 
 use super::Service;
-use super::attributes::Face;
+use super::attributes::AttributeView;
 use crate::{
     Quirk,
-    tree::{ACCOUNT, ROOT, System, USUAL_SESSIONS, link},
+    tree::{ACCOUNT, ROOT, STANDARD_SESSIONS, System, link},
 };
 
-/// Systems and managers are named by their position.
+/// The resource or action that a path names. Systems and managers are identified by their position in the tree.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Route {
     Versions,
     Root,
     Sessions,
-    /// Q04a: the usual place of the sessions, where this BMC takes no login.
-    FormerSessions,
+    /// The standard path of the sessions on a BMC that has them elsewhere (quirk Q04a). It takes no login.
+    DisabledSessions,
     Session(u64),
     Account,
     System(usize),
     Settings(usize),
     SystemReset(usize),
-    /// Q20: the `ActionInfo` of a system's reset.
+    /// The `ActionInfo` of a system's reset (quirk Q20).
     ResetInfo(usize),
     ManagerReset(usize),
-    Bios(usize, Face),
+    Bios(usize, AttributeView),
     /// One of Dell's groups of manager settings.
-    ManagerAttributes(usize, Face),
+    ManagerAttributes(usize, AttributeView),
     NetworkProtocol,
     Subscriptions,
     Subscription(u64),
@@ -33,7 +33,7 @@ pub(super) enum Route {
     Task,
     TaskMonitor,
     Job,
-    /// Any other resource. None of them can be written.
+    /// Any other resource. All of those are read-only.
     Document,
     Missing,
 }
@@ -51,7 +51,7 @@ impl Route {
             Self::Account
             | Self::System(_)
             | Self::Settings(_)
-            | Self::Bios(_, Face::Pending)
+            | Self::Bios(_, AttributeView::Pending)
             | Self::ManagerAttributes(..)
             | Self::NetworkProtocol => "GET, HEAD, PATCH",
             _ => "GET, HEAD",
@@ -67,11 +67,11 @@ impl Service {
             ROOT => Route::Root,
             ACCOUNT => Route::Account,
             _ if path == self.sessions_uri() => Route::Sessions,
-            USUAL_SESSIONS => Route::FormerSessions,
+            STANDARD_SESSIONS => Route::DisabledSessions,
             _ if tree.update_service().action.as_deref() == Some(path) => Route::SimpleUpdate,
             _ => (self.session_route(path))
                 .or_else(|| self.system_route(path))
-                .or_else(|| self.bios_route(path).map(|(system, face)| Route::Bios(system, face)))
+                .or_else(|| self.bios_route(path).map(|(system, view)| Route::Bios(system, view)))
                 .or_else(|| self.manager_route(path))
                 .or_else(|| self.task_route(path))
                 .or_else(|| tree.root().get("EventService").and(self.subscriptions.route(path)))
@@ -84,7 +84,7 @@ impl Service {
         if self.has(Quirk::Q04a) {
             return "/redfish/v1/Sessions";
         }
-        link(&self.config.tree.root()["Links"]["Sessions"]).unwrap_or(USUAL_SESSIONS)
+        link(&self.config.tree.root()["Links"]["Sessions"]).unwrap_or(STANDARD_SESSIONS)
     }
 
     /// The system's settings object: the tree's own, or one that Q25 adds.
@@ -111,7 +111,7 @@ impl Service {
         let reset = tree.manager_resets().iter().position(|it| it.target == path);
         reset.map(Route::ManagerReset).or_else(|| {
             let mut groups = tree.manager().attribute_sets.iter().enumerate();
-            groups.find_map(|(group, set)| Some(Route::ManagerAttributes(group, Face::of(set, path)?)))
+            groups.find_map(|(group, set)| Some(Route::ManagerAttributes(group, AttributeView::of(set, path)?)))
         })
     }
 

@@ -1,4 +1,4 @@
-//! Event subscriptions, as the one kind of setting that is made with POST. No event is ever sent.
+//! Event subscriptions, the only kind of setting that is made with POST. The simulator never sends an event.
 
 use std::collections::BTreeMap;
 

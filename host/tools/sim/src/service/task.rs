@@ -4,9 +4,9 @@ use http::{StatusCode, header};
 use serde_json::{Value, json};
 
 use super::Service;
-use super::distortion::edit_members;
+use super::document_quirks::edit_members;
 use super::fault::{Fault, Message};
-use super::resource::hide;
+use super::resource::remove_property;
 use super::route::Route;
 use super::update::{State, Update};
 use super::wire::Reply;
@@ -14,7 +14,7 @@ use crate::{Quirk, Vendor, tree::JOBS};
 
 const MONITORS: &str = "/redfish/v1/TaskService/TaskMonitors";
 
-/// Each takes an equal share of the task's time.
+/// The steps of an update task. Each takes an equal share of the task's time.
 const STEPS: [Progress; 6] = [
     Progress::New,
     Progress::Pending,
@@ -31,15 +31,15 @@ pub(super) enum Progress {
     New,
     Pending,
     Starting,
-    /// With its percentage.
+    /// Running, with the percentage that is complete.
     Running(u8),
     Completed,
-    /// With its cause.
+    /// Failed, with the cause.
     Failed(&'static str),
 }
 
-/// What there is to say about a task, in any vendor's words.
-pub(super) struct Report<'a> {
+/// A task's state, before it is put into a vendor's format.
+pub(super) struct TaskReport<'a> {
     pub id: &'a str,
     pub name: &'static str,
     pub progress: Progress,
@@ -60,11 +60,11 @@ impl Service {
             _ => return None,
         };
         let report = self.reports().find(|report| report.id == id)?;
-        (route != Route::Job || self.is_handed_over(&report)).then_some(route)
+        (route != Route::Job || self.is_continued_as_job(&report)).then_some(route)
     }
 
     /// The answer to `SimpleUpdate`.
-    pub(super) fn announce(&self, update: &Update) -> Reply {
+    pub(super) fn update_accepted_reply(&self, update: &Update) -> Reply {
         let (id, accepted) = (&update.task_id, StatusCode::ACCEPTED);
         if self.has(Quirk::Q30a) {
             return Reply::empty(accepted);
@@ -89,7 +89,7 @@ impl Service {
                     .header(header::LOCATION, &self.task_uri(id))
             }
             Vendor::Hpe => {
-                hide(&mut task, "@odata.id");
+                remove_property(&mut task, "@odata.id");
                 Reply::json(accepted, &task)
             }
             Vendor::Lenovo => Reply::json(accepted, &task),
@@ -101,10 +101,10 @@ impl Service {
     }
 
     pub(super) fn job_document(&self, path: &str) -> Result<Value, Fault> {
-        Ok(self.describe(&self.report_at(path)?, "Job", "v1_2_0", path))
+        Ok(self.task_or_job_document(&self.report_at(path)?, "Job", "v1_2_0", path))
     }
 
-    /// 202 while the work runs, and then the result of the operation itself.
+    /// Answers a read of a task monitor: 202 while the task runs, and then the result of the operation itself.
     pub(super) fn monitor(&self, path: &str) -> Result<Reply, Fault> {
         let report = self.report_at(path)?;
         match report.progress {
@@ -122,7 +122,7 @@ impl Service {
     /// Adds this BMC's tasks or jobs to the collection at `path`, if it is theirs.
     pub(super) fn list_tasks(&self, path: &str, document: &mut Value) {
         if path == JOBS || path == self.config.tree.tasks_uri() {
-            let listed = self.reports().filter(|it| path != JOBS || self.is_handed_over(it));
+            let listed = self.reports().filter(|it| path != JOBS || self.is_continued_as_job(it));
             let links = listed.map(|it| json!({ "@odata.id": format!("{path}/{}", it.id) }));
             // Cray leaves `Members` out of an empty collection.
             if document["Members"].is_null() {
@@ -132,26 +132,26 @@ impl Service {
         }
     }
 
-    fn reports(&self) -> impl Iterator<Item = Report<'_>> {
+    fn reports(&self) -> impl Iterator<Item = TaskReport<'_>> {
         let updates = self.updates.all.iter();
         updates.filter_map(|it| Some(self.report(it, self.progress(it)?))).chain(self.config_jobs())
     }
 
-    fn report_at(&self, path: &str) -> Result<Report<'_>, Fault> {
+    fn report_at(&self, path: &str) -> Result<TaskReport<'_>, Fault> {
         let id = path.rsplit('/').next();
         self.reports().find(|report| Some(report.id) == id).ok_or_else(|| Fault::not_found(path))
     }
 
-    fn report<'a>(&self, update: &'a Update, progress: Progress) -> Report<'a> {
+    fn report<'a>(&self, update: &'a Update, progress: Progress) -> TaskReport<'a> {
         let payload = json!({
             "HttpOperation": "POST",
             "TargetUri": self.config.tree.update_service().action,
             "JsonBody": json!({ "ImageURI": update.image.uri }).to_string(),
         });
-        Report { id: &update.task_id, name: "Firmware Update", progress, payload }
+        TaskReport { id: &update.task_id, name: "Firmware Update", progress, payload }
     }
 
-    /// `None` while the BMC denies that the task exists.
+    /// The progress of an update's task, or `None` while the BMC answers 404 for it (quirks Q31a and Q31b).
     fn progress(&self, update: &Update) -> Option<Progress> {
         let (elapsed, total) = (self.now - update.started, self.config.task_time);
         match update.state {
@@ -166,32 +166,32 @@ impl Service {
         }
     }
 
-    /// Lenovo's task only fetches the image. A job flashes it.
-    fn is_handed_over(&self, report: &Report) -> bool {
+    /// Whether a job has taken over from the task. On Lenovo the task only fetches the image, and a job flashes it.
+    fn is_continued_as_job(&self, report: &TaskReport) -> bool {
         self.config.tree.vendor() == Vendor::Lenovo
             && !matches!(report.progress, Progress::New | Progress::Pending | Progress::Starting)
     }
 
-    fn task(&self, report: &Report) -> Value {
+    fn task(&self, report: &TaskReport) -> Value {
         let uri = self.task_uri(report.id);
-        if self.is_handed_over(report) {
-            let done = Report { progress: Progress::Completed, payload: report.payload.clone(), ..*report };
-            let mut task = self.describe(&done, "Task", "v1_7_0", &uri);
+        if self.is_continued_as_job(report) {
+            let done = TaskReport { progress: Progress::Completed, payload: report.payload.clone(), ..*report };
+            let mut task = self.task_or_job_document(&done, "Task", "v1_7_0", &uri);
             let id = "Update.1.0.OperationTransitionedToJob";
             let mut handed_over = message(id, "A job continues the operation.", "OK");
             handed_over["MessageArgs"] = json!([format!("{JOBS}/{}", report.id)]);
             task["Messages"] = json!([handed_over]);
             return task;
         }
-        let mut task = self.describe(report, "Task", "v1_7_0", &uri);
+        let mut task = self.task_or_job_document(report, "Task", "v1_7_0", &uri);
         if matches!(self.config.tree.vendor(), Vendor::Standard | Vendor::Hpe) {
             task["TaskMonitor"] = monitor_uri(report.id).into();
         }
         task
     }
 
-    /// A `Task` or a `Job`, which differ only in the names of their properties.
-    fn describe(&self, report: &Report, kind: &str, version: &str, uri: &str) -> Value {
+    /// Builds a `Task` or a `Job` document. The two differ only in the names of their properties.
+    fn task_or_job_document(&self, report: &TaskReport, kind: &str, version: &str, uri: &str) -> Value {
         let (state, percent, outcome) = match report.progress {
             Progress::New => ("New", 0, None),
             Progress::Pending => ("Pending", 0, None),

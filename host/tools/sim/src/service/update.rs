@@ -20,7 +20,8 @@ const REMEMBERED_UPDATES: usize = 64;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SubmittedUpdate {
     pub image_uri: String,
-    /// Also true if [`crate::BmcConfig::image_credentials`] asks for none.
+    /// Whether the request carried the right image credentials. Also true if [`crate::BmcConfig::image_credentials`]
+    /// asks for none.
     pub credentials_matched: bool,
     pub force: bool,
     pub at: Duration,
@@ -28,10 +29,10 @@ pub struct SubmittedUpdate {
 
 #[derive(Default)]
 pub(super) struct Updates {
-    /// Oldest first, which is also the order in which they end.
+    /// The accepted updates, oldest first, which is also the order in which they end.
     pub all: Vec<Update>,
     pub hang: bool,
-    /// Answers `SimpleUpdate` in place of a task.
+    /// If set, `SimpleUpdate` answers with this status and starts no task.
     pub status: Option<u16>,
     tasks_created: u64,
 }
@@ -50,7 +51,7 @@ pub(super) struct Update {
 pub(super) enum State {
     Working,
     Ended(Progress),
-    /// Q31a: ended, and its task is gone.
+    /// The update has ended and its task is gone (quirk Q31a).
     Forgotten,
 }
 
@@ -59,7 +60,7 @@ impl Updates {
         self.tasks_created += 1;
         match vendor {
             Vendor::Dell => format!("JID_{:012}", self.tasks_created),
-            // Clear of the tasks that a capture recorded.
+            // The ids start high, so that they do not collide with the tasks that a capture recorded.
             _ => (10_000 + self.tasks_created).to_string(),
         }
     }
@@ -136,7 +137,7 @@ impl Service {
             force: parameters.get("ForceUpdate").is_some_and(|force| force == true),
             state: State::Working,
         };
-        let reply = self.announce(&update);
+        let reply = self.update_accepted_reply(&update);
         self.updates.all.push(update);
         Ok(reply.after_write(&self.config))
     }
@@ -171,13 +172,13 @@ impl Service {
                 self.manager.firmware.staged = version;
                 if vanishes {
                     self.activate_manager();
-                    self.go_away(self.now);
+                    self.begin_downtime(self.now);
                 }
             }
         }
     }
 
-    /// No refusal repeats a value, because it could be a credential.
+    /// Validates the parameters of `SimpleUpdate`. No error quotes a value, because it could be a credential.
     fn check_parameters(&self, parameters: &Map<String, Value>) -> Result<(), Fault> {
         for (name, value) in parameters.iter().filter(|(name, _)| !name.contains('@')) {
             let (fits, wanted) = match name.as_str() {

@@ -13,13 +13,13 @@ use serde_json::{Map, Value};
 use super::fault::{Fault, Message};
 use crate::{BmcConfig, Quirk, tree::normalize};
 
-/// A longer request body gets 413.
+/// The longest request body that is accepted. A longer one gets 413.
 pub const MAX_REQUEST_BYTES: usize = 256 * 1024;
 
 /// How a response reaches the client. The service has no sockets, so it leaves this to its caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Delivery {
-    /// Whole, after this delay.
+    /// The whole response arrives after this delay.
     After(Duration),
     /// The connection breaks in the middle of the body.
     Truncated,
@@ -163,7 +163,7 @@ impl Reply {
         reply.after_write(config)
     }
 
-    /// Q16 delays the answer to a write that worked.
+    /// Delays the answer to a successful write, if the BMC has quirk Q16.
     pub fn after_write(self, config: &BmcConfig) -> Self {
         if config.has(Quirk::Q16) { self.deliver(Delivery::After(config.slow_reply)) } else { self }
     }
@@ -172,7 +172,7 @@ impl Reply {
         Self { status, ..self }
     }
 
-    /// Leaves out a value that HTTP cannot carry, which only a damaged capture can cause.
+    /// Sets a header. A value that HTTP cannot carry is left out; only a damaged capture can cause one.
     pub fn header(mut self, name: HeaderName, value: &str) -> Self {
         if let Ok(value) = HeaderValue::from_str(value) {
             self.headers.insert(name, value);

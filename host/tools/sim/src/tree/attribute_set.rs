@@ -1,28 +1,32 @@
-//! The facts about a resource with `Attributes`: a BIOS, or a group of Dell's manager settings.
+//! Reads from a tree a resource with `Attributes`: a BIOS, or a group of Dell's manager settings.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::registry::{Definition, Kind, Registry};
+use super::registry::{AttributeRegistry, Definition, Kind};
 use super::{Documents, link, strings};
 
 pub(crate) struct AttributeSet {
     pub uri: String,
     pub settings_uri: Option<String>,
-    /// The settings object repeats the attributes that are not pending.
-    pub mirrored: bool,
+    /// Whether the settings object also shows the attributes that have no pending value.
+    pub settings_show_all: bool,
     pub apply_times: Option<Vec<String>>,
-    pub registry: Option<Arc<Registry>>,
-    /// With each enumeration by its `ValueName`.
+    pub registry: Option<Arc<AttributeRegistry>>,
+    /// The values in the tree. An enumeration's value is stored as its `ValueName`.
     pub initial: HashMap<String, Value>,
     /// The enumerations that the tree shows by their `ValueDisplayName`.
     displayed: HashSet<String>,
 }
 
 impl AttributeSet {
-    pub(super) fn read(resource: &Value, registry: Option<&Arc<Registry>>, documents: &Documents) -> Option<Self> {
+    pub(super) fn read(
+        resource: &Value,
+        registry: Option<&Arc<AttributeRegistry>>,
+        documents: &Documents,
+    ) -> Option<Self> {
         let uri = link(resource)?;
         let body = documents.get(uri)?;
         let settings_uri = link(&body["@Redfish.Settings"]["SettingsObject"]);
@@ -43,7 +47,7 @@ impl AttributeSet {
         Some(Self {
             uri: uri.to_owned(),
             settings_uri: settings_uri.map(str::to_owned),
-            mirrored: repeated.is_some_and(|attributes| !attributes.is_empty()),
+            settings_show_all: repeated.is_some_and(|attributes| !attributes.is_empty()),
             apply_times: strings(&body["@Redfish.Settings"]["SupportedApplyTimes"]),
             registry: registry.cloned(),
             initial,
@@ -51,7 +55,7 @@ impl AttributeSet {
         })
     }
 
-    /// A BIOS that links no settings object has one where AMI's firmware keeps it.
+    /// Gives a BIOS that links no settings object one at `SD`, where AMI's firmware has it.
     pub(super) fn with_settings_object(mut self) -> Self {
         self.settings_uri.get_or_insert_with(|| format!("{}/SD", self.uri));
         self
@@ -66,7 +70,7 @@ impl AttributeSet {
     }
 
     /// A value as Redfish shows it.
-    pub fn spell(&self, name: &str, value: &Value) -> Value {
+    pub fn display_value(&self, name: &str, value: &Value) -> Value {
         match self.definition(name).map(|it| &it.kind) {
             Some(Kind::Password) => Value::Null,
             Some(Kind::Enumeration(choices)) if self.displayed.contains(name) => {

@@ -1,8 +1,8 @@
-//! The facts about the manager that is the BMC itself.
+//! Finds in a tree the manager that is the BMC itself, and reads its links and settings.
 
 use std::sync::Arc;
 
-use super::{AttributeSet, Documents, Registry, ResetAction, link};
+use super::{AttributeRegistry, AttributeSet, Documents, ResetAction, link};
 
 #[derive(Default)]
 pub(crate) struct Manager {
@@ -14,7 +14,8 @@ pub(crate) struct Manager {
 }
 
 impl Manager {
-    /// Among several managers, the BMC is the first that can be reset, best one of type `BMC`.
+    /// Picks the BMC among the managers. A manager that can be reset is preferred, then one of type `BMC`, then the
+    /// first.
     pub(super) fn find(managers: &serde_json::Value, documents: &Documents) -> Option<Self> {
         let (uri, body, reset) = documents
             .member_uris(managers)
@@ -23,7 +24,7 @@ impl Manager {
                 Some((uri, body, ResetAction::read(&body["Actions"]["#Manager.Reset"], documents)))
             })
             .min_by_key(|(_, body, reset)| (reset.is_none(), body["ManagerType"] != "BMC"))?;
-        let registry = Registry::find("ManagerAttributeRegistry", documents).map(Arc::new);
+        let registry = AttributeRegistry::find("ManagerAttributeRegistry", documents).map(Arc::new);
         let groups = body["Links"]["Oem"]["Dell"]["DellAttributes"].as_array();
         Some(Self {
             uri: Some(uri.to_owned()),

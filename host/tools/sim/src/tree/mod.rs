@@ -18,15 +18,15 @@ pub(crate) use system::{ResetAction, System};
 
 use crate::Vendor;
 use manager::Manager;
-use registry::Registry;
+use registry::AttributeRegistry;
 use update_service::UpdateService;
 
 pub(crate) const ROOT: &str = "/redfish/v1";
-pub(crate) const USUAL_SESSIONS: &str = "/redfish/v1/SessionService/Sessions";
+pub(crate) const STANDARD_SESSIONS: &str = "/redfish/v1/SessionService/Sessions";
 pub(crate) const SUBSCRIPTIONS: &str = "/redfish/v1/EventService/Subscriptions";
 pub(crate) const JOBS: &str = "/redfish/v1/JobService/Jobs";
-const USUAL_TASKS: &str = "/redfish/v1/TaskService/Tasks";
-/// The one account. Its number is not the first, because a client must not guess it.
+const STANDARD_TASKS: &str = "/redfish/v1/TaskService/Tasks";
+/// The URI of the only account. Its number is not 1, so that a client which guesses it fails.
 pub(crate) const ACCOUNT: &str = "/redfish/v1/AccountService/Accounts/3";
 
 /// A Redfish tree. Clones share the documents.
@@ -39,7 +39,7 @@ struct Indexed {
     manager_resets: Vec<ResetAction>,
     vendor: Vendor,
     manager: Manager,
-    bios_registry: Option<Arc<Registry>>,
+    bios_registry: Option<Arc<AttributeRegistry>>,
     update_service: UpdateService,
     tasks_uri: String,
 }
@@ -65,7 +65,7 @@ impl Tree {
         Self::builtin_of(Vendor::Standard, systems)
     }
 
-    /// The same, with a vendor's name and in its dialect.
+    /// Like [`Self::builtin`], but with a vendor's name and in that vendor's dialect.
     pub fn builtin_of(vendor: Vendor, systems: usize) -> Tree {
         Self::index(builtin::documents(vendor, systems)).expect("the built-in tree is complete")
     }
@@ -87,7 +87,7 @@ impl Tree {
 
     fn index(documents: Documents) -> Result<Tree, CaptureError> {
         let root = documents.get(ROOT).ok_or(CaptureError::NoRoot)?;
-        let bios_registry = Registry::find("BiosAttributeRegistry", &documents).map(Arc::new);
+        let bios_registry = AttributeRegistry::find("BiosAttributeRegistry", &documents).map(Arc::new);
         let read_system = |uri: &str| match documents.get(uri) {
             Some(body) => Ok(Arc::new(System::read(uri, body, bios_registry.as_ref(), &documents))),
             None => Err(CaptureError::MissingSystem(uri.to_owned())),
@@ -108,7 +108,7 @@ impl Tree {
             update_service: follow("UpdateService")
                 .map(|body| UpdateService::read(body, &systems, &documents))
                 .unwrap_or_default(),
-            tasks_uri: tasks_uri.unwrap_or(USUAL_TASKS).to_owned(),
+            tasks_uri: tasks_uri.unwrap_or(STANDARD_TASKS).to_owned(),
             bios_registry,
             manager_resets,
             systems,
@@ -116,7 +116,7 @@ impl Tree {
         })))
     }
 
-    /// Follows from the first `Manufacturer` that a system, or else a manager, shows.
+    /// The vendor, taken from the first `Manufacturer` that a system, or else a manager, shows.
     pub fn vendor(&self) -> Vendor {
         self.0.vendor
     }
@@ -163,7 +163,7 @@ impl std::fmt::Debug for Tree {
     }
 }
 
-/// Bodies by normalized path.
+/// Response bodies by normalized path.
 #[derive(Default)]
 struct Documents(HashMap<String, Value>);
 
@@ -182,7 +182,7 @@ impl Documents {
     }
 }
 
-/// A trailing slash does not tell resources apart.
+/// Removes a trailing slash, because a path names the same resource with and without one.
 pub(crate) fn normalize(path: &str) -> &str {
     path.strip_suffix('/').unwrap_or(path)
 }

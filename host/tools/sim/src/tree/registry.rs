@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Documents, ROOT, normalize};
 
-pub(crate) struct Registry {
+pub(crate) struct AttributeRegistry {
     pub uri: String,
     pub definitions: HashMap<String, Definition>,
 }
@@ -26,10 +26,10 @@ pub(crate) enum Kind {
     Integer(RangeInclusive<i128>),
     String { length: RangeInclusive<i128> },
     Password,
-    Enumeration(Vec<Choice>),
+    Enumeration(Vec<EnumValue>),
 }
 
-pub(crate) struct Choice {
+pub(crate) struct EnumValue {
     pub name: String,
     pub display_name: String,
 }
@@ -44,8 +44,8 @@ pub(crate) enum Refusal {
 }
 
 impl Refusal {
-    /// Where nothing describes a property, its present value tells the type.
-    pub fn unless_like(present: &Value, value: &Value) -> Result<(), Refusal> {
+    /// Checks that `value` has the JSON type of the present value. This is for properties that no registry describes.
+    pub fn check_same_type(present: &Value, value: &Value) -> Result<(), Refusal> {
         Err(Self::WrongType(match present {
             _ if discriminant(present) == discriminant(value) => return Ok(()),
             Value::Null => return Ok(()),
@@ -58,7 +58,7 @@ impl Refusal {
     }
 }
 
-impl Registry {
+impl AttributeRegistry {
     /// Reads the registry whose entry under `Registries` has `name` in its `Id`.
     pub(super) fn find(name: &str, documents: &Documents) -> Option<Self> {
         let (uri, entries) = documents
@@ -87,7 +87,7 @@ impl Definition {
         let range = |low: &str, high: &str| {
             integer(&entry[low]).unwrap_or(i128::MIN)..=integer(&entry[high]).unwrap_or(i128::MAX)
         };
-        let choice = |it: &Value| Choice {
+        let choice = |it: &Value| EnumValue {
             name: text(&it["ValueName"]).to_owned(),
             display_name: text(it.get("ValueDisplayName").unwrap_or(&it["ValueName"])).to_owned(),
         };
@@ -106,7 +106,7 @@ impl Definition {
         }
     }
 
-    pub fn choices(&self) -> &[Choice] {
+    pub fn choices(&self) -> &[EnumValue] {
         match &self.kind {
             Kind::Enumeration(choices) => choices,
             _ => &[],
@@ -160,7 +160,7 @@ struct Term {
     attribute: String,
     condition: String,
     operand: Value,
-    /// How it joins the terms before it. Dell leaves `MapTerms` out and means "or".
+    /// Whether "and" joins this term to those before it. Dell leaves `MapTerms` out and means "or".
     is_and: bool,
 }
 
@@ -188,7 +188,7 @@ impl Term {
     }
 }
 
-/// Bounds use the whole of both `i64` and `u64`.
+/// Reads an integer as `i128`, because registries' bounds use the whole range of both `i64` and `u64`.
 fn integer(value: &Value) -> Option<i128> {
     value.as_number()?.as_i128()
 }

@@ -1,16 +1,16 @@
-//! The facts about a system that its simulation starts from.
+//! Reads a system's initial state from a tree.
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{AttributeSet, Documents, Registry, link, normalize, strings};
+use super::{AttributeRegistry, AttributeSet, Documents, link, normalize, strings};
 use crate::{
     BootOverride, PowerState, boot,
     identity::{is_mac, mac_from},
 };
 
-/// Assumed where a tree offers the action and lists no types.
+/// The reset types that are assumed where a tree offers the action and lists no types.
 const COMMON_RESET_TYPES: [&str; 5] = ["On", "ForceOff", "GracefulShutdown", "GracefulRestart", "ForceRestart"];
 
 pub(crate) struct System {
@@ -22,7 +22,7 @@ pub(crate) struct System {
     pub boot_order: Arc<[String]>,
     /// The entries of the boot order that boot from the network.
     pub network_entries: Vec<String>,
-    /// Never empty: a host has a NIC even when its BMC shows none.
+    /// The host's MAC addresses. There is at least one, because a host has a NIC even when its BMC shows none.
     pub macs: Vec<String>,
     pub settings_uri: Option<String>,
     pub bios_uri: Option<String>,
@@ -30,7 +30,12 @@ pub(crate) struct System {
 }
 
 impl System {
-    pub(super) fn read(uri: &str, body: &Value, registry: Option<&Arc<Registry>>, documents: &Documents) -> Self {
+    pub(super) fn read(
+        uri: &str,
+        body: &Value,
+        registry: Option<&Arc<AttributeRegistry>>,
+        documents: &Documents,
+    ) -> Self {
         let boot_order = strings(&body["Boot"][boot::ORDER]).unwrap_or_default();
         let options: Vec<_> = documents.members(&body["Boot"]["BootOptions"]).collect();
         let mut macs: Vec<_> = documents
@@ -59,7 +64,8 @@ impl System {
     }
 }
 
-/// Redfish has no flag for this, so go by what the entry and its boot option are called.
+/// Whether a boot order entry boots from the network. Redfish has no flag for that, so this goes by the names of the
+/// entry and of its boot option.
 fn boots_from_network(entry: &str, options: &[&Value]) -> bool {
     let option = options.iter().find(|option| option["BootOptionReference"] == entry);
     let labels = ["Alias", "DisplayName"].into_iter().filter_map(|name| option?[name].as_str());

@@ -1,4 +1,4 @@
-//! The facts about a tree's update service.
+//! Reads the update action and the firmware inventory from a tree.
 
 use std::sync::Arc;
 
@@ -46,7 +46,8 @@ impl UpdateService {
     }
 }
 
-/// Redfish has no flag for this, so go by the names that vendors use.
+/// The component whose running version an inventory entry shows. Redfish has no flag for that, so this goes by the
+/// names that vendors use.
 fn component(id: &str, name: &str) -> Option<Component> {
     match (id, name) {
         // Dell also lists the images that it could roll back to.

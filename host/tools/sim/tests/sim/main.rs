@@ -1,4 +1,4 @@
-//! The simulator's promises: the core with plain values, the network part over real sockets.
+//! Tests of the simulator: `Service` with simulated time, and `Simulator` over real sockets.
 
 mod access;
 mod bios;

@@ -41,7 +41,7 @@ struct Client {
 }
 
 impl Client {
-    /// Trusts this BMC's certificate and no other.
+    /// A client that trusts this BMC's certificate and no other.
     fn of(bmc: &RunningBmc) -> Self {
         let mut roots = rustls::RootCertStore::empty();
         if let Some(pem) = bmc.certificate_pem() {
@@ -182,7 +182,7 @@ async fn q17_a_reused_connection_is_closed() {
     assert_eq!(bmc.with(|service| service.request_totals().reads), 2);
 }
 
-/// Serves one connection, refuses its first two posts, and passes on the path and body of each.
+/// A registry that serves one connection, refuses the first two posts, and passes on the path and body of each.
 async fn reluctant_registry(listener: TcpListener, posts: mpsc::UnboundedSender<(String, Value)>) {
     let statuses = parking_lot::Mutex::new([503, 500].into_iter());
     let answer = hyper::service::service_fn(|request: http::Request<hyper::body::Incoming>| async {

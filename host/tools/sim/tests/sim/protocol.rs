@@ -29,7 +29,7 @@ fn an_etag_holds_until_the_resource_changes() {
 
 #[test]
 fn q08_and_q09_each_accept_their_own_forms_of_the_etag() {
-    // As issued, strong, bare, any, and none.
+    // The `If-Match` forms are: the tag as issued, the strong tag, the tag without quotes, `*`, and no header.
     for (quirk, expected) in [
         (Quirk::Q08, [204, 204, 412, 204, 428]),
         (Quirk::Q09a, [412, 204, 412, 204, 204]),
@@ -129,8 +129,8 @@ fn polling_cannot_push_a_write_out_of_the_log() {
 #[test]
 fn traces_hold_requests_and_no_secrets() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    // Global, because tracing caches per call site whether anybody listens, and other tests
-    // reach the same call site from other threads.
+    // The subscriber is global, because tracing caches per call site whether anybody listens, and other tests reach the
+    // same call site from other threads.
     tracing_subscriber::fmt().with_writer(file.reopen().unwrap()).with_ansi(false).init();
     let mut bmc = Bmc::new(BmcConfig { index: 4711, password: "hunter2".into(), ..quirky(&[]) });
     let login = bmc.log_in("hunter2");

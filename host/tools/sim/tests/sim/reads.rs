@@ -1,4 +1,4 @@
-//! What the tree shows: the built-in machine, identities, queries and distorted data.
+//! Reads: the built-in machine, identities, queries and the quirks that change documents.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! A client for the pure core, with a clock that the test moves.
+//! A client that calls a `Service` without sockets, with a clock that the test moves.
 
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ pub fn quirky(quirks: &[Quirk]) -> BmcConfig {
     BmcConfig { quirks: quirks.iter().copied().collect(), ..BmcConfig::default() }
 }
 
-/// Ten seconds to change power, and a minute to boot.
+/// A configuration in which a power change takes ten seconds, and a boot takes a minute.
 pub fn unhurried(quirks: &[Quirk]) -> BmcConfig {
     BmcConfig { power_delay: secs(10), boot_delay: secs(60), ..quirky(quirks) }
 }

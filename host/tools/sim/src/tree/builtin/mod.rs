@@ -1,10 +1,10 @@
-//! The simulator's own machine, the Davit Simulated 1U.
+//! Builds the tree of the simulator's built-in machine, the Davit Simulated 1U.
 
 mod settings;
 
 use serde_json::{Value, json};
 
-use super::{ACCOUNT, Documents, JOBS, ROOT, USUAL_SESSIONS, USUAL_TASKS, normalize};
+use super::{ACCOUNT, Documents, JOBS, ROOT, STANDARD_SESSIONS, STANDARD_TASKS, normalize};
 use crate::{
     Vendor,
     identity::{mac_from, uuid_from},
@@ -37,8 +37,8 @@ pub(super) fn documents(vendor: Vendor, systems: usize) -> Documents {
         "SessionService": tree.session_service(),
         "UpdateService": tree.update_service(),
         "EventService": tree.event_service(),
-        "Tasks": tree.work_service("Task", USUAL_TASKS),
-        "Links": { "Sessions": to(USUAL_SESSIONS) },
+        "Tasks": tree.work_service("Task", STANDARD_TASKS),
+        "Links": { "Sessions": link_to(STANDARD_SESSIONS) },
     });
     if vendor == Vendor::Lenovo {
         root["JobService"] = tree.work_service("Job", JOBS);
@@ -63,7 +63,7 @@ impl Builder {
             body["Id"] = normalize(uri).rsplit('/').next().into();
         }
         self.documents.0.insert(normalize(uri).to_owned(), body);
-        to(uri)
+        link_to(uri)
     }
 
     fn collection(&mut self, uri: &str, kind: &str, members: &[Value]) -> Value {
@@ -71,8 +71,13 @@ impl Builder {
         self.add(uri, &format!("{kind}Collection"), &format!("{kind} Collection"), body)
     }
 
-    /// A collection and its members, each given as id, name and body.
-    fn filled<const N: usize>(&mut self, uri: &str, schema: &str, members: [(&str, &str, Value); N]) -> Value {
+    /// Adds a collection and its members, each given as id, name and body.
+    fn collection_with_members<const N: usize>(
+        &mut self,
+        uri: &str,
+        schema: &str,
+        members: [(&str, &str, Value); N],
+    ) -> Value {
         let members = members.map(|(id, name, body)| self.add(&format!("{uri}/{id}"), schema, name, body));
         self.collection(uri, schema.split('.').next().unwrap_or(schema), &members)
     }
@@ -106,7 +111,7 @@ impl Builder {
                 "UEFI Secure Boot",
                 json!({ "SecureBootEnable": false, "SecureBootCurrentBoot": "Disabled" }),
             ),
-            "Links": { "ManagedBy": [to(MANAGER)], "Chassis": [to(CHASSIS)] },
+            "Links": { "ManagedBy": [link_to(MANAGER)], "Chassis": [link_to(CHASSIS)] },
             "Actions": {
                 "#ComputerSystem.Reset": {
                     "target": format!("{uri}/Actions/ComputerSystem.Reset"),
@@ -123,7 +128,7 @@ impl Builder {
     fn boot(&mut self, system: &str) -> Value {
         let options = [("Hdd", "Local disk"), ("Pxe", "PXE on NIC 1"), ("Cd", "Virtual CD")]
             .map(|(id, name)| (id, name, json!({ "BootOptionReference": id, "Alias": id, "DisplayName": name })));
-        let options = self.filled(&format!("{system}/BootOptions"), "BootOption.v1_0_4", options);
+        let options = self.collection_with_members(&format!("{system}/BootOptions"), "BootOption.v1_0_4", options);
         json!({
             "BootSourceOverrideEnabled": "Disabled",
             "BootSourceOverrideTarget": "None",
@@ -151,13 +156,13 @@ impl Builder {
             });
             (id, name, body)
         });
-        self.filled(&format!("{system}/Processors"), "Processor.v1_18_0", members)
+        self.collection_with_members(&format!("{system}/Processors"), "Processor.v1_18_0", members)
     }
 
     fn memory(&mut self, system: &str) -> Value {
         let dimm = json!({ "CapacityMiB": 65536, "MemoryDeviceType": "DDR5", "Status": healthy() });
         let members = [("DIMM1", "DIMM 1", dimm.clone()), ("DIMM2", "DIMM 2", dimm)];
-        self.filled(&format!("{system}/Memory"), "Memory.v1_17_0", members)
+        self.collection_with_members(&format!("{system}/Memory"), "Memory.v1_17_0", members)
     }
 
     fn storage(&mut self, system: &str, number: usize) -> Value {
@@ -180,9 +185,10 @@ impl Builder {
             "Status": healthy(),
             "Links": { "Drives": drives },
         });
-        let volumes = self.filled(&format!("{uri}/Volumes"), "Volume.v1_9_0", [("1", "Boot volume", volume)]);
+        let volumes =
+            self.collection_with_members(&format!("{uri}/Volumes"), "Volume.v1_9_0", [("1", "Boot volume", volume)]);
         let body = json!({ "Drives": drives, "Volumes": volumes, "Status": healthy() });
-        self.filled(&format!("{system}/Storage"), "Storage.v1_15_0", [("1", "RAID controller", body)])
+        self.collection_with_members(&format!("{system}/Storage"), "Storage.v1_15_0", [("1", "RAID controller", body)])
     }
 
     fn nics(&mut self, owner: &str) -> Value {
@@ -197,7 +203,7 @@ impl Builder {
             });
             (id, name, body)
         });
-        self.filled(&format!("{owner}/EthernetInterfaces"), "EthernetInterface.v1_9_0", members)
+        self.collection_with_members(&format!("{owner}/EthernetInterfaces"), "EthernetInterface.v1_9_0", members)
     }
 
     fn managers(&mut self, systems: &[Value]) -> Value {
@@ -219,7 +225,7 @@ impl Builder {
             },
             "EthernetInterfaces": self.nics(MANAGER),
             "NetworkProtocol": self.network_protocol(),
-            "Links": { "ManagerForServers": systems, "ManagerForChassis": [to(CHASSIS)] },
+            "Links": { "ManagerForServers": systems, "ManagerForChassis": [link_to(CHASSIS)] },
             "Actions": {
                 "#Manager.Reset": {
                     "target": format!("{MANAGER}/Actions/Manager.Reset"),
@@ -230,7 +236,7 @@ impl Builder {
         if self.vendor == Vendor::Dell {
             body["Links"]["Oem"]["Dell"]["DellAttributes"] = self.dell_attributes();
         }
-        self.filled(&format!("{ROOT}/Managers"), "Manager.v1_17_0", [("BMC", "Manager", body)])
+        self.collection_with_members(&format!("{ROOT}/Managers"), "Manager.v1_17_0", [("BMC", "Manager", body)])
     }
 
     fn chassis(&mut self, systems: &[Value]) -> Value {
@@ -240,14 +246,14 @@ impl Builder {
             "Model": "Simulated 1U",
             "SerialNumber": "DVC0001",
             "Status": healthy(),
-            "Links": { "ComputerSystems": systems, "ManagedBy": [to(MANAGER)] },
+            "Links": { "ComputerSystems": systems, "ManagedBy": [link_to(MANAGER)] },
         });
-        self.filled(&format!("{ROOT}/Chassis"), "Chassis.v1_22_0", [("1", "Chassis", body)])
+        self.collection_with_members(&format!("{ROOT}/Chassis"), "Chassis.v1_22_0", [("1", "Chassis", body)])
     }
 
     fn account_service(&mut self) -> Value {
         let uri = format!("{ROOT}/AccountService");
-        let accounts = self.collection(&format!("{uri}/Accounts"), "ManagerAccount", &[to(ACCOUNT)]);
+        let accounts = self.collection(&format!("{uri}/Accounts"), "ManagerAccount", &[link_to(ACCOUNT)]);
         self.add(&uri, "AccountService.v1_12_0", "Account Service", json!({ "Accounts": accounts }))
     }
 
@@ -255,12 +261,12 @@ impl Builder {
         let body = json!({
             "ServiceEnabled": true,
             "SessionTimeout": 1800,
-            "Sessions": to(USUAL_SESSIONS),
+            "Sessions": link_to(STANDARD_SESSIONS),
         });
         self.add(&format!("{ROOT}/SessionService"), "SessionService.v1_1_8", "Session Service", body)
     }
 
-    /// The service of tasks or of jobs, which starts with none.
+    /// Adds the `TaskService` or the `JobService`, with an empty collection.
     fn work_service(&mut self, kind: &str, members_uri: &str) -> Value {
         let body = json!({ format!("{kind}s"): self.collection(members_uri, kind, &[]) });
         let (uri, schema) = (format!("{ROOT}/{kind}Service"), format!("{kind}Service.v1_0_0"));
@@ -271,7 +277,8 @@ impl Builder {
         let uri = format!("{ROOT}/UpdateService");
         let images = [("BIOS", BIOS_VERSION), ("BMC", BMC_VERSION)]
             .map(|(id, version)| (id, id, json!({ "Version": version, "Updateable": true })));
-        let inventory = self.filled(&format!("{uri}/FirmwareInventory"), "SoftwareInventory.v1_9_0", images);
+        let inventory =
+            self.collection_with_members(&format!("{uri}/FirmwareInventory"), "SoftwareInventory.v1_9_0", images);
         let body = json!({
             "ServiceEnabled": true,
             "FirmwareInventory": inventory,
@@ -287,7 +294,7 @@ impl Builder {
     }
 }
 
-fn to(uri: &str) -> Value {
+fn link_to(uri: &str) -> Value {
     json!({ "@odata.id": uri })
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Builder, MANAGER, to};
+use super::{Builder, MANAGER, link_to};
 use crate::{Vendor, tree::ROOT};
 
 const BIOS_REGISTRY: &str = "BiosAttributeRegistry.v1_0_0";
@@ -105,7 +105,7 @@ impl Builder {
     }
 
     pub(super) fn event_service(&mut self) -> Value {
-        let body = json!({ "Subscriptions": to(crate::tree::SUBSCRIPTIONS) });
+        let body = json!({ "Subscriptions": link_to(crate::tree::SUBSCRIPTIONS) });
         self.add(&format!("{ROOT}/EventService"), "EventService.v1_8_0", "Event Service", body)
     }
 }
@@ -159,7 +159,7 @@ fn bios_entries() -> Value {
     })
 }
 
-/// `Readonly` is Dell's spelling in this registry.
+/// The entries of Dell's manager attribute registry, which spells `ReadOnly` as `Readonly`.
 fn manager_entries() -> Value {
     json!({
         "Attributes": [

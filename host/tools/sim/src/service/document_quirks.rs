@@ -5,17 +5,17 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::Service;
-use super::bios_settings::STRAY_REGISTRY;
+use super::bios_settings::NONSTANDARD_REGISTRY;
 use super::fault::{Fault, Message};
-use super::resource::{hide, show};
+use super::resource::{remove_property, set_if_present};
 use crate::{Quirk, tree::link};
 
-/// Q11: ends each processor's URI. A client that decodes or encodes it again gets 404.
+/// The suffix of each processor's URI with quirk Q11. A client that decodes it or encodes it again gets 404.
 const ESCAPED_SUFFIX: &str = "%23Socket%7C0";
-/// Q34: ids of the processors that are added.
+/// The ids of the two processors that quirk Q34 adds.
 const EMPTY_SOCKET: &str = "CPUempty";
 const BROKEN_PROCESSOR: &str = "CPUnil";
-/// Q35: the members that come first.
+/// The resources that quirk Q35 adds. The baseboard and the manager come first in their collections.
 const BASEBOARD: &str = "/redfish/v1/Systems/Baseboard";
 const BASEBOARD_BIOS: &str = "/redfish/v1/Systems/Baseboard/Bios";
 const AUXILIARY_MANAGER: &str = "/redfish/v1/Managers/Auxiliary";
@@ -26,26 +26,26 @@ pub(super) fn kind(document: &Value) -> &str {
 }
 
 impl Service {
-    /// The document behind a path, before state and distortions are applied.
+    /// The document at a path, before the BMC's state and the quirks that edit documents are applied.
     pub(super) fn stored(&self, path: &str) -> Option<Cow<'_, Value>> {
         if !self.has(Quirk::Q11) {
-            return self.stored_plainly(path);
+            return self.stored_at_exact_path(path);
         }
         let mut bios_uris = self.config.tree.systems().iter().filter_map(|it| it.bios_uri.as_ref());
         if let Some(bios) = bios_uris.find(|uri| uri.to_lowercase() == path) {
-            return self.stored_plainly(bios);
+            return self.stored_at_exact_path(bios);
         }
         let unescaped = path.strip_suffix(ESCAPED_SUFFIX);
-        let document = self.stored_plainly(unescaped.unwrap_or(path))?;
+        let document = self.stored_at_exact_path(unescaped.unwrap_or(path))?;
         ((kind(&document) == "Processor") == unescaped.is_some()).then_some(document)
     }
 
-    fn stored_plainly(&self, path: &str) -> Option<Cow<'_, Value>> {
+    fn stored_at_exact_path(&self, path: &str) -> Option<Cow<'_, Value>> {
         let tree = &self.config.tree;
         if let Some(document) = tree.get(path) {
             return Some(Cow::Borrowed(document));
         }
-        if path == STRAY_REGISTRY && self.has(Quirk::Q28) {
+        if path == NONSTANDARD_REGISTRY && self.has(Quirk::Q28) {
             return tree.bios_registry().map(Cow::Borrowed);
         }
         if let Some(entry) = self.staged_entry(path) {
@@ -76,20 +76,20 @@ impl Service {
         Some(Cow::Owned(document))
     }
 
-    pub(super) fn distort(&self, path: &str, document: &mut Value) -> Result<(), Fault> {
+    pub(super) fn apply_document_quirks(&self, path: &str, document: &mut Value) -> Result<(), Fault> {
         for quirk in &self.config.quirks {
             match quirk {
                 Quirk::Q04a => move_sessions(document, self.sessions_uri()),
                 Quirk::Q06 => require_licence(path, document)?,
                 Quirk::Q28 if kind(document) == "Bios" => {
-                    show(document, "AttributeRegistry", "BiosAttributeRegistry.v1_0_9");
+                    set_if_present(document, "AttributeRegistry", "BiosAttributeRegistry.v1_0_9");
                 }
-                Quirk::Q34 => loosen(path, document)?,
-                Quirk::Q35 => crowd(document),
+                Quirk::Q34 => add_malformed_values(path, document)?,
+                Quirk::Q35 => add_auxiliary_members(document),
                 _ => {}
             }
         }
-        // Last, so that it also covers the links that other quirks add.
+        // Q11 is applied last, so that it also covers the links that other quirks add.
         if self.has(Quirk::Q11) {
             respell_links(document);
         }
@@ -136,41 +136,41 @@ fn respell_links(document: &mut Value) {
     }
 }
 
-fn loosen(path: &str, document: &mut Value) -> Result<(), Fault> {
+fn add_malformed_values(path: &str, document: &mut Value) -> Result<(), Fault> {
     match kind(document) {
         "Processor" if document["Id"] == BROKEN_PROCESSOR => {
             return Err(Message::base("InternalError", "The processor cannot be read.").status(500));
         }
         "Processor" => {
-            show(document, "MaxSpeedMHz", "");
-            show(document, "Socket", 1);
-            show(document, "TotalThreads", "N/A");
+            set_if_present(document, "MaxSpeedMHz", "");
+            set_if_present(document, "Socket", 1);
+            set_if_present(document, "TotalThreads", "N/A");
         }
         "ProcessorCollection" => edit_members(document, |members| {
             let added = [BROKEN_PROCESSOR, EMPTY_SOCKET];
             members.extend(added.map(|id| json!({ "@odata.id": format!("{path}/{id}") })));
         }),
-        "Memory" => show(document, "CapacityMiB", Value::Null),
-        "EthernetInterface" => show(document, "MACAddress", "Not Available"),
-        "Manager" => hide(document, "PowerState"),
+        "Memory" => set_if_present(document, "CapacityMiB", Value::Null),
+        "EthernetInterface" => set_if_present(document, "MACAddress", "Not Available"),
+        "Manager" => remove_property(document, "PowerState"),
         _ => {}
     }
     Ok(())
 }
 
-fn crowd(document: &mut Value) {
+fn add_auxiliary_members(document: &mut Value) {
     let prepend = |uri| move |all: &mut Vec<Value>| all.insert(0, json!({ "@odata.id": uri }));
     match kind(document) {
         "ComputerSystemCollection" => edit_members(document, prepend(BASEBOARD)),
         "ManagerCollection" => edit_members(document, prepend(AUXILIARY_MANAGER)),
         "ComputerSystem" => {
-            show(document, "SerialNumber", "SHARED0001");
+            set_if_present(document, "SerialNumber", "SHARED0001");
             if let Some(links) = document.get_mut("Links") {
-                hide(links, "ManagedBy");
+                remove_property(links, "ManagedBy");
             }
         }
         "Manager" if document["ManagerType"] == "BMC" => {
-            show(document, "ManagerType", "EnclosureManager");
+            set_if_present(document, "ManagerType", "EnclosureManager");
         }
         _ => {}
     }
@@ -180,6 +180,6 @@ pub(super) fn edit_members(collection: &mut Value, edit: impl FnOnce(&mut Vec<Va
     if let Some(Value::Array(members)) = collection.get_mut("Members") {
         edit(members);
         let count = members.len();
-        show(collection, "Members@odata.count", count);
+        set_if_present(collection, "Members@odata.count", count);
     }
 }

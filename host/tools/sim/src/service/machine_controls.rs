@@ -1,4 +1,4 @@
-//! What each machine has booted and which machine it is, as a test sees and changes them.
+//! Methods with which a test reads a machine's boots and changes its identity, without a Redfish request.
 
 use super::Service;
 use crate::Boot;
@@ -15,7 +15,7 @@ impl Service {
         self.machines[system].boot_count
     }
 
-    /// The boot whose system runs now. A machine that started powered on runs from its disk.
+    /// The boot that the machine is running, if any. A machine that started powered on counts as booted from its disk.
     pub fn running(&self, system: usize) -> Option<Boot> {
         self.machines[system].running()
     }
@@ -40,7 +40,7 @@ impl Service {
         self.machines[system].omits_power_state = omits;
     }
 
-    /// A machine whose discovery agent does not run boots as usual and never registers.
+    /// Sets whether the machine's discovery agent runs. Without it, the machine boots as usual and never registers.
     pub fn set_agent_runs(&mut self, system: usize, runs: bool) {
         self.machines[system].agent_runs = runs;
     }

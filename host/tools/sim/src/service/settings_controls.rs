@@ -1,4 +1,4 @@
-//! Settings and firmware as a test sees and changes them, behind the client's back.
+//! Methods with which a test reads and changes settings and firmware directly, without a Redfish request.
 
 use serde_json::Value;
 
@@ -13,12 +13,12 @@ impl Service {
         self.machines[system].bios.attributes.as_ref()?.get(name).cloned()
     }
 
-    /// The value that waits for the next boot.
+    /// The attribute's pending value, which takes effect at the next boot.
     pub fn pending_bios_attribute(&self, system: usize, name: &str) -> Option<Value> {
         self.machines[system].bios.attributes.as_ref()?.pending(name).cloned()
     }
 
-    /// Changes the current value, as drift does.
+    /// Changes the attribute's current value, to simulate drift.
     ///
     /// # Panics
     /// If the system has no BIOS attributes.
@@ -26,16 +26,16 @@ impl Service {
         self.bios_attributes_mut(system).set(name, value.into());
     }
 
-    /// Leaves a value for the next boot, as another client would.
+    /// Sets the attribute's pending value, as another client would.
     ///
     /// # Panics
     /// If the system has no BIOS attributes.
     pub fn set_pending_bios_attribute(&mut self, system: usize, name: &str, value: impl Into<Value>) {
-        self.bios_attributes_mut(system).defer(name, value.into());
+        self.bios_attributes_mut(system).set_pending(name, value.into());
     }
 
-    /// `name` is one of Dell's attributes, or a JSON pointer into `NetworkProtocol` such as
-    /// `/NTP/ProtocolEnabled`.
+    /// The current value of a manager setting. `name` is one of Dell's attributes, or a JSON pointer into
+    /// `NetworkProtocol` such as `/NTP/ProtocolEnabled`.
     pub fn manager_attribute(&self, name: &str) -> Option<Value> {
         if name.starts_with('/') {
             let uri = self.config.tree.manager().protocol_uri.as_ref()?;
@@ -44,6 +44,8 @@ impl Service {
         self.manager.attributes.iter().find_map(|group| group.get(name)).cloned()
     }
 
+    /// Changes the current value of a manager setting.
+    ///
     /// # Panics
     /// If [`Self::manager_attribute`] does not know the name.
     pub fn set_manager_attribute(&mut self, name: &str, value: impl Into<Value>) {
@@ -73,28 +75,28 @@ impl Service {
         self.manager.resets
     }
 
-    /// Empty if the system shows none.
+    /// The running BIOS version, or an empty string if the system shows none.
     pub fn bios_version(&self, system: usize) -> String {
         let machine = &self.machines[system];
-        let recorded = || self.recorded(&machine.system.uri, "BiosVersion");
-        machine.bios.firmware.installed.clone().or_else(recorded).unwrap_or_default()
+        let tree_property = || self.tree_property(&machine.system.uri, "BiosVersion");
+        machine.bios.firmware.installed.clone().or_else(tree_property).unwrap_or_default()
     }
 
     pub fn set_bios_version(&mut self, system: usize, version: &str) {
         self.machines[system].bios.firmware.installed = Some(version.to_owned());
     }
 
-    /// Empty if the manager shows none.
+    /// The running BMC firmware version, or an empty string if the manager shows none.
     pub fn bmc_version(&self) -> String {
-        let recorded = || self.recorded(self.config.tree.manager().uri.as_ref()?, "FirmwareVersion");
-        self.manager.firmware.installed.clone().or_else(recorded).unwrap_or_default()
+        let tree_property = || self.tree_property(self.config.tree.manager().uri.as_ref()?, "FirmwareVersion");
+        self.manager.firmware.installed.clone().or_else(tree_property).unwrap_or_default()
     }
 
     pub fn set_bmc_version(&mut self, version: &str) {
         self.manager.firmware.installed = Some(version.to_owned());
     }
 
-    /// Leaves an image as a finished update without `Targets` would, but with no task.
+    /// Stages an image as a finished update without `Targets` would, but creates no task.
     pub fn stage_image(&mut self, image_uri: &str) {
         let Image { component, version, .. } = Image::at(image_uri);
         match component {
@@ -121,22 +123,23 @@ impl Service {
     /// Makes `SimpleUpdate` answer with this status and start nothing, until it is `None` again.
     ///
     /// # Panics
-    /// If the number is no HTTP status.
+    /// If the status is not from 200 to 599.
     pub fn set_update_status(&mut self, status: Option<u16>) {
-        assert!(status.is_none_or(|it| (200..600).contains(&it)), "{status:?} is no HTTP status");
+        assert!(status.is_none_or(|it| (200..600).contains(&it)), "{status:?} is not an HTTP status");
         self.updates.status = status;
     }
 
-    /// Answers reads of every path that contains the text with the status, until it is `None` again.
+    /// Takes a piece of a path and a status. Reads of every path that contains the piece get that status, until this is
+    /// called with `None`.
     ///
     /// # Panics
-    /// If the number is no HTTP status of an error.
+    /// If the status is not from 400 to 599.
     pub fn set_read_fault(&mut self, fault: Option<(&str, u16)>) {
-        assert!(fault.is_none_or(|(_, status)| (400..600).contains(&status)), "{fault:?} has no status of an error");
+        assert!(fault.is_none_or(|(_, status)| (400..600).contains(&status)), "{fault:?} needs a 4xx or 5xx status");
         self.read_fault = fault.map(|(part, status)| (part.to_owned(), status));
     }
 
-    fn recorded(&self, uri: &str, property: &str) -> Option<String> {
+    fn tree_property(&self, uri: &str, property: &str) -> Option<String> {
         self.config.tree.get(uri)?[property].as_str().map(str::to_owned)
     }
 }
