@@ -1,4 +1,4 @@
-//! Keeps what others wrote from steering the user's terminal.
+//! Escapes untrusted text, so that printing it cannot control the user's terminal.
 
 use std::fmt::Display;
 

@@ -15,7 +15,8 @@ use davit_common::kubernetes::explain;
 
 const DEFAULT_PORT: u16 = 22;
 
-/// Displays as the address. It has no `Debug`, so that the password cannot slip into a message.
+/// The SSH address and login of a BMC. `Display` shows only the address, and there is no `Debug`, so that the password
+/// cannot slip into a message.
 pub struct Access {
     pub host: String,
     pub port: u16,
@@ -24,7 +25,7 @@ pub struct Access {
 }
 
 impl Access {
-    /// A `port` takes the place of the one that the objects give.
+    /// Reads the address and login from the Server and the objects that it refers to. `port` overrides their port.
     pub async fn resolve(cluster: &Client, server: &str, port: Option<u16>) -> Result<Self> {
         let spec = get::<Server>(cluster, server).await?.spec;
         let (host, port, secret) = match (spec.bmc, spec.bmc_ref) {
@@ -72,7 +73,7 @@ fn credential(secret: &BmcSecret, key: &str) -> Result<String> {
     let name = secret.name();
     match (secret.data.get(key), secret.string_data.get(key)) {
         (Some(encoded), _) => {
-            // The causes are dropped, since they quote the value.
+            // The decoding errors are dropped, because they quote the secret value.
             let text = BASE64_STANDARD.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok());
             text.with_context(|| format!("data.{key} of BMCSecret {name:?} is not text in base64"))
         }
@@ -84,7 +85,7 @@ fn credential(secret: &BmcSecret, key: &str) -> Result<String> {
 async fn get<R: Resource>(cluster: &Client, name: &str) -> Result<R> {
     let kind = R::KIND;
     let object = format!("{} {name:?}", kind.kind);
-    // Anything else would become part of the request's path or query.
+    // Only a valid name is sent, because other characters could change the request's path or query.
     let is_name = name.starts_with(|first: char| first.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '.'));
     ensure!(is_name, "{object} is not a valid name");

@@ -1,4 +1,4 @@
-//! Decides whether the host that answers is the BMC.
+//! Checks the BMC's SSH host key against a known_hosts file.
 
 use std::{
     env, fs,
@@ -34,14 +34,14 @@ impl HostKeys {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             read => read.with_context(unreadable)?,
         };
-        // The lookup by host passes over marked lines.
+        // Revoked keys are read separately, because russh's lookup by host skips lines with a marker.
         let revoked = KnownHosts::new(&text).flatten().filter(|entry| entry.marker() == Some(&Marker::Revoked));
         let revoked = revoked.map(PublicKey::from).collect();
         let trusted = known_host_keys_path(&access.host.to_lowercase(), access.port, &file).with_context(unreadable)?;
         Ok(Self::Recorded { file, trusted: trusted.into_iter().map(|(_, key)| key).collect(), revoked })
     }
 
-    /// A host may have several keys, so the recorded types are asked for first.
+    /// The host key algorithms in order of preference. A host may have several keys, so the recorded types come first.
     pub fn algorithms(&self) -> Vec<Algorithm> {
         let mut algorithms = Preferred::DEFAULT.key.into_owned();
         if let Self::Recorded { trusted, .. } = self {

@@ -12,10 +12,10 @@ use russh::{
 
 use crate::{Access, host_keys::HostKeys};
 
-/// For connecting, logging in and starting the console together.
+/// The time allowed for connecting, logging in and starting the console, all together.
 pub const TIMEOUT: Duration = Duration::from_secs(60);
 const KEEPALIVE: Duration = Duration::from_secs(30);
-/// The library leaves these out, but some BMCs have nothing newer.
+/// Key exchanges that russh does not offer by default. Some BMCs have nothing newer.
 const OLDER_KEY_EXCHANGES: [kex::Name; 3] = [kex::ECDH_SHA2_NISTP256, kex::ECDH_SHA2_NISTP384, kex::ECDH_SHA2_NISTP521];
 
 pub type Connection = Handle<HostKeys>;
@@ -23,7 +23,7 @@ pub type Connection = Handle<HostKeys>;
 impl Handler for HostKeys {
     type Error = anyhow::Error;
 
-    /// Part of the key exchange, so a refusal comes before any login.
+    /// russh calls this during the key exchange, so a wrong host is refused before any credentials are sent.
     async fn check_server_key(&mut self, offered: &PublicKeyOrCertificate) -> Result<bool> {
         match offered {
             PublicKeyOrCertificate::PublicKey { key, .. } => self.check(key).map(|()| true),
@@ -40,7 +40,7 @@ pub async fn connect(access: &Access, host_keys: HostKeys) -> Result<Connection>
     };
     let config = Config {
         preferred,
-        // OpenSSH's minimum, and a size that a BMC's processor manages in time.
+        // The smallest group is OpenSSH's minimum, and the preferred one is small enough for a BMC's processor.
         gex: GexParams::new(2048, 3072, 8192)?,
         keepalive_interval: Some(KEEPALIVE),
         nodelay: true,
@@ -51,7 +51,8 @@ pub async fn connect(access: &Access, host_keys: HostKeys) -> Result<Connection>
     Ok(connection)
 }
 
-/// Tries only what is offered, since a BMC locks the account after a few failures.
+/// Logs in with the password. Only the methods that the BMC offers are tried, because a BMC locks the account after a
+/// few failures.
 async fn log_in(connection: &mut Connection, access: &Access) -> Result<()> {
     let user = &access.username;
     let AuthResult::Failure { remaining_methods: offered, .. } = connection.authenticate_none(user).await? else {
@@ -60,13 +61,14 @@ async fn log_in(connection: &mut Connection, access: &Access) -> Result<()> {
     let takes_password = offered.contains(&MethodKind::Password);
     let takes_answers = offered.contains(&MethodKind::KeyboardInteractive);
     ensure!(takes_password || takes_answers, "the BMC offers no login by password");
-    let is_in = (takes_password && connection.authenticate_password(user, &access.password).await?.success())
+    let is_logged_in = (takes_password && connection.authenticate_password(user, &access.password).await?.success())
         || (takes_answers && answer_prompts(connection, access).await?);
-    ensure!(is_in, "the BMC refused the password of {user:?}");
+    ensure!(is_logged_in, "the BMC refused the password of {user:?}");
     Ok(())
 }
 
-/// The password answers the first hidden prompt only: a later one may ask for a new password.
+/// Logs in by keyboard-interactive authentication. The password answers only the first hidden prompt, because a later
+/// one may ask for a new password.
 async fn answer_prompts(connection: &mut Connection, access: &Access) -> Result<bool> {
     let mut password = Some(access.password.clone());
     let mut reply = connection.authenticate_keyboard_interactive_start(&access.username, None).await?;

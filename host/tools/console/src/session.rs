@@ -14,13 +14,13 @@ use crate::{
     terminal::{Escape, Size, Terminal},
 };
 
-const LOST: &str = "the connection to the BMC was lost";
+const CONNECTION_LOST: &str = "the connection to the BMC was lost";
 
 pub struct Session {
     connection: Connection,
     from_bmc: ChannelReadHalf,
     to_bmc: ChannelWriteHalf<Msg>,
-    /// What the BMC printed before it had confirmed the requests.
+    /// Output that arrived before the BMC had confirmed the terminal and the command.
     early_output: Vec<u8>,
 }
 
@@ -29,16 +29,16 @@ impl Session {
         let (from_bmc, to_bmc) = connection.channel_open_session().await?.split();
         let mut session = Self { connection, from_bmc, to_bmc, early_output: Vec::new() };
         session.to_bmc.request_pty(true, "xterm", size.columns, size.rows, 0, 0, &[]).await?;
-        session.confirmation("a terminal").await?;
+        session.await_confirmation("a terminal").await?;
         let command = format!("console {number}");
         session.to_bmc.exec(true, command.as_str()).await?;
-        session.confirmation(&format!("the command {command:?}")).await?;
+        session.await_confirmation(&format!("the command {command:?}")).await?;
         Ok(session)
     }
 
-    async fn confirmation(&mut self, request: &str) -> Result<()> {
+    async fn await_confirmation(&mut self, request: &str) -> Result<()> {
         loop {
-            match self.from_bmc.wait().await.context(LOST)? {
+            match self.from_bmc.wait().await.context(CONNECTION_LOST)? {
                 ChannelMsg::Success => return Ok(()),
                 ChannelMsg::Failure | ChannelMsg::Close => bail!("the BMC refused {request}"),
                 ChannelMsg::Data { data } | ChannelMsg::ExtendedData { data, .. } => self.early_output.extend(data),
@@ -47,7 +47,7 @@ impl Session {
         }
     }
 
-    /// Returns when the BMC ends the console or the user leaves it.
+    /// Relays keys and output until the BMC ends the console or the user leaves it.
     pub async fn relay(
         mut self,
         keyboard: impl AsyncRead + Unpin,
@@ -60,7 +60,7 @@ impl Session {
             left = send_keys(&self.to_bmc, keyboard, terminal.map(|_| Escape::default())) => left,
             failure = send_sizes(&self.to_bmc, terminal) => failure,
         };
-        // A BMC has few sessions to give. An error means that this one is gone already.
+        // Disconnect explicitly, because a BMC allows few sessions. An error means that the session is gone already.
         self.connection.disconnect(Disconnect::ByApplication, "", "").await.ok();
         ended
     }
@@ -74,19 +74,20 @@ async fn receive(from_bmc: &mut ChannelReadHalf, mut screen: impl AsyncWrite + U
             ChannelMsg::ExitStatus { exit_status: 0 } => outcome = Some(Ok(())),
             ChannelMsg::ExitStatus { exit_status } => outcome = Some(Err(format!("status {exit_status}"))),
             ChannelMsg::ExitSignal { signal_name, .. } => outcome = Some(Err(format!("signal {signal_name:?}"))),
-            // Not every BMC reports a status.
+            // Not every BMC reports an exit status, so a close without one counts as success.
             ChannelMsg::Eof | ChannelMsg::Close => outcome = outcome.or(Some(Ok(()))),
             _ => {}
         }
     }
-    outcome.context(LOST)?.or_else(|end| bail!("the BMC's console command ended with {end}"))
+    outcome.context(CONNECTION_LOST)?.or_else(|end| bail!("the BMC's console command ended with {end}"))
 }
 
 async fn show(screen: &mut (impl AsyncWrite + Unpin), output: &[u8]) -> Result<()> {
     screen.write_all(output).await.and(screen.flush().await).context("cannot write the console's output")
 }
 
-/// Returns only if the user leaves. If the input or the channel ends, output may still be coming.
+/// Sends the user's keys to the BMC, and returns when the user leaves. It does not return when the input or the channel
+/// ends, because output may still be coming.
 async fn send_keys(
     to_bmc: &ChannelWriteHalf<Msg>,
     mut keyboard: impl AsyncRead + Unpin,
@@ -109,7 +110,7 @@ async fn send_keys(
 async fn send_sizes(to_bmc: &ChannelWriteHalf<Msg>, terminal: Option<&Terminal>) -> Result<()> {
     if let Some(terminal) = terminal {
         let mut resized = signal(SignalKind::window_change())?;
-        // Once at the start too, in case the window changed during the login.
+        // The size is also sent at the start, in case the window changed during the login.
         while let Size { columns, rows } = terminal.size()
             && to_bmc.window_change(columns, rows, 0, 0).await.is_ok()
         {

@@ -1,4 +1,4 @@
-//! The user's own terminal.
+//! The user's terminal: its size, raw mode, and the escape sequence that leaves the console.
 
 use std::{
     fs::File,
@@ -22,8 +22,8 @@ impl Default for Size {
 pub struct Terminal(File);
 
 impl Terminal {
-    /// There is none if the input is a pipe or a file.
-    pub fn behind(input: &File) -> io::Result<Option<Self>> {
+    /// The terminal that `input` reads from, or `None` if the input is a pipe or a file.
+    pub fn from_input(input: &File) -> io::Result<Option<Self>> {
         input.is_terminal().then(|| input.try_clone().map(Self)).transpose()
     }
 
@@ -41,7 +41,7 @@ impl Terminal {
     }
 }
 
-/// Every key, Ctrl-C too, is passed on untouched until this is dropped.
+/// Keeps the terminal in raw mode until it is dropped. In raw mode every key, even Ctrl-C, is passed on untouched.
 pub struct RawMode<'a> {
     terminal: &'a Terminal,
     original: Termios,
@@ -49,12 +49,12 @@ pub struct RawMode<'a> {
 
 impl Drop for RawMode<'_> {
     fn drop(&mut self) {
-        // This fails only if the terminal is gone.
+        // Restoring the mode fails only if the terminal is gone.
         tcsetattr(&self.terminal.0, OptionalActions::Now, &self.original).ok();
     }
 }
 
-/// Watches the keys for `~.` at the start of a line, which leaves the console as it leaves ssh.
+/// Detects `~.` at the start of a line, with which the user leaves the console, as in ssh.
 #[derive(Clone, Copy, Default)]
 pub enum Escape {
     #[default]
@@ -64,7 +64,7 @@ pub enum Escape {
 }
 
 impl Escape {
-    /// The keys to pass on, or nothing if the user is leaving.
+    /// Returns the keys to send to the BMC, or `None` if the user is leaving.
     pub fn filter(&mut self, typed: &[u8]) -> Option<Vec<u8>> {
         let mut keys = Vec::with_capacity(typed.len());
         for &key in typed {

@@ -1,3 +1,5 @@
+//! A stand-in for the boot controller that a real installation runs beside the operator.
+
 use std::time::Duration;
 
 use davit_cluster::{Cluster, Key};
@@ -9,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 const STATE: &str = "/status/state";
 
 /// Stands in for the external boot controller: marks every Pending boot configuration Ready.
-pub struct BootController(#[expect(dead_code, reason = "held for its drop")] AbortOnDropHandle<()>);
+pub struct BootController(#[expect(dead_code, reason = "dropping it stops the task")] AbortOnDropHandle<()>);
 
 impl BootController {
     pub fn start(client: kube::Client) -> Self {
@@ -33,7 +35,7 @@ async fn run(cluster: Cluster) {
             let (cluster, write) = (&cluster, Write { target: key.of_kind(&kind), change: ready });
             async move {
                 if let Err(error) = cluster.write(&write).await {
-                    tracing::debug!(object = %write.target, %error, "not marked Ready");
+                    tracing::debug!(object = %write.target, %error, "cannot mark the boot configuration Ready");
                 }
             }
         };

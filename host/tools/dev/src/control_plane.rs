@@ -1,3 +1,5 @@
+//! Runs etcd, kube-apiserver and, on request, the garbage collector as child processes.
+
 use std::{
     collections::BTreeSet,
     env,
@@ -19,15 +21,16 @@ use serde_json::{Value, json};
 
 use crate::{Process, Scratch};
 
-/// A socket in the private folder, since etcd has no authentication. etcd insists on a port.
+/// etcd listens on a Unix socket in the private folder, because it has no authentication. It insists on a port in the
+/// URL even so.
 const ETCD: &str = "unix://etcd:0";
 const ETCD_PEER: &str = "unix://etcd-peer:0";
 const API_SERVER: &str = "kube-apiserver";
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Real etcd and kube-apiserver, until this is dropped.
+/// A real etcd and kube-apiserver, which run until this is dropped.
 pub struct ControlPlane {
-    // Dropped in this order: the processes, then their folder.
+    // Fields are dropped in order, so the processes end before their folder is removed.
     processes: Vec<(&'static str, Process)>,
     folder: Scratch,
     port: u16,
@@ -39,8 +42,8 @@ pub fn metal_crds() -> Vec<Value> {
     metal_api::crds::all().map(|definition| definition.into_json()).collect()
 }
 
-/// A loopback port that is free now. It lies below the range that the kernel hands out, so no
-/// connection takes it in the meantime. No port is returned twice, since its first user may not have bound it yet.
+/// Returns a free loopback port. The port is below the kernel's ephemeral range, so no outgoing connection takes it
+/// before the caller binds it. No port is returned twice, since its first user may not have bound it yet.
 pub fn free_port() -> Result<u16> {
     const COUNT: u16 = 20_000;
     static RETURNED: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
@@ -55,11 +58,12 @@ pub fn free_port() -> Result<u16> {
             bound => return Ok(bound.map(|_| port)?),
         }
     }
-    bail!("every port has been handed out")
+    bail!("no free loopback port is left")
 }
 
-/// Looks in `KUBEBUILDER_ASSETS`, in the `.tools` of the checkout that we were built in, and on `PATH`.
-fn find(program: &str) -> Result<PathBuf> {
+/// Finds a program in `KUBEBUILDER_ASSETS`, in `.tools/bin` of the checkout that contains this executable, or on
+/// `PATH`.
+fn find_program(program: &str) -> Result<PathBuf> {
     let executable = env::current_exe()?;
     let assets = env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from);
     let checkout = executable
@@ -101,7 +105,8 @@ impl ControlPlane {
         Ok(plane)
     }
 
-    /// It remembers no earlier versions of objects, so a watch cannot resume from before this.
+    /// Starts the API server and waits until it is ready. A new API server remembers no earlier versions of objects, so
+    /// a watch cannot resume from before the start.
     pub async fn start_api_server(&mut self) -> Result<()> {
         self.spawn(
             API_SERVER,
@@ -132,12 +137,13 @@ impl ControlPlane {
         self.await_path("/api/v1/namespaces/default", |_| true).await
     }
 
-    /// Kills it, which drops every watch.
+    /// Kills the API server, which breaks every watch.
     pub fn stop_api_server(&mut self) {
         self.processes.retain(|(name, _)| *name != API_SERVER);
     }
 
-    /// Start it after installing CRDs, or it takes half a minute to notice them.
+    /// Starts the garbage collector and the namespace controller. Call this after installing CRDs, or the garbage
+    /// collector takes half a minute to notice them.
     pub fn start_garbage_collector(&mut self) -> Result<()> {
         let controllers = "--controllers=garbage-collector-controller,namespace-controller";
         self.spawn(
@@ -146,19 +152,19 @@ impl ControlPlane {
         )
     }
 
-    /// Talks to etcd behind the API server's back.
+    /// Runs `etcdctl` against etcd directly, bypassing the API server.
     pub fn etcdctl(&self, arguments: &[&str], output: impl Into<Stdio>) -> Result<Process> {
-        Process::spawn(find("etcdctl")?, |command| {
+        Process::spawn(find_program("etcdctl")?, |command| {
             command.args(["--endpoints", ETCD]).args(arguments).current_dir(self.folder()).stdout(output)
         })
     }
 
-    /// An administrator's.
+    /// The path of a kubeconfig with a cluster administrator's rights.
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder().join("kubeconfig")
     }
 
-    /// Has each process's log, and is removed at the end.
+    /// The folder with each process's log. It is removed when the control plane is dropped.
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
@@ -185,7 +191,7 @@ impl ControlPlane {
         Ok(())
     }
 
-    /// Fails, with the end of its log, if a process has ended.
+    /// Fails if one of the processes has exited. The error quotes the end of that process's log.
     pub fn check(&mut self) -> Result<()> {
         for (name, process) in &mut self.processes {
             if let Some(status) = process.exit_status()? {
@@ -200,7 +206,7 @@ impl ControlPlane {
     fn spawn(&mut self, program: &'static str, arguments: &[&str]) -> Result<()> {
         let log = File::create(self.folder().join(format!("{program}.log")))?;
         let output = log.try_clone()?;
-        let process = Process::spawn(find(program)?, |command| {
+        let process = Process::spawn(find_program(program)?, |command| {
             command.args(arguments).current_dir(self.folder()).stdout(output).stderr(log)
         })?;
         self.processes.insert(0, (program, process));
@@ -237,7 +243,7 @@ impl ControlPlane {
             match client.request_text(http::Request::get(path).body(Vec::new())?).await {
                 Ok(body) if is_ready(&body) => return Ok(()),
                 last if started.elapsed() > START_TIMEOUT => {
-                    bail!("the API server did not get {path} ready in {START_TIMEOUT:?}: {last:?}")
+                    bail!("{path} on the API server was not ready within {START_TIMEOUT:?}: {last:?}")
                 }
                 _ => tokio::time::sleep(Duration::from_millis(50)).await,
             }

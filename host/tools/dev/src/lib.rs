@@ -1,4 +1,4 @@
-//! A Kubernetes control plane on loopback and what goes with it, for development and tests.
+//! A Kubernetes control plane on loopback for development and tests, with CRDs and a stand-in boot controller.
 
 mod boot_controller;
 mod control_plane;

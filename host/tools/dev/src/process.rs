@@ -1,7 +1,7 @@
-//! Child processes and folders that cannot outlive us.
+//! Child processes and temporary folders that cannot outlive this process.
 //!
-//! Destructors do not run when a process is killed. So each child gets a small shell beside it
-//! that reads from a pipe of ours, and cleans up when the kernel closes that pipe.
+//! Destructors do not run when a process is killed. So each child and each folder gets a small shell that reads from a
+//! pipe to this process, and cleans up when the kernel closes that pipe.
 
 use std::{
     ffi::OsStr,
@@ -14,20 +14,25 @@ use std::{
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process};
 
-/// The program takes the shell's place and id. `kill 0` reaches just the group made for them.
-const TETHER: &str = r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-"#;
-/// Tries again, since a child that is being killed may still be writing there.
-const JANITOR: &str = r#"read -r _; for _ in 1 2 3 4 5; do rm -rf -- "$0" && exit; sleep 1; done"#;
+/// Runs a program, and kills it when the pipe on standard input closes. The program replaces the shell and keeps its
+/// process id. `kill 0` reaches only the process group that was made for the two.
+const KILL_WITH_PARENT: &str =
+    r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-"#;
+/// Removes a folder when the pipe on standard input closes. The script retries, because a child that is being killed
+/// may still be writing there.
+const REMOVE_WITH_PARENT: &str = r#"read -r _; for _ in 1 2 3 4 5; do rm -rf -- "$0" && exit; sleep 1; done"#;
 const POLL: Duration = Duration::from_millis(20);
 
-/// A child that is killed, with its own children, when this is dropped or we end.
+/// A child process that is killed, with its own children, when this value is dropped or the parent process ends.
 pub struct Process(Child);
 
 impl Process {
-    /// `configure` adds arguments, environment and output.
+    /// Starts the program. `configure` adds arguments, environment and output.
     pub fn spawn(program: impl AsRef<OsStr>, configure: impl FnOnce(&mut Command) -> &mut Command) -> Result<Self> {
         let mut command = Command::new("/bin/sh");
-        configure(command.args(["-c", TETHER, "tether"]).arg(&program)).stdin(Stdio::piped()).process_group(0);
+        configure(command.args(["-c", KILL_WITH_PARENT, "tether"]).arg(&program))
+            .stdin(Stdio::piped())
+            .process_group(0);
         Ok(Self(command.spawn().with_context(|| format!("cannot start {}", program.as_ref().display()))?))
     }
 
@@ -40,7 +45,7 @@ impl Process {
     }
 
     pub fn signal(&mut self, signal: Signal) -> Result<()> {
-        // Once it has been reaped, its id may be somebody else's.
+        // A child that has been reaped gets no signal, because its id may belong to another process.
         if self.exit_status()?.is_none() {
             kill_process(Pid::from_child(&self.0), signal)?;
         }
@@ -56,7 +61,7 @@ impl Process {
         }
     }
 
-    /// Asks it to end, and waits until it has.
+    /// Sends SIGTERM, and waits until the child has exited.
     pub async fn terminate(&mut self) -> Result<ExitStatus> {
         self.signal(Signal::TERM)?;
         self.exited().await
@@ -65,24 +70,29 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // Waiting closes the pipe first.
+        // `wait` first closes the pipe, which makes the shell kill the rest of the process group.
         self.0.kill().and_then(|()| self.0.wait()).ok();
     }
 }
 
-/// A private temporary folder that is removed when this is dropped or we end.
+/// A private temporary folder that is removed when this value is dropped or the process ends.
 pub struct Scratch {
     path: PathBuf,
-    janitor: Child,
+    cleanup: Child,
 }
 
 impl Scratch {
     pub fn new() -> Result<Self> {
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let path = tempfile::Builder::new().prefix("davit-").permissions(private).tempdir()?.keep();
-        let mut janitor = Command::new("/bin/sh");
-        janitor.args(["-c", JANITOR]).arg(&path).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        Ok(Self { janitor: janitor.process_group(0).spawn()?, path })
+        let mut cleanup = Command::new("/bin/sh");
+        cleanup
+            .args(["-c", REMOVE_WITH_PARENT])
+            .arg(&path)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        Ok(Self { cleanup: cleanup.process_group(0).spawn()?, path })
     }
 
     pub fn path(&self) -> &Path {
@@ -92,6 +102,6 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        self.janitor.wait().ok();
+        self.cleanup.wait().ok();
     }
 }

@@ -1,4 +1,4 @@
-//! The requests that a move makes.
+//! The API requests that a move makes to either cluster.
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
@@ -18,7 +18,7 @@ use crate::object::{Id, Objects};
 use davit_common::kubernetes::{self, explain};
 
 const PAGE_SIZE: u32 = 500;
-/// A little longer than the API server's own limit.
+/// The timeout of a request, which is a little longer than the API server's own.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 
 struct Kind {
@@ -46,7 +46,7 @@ impl Cluster {
     pub async fn connect(kubeconfig: &Path) -> Result<Self> {
         let client = kubernetes::Connection { kubeconfig: Some(kubeconfig.into()), context: None }.connect().await?;
         let metal = Server::KIND;
-        let served = answer("", optional(client.list_api_group_resources(&metal.api_version))).await?;
+        let served = send("", optional(client.list_api_group_resources(&metal.api_version))).await?;
         let served = served.into_iter().flat_map(|list| list.resources).filter(|served| !served.name.contains('/'));
         let kinds = served.map(|served| {
             let kind = GroupVersionKind::gvk(metal.group(), metal.version(), &served.kind);
@@ -65,17 +65,17 @@ impl Cluster {
         ensure!(is_name, "{name:?} is not a valid name for a namespace");
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", "Namespace"));
         let api = Api::<DynamicObject>::all_with(self.client.clone(), &resource);
-        Ok(answer("Namespace", optional(api.get(name))).await?.map(|namespace| namespace.metadata))
+        Ok(send("Namespace", optional(api.get(name))).await?.map(|namespace| namespace.metadata))
     }
 
-    /// Every cluster-scoped object, and those of one namespace or of all.
+    /// Lists every cluster-scoped metal object, and the namespaced ones of one namespace or of all.
     pub async fn objects(&self, namespace: Option<&str>) -> Result<Objects> {
         let mut objects = Objects::new();
         for kind in self.kinds.keys() {
             let api = self.api(kind, namespace);
             let mut next = Some(ListParams::default().limit(PAGE_SIZE));
             while let Some(query) = next {
-                let page = answer("", api.list(&query)).await.with_context(|| format!("cannot list {kind}"))?;
+                let page = send("", api.list(&query)).await.with_context(|| format!("cannot list {kind}"))?;
                 let token = page.metadata.continue_.filter(|token| !token.is_empty());
                 next = token.map(|token| query.continue_token(&token));
                 objects.extend(page.items.into_iter().map(|object| {
@@ -87,26 +87,26 @@ impl Cluster {
     }
 
     pub async fn get(&self, id: &Id) -> Result<Option<DynamicObject>> {
-        answer(&id.kind, optional(self.api_of(id).get(&id.name))).await
+        send(&id.kind, optional(self.api_of(id).get(&id.name))).await
     }
 
     pub async fn create(&self, id: &Id, object: &DynamicObject) -> Result<DynamicObject> {
-        answer(&id.kind, self.api_of(id).create(&PostParams::default(), object)).await
+        send(&id.kind, self.api_of(id).create(&PostParams::default(), object)).await
     }
 
     pub async fn patch(&self, id: &Id, patch: &Value) -> Result<DynamicObject> {
-        answer(&id.kind, self.api_of(id).patch(&id.name, &PatchParams::default(), &Patch::Merge(patch))).await
+        send(&id.kind, self.api_of(id).patch(&id.name, &PatchParams::default(), &Patch::Merge(patch))).await
     }
 
     pub async fn set_status(&self, id: &Id, status: &Value) -> Result<DynamicObject> {
         let patch = Patch::Merge(json!({"status": status}));
-        answer(&id.kind, self.api_of(id).patch_status(&id.name, &PatchParams::default(), &patch)).await
+        send(&id.kind, self.api_of(id).patch_status(&id.name, &PatchParams::default(), &patch)).await
     }
 
     pub async fn delete(&self, id: &Id, uid: &str) -> Result<()> {
         let this_one = Preconditions { uid: Some(uid.into()), resource_version: None };
         let options = DeleteParams::background().preconditions(this_one);
-        answer(&id.kind, optional(self.api_of(id).delete(&id.name, &options))).await.map(drop)
+        send(&id.kind, optional(self.api_of(id).delete(&id.name, &options))).await.map(drop)
     }
 
     fn api_of(&self, id: &Id) -> Api<DynamicObject> {
@@ -129,13 +129,14 @@ async fn optional<T>(request: impl Future<Output = kube::Result<T>>) -> kube::Re
     }
 }
 
-/// `kind` is that of the one object that the request is about, if there is one.
-async fn answer<T>(kind: &str, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
+/// Awaits a request with a timeout, and marks a status below 500 as [`Refused`]. `kind` is the kind of the object that
+/// the request is about, or empty if it is not about a single object.
+async fn send<T>(kind: &str, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
     let answered = tokio::time::timeout(REQUEST_TIMEOUT, request).await;
     answered.map_err(|_| anyhow!("no answer from the API server in {REQUEST_TIMEOUT:?}"))?.map_err(|mut error| {
         let kube::Error::Api(status) = &mut error else { return explain(error) };
         if kind == BmcSecret::KIND.kind {
-            // Validation and admission quote the values that they reject.
+            // The message is replaced, because validation and admission quote the secret values that they reject.
             status.message = format!("the API server answered {} {}", status.code, status.reason);
         }
         if status.code < 500 { anyhow!(Refused(explain(error).to_string())) } else { explain(error) }

@@ -11,12 +11,12 @@ use crate::{
 };
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-/// An operator rewrites these on its first pass, since they speak of the generation.
+/// Status fields that are not compared. They refer to the generation, so an operator rewrites them on its first pass.
 const REWRITTEN_STATUS: [&str; 2] = ["conditions", "observedGeneration"];
 
 /// Compares objects of the source with those of the target.
 pub struct Comparison<'a> {
-    /// Owners outside the API group are not moved, so they make no difference.
+    /// The UIDs of the metal objects in both clusters. Other owners are not moved, so the comparison ignores them.
     metal_uids: HashSet<&'a str>,
 }
 
@@ -25,16 +25,17 @@ impl<'a> Comparison<'a> {
         Self { metal_uids: originals.values().chain(present.values()).map(uid).collect() }
     }
 
-    /// The first field in which they differ.
+    /// The path of the first field in which the original and the target's object differ.
     pub fn difference(&self, original: &DynamicObject, present: &DynamicObject) -> Option<String> {
         let is_unfinished = pause::is_paused(present);
-        let [original, present] = [original, present].map(|object| self.essence(object, is_unfinished));
+        let [original, present] = [original, present].map(|object| self.comparable(object, is_unfinished));
         lost_field(&original, &present).or_else(|| lost_field(&present, &original))
     }
 
-    /// An unfinished copy has yet to get its status and its own annotations.
-    fn essence(&self, object: &DynamicObject, is_unfinished: bool) -> Value {
-        let mut essence = portable(object).data;
+    /// The parts of an object that are compared. The status and the pause annotations are left out if the target's
+    /// object is an unfinished copy, because it has yet to get the original's.
+    fn comparable(&self, object: &DynamicObject, is_unfinished: bool) -> Value {
+        let mut comparable = portable(object).data;
         let mut annotations = object.annotations().clone();
         annotations.remove(LAST_APPLIED);
         if is_unfinished {
@@ -42,13 +43,14 @@ impl<'a> Comparison<'a> {
         } else {
             let mut status = object.data["status"].as_object().cloned().unwrap_or_default();
             status.retain(|field, _| !REWRITTEN_STATUS.contains(&field.as_str()));
-            essence["status"] = status.into();
+            comparable["status"] = status.into();
         }
-        each_reference(&mut essence, &mut |_, reference| drop(reference.remove("uid")));
+        each_reference(&mut comparable, &mut |_, reference| drop(reference.remove("uid")));
         let owners = object.owner_references().iter().filter(|owner| self.metal_uids.contains(owner.uid.as_str()));
         let owners: Vec<_> = owners.map(|owner| format!("{} {}", owner.kind, owner.name)).collect();
-        essence["metadata"] = json!({"labels": object.labels(), "annotations": annotations, "ownerReferences": owners});
-        essence
+        comparable["metadata"] =
+            json!({"labels": object.labels(), "annotations": annotations, "ownerReferences": owners});
+        comparable
     }
 }
 

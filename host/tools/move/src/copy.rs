@@ -1,4 +1,4 @@
-//! Carries a plan out, and takes it back if that fails.
+//! Executes a plan in the target cluster, and rolls it back if that fails.
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures::future::join_all;
@@ -13,22 +13,22 @@ use crate::{
     plan::{Plan, Step},
 };
 
-/// Requests go out in batches, and each batch is awaited whole, so none is in flight in a rollback.
+/// How many requests are sent at once. Each batch is awaited whole, so no request is in flight during a rollback.
 const BATCH: usize = 8;
 
-pub async fn carry_out(plan: &Plan<'_>, target: &Cluster, report: &mut Report<'_>) -> Result<()> {
+pub async fn execute(plan: &Plan<'_>, target: &Cluster, report: &mut Report<'_>) -> Result<()> {
     let mut progress = Progress { target, uids: plan.uids.clone(), copies: Vec::new(), uncertain: Vec::new() };
     let Err(cause) = progress.advance(plan, report).await else { return Ok(()) };
     match progress.roll_back(report).await {
         Ok(()) => bail!("{cause:#}\nwhat this move created has been removed"),
-        Err(stuck) => bail!(
-            "{cause:#}\nwhat this move created could not all be removed: {stuck:#}\n\
+        Err(rollback_error) => bail!(
+            "{cause:#}\nwhat this move created could not all be removed: {rollback_error:#}\n\
              run the command again to finish the move"
         ),
     }
 }
 
-/// A step, and the object that stands for it in the target.
+/// A step, and the copy of its object in the target.
 struct Copied<'a> {
     step: &'a Step<'a>,
     copy: DynamicObject,
@@ -37,9 +37,9 @@ struct Copied<'a> {
 struct Progress<'a> {
     target: &'a Cluster,
     uids: Uids,
-    /// Owners first.
+    /// The copies that exist in the target, owners first.
     copies: Vec<Copied<'a>>,
-    /// Their creation failed in a way that leaves open whether they exist.
+    /// The steps whose create request failed in a way that leaves open whether the object exists.
     uncertain: Vec<&'a Step<'a>>,
 }
 
@@ -49,12 +49,12 @@ impl<'a> Progress<'a> {
             self.create(batch, report).await?;
         }
         for batch in self.copies.chunks(BATCH) {
-            all(batch.iter().map(|copied| self.set_status(copied.step))).await?;
+            await_all(batch.iter().map(|copied| self.set_status(copied.step))).await?;
         }
-        // Owners last, since an active owner starts to look after what it owns.
+        // Owners are activated last, because the controller of an active owner starts to reconcile what it owns.
         let ready: Vec<_> = self.copies.iter().rev().filter(|copied| !copied.step.stays_paused).collect();
         for batch in ready.chunks(BATCH) {
-            all(batch.iter().map(|copied| self.activate(copied))).await?;
+            await_all(batch.iter().map(|copied| self.activate(copied))).await?;
             batch.iter().for_each(|copied| report.detail(&format!("activated {}", copied.step.id)));
         }
         Ok(())
@@ -109,17 +109,18 @@ impl<'a> Progress<'a> {
         self.target.patch(step.id, &patch).await.map(drop).with_context(|| format!("cannot activate {}", step.id))
     }
 
-    /// Nothing is deleted until everything is paused, or an active Server could lose its claim.
+    /// Pauses every copy, and then deletes those that this move created. Deleting sooner could take the claim from an
+    /// active Server.
     async fn roll_back(mut self, report: &mut Report<'_>) -> Result<()> {
         for &step in &self.uncertain {
             let found = self.target.get(step.id).await.with_context(|| format!("cannot read {}", step.id))?;
             self.copies.extend(found.filter(pause::is_paused).map(|copy| Copied { step, copy }));
         }
         for batch in self.copies.chunks(BATCH) {
-            all(batch.iter().map(|copied| self.pause(copied))).await?;
+            await_all(batch.iter().map(|copied| self.pause(copied))).await?;
         }
         let created = self.copies.iter().rev().filter(|copied| copied.step.creates());
-        // It stops at a failure, so that what remains keeps its owners and a later move can finish it.
+        // Deletion stops at a failure, so that the remaining copies keep their owners and a later move can finish them.
         for Copied { step, copy } in created {
             self.target.delete(step.id, uid(copy)).await.with_context(|| format!("cannot remove {}", step.id))?;
             report.detail(&format!("removed {}", step.id));
@@ -137,7 +138,7 @@ impl<'a> Progress<'a> {
     }
 }
 
-/// Lets every request end, even if one fails.
-async fn all(requests: impl Iterator<Item = impl Future<Output = Result<()>>>) -> Result<()> {
+/// Waits for every request, even if one fails, and returns the first error.
+async fn await_all(requests: impl Iterator<Item = impl Future<Output = Result<()>>>) -> Result<()> {
     join_all(requests).await.into_iter().collect()
 }

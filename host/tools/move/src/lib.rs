@@ -1,7 +1,8 @@
-//! `davit move`: copies the metal objects to another cluster.
+//! `davit move`: copies the objects of the metal API group from a source cluster to a target cluster.
 //!
-//! An operator may be running there, and would power off a Server whose claim has not arrived.
-//! So every object is created paused, and none is activated until all are there.
+//! An operator may be running in the target, and would power off a Server whose claim has not arrived. So every object
+//! is created paused, and none is activated until all are there. `plan` decides what to write, and `copy` writes it, or
+//! rolls back after a failure.
 
 mod cluster;
 mod compare;
@@ -31,7 +32,7 @@ pub struct Args {
     /// The cluster to copy to
     #[arg(long, value_name = "FILE")]
     target_kubeconfig: PathBuf,
-    /// Of the namespaced objects, copy only these; cluster-scoped ones are always copied
+    /// Copy only this namespace's objects; cluster-scoped objects are always copied
     #[arg(long, value_name = "NAME")]
     namespace: Option<String>,
     /// Check and list what would be copied, and write nothing
@@ -56,11 +57,11 @@ pub async fn run_on(args: Args, output: &mut (dyn Write + Send)) -> Result<()> {
         Ok(plan) if problems.is_empty() => plan,
         planned => {
             problems.extend(planned.err().unwrap_or_default());
-            bail!("nothing was moved:{}", listed(&problems));
+            bail!("nothing was moved:{}", indented_list(&problems));
         }
     };
     for warning in &plan.warnings {
-        report.say(&format!("warning: {warning}"));
+        report.print(&format!("warning: {warning}"));
     }
     for id in &plan.equal {
         report.detail(&format!("skipped {id}, which is there already"));
@@ -72,10 +73,10 @@ pub async fn run_on(args: Args, output: &mut (dyn Write + Send)) -> Result<()> {
             let verb = if step.creates() { "create" } else { "finish" };
             report.detail(&format!("would {verb} {}", step.id));
         }
-        report.say(&format!("dry run: {new} to create, {unfinished} to finish, {equal} there already"));
+        report.print(&format!("dry run: {new} to create, {unfinished} to finish, {equal} there already"));
     } else {
-        copy::carry_out(&plan, &target, &mut report).await?;
-        report.say(&format!("{new} created, {unfinished} finished, {equal} there already"));
+        copy::execute(&plan, &target, &mut report).await?;
+        report.print(&format!("{new} created, {unfinished} finished, {equal} there already"));
     }
     Ok(())
 }
@@ -89,47 +90,49 @@ async fn read_source(args: &Args, namespace: Option<&str>) -> Result<Objects> {
     source.objects(namespace).await
 }
 
-/// Also returns what the target lacks for taking the originals.
+/// Connects to the target and lists its objects. Also returns a message for each CRD or namespace that the originals
+/// need and the target lacks.
 async fn read_target(args: &Args, originals: &Objects) -> Result<(Cluster, Objects, Vec<String>)> {
     let target = Cluster::connect(&args.target_kubeconfig).await?;
     let kinds: BTreeSet<_> = originals.keys().map(|id| &id.kind).collect();
     let unserved = kinds.into_iter().filter(|kind| !target.serves(kind));
-    let mut lacks: Vec<_> =
+    let mut missing: Vec<_> =
         unserved.map(|kind| format!("the target has no CustomResourceDefinition for {kind}")).collect();
     for name in originals.keys().filter_map(|id| id.namespace.as_ref()).collect::<BTreeSet<_>>() {
         match target.namespace(name).await? {
-            None => lacks.push(format!("the target has no namespace {name}")),
+            None => missing.push(format!("the target has no namespace {name}")),
             Some(namespace) if namespace.deletion_timestamp.is_some() => {
-                lacks.push(format!("namespace {name} is being deleted in the target"));
+                missing.push(format!("namespace {name} is being deleted in the target"));
             }
             Some(_) => {}
         }
     }
     let present = target.objects(None).await?;
-    Ok((target, present, lacks))
+    Ok((target, present, missing))
 }
 
-/// Each on an indented line of its own.
-fn listed(problems: &[String]) -> String {
+/// Puts each problem on an indented line of its own, up to [`PROBLEMS_SHOWN`] of them.
+fn indented_list(problems: &[String]) -> String {
     let (shown, hidden) = problems.split_at(problems.len().min(PROBLEMS_SHOWN));
     let rest = (!hidden.is_empty()).then(|| format!("and {} more", hidden.len()));
     shown.iter().chain(&rest).map(|problem| format!("\n  {}", printable(problem))).collect()
 }
 
+/// Prints the command's progress.
 struct Report<'a> {
     output: &'a mut (dyn Write + Send),
     is_verbose: bool,
 }
 
 impl Report<'_> {
-    fn say(&mut self, line: &str) {
+    fn print(&mut self, line: &str) {
         // A closed pipe is no reason to abandon a move.
         writeln!(self.output, "{}", printable(line)).ok();
     }
 
     fn detail(&mut self, line: &str) {
         if self.is_verbose {
-            self.say(line);
+            self.print(line);
         }
     }
 }

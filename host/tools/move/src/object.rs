@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 /// The Server's field that can be set or cleared, but never changed.
 pub const CLAIM_REF: &str = "serverClaimRef";
 
-/// What names the same object in both clusters.
+/// An object's kind, namespace and name, which are the same in both clusters.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id {
     pub kind: String,
@@ -30,14 +30,14 @@ impl fmt::Display for Id {
 
 pub type Objects = BTreeMap<Id, DynamicObject>;
 
-/// From an object's UID in the source to its UID in the target.
+/// Maps an object's UID in the source to its UID in the target.
 pub type Uids = HashMap<String, String>;
 
 pub fn uid(object: &DynamicObject) -> &str {
     object.metadata.uid.as_deref().unwrap_or_default()
 }
 
-/// The object without its status and without what its cluster has assigned to it.
+/// The object without its status, its finalizers and the metadata that its cluster has assigned.
 pub fn portable(object: &DynamicObject) -> DynamicObject {
     let ObjectMeta { name, namespace, labels, annotations, owner_references, .. } = object.metadata.clone();
     let metadata = ObjectMeta { name, namespace, labels, annotations, owner_references, ..ObjectMeta::default() };
@@ -64,7 +64,7 @@ pub fn each_reference(value: &mut Value, visit: &mut impl FnMut(&str, &mut Map<S
     walk("", value, visit);
 }
 
-/// Points references at the target's objects, where those are known.
+/// Replaces the source's UIDs in references with the target's, where those are known.
 pub fn remap(value: &mut Value, uids: &Uids) {
     each_reference(value, &mut |_, reference| {
         if let Some(new) = reference.get("uid").and_then(|old| uids.get(old.as_str()?)) {
@@ -74,8 +74,8 @@ pub fn remap(value: &mut Value, uids: &Uids) {
 }
 
 /// The claims and maintenances that the object's spec names.
-pub fn holders(object: &DynamicObject) -> Vec<Id> {
-    let mut holders = Vec::new();
+pub fn claims_and_maintenances(object: &DynamicObject) -> Vec<Id> {
+    let mut found = Vec::new();
     each_reference(&mut object.data["spec"].clone(), &mut |field, reference| {
         let kind = match field {
             CLAIM_REF => "ServerClaim",
@@ -83,9 +83,9 @@ pub fn holders(object: &DynamicObject) -> Vec<Id> {
             _ => return,
         };
         let text = |key| reference.get(key).and_then(Value::as_str).map(str::to_owned);
-        holders.extend(text("name").map(|name| Id { kind: kind.into(), namespace: text("namespace"), name }));
+        found.extend(text("name").map(|name| Id { kind: kind.into(), namespace: text("namespace"), name }));
     });
-    holders
+    found
 }
 
 #[cfg(test)]

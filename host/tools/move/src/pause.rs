@@ -1,4 +1,4 @@
-//! The state in which a copy waits for the others. A paused object is not reconciled, and has no
+//! Pauses a copy until all the others exist, and activates it. A paused object is not reconciled, and has no
 //! finalizers, so deleting it releases nothing.
 
 use kube::{ResourceExt, api::DynamicObject};
@@ -7,13 +7,13 @@ use serde_json::{Map, Value, json};
 
 use crate::object::{CLAIM_REF, Uids, portable, remap};
 
-/// Tells an object that a move has paused from one that a user has.
+/// The annotation that distinguishes an object paused by a move from one paused by a user.
 const UNFINISHED: &str = "davit.dev/move-unfinished";
 
 pub const ANNOTATIONS: [(&str, &str); 3] = [
     (UNFINISHED, "true"),
     (OPERATION, "ignore"),
-    // Without it, admission refuses to delete a Server in maintenance or a running update.
+    // Without this annotation, admission refuses to delete a Server in maintenance or a running update.
     (FORCE_UPDATE, FORCE_UPDATE_OR_DELETE),
 ];
 
@@ -21,7 +21,8 @@ pub fn is_paused(object: &DynamicObject) -> bool {
     object.annotations().contains_key(UNFINISHED)
 }
 
-/// An owner without a known UID is left out, or the garbage collector would delete the copy.
+/// Builds the paused copy of an object. An owner whose UID in the target is unknown is left out, or the garbage
+/// collector would delete the copy.
 pub fn paused_copy(original: &DynamicObject, uids: &Uids) -> DynamicObject {
     let mut copy = portable(original);
     copy.annotations_mut().extend(ANNOTATIONS.map(|(name, value)| (name.into(), value.into())));

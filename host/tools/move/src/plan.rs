@@ -6,16 +6,18 @@ use kube::{ResourceExt, api::DynamicObject};
 
 use crate::{
     compare::Comparison,
-    object::{Id, Objects, Uids, holders, uid},
+    object::{Id, Objects, Uids, claims_and_maintenances, uid},
     pause,
 };
 
+/// One object to create or finish in the target.
 pub struct Step<'a> {
     pub id: &'a Id,
     pub original: &'a DynamicObject,
     /// The paused copy that an earlier move has left, which is finished instead of created.
     pub unfinished: Option<&'a DynamicObject>,
-    /// Its claim or maintenance does not come along, so an operator would free it.
+    /// Whether the copy stays paused because its claim or maintenance is not moved. An operator would free an active
+    /// one.
     pub stays_paused: bool,
 }
 
@@ -27,16 +29,17 @@ impl Step<'_> {
 
 #[derive(Default)]
 pub struct Plan<'a> {
-    /// An object needs the UIDs of earlier waves only.
+    /// The steps, in groups that are created in order. An object needs only the UIDs of earlier waves.
     pub waves: Vec<Vec<Step<'a>>>,
+    /// The objects that the target already has, with the same contents.
     pub equal: Vec<&'a Id>,
-    /// Of the objects that the target has already.
+    /// The UIDs of the objects that the target already has.
     pub uids: Uids,
     pub warnings: Vec<String>,
 }
 
 impl<'a> Plan<'a> {
-    /// Fails with every reason for not moving.
+    /// Plans the move of `originals` to a target that has the objects `present`. Fails with every reason not to move.
     pub fn new(originals: &'a Objects, present: &'a Objects, namespace: Option<&str>) -> Result<Self, Vec<String>> {
         let comparison = Comparison::between(originals, present);
         let moving: HashSet<_> = originals.values().map(uid).collect();
@@ -54,12 +57,13 @@ impl<'a> Plan<'a> {
             for owner in original.owner_references().iter().filter(|owner| !moving.contains(owner.uid.as_str())) {
                 plan.warnings.push(format!("{id} loses its owner {} {}, which is not moved", owner.kind, owner.name));
             }
-            let absent = holders(original).into_iter().find(|holder| {
-                !originals.contains_key(holder)
-                    && !present.contains_key(holder)
-                    && is_needed(holder, id, original, namespace)
+            let absent = claims_and_maintenances(original).into_iter().find(|referent| {
+                !originals.contains_key(referent)
+                    && !present.contains_key(referent)
+                    && is_needed(referent, id, original, namespace)
             });
-            plan.warnings.extend(absent.iter().map(|holder| format!("{id} stays paused until {holder} is moved too")));
+            plan.warnings
+                .extend(absent.iter().map(|referent| format!("{id} stays paused until {referent} is moved too")));
             steps.push(Step { id, original, unfinished: existing, stays_paused: absent.is_some() });
         }
         match in_waves(steps) {
@@ -84,17 +88,18 @@ fn obstacle(original: &DynamicObject, existing: Option<&DynamicObject>, comparis
     }
 }
 
-/// Whether the object would come to harm without a holder that it names.
-fn is_needed(holder: &Id, id: &Id, object: &DynamicObject, namespace: Option<&str>) -> bool {
+/// Whether the object must stay paused while a claim or maintenance that it names is missing from the target.
+fn is_needed(referent: &Id, id: &Id, object: &DynamicObject, namespace: Option<&str>) -> bool {
     match id.kind.as_str() {
         // A released Server goes on naming the claim that is gone.
-        "Server" => object.data["status"]["state"] != "Released" || holder.kind != "ServerClaim",
-        _ => namespace.is_some_and(|moved| holder.namespace.as_deref() != Some(moved)),
+        "Server" => object.data["status"]["state"] != "Released" || referent.kind != "ServerClaim",
+        _ => namespace.is_some_and(|moved| referent.namespace.as_deref() != Some(moved)),
     }
 }
 
-/// Owners come first. So does a Server's claim, as that reference cannot be corrected later,
-/// unless the Server in turn owns the claim. Fails with the steps that have no order.
+/// Orders the steps so that owners come before their dependents. A claim also comes before its Server, because that
+/// reference cannot be corrected later, unless the Server owns the claim. Fails with the steps that a circle of owners
+/// leaves without an order.
 fn in_waves(mut waiting: Vec<Step>) -> Result<Vec<Vec<Step>>, Vec<Step>> {
     let mut waves = Vec::new();
     while !waiting.is_empty() {
@@ -102,8 +107,9 @@ fn in_waves(mut waiting: Vec<Step>) -> Result<Vec<Vec<Step>>, Vec<Step>> {
         let claims: BTreeSet<_> = waiting.iter().map(|step| step.id).filter(|id| id.kind == "ServerClaim").collect();
         let has_owners =
             |step: &Step| step.original.owner_references().iter().all(|owner| !uids.contains(owner.uid.as_str()));
-        let has_all =
-            |step: &Step| has_owners(step) && holders(step.original).iter().all(|holder| !claims.contains(holder));
+        let has_all = |step: &Step| {
+            has_owners(step) && claims_and_maintenances(step.original).iter().all(|referent| !claims.contains(referent))
+        };
         let is_next: &dyn Fn(&Step) -> bool = if waiting.iter().any(has_all) { &has_all } else { &has_owners };
         let wave: Vec<_> = waiting.extract_if(.., |step| is_next(step)).collect();
         if wave.is_empty() {
@@ -120,7 +126,7 @@ mod tests {
 
     use super::*;
 
-    /// Each object's UID is its name.
+    /// Builds objects from their kind, name, owner and contents. Each object's UID is its name.
     fn objects<const N: usize>(described: [(&str, &str, Option<&str>, Value); N]) -> Objects {
         let build = |(kind, name, owner, mut object): (&str, &str, Option<&str>, Value)| {
             let owner = owner.map(|uid| json!([{"apiVersion": "v1", "kind": "Any", "name": uid, "uid": uid}]));

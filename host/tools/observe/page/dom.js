@@ -1,4 +1,4 @@
-// Everything reaches the page through these, as text. Nothing is ever parsed as HTML.
+// Helpers that build the page's elements. All data is inserted as text, and nothing is ever parsed as HTML.
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag

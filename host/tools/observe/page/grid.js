@@ -1,4 +1,5 @@
-// The fleet, a cell for each server. Cells are kept and changed in place, so focus survives and updates stay cheap.
+// Draws the fleet as a grid with a cell for each server. Cells are kept and changed in place, so that focus survives
+// and updates stay cheap.
 
 import { byId, make, summary } from "./dom.js";
 import { openTimeline } from "./timeline.js";
@@ -40,7 +41,7 @@ export function showServers(servers) {
     }
     entries.set(row.name, { cell: entry.cell, row, text });
   }
-  offerLabels(servers);
+  updateGroupOptions(servers);
   arrange();
 }
 
@@ -53,7 +54,7 @@ function newCell(name) {
 }
 
 /** @param {Row[]} servers */
-function offerLabels(servers) {
+function updateGroupOptions(servers) {
   const keys = ["", ...[...new Set(servers.flatMap((row) => Object.keys(row.labels)))].sort()];
   if (keys.join() === [...group.options].map((option) => option.value).join() && group.length > 0) return;
   const chosen = isGroupChosen ? group.value : (keys.find((key) => key.endsWith("rack")) ?? "");
@@ -101,11 +102,11 @@ function select(cell, takesFocus) {
 }
 
 /**
- * The cell that is nearest in the next row up or down.
+ * The index of the nearest cell in the next row up or down.
  * @param {number} from
  * @param {1 | -1} step
  */
-function vertically(from, step) {
+function indexInNextRow(from, step) {
   const origin = shown[from].getBoundingClientRect();
   let best = { index: from, top: origin.top, distance: Infinity };
   for (let index = from + step; index in shown; index += step) {
@@ -128,8 +129,8 @@ grid.addEventListener("keydown", (event) => {
   const moves = {
     ArrowLeft: () => from - 1,
     ArrowRight: () => from + 1,
-    ArrowUp: () => vertically(from, -1),
-    ArrowDown: () => vertically(from, 1),
+    ArrowUp: () => indexInNextRow(from, -1),
+    ArrowDown: () => indexInNextRow(from, 1),
     Home: () => 0,
     End: () => shown.length - 1,
   };

@@ -1,4 +1,4 @@
-// Keeps the page current, and draws all but the grid and the timeline.
+// Polls `davit ui` for the fleet's state, and draws everything but the grid and the timeline.
 
 import { byId, make, title } from "./dom.js";
 import { paint, showServers } from "./grid.js";
@@ -8,7 +8,7 @@ const REFRESH_MS = 1000;
 const MAX_ITEMS = 25;
 
 const connection = byId("connection", HTMLElement);
-/** What each list was last drawn from. @type {Map<string, string>} */
+/** The data that each list was last drawn from, as JSON. @type {Map<string, string>} */
 const drawn = new Map();
 
 /**
@@ -93,18 +93,18 @@ function showOverview({ servers, rollouts, plugins, policies, bmcs, stuck }) {
     ` (${mode}) holds ${held}`,
     ...holding.map(({ rule, object, effect }) => make("p", "note", `${rule}: ${object} wants to ${effect}`)),
   ]);
-  const isDull = (/** @type {PluginRow} */ plugin) => Number(plugin.reason === "Running");
+  const isRunning = (/** @type {PluginRow} */ plugin) => Number(plugin.reason === "Running");
   showList(
     "plugins",
-    plugins.toSorted((a, b) => isDull(a) - isDull(b)),
+    plugins.toSorted((a, b) => isRunning(a) - isRunning(b)),
     renderPlugin,
   );
 }
 
-/** @param {string | null} trouble */
-function showConnection(trouble) {
-  const text = trouble ? `Out of date: ${trouble}` : "Live";
-  connection.className = trouble ? "alarm" : "";
+/** @param {string | null} problem */
+function showConnection(problem) {
+  const text = problem ? `Out of date: ${problem}` : "Live";
+  connection.className = problem ? "alarm" : "";
   if (connection.textContent !== text) connection.textContent = text;
 }
 

@@ -1,11 +1,11 @@
-// One object's history, as `davit explain` has it.
+// The dialog that shows one object's history, with the same data as `davit explain`.
 
 import { byId, make, summary, title } from "./dom.js";
 
 const dialog = byId("timeline", HTMLDialogElement);
 const heading = byId("timeline-heading", HTMLElement);
 const body = byId("timeline-body", HTMLElement);
-/** Each look is a write to the API server. */
+/** The timeline refreshes slowly, because each refresh creates an Inquiry in the API server. */
 const REFRESH_MS = 5000;
 
 let latest = 0;
@@ -37,7 +37,7 @@ export async function openTimeline(row) {
 
 /** @param {Explanation} explanation */
 function render({ object, now, replica, outlook, fights, passes }) {
-  const state = make("p", now?.stuck ? "alarm" : "", now ? summary(now) : "It does not exist.");
+  const state = make("p", now?.stuck ? "alarm" : "", now ? summary(now) : "The object does not exist.");
   if (!replica) return [state, make("p", "alarm", "No operator answers.")];
   return [
     state,

@@ -1,4 +1,4 @@
-// What the server sends. Its Rust types are in row.rs, overview.rs and explain.rs.
+// The JSON that `davit ui` sends to the page. The Rust types are in row.rs, overview.rs and explain.rs.
 
 interface Row {
   apiVersion: string;

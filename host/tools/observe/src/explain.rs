@@ -1,4 +1,4 @@
-//! `davit explain`.
+//! `davit explain`: one object's state, what the plugins have done with it, and what they do next.
 
 use std::{
     collections::BTreeMap,
@@ -16,7 +16,7 @@ use serde::Serialize;
 use crate::{
     Output,
     fight::{self, Fight},
-    inquire, kinds, lines_of,
+    inquiry, kinds, printable_lines,
     row::Row,
 };
 
@@ -26,7 +26,7 @@ use crate::{
   davit explain scl/database -n team-a
   davit explain server/node-1 --trace 42 > trace.json")]
 pub struct Args {
-    /// The kind may be a plural or a short name, as for kubectl
+    /// The object; its kind may be a plural or a short name, as for kubectl
     #[arg(value_name = "KIND/NAME")]
     object: String,
     /// The name, if it is not given after a slash
@@ -47,9 +47,9 @@ pub struct Args {
 #[derive(Serialize)]
 pub struct Explanation {
     object: String,
-    /// None if it does not exist.
+    /// The object's current state, or `None` if it does not exist.
     now: Option<Row>,
-    /// None if no operator answered.
+    /// The replica that answered, or `None` if no operator did.
     replica: Option<String>,
     outlook: BTreeMap<String, String>,
     fights: Vec<Fight>,
@@ -64,7 +64,7 @@ pub async fn run(args: Args) -> Result<()> {
     let namespace = args.namespace.as_deref().unwrap_or(client.default_namespace());
     let (object, cluster) = (kind.object(is_namespaced.then_some(namespace), name), Cluster::new(client));
     if let Some(id) = args.trace {
-        return Ok(stdout().write_all(&inquire::trace(&cluster, &object, id).await?)?);
+        return Ok(stdout().write_all(&inquiry::trace(&cluster, &object, id).await?)?);
     }
     let explanation = Explanation::of(&cluster, &object).await?;
     ensure!(explanation.now.is_some() || !explanation.passes.is_empty(), "{object} does not exist, and has no history");
@@ -80,7 +80,7 @@ impl Explanation {
         let now =
             json.map(|json| serde_json::from_slice(&json)).transpose()?.map(|object| Row::new(target.clone(), &object));
         let InquiryStatus { replica, passes, outlook, .. } =
-            inquire::ask(cluster, target, None).await?.unwrap_or_default();
+            inquiry::ask(cluster, target, None).await?.unwrap_or_default();
         let object = target.to_string();
         Ok(Self { fights: fight::find(&object, &passes, Timestamp::now()), object, now, replica, outlook, passes })
     }
@@ -105,16 +105,17 @@ impl Explanation {
         }
         let Some(replica) = &self.replica else {
             lines.push(
-                "No operator answers: none is running, none holds the Lease, or it may not handle Inquiries.".into(),
+                "No operator answers: none is running, none holds the Lease, or it lacks the RBAC for Inquiries."
+                    .into(),
             );
-            return lines_of(lines);
+            return printable_lines(lines);
         };
         lines.extend([String::new(), format!("History, as {replica} remembers it")]);
         lines.extend(self.passes.iter().flat_map(|pass| self.render_pass(pass)));
         lines.extend([String::new(), "Now".into()]);
         lines.extend(self.outlook.iter().map(|(plugin, outlook)| format!("  {plugin} {outlook}")));
         lines.extend(self.outlook.is_empty().then(|| "  no plugin reconciles this kind".into()));
-        lines_of(lines)
+        printable_lines(lines)
     }
 
     fn render_pass(

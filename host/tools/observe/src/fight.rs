@@ -1,4 +1,4 @@
-//! Notices writers that keep undoing each other. No I/O.
+//! Finds, in an object's recent passes, writers that keep undoing each other's changes. This module does no I/O.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,40 +6,41 @@ use davit_api::Pass;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-/// A field that is set to one value this often, this quickly, is being set back by somebody.
+/// A field that is set to the same value this often within [`WINDOW`] is being set back by another writer.
 const ROUNDS: usize = 3;
 const WINDOW: SignedDuration = SignedDuration::from_mins(10);
-/// Between the rounds of two plugins, which otherwise may just be taking turns.
-const QUICK: SignedDuration = SignedDuration::from_secs(10);
+/// Two plugins fight only if a value is set again within this time. Slower changes may just be normal turns.
+const MAX_ROUND_TIME: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Fight {
     pub field: String,
-    /// Each plugin with the value that it wants. One alone is up against a writer outside the operator.
+    /// Each plugin with the value that it sets. A single entry means that the other writer is outside the operator.
     pub sides: BTreeSet<String>,
 }
 
-struct Setting<'a> {
+struct FieldWrite<'a> {
     time: Timestamp,
     plugin: &'a str,
     value: &'a str,
 }
 
 pub fn find(object: &str, passes: &[Pass], now: Timestamp) -> Vec<Fight> {
-    let mut fields = BTreeMap::<&str, Vec<Setting>>::new();
+    let mut fields = BTreeMap::<&str, Vec<FieldWrite>>::new();
     for pass in passes.iter().filter(|pass| pass.time + WINDOW > now) {
         let writes = pass.effects.iter().filter(|act| act.error.is_none() && act.target.as_deref() == Some(object));
-        // An apply repeats what has not changed, and conditions and long values are abridged.
+        // Whole documents, which set `/kind`, are skipped because an apply repeats unchanged fields. Conditions and
+        // long values are skipped because they are recorded abridged.
         let writes = writes.filter(|act| !act.fields.contains_key("/kind"));
-        let settings = writes
+        let field_writes = writes
             .flat_map(|act| &act.fields)
             .filter(|(field, value)| *field != "/status/conditions" && !value.ends_with('…'));
-        for (field, value) in settings {
-            fields.entry(field).or_default().push(Setting { time: pass.time, plugin: &pass.plugin, value });
+        for (field, value) in field_writes {
+            fields.entry(field).or_default().push(FieldWrite { time: pass.time, plugin: &pass.plugin, value });
         }
     }
-    let fight = |(field, settings): (&str, Vec<Setting>)| {
-        let sides = repeated(&settings).or_else(|| alternating(&settings))?;
+    let fight = |(field, field_writes): (&str, Vec<FieldWrite>)| {
+        let sides = repeated(&field_writes).or_else(|| alternating(&field_writes))?;
         Some(Fight {
             field: field.into(),
             sides: sides.iter().map(|side| format!("{} sets {}", side.plugin, side.value)).collect(),
@@ -48,19 +49,19 @@ pub fn find(object: &str, passes: &[Pass], now: Timestamp) -> Vec<Fight> {
     fields.into_iter().filter_map(fight).collect()
 }
 
-fn repeated<'a>(settings: &'a [Setting<'a>]) -> Option<&'a [Setting<'a>]> {
-    let last = &settings[settings.len().checked_sub(ROUNDS)?..];
-    last.iter().all(|setting| setting.value == last[0].value).then_some(last)
+fn repeated<'a>(field_writes: &'a [FieldWrite<'a>]) -> Option<&'a [FieldWrite<'a>]> {
+    let last = &field_writes[field_writes.len().checked_sub(ROUNDS)?..];
+    last.iter().all(|write| write.value == last[0].value).then_some(last)
 }
 
-fn alternating<'a>(settings: &'a [Setting<'a>]) -> Option<&'a [Setting<'a>]> {
-    let last = &settings[settings.len().checked_sub(2 * ROUNDS)?..];
-    let is_round = |three: &[Setting]| {
+fn alternating<'a>(field_writes: &'a [FieldWrite<'a>]) -> Option<&'a [FieldWrite<'a>]> {
+    let last = &field_writes[field_writes.len().checked_sub(2 * ROUNDS)?..];
+    let is_round = |three: &[FieldWrite]| {
         let [first, reply, again] = three else { return false };
         first.plugin != reply.plugin
             && first.value != reply.value
             && first.value == again.value
-            && first.time + QUICK > again.time
+            && first.time + MAX_ROUND_TIME > again.time
     };
     last.windows(3).all(is_round).then_some(last)
 }

@@ -5,10 +5,11 @@ use davit_common::kubernetes::explain;
 use davit_contract::Kind;
 use kube::Client;
 
-/// These win where a name is ambiguous, as `endpoint` is.
+/// The groups that are preferred where a name is ambiguous, as `endpoint` is.
 const OWN_GROUPS: [&str; 2] = ["metal.ironcore.dev", "davit.dev"];
 
-/// `name` is a kind, a plural or a short name, with or without `.group`. Also says whether it is namespaced.
+/// Returns the kind that `name` stands for, and whether it is namespaced. `name` is a kind, a plural or a short name,
+/// with or without `.group`.
 pub async fn resolve(client: &Client, name: &str) -> Result<(Kind, bool)> {
     let (word, group) = name.split_once('.').map_or((name, None), |(word, group)| (word, Some(group)));
     let mut groups = client.list_api_groups().await.map_err(explain)?.groups;

@@ -4,7 +4,7 @@
 
 pub mod explain;
 mod fight;
-mod inquire;
+mod inquiry;
 mod kinds;
 mod overview;
 mod row;
@@ -17,7 +17,7 @@ pub enum Output {
     Json,
 }
 
-/// Each is made unable to forge another, or to steer the terminal.
-fn lines_of(lines: impl IntoIterator<Item = String>) -> String {
+/// Joins the lines and escapes each, so that its text can neither forge another line nor control the terminal.
+fn printable_lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| davit_common::text::printable(line.trim_end()) + "\n").collect()
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Result, anyhow};
 use davit_api::{Holding, Plugin, Policy, ShadowStatus, Stranded};
-use davit_cluster::{Cluster, Event, KIND_NOT_SERVED, Subscription, Watched};
+use davit_cluster::{Cluster, Event, KIND_NOT_SERVED, Subscription, CacheHandle};
 use davit_common::text::printable;
 use davit_contract::{Kind, ObjectRef, Query, Resource, Watch};
 use parking_lot::Mutex;
@@ -15,22 +15,22 @@ use tokio::sync::watch;
 use crate::row::Row;
 
 const METAL: &str = "metal.ironcore.dev/v1alpha1";
-const FLOWS: [&str; 4] = ["BIOSSettings", "BIOSVersion", "BMCSettings", "BMCVersion"];
+const FIRMWARE: [&str; 4] = ["BIOSSettings", "BIOSVersion", "BMCSettings", "BMCVersion"];
 const SETS: [&str; 4] = ["BIOSSettingsSet", "BIOSVersionSet", "BMCSettingsSet", "BMCVersionSet"];
 const LIFECYCLE: [&str; 4] = ["Server", "BMC", "ServerClaim", "ServerMaintenance"];
 
 #[derive(Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Overview {
-    /// Why the rest may be out of date.
+    /// Why the overview may be out of date, if it may be.
     pub stale: Option<String>,
-    /// How many there are in each state.
+    /// The number of Servers in each state.
     pub servers: BTreeMap<String, usize>,
     pub rollouts: Vec<Rollout>,
     pub plugins: Vec<PluginRow>,
-    /// Those that hold something.
+    /// The Policies that are holding an effect.
     pub policies: Vec<PolicyRow>,
-    /// Those that cannot be reached or used.
+    /// The BMCs that cannot be reached or used.
     pub bmcs: Vec<Row>,
     pub stuck: Vec<Row>,
 }
@@ -65,16 +65,17 @@ pub struct PolicyRow {
 }
 
 pub struct Fleet {
-    caches: BTreeMap<Kind, Watched>,
+    caches: BTreeMap<Kind, CacheHandle>,
     rows: Arc<Mutex<BTreeMap<ObjectRef, Row>>>,
     pub changes: watch::Receiver<u64>,
     _subscriptions: Vec<Subscription>,
 }
 
 impl Fleet {
-    /// Fails unless the caller may list and watch every kind that the cluster has.
+    /// Starts the watches and waits until they have synced. Kinds that the cluster does not serve are skipped. Fails
+    /// unless the caller may list and watch all the others.
     pub async fn watch(cluster: &Cluster) -> Result<Self> {
-        let metal = [LIFECYCLE, FLOWS, SETS].concat().into_iter().map(|kind| Kind::new(METAL, kind));
+        let metal = [LIFECYCLE, FIRMWARE, SETS].concat().into_iter().map(|kind| Kind::new(METAL, kind));
         let (rows, (counter, changes)) = (Arc::<Mutex<BTreeMap<_, _>>>::default(), watch::channel(0));
         let (mut caches, mut subscriptions) = (BTreeMap::new(), Vec::new());
         for kind in metal.chain([Plugin::KIND, Policy::KIND]) {
@@ -100,7 +101,7 @@ impl Fleet {
     }
 
     pub fn is_current(&self) -> bool {
-        self.caches.values().all(Watched::is_synced)
+        self.caches.values().all(CacheHandle::is_synced)
     }
 
     pub fn servers(&self) -> Vec<Row> {
@@ -108,7 +109,8 @@ impl Fleet {
     }
 
     pub fn overview(&self) -> Overview {
-        let stale = (!self.is_current()).then(|| "the API server does not answer, so this is how it last was".into());
+        let stale =
+            (!self.is_current()).then(|| "the API server does not answer, so this is the last known state".into());
         let mut overview = Overview { stale, ..Overview::default() };
         for row in self.rows.lock().values() {
             if row.kind == "Server" {
@@ -116,7 +118,7 @@ impl Fleet {
             }
             match row.kind.as_str() {
                 "BMC" if row.stuck => overview.bmcs.push(row.clone()),
-                kind if row.stuck && (LIFECYCLE.contains(&kind) || FLOWS.contains(&kind)) => {
+                kind if row.stuck && (LIFECYCLE.contains(&kind) || FIRMWARE.contains(&kind)) => {
                     overview.stuck.push(row.clone())
                 }
                 _ => {}
@@ -135,13 +137,13 @@ impl Fleet {
     }
 }
 
-/// The four kinds name their counters alike, up to a suffix.
+/// Reads a set's progress. The four kinds of set name their status counters alike, except for a suffix.
 fn rollout((row, set): (Row, Value)) -> Rollout {
     let counter = |prefix| {
         let mut fields = set["status"].as_object().into_iter().flatten();
         fields.find(|(name, _)| name.starts_with(prefix)).and_then(|(_, count)| count.as_i64()).unwrap_or_default()
     };
-    // The counters include children that are done with an earlier template, and the message does not.
+    // The Ready message's count is preferred, because the counters include children that finished an earlier template.
     let done = row.message.split_once(" of ").and_then(|(done, _)| done.parse().ok());
     Rollout { done: done.unwrap_or(counter("completed")), total: counter("fullyLabeled"), row }
 }

@@ -1,4 +1,4 @@
-//! The little that is shown of an object. Specs stay out, since they can hold secrets.
+//! The summary that is shown of an object. The spec is left out, since it can contain secrets.
 
 use davit_contract::{Labels, ObjectRef};
 use serde::Serialize;
@@ -15,11 +15,11 @@ pub struct Row {
     pub state: String,
     pub power: String,
     pub claim: Option<String>,
-    /// These three are of the Ready condition.
+    /// The status of the Ready condition, from which `reason` and `message` come too.
     pub ready: Option<bool>,
     pub reason: String,
     pub message: String,
-    /// It is not ready, and that will not pass by itself.
+    /// Whether the object is not ready for a reason that will not pass by itself.
     pub stuck: bool,
 }
 

@@ -1,4 +1,4 @@
-//! `davit status`.
+//! `davit status`: prints an overview of the fleet, its rollouts, plugins and Policies.
 
 use std::{
     io::{IsTerminal, Write, stdout},
@@ -10,8 +10,9 @@ use davit_cluster::Cluster;
 use davit_common::kubernetes::Connection;
 
 use crate::{
-    Output, lines_of,
+    Output,
     overview::{Fleet, Overview, PluginRow, PolicyRow, Rollout},
+    printable_lines,
     row::Row,
 };
 
@@ -22,10 +23,10 @@ const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  davit status --watch\n  davit status -o json | jq .bmcs")]
 pub struct Args {
-    /// Print it again whenever it changes
+    /// Print the status again whenever it changes
     #[arg(short, long)]
     watch: bool,
-    /// As JSON it is one line, and no list is cut short
+    /// The output format; JSON is one line, in which no list is cut short
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Output,
     /// Leave out the claims and maintenances of other namespaces
@@ -79,10 +80,10 @@ fn render(Overview { stale, servers, rollouts, plugins, policies, bmcs, stuck }:
             lines.extend([String::new(), heading.into()].into_iter().chain(table(&rows[..rows.len().min(MAX_ROWS)])));
         }
         lines.extend(
-            (rows.len() > MAX_ROWS).then(|| format!("  and {} more, which -o json has", rows.len() - MAX_ROWS)),
+            (rows.len() > MAX_ROWS).then(|| format!("  and {} more; -o json lists them all", rows.len() - MAX_ROWS)),
         );
     }
-    lines_of(lines)
+    printable_lines(lines)
 }
 
 fn plugin(PluginRow { row, version, source, last_error, shadow, stranded, .. }: &PluginRow) -> Vec<String> {

@@ -25,7 +25,7 @@ const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src '
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  davit ui --context production")]
 pub struct Args {
-    /// By default any that is free
+    /// The port on loopback; by default any that is free
     #[arg(long, default_value_t = 0, hide_default_value = true)]
     port: u16,
     #[command(flatten)]
@@ -40,13 +40,13 @@ pub async fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-/// Serves until it is dropped.
+/// The page's web server, which runs until this is dropped.
 pub struct Ui {
     url: String,
     _server: AbortOnDropHandle<std::io::Result<()>>,
 }
 
-struct Source {
+struct UiState {
     cluster: Cluster,
     fleet: Fleet,
 }
@@ -54,8 +54,9 @@ struct Source {
 impl Ui {
     pub async fn start(client: kube::Client, port: u16) -> Result<Self> {
         let cluster = Cluster::new(client);
-        let source = Arc::new(Source { fleet: Fleet::watch(&cluster).await?, cluster });
-        // Loopback is open to every user of the machine and to every site in the browser, and this path is not.
+        let state = Arc::new(UiState { fleet: Fleet::watch(&cluster).await?, cluster });
+        // The page is served under a secret path, because every user of the machine and every site in the browser can
+        // reach a loopback port.
         let mut secret = [0; 16];
         getrandom::fill(&mut secret)?;
         let root = format!("/{}/", hex::encode(secret));
@@ -71,8 +72,8 @@ impl Ui {
             .route(&format!("{root}timeline.js"), file("text/javascript", include_str!("../page/timeline.js")))
             .route(&format!("{root}fleet"), get(fleet))
             .route(&format!("{root}explain"), get(explain))
-            .layer(middleware::map_response(confine))
-            .with_state(source);
+            .layer(middleware::map_response(add_security_headers))
+            .with_state(state);
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .await
             .with_context(|| format!("cannot listen on port {port}"))?;
@@ -85,7 +86,7 @@ impl Ui {
     }
 }
 
-async fn confine(mut response: Response) -> Response {
+async fn add_security_headers(mut response: Response) -> Response {
     let headers = [
         (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -96,8 +97,8 @@ async fn confine(mut response: Response) -> Response {
     response
 }
 
-async fn fleet(State(source): State<Arc<Source>>, headers: HeaderMap) -> Response {
-    let fleet = &source.fleet;
+async fn fleet(State(state): State<Arc<UiState>>, headers: HeaderMap) -> Response {
+    let fleet = &state.fleet;
     let tag = format!("\"{}-{}\"", *fleet.changes.borrow(), fleet.is_current());
     if headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag) {
         return StatusCode::NOT_MODIFIED.into_response();
@@ -105,12 +106,12 @@ async fn fleet(State(source): State<Arc<Source>>, headers: HeaderMap) -> Respons
     ([(header::ETAG, tag)], Json(json!({"overview": fleet.overview(), "servers": fleet.servers()}))).into_response()
 }
 
-async fn explain(State(source): State<Arc<Source>>, RawQuery(query): RawQuery) -> Response {
+async fn explain(State(state): State<Arc<UiState>>, RawQuery(query): RawQuery) -> Response {
     let query: HashMap<_, _> = url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()).into_owned().collect();
     let field = |name| query.get(name).cloned().unwrap_or_default();
     let kind = Kind { api_version: field("apiVersion").into(), kind: field("kind").into() };
     let object = kind.object(query.get("namespace").map(String::as_str).filter(|it| !it.is_empty()), &field("name"));
-    match Explanation::of(&source.cluster, &object).await {
+    match Explanation::of(&state.cluster, &object).await {
         Ok(explanation) => Json(explanation).into_response(),
         Err(error) => (StatusCode::BAD_GATEWAY, format!("{error:#}")).into_response(),
     }

@@ -1,4 +1,4 @@
-//! Which of a machine's addresses are worth reporting.
+//! Lists the machine's network addresses, and picks those that are reported to the registry.
 
 use std::{io, net::IpAddr};
 

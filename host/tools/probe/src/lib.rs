@@ -1,4 +1,6 @@
-//! `davit probe`: tells the registry, from inside a booted machine, which addresses it has.
+//! `davit probe`: the agent that runs on a machine during discovery, and reports its addresses to the registry.
+//!
+//! The registry is the operator's `/register` endpoint. The agent repeats its registration until it is stopped.
 
 mod interfaces;
 
@@ -14,11 +16,12 @@ use url::Url;
 pub use self::interfaces::Interface;
 use davit_common::signals;
 
+/// How often the first registration is attempted before the agent gives up.
 const FIRST_ATTEMPTS: u32 = 8;
-/// The delay between those attempts doubles this many times.
+/// How many times the delay between attempts at the first registration doubles.
 const DOUBLINGS: u32 = 3;
 
-// The two required flags are optional to clap, whose own refusal would exit with 2.
+// The two required flags are declared optional and checked in `run`, because clap would exit with status 2, not 1.
 #[derive(clap::Args)]
 pub struct Args {
     /// The operator's registry (required)
@@ -85,7 +88,8 @@ impl Agent {
         Ok(Self { client, endpoint, registration: json!({"systemUUID": uuid, "data": data}), timing })
     }
 
-    /// Fails only if the first registration never succeeds.
+    /// Registers the machine, and renews the registration until `stop` completes. Fails only if the first registration
+    /// never succeeds.
     pub async fn run_until(&self, stop: impl Future<Output = ()>) -> Result<()> {
         tokio::select! {
             failure = self.stay_registered() => failure,
@@ -122,7 +126,7 @@ impl Agent {
 fn client_for(endpoint: &Url, timeout: Duration) -> Result<Client> {
     #[expect(deprecated, reason = "the project uses ring, which lacks post-quantum key exchange")]
     let provider = rustls::crypto::ring::default_provider();
-    // An error only means that it is installed already.
+    // An error only means that a provider is installed already.
     provider.install_default().ok();
     let client = Client::builder().no_proxy().redirect(redirect::Policy::none()).timeout(timeout);
     // Loading the system's authorities fails in an image that has none, and HTTP needs none.

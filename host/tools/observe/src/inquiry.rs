@@ -1,4 +1,4 @@
-//! Asks the leader, wherever it is, by way of an Inquiry.
+//! Asks the operator's leader about an object, by creating an Inquiry and waiting for its status.
 
 use std::{io::Read, time::Duration};
 
@@ -10,11 +10,11 @@ use davit_common::text::printable;
 use davit_contract::{Change, ObjectRef, Preconditions, Resource, Write};
 use serde_json::json;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(50);
 const MAX_TRACE_BYTES: u64 = 64 << 20;
 
-/// None if no leader answers.
+/// Returns the leader's answer, or `None` if no leader answers in time.
 pub async fn ask(cluster: &Cluster, object: &ObjectRef, trace: Option<i64>) -> Result<Option<InquiryStatus>> {
     let ObjectRef { kind, namespace, name } = object.clone();
     let spec = InquirySpec { api_version: kind.api_version.into(), kind: kind.kind.into(), namespace, name, trace };
@@ -25,15 +25,15 @@ pub async fn ask(cluster: &Cluster, object: &ObjectRef, trace: Option<i64>) -> R
     let answer = async {
         loop {
             let json = cluster.get(&target).await.map_err(|error| anyhow!(printable(error)))?;
-            let Inquiry { status, .. } = serde_json::from_slice(&json.context("somebody has deleted the Inquiry")?)?;
+            let Inquiry { status, .. } = serde_json::from_slice(&json.context("the Inquiry was deleted unanswered")?)?;
             if status.replica.is_some() {
                 return Ok(status);
             }
             tokio::time::sleep(POLL).await;
         }
     };
-    let answer = tokio::time::timeout(PATIENCE, answer).await.ok().transpose();
-    // If the caller may not, the leader does.
+    let answer = tokio::time::timeout(ANSWER_TIMEOUT, answer).await.ok().transpose();
+    // A failed delete is ignored: if the caller may not delete the Inquiry, the leader does.
     write(Change::Delete(Preconditions::default())).await.ok();
     answer
 }
