@@ -1,7 +1,7 @@
 image:
-  # Build it with `make image`, and push it to a registry of yours.
+  # Build the image with `make image`, and push it to your own registry.
   repository: davit
-  # By default the chart's appVersion.
+  # The tag defaults to the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
@@ -36,32 +36,32 @@ extraArgs: []
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
-# For the whole cluster, such as for plugins in pluginVolume or for a kind that a Policy counts.
+# Extra rules for the operator's ClusterRole, such as for plugins in pluginVolume or for a kind that a Policy counts.
 extraRules: []
 
-# They are never pruned: neither an uninstall nor turning a family off deletes one.
+# The families of CRDs to install. Neither an uninstall nor turning a family off deletes a CRD.
 crds:
   davit: true
   metal: true
   openshift: false
 
-# The plugin directory. Whoever can write to it can do all that the operator can.
+# The volume of the plugin directory. Whoever can write to it can do everything that the operator can.
 pluginVolume:
   emptyDir: {}
-# Compiled and pulled plugins. An emptyDir outlasts a container's restart, but not its pod.
+# The volume that caches compiled and pulled plugins. An emptyDir outlasts a container's restart, but not its pod.
 cacheVolume:
   emptyDir: {}
 
-# The memory limit is the sum of these, so that a compile cannot get the operator killed.
+# The container's memory limit is the sum of these two, so that compiling a plugin cannot get the operator killed.
 memory:
   operatorMiB: 512
   compileMiB: 1024
 cpu: 250m
 
-# By default the release's.
+# The namespace of the leader election Lease. It defaults to the release's namespace.
 leaseNamespace: ""
 
-# For reaching BMCs, or being reached by machines, on the nodes' own networks.
+# Turn this on if the operator must reach BMCs, or be reached by machines, on the nodes' own networks.
 hostNetwork: false
 
 ports:
@@ -73,18 +73,19 @@ ports:
 
 webhooks:
   enabled: true
-  # Without it and without a secret, the chart makes a certificate and keeps it across upgrades.
+  # Whether cert-manager issues the certificate. Without cert-manager and without a secret, the chart makes a
+  # certificate and keeps it across upgrades.
   certManager: false
-  # A TLS Secret of your own for RELEASE-webhook.NAMESPACE.svc, and its authority in PEM.
+  # The name of your own TLS Secret for RELEASE-webhook.NAMESPACE.svc, and the certificate of its CA in PEM.
   secret: ""
   caBundle: ""
 
-# Added to the specs of the Services, such as type, clusterIP or loadBalancerIP.
+# Fields to add to the spec of each Service, such as type, clusterIP or loadBalancerIP.
 services:
   registry: {}
   dns: {}
 
-# A PrometheusRule with alerts.yaml. It needs the Prometheus operator.
+# Whether to install alerts.yaml as a PrometheusRule, which needs the Prometheus operator.
 alerts: false
 
 podAnnotations: {}

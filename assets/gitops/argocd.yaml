@@ -1,4 +1,5 @@
-# Merge this into Argo CD's argocd-cm. A key with a wildcard can be given only in this form.
+# Health checks for Davit's kinds. Merge this into Argo CD's argocd-cm. They are under the single key
+# resource.customizations, because only that form allows a wildcard for the kind.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -18,7 +19,7 @@ data:
               status = "Healthy"
             elseif reason == "Suspended" or reason == "WaitingForResume" then
               status = "Suspended"
-            -- It starts with Waiting. Argo CD leaves out the string library.
+            -- The range matches reasons that start with Waiting, since Argo CD leaves out the string library.
             elseif (reason >= "Waiting" and reason < "Waitinh") or reason == "KindNotServed" then
               status = "Progressing"
             end

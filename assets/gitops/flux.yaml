@@ -1,4 +1,4 @@
-# For the spec of a Flux Kustomization that has `wait: true` or health checks.
+# Health checks for Davit's kinds. Add this to the spec of a Flux Kustomization that has `wait: true` or health checks.
 healthCheckExprs:
   - apiVersion: davit.dev/v1alpha1
     kind: Plugin

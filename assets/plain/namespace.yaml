@@ -1,5 +1,5 @@
-# assets/davit.yaml is this and the chart, rendered by `make generate`. It needs cert-manager and the CRDs in crds/.
-# Replace the image and each CHANGE-ME before you apply it.
+# `make generate` builds assets/davit.yaml from this Namespace and the rendered chart. That file needs cert-manager and
+# the CRDs in crds/. Replace the image and each CHANGE-ME before you apply it.
 apiVersion: v1
 kind: Namespace
 metadata:

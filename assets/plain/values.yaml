@@ -1,4 +1,5 @@
-# What assets/davit.yaml is rendered with. A certificate made by the chart would put its key into Git.
+# The values with which assets/davit.yaml is rendered. It uses cert-manager, because a certificate made by the chart
+# would put its key into Git.
 crds: {davit: false, metal: false}
 webhooks: {certManager: true}
 flags:

@@ -1,5 +1,5 @@
-# While this exists, no Server enters maintenance or gets a new claim. What has started finishes,
-# and claims keep control of their own machines' power.
+# While this Policy exists, no Server enters maintenance or gets a new claim. Work that has started finishes, and claims
+# keep control of their own machines' power.
 apiVersion: davit.dev/v1alpha1
 kind: Policy
 metadata:

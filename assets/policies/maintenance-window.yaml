@@ -1,5 +1,5 @@
-# Servers enter maintenance only on Sundays from 02:00 to 06:00 in Berlin. Every firmware flow
-# starts that way. One that has started finishes, so no machine is left between off and on.
+# Servers enter maintenance only on Sundays from 02:00 to 06:00 in Berlin. Every firmware flow starts with a
+# maintenance. A maintenance that has started finishes, so no machine is left between off and on.
 apiVersion: davit.dev/v1alpha1
 kind: Policy
 metadata:

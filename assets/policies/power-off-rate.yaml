@@ -1,5 +1,5 @@
-# At most ten machines a minute are powered off or restarted. It looks only at the request, and
-# names what is harmless rather than what is not, so it binds a hostile plugin too.
+# At most ten machines a minute are powered off or restarted. The rule looks only at the Redfish request, and lists the
+# harmless requests rather than the harmful ones, so it binds a hostile plugin too.
 apiVersion: davit.dev/v1alpha1
 kind: Policy
 metadata:

@@ -1,5 +1,5 @@
-# At most two Servers of a rack are in maintenance. Those without the label count as one rack.
-# A BMC's own firmware needs all of its Servers at once, so keep max at or above their number.
+# At most two Servers of a rack are in maintenance. Servers without the label `rack` count as one rack. Updating a BMC's
+# own firmware needs all of its Servers in maintenance at once, so keep max at or above their number.
 apiVersion: davit.dev/v1alpha1
 kind: Policy
 metadata:

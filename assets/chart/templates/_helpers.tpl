@@ -3,7 +3,7 @@ app.kubernetes.io/name: davit
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{/* The flags that have a value. */}}
+{{/* The flags of `davit run` from .Values.flags, as strings and without the empty ones. */}}
 {{- define "davit.flags" -}}
 {{- $flags := dict "manager-namespace" .Release.Namespace }}
 {{- range $name, $value := .Values.flags }}
@@ -15,7 +15,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- toYaml $flags }}
 {{- end }}
 
-{{/* The RBAC rules and webhooks of the plugins that are on. */}}
+{{/* The RBAC rules and webhooks of the enabled plugins. */}}
 {{- define "davit.needs" -}}
 {{- $all := .Files.Get "plugins.yaml" | fromYaml }}
 {{- $needs := dict "rules" list "webhooks" list }}

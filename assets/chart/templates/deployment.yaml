@@ -16,7 +16,7 @@ spec:
   selector:
     matchLabels: {{- include "davit.labels" . | nindent 6 }}
   strategy:
-    {{- /* On the nodes' own ports, a new pod may have nowhere to go until an old one has left. */}}
+    {{- /* With hostNetwork, a new pod may find no node with free ports until an old pod has left. */}}
     rollingUpdate: {maxSurge: {{ .Values.hostNetwork | ternary 0 1 }}, maxUnavailable: {{ .Values.hostNetwork | ternary 1 0 }}}
   template:
     metadata:
@@ -26,7 +26,7 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: {{ .Release.Name | quote }}
-      # Its Services would otherwise set variables that look like settings.
+      # Service links would set environment variables that look like the operator's settings.
       enableServiceLinks: false
       {{- if .Values.hostNetwork }}
       hostNetwork: true
@@ -48,7 +48,7 @@ spec:
         runAsUser: 65532
         runAsGroup: 65532
         fsGroup: 65532
-        # Compiled code that a group may write is not trusted, so a cache's files must keep their modes.
+        # The operator distrusts compiled code that a group may write, so the cache's files must keep their modes.
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       containers:
@@ -104,7 +104,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           lifecycle:
-            # Lets the Services forget the pod before its listeners close.
+            # The pause lets the Services drop the pod from their endpoints before its listeners close.
             preStop:
               sleep: {seconds: 3}
           resources:
@@ -125,7 +125,7 @@ spec:
             {{- end }}
       volumes:
         {{- range $name, $source := dict "plugins" .Values.pluginVolume "cache" .Values.cacheVolume }}
-        {{- /* Helm merges a source of yours with the default. */}}
+        {{- /* Helm merges a user's volume source with the default emptyDir, so drop the emptyDir then. */}}
         - {{ gt (len $source) 1 | ternary (omit $source "emptyDir") $source | merge (dict "name" $name) | toJson }}
         {{- end }}
         {{- if .Values.webhooks.enabled }}

@@ -3,7 +3,7 @@
 {{- $_ := set $flags "release-namespace" .Release.Namespace }}
 {{- $_ = set $flags "lease-namespace" (.Values.leaseNamespace | default .Release.Namespace) }}
 
-{{- /* Verbs by namespace, and then by resource and group. */}}
+{{- /* Merge the rules: $places maps a namespace, and then a resource and group, to the verbs. */}}
 {{- $places := dict }}
 {{- range $wanted }}
   {{- $namespace := get $flags (.setting | default "") | default .default | default "" }}

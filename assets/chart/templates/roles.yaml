@@ -1,4 +1,5 @@
-# For you to bind: one for `davit status`, one more for `davit explain` and timelines, and one for Prometheus.
+# ClusterRoles that the chart does not bind: viewer for `davit status`, explainer in addition for `davit explain` and
+# the page's timelines, and metrics-reader for Prometheus.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
