@@ -13,7 +13,10 @@ VENV := $(TOOLS)/venv
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DIST := davit-$(VERSION)-linux-$(shell uname -m)
 SEEDS ?= 1-20
-GENERATED := crds host/bundle/manifests.json assets/chart/plugins.yaml assets/davit.yaml
+GENERATED := crds wit/schemas host/bundle/manifests.json assets/chart/plugins.yaml assets/davit.yaml
+# The remapping leaves the checkout and cargo's home out of the binaries. A registry's folder exists only after a fetch.
+BUILD_RELEASE = cargo fetch --locked --target host-tuple && cargo build --locked --release --config \
+	"build.rustflags=[$$(printf '"--remap-path-prefix=%s=",' "$(CURDIR)" "$${CARGO_HOME:-$$HOME/.cargo}"/registry/src/*)]"
 
 .PHONY: demo test model build bench lint generate conformance upgrade-test soak image dist tools debug harness
 .NOTPARALLEL:
@@ -29,12 +32,12 @@ model: tools
 	DAVIT_MODEL_SEEDS=$(SEEDS) cargo test $(CARGO_FLAGS) --test plugins model::
 
 build: tools
-	cargo build --locked --release --package davit
+	$(BUILD_RELEASE) --package davit --package davit-operator
 	$(RELEASE) plugin export target/plugins
 
 # What `build` makes, and the programs that drive it.
 harness: tools
-	cargo build --locked --release --package davit --package davit-tests --bins
+	$(BUILD_RELEASE) --package davit --package davit-operator --package davit-tests --bins
 	$(RELEASE) plugin export target/plugins
 
 # In a network namespace, since the peer listens on every interface. BENCH holds further arguments.
@@ -70,27 +73,29 @@ lint: debug $(VENV)/installed
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 	cargo clippy $(CARGO_FLAGS) --test conformance --test upgrade -- -D warnings
-	$(VENV)/bin/ruff check --no-cache host plugins
-	$(VENV)/bin/ruff format --no-cache --check host plugins
+	$(VENV)/bin/ruff check --no-cache host plugins tests
+	$(VENV)/bin/ruff format --no-cache --check host plugins tests
 	@rm -rf target/bindings
 	$(VENV)/bin/componentize-py -q -d wit -d plugins/examples/python/world.wit -w example:vendor-label/plugin \
 		bindings target/bindings
 	MYPYPATH=target/bindings $(VENV)/bin/mypy --strict --follow-imports=silent --cache-dir target/mypy \
-		host/tools/sim/check_with_sushy.py plugins/examples/python/vendor_label.py
+		host/tools/sim/check_with_sushy.py plugins/examples/python/vendor_label.py tests/conformance/check_schema.py \
+		tests/released/*.py
 	cd host/tools/observe/page && biome ci --error-on-warnings --colors=off . && CONDA_PREFIX=$(TOOLS) tsc
-	shellcheck .ci/run assets/image/build.sh
+	shellcheck .ci/run assets/image/build.sh tests/released/build.sh
 	promtool check rules assets/chart/alerts.yaml && promtool test rules tests/alerts.yaml
 	@rm -rf target/generated
 	$(call generate_into,target/generated)
 	$(foreach file,$(GENERATED),diff -ru $(file) target/generated/$(file) &&) true
 
 generate: debug
-	@rm -rf crds
+	@rm -rf crds wit/schemas
 	$(call generate_into,.)
 
 define generate_into
 	@mkdir -p $(1)/host/bundle $(1)/assets/chart
 	target/debug/examples/crds $(1)/crds
+	target/debug/examples/schemas $(1)/wit/schemas
 	$(DAVIT) plugin inspect -o json > target/manifests.json && mv target/manifests.json $(1)/host/bundle/
 	target/debug/examples/chart $(1)/host/bundle/manifests.json > $(1)/assets/chart/plugins.yaml
 	cat assets/plain/namespace.yaml > $(1)/assets/davit.yaml
@@ -112,7 +117,7 @@ $(TOOLS)/installed: environment.yml
 	"$(CONDA)" env create --yes --quiet --prefix "$(TOOLS)" --file environment.yml
 	@touch "$@"
 
-# For the example in Python, and for a Redfish client that we did not write.
+# For the example in Python, and for a Redfish client and a JSON Schema validator that we did not write.
 $(VENV)/installed: tests/requirements.txt | tools
 	@command -v python3 >/dev/null || { echo "Install Python 3.11 or later." >&2; exit 1; }
 	python3 -m venv --clear "$(VENV)"

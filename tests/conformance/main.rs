@@ -10,6 +10,7 @@ mod firmware;
 mod openshift;
 mod page;
 mod python;
+mod schemas;
 mod sushy;
 mod switch;
 mod takeover;

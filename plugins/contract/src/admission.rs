@@ -1,11 +1,12 @@
 //! Validating webhooks: the rules that a manifest declares, and a plugin's verdict on a request.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::object::Kind;
 
 /// Asks the host to serve a validating webhook for a kind.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AdmissionRule {
     /// The kind whose objects the plugin's `admission` export reviews.
@@ -23,7 +24,7 @@ impl AdmissionRule {
 }
 
 /// The operation of a Kubernetes admission request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Operation {
     Create,
@@ -32,7 +33,7 @@ pub enum Operation {
 }
 
 /// A plugin's answer to an admission request, as `admission.review` returns it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", tag = "verdict")]
 pub enum Verdict {
     /// Admits the request.

@@ -2,11 +2,12 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A DNS server that the host runs, and whose questions the plugin's `dns-zone` export answers. Every field may refer
 /// to a setting as `$(name)`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Server {
     /// The address to listen on, with both UDP and TCP: `ip:port`, or `:port` for every interface.
@@ -20,7 +21,8 @@ pub struct Server {
 }
 
 /// A DNS question, as the host passes it to `dns-zone.answer`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "DnsQuestion")]
 pub struct Question {
     /// The labels of the name that is asked for, in lower case and from left to right.
     pub labels: Vec<String>,
@@ -40,8 +42,9 @@ pub mod types {
 }
 
 /// A plugin's answer to a DNS question, as `dns-zone.answer` returns it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "DnsAnswer")]
 pub enum Answer {
     /// The name is outside the plugin's zone. The host forwards the question if recursion is on, and refuses it
     /// otherwise.
@@ -66,7 +69,7 @@ pub enum Answer {
 }
 
 /// One DNS resource record.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Record {
     /// The absolute name that owns the record. If absent, the owner is the name that was asked for.
@@ -78,7 +81,7 @@ pub struct Record {
 }
 
 /// The type and contents of a DNS record.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE", deny_unknown_fields)]
 pub enum Data {
     /// An IPv4 address.

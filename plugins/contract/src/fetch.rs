@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{object::ObjectRef, redfish::Method};
 
 /// Allows the plugin to send HTTP requests to any path at one origin.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HttpRule {
     /// The origin as `scheme://host`, with `:port` unless that is the scheme's default. May refer to a setting as
@@ -24,7 +25,7 @@ impl HttpRule {
 }
 
 /// An HTTP request without its body, as `http-client.fetch` takes it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fetch {
     /// The request's method. Any method but GET is an effect, which only the leader sends and which Policies can
@@ -47,7 +48,7 @@ impl fmt::Display for Fetch {
 }
 
 /// Tells the host to fill in the `Authorization` header from a Secret, whose contents the plugin never sees.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Authorization {
     /// The Secret, on which the manifest must have the verb `use`.

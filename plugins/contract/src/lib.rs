@@ -1,4 +1,6 @@
 //! The JSON documents that cross the contract in `wit/`, shared by the host and the SDK.
+//!
+//! `wit/schemas` is generated from these types, and their doc comments become the schemas' descriptions.
 
 mod admission;
 mod condition;
@@ -29,7 +31,7 @@ pub use manifest_check::{ManifestError, check_name};
 pub use meta::{FullRef, LocalRef, Metadata, OwnerReference};
 pub use object::{Kind, ObjectRef};
 pub use permission::{ObjectRule, RedfishRule, Verb};
-pub use redfish::{BmcTarget, CredentialsRef, Encoding, Method, Poll, ReadOptions, SecretField, SendOptions};
+pub use redfish::{BmcTarget, CredentialsRef, Encoding, Members, Method, Poll, ReadOptions, SecretField, SendOptions};
 pub use request::{Change, PatchOptions, Preconditions, Query, Write};
 pub use resource::{Object, Resource, Spec, is_default};
 pub use selector::{Labels, Requirement, Selector, SelectorError};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -30,13 +31,17 @@ pub fn fold(text: &str) -> String {
 /// A plugin's description of itself, as `manifest.describe` returns it.
 ///
 /// The host refuses unknown fields, so that an older host never overlooks a restriction. It also checks that the parts
-/// fit together, for example that each controller's kind is watched, and limits most lists to 32 items.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// fit together, for example that each controller's kind is watched, and limits their number and size.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+// serde has defaults for `format` and `name`, but `Manifest::parse` refuses them.
+#[schemars(extend("required" = ["format", "name"]))]
 pub struct Manifest {
     /// The version of the manifest's format, which must be 1.
+    #[schemars(extend("const" = MANIFEST_FORMAT))]
     pub format: u32,
     /// The plugin's name: 1 to 63 lower-case letters, digits and dashes.
+    #[schemars(pattern(r"^[a-z0-9-]{1,63}$"))]
     pub name: String,
     /// The plugin's own version, for people to read.
     pub version: String,
@@ -113,7 +118,7 @@ impl Manifest {
 }
 
 /// A value of a setting that works, but that an administrator should know to be risky.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SettingWarning {
     /// The name of one of the manifest's settings.
@@ -131,7 +136,7 @@ impl SettingWarning {
 }
 
 /// A cache of one kind's objects. The host fills it before the plugin's first call, and keeps it current.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Watch {
     /// The kind to cache, on which the manifest must have the verb `read`.
@@ -145,6 +150,8 @@ pub struct Watch {
     /// prefix `fold:` is indexed by the value's letters and digits alone, in lower case. One pointer of a set may have
     /// `*` in place of list positions.
     #[serde(default)]
+    // The schema of a set would forbid a repeated pointer, which the host accepts.
+    #[schemars(with = "Vec<Vec<String>>")]
     pub indexes: Vec<BTreeSet<String>>,
     /// Lets the plugin start even if this kind cannot be listed. The cache is then empty until a list succeeds.
     #[serde(default)]
@@ -199,7 +206,7 @@ impl Watch {
 
 /// A work queue whose keys the host passes to the plugin's `reconciler` export. Every object of the kind is reconciled
 /// once at the start, and after that as the triggers say.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Controller {
     /// The kind that the controller's keys name.
@@ -275,7 +282,7 @@ impl Controller {
 
 /// Maps a change to a watched object to the keys that a controller should reconcile. Both the object's old state and
 /// its new state are mapped.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Trigger {
     /// The watched kind whose changes count.
@@ -299,7 +306,7 @@ impl Trigger {
 }
 
 /// The way in which a trigger derives a controller's keys from a changed object.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub enum Keys {
     /// Queues the changed object, which must be of the controller's kind.
@@ -317,7 +324,7 @@ pub enum Keys {
 }
 
 /// Asks the host to pass every change to a watched kind to the plugin's `informer` export.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Informer {
     /// The name that the host passes with each event: 1 to 63 lower-case letters, digits and dashes, unique among the
@@ -334,7 +341,7 @@ impl Informer {
 }
 
 /// An HTTP server without TLS that the host runs, and whose requests the plugin's `http-handler` export answers.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Listener {
     /// The name that the host passes with each request.

@@ -27,7 +27,7 @@ impl fmt::Display for Verb {
 }
 
 /// Allows the plugin some verbs on the objects of a kind.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ObjectRule {
     /// The kind, at any of its versions. `*` as the `apiVersion` or the `kind` matches any, but never allows a write to
@@ -50,7 +50,7 @@ impl ObjectRule {
 }
 
 /// Allows the plugin to send one method to the matching Redfish paths of any BMC.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RedfishRule {
     /// The method that is allowed.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::object::ObjectRef;
 
@@ -25,7 +26,7 @@ impl fmt::Display for Method {
 }
 
 /// A BMC's address and the place where the host finds its credentials, as `redfish.bmc.open` takes them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct BmcTarget {
     /// The BMC's address as `http://host:port` or `https://host:port`, with an IPv6 address in brackets.
@@ -37,7 +38,7 @@ pub struct BmcTarget {
 }
 
 /// Locates a user name and a password in a Kubernetes object. The host reads them, and the plugin never sees them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CredentialsRef {
     /// The object that contains the credentials, on which the manifest must have the verb `use`.
@@ -50,7 +51,7 @@ pub struct CredentialsRef {
 }
 
 /// One field of an object that contains credentials.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SecretField {
     /// The JSON pointer to the field, such as `/data/password`.
@@ -60,7 +61,7 @@ pub struct SecretField {
 }
 
 /// The way in which a credential is written in its field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Encoding {
     /// Plain text, as in `stringData`.
@@ -70,7 +71,7 @@ pub enum Encoding {
 }
 
 /// The options of `redfish.bmc.read`. By default, one resource is requested from the BMC afresh.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct ReadOptions {
     /// The age in milliseconds up to which a cached reply is accepted. Any write to a BMC invalidates all of its cached
@@ -82,9 +83,18 @@ pub struct ReadOptions {
     pub poll: Option<Poll>,
 }
 
+/// The members of a Redfish collection, which is the body of a successful `redfish.bmc.read` with `members` set.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub struct Members {
+    /// The resources that were read, in the collection's order.
+    pub members: Vec<Value>,
+    /// The links to the members that could not be read.
+    pub failed: Vec<String>,
+}
+
 /// Asks the host to poll a Redfish resource, and to queue the key that is being reconciled when the resource changes.
 /// Polling stops at the end of the key's next reconcile, unless that one asks for it again.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Poll {
     /// The time between two polls, in milliseconds.
@@ -94,7 +104,7 @@ pub struct Poll {
 }
 
 /// The options of `redfish.bmc.send`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SendOptions {
     /// The Kubernetes objects that represent the affected hardware, at most 64. Policies see them as `subjects`.

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,7 +14,7 @@ use crate::{
 
 /// Selects Kubernetes objects of one kind, for `cache.find`, `cache.count` and `cluster.list`. The last of those takes
 /// no `fields`, `offset` or `limit`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     /// The kind of the objects.
@@ -43,7 +44,7 @@ impl Query {
 }
 
 /// The options of `cluster.patch`. By default, the patch is a JSON merge patch of the object itself.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct PatchOptions {
     /// Patches the status subresource in place of the object itself.
@@ -54,7 +55,7 @@ pub struct PatchOptions {
 
 /// The conditions under which `cluster.delete` deletes an object. If the object does not meet them, the error is a
 /// conflict.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Preconditions {
     /// The UID that the object must have.

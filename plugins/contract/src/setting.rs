@@ -2,11 +2,12 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// A value that the administrator configures for a plugin. A bundled plugin's settings are also flags of the operator.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Setting {
     /// The setting's name: 1 to 63 lower-case letters, digits and dashes.
@@ -26,7 +27,7 @@ pub struct Setting {
 }
 
 /// The type of a setting's value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum SettingType {
     /// Any text. The plugin receives a string.
@@ -97,7 +98,7 @@ pub enum SettingError {
 
 /// The values of a plugin's settings by name, as `runtime.settings` returns them and `manifest.check` receives them.
 /// Each is a string, a boolean or a number, according to its declared type. A setting without a value is left out.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Settings(BTreeMap<String, Value>);
 
 impl Settings {

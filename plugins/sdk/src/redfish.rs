@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-pub use davit_contract::{BmcTarget, CredentialsRef, Encoding, Method, RedfishRule, SecretField, SendOptions};
+pub use davit_contract::{BmcTarget, CredentialsRef, Encoding, Members, Method, RedfishRule, SecretField, SendOptions};
 use davit_contract::{Poll, ReadOptions};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
@@ -20,14 +20,6 @@ pub const REFUSED: &str = "BMCRefused";
 
 /// A handle on one BMC, which is valid until the call ends.
 pub struct Bmc(host::Bmc);
-
-/// The resources of a collection, in its order.
-#[derive(Debug, Default, Deserialize)]
-pub struct Members {
-    pub members: Vec<Value>,
-    /// Links to members that could not be read.
-    pub failed: Vec<String>,
-}
 
 /// A BMC's reply, whatever its status.
 #[derive(Debug)]
