@@ -4,83 +4,79 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
-
-use crate::{Error, Subscription, cache::Freshness, client::Client, poll::Subscriber};
+use crate::{
+    cache::Freshness,
+    error::Error,
+    members,
+    poll::{Poller, Subscriber, Subscription},
+    read::Reader,
+    request::Write,
+    response::Reply,
+    session::Session,
+    write::Writer,
+};
 
 /// One BMC, used with one set of credentials.
 ///
 /// A `path` may be any link as a BMC writes it. Only its path and query are used.
 #[derive(Clone)]
 pub struct Bmc {
-    pub(crate) client: Arc<Client>,
-}
-
-/// A request that may change something.
-#[derive(Clone)]
-pub struct Write {
-    pub method: Method,
-    pub path: String,
-    /// JSON, or empty.
-    pub body: Bytes,
-}
-
-/// The method of a [`Write`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Method {
-    Post,
-    Patch,
-    Put,
-    Delete,
-}
-
-/// A resource's own answer, which may be a refusal such as 400, 403, 404, 409 or 500.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Reply {
-    pub status: u16,
-    /// The path and query of the `Location` header.
-    pub location: Option<String>,
-    /// Decompressed, with passwords and tokens redacted.
-    pub body: Bytes,
+    reader: Arc<Reader>,
+    poller: Arc<Poller>,
 }
 
 impl Bmc {
-    /// Reads a resource, or reuses a reply younger than `max_age` that nothing has outdated.
+    pub(crate) fn new(reader: Reader, poller: Poller) -> Self {
+        Self { reader: Arc::new(reader), poller: Arc::new(poller) }
+    }
+
+    pub(crate) fn session(&self) -> &Arc<Session> {
+        &self.reader.session
+    }
+
+    /// Whether anything but this handle uses the client. Other handles and running polls share the reader, and logins
+    /// and logouts in the background share the session.
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.reader) > 1 || Arc::strong_count(self.session()) > 1
+    }
+
+    /// Reads a resource, or reuses a cached reply that is younger than `max_age` and has not been invalidated.
     ///
     /// With [`Duration::ZERO`] the reply is to a request that started after this call began.
     pub async fn get(&self, path: &str, max_age: Duration) -> Result<Reply, Error> {
-        Ok(self.client.read(&path.parse()?, Freshness::within(max_age)).await?.reply)
+        Ok(self.reader.read(&path.parse()?, Freshness::within(max_age)).await?.reply)
     }
 
-    /// Reads the service root without logging in, to see whether Redfish is spoken there.
+    /// Reads the service root without logging in, to see whether the server speaks Redfish.
     pub async fn root(&self) -> Result<Reply, Error> {
-        Ok(self.client.read_root().await?.into_reply())
+        Ok(self.session().read_root().await?.into_reply())
     }
 
     /// Reads every member of a collection.
     ///
     /// On success the body is `{"members": [resource, ..], "failed": ["link", ..]}`, in collection
-    /// order. If the collection itself refuses, the reply is that refusal.
+    /// order. If the collection itself returns an error status, that is the reply.
     pub async fn members(&self, path: &str, max_age: Duration) -> Result<Reply, Error> {
-        Box::pin(self.client.members(&path.parse()?, Freshness::within(max_age))).await
+        Box::pin(members::read(&self.reader, &path.parse()?, Freshness::within(max_age))).await
     }
 
-    /// Sends a write, repeating it only after an answer that proves it had no effect.
+    /// Sends a write, repeating it only after a response that proves it had no effect.
     ///
     /// `may_send` is asked before every attempt, once the queueing is over and the connection is
     /// open. Dropping the future abandons the write with its outcome unknown.
     pub async fn send(&self, write: Write, may_send: impl Fn() -> bool + Send + Sync) -> Result<Reply, Error> {
-        Box::pin(self.client.write(write, &may_send)).await
+        let writer = Writer { session: self.session(), cache: self.reader.cache.device() };
+        Box::pin(writer.write(write, &may_send)).await
     }
 
     /// Polls a resource, and calls `on_change` when it first differs from `seen` and on each change
     /// after that.
     ///
-    /// The status counts, as do `fields`, which are JSON pointers; with none, the whole body does.
-    /// So does a BMC that stops or resumes answering. `on_change` must not block.
+    /// A change is a new status, a new value at one of the JSON pointers in `fields`, or the BMC stopping or resuming
+    /// to respond. If `fields` is empty, the whole body is compared. `on_change` must not block.
     ///
     /// # Panics
-    /// Outside a Tokio runtime.
+    /// Panics if called outside a Tokio runtime.
     pub fn watch(
         &self,
         path: &str,
@@ -92,10 +88,10 @@ impl Bmc {
         match path.parse() {
             Ok(link) => {
                 let subscriber = Subscriber::new(interval, fields, seen, Box::new(on_change));
-                Subscription::start(&self.client, link, subscriber)
+                self.poller.subscribe(&self.reader, link, subscriber)
             }
             Err(error) => {
-                tracing::warn!(bmc = %self.client.origin(), %error, "not polling an invalid path");
+                tracing::warn!(bmc = %self.session().origin(), %error, "not polling an invalid path");
                 Subscription::inert()
             }
         }
@@ -104,17 +100,6 @@ impl Bmc {
 
 impl fmt::Debug for Bmc {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Bmc({})", self.client.origin())
-    }
-}
-
-impl From<Method> for http::Method {
-    fn from(method: Method) -> Self {
-        match method {
-            Method::Post => Self::POST,
-            Method::Patch => Self::PATCH,
-            Method::Put => Self::PUT,
-            Method::Delete => Self::DELETE,
-        }
+        write!(f, "Bmc({})", self.session().origin())
     }
 }

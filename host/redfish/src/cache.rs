@@ -1,25 +1,19 @@
-//! The fleet's cached replies, bounded in bytes.
+//! Decides which cached replies may be served, and invalidates them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use crate::{Link, Reply, client::ClientId, device::Epoch};
+use crate::{
+    link::Link,
+    lru::{ClientId, Epoch, Lru, StampedReply},
+};
 
-/// Roughly what the two maps spend on an entry.
-const ENTRY_OVERHEAD: usize = 320;
-
-/// A reply, and when its request started.
-#[derive(Clone)]
-pub(crate) struct Reading {
-    pub reply: Reply,
-    pub started: Instant,
-    pub epoch: Epoch,
-}
-
-/// How recent a reading a call needs. Age counts back from the call's start, so a call that had to
-/// queue can use what was read meanwhile.
+/// How recent a reply must be for a call to accept it. Age counts back from the start of the call, so a call that had
+/// to queue can use a reply that was read meanwhile.
 #[derive(Clone, Copy)]
 pub(crate) struct Freshness {
     asked: Instant,
@@ -31,83 +25,98 @@ impl Freshness {
         Self { asked: Instant::now(), max_age }
     }
 
-    pub fn accepts(self, reading: &Reading) -> bool {
-        self.asked.checked_duration_since(reading.started).is_none_or(|age| age < self.max_age)
+    fn accepts(self, stamped: &StampedReply) -> bool {
+        self.asked.checked_duration_since(stamped.started).is_none_or(|age| age < self.max_age)
     }
 }
 
-/// Evicts the least recently used.
-pub(crate) struct Cache {
-    entries: HashMap<ClientId, HashMap<Link, Entry>>,
-    by_use: BTreeMap<u64, (ClientId, Link)>,
-    uses: u64,
-    bytes: usize,
-    max_bytes: usize,
+/// The cached replies of all clients of one BMC, which are invalidated together.
+pub(crate) struct DeviceCache {
+    lru: Arc<Mutex<Lru>>,
+    epoch: AtomicU64,
+    clients: Mutex<Vec<ClientId>>,
 }
 
-struct Entry {
-    reading: Reading,
-    last_use: u64,
-    bytes: usize,
+impl DeviceCache {
+    pub fn new(lru: Arc<Mutex<Lru>>) -> Self {
+        Self { lru, epoch: AtomicU64::new(0), clients: Mutex::default() }
+    }
+
+    pub fn epoch(&self) -> Epoch {
+        Epoch(self.epoch.load(Ordering::SeqCst))
+    }
+
+    /// Invalidates every cached reply, and the reply of every read that is still in flight.
+    pub fn invalidate(&self) {
+        self.next_epoch();
+        self.free_stale();
+    }
+
+    /// Starts a new epoch, and returns the previous one.
+    fn next_epoch(&self) -> Epoch {
+        Epoch(self.epoch.fetch_add(1, Ordering::SeqCst))
+    }
+
+    /// Frees the replies of earlier epochs, which would otherwise fill the cache although nobody may use them.
+    fn free_stale(&self) {
+        let clients = self.clients.lock().clone();
+        for client in clients {
+            self.lru.lock().keep_only(client, self.epoch());
+        }
+    }
 }
 
-impl Cache {
-    pub fn new(max_bytes: usize) -> Self {
-        Self { entries: HashMap::new(), by_use: BTreeMap::new(), uses: 0, bytes: 0, max_bytes }
+/// The cached replies of one client, which no other client can read. Dropping the cache frees them.
+pub(crate) struct ClientCache {
+    id: ClientId,
+    device: Arc<DeviceCache>,
+}
+
+impl ClientCache {
+    pub fn new(device: Arc<DeviceCache>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = ClientId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+        device.clients.lock().push(id);
+        Self { id, device }
     }
 
-    pub fn get(&mut self, client: ClientId, link: &Link) -> Option<Reading> {
-        let entry = self.entries.get_mut(&client)?.get_mut(link)?;
-        let key = self.by_use.remove(&entry.last_use)?;
-        self.uses += 1;
-        entry.last_use = self.uses;
-        self.by_use.insert(self.uses, key);
-        Some(entry.reading.clone())
+    pub fn device(&self) -> &DeviceCache {
+        &self.device
     }
 
-    pub fn insert(&mut self, client: ClientId, link: &Link, reading: Reading) {
-        self.remove(client, link);
-        let bytes = reading.reply.body.len() + link.as_str().len() + ENTRY_OVERHEAD;
-        if bytes > self.max_bytes {
-            return;
+    pub fn get(&self, link: &Link, freshness: Freshness) -> Option<StampedReply> {
+        let stamped = self.device.lru.lock().get(self.id, link)?;
+        (stamped.epoch == self.device.epoch() && freshness.accepts(&stamped)).then_some(stamped)
+    }
+
+    pub fn insert(&self, link: &Link, stamped: StampedReply) {
+        self.device.lru.lock().insert(self.id, link, stamped);
+    }
+
+    pub fn remove(&self, link: &Link) {
+        self.device.lru.lock().remove(self.id, link);
+    }
+
+    pub fn clear(&self) {
+        self.device.lru.lock().forget(self.id);
+    }
+
+    /// Invalidates the whole BMC's cache, but keeps this reply if it was still valid.
+    pub fn invalidate_all_but(&self, link: &Link, stamped: &StampedReply) {
+        let previous = self.device.next_epoch();
+        if previous == stamped.epoch {
+            let mut lru = self.device.lru.lock();
+            if lru.get(self.id, link).is_some_and(|cached| cached.started == stamped.started) {
+                lru.insert(self.id, link, StampedReply { epoch: Epoch(previous.0 + 1), ..stamped.clone() });
+            }
         }
-        while self.bytes + bytes > self.max_bytes
-            && let Some((_, (client, link))) = self.by_use.pop_first()
-        {
-            self.remove(client, &link);
-        }
-        self.uses += 1;
-        self.bytes += bytes;
-        self.by_use.insert(self.uses, (client, link.clone()));
-        let entry = Entry { reading, last_use: self.uses, bytes };
-        self.entries.entry(client).or_default().insert(link.clone(), entry);
+        self.device.free_stale();
     }
+}
 
-    pub fn remove(&mut self, client: ClientId, link: &Link) {
-        let Some(entries) = self.entries.get_mut(&client) else { return };
-        let Some(entry) = entries.remove(link) else { return };
-        // An inventory passes through once; its table must not stay at that size for every BMC.
-        if entries.len() < entries.capacity() / 4 {
-            entries.shrink_to_fit();
-        }
-        self.release(&entry);
-    }
-
-    /// Drops the client's replies of every other epoch.
-    pub fn keep_only(&mut self, client: ClientId, epoch: Epoch) {
-        let entries = self.entries.get(&client).into_iter().flatten();
-        let outdated = entries.filter(|(_, entry)| entry.reading.epoch != epoch).map(|(link, _)| link.clone());
-        outdated.collect::<Vec<_>>().iter().for_each(|link| self.remove(client, link));
-    }
-
-    pub fn forget(&mut self, client: ClientId) {
-        for entry in self.entries.remove(&client).unwrap_or_default().values() {
-            self.release(entry);
-        }
-    }
-
-    fn release(&mut self, entry: &Entry) {
-        self.by_use.remove(&entry.last_use);
-        self.bytes -= entry.bytes;
+impl Drop for ClientCache {
+    fn drop(&mut self) {
+        self.device.clients.lock().retain(|id| *id != self.id);
+        self.clear();
     }
 }

@@ -1,49 +1,50 @@
-//! Settings and limits.
+//! The transport's settings and limits.
 
 use std::time::Duration;
 
-use crate::Networks;
+use crate::{error::ConfigError, networks::Networks};
 
-/// How a [`Transport`](crate::Transport) treats every BMC.
+/// The settings and limits of a transport, which apply to every BMC.
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// Where connections may go.
+    /// The networks that the transport may connect to.
     pub networks: Networks,
     /// PEM certificates of the trusted authorities. Without them only pinned BMCs are verified.
     pub ca_pem: Option<Vec<u8>>,
-    /// If not, every request carries the password, and reading leaves no trace on the BMC.
+    /// Whether to open sessions. Without them every request carries the password, and reading leaves no trace on
+    /// the BMC.
     pub opens_sessions: bool,
-    /// For name resolution, TCP and TLS together.
+    /// The time limit for name resolution, TCP and TLS together.
     pub connect_timeout: Duration,
-    /// From sending a read to the last byte of its reply.
+    /// The time limit from sending a read to the last byte of its reply.
     pub read_timeout: Duration,
-    /// The same for a write or a login.
+    /// The time limit from sending a write or a login to the last byte of its reply.
     pub write_timeout: Duration,
-    /// For each wait behind other requests to the same BMC.
+    /// The time limit for each wait behind other requests to the same BMC.
     pub queue_timeout: Duration,
-    /// For all the pages and members of a collection.
+    /// The time limit for reading all the pages and members of a collection.
     pub collection_timeout: Duration,
-    /// For logging out of the whole fleet.
+    /// The time limit for logging out of the whole fleet.
     pub shutdown_timeout: Duration,
-    /// From a timeout to the first probe. Later probes back off.
+    /// The delay from a timeout to the first probe. Later probes back off.
     pub probe_delay: Duration,
-    /// How long a rejected password rests. It must outlast a BMC's own lock.
+    /// How long a rejected password is not sent again. The pause must outlast the BMC's own account lock.
     pub login_pause: Duration,
     /// How long credentials go unused before their session is closed and their state dropped.
     pub unused_timeout: Duration,
     /// How long a connection is kept for the next read.
     pub idle_connection_timeout: Duration,
-    /// Requests in flight to one BMC.
+    /// The most requests in flight to one BMC.
     pub max_requests_per_bmc: usize,
-    /// Idle connections to the whole fleet.
+    /// The most idle connections to the whole fleet.
     pub max_idle_connections: usize,
-    /// Size of a reply, before and after decompression, and of a whole collection.
+    /// The largest size of a reply, before and after decompression, and of a whole collection.
     pub max_reply_bytes: usize,
-    /// Size of the whole fleet's cached replies.
+    /// The largest total size of the whole fleet's cached replies.
     pub max_cache_bytes: usize,
-    /// Pages in a collection.
+    /// The most pages in a collection.
     pub max_pages: usize,
-    /// Members in a collection.
+    /// The most members in a collection.
     pub max_members: usize,
 }
 
@@ -71,17 +72,6 @@ impl Default for Config {
             max_members: 2000,
         }
     }
-}
-
-/// A setting that cannot be used.
-#[derive(Debug, thiserror::Error)]
-pub enum ConfigError {
-    #[error("{0:?} is not a network such as 10.0.0.0/8")]
-    Network(String),
-    #[error("the BMC certificate authorities are unusable: {0}")]
-    Authorities(String),
-    #[error("{0} must not be zero")]
-    Zero(&'static str),
 }
 
 impl Config {

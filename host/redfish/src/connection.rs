@@ -1,6 +1,6 @@
-//! One HTTP/1.1 connection.
+//! Opens one HTTP/1.1 connection to a BMC, and sends requests on it.
 //!
-//! This uses hyper's bare connection and not a client library, so nothing beneath it retries,
+//! The module uses hyper's bare connection and not a client library, so nothing beneath it retries,
 //! redirects or picks a proxy, and it is always known whether a request may have left.
 
 use std::io::{self, Read};
@@ -20,33 +20,16 @@ use tokio::net::{TcpStream, lookup_host};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_rustls::TlsConnector;
 
-use crate::{Config, Error, UnreachableReason, answer::Answer, target::Origin, tls};
+use crate::{
+    config::Config,
+    error::{Error, UnreachableReason},
+    response::{Response, ResponseError},
+    target::Origin,
+    tls,
+};
 
 pub(crate) struct Connection {
     sender: http1::SendRequest<Full<Bytes>>,
-}
-
-/// What went wrong once a request had been handed to the connection.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Fault {
-    Closed,
-    TimedOut,
-    NotHttp,
-    TooLarge(usize),
-    Undecodable,
-}
-
-impl Fault {
-    pub fn error(self, origin: &Origin) -> Error {
-        let (cause, what) = match self {
-            Self::Closed => (UnreachableReason::Unreachable, "closed the connection mid-request".into()),
-            Self::TimedOut => (UnreachableReason::Timeout, "did not answer in time".into()),
-            Self::NotHttp => (UnreachableReason::BadReply, "did not answer in HTTP".into()),
-            Self::TooLarge(limit) => (UnreachableReason::BadReply, format!("sent more than {limit} bytes")),
-            Self::Undecodable => (UnreachableReason::BadReply, "sent a body that cannot be decoded".into()),
-        };
-        cause.error(format!("{origin} {what}"))
-    }
 }
 
 impl Connection {
@@ -59,7 +42,7 @@ impl Connection {
                 Self::over(origin, stream).await
             }
         };
-        timeout(config.connect_timeout, open).await.map_err(|_| Fault::TimedOut.error(origin))?
+        timeout(config.connect_timeout, open).await.map_err(|_| ResponseError::TimedOut.into_error(origin))?
     }
 
     async fn over(
@@ -73,7 +56,7 @@ impl Connection {
             .allow_obsolete_multiline_headers_in_responses(true)
             .handshake(TokioIo::new(stream))
             .await
-            .map_err(|_| Fault::Closed.error(origin))?;
+            .map_err(|_| ResponseError::Closed.into_error(origin))?;
         // The driver ends when the sender is dropped, and its errors surface through the sender.
         tokio::spawn(driver);
         Ok(Self { sender })
@@ -83,13 +66,13 @@ impl Connection {
         self.sender.is_closed()
     }
 
-    /// Sends once. A status is worth having alone, so a fault in the body still gives an answer.
+    /// Sends the request once. A response whose body cannot be read is still returned, because its status is useful.
     pub async fn send(
         &mut self,
         request: http::Request<Full<Bytes>>,
         time_limit: Duration,
         size_limit: usize,
-    ) -> Result<Answer, Fault> {
+    ) -> Result<Response, ResponseError> {
         let deadline = Instant::now() + time_limit;
         let response = async {
             self.sender.ready().await?;
@@ -97,19 +80,19 @@ impl Connection {
         };
         let (head, body) = timeout_at(deadline, response)
             .await
-            .map_err(|_| Fault::TimedOut)?
-            .map_err(|error| if error.is_parse() { Fault::NotHttp } else { Fault::Closed })?
+            .map_err(|_| ResponseError::TimedOut)?
+            .map_err(|error| if error.is_parse() { ResponseError::NotHttp } else { ResponseError::Closed })?
             .into_parts();
         let body = timeout_at(deadline, read_body(body, &head.headers, size_limit)).await;
-        Ok(Answer::new(head.status, head.headers, body.unwrap_or(Err(Fault::TimedOut))))
+        Ok(Response::new(head.status, head.headers, body.unwrap_or(Err(ResponseError::TimedOut))))
     }
 }
 
-/// Connects to the very addresses that were checked, so a name cannot change its answer between.
+/// Resolves the host once and connects only to its allowed addresses, so that DNS cannot change them after the check.
 async fn connect(origin: &Origin, config: &Config) -> Result<TcpStream, Error> {
     let mut addresses = resolve(origin).await?;
     addresses.retain(|address| config.networks.allows(address.ip()));
-    // A silent address must leave time for the next.
+    // The timeout is divided among the addresses, so that a silent one leaves time to try the next.
     let share = config.connect_timeout.div_f64(addresses.len().max(1) as f64);
     let mut failure = outside_networks(origin);
     for address in addresses {
@@ -120,7 +103,7 @@ async fn connect(origin: &Origin, config: &Config) -> Result<TcpStream, Error> {
                     UnreachableReason::Unreachable.error(format!("cannot connect to {origin}: {}", error.kind()))
                 }
             },
-            Err(_) => Fault::TimedOut.error(origin),
+            Err(_) => ResponseError::TimedOut.into_error(origin),
         };
     }
     Err(failure)
@@ -135,7 +118,7 @@ pub(crate) fn outside_networks(origin: &Origin) -> Error {
 }
 
 async fn resolve(origin: &Origin) -> Result<Vec<SocketAddr>, Error> {
-    if let Some(address) = origin.literal() {
+    if let Some(address) = origin.ip() {
         return Ok(vec![SocketAddr::new(address, origin.port)]);
     }
     match lookup_host((origin.host.to_string(), origin.port)).await {
@@ -149,7 +132,7 @@ async fn secure(
     tls: TlsConnector,
     stream: TcpStream,
 ) -> Result<tokio_rustls::client::TlsStream<TcpStream>, Error> {
-    let name = match origin.literal() {
+    let name = match origin.ip() {
         Some(address) => ServerName::from(address),
         None => ServerName::try_from(origin.host.to_string())
             .map_err(|_| Error::Invalid(format!("{} is not a valid host name", origin.host)))?,
@@ -160,29 +143,30 @@ async fn secure(
     })
 }
 
-/// Decodes by `Content-Encoding` whatever was asked for: some resources exist only compressed.
-async fn read_body(body: Incoming, headers: &HeaderMap, limit: usize) -> Result<Bytes, Fault> {
+/// Reads the body and decodes it by its `Content-Encoding`, even if no compression was asked for. Some resources exist
+/// only in compressed form.
+async fn read_body(body: Incoming, headers: &HeaderMap, limit: usize) -> Result<Bytes, ResponseError> {
     let raw = match Limited::new(body, limit).collect().await {
         Ok(collected) => collected.to_bytes(),
-        Err(error) if error.is::<LengthLimitError>() => return Err(Fault::TooLarge(limit)),
-        Err(_) => return Err(Fault::Closed),
+        Err(error) if error.is::<LengthLimitError>() => return Err(ResponseError::TooLarge(limit)),
+        Err(_) => return Err(ResponseError::Closed),
     };
     let encoding = headers.get(header::CONTENT_ENCODING).filter(|_| !raw.is_empty());
     match encoding.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
         Some(b"gzip" | b"x-gzip") => inflate(MultiGzDecoder::new(&raw[..]), limit),
         Some(b"deflate") => inflate(ZlibDecoder::new(&raw[..]), limit),
-        // A copy, because a slice would pin the connection's whole read buffer in the cache.
+        // The body is copied, because a slice would pin the connection's whole read buffer in the cache.
         None | Some(b"" | b"identity") => Ok(Bytes::copy_from_slice(&raw)),
-        Some(_) => Err(Fault::Undecodable),
+        Some(_) => Err(ResponseError::Undecodable),
     }
 }
 
-fn inflate(decoder: impl Read, limit: usize) -> Result<Bytes, Fault> {
+fn inflate(decoder: impl Read, limit: usize) -> Result<Bytes, ResponseError> {
     let mut body = Vec::new();
     let one_too_many = (limit as u64).saturating_add(1);
     match decoder.take(one_too_many).read_to_end(&mut body) {
-        Ok(length) if length > limit => Err(Fault::TooLarge(limit)),
+        Ok(length) if length > limit => Err(ResponseError::TooLarge(limit)),
         Ok(_) => Ok(body.into_boxed_slice().into()),
-        Err(_) => Err(Fault::Undecodable),
+        Err(_) => Err(ResponseError::Undecodable),
     }
 }

@@ -1,166 +1,142 @@
-//! What protects one BMC, shared by all who call it.
+//! Protects one BMC from all its callers together: limits requests and logins, and fails fast after a timeout.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep, timeout};
+use tokio_rustls::TlsConnector;
 
 use crate::{
-    Credentials, Error, UnreachableReason,
-    client::Client,
-    connection::{Connection, Fault},
-    exchange::{Auth, Request},
-    lockout::{LoginBudget, Refusal},
-    service,
-    target::Origin,
-    transport::Fleet,
+    cache::DeviceCache,
+    config::Config,
+    connection::Connection,
+    error::{Error, UnreachableReason},
+    link::Link,
+    lockout::{LoginBudget, LoginRefusal},
+    request::{Auth, Request},
+    response::ResponseError,
+    target::{Credentials, Origin},
+    tasks::Tasks,
 };
 
 const MAX_PROBE_DELAY: Duration = Duration::from_secs(30);
 
-/// Counts the events that outdate a BMC's cached replies.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Epoch(u64);
-
 pub(crate) struct Device {
-    pub fleet: Arc<Fleet>,
     pub origin: Origin,
+    pub config: Arc<Config>,
     pub logins: Mutex<LoginBudget>,
-    clients: Mutex<Vec<Weak<Client>>>,
     request_slots: Semaphore,
-    password_turn: Semaphore,
-    /// Set from a timeout until a probe gets through.
+    password_slot: Semaphore,
+    /// True from a timeout until a probe no longer times out.
     silent: AtomicBool,
-    epoch: AtomicU64,
+    cache: Arc<DeviceCache>,
+    /// The connector for probes. It may be unverified, since a probe carries no secret and its reply is not used.
+    probe_tls: TlsConnector,
+    tasks: Tasks,
 }
 
 impl Device {
-    pub fn new(fleet: Arc<Fleet>, origin: Origin) -> Self {
+    pub fn new(
+        origin: Origin,
+        config: Arc<Config>,
+        cache: Arc<DeviceCache>,
+        probe_tls: TlsConnector,
+        tasks: Tasks,
+    ) -> Self {
         Self {
             origin,
-            logins: Mutex::new(LoginBudget::new(fleet.config.login_pause)),
-            clients: Mutex::default(),
-            request_slots: Semaphore::new(fleet.config.max_requests_per_bmc),
-            password_turn: Semaphore::new(1),
+            logins: Mutex::new(LoginBudget::new(config.login_pause)),
+            request_slots: Semaphore::new(config.max_requests_per_bmc),
+            password_slot: Semaphore::new(1),
             silent: AtomicBool::new(false),
-            epoch: AtomicU64::new(0),
-            fleet,
+            config,
+            cache,
+            probe_tls,
+            tasks,
         }
     }
 
-    pub fn enrol(&self, client: &Arc<Client>) {
-        let mut clients = self.clients.lock();
-        clients.retain(|client| client.strong_count() > 0);
-        clients.push(Arc::downgrade(client));
-    }
-
-    pub fn clients(&self) -> Vec<Arc<Client>> {
-        self.clients.lock().iter().filter_map(Weak::upgrade).collect()
-    }
-
-    pub fn epoch(&self) -> Epoch {
-        Epoch(self.epoch.load(SeqCst))
-    }
-
-    /// Outdates every cached reply, and every read still in flight.
-    pub fn outdate(&self) {
-        self.epoch.fetch_add(1, SeqCst);
-        self.free_outdated();
-    }
-
-    /// Or the cache would stay full of replies that nobody may use.
-    pub fn free_outdated(&self) {
-        for client in self.clients() {
-            self.fleet.cache.lock().keep_only(client.id, self.epoch());
-        }
-    }
-
-    /// Outdates everything, and returns the new epoch if `epoch` was current until now.
-    pub fn outdate_from(&self, epoch: Epoch) -> Option<Epoch> {
-        let previous = self.epoch.fetch_add(1, SeqCst);
-        (previous == epoch.0).then_some(Epoch(previous + 1))
-    }
-
-    /// Waits for something that other requests to this BMC hold.
-    pub async fn queue<T>(&self, turn: impl Future<Output = T>) -> Result<T, Error> {
-        self.check_answering()?;
-        let turn = timeout(self.fleet.config.queue_timeout, turn)
+    /// Waits for a lock or permit that other requests to this BMC hold. Fails after `queue_timeout`, or if the BMC is
+    /// silent.
+    pub async fn queue<T>(&self, acquire: impl Future<Output = T>) -> Result<T, Error> {
+        self.check_not_silent()?;
+        let permit = timeout(self.config.queue_timeout, acquire)
             .await
             .map_err(|_| UnreachableReason::Busy.error(format!("too many requests are waiting for {}", self.origin)))?;
-        self.check_answering().map(|()| turn)
+        self.check_not_silent().map(|()| permit)
     }
 
     pub async fn request_slot(&self) -> Result<SemaphorePermit<'_>, Error> {
         Ok(self.queue(self.request_slots.acquire()).await?.expect("never closed"))
     }
 
-    /// Requests that carry a password go one at a time, so a wrong one fails only once.
-    pub async fn password_turn(&self, credentials: &Credentials) -> Result<SemaphorePermit<'_>, Error> {
-        let turn = self.queue(self.password_turn.acquire()).await?.expect("never closed");
-        self.check_login_budget(credentials).map(|()| turn)
+    /// Waits for permission to send a password. Such requests go one at a time, so a wrong password fails only once.
+    pub async fn password_permit(&self, credentials: &Credentials) -> Result<SemaphorePermit<'_>, Error> {
+        let permit = self.queue(self.password_slot.acquire()).await?.expect("never closed");
+        self.check_login_budget(credentials).map(|()| permit)
     }
 
     pub fn check_login_budget(&self, credentials: &Credentials) -> Result<(), Error> {
         let admission = self.logins.lock().admit(credentials, Instant::now());
-        admission.map_err(|refusal| self.explain(credentials, refusal))
+        admission.map_err(|refusal| self.login_error(credentials, refusal))
     }
 
-    pub fn explain(&self, credentials: &Credentials, refusal: Refusal) -> Error {
+    pub fn login_error(&self, credentials: &Credentials, refusal: LoginRefusal) -> Error {
         let (origin, user) = (&self.origin, &credentials.username);
         let (wait, message) = match refusal {
-            Refusal::Rejected(wait) => (wait, format!("{origin} rejected the password of {user:?}")),
-            Refusal::BudgetSpent(wait) => {
+            LoginRefusal::Rejected(wait) => (wait, format!("{origin} rejected the password of {user:?}")),
+            LoginRefusal::BudgetSpent(wait) => {
                 (wait, format!("logins to {origin} as {user:?} are paused so that the account is not locked"))
             }
         };
-        UnreachableReason::Unauthorized.error_for(wait, message)
+        UnreachableReason::Unauthorized.error_with_delay(wait, message)
     }
 
-    fn check_answering(&self) -> Result<(), Error> {
-        if self.silent.load(SeqCst) { Err(Fault::TimedOut.error(&self.origin)) } else { Ok(()) }
+    fn check_not_silent(&self) -> Result<(), Error> {
+        if self.silent.load(SeqCst) { Err(ResponseError::TimedOut.into_error(&self.origin)) } else { Ok(()) }
     }
 
     pub fn is_silent(&self) -> bool {
         self.silent.load(SeqCst)
     }
 
-    /// Turns callers away until a probe gets through.
+    /// Marks the BMC as silent, so that calls fail at once until a background probe no longer times out.
     pub fn note_timeout(self: &Arc<Self>) {
         if !self.silent.swap(true, SeqCst) {
             tracing::info!(bmc = %self.origin, "BMC timed out; probing it in the background");
-            self.outdate();
-            let probing = probe_until_heard(Arc::downgrade(self), self.fleet.config.probe_delay);
-            self.fleet.spawn_until_shutdown(probing);
+            self.cache.invalidate();
+            let probing = probe_until_responsive(Arc::downgrade(self), self.config.probe_delay);
+            self.tasks.spawn_until_shutdown(probing);
         }
     }
 
-    /// Any outcome but a timeout will do: callers can be told of other failures without waiting.
-    /// The probe carries no secret and believes nothing, so it needs no trust.
-    async fn is_heard(&self) -> bool {
-        let (config, tls) = (&self.fleet.config, self.fleet.tls.unverified());
-        let Ok(request) = Request::get(service::root()).to_http(&self.origin, &Auth::Anonymous) else {
+    /// Reads the service root, and returns false if that times out. Any other failure counts as a response, because
+    /// callers can be told of it without waiting.
+    async fn probe(&self) -> bool {
+        let (config, tls) = (&self.config, self.probe_tls.clone());
+        let Ok(request) = Request::get(Link::service_root()).to_http(&self.origin, &Auth::Anonymous) else {
             return true;
         };
         match Connection::open(&self.origin, tls, config).await {
             Ok(mut connection) => {
                 let sent = connection.send(request, config.read_timeout, config.max_reply_bytes);
-                let fault = sent.await.map_or_else(Some, |answer| answer.body_fault);
-                !matches!(fault, Some(Fault::TimedOut))
+                let error = sent.await.map_or_else(Some, |response| response.body_error);
+                !matches!(error, Some(ResponseError::TimedOut))
             }
             Err(error) => error.cause() != Some(UnreachableReason::Timeout),
         }
     }
 }
 
-/// Holds the device only during a probe, so one that nobody uses can still be dropped.
-async fn probe_until_heard(device: Weak<Device>, mut delay: Duration) {
+/// Probes a silent BMC with backoff. The reference is weak between probes, so that an unused device can be dropped.
+async fn probe_until_responsive(device: Weak<Device>, mut delay: Duration) {
     loop {
         sleep(delay).await;
         let Some(device) = device.upgrade() else { return };
-        if device.is_heard().await {
+        if device.probe().await {
             tracing::info!(bmc = %device.origin, "BMC no longer times out");
             device.silent.store(false, SeqCst);
             return;

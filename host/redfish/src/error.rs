@@ -1,37 +1,48 @@
-//! Why a call brought no reply.
+//! The transport's errors.
 
 use std::fmt;
 use std::time::Duration;
 
-/// A call that brought no reply from the resource.
+/// A setting that cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("{0:?} is not a network such as 10.0.0.0/8")]
+    Network(String),
+    #[error("the BMC certificate authorities are unusable: {0}")]
+    Authorities(String),
+    #[error("{0} must not be zero")]
+    Zero(&'static str),
+}
+
+/// Why a call brought no reply from the resource.
 ///
-/// Messages end up in object conditions, so identical failures read the same, and none holds a
+/// Messages end up in object conditions, so identical failures read the same, and none contains a
 /// password or token.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// A bad origin, path or pin. Retrying does not help.
+    /// The origin, path or pin is malformed. Retrying does not help.
     #[error("{0}")]
     Invalid(String),
-    /// Outside the allowed networks, or `may_send` said no. Certainly not sent.
+    /// The address is outside the allowed networks, or `may_send` returned false. The request was not sent.
     #[error("{0}")]
     Denied(String),
     /// The resource changed under a write, which had no effect. Read it and decide again.
     #[error("{0}")]
     Conflict(String),
-    /// Certainly had no effect. Try again after `retry_after`.
+    /// The BMC cannot be used at present, and the request had no effect. Try again after `retry_after`.
     #[error("{message}")]
     Unreachable { cause: UnreachableReason, message: String, retry_after: Duration },
-    /// A write that may have taken effect. Read the state before sending it again.
+    /// The write may have taken effect. Read the state before sending it again.
     #[error("{0}")]
     OutcomeUnknown(String),
 }
 
-/// What keeps a BMC from being used.
+/// Why a BMC cannot be used at present.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnreachableReason {
-    /// No connection, or one that broke.
+    /// The connection could not be made, or it broke.
     Unreachable,
-    /// No answer in time.
+    /// The BMC did not respond in time.
     Timeout,
     /// The handshake failed or the certificate is not trusted.
     Tls,
@@ -39,14 +50,14 @@ pub enum UnreachableReason {
     Unauthorized,
     /// The account may do nothing but change its own password.
     PasswordChangeRequired,
-    /// The BMC asked for time, or too many requests wait for it.
+    /// The BMC asked to be tried later, or too many requests are queued for it.
     Busy,
-    /// The answer breaks the protocol or a limit.
+    /// The response breaks the protocol or a limit.
     BadReply,
 }
 
 impl UnreachableReason {
-    /// The variant's name, fit for a condition's reason.
+    /// Returns the variant's name, for use as a condition's reason.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Unreachable => "Unreachable",
@@ -59,16 +70,16 @@ impl UnreachableReason {
         }
     }
 
-    /// An error with the usual wait: short for what passes by itself, longer for what needs a person.
+    /// Builds an error with the default retry delay, which is longer for faults that need a person to fix them.
     pub(crate) fn error(self, message: String) -> Error {
         let seconds = match self {
             Self::Unreachable | Self::Timeout | Self::Busy => 5,
             Self::Tls | Self::Unauthorized | Self::PasswordChangeRequired | Self::BadReply => 60,
         };
-        self.error_for(Duration::from_secs(seconds), message)
+        self.error_with_delay(Duration::from_secs(seconds), message)
     }
 
-    pub(crate) fn error_for(self, retry_after: Duration, message: String) -> Error {
+    pub(crate) fn error_with_delay(self, retry_after: Duration, message: String) -> Error {
         Error::Unreachable { cause: self, message, retry_after }
     }
 }
@@ -80,7 +91,7 @@ impl fmt::Display for UnreachableReason {
 }
 
 impl Error {
-    /// The cause, if this is [`Error::Unreachable`].
+    /// Returns the reason, if this is [`Error::Unreachable`].
     pub fn cause(&self) -> Option<UnreachableReason> {
         match self {
             Self::Unreachable { cause, .. } => Some(*cause),
@@ -89,27 +100,28 @@ impl Error {
     }
 }
 
-/// An error, and whether the BMC may have acted on the request all the same.
-pub(crate) enum Failure {
+/// The error of one request, and whether the BMC may have acted on the request regardless.
+pub(crate) enum RequestError {
     NoEffect(Error),
     MaybeActed(Error),
 }
 
-impl From<Error> for Failure {
+impl From<Error> for RequestError {
     fn from(error: Error) -> Self {
         Self::NoEffect(error)
     }
 }
 
-impl Failure {
-    /// For reads and logins, which change nothing that the caller cares about.
-    pub fn of_read(self) -> Error {
+impl RequestError {
+    /// Returns the bare error, because a read or a login changes nothing that the caller cares about.
+    pub fn into_read_error(self) -> Error {
         match self {
             Self::NoEffect(error) | Self::MaybeActed(error) => error,
         }
     }
 
-    pub fn of_write(self) -> Error {
+    /// Returns [`Error::OutcomeUnknown`] if the BMC may have acted on the write.
+    pub fn into_write_error(self) -> Error {
         match self {
             Self::NoEffect(error) => error,
             Self::MaybeActed(error) => Error::OutcomeUnknown(format!("{error}; the write may have taken effect")),

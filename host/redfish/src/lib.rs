@@ -1,44 +1,53 @@
 //! The Redfish transport: sessions, budgets, retries, caching and polling.
 //!
-//! A [`Transport`] serves a whole fleet. [`Transport::open`] gives a [`Bmc`], a cheap handle on
-//! state at two levels:
+//! A write passes these layers from top to bottom. A layer imports only those below it.
 //!
-//! - A *device* is one origin. It holds what protects the BMC, whoever calls: the request budget,
-//!   the login budget, and whether it answers at all.
-//! - A *client* is a device as seen with one set of credentials and one pin. It holds what must
-//!   not reach any other caller: the session, connections, cached replies and polls.
+//! 1. `transport` builds the layers for each BMC, and drops them when nobody uses them.
+//! 2. `bmc` is the caller's handle, [`Bmc`].
+//! 3. `write` adds the ETag and invalidates the cache. A read passes `read` here, which `members` and `poll` build on.
+//! 4. `session` logs in where `service_root` says, adds the token, and redacts the response.
+//! 5. `http_client` follows redirects, retries what is safe, and asks the caller's permission just before sending.
+//! 6. `device` limits concurrent requests and failed logins, and fails calls at once while the BMC is silent.
+//! 7. `connection` checks the address, connects, and sends the request once.
 //!
-//! A request passes down through `read` or `write`, `session`, `exchange` and `connection`.
+//! A *device* is one origin, and its limits are shared by all callers. A *client* is a device used with one set of
+//! credentials and one certificate pin. Each client has its own session, connections, cached replies and polls.
+//!
+//! The other modules hold the values and data structures that the layers use, and import no layer above `connection`.
 
-mod answer;
 mod bmc;
 mod cache;
-mod client;
 mod config;
 mod connection;
 mod device;
 mod error;
-mod exchange;
+mod http_client;
 mod link;
 mod lockout;
+mod lru;
 mod members;
 mod networks;
 mod poll;
 mod pool;
 mod read;
 mod redact;
-mod service;
+mod request;
+mod response;
+mod service_root;
 mod session;
 mod target;
+mod tasks;
 mod tls;
 mod transport;
 mod write;
 
-pub use bmc::{Bmc, Method, Reply, Write};
-pub use config::{Config, ConfigError};
-pub use error::{Error, UnreachableReason};
+pub use bmc::Bmc;
+pub use config::Config;
+pub use error::{ConfigError, Error, UnreachableReason};
 pub use link::Link;
 pub use networks::Networks;
 pub use poll::Subscription;
+pub use request::{Method, Write};
+pub use response::Reply;
 pub use target::{Credentials, Target};
 pub use transport::Transport;

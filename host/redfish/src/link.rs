@@ -1,24 +1,36 @@
-//! Links, reduced to what may be sent.
+//! Parses Redfish links, and reduces them to a path and query that are safe to send.
 
 use std::fmt;
 use std::str::FromStr;
 
 use http::uri::PathAndQuery;
 
-use crate::{Error, target::Origin};
+use crate::{error::Error, target::Origin};
 
 const MAX_BYTES: usize = 4096;
 
 /// The path and query of a link, exactly as they go on the wire.
 ///
 /// Parsing drops a scheme, host and fragment, and refuses whatever a server might resolve to
-/// another path. Code that grants access by path should judge [`Link::path`].
+/// another path. Code that grants access by path should check [`Link::path`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Link(PathAndQuery);
 
 impl Link {
     pub(crate) fn fixed(path: &'static str) -> Self {
         Self(PathAndQuery::from_static(path))
+    }
+
+    pub(crate) fn service_root() -> Self {
+        Self::fixed("/redfish/v1/")
+    }
+
+    /// Whether this resource can be read without logging in, so that reading it proves nothing about a password.
+    pub(crate) fn is_public(&self) -> bool {
+        let path = self.path().trim_end_matches('/');
+        ["/redfish", "/redfish/v1", "/redfish/v1/odata", "/redfish/v1/$metadata"]
+            .iter()
+            .any(|public| public.eq_ignore_ascii_case(path))
     }
 
     /// The path and query. Parsing them again gives the same link.
@@ -40,13 +52,13 @@ impl Link {
         format!("{self}{separator}{parameter}").parse()
     }
 
-    /// Whether the two differ at most by a trailing slash and the case of the path.
+    /// Whether the two links differ at most by a trailing slash and the case of the path.
     pub(crate) fn names_same_resource(&self, other: &Self) -> bool {
         let [this, that] = [self, other].map(|link| link.path().trim_end_matches('/'));
         this.eq_ignore_ascii_case(that) && self.0.query() == other.0.query()
     }
 
-    /// Where a redirect leads, unless it leaves `origin`.
+    /// Parses the `location` of a redirect. Returns `None` if it is invalid or leaves `origin`.
     pub(crate) fn within(origin: &Origin, location: &str) -> Option<Self> {
         let named = match split_origin(location).0 {
             "" => return location.parse().ok(),
@@ -72,17 +84,17 @@ impl FromStr for Link {
         }
         let path = fully_decoded(target.split_once('?').map_or(target, |(path, _)| path));
         if link.contains('\\') || path.contains(&b'\\') {
-            return Err(invalid("must not hold a backslash"));
+            return Err(invalid("must not contain a backslash"));
         }
         if path.iter().any(u8::is_ascii_control) {
-            return Err(invalid("must not hold a control character"));
+            return Err(invalid("must not contain a control character"));
         }
         if path.split(|byte| *byte == b'/').any(is_dot_segment) {
-            return Err(invalid("must not hold a dot segment"));
+            return Err(invalid("must not contain a dot segment"));
         }
-        // Some member ids hold a space, which a request line cannot carry as given.
+        // Some member ids contain a space, which a request line cannot carry as given.
         let target = target.replace(' ', "%20");
-        target.parse().map(Self).map_err(|_| invalid("must hold only the characters of a URI"))
+        target.parse().map(Self).map_err(|_| invalid("must contain only the characters of a URI"))
     }
 }
 
@@ -102,7 +114,7 @@ fn split_origin(link: &str) -> (&str, &str) {
     link.split_at(host_length.map_or(link.len(), |length| prefix.len() + length))
 }
 
-/// Undoes escapes to any depth, since a BMC's proxy and its backend may each decode once.
+/// Undoes percent-encoding to any depth, since a BMC's proxy and its backend may each decode once.
 fn fully_decoded(path: &str) -> Vec<u8> {
     let mut decoded = Vec::with_capacity(path.len());
     for byte in path.bytes() {
@@ -118,7 +130,8 @@ fn fully_decoded(path: &str) -> Vec<u8> {
     decoded
 }
 
-/// Some servers drop `;parameters` before they resolve a segment.
+/// Whether a segment is `.` or `..`. Some servers drop `;parameters` before they resolve a segment, so those are
+/// ignored.
 fn is_dot_segment(segment: &[u8]) -> bool {
     matches!(segment, [b'.'] | [b'.', b'.'] | [b'.', b';', ..] | [b'.', b'.', b';', ..])
 }

@@ -5,31 +5,31 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::Credentials;
+use crate::target::Credentials;
 
-/// Failures allowed per account and pause. The password last known to work may add one, which
-/// makes four: BMCs lock at five.
+/// The failed logins allowed for one account within one `login_pause`. The password that last worked may add one more,
+/// which makes four. BMCs lock an account at five.
 const MAX_FAILURES: usize = 3;
 
-/// What an answer says about the password that the request carried.
+/// What a response says about the password that the request carried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum LoginOutcome {
     Accepted,
     Rejected,
-    /// The BMC did not hold it against the account.
-    Harmless,
+    /// The BMC did not count a failed login, but did not confirm the password either.
+    NotCounted,
     /// The BMC may have counted a failure.
     Unclear,
 }
 
 /// Why a password may not be sent now, and for how much longer.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Refusal {
+pub(crate) enum LoginRefusal {
     Rejected(Duration),
     BudgetSpent(Duration),
 }
 
-/// The recent failures of one BMC's accounts. It assumes one attempt at a time.
+/// The recent failed logins of one BMC's accounts. Callers must make only one attempt at a time.
 pub(crate) struct LoginBudget {
     pause: Duration,
     accounts: HashMap<String, Account>,
@@ -37,15 +37,16 @@ pub(crate) struct LoginBudget {
 
 #[derive(Default)]
 struct Account {
+    /// The digest of the password that last worked.
     working: Option<[u8; 32]>,
-    /// Oldest first.
+    /// The failed logins, oldest first.
     failures: Vec<FailedLogin>,
 }
 
 struct FailedLogin {
     password: [u8; 32],
     expires: Instant,
-    /// False while it is only presumed, for want of a clear answer.
+    /// Whether the BMC rejected the password. If false, the failure is presumed because no clear response came.
     confirmed: bool,
 }
 
@@ -54,21 +55,21 @@ impl LoginBudget {
         Self { pause, accounts: HashMap::new() }
     }
 
-    pub fn admit(&mut self, credentials: &Credentials, now: Instant) -> Result<(), Refusal> {
+    pub fn admit(&mut self, credentials: &Credentials, now: Instant) -> Result<(), LoginRefusal> {
         let password = credentials.digest();
         let account = self.account(credentials);
         account.failures.retain(|failure| failure.expires > now);
         let failures = &account.failures;
         if let Some(failure) = failures.iter().find(|f| f.confirmed && f.password == password) {
-            Err(Refusal::Rejected(failure.expires - now))
+            Err(LoginRefusal::Rejected(failure.expires - now))
         } else if failures.len() >= MAX_FAILURES && account.working != Some(password) {
-            Err(Refusal::BudgetSpent(failures[failures.len() - MAX_FAILURES].expires - now))
+            Err(LoginRefusal::BudgetSpent(failures[failures.len() - MAX_FAILURES].expires - now))
         } else {
             Ok(())
         }
     }
 
-    /// Presumes a failure before sending, so that a lost answer or a cancelled call still counts.
+    /// Counts a presumed failure before a password is sent, so that a lost response or a cancelled call still counts.
     pub fn charge(&mut self, credentials: &Credentials, now: Instant) {
         let (password, expires) = (credentials.digest(), now + self.pause);
         let account = self.account(credentials);
@@ -77,28 +78,28 @@ impl LoginBudget {
         }
     }
 
-    /// Replaces the presumption of the last [`Self::charge`] with what the BMC said.
-    pub fn settle(&mut self, credentials: &Credentials, verdict: Verdict, now: Instant) {
+    /// Replaces the presumed failure of the last [`Self::charge`] with the real outcome.
+    pub fn settle(&mut self, credentials: &Credentials, outcome: LoginOutcome, now: Instant) {
         let (password, expires) = (credentials.digest(), now + self.pause);
         let account = self.account(credentials);
-        if verdict != Verdict::Unclear && account.working != Some(password) {
+        if outcome != LoginOutcome::Unclear && account.working != Some(password) {
             account.failures.pop();
         }
-        match verdict {
-            Verdict::Accepted => {
+        match outcome {
+            LoginOutcome::Accepted => {
                 account.working = Some(password);
                 // Other passwords' failures stay: not every BMC forgets them on a success.
                 account.failures.retain(|failure| failure.password != password);
             }
-            Verdict::Rejected => {
+            LoginOutcome::Rejected => {
                 account.working.take_if(|working| *working == password);
                 account.failures.push(FailedLogin { password, expires, confirmed: true });
             }
-            Verdict::Harmless | Verdict::Unclear => {}
+            LoginOutcome::NotCounted | LoginOutcome::Unclear => {}
         }
     }
 
-    /// Whether forgetting this budget would allow no extra attempt.
+    /// Whether every failure has expired, so that dropping this budget would allow no extra attempt.
     pub fn is_clear(&self, now: Instant) -> bool {
         self.accounts.values().flat_map(|account| &account.failures).all(|f| f.expires <= now)
     }

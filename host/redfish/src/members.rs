@@ -1,51 +1,21 @@
-//! Reads a whole collection.
+//! Reads every page and member of a collection.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use futures::{StreamExt, stream};
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use crate::{Error, Link, Reply, UnreachableReason, cache::Freshness, client::Client};
+use crate::{
+    cache::Freshness,
+    config::Config,
+    error::{Error, UnreachableReason},
+    link::Link,
+    read::Reader,
+    response::Reply,
+};
 
 const ID: &str = "@odata.id";
-
-/// Whether `$expand` is worth asking for.
-#[derive(Default)]
-pub(crate) struct Expansion(Mutex<Support>);
-
-#[derive(Clone, Copy, Default)]
-enum Support {
-    #[default]
-    Unknown,
-    NotOffered,
-    Offered(&'static str),
-    /// Offered, but it did not work. The next login gives it another chance.
-    Broken,
-}
-
-impl Expansion {
-    pub fn offer(&self, parameter: Option<&'static str>) {
-        *self.0.lock() = parameter.map_or(Support::NotOffered, Support::Offered);
-    }
-
-    fn is_unknown(&self) -> bool {
-        matches!(*self.0.lock(), Support::Unknown)
-    }
-
-    fn parameter(&self) -> Option<&'static str> {
-        match *self.0.lock() {
-            Support::Offered(parameter) => Some(parameter),
-            Support::Unknown | Support::NotOffered | Support::Broken => None,
-        }
-    }
-
-    fn give_up(&self) {
-        *self.0.lock() = Support::Broken;
-    }
-}
 
 enum Member {
     Whole(Value),
@@ -55,38 +25,38 @@ enum Member {
 
 enum Listing {
     Members(Vec<Member>),
-    /// The collection's own answer, when that is not a success.
+    /// The collection's own reply, when that is not a success.
     Refused(Reply),
 }
 
-/// One call's walk through a collection.
-struct Walk<'a> {
-    client: &'a Arc<Client>,
+/// Reads the pages and members of one collection, for one call.
+struct CollectionReader<'a> {
+    reader: &'a Reader,
+    config: &'a Config,
     collection: &'a Link,
     freshness: Freshness,
 }
 
-impl Client {
-    pub(crate) async fn members(self: &Arc<Self>, collection: &Link, freshness: Freshness) -> Result<Reply, Error> {
-        let walk = Walk { client: self, collection, freshness };
-        timeout(self.config().collection_timeout, walk.run()).await.map_err(|_| {
-            UnreachableReason::Timeout.error(format!("{collection} on {} took too long to read", self.origin()))
-        })?
-    }
+pub(crate) async fn read(reader: &Reader, collection: &Link, freshness: Freshness) -> Result<Reply, Error> {
+    let config = &reader.device.config;
+    let members = CollectionReader { reader, config, collection, freshness };
+    timeout(config.collection_timeout, members.run()).await.map_err(|_| {
+        UnreachableReason::Timeout.error(format!("{collection} on {} took too long to read", reader.device.origin))
+    })?
 }
 
-impl Walk<'_> {
+impl CollectionReader<'_> {
     async fn run(&self) -> Result<Reply, Error> {
         let listed = match self.list().await? {
             Listing::Members(listed) => listed,
             Listing::Refused(reply) => return Ok(reply),
         };
-        let config = self.client.config();
-        let mut completed =
-            stream::iter(listed).map(|member| self.complete(member)).buffered(config.max_requests_per_bmc);
-        // Members are kept as text, which is several times smaller than their trees.
+        let config = self.config;
+        let mut fetched =
+            stream::iter(listed).map(|member| self.fetch_member(member)).buffered(config.max_requests_per_bmc);
+        // Members are kept as text, which is several times smaller than parsed JSON.
         let (mut members, mut failed, mut bytes) = (Vec::new(), Vec::new(), 0);
-        while let Some(member) = completed.next().await {
+        while let Some(member) = fetched.next().await {
             match member? {
                 Member::Whole(resource) => {
                     let text = resource.to_string();
@@ -103,46 +73,46 @@ impl Walk<'_> {
 
     /// Lists with `$expand` if that is offered and works, and otherwise without.
     async fn list(&self) -> Result<Listing, Error> {
-        let expansion = &self.client.expansion;
-        if expansion.is_unknown() {
-            // What the service offers is learnt while logging in.
-            self.client.authenticate(None).await?;
+        let support = self.reader.session.expand_support();
+        if support.is_unknown() {
+            // Logging in reads the service root, which says whether `$expand` is offered.
+            self.reader.session.authenticate(None).await?;
         }
-        let Some(parameter) = expansion.parameter() else {
+        let Some(parameter) = support.parameter() else {
             return self.list_pages(self.collection.clone(), false).await;
         };
         let is_unsupported = match self.list_pages(self.collection.with_parameter(parameter)?, true).await {
             Ok(Listing::Members(members)) => return Ok(Listing::Members(members)),
-            // A 500 may be the fault of one member of this one collection.
+            // A 500 may come from one member of this collection, so it does not show that `$expand` is broken.
             Ok(Listing::Refused(reply)) => reply.status != 500,
             Err(error) if matches!(error.cause(), Some(UnreachableReason::BadReply | UnreachableReason::Busy)) => false,
             Err(error) => {
-                // Or a BMC that is too slow to expand would time out on every pass.
+                // A BMC that is too slow to expand would otherwise time out on every read of the collection.
                 if error.cause() == Some(UnreachableReason::Timeout) {
-                    expansion.give_up();
+                    support.mark_broken();
                 }
                 return Err(error);
             }
         };
         let listing = self.list_pages(self.collection.clone(), false).await?;
         if is_unsupported && matches!(listing, Listing::Members(_)) {
-            expansion.give_up();
+            support.mark_broken();
         }
         Ok(listing)
     }
 
     async fn list_pages(&self, first: Link, expanded: bool) -> Result<Listing, Error> {
-        let config = self.client.config();
+        let config = self.config;
         let (mut pages, mut listed) = (HashSet::new(), HashSet::new());
         let (mut members, mut bytes) = (Vec::new(), 0);
         let mut next = Some(first);
         while let Some(link) = next.take().filter(|link| pages.insert(link.clone())) {
             self.check_limit(pages.len(), config.max_pages, "pages")?;
-            let reply = self.client.read(&link, self.freshness).await?.reply;
+            let reply = self.reader.read(&link, self.freshness).await?.reply;
             match reply.status {
                 200 => bytes += reply.body.len(),
                 300.. if pages.len() == 1 => return Ok(Listing::Refused(reply)),
-                status => return Err(self.bad(&format!("has a page that answers {status}"))),
+                status => return Err(self.bad_reply(&format!("has a page that answers {status}"))),
             }
             self.check_limit(bytes, config.max_reply_bytes, "bytes")?;
             let entries;
@@ -167,22 +137,23 @@ impl Walk<'_> {
         let entries = match page.get_mut("Members").map(Value::take) {
             Some(Value::Array(entries)) => entries,
             _ if page["Members@odata.count"] == 0 => Vec::new(),
-            _ => return Err(self.bad("is not a collection")),
+            _ => return Err(self.bad_reply("is not a collection")),
         };
         let next = ["Members@odata.nextLink", "@odata.nextLink"]
             .into_iter()
             .find_map(|key| page[key].as_str().filter(|link| !link.is_empty()))
-            .map(|link| link.parse().map_err(|_| self.bad("has an invalid link to its next page")))
+            .map(|link| link.parse().map_err(|_| self.bad_reply("has an invalid link to its next page")))
             .transpose()?;
         Ok((entries, next))
     }
 
-    /// A member's own trouble marks that member. Trouble with the whole BMC ends the walk.
-    async fn complete(&self, member: Member) -> Result<Member, Error> {
+    /// Reads a member that was listed as a link. An error of that member marks it as failed, and an error of the whole
+    /// BMC fails the call.
+    async fn fetch_member(&self, member: Member) -> Result<Member, Error> {
         let Member::Linked(id) = member else { return Ok(member) };
         let Ok(link) = id.parse() else { return Ok(Member::Failed(id)) };
-        let reply = match self.client.read(&link, self.freshness).await {
-            Ok(reading) => reading.reply,
+        let reply = match self.reader.read(&link, self.freshness).await {
+            Ok(stamped) => stamped.reply,
             Err(error) if matches!(error.cause(), Some(UnreachableReason::BadReply | UnreachableReason::Busy)) => {
                 return Ok(Member::Failed(id));
             }
@@ -199,17 +170,17 @@ impl Walk<'_> {
         })
     }
 
-    /// A partial list would pass for the whole, so exceeding a limit is an error.
+    /// Fails if a limit is exceeded, because a partial list could be mistaken for the whole collection.
     fn check_limit(&self, count: usize, limit: usize, unit: &str) -> Result<(), Error> {
-        if count > limit { Err(self.bad(&format!("has more than {limit} {unit}"))) } else { Ok(()) }
+        if count > limit { Err(self.bad_reply(&format!("has more than {limit} {unit}"))) } else { Ok(()) }
     }
 
-    fn bad(&self, problem: &str) -> Error {
-        UnreachableReason::BadReply.error(format!("{} on {} {problem}", self.collection, self.client.origin()))
+    fn bad_reply(&self, problem: &str) -> Error {
+        UnreachableReason::BadReply.error(format!("{} on {} {problem}", self.collection, self.reader.device.origin))
     }
 }
 
-/// A service may ignore `$expand` for some members or for all.
+/// Whether an entry is a whole member and not just a link. A service may ignore `$expand` for some members or for all.
 fn is_whole(entry: &Value) -> bool {
     entry.get("Id").is_some() && entry.get("error").is_none()
 }

@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use ipnet::{IpNet, Ipv4Net};
 
-use crate::ConfigError;
+use crate::error::ConfigError;
 
-/// Where the transport may connect, parsed from `CIDR,CIDR`.
+/// The networks that the transport may connect to, parsed from `CIDR,CIDR`.
 ///
 /// The default is any unicast address that is not link-local.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub struct Networks {
 }
 
 impl Networks {
-    /// An IPv4-mapped address is judged as the IPv4 address that it reaches.
+    /// Whether the transport may connect to `address`. An IPv4-mapped address counts as its IPv4 address.
     pub fn allows(&self, address: IpAddr) -> bool {
         let address = address.to_canonical();
         is_unicast(address)

@@ -11,9 +11,13 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
-    Error, Link, Reply, UnreachableReason,
-    cache::{Freshness, Reading},
-    client::Client,
+    cache::Freshness,
+    error::{Error, UnreachableReason},
+    link::Link,
+    lru::StampedReply,
+    read::Reader,
+    response::Reply,
+    tasks::Tasks,
 };
 
 const MIN_INTERVAL: Duration = Duration::from_millis(50);
@@ -22,13 +26,18 @@ const MAX_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
 /// Keeps a resource polled until it is dropped.
 #[must_use = "polling stops when the subscription is dropped"]
 pub struct Subscription {
-    /// `None` for a path that cannot be polled.
-    active: Option<(Arc<Client>, Link, Arc<Subscriber>)>,
+    /// The registration to remove on drop, or `None` for a path that cannot be polled.
+    active: Option<(Arc<Poller>, Link, Arc<Subscriber>)>,
 }
 
-/// A client's polled resources. Each has a task, which alone removes the entry.
-#[derive(Default)]
-pub(crate) struct Polls(Mutex<HashMap<Link, Poll>>);
+/// Polls resources for one client.
+pub(crate) struct Poller {
+    /// The polled resources. Each has one task, and only that task removes the entry.
+    polls: Mutex<HashMap<Link, Poll>>,
+    /// The instant that the ticks of all polls in the fleet are counted from.
+    started: Instant,
+    tasks: Tasks,
+}
 
 #[derive(Default)]
 struct Poll {
@@ -43,7 +52,7 @@ pub(crate) struct Subscriber {
     on_change: Box<dyn Fn() + Send + Sync>,
 }
 
-/// What a subscriber can tell apart. A digest, so that no body is kept.
+/// The result of a poll, reduced to what one subscriber cares about. The body is hashed, so that none is kept.
 #[derive(Clone, Copy, PartialEq)]
 enum Observation {
     Reply { status: u16, digest: u64 },
@@ -67,10 +76,10 @@ impl Subscriber {
         Self { interval: interval.clamp(MIN_INTERVAL, MAX_INTERVAL), fields, last, on_change }
     }
 
-    /// Returns whether this differs from the last, so each change is reported once.
-    fn observe(&self, outcome: &Result<Reading, Error>, json: Option<&Value>) -> bool {
+    /// Records the outcome of a poll, and returns whether it differs from the last, so each change is reported once.
+    fn observe(&self, outcome: &Result<StampedReply, Error>, json: Option<&Value>) -> bool {
         let now = match outcome {
-            Ok(reading) => Observation::of(&reading.reply, json, &self.fields),
+            Ok(stamped) => Observation::of(&stamped.reply, json, &self.fields),
             Err(error) => Observation::Failure(error.cause()),
         };
         std::mem::replace(&mut *self.last.lock(), now) != now
@@ -78,26 +87,16 @@ impl Subscriber {
 }
 
 impl Subscription {
+    /// Returns a subscription that polls nothing.
     pub(crate) fn inert() -> Self {
         Self { active: None }
-    }
-
-    pub(crate) fn start(client: &Arc<Client>, link: Link, subscriber: Subscriber) -> Self {
-        let subscriber = Arc::new(subscriber);
-        let mut polls = client.polls.0.lock();
-        let poll = polls.entry(link.clone()).or_insert_with(|| {
-            client.fleet().spawn_until_shutdown(run(client.clone(), link.clone()));
-            Poll::default()
-        });
-        poll.update(|subscribers| subscribers.push(subscriber.clone()));
-        Self { active: Some((client.clone(), link, subscriber)) }
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        if let Some((client, link, subscriber)) = &self.active
-            && let Some(poll) = client.polls.0.lock().get_mut(link)
+        if let Some((poller, link, subscriber)) = &self.active
+            && let Some(poll) = poller.polls.lock().get_mut(link)
         {
             poll.update(|subscribers| subscribers.retain(|other| !Arc::ptr_eq(other, subscriber)));
         }
@@ -109,7 +108,8 @@ impl Poll {
         self.subscribers.iter().map(|subscriber| subscriber.interval).min()
     }
 
-    /// Disturbs the task only if the interval changes, which renewing a subscription does not do.
+    /// Changes the subscribers, and reschedules the task only if the interval changes. Renewing a subscription thus
+    /// does not move the next poll.
     fn update(&mut self, change: impl FnOnce(&mut Vec<Arc<Subscriber>>)) {
         let before = self.interval();
         change(&mut self.subscribers);
@@ -119,10 +119,26 @@ impl Poll {
     }
 }
 
-impl Polls {
-    /// The interval to keep and the signal that it changed, or `None` once nobody subscribes.
+impl Poller {
+    pub fn new(started: Instant, tasks: Tasks) -> Self {
+        Self { polls: Mutex::default(), started, tasks }
+    }
+
+    /// Adds a subscriber to a resource, and starts polling the resource with `reader` if nobody polls it yet.
+    pub fn subscribe(self: &Arc<Self>, reader: &Arc<Reader>, link: Link, subscriber: Subscriber) -> Subscription {
+        let subscriber = Arc::new(subscriber);
+        let mut polls = self.polls.lock();
+        let poll = polls.entry(link.clone()).or_insert_with(|| {
+            self.tasks.spawn_until_shutdown(run(self.clone(), reader.clone(), link.clone()));
+            Poll::default()
+        });
+        poll.update(|subscribers| subscribers.push(subscriber.clone()));
+        Subscription { active: Some((self.clone(), link, subscriber)) }
+    }
+
+    /// Returns a poll's interval and the signal that it changed. Removes the poll once nobody subscribes.
     fn schedule(&self, link: &Link) -> Option<(Duration, Arc<Notify>)> {
-        let mut polls = self.0.lock();
+        let mut polls = self.polls.lock();
         let poll = polls.get(link)?;
         let schedule = poll.interval().map(|interval| (interval, poll.reschedule.clone()));
         if schedule.is_none() {
@@ -132,38 +148,38 @@ impl Polls {
     }
 
     fn subscribers(&self, link: &Link) -> Vec<Arc<Subscriber>> {
-        self.0.lock().get(link).map(|poll| poll.subscribers.clone()).unwrap_or_default()
+        self.polls.lock().get(link).map(|poll| poll.subscribers.clone()).unwrap_or_default()
     }
 }
 
-async fn run(client: Arc<Client>, link: Link) {
-    let phase = digest((client.origin(), &link));
-    while let Some((interval, reschedule)) = client.polls.schedule(&link) {
-        let running_for = client.fleet().started.elapsed();
+async fn run(poller: Arc<Poller>, reader: Arc<Reader>, link: Link) {
+    let phase = digest((&reader.device.origin, &link));
+    while let Some((interval, reschedule)) = poller.schedule(&link) {
+        let running_for = poller.started.elapsed();
         let tick = Instant::now() + until_next_tick(running_for, interval, phase);
         tokio::select! {
             biased;
             () = sleep_until(tick) => {}
             () = reschedule.notified() => continue,
         }
-        if let Some(wait) = Box::pin(poll_once(&client, &link)).await {
+        if let Some(wait) = Box::pin(poll_once(&poller, &reader, &link)).await {
             sleep(wait).await;
         }
     }
 }
 
-/// Returns the wait that a busy BMC asked for.
-async fn poll_once(client: &Arc<Client>, link: &Link) -> Option<Duration> {
-    let outcome = client.read(link, Freshness::within(Duration::ZERO)).await;
-    let json = outcome.as_ref().ok().and_then(|reading| parse(&reading.reply));
-    let mut changed = client.polls.subscribers(link);
+/// Reads the resource and wakes the subscribers for which it changed. Returns the wait that a busy BMC asked for.
+async fn poll_once(poller: &Poller, reader: &Reader, link: &Link) -> Option<Duration> {
+    let outcome = reader.read(link, Freshness::within(Duration::ZERO)).await;
+    let json = outcome.as_ref().ok().and_then(|stamped| parse(&stamped.reply));
+    let mut changed = poller.subscribers(link);
     changed.retain(|subscriber| subscriber.observe(&outcome, json.as_ref()));
 
-    // The cache goes first, so that whoever wakes reads the new state.
+    // The cache is invalidated before subscribers are woken, so that they read the new state.
     match &outcome {
         _ if changed.is_empty() => {}
-        Ok(reading) => client.outdate_all_but(link, reading),
-        Err(_) => client.device.outdate(),
+        Ok(stamped) => reader.cache.invalidate_all_but(link, stamped),
+        Err(_) => reader.cache.device().invalidate(),
     }
     changed.iter().for_each(|subscriber| (subscriber.on_change)());
     match outcome {
@@ -172,7 +188,8 @@ async fn poll_once(client: &Arc<Client>, link: &Link) -> Option<Duration> {
     }
 }
 
-/// Ticks fall on a fixed grid, offset by `phase`, whenever the subscription was made.
+/// Returns the time until the next poll. Polls fall on a fixed grid offset by `phase`, which does not depend on when
+/// the subscription was made.
 fn until_next_tick(running_for: Duration, interval: Duration, phase: u64) -> Duration {
     let past_tick = (running_for.as_nanos() + u128::from(phase)) % interval.as_nanos();
     interval - Duration::from_nanos_u128(past_tick)

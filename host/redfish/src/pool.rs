@@ -1,4 +1,4 @@
-//! Connections kept for the next read.
+//! Keeps idle connections open for the next read.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,10 +9,11 @@ use tokio::time::Instant;
 
 use crate::connection::Connection;
 
-/// One client's idle connections. Each holds one of the fleet's slots.
-#[derive(Default)]
+/// One client's idle connections. Each takes one of the fleet's idle slots.
 pub(crate) struct Pool {
     idle: Mutex<Vec<Idle>>,
+    capacity: usize,
+    fleet_slots: Arc<Semaphore>,
 }
 
 struct Idle {
@@ -22,17 +23,21 @@ struct Idle {
 }
 
 impl Pool {
+    pub fn new(capacity: usize, fleet_slots: Arc<Semaphore>) -> Self {
+        Self { idle: Mutex::default(), capacity, fleet_slots }
+    }
+
     pub fn take(&self) -> Option<Connection> {
         let mut idle = self.idle.lock();
         idle.retain(|idle| !idle.connection.is_closed());
         idle.pop().map(|idle| idle.connection)
     }
 
-    /// Closes the connection instead if this pool holds `limit`, or the fleet has no slot left.
-    pub fn keep(&self, connection: Connection, limit: usize, slots: &Arc<Semaphore>) {
+    /// Keeps a connection for reuse, or closes it if this pool is full or the fleet has no idle slot left.
+    pub fn keep(&self, connection: Connection) {
         let mut idle = self.idle.lock();
-        if idle.len() < limit
-            && let Ok(slot) = slots.clone().try_acquire_owned()
+        if idle.len() < self.capacity
+            && let Ok(slot) = self.fleet_slots.clone().try_acquire_owned()
         {
             idle.push(Idle { connection, since: Instant::now(), _slot: slot });
         }

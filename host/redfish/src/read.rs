@@ -1,4 +1,4 @@
-//! Reads, served from the cache when it is fresh enough.
+//! Reads a resource, from the cache if that has a recent enough reply.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -7,73 +7,62 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::{
-    Error, Link,
-    cache::{Freshness, Reading},
-    client::Client,
-    error::Failure,
-    exchange::Request,
+    cache::{ClientCache, Freshness},
+    device::Device,
+    error::{Error, RequestError},
+    link::Link,
+    lru::StampedReply,
+    request::Request,
+    session::Session,
 };
 
-type Turn = tokio::sync::Mutex<()>;
+type ResourceLock = tokio::sync::Mutex<()>;
 
-/// A lock for each resource being read. Those who wait for it find the reply in the cache.
-#[derive(Default)]
-pub(crate) struct Flights(Mutex<HashMap<Link, Weak<Turn>>>);
+/// Reads for one client. Concurrent reads of one resource share a request.
+pub(crate) struct Reader {
+    pub session: Arc<Session>,
+    pub cache: Arc<ClientCache>,
+    pub device: Arc<Device>,
+    /// A lock for each resource that is being read. Callers that wait for the lock then find the reply in the cache.
+    locks: Mutex<HashMap<Link, Weak<ResourceLock>>>,
+}
 
-impl Flights {
-    fn turn(&self, link: &Link) -> Arc<Turn> {
-        let mut flights = self.0.lock();
-        flights.retain(|_, turn| turn.strong_count() > 0);
-        flights.get(link).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let turn = Arc::default();
-            flights.insert(link.clone(), Arc::downgrade(&turn));
-            turn
+impl Reader {
+    pub fn new(session: Arc<Session>, cache: Arc<ClientCache>, device: Arc<Device>) -> Self {
+        Self { session, cache, device, locks: Mutex::default() }
+    }
+
+    pub async fn read(&self, link: &Link, freshness: Freshness) -> Result<StampedReply, Error> {
+        if let Some(cached) = self.cache.get(link, freshness) {
+            return Ok(cached);
+        }
+        let _guard = self.device.queue(self.lock_for(link).lock_owned()).await?;
+        if let Some(cached) = self.cache.get(link, freshness) {
+            return Ok(cached);
+        }
+        let (started, epoch) = (Instant::now(), self.cache.device().epoch());
+        // The future is boxed, because otherwise every sleeping poll would reserve room for a whole request's state.
+        let outcome = Box::pin(self.session.send(&Request::get(link.clone()))).await;
+        let outcome = outcome.map(|response| StampedReply { reply: response.into_reply(), started, epoch });
+        match &outcome {
+            Ok(stamped) if is_cacheable(stamped.reply.status) => self.cache.insert(link, stamped.clone()),
+            _ => self.cache.remove(link),
+        }
+        outcome.map_err(RequestError::into_read_error)
+    }
+
+    fn lock_for(&self, link: &Link) -> Arc<ResourceLock> {
+        let mut locks = self.locks.lock();
+        locks.retain(|_, lock| lock.strong_count() > 0);
+        locks.get(link).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let lock = Arc::default();
+            locks.insert(link.clone(), Arc::downgrade(&lock));
+            lock
         })
     }
 }
 
-impl Client {
-    pub(crate) async fn read(self: &Arc<Self>, link: &Link, freshness: Freshness) -> Result<Reading, Error> {
-        if let Some(reading) = self.cached(link, freshness) {
-            return Ok(reading);
-        }
-        let _turn = self.device.queue(self.flights.turn(link).lock_owned()).await?;
-        if let Some(reading) = self.cached(link, freshness) {
-            return Ok(reading);
-        }
-        let (started, epoch) = (Instant::now(), self.device.epoch());
-        // Boxed, or every sleeping poll would carry the whole request's state.
-        let outcome = Box::pin(self.call(&Request::get(link.clone()))).await;
-        let outcome = outcome.map(|answer| Reading { reply: answer.into_reply(), started, epoch });
-        match &outcome {
-            Ok(reading) => self.remember(link, reading.clone()),
-            Err(_) => self.fleet().cache.lock().remove(self.id, link),
-        }
-        outcome.map_err(Failure::of_read)
-    }
-
-    fn cached(&self, link: &Link, freshness: Freshness) -> Option<Reading> {
-        let reading = self.fleet().cache.lock().get(self.id, link)?;
-        (reading.epoch == self.device.epoch() && freshness.accepts(&reading)).then_some(reading)
-    }
-
-    /// Keeps what describes the resource, its absence too, but not work in progress or a failure.
-    fn remember(&self, link: &Link, reading: Reading) {
-        let mut cache = self.fleet().cache.lock();
-        match reading.reply.status {
-            200 | 403 | 404 => cache.insert(self.id, link, reading),
-            _ => cache.remove(self.id, link),
-        }
-    }
-
-    /// Outdates the BMC's cache, except for the reading that showed the change.
-    pub(crate) fn outdate_all_but(&self, link: &Link, reading: &Reading) {
-        if let Some(epoch) = self.device.outdate_from(reading.epoch) {
-            let mut cache = self.fleet().cache.lock();
-            if cache.get(self.id, link).is_some_and(|cached| cached.started == reading.started) {
-                cache.insert(self.id, link, Reading { epoch, ..reading.clone() });
-            }
-        }
-        self.device.free_outdated();
-    }
+/// Whether a status describes the resource or its absence. Work in progress and failures are not cached.
+fn is_cacheable(status: u16) -> bool {
+    matches!(status, 200 | 403 | 404)
 }

@@ -1,6 +1,6 @@
 //! Keeps passwords and tokens out of replies.
 //!
-//! BMCs echo them: in session resources, in accounts, and in complaints about a value. Replacing
+//! BMCs echo them: in session resources, in accounts, and in error messages about a value. Replacing
 //! every occurrence would corrupt data when the password is `admin`, so a secret that could pass
 //! for ordinary text is replaced only where an echo would be.
 
@@ -10,57 +10,62 @@ use http::header;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::{Credentials, answer::Answer};
+use crate::{response::Response, target::Credentials};
 
 const REDACTED: &str = "[redacted]";
-const MAX_ENTRUSTED: usize = 8;
+const MAX_RECENT_SECRETS: usize = 8;
 
-/// Properties that hold someone's secret, known to us or not.
+/// Properties whose values are always redacted, whether or not the transport knows the secret.
 const SECRET_PROPERTIES: [&str; 6] = ["HttpHeaders", "Password", "Token", "AuthToken", "SessionToken", "X-Auth-Token"];
 
-/// The secrets that one request could have shown to the BMC.
+/// The secrets that the response to one request might echo.
 pub(crate) struct Secrets(Vec<String>);
 
-/// The latest secrets that were sent in bodies, which a BMC may repeat later, in a task for one.
+/// The latest secrets that were sent in request bodies. A BMC may echo them later, for example in a task.
 #[derive(Default)]
-pub(crate) struct Entrusted(Mutex<VecDeque<String>>);
+pub(crate) struct RecentSecrets(Mutex<VecDeque<String>>);
 
 impl Secrets {
-    pub fn new(credentials: &Credentials, request_body: &[u8], tokens: &[Option<&str>], entrusted: &Entrusted) -> Self {
+    pub fn new(
+        credentials: &Credentials,
+        request_body: &[u8],
+        tokens: &[Option<&str>],
+        recent: &RecentSecrets,
+    ) -> Self {
         let mut secrets = Vec::new();
         collect("", &serde_json::from_slice(request_body).unwrap_or_default(), &mut secrets);
-        let mut entrusted = entrusted.0.lock();
-        entrusted.retain(|earlier| !secrets.contains(earlier));
-        let earlier = Vec::from(entrusted.clone());
-        secrets.iter().for_each(|secret| entrusted.push_front(secret.clone()));
-        entrusted.truncate(MAX_ENTRUSTED);
+        let mut recent = recent.0.lock();
+        recent.retain(|earlier| !secrets.contains(earlier));
+        let earlier = Vec::from(recent.clone());
+        secrets.iter().for_each(|secret| recent.push_front(secret.clone()));
+        recent.truncate(MAX_RECENT_SECRETS);
 
         secrets.extend(earlier.into_iter().chain([credentials.password.clone(), credentials.basic()]));
         secrets.extend(tokens.iter().flatten().map(|token| token.to_string()));
         secrets.retain(|secret| !secret.is_empty());
-        // Longest first, or a secret inside another would leave the rest of that one readable.
+        // The longest goes first, because replacing a secret inside a longer one would leave the rest readable.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Self(secrets)
     }
 
-    /// A body with nothing to hide stays as it is, byte for byte.
-    pub fn remove_from(&self, answer: &mut Answer) {
-        if answer.json.is_null() {
-            let mut text = String::from_utf8_lossy(&answer.body).into_owned();
-            let is_complaint = !answer.status.is_success();
-            if self.scrub_text(&mut text, is_complaint) {
-                answer.body = text.into();
+    /// Redacts the body, and drops a `Location` that contains a secret. A body without secrets stays byte for byte.
+    pub fn remove_from(&self, response: &mut Response) {
+        if response.json.is_null() {
+            let mut text = String::from_utf8_lossy(&response.body).into_owned();
+            let is_error_text = !response.status.is_success();
+            if self.scrub_text(&mut text, is_error_text) {
+                response.body = text.into();
             }
-        } else if self.scrub("", &mut answer.json) {
-            answer.body = answer.json.to_string().into();
+        } else if self.scrub("", &mut response.json) {
+            response.body = response.json.to_string().into();
         }
-        let mut location = answer.header(header::LOCATION).unwrap_or_default().to_owned();
+        let mut location = response.header(header::LOCATION).unwrap_or_default().to_owned();
         if self.scrub_text(&mut location, false) {
-            answer.headers.remove(header::LOCATION);
+            response.headers.remove(header::LOCATION);
         }
     }
 
-    /// Returns whether anything changed.
+    /// Redacts the value of a JSON property, and returns whether anything changed.
     fn scrub(&self, property: &str, value: &mut Value) -> bool {
         let mut changed = false;
         match value {
@@ -70,7 +75,7 @@ impl Secrets {
             Value::Array(items) => {
                 items.iter_mut().for_each(|item| changed |= self.scrub(property, item));
             }
-            // A task's copy of the request that started it.
+            // `JsonBody` is a task's copy of the request that started it.
             Value::String(text) if property == "JsonBody" => {
                 let mut body = serde_json::from_str(text).unwrap_or_else(|_| Value::from(REDACTED));
                 self.scrub("", &mut body);
@@ -94,10 +99,10 @@ impl Secrets {
         (always && !text.is_empty()) || (is_known() && (property == "MessageArgs" || suggests_secret(property)))
     }
 
-    fn scrub_text(&self, text: &mut String, is_complaint: bool) -> bool {
+    fn scrub_text(&self, text: &mut String, is_error_text: bool) -> bool {
         let mut changed = false;
         for secret in &self.0 {
-            if (is_complaint || is_unmistakable(secret)) && text.contains(secret) {
+            if (is_error_text || is_unmistakable(secret)) && text.contains(secret) {
                 *text = text.replace(secret, REDACTED);
                 changed = true;
             }
@@ -121,7 +126,7 @@ fn suggests_secret(property: &str) -> bool {
     ["passw", "passphrase", "token", "secret"].iter().any(|word| property.contains(word))
 }
 
-/// Too long or too odd to appear in a resource by chance, as `Administrator` would.
+/// Whether a secret is too long or unusual to appear in a resource by chance, unlike `Administrator`.
 fn is_unmistakable(secret: &str) -> bool {
     secret.len() >= 20 || (secret.len() >= 12 && !secret.chars().all(char::is_alphabetic))
 }

@@ -1,4 +1,4 @@
-//! Which BMC to talk to, and as whom.
+//! A BMC's address, credentials and certificate pin.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -7,9 +7,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 use url::{Host, Url};
 
-use crate::Error;
+use crate::error::Error;
 
-/// A BMC and the means to use it.
+/// The BMC to connect to, and how to log in to it and trust it.
 #[derive(Clone, Debug)]
 pub struct Target {
     /// `scheme://host:port`, with an IPv6 address in brackets.
@@ -27,12 +27,12 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    /// The encoded pair that follows `Basic` in an `Authorization` header.
+    /// Returns the encoded user and password that follow `Basic` in an `Authorization` header.
     pub(crate) fn basic(&self) -> String {
         BASE64_STANDARD.encode(format!("{}:{}", self.username, self.password))
     }
 
-    /// Recognises a password again without keeping it.
+    /// Hashes the password, so that it can be recognised later without being stored.
     pub(crate) fn digest(&self) -> [u8; 32] {
         Sha256::digest(&self.password).into()
     }
@@ -44,7 +44,7 @@ impl fmt::Debug for Credentials {
     }
 }
 
-/// A scheme, host and port, spelled one way however they were given.
+/// A scheme, host and port, normalised so that different spellings compare equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Origin {
     pub https: bool,
@@ -54,8 +54,8 @@ pub(crate) struct Origin {
 
 impl Origin {
     pub fn parse(text: &str) -> Result<Self, Error> {
-        // The text stays out of the message: it might hold a password.
-        Self::recognise(text).ok_or_else(|| {
+        // The error does not quote the address, which might contain a password.
+        Self::try_parse(text).ok_or_else(|| {
             Error::Invalid(
                 "a BMC's address must be http://host:port or https://host:port, \
                  with an IPv6 address in brackets"
@@ -64,7 +64,7 @@ impl Origin {
         })
     }
 
-    fn recognise(text: &str) -> Option<Self> {
+    fn try_parse(text: &str) -> Option<Self> {
         let url = Url::parse(text).ok()?;
         let is_bare = matches!(url.scheme(), "http" | "https")
             && url.username().is_empty()
@@ -83,8 +83,8 @@ impl Origin {
         if self.https { "https" } else { "http" }
     }
 
-    /// The address, when the host is not a name.
-    pub fn literal(&self) -> Option<IpAddr> {
+    /// Returns the IP address, unless the host is a DNS name.
+    pub fn ip(&self) -> Option<IpAddr> {
         match self.host {
             Host::Domain(_) => None,
             Host::Ipv4(address) => Some(address.into()),
@@ -123,7 +123,7 @@ impl Pin {
     }
 }
 
-/// A checked [`Target`]. Callers share a session and a cache only if theirs are equal.
+/// A validated [`Target`]. Callers share a session and a cache only if their identities are equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Identity {
     pub origin: Origin,

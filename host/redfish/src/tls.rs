@@ -1,4 +1,4 @@
-//! Whom to trust: a pinned certificate, the configured authorities, or anyone.
+//! Verifies a BMC's certificate against a pin or the configured authorities, or accepts any certificate.
 
 use std::io;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_rustls::TlsConnector;
 
-use crate::{ConfigError, target::Pin};
+use crate::{error::ConfigError, target::Pin};
 
 /// The fleet's TLS settings. Nothing is kept per BMC.
 pub(crate) struct Tls {
@@ -31,7 +31,7 @@ impl Tls {
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(PinVerifier { pin: None, algorithms }))
             .with_no_client_auth();
-        // A resumed handshake shows no certificate, and tickets are filed by host name alone.
+        // Resumption would bypass verification: it shows no certificate, and tickets are keyed by host name alone.
         unverified.resumption = Resumption::disabled();
 
         let by_authority = ca_pem
@@ -42,7 +42,8 @@ impl Tls {
         Ok(Self { unverified: Arc::new(unverified), by_authority, algorithms })
     }
 
-    /// A pin stands in for the authorities: a pinned certificate is usually self-signed.
+    /// Returns the connector for a BMC. A pin overrides the authorities, because a pinned certificate is usually
+    /// self-signed.
     pub fn connector(&self, pin: Option<Pin>) -> TlsConnector {
         match (pin, &self.by_authority) {
             (Some(_), _) => {
@@ -76,20 +77,20 @@ fn authority_verifier(
     Ok(WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider).build()?)
 }
 
-/// Why a handshake failed, if TLS is the reason and not the connection beneath it.
+/// Says why a handshake failed. Returns `None` if the TCP connection failed, and not TLS.
 pub(crate) fn explain(error: &io::Error) -> Option<String> {
     let reason = match error.get_ref()?.downcast_ref::<rustls::Error>()? {
         rustls::Error::InvalidCertificate(problem) => match problem {
             CertificateError::ApplicationVerificationFailure => "its certificate does not match the pin",
             CertificateError::UnknownIssuer => "its certificate is not from a trusted authority",
-            // rustls words these two with the current time, which would change the message.
+            // rustls puts the current time in these two messages, so identical failures would read differently.
             CertificateError::ExpiredContext { .. } => "its certificate has expired",
             CertificateError::NotValidYetContext { .. } => "its certificate is not valid yet",
             other => return Some(format!("its certificate is invalid: {other}")),
         },
         rustls::Error::PeerIncompatible(_)
         | rustls::Error::AlertReceived(AlertDescription::HandshakeFailure | AlertDescription::ProtocolVersion) => {
-            "it must offer TLS 1.2 or 1.3 with ECDHE; RSA key exchange is not supported"
+            "the BMC must offer TLS 1.2 or 1.3 with ECDHE; RSA key exchange is not supported"
         }
         other => return Some(other.to_string()),
     };

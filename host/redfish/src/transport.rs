@@ -1,4 +1,4 @@
-//! The fleet: finds a BMC's state, and drops it when nobody uses it.
+//! Builds the layers for each BMC when it is first opened, and drops them when nobody uses them.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Once, Weak};
@@ -8,26 +8,29 @@ use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
 use crate::{
-    Bmc, Config, ConfigError, Error, Target,
-    cache::Cache,
-    client::Client,
+    bmc::Bmc,
+    cache::{ClientCache, DeviceCache},
+    config::Config,
     connection::outside_networks,
     device::Device,
-    target::{Identity, Origin},
+    error::{ConfigError, Error},
+    http_client::{HttpClient, RequestCounts},
+    lru::Lru,
+    poll::Poller,
+    pool::Pool,
+    read::Reader,
+    session::{DeviceSessions, Session},
+    target::{Identity, Origin, Target},
+    tasks::Tasks,
     tls::Tls,
 };
 
 /// Keeps a fleet-wide logout within the usual limit on open files.
 const CONCURRENT_LOGOUTS: usize = 256;
 
-/// Requests that went on the wire, by method and by the status of their answer, if one came.
-pub type RequestCounts = HashMap<(http::Method, Option<u16>), u64>;
-
-/// Access to every BMC. Clones share all state.
+/// The entry point, which opens handles on BMCs. Clones share all state.
 #[derive(Clone)]
 pub struct Transport {
     fleet: Arc<Fleet>,
@@ -35,37 +38,32 @@ pub struct Transport {
     sweeper: Arc<Once>,
 }
 
-/// What all BMCs share. None of it is held across a request, so no BMC can hold up another.
-pub(crate) struct Fleet {
-    pub config: Config,
-    pub tls: Tls,
-    pub cache: Mutex<Cache>,
-    pub idle_slots: Arc<Semaphore>,
-    /// Logouts running in the background, which a shutdown waits for.
-    pub logouts: TaskTracker,
-    pub started: Instant,
-    pub requests: Mutex<RequestCounts>,
-    shutdown: CancellationToken,
-}
-
-impl Fleet {
-    pub fn is_shut_down(&self) -> bool {
-        self.shutdown.is_cancelled()
-    }
-
-    pub fn spawn_until_shutdown(&self, task: impl Future<Output = ()> + Send + 'static) {
-        tokio::spawn(self.shutdown.clone().run_until_cancelled_owned(task));
-    }
+/// The state that all BMCs share. No lock in it is held across a request, so one BMC cannot delay another.
+struct Fleet {
+    config: Arc<Config>,
+    tls: Arc<Tls>,
+    lru: Arc<Mutex<Lru>>,
+    idle_slots: Arc<Semaphore>,
+    request_counts: Arc<Mutex<RequestCounts>>,
+    tasks: Tasks,
+    started: Instant,
 }
 
 #[derive(Default)]
 struct Registry {
-    devices: HashMap<Origin, Arc<Device>>,
-    clients: HashMap<Identity, Registered>,
+    devices: HashMap<Origin, DeviceEntry>,
+    clients: HashMap<Identity, ClientEntry>,
 }
 
-struct Registered {
-    client: Arc<Client>,
+/// The state that all clients of one BMC share.
+struct DeviceEntry {
+    device: Arc<Device>,
+    cache: Arc<DeviceCache>,
+    sessions: Arc<DeviceSessions>,
+}
+
+struct ClientEntry {
+    bmc: Bmc,
     last_used: Instant,
 }
 
@@ -73,88 +71,111 @@ impl Transport {
     pub fn new(config: Config) -> Result<Self, ConfigError> {
         config.validate()?;
         let fleet = Fleet {
-            tls: Tls::new(config.ca_pem.as_deref())?,
-            cache: Mutex::new(Cache::new(config.max_cache_bytes)),
+            tls: Arc::new(Tls::new(config.ca_pem.as_deref())?),
+            lru: Arc::new(Mutex::new(Lru::new(config.max_cache_bytes))),
             idle_slots: Arc::new(Semaphore::new(config.max_idle_connections)),
-            logouts: TaskTracker::new(),
+            request_counts: Arc::default(),
+            tasks: Tasks::default(),
             started: Instant::now(),
-            requests: Mutex::default(),
-            shutdown: CancellationToken::new(),
-            config,
+            config: Arc::new(config),
         };
         Ok(Self { fleet: Arc::new(fleet), registry: Arc::default(), sweeper: Arc::new(Once::new()) })
     }
 
-    /// Gives a handle on a BMC, without any I/O. Equal targets share a session and a cache.
+    /// Returns a handle on a BMC, without any I/O. Equal targets share a session and a cache.
     pub fn open(&self, target: Target) -> Result<Bmc, Error> {
         let identity = Identity::try_from(target)?;
-        if identity.origin.literal().is_some_and(|ip| !self.fleet.config.networks.allows(ip)) {
+        if identity.origin.ip().is_some_and(|ip| !self.fleet.config.networks.allows(ip)) {
             return Err(outside_networks(&identity.origin));
         }
         self.start_sweeper();
         let Registry { devices, clients } = &mut *self.registry.lock();
-        let registered = clients.entry(identity).or_insert_with_key(|identity| {
-            let device = devices
-                .entry(identity.origin.clone())
-                .or_insert_with_key(|origin| Arc::new(Device::new(self.fleet.clone(), origin.clone())));
-            let client = Client::new(identity.clone(), device.clone());
-            Registered { client, last_used: Instant::now() }
+        let client = clients.entry(identity).or_insert_with_key(|identity| {
+            let device =
+                devices.entry(identity.origin.clone()).or_insert_with_key(|origin| self.fleet.new_device(origin));
+            ClientEntry { bmc: self.fleet.new_client(identity, device), last_used: Instant::now() }
         });
-        registered.last_used = Instant::now();
-        Ok(Bmc { client: registered.client.clone() })
+        client.last_used = Instant::now();
+        Ok(client.bmc.clone())
     }
 
-    /// The number of BMCs that state is held for.
+    /// The number of BMCs that the transport keeps state for.
     pub fn bmc_count(&self) -> usize {
         self.registry.lock().devices.len()
     }
 
-    /// The number of those that have timed out, and have not been heard from since.
+    /// The number of BMCs that have timed out and have not responded since.
     pub fn silent_count(&self) -> usize {
-        self.registry.lock().devices.values().filter(|device| device.is_silent()).count()
+        self.registry.lock().devices.values().filter(|entry| entry.device.is_silent()).count()
     }
 
     pub fn request_counts(&self) -> RequestCounts {
-        self.fleet.requests.lock().clone()
+        self.fleet.request_counts.lock().clone()
     }
 
     /// Stops polling, refuses further requests and logs out of every BMC, giving up after
     /// [`Config::shutdown_timeout`].
     pub async fn shutdown(&self) {
-        self.fleet.shutdown.cancel();
-        let clients = self.registry.lock().clients.drain().map(|(_, entry)| entry.client).collect();
-        self.fleet.logouts.spawn(log_out_all(clients));
-        self.fleet.logouts.close();
-        if timeout(self.fleet.config.shutdown_timeout, self.fleet.logouts.wait()).await.is_err() {
+        self.fleet.tasks.shut_down();
+        let clients = self.registry.lock().clients.drain().map(|(_, entry)| entry.bmc).collect();
+        self.fleet.tasks.spawn_logout(log_out_all(clients));
+        if timeout(self.fleet.config.shutdown_timeout, self.fleet.tasks.wait_for_logouts()).await.is_err() {
             tracing::warn!("some BMCs were too slow to log out of; their sessions will expire");
         }
     }
 
-    /// Deferred to here so that a transport can be built before the runtime is.
+    /// Starts the task that drops unused state. `new` does not start it, so that a transport can be built before the
+    /// Tokio runtime is.
     fn start_sweeper(&self) {
         if Handle::try_current().is_ok() {
             self.sweeper.call_once(|| {
                 let sweeping = sweep_forever(self.fleet.clone(), Arc::downgrade(&self.registry));
-                self.fleet.spawn_until_shutdown(sweeping);
+                self.fleet.tasks.spawn_until_shutdown(sweeping);
             });
         }
     }
 }
 
+impl Fleet {
+    fn new_device(&self, origin: &Origin) -> DeviceEntry {
+        let cache = Arc::new(DeviceCache::new(self.lru.clone()));
+        let device =
+            Device::new(origin.clone(), self.config.clone(), cache.clone(), self.tls.unverified(), self.tasks.clone());
+        DeviceEntry { device: Arc::new(device), cache, sessions: Arc::default() }
+    }
+
+    /// Stacks the layers of one client on its device, from the bottom up.
+    fn new_client(&self, identity: &Identity, shared: &DeviceEntry) -> Bmc {
+        let cache = Arc::new(ClientCache::new(shared.cache.clone()));
+        let http = HttpClient {
+            device: shared.device.clone(),
+            credentials: identity.credentials.clone(),
+            pin: identity.pin,
+            tls: self.tls.clone(),
+            pool: Pool::new(self.config.max_requests_per_bmc, self.idle_slots.clone()),
+            cache: cache.clone(),
+            request_counts: self.request_counts.clone(),
+        };
+        let session = Session::new(http, shared.sessions.clone(), self.tasks.clone());
+        let reader = Reader::new(session, cache, shared.device.clone());
+        Bmc::new(reader, Poller::new(self.started, self.tasks.clone()))
+    }
+}
+
 impl Registry {
     /// Closes idle connections, and removes and returns the clients that nobody uses.
-    fn sweep(&mut self, config: &Config) -> Vec<Arc<Client>> {
+    fn sweep(&mut self, config: &Config) -> Vec<Bmc> {
         let now = Instant::now();
-        let unused = self.clients.extract_if(|_, Registered { client, last_used }| {
-            client.pool.close_older_than(config.idle_connection_timeout);
-            if Arc::strong_count(client) > 1 {
+        let unused = self.clients.extract_if(|_, ClientEntry { bmc, last_used }| {
+            bmc.session().close_idle_connections(config.idle_connection_timeout);
+            if bmc.is_shared() {
                 *last_used = now;
             }
             now - *last_used >= config.unused_timeout
         });
-        let unused = unused.map(|(_, entry)| entry.client).collect();
+        let unused = unused.map(|(_, entry)| entry.bmc).collect();
         // A device outlives its clients for as long as it remembers a failed login.
-        self.devices.retain(|_, device| !device.clients().is_empty() || !device.logins.lock().is_clear(now));
+        self.devices.retain(|_, entry| !entry.sessions.is_empty() || !entry.device.logins.lock().is_clear(now));
         unused
     }
 }
@@ -165,11 +186,11 @@ async fn sweep_forever(fleet: Arc<Fleet>, registry: Weak<Mutex<Registry>>) {
         sleep(period).await;
         let Some(registry) = registry.upgrade() else { return };
         let unused = registry.lock().sweep(&fleet.config);
-        fleet.logouts.spawn(log_out_all(unused));
+        fleet.tasks.spawn_logout(log_out_all(unused));
     }
 }
 
-async fn log_out_all(clients: Vec<Arc<Client>>) {
-    let log_out = |client: Arc<Client>| async move { client.log_out().await };
+async fn log_out_all(clients: Vec<Bmc>) {
+    let log_out = |bmc: Bmc| async move { bmc.session().log_out().await };
     stream::iter(clients).for_each_concurrent(CONCURRENT_LOGOUTS, log_out).await;
 }

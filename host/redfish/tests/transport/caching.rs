@@ -1,4 +1,4 @@
-//! When a read may be answered from memory.
+//! Tests when a read may be served from the cache.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Reading every member.
+//! Tests reading every page and member of a collection.
 
 use axum::response::Response;
 use davit_redfish::{Config, UnreachableReason};

@@ -1,4 +1,4 @@
-//! Where credentials may go, and that they never come back.
+//! Tests that credentials go only to allowed addresses, and never appear in a reply.
 
 use std::time::Duration;
 

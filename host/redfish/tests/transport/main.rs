@@ -1,4 +1,4 @@
-//! The transport against the simulator and scripted servers, over loopback sockets.
+//! Tests the transport against the simulator and scripted servers, over loopback sockets.
 
 mod caching;
 mod collections;

@@ -1,4 +1,4 @@
-//! Slow and silent BMCs, and the budgets that contain them.
+//! Tests that slow and silent BMCs stay within their limits, and do not delay other BMCs.
 
 use std::time::Duration;
 

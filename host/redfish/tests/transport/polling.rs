@@ -1,4 +1,4 @@
-//! Subscriptions.
+//! Tests polling, and when subscribers are woken.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -37,7 +37,7 @@ impl Wakes {
     }
 }
 
-/// A BMC whose machine is on, and the system as first seen.
+/// Starts a BMC whose machine is on, and returns it with a first read of the system.
 async fn running() -> (Rig, Reply) {
     let rig = Rig::new(&[]).await;
     set_power(&rig, PowerState::On);

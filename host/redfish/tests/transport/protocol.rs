@@ -1,4 +1,4 @@
-//! Encodings, redirects, error shapes and address forms.
+//! Tests encodings, redirects, error shapes and address forms.
 
 use std::io::Write as _;
 use std::time::Duration;

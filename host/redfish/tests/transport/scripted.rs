@@ -1,4 +1,4 @@
-//! A server for the answers that the simulator does not give.
+//! A scripted HTTP server, for the responses that the simulator does not give.
 
 use std::sync::Arc;
 
@@ -29,8 +29,8 @@ pub struct Scripted {
 }
 
 impl Scripted {
-    /// `script` sees the method and target, such as `GET /a?b`. Where it gives `None`, the server
-    /// is a minimal BMC that accepts any login and answers `{}`.
+    /// Starts a server. `script` gets each request's method and target, such as `GET /a?b`. If it returns `None`, the
+    /// server acts as a minimal BMC that accepts any login and answers `{}`.
     pub async fn start(script: impl Fn(&str, &HeaderMap) -> Option<Response> + Send + Sync + 'static) -> Self {
         let (seen, hold) = (Arc::<Mutex<Vec<Parts>>>::default(), Arc::new(Semaphore::new(0)));
         let shared = (Arc::new(script), seen.clone(), hold.clone());
@@ -72,7 +72,7 @@ impl Scripted {
         self.seen.lock().iter().filter(|request| line(request).starts_with(start)).count()
     }
 
-    /// One header of each request that was exactly `wanted`; empty where it was absent.
+    /// Returns the header `name` of each request whose line was `wanted`, or an empty string where it was absent.
     pub fn headers(&self, wanted: &str, name: &str) -> Vec<String> {
         let value = |request: &Parts| request.headers.get(name).map_or("", |value| value.to_str().unwrap()).to_owned();
         self.seen.lock().iter().filter(|request| line(request) == wanted).map(value).collect()

@@ -1,4 +1,4 @@
-//! Logging in and out, and never locking an account.
+//! Tests logging in and out, and that an account is never locked.
 
 use std::time::Duration;
 
@@ -103,7 +103,7 @@ async fn a_rejected_password_is_sent_once_however_many_callers_retry_q03() {
     assert!(!errors[0].to_string().contains("wrong"));
     assert_eq!(rig.sim.traffic().requests, 2, "the root and one login");
 
-    // A changed secret need not wait.
+    // A different password is tried at once, without waiting for the pause.
     document(rig.bmc.get(SYSTEM, FRESH).await);
 }
 

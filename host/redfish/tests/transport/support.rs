@@ -1,4 +1,4 @@
-//! What the tests share.
+//! Fixtures and helpers that the tests share.
 
 use std::fmt::Debug;
 use std::time::Duration;

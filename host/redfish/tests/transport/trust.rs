@@ -1,4 +1,4 @@
-//! TLS: no verification, an authority, or a pin.
+//! Tests TLS without verification, with a certificate authority, and with a pin.
 
 use davit_redfish::{Bmc, Config, ConfigError, Error, Target, Transport, UnreachableReason};
 use davit_sim::{BmcConfig, RunningBmc, Scheme};
@@ -19,7 +19,7 @@ fn trusting(sim: &RunningBmc) -> Transport {
     Transport::new(Config { ca_pem, ..Config::default() }).unwrap()
 }
 
-/// As `openssl x509 -fingerprint -sha256` prints it.
+/// Returns the certificate's fingerprint as `openssl x509 -fingerprint -sha256` prints it.
 fn fingerprint(sim: &RunningBmc) -> String {
     let der = CertificateDer::from_pem_slice(sim.certificate_pem().unwrap().as_bytes()).unwrap();
     Sha256::digest(der).iter().map(|byte| format!("{byte:02X}")).collect::<Vec<_>>().join(":")

@@ -1,4 +1,4 @@
-//! Writes: preconditions, permission, and what is known of the outcome.
+//! Tests writes: preconditions, permission, and what is known of the outcome.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 

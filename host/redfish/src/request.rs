@@ -1,0 +1,115 @@
+//! The requests that go to a BMC, and their HTTP form.
+
+use bytes::Bytes;
+use http::header::{self, HeaderValue};
+use http_body_util::Full;
+
+use crate::{error::Error, link::Link, target::Origin};
+
+const USER_AGENT: &str = concat!("davit/", env!("CARGO_PKG_VERSION"));
+
+/// A request that may change something on a BMC.
+#[derive(Clone)]
+pub struct Write {
+    pub method: Method,
+    pub path: String,
+    /// The body, which is JSON or empty.
+    pub body: Bytes,
+}
+
+/// The method of a [`Write`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Method {
+    Post,
+    Patch,
+    Put,
+    Delete,
+}
+
+impl From<Method> for http::Method {
+    fn from(method: Method) -> Self {
+        match method {
+            Method::Post => Self::POST,
+            Method::Patch => Self::PATCH,
+            Method::Put => Self::PUT,
+            Method::Delete => Self::DELETE,
+        }
+    }
+}
+
+/// The caller's last-moment check, asked once the connection is open. The request is sent only if it returns true.
+pub(crate) type MaySend<'a> = &'a (dyn Fn() -> bool + Send + Sync);
+
+#[derive(Clone)]
+pub(crate) struct Request<'a> {
+    pub method: http::Method,
+    pub link: Link,
+    pub body: Bytes,
+    pub if_match: Option<String>,
+    pub accept_encoding: Option<&'static str>,
+    pub may_send: MaySend<'a>,
+    /// Called if the request carried the password and the BMC accepted it, before another password is sent.
+    pub on_password_accepted: &'a (dyn Fn() + Send + Sync),
+}
+
+/// How a request is authenticated.
+pub(crate) enum Auth {
+    Anonymous,
+    Token(String),
+    /// The encoded user and password.
+    Basic(String),
+    /// The request is a login, whose body contains the password.
+    Login,
+}
+
+impl Request<'_> {
+    pub fn new(method: http::Method, link: Link, body: Bytes) -> Self {
+        Self {
+            method,
+            link,
+            body,
+            if_match: None,
+            accept_encoding: None,
+            may_send: &|| true,
+            on_password_accepted: &|| {},
+        }
+    }
+
+    /// Builds a GET that asks for no compression, because compression changes ETags.
+    pub fn get(link: Link) -> Self {
+        Self { accept_encoding: Some("identity"), ..Self::new(http::Method::GET, link, Bytes::new()) }
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.method == http::Method::GET
+    }
+
+    pub fn to_http(&self, origin: &Origin, auth: &Auth) -> Result<http::Request<Full<Bytes>>, Error> {
+        let mut request = http::Request::builder()
+            .method(&self.method)
+            .uri(self.link.uri())
+            .header(header::HOST, origin.host_header())
+            .header(header::USER_AGENT, USER_AGENT)
+            .header(header::ACCEPT, "application/json")
+            .header("odata-version", "4.0");
+        if !self.body.is_empty() || !matches!(self.method, http::Method::GET | http::Method::DELETE) {
+            request = request
+                .header(header::CONTENT_TYPE, "application/json")
+                .header(header::CONTENT_LENGTH, HeaderValue::from(self.body.len()));
+        }
+        if let Some(encoding) = self.accept_encoding {
+            request = request.header(header::ACCEPT_ENCODING, encoding);
+        }
+        if let Some(tag) = &self.if_match {
+            request = request.header(header::IF_MATCH, tag);
+        }
+        request = match auth {
+            Auth::Token(token) => request.header("x-auth-token", token),
+            Auth::Basic(pair) => request.header(header::AUTHORIZATION, format!("Basic {pair}")),
+            Auth::Anonymous | Auth::Login => request,
+        };
+        request
+            .body(Full::new(self.body.clone()))
+            .map_err(|error| Error::Invalid(format!("cannot form a request to {origin}: {error}")))
+    }
+}
