@@ -1,4 +1,4 @@
-//! What a rule is asked about.
+//! The description of an effect that rules are evaluated against.
 
 use davit_contract::{Kind, Method, ObjectRef, Verb};
 use jiff::Timestamp;
@@ -6,17 +6,17 @@ use serde_json::{Value, json};
 
 use crate::redfish_path;
 
-/// As much of an effect as is known without reading anything.
+/// What an effect writes to. This is known without any I/O, and selects the rules to evaluate.
 #[derive(Clone, Copy)]
 pub enum EffectTarget<'a> {
     Objects(&'a Kind),
-    /// By its link.
+    /// A resource on a BMC, given by its link.
     Redfish(&'a str),
     Http,
 }
 
 pub enum Effect<'a> {
-    /// `before` is null for a creation, and `after` for a deletion.
+    /// A write to a Kubernetes object. `before` is null for a creation, and `after` for a deletion.
     Object {
         verb: Verb,
         target: &'a ObjectRef,
@@ -29,7 +29,7 @@ pub enum Effect<'a> {
         link: &'a str,
         body: &'a Value,
     },
-    /// `body` is null unless it is JSON.
+    /// A request to another HTTP server. `body` is null unless it is JSON.
     Http {
         method: Method,
         url: &'a url::Url,
@@ -37,11 +37,13 @@ pub enum Effect<'a> {
     },
 }
 
+/// The values of the variables in a rule's `when`.
 pub struct RuleInput<'a> {
     pub plugin: &'a str,
-    /// What is being reconciled, or null.
+    /// The object that is being reconciled, or null.
     pub object: Value,
     pub effect: Effect<'a>,
+    /// The objects that the effect acts on, such as the Servers behind a BMC.
     pub subjects: Vec<Value>,
     pub now: Timestamp,
 }
@@ -62,10 +64,11 @@ impl Effect<'_> {
                 json!({"verb": verb, "namespace": namespace, "name": target.name, "before": before, "after": after})
             }
             Self::Http { method, url, body } => {
-                json!({"method": method, "origin": url.origin().ascii_serialization(), "path": url.path(), "body": body})
+                let origin = url.origin().ascii_serialization();
+                json!({"method": method, "origin": origin, "path": url.path(), "body": body})
             }
             Self::Redfish { method, origin, link, body } => {
-                json!({"method": method, "origin": origin, "path": redfish_path::plain(link), "body": body})
+                json!({"method": method, "origin": origin, "path": redfish_path::normalise(link), "body": body})
             }
         }
     }

@@ -1,4 +1,4 @@
-//! CEL, within limits.
+//! Compiles and evaluates CEL expressions, with limits on their size, depth and loops.
 
 use std::sync::{Arc, LazyLock};
 
@@ -11,21 +11,21 @@ use serde_json::Value;
 
 const MAX_BYTES: usize = 4096;
 const MAX_DEPTH: u16 = 32;
-/// Each further level would multiply the cost by the length of a list.
+/// Each further level of loops would multiply the cost by the length of a list.
 const MAX_NESTED_LOOPS: u8 = 2;
-/// The parser takes a dozen frames for each level.
+/// The stack size of the parser's thread. The parser takes a dozen frames for each level of nesting.
 const PARSER_STACK_BYTES: usize = 32 << 20;
 
 static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
 
 #[derive(Debug, PartialEq)]
-pub struct Flaw {
+pub struct CompileError {
     pub line: i64,
     pub column: i64,
     pub message: String,
 }
 
-impl From<String> for Flaw {
+impl From<String> for CompileError {
     fn from(message: String) -> Self {
         Self { line: 1, column: 1, message }
     }
@@ -34,24 +34,24 @@ impl From<String> for Flaw {
 pub struct Expression(IdedExpr);
 
 impl Expression {
-    pub fn compile(source: &str, variables: &[&str]) -> Result<Self, Flaw> {
+    pub fn compile(source: &str, variables: &[&str]) -> Result<Self, CompileError> {
         if source.len() > MAX_BYTES {
             return Err(format!("it is longer than {MAX_BYTES} bytes").into());
         }
         let compile = || {
             let parsed =
                 ENV.parser().max_recursion_depth(MAX_DEPTH).error_recovery_limit(1).parse_with_source_info(source);
-            let (tree, places) = parsed.map_err(|failure| {
+            let (tree, source_info) = parsed.map_err(|failure| {
                 let first = &failure.errors[0];
                 let message =
                     if first.msg.to_lowercase().contains("recursion") { too_deep() } else { first.msg.clone() };
-                Flaw { line: first.pos.0.max(1) as i64, column: first.pos.1.max(1) as i64, message }
+                CompileError { line: first.pos.0.max(1) as i64, column: first.pos.1.max(1) as i64, message }
             })?;
             check(&tree, &mut variables.to_vec(), 0, 0).map_err(|(id, message)| {
                 let before =
-                    places.offset_for(id).and_then(|(start, _)| source.get(..start as usize)).unwrap_or_default();
+                    source_info.offset_for(id).and_then(|(start, _)| source.get(..start as usize)).unwrap_or_default();
                 let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
-                Flaw { line: before.split('\n').count() as i64, column: column as i64, message }
+                CompileError { line: before.split('\n').count() as i64, column: column as i64, message }
             })?;
             Ok(Self(tree))
         };
@@ -68,14 +68,14 @@ impl Expression {
         self.0.references().has_variable(variable)
     }
 
-    pub fn holds(&self, scope: &Scope) -> Result<bool, String> {
+    pub fn evaluate_bool(&self, scope: &Scope) -> Result<bool, String> {
         match self.evaluate(scope)? {
-            cel::Value::Bool(holds) => Ok(holds),
+            cel::Value::Bool(value) => Ok(value),
             _ => Err("it is neither true nor false".into()),
         }
     }
 
-    pub fn text(&self, scope: &Scope) -> Result<String, String> {
+    pub fn evaluate_string(&self, scope: &Scope) -> Result<String, String> {
         match self.evaluate(scope)? {
             cel::Value::String(text) => Ok(text.to_string()),
             _ => Err("it is not a string".into()),
@@ -87,8 +87,8 @@ impl Expression {
             ExecutionError::NoSuchKey(_)
             | ExecutionError::UndeclaredReference(_)
             | ExecutionError::NoSuchOverload(_) => error.to_string(),
-            // The others quote their operands, which may be secret.
-            _ => "an operation does not suit its operands".into(),
+            // The other errors quote their operands, which may be secret.
+            _ => "an operation cannot be applied to its operands".into(),
         })
     }
 }
@@ -97,7 +97,7 @@ fn too_deep() -> String {
     format!("it is nested more than {MAX_DEPTH} deep")
 }
 
-/// The error has the id of the part at fault.
+/// Checks the variable names, depth and loop nesting of an expression. The error has the id of the node at fault.
 fn check<'a>(tree: &'a IdedExpr, known: &mut Vec<&'a str>, depth: u16, loops: u8) -> Result<(), (u64, String)> {
     const TYPES: [&str; 10] = ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
     let parts: Vec<&IdedExpr> = match &tree.expr {
@@ -129,7 +129,7 @@ fn check<'a>(tree: &'a IdedExpr, known: &mut Vec<&'a str>, depth: u16, loops: u8
                 .filter_map(|entry| if let EntryExpr::MapEntry(entry) = &entry.expr { Some(entry) } else { None });
             entries.flat_map(|entry| [&entry.key, &entry.value]).collect()
         }
-        Expr::Struct(_) => return Err((tree.id, "there are no message types".into())),
+        Expr::Struct(_) => return Err((tree.id, "protobuf message types are not supported".into())),
         Expr::Literal(_) | Expr::Unspecified => Vec::new(),
     };
     parts.into_iter().try_for_each(|part| check(part, known, depth + 1, loops))
@@ -152,7 +152,7 @@ impl Scope {
     }
 }
 
-/// The library's own conversion makes positive numbers unsigned, and then `n + 1` fails.
+/// Converts JSON to CEL. The library's own conversion makes positive numbers unsigned, and then `n + 1` fails.
 fn from_json(value: &Value) -> cel::Value {
     match value {
         Value::Null => cel::Value::Null,
@@ -178,9 +178,9 @@ mod tests {
 
     fn evaluate(source: &str) -> Result<bool, String> {
         let expression = Expression::compile(source, &["a", "now"])
-            .map_err(|flaw| format!("{}:{}: {}", flaw.line, flaw.column, flaw.message))?;
+            .map_err(|error| format!("{}:{}: {}", error.line, error.column, error.message))?;
         let a = json!({"n": 1, "list": [1, 2], "password": "hunter2"});
-        expression.holds(&Scope::of([("a", &a)]).at("2030-01-05T23:30:00Z".parse().unwrap()))
+        expression.evaluate_bool(&Scope::of([("a", &a)]).at("2030-01-05T23:30:00Z".parse().unwrap()))
     }
 
     #[test]
@@ -199,7 +199,7 @@ mod tests {
     }
 
     #[test]
-    fn a_flaw_has_a_position_and_a_failure_quotes_no_value() {
+    fn a_compile_error_has_a_position_and_a_failure_quotes_no_value() {
         for (source, error) in [
             ("a.n ==\n  == 1", "2:3: Syntax error"),
             ("", "1:1: Syntax error"),

@@ -1,3 +1,5 @@
+//! Checks each request of a plugin against the permissions that its manifest declares.
+
 use davit_api::GROUP;
 use davit_contract::{
     HttpRule, Keys, Kind, Listener, Manifest, Method, ObjectRef, ObjectRule, RedfishRule, Verb, Watch,
@@ -9,7 +11,7 @@ use crate::redfish_path;
 pub(crate) const ANY: &str = "*";
 const DEFINITION: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 
-/// Everything that one call may do. What it does not list is refused.
+/// The permissions of one plugin call. Anything that the grant does not list is refused.
 #[derive(Clone, Debug, Default)]
 pub struct Grant {
     objects: Vec<ObjectRule>,
@@ -19,14 +21,14 @@ pub struct Grant {
     sets_verbosity: bool,
 }
 
-/// An attempt at something that the grant does not list.
+/// An attempt at something that the grant does not list. The "it" in each message is the plugin.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Overstep {
     #[error("it may not {0} {1}")]
     Object(Verb, ObjectRef),
     #[error("it may not read {0} in all that its watch covers")]
     Watch(Kind),
-    #[error("it may not read {0} in every namespace, which reviewing them amounts to")]
+    #[error("it may not read {0} in every namespace, which an admission webhook for that kind requires")]
     Admission(Kind),
     #[error("it may only use {0}, so its watch and triggers cannot look inside one")]
     Peek(Kind),
@@ -64,12 +66,13 @@ impl Grant {
         Ok(grant)
     }
 
-    /// For an HTTP request, which anybody may have sent: reads, the listener's writes, no BMCs.
+    /// Narrows the grant for an HTTP request, which anybody may have sent. Only object reads and the listener's own
+    /// writes remain, and no access to BMCs.
     pub fn for_listener(&self, listener: &Listener) -> Self {
         Self { objects: self.reads().chain(listener.writes.iter().cloned()).collect(), ..Self::default() }
     }
 
-    /// For an admission review or a DNS question, whose sender is waiting.
+    /// Narrows the grant to cached reads, for an admission review or a DNS question, whose sender is waiting.
     pub fn caches_only(&self) -> Self {
         Self { objects: self.reads().collect(), cached_only: true, ..Self::default() }
     }
@@ -95,7 +98,7 @@ impl Grant {
         self.sets_verbosity.then_some(()).ok_or(Overstep::Verbosity)
     }
 
-    /// A cache is readable whole or not at all, so neither a count nor an offset can leak.
+    /// Checks that all of a watch's cache may be read. Partial access would leak hidden objects by counts and offsets.
     pub fn check_cache(&self, watch: &Watch) -> Result<(), Overstep> {
         let allowed = self.allows(Verb::Read, &watch.kind, watch.namespace.as_deref());
         allowed.then_some(()).ok_or_else(|| Overstep::Watch(watch.kind.clone()))
@@ -139,14 +142,15 @@ impl Grant {
         if readable.is_ok() || !self.allows(Verb::Use, &watch.kind, watch.namespace.as_deref()) {
             return readable;
         }
-        // A key made from a field would spell out the secret, and a filter would test guesses.
+        // A kind that may only be used can be watched, but nothing may depend on its fields. A queue key made from a
+        // field would reveal the secret, and a filter would let the plugin test guesses.
         let triggers = manifest.controllers.iter().flat_map(|controller| &controller.triggers);
-        let blind = triggers
+        let reads_no_field = triggers
             .filter(|trigger| trigger.kind == watch.kind)
             .all(|trigger| trigger.fields.is_empty() && matches!(trigger.keys, Keys::NamingItAt(_) | Keys::Named(_)));
-        let is_informed = manifest.informers.iter().any(|informer| informer.kind == watch.kind);
-        let is_whole = watch.selector == Default::default();
-        if blind && is_whole && !is_informed && watch.indexes.is_empty() {
+        let has_informer = manifest.informers.iter().any(|informer| informer.kind == watch.kind);
+        let has_no_selector = watch.selector == Default::default();
+        if reads_no_field && has_no_selector && !has_informer && watch.indexes.is_empty() {
             Ok(())
         } else {
             Err(Overstep::Peek(watch.kind.clone()))
@@ -154,7 +158,7 @@ impl Grant {
     }
 }
 
-/// A path would look like a restriction, and be none.
+/// Parses a bare HTTP origin. A path is refused, because it would look like a restriction and not be enforced.
 pub(crate) fn parse_origin(text: &str) -> Option<url::Origin> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
     (url.as_str() == format!("{}/", url.origin().ascii_serialization())).then(|| url.origin())

@@ -1,21 +1,22 @@
-//! What a plugin may touch, and what Policies allow. No I/O: the gate asks, and acts on the answer.
+//! Decides what a plugin may touch, and what Policies allow. The crate does no I/O: the gate acts on its decisions.
 
-mod allowance;
-mod census;
+mod decision;
 mod effect;
+mod engine;
 mod expression;
 mod grant;
-mod judgement;
-mod policies;
+mod limit;
+mod plugin_grants;
 mod policy;
+mod rate;
 pub mod rbac;
 mod redfish_path;
 mod rule;
 
-pub use allowance::{grants_for, missing_grants};
-pub use census::Reservation;
+pub use decision::{Decision, Violation};
 pub use effect::{Effect, EffectTarget, RuleInput};
+pub use engine::{HeldKey, PolicyEngine};
 pub use grant::{Grant, Overstep};
-pub use judgement::{Decision, Violation};
-pub use policies::{HeldKey, PolicyEngine};
+pub use limit::Reservation;
+pub use plugin_grants::{grants_for, missing_grants};
 pub use rule::Rule;

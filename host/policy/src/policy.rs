@@ -1,43 +1,38 @@
-//! One Policy as it is in force, and its status.
+//! Compiles one Policy into the rules that apply, and builds the Policy's status.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use davit_api::{Holding, Mode, Policy, PolicySpec, PolicyStatus, Problem, RuleSpec};
 use davit_contract::Condition;
 use jiff::Timestamp;
 
-use crate::Rule;
+use crate::rule::Rule;
 
+/// The most held objects that the status lists.
 const MAX_LISTED: usize = 20;
 
-/// Bounds what a long run of invalid edits can pile up.
+/// The most rules that stay enforced during a long run of invalid edits.
 const MAX_KEPT: usize = 256;
 
 #[derive(Clone, Default)]
-pub struct InForce {
+pub struct LoadedPolicy {
     pub uid: Option<String>,
     pub generation: Option<i64>,
     pub rules: Vec<Arc<Rule>>,
-    /// Every rule that has been enforced since the spec was last valid. None before the first load.
+    /// Every rule that has been enforced since the spec was last valid, or `None` before the first load.
     kept: Option<Vec<RuleSpec>>,
     problems: Vec<Problem>,
 }
 
-/// When each rate let an effect pass, by the rule's name.
-pub type Ledger = HashMap<String, BTreeSet<Timestamp>>;
-
-impl InForce {
-    /// A rule that has not changed is kept, and with it what a limit has counted and reserved.
-    pub fn succeed(&self, policy: &Policy) -> Self {
+impl LoadedPolicy {
+    /// Loads a new version of the Policy. An unchanged rule is reused, and so a limit keeps its counts and slots.
+    pub fn updated_to(&self, policy: &Policy) -> Self {
         let rule = |mode, spec: &RuleSpec| {
-            let namesakes = || self.rules.iter().filter(|known| known.spec.name == spec.name);
-            namesakes().find(|known| known.mode == mode && known.spec == *spec).cloned().unwrap_or_else(|| {
+            let same_name = || self.rules.iter().filter(|known| known.spec.name == spec.name);
+            same_name().find(|known| known.mode == mode && known.spec == *spec).cloned().unwrap_or_else(|| {
                 let rule = Rule::new(&policy.metadata.name, mode, spec.clone());
-                rule.census.lock().seats =
-                    namesakes().next().map(|known| known.census.lock().seats.clone()).unwrap_or_default();
+                rule.counter.lock().slots =
+                    same_name().next().map(|known| known.counter.lock().slots.clone()).unwrap_or_default();
                 Arc::new(rule)
             })
         };
@@ -45,7 +40,7 @@ impl InForce {
         let mut rules: Vec<_> = wanted.iter().map(|spec| rule(*mode, spec)).collect();
         let problems: Vec<_> = rules.iter().filter_map(|rule| rule.compiled.as_ref().err().cloned()).collect();
 
-        // So that an edit that is invalid can shut gates, and never open one.
+        // While the spec is invalid the earlier rules stay enforced, so an invalid edit can only refuse more.
         let stored = || serde_json::from_str(policy.status.enforced.as_ref()?).ok();
         let mut kept = self.kept.clone().or_else(stored).filter(|_| !problems.is_empty()).unwrap_or_default();
         let enforced = if *mode == Mode::Enforce { &wanted[..] } else { &[] };

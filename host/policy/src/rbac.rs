@@ -1,4 +1,4 @@
-//! What Kubernetes must allow the operator, for a manifest's permissions to be of use.
+//! Derives the RBAC rules that the operator needs in order to act on a manifest's permissions.
 
 use std::collections::BTreeSet;
 
@@ -6,18 +6,19 @@ use davit_contract::{Kind, Manifest, Verb};
 
 use crate::grant::ANY;
 
+/// One RBAC verb that the operator needs on a kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Need {
     pub namespace: Option<String>,
     pub kind: Kind,
-    /// Empty for the object itself.
+    /// The subresource, or empty for the object itself.
     pub subresource: &'static str,
     pub verb: &'static str,
-    /// Only for some writes, or in some clusters.
+    /// Whether the verb is needed only for some writes, or only in some clusters.
     pub is_conditional: bool,
 }
 
-/// Rules with a wildcard yield nothing.
+/// Returns the RBAC verbs that a manifest needs. Rules with a wildcard are left out.
 pub fn needs(manifest: &Manifest) -> BTreeSet<Need> {
     let rules = || manifest.object_rules().filter(|rule| rule.kind.api_version != ANY && rule.kind.kind != ANY);
     let is_event = |kind: &Kind| kind.kind == "Event";

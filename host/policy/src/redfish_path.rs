@@ -1,6 +1,8 @@
+//! Matches Redfish paths against the patterns of grants and Policy rules.
+
 /// Whether a Redfish link falls under a rule's pattern.
 ///
-/// A link that a BMC might resolve to somewhere else than it reads falls under none.
+/// A link matches no pattern if a BMC might resolve it to a different path than it appears to name.
 pub fn matches(pattern: &str, link: &str) -> bool {
     let path = link.split(['?', '#']).next().unwrap_or_default().to_ascii_lowercase();
     let disguised = ["//", "\\", "%2e", "%2f", "%5c", "%25"].iter().any(|trick| path.contains(trick))
@@ -9,11 +11,11 @@ pub fn matches(pattern: &str, link: &str) -> bool {
     if disguised || !path.starts_with('/') {
         return false;
     }
-    matches_plain(pattern, &path)
+    matches_segments(pattern, &path)
 }
 
-/// The one spelling of a link that Policies see: no query, parameters, escapes, capitals or final slash.
-pub fn plain(link: &str) -> String {
+/// Normalises a link to the form that Policies see: no query, parameters, escapes, capitals or final slash.
+pub fn normalise(link: &str) -> String {
     let path = link.split(['?', '#']).next().unwrap_or_default();
     let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy().to_ascii_lowercase();
     let segments = decoded.split_terminator('/').map(|segment| segment.split(';').next().unwrap_or_default().trim());
@@ -23,11 +25,11 @@ pub fn plain(link: &str) -> String {
 /// Whether every path that falls under the pattern `inner` also falls under `outer`.
 pub fn covers(outer: &str, inner: &str) -> bool {
     let open_end = |pattern: &str| pattern.split('/').position(|segment| segment == "**");
-    matches_plain(outer, inner)
+    matches_segments(outer, inner)
         && open_end(inner).is_none_or(|inner| open_end(outer).is_some_and(|outer| outer <= inner))
 }
 
-pub fn matches_plain(pattern: &str, path: &str) -> bool {
+pub fn matches_segments(pattern: &str, path: &str) -> bool {
     let mut segments = path.split_terminator('/');
     for wanted in pattern.split_terminator('/') {
         if wanted == "**" {

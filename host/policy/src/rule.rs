@@ -1,4 +1,4 @@
-//! One rule, compiled.
+//! Compiles one rule of a Policy, and evaluates it for an effect.
 
 use std::time::Duration;
 
@@ -8,9 +8,9 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
-    Effect, EffectTarget,
-    census::Census,
-    expression::{Expression, Flaw, Scope},
+    effect::{Effect, EffectTarget},
+    expression::{CompileError, Expression, Scope},
+    limit::LimitCounter,
     redfish_path,
 };
 
@@ -23,7 +23,7 @@ pub struct Rule {
     pub(crate) mode: Mode,
     pub(crate) spec: RuleSpec,
     pub(crate) compiled: Result<Compiled, Problem>,
-    pub(crate) census: Mutex<Census>,
+    pub(crate) counter: Mutex<LimitCounter>,
     kind: Option<Kind>,
 }
 
@@ -38,17 +38,19 @@ enum Action {
     Rate { max: usize, window: Duration },
 }
 
-/// What a rule asks of an effect that it matches.
-pub(crate) enum Demand {
+/// What a rule requires of an effect that it matches.
+pub(crate) enum Requirement {
     Nothing,
-    Denial,
-    /// The rule cannot tell, for this reason.
+    Deny,
+    /// The rule cannot be evaluated, for this reason.
     Failure(String),
-    Seat {
+    /// The effect needs a slot in this group of a limit.
+    Slot {
         group: String,
         max: usize,
     },
-    Turn {
+    /// The effect needs room in a rate.
+    Rate {
         max: usize,
         window: Duration,
     },
@@ -56,7 +58,7 @@ pub(crate) enum Demand {
 
 impl Rule {
     pub(crate) fn new(policy: &str, mode: Mode, spec: RuleSpec) -> Self {
-        let compiled = compile(&spec).map_err(|(field, Flaw { line, column, message })| Problem {
+        let compiled = compile(&spec).map_err(|(field, CompileError { line, column, message })| Problem {
             rule: spec.name.clone(),
             field: field.into(),
             line,
@@ -69,11 +71,11 @@ impl Rule {
             kind: spec.objects.as_ref().map(Kind::from),
             compiled,
             spec,
-            census: Mutex::default(),
+            counter: Mutex::default(),
         }
     }
 
-    /// The kind that a limit has to be told about.
+    /// Returns the kind whose objects this rule counts, if the rule is a valid limit.
     pub fn counted_kind(&self) -> Option<&Kind> {
         self.kind.as_ref().filter(|_| matches!(self.compiled, Ok(Compiled { action: Action::Limit { .. }, .. })))
     }
@@ -82,44 +84,44 @@ impl Rule {
         if let Ok(Compiled { action: Action::Rate { window, .. }, .. }) = self.compiled { Some(window) } else { None }
     }
 
-    /// Whether it is worth loading this variable.
+    /// Whether the rule's `when` uses this variable. The caller need not load a variable that no rule uses.
     pub fn mentions(&self, variable: &str) -> bool {
         self.compiled.as_ref().is_ok_and(|compiled| compiled.when.as_ref().is_some_and(|when| when.mentions(variable)))
     }
 
-    pub(crate) fn concerns(&self, aim: EffectTarget) -> bool {
-        match aim {
+    pub(crate) fn matches(&self, target: EffectTarget) -> bool {
+        match target {
             EffectTarget::Objects(kind) => self.kind.as_ref().is_some_and(|own| own.same_as(kind)),
             EffectTarget::Http => self.spec.http.is_some(),
             EffectTarget::Redfish(link) => self.spec.redfish.as_ref().is_some_and(|redfish| {
                 redfish
                     .path
                     .as_ref()
-                    .is_none_or(|pattern| redfish_path::matches_plain(pattern, &redfish_path::plain(link)))
+                    .is_none_or(|pattern| redfish_path::matches_segments(pattern, &redfish_path::normalise(link)))
             }),
         }
     }
 
-    pub(crate) fn demand(&self, effect: &Effect, scope: &Scope) -> Demand {
+    pub(crate) fn requirement(&self, effect: &Effect, scope: &Scope) -> Requirement {
         let Compiled { when, action } = match &self.compiled {
             Ok(compiled) => compiled,
-            Err(problem) => return Demand::Failure(format!("{} is invalid", problem.field)),
+            Err(problem) => return Requirement::Failure(format!("{} is invalid", problem.field)),
         };
-        match (when.as_ref().map_or(Ok(true), |when| when.holds(scope)), action, effect) {
-            (Err(cause), ..) => Demand::Failure(format!("when failed: {cause}")),
+        match (when.as_ref().map_or(Ok(true), |when| when.evaluate_bool(scope)), action, effect) {
+            (Err(cause), ..) => Requirement::Failure(format!("when failed: {cause}")),
             (Ok(false), ..) | (_, Action::Limit { .. }, Effect::Redfish { .. } | Effect::Http { .. }) => {
-                Demand::Nothing
+                Requirement::Nothing
             }
-            (_, Action::Deny, _) => Demand::Denial,
-            (_, &Action::Rate { max, window }, _) => Demand::Turn { max, window },
+            (_, Action::Deny, _) => Requirement::Deny,
+            (_, &Action::Rate { max, window }, _) => Requirement::Rate { max, window },
             (_, &Action::Limit { max, .. }, Effect::Object { after, .. }) => match self.group_of(after) {
-                Ok(group) => group.map_or(Demand::Nothing, |group| Demand::Seat { group, max }),
-                Err(cause) => Demand::Failure(cause),
+                Ok(group) => group.map_or(Requirement::Nothing, |group| Requirement::Slot { group, max }),
+                Err(cause) => Requirement::Failure(cause),
             },
         }
     }
 
-    /// The group that a limit counts the object in, if it does.
+    /// Returns the group in which this limit counts the object, or `None` if it does not count it.
     pub(crate) fn group_of(&self, object: &Value) -> Result<Option<String>, String> {
         let (Ok(Compiled { action: Action::Limit { counts, per, .. }, .. }), false) =
             (&self.compiled, object.is_null())
@@ -127,19 +129,19 @@ impl Rule {
             return Ok(None);
         };
         let scope = Scope::of([(MEMBER, object)]);
-        let is_counted = counts.holds(&scope).map_err(|cause| format!("limit.counts failed: {cause}"))?;
+        let is_counted = counts.evaluate_bool(&scope).map_err(|cause| format!("limit.counts failed: {cause}"))?;
         let group = || {
             per.as_ref()
-                .map_or(Ok(String::new()), |per| per.text(&scope))
+                .map_or(Ok(String::new()), |per| per.evaluate_string(&scope))
                 .map_err(|cause| format!("limit.per failed: {cause}"))
         };
         is_counted.then(group).transpose()
     }
 }
 
-fn compile(spec: &RuleSpec) -> Result<Compiled, (&'static str, Flaw)> {
+fn compile(spec: &RuleSpec) -> Result<Compiled, (&'static str, CompileError)> {
     let expression = |field, source: &String, variables: &[&str]| {
-        Expression::compile(source, variables).map_err(|flaw| (field, flaw))
+        Expression::compile(source, variables).map_err(|error| (field, error))
     };
     let when = spec.when.as_ref().map(|source| expression("when", source, &VARIABLES)).transpose()?;
     let action = match (&spec.limit, &spec.rate) {

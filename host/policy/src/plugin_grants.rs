@@ -8,7 +8,7 @@ use crate::{
     redfish_path,
 };
 
-/// Exactly what the manifest asks for. Its references to settings must be filled in.
+/// Returns exactly the grants that a manifest asks for. The manifest's references to settings must be filled in.
 pub fn grants_for(manifest: &Manifest) -> Grants {
     let object = |rule: &ObjectRule| ObjectGrant {
         api_version: rule.kind.api_version.to_string(),
@@ -29,13 +29,14 @@ pub fn grants_for(manifest: &Manifest) -> Grants {
     }
 }
 
-/// What is granted is the source, since a new version could point the same setting elsewhere.
+/// Lists the environment variables and files that a setting reads. These are granted, and not the setting, because a
+/// new version could point the same setting elsewhere.
 fn host_sources(setting: &Setting) -> impl Iterator<Item = String> {
     let file = (setting.r#type == SettingType::File).then(|| format!("file:{}", setting.name));
     setting.env.iter().map(|variable| format!("env:{variable}")).chain(file)
 }
 
-/// One line for each thing that is asked for and not granted.
+/// Returns one line for each permission that is asked for and not granted.
 pub fn missing_grants(asked: &Grants, granted: &Grants) -> Vec<String> {
     let mut lines = Vec::new();
     for rule in &asked.objects {
@@ -73,7 +74,8 @@ fn kind_of(rule: &ObjectGrant) -> Kind {
 fn covers(grant: &ObjectGrant, rule: &ObjectGrant, verb: Verb) -> bool {
     let (granted, asked) = (kind_of(grant), kind_of(rule));
     let is_same_group = grant.api_version != ANY && rule.api_version != ANY && granted.group() == asked.group();
-    // Naming these is what lets a plugin write them, so a wildcard must not let it name them.
+    // Writing Davit's own kinds or CRDs takes a rule that names the kind, so a wildcard grant
+    // must not cover such a rule.
     let is_protected = verb != Verb::Read && (asked.group() == GROUP || rule.kind == "CustomResourceDefinition");
     let covers_kind = match is_protected && rule.kind != ANY {
         true => grant.kind == rule.kind && (is_same_group || grant.api_version == rule.api_version),
@@ -88,13 +90,16 @@ mod tests {
 
     use super::*;
 
-    fn excess_of(asked: Value, granted: Value) -> Vec<String> {
+    fn missing(asked: Value, granted: Value) -> Vec<String> {
         missing_grants(&serde_json::from_value(asked).unwrap(), &serde_json::from_value(granted).unwrap())
     }
 
     #[test]
     fn a_grant_covers_only_what_is_no_wider() {
-        let rule = |version, kind, namespace: Option<&str>| json!({"objects": [{"apiVersion": version, "kind": kind, "verbs": ["patch"], "namespace": namespace}]});
+        let rule = |version, kind, namespace: Option<&str>| {
+            let rule = json!({"apiVersion": version, "kind": kind, "verbs": ["patch"], "namespace": namespace});
+            json!({"objects": [rule]})
+        };
         let path = |path| json!({"redfish": [{"method": "POST", "path": path}]});
         for (narrow, wide) in [
             (rule("v1", "Pod", Some("a")), rule("v1", "Pod", None)),
@@ -104,11 +109,11 @@ mod tests {
             (path("/a/*"), path("/a/**")),
             (path("/a/*/**"), path("/a/**")),
         ] {
-            assert_eq!(excess_of(narrow.clone(), wide.clone()), [""; 0]);
-            assert_eq!(excess_of(wide, narrow).len(), 1);
+            assert_eq!(missing(narrow.clone(), wide.clone()), [""; 0]);
+            assert_eq!(missing(wide, narrow).len(), 1);
         }
         assert_eq!(
-            excess_of(rule("davit.dev/v1alpha1", "Policy", None), rule("*", "*", None)),
+            missing(rule("davit.dev/v1alpha1", "Policy", None), rule("*", "*", None)),
             ["patch Policy (davit.dev/v1alpha1)"]
         );
     }
@@ -123,7 +128,7 @@ mod tests {
             "verbosity": true,
         });
         assert_eq!(
-            excess_of(asked, json!({"http": [{"origin": "https://a.example", "methods": ["GET"]}]})),
+            missing(asked, json!({"http": [{"origin": "https://a.example", "methods": ["GET"]}]})),
             [
                 "HTTP PUT https://a.example:443",
                 "host setting env:KEY",
