@@ -1,3 +1,5 @@
+//! Parses a manifest's DNS server settings.
+
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use davit_contract::{dns, parse_bool};
@@ -17,20 +19,20 @@ impl Binding {
     }
 }
 
-/// Returns where to listen, and where to forward if that is on.
+/// Returns the address to listen on, and the upstream servers if recursion is enabled.
 pub fn parse(server: &dns::Server) -> Result<(Binding, Option<Vec<SocketAddr>>), String> {
     let dns::Server { address: text, network, recursion, upstreams } = server;
-    let everywhere: IpAddr = match network.as_str() {
+    let unspecified: IpAddr = match network.as_str() {
         "tcp4" => Ipv4Addr::UNSPECIFIED.into(),
         "tcp" | "tcp6" => Ipv6Addr::UNSPECIFIED.into(),
         _ => return Err(format!("the DNS network {network:?} is not tcp, tcp4 or tcp6")),
     };
     let address = match text.strip_prefix(':') {
-        Some(port) => port.parse().ok().map(|port| SocketAddr::new(everywhere, port)),
+        Some(port) => port.parse().ok().map(|port| SocketAddr::new(unspecified, port)),
         None => text.parse().ok(),
     };
     let address = address.ok_or(format!("the DNS address {text:?} is not ip:port or :port"))?;
-    if network != "tcp" && address.is_ipv4() != everywhere.is_ipv4() {
+    if network != "tcp" && address.is_ipv4() != unspecified.is_ipv4() {
         return Err(format!("the DNS address {address} is not of the network {network}"));
     }
     let upstream = |text: &str| {

@@ -1,4 +1,4 @@
-//! Asks other servers.
+//! Forwards queries for names outside the zone to upstream servers.
 
 use std::{
     io,
@@ -18,29 +18,29 @@ use crate::{
     wire::{MAX_UDP_BYTES, Transport},
 };
 
-const TRY_TIMEOUT: Duration = Duration::from_secs(2);
-/// Half of what the server takes at once, so that silent upstreams cannot crowd out our own names.
-const MAX_AT_ONCE: usize = 512;
+const UPSTREAM_TIMEOUT: Duration = Duration::from_secs(2);
+/// Half of the server's own limit on concurrent queries, so that silent upstreams cannot crowd out the zone's names.
+const MAX_CONCURRENT: usize = 512;
 
 pub struct Forwarder {
     upstreams: Vec<SocketAddr>,
-    turns: Semaphore,
+    permits: Semaphore,
 }
 
 impl Forwarder {
     pub fn new(upstreams: Vec<SocketAddr>) -> Self {
-        Self { upstreams, turns: Semaphore::new(MAX_AT_ONCE) }
+        Self { upstreams, permits: Semaphore::new(MAX_CONCURRENT) }
     }
 
-    /// The first upstream's reply that is no failure.
+    /// Asks the upstreams in order, and returns the first reply that is NOERROR or NXDOMAIN.
     pub async fn ask(&self, query: &Query, transport: Transport) -> Option<Message> {
-        let _turn = self.turns.try_acquire().ok()?;
+        let _permit = self.permits.try_acquire().ok()?;
         let mut request = Message::query();
         request.metadata.recursion_desired = true;
         request.queries.push(query.clone());
         request.edns = Some(Edns::new().set_max_payload(MAX_UDP_BYTES).clone());
         for upstream in &self.upstreams {
-            match timeout(TRY_TIMEOUT, exchange(&request, *upstream, transport)).await {
+            match timeout(UPSTREAM_TIMEOUT, exchange(&request, *upstream, transport)).await {
                 Ok(Ok(reply)) if matches!(reply.response_code, ResponseCode::NoError | ResponseCode::NXDomain) => {
                     return Some(reply);
                 }
@@ -62,9 +62,9 @@ async fn exchange(request: &Message, upstream: SocketAddr, transport: Transport)
         let mut connection = TcpStream::connect(upstream).await?;
         stream::write(&mut connection, &packet).await?;
         return matching(&stream::read(&mut connection).await?)
-            .ok_or_else(|| io::Error::other("it answered another question"));
+            .ok_or_else(|| io::Error::other("the upstream's reply does not match the query"));
     }
-    // A port of its own for each question makes a forged reply hard to aim.
+    // Each query uses a new source port, which makes a reply hard to forge.
     let local: IpAddr = match upstream.ip() {
         ip if ip.is_loopback() => ip,
         IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),

@@ -1,8 +1,8 @@
-//! A DNS server. It knows the protocol, and asks a [`Zone`] about every name.
+//! A DNS server that handles the protocol, and asks a [`Zone`] about every name.
 
+mod cache;
 mod config;
 mod forward;
-mod memory;
 mod responder;
 mod server;
 mod stream;

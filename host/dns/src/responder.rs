@@ -1,4 +1,4 @@
-//! From a query to its reply.
+//! Turns a query into its reply, from the cache, the zone or an upstream server.
 
 use std::{net::SocketAddr, sync::Arc};
 
@@ -12,61 +12,63 @@ use hickory_proto::{
 use parking_lot::Mutex;
 
 use crate::{
+    cache::Cache,
     forward::Forwarder,
-    memory::Memory,
     wire::{self, Exchange, Transport},
 };
 
 const MAX_CNAMES: usize = 8;
 
+/// The source of the names that the server is authoritative for.
 #[async_trait]
 pub trait Zone: Send + Sync {
-    /// Grows whenever an answer may have.
+    /// Returns a counter that grows whenever an answer may have changed.
     fn generation(&self) -> u64;
-    /// `None` makes a SERVFAIL.
+    /// Answers a question. `None` makes the server reply SERVFAIL.
     async fn answer(&self, question: &Question) -> Option<Answer>;
 }
 
-/// The default has no zone yet.
+/// Answers queries from a zone. The default responder has no zone, and replies SERVFAIL.
 #[derive(Default)]
 pub struct Responder {
     zone: Option<Box<dyn Zone>>,
     forwarder: Option<Forwarder>,
-    memory: Mutex<Memory>,
+    cache: Mutex<Cache>,
 }
 
 impl Responder {
-    /// Without upstreams, not even an empty list, foreign names are refused.
+    /// Names outside the zone are forwarded to `upstreams`. They get REFUSED if that is `None`, and SERVFAIL if it is
+    /// an empty list.
     pub fn new(zone: impl Zone + 'static, upstreams: Option<Vec<SocketAddr>>) -> Self {
-        Self { zone: Some(Box::new(zone)), forwarder: upstreams.map(Forwarder::new), memory: Mutex::default() }
+        Self { zone: Some(Box::new(zone)), forwarder: upstreams.map(Forwarder::new), cache: Mutex::default() }
     }
 
-    /// The reply to a datagram that has been answered before, without parsing it.
-    pub(crate) fn recall(&self, packet: &[u8]) -> Option<Vec<u8>> {
-        self.memory.lock().of(self.zone.as_ref()?.generation())?.reply(packet)
+    /// Returns the reply to a UDP query that has been answered before, without parsing the query.
+    pub(crate) fn cached_reply(&self, packet: &[u8]) -> Option<Vec<u8>> {
+        self.cache.lock().at_generation(self.zone.as_ref()?.generation())?.reply(packet)
     }
 
     pub(crate) async fn respond(&self, packet: &[u8], transport: Transport) -> Option<Vec<u8>> {
         let (mut exchange, generation) =
-            (Exchange::open(packet, transport)?, self.zone.as_ref().map(|zone| zone.generation()));
+            (Exchange::parse(packet, transport)?, self.zone.as_ref().map(|zone| zone.generation()));
         exchange.reply.metadata.recursion_available = self.forwarder.is_some();
         let code = match exchange.query.clone() {
             Ok(query) => self.resolve(query, &mut exchange).await,
             Err(code) => Ok(code),
         };
-        // An alias may have led to another server.
-        let has_alias = exchange.reply.answers.iter().any(|record| matches!(record.data, RData::CNAME(_)));
-        let is_repeatable = transport == Transport::Udp && exchange.reply.metadata.authoritative && !has_alias;
-        match code.and_then(|code| exchange.close(code)) {
+        // A reply with a CNAME is not cached, because part of it may have come from an upstream server.
+        let has_cname = exchange.reply.answers.iter().any(|record| matches!(record.data, RData::CNAME(_)));
+        let is_cacheable = transport == Transport::Udp && exchange.reply.metadata.authoritative && !has_cname;
+        match code.and_then(|code| exchange.encode_reply(code)) {
             Ok(reply) => {
-                if is_repeatable && let Some(memory) = self.memory.lock().of(generation?) {
-                    memory.keep_reply(packet, &reply);
+                if is_cacheable && let Some(cache) = self.cache.lock().at_generation(generation?) {
+                    cache.insert_reply(packet, &reply);
                 }
                 Some(reply)
             }
             Err(error) => {
                 tracing::debug!(%error, "a DNS answer cannot be encoded");
-                Exchange::open(packet, transport)?.close(ResponseCode::ServFail).ok()
+                Exchange::parse(packet, transport)?.encode_reply(ResponseCode::ServFail).ok()
             }
         }
     }
@@ -76,7 +78,7 @@ impl Responder {
         let reply = &mut exchange.reply;
         reply.metadata.authoritative = *answer != Answer::Foreign;
         match &*answer {
-            Answer::Foreign => return Ok(self.relay(&query, exchange).await),
+            Answer::Foreign => return Ok(self.forward(&query, exchange).await),
             Answer::NoSuchName { authority } | Answer::NoData { authority } => {
                 reply.authorities = wire::records(authority, &query.name)?
             }
@@ -84,25 +86,25 @@ impl Responder {
                 reply.answers = wire::records(answers, &query.name)?;
                 reply.additionals = wire::records(additional, &query.name)?;
                 if matches!(query.query_type, RecordType::A | RecordType::AAAA) {
-                    self.follow_aliases(query.query_type, exchange).await?;
+                    self.follow_cnames(query.query_type, exchange).await?;
                 }
             }
         }
         Ok(if matches!(*answer, Answer::NoSuchName { .. }) { ResponseCode::NXDomain } else { ResponseCode::NoError })
     }
 
-    async fn relay(&self, query: &Query, exchange: &mut Exchange) -> ResponseCode {
+    async fn forward(&self, query: &Query, exchange: &mut Exchange) -> ResponseCode {
         let Some(forwarder) = &self.forwarder else { return ResponseCode::Refused };
-        let Some(theirs) = forwarder.ask(query, exchange.transport).await else { return ResponseCode::ServFail };
+        let Some(forwarded) = forwarder.ask(query, exchange.transport).await else { return ResponseCode::ServFail };
         let reply = &mut exchange.reply;
-        reply.metadata.truncation = theirs.metadata.truncation;
+        reply.metadata.truncation = forwarded.metadata.truncation;
         (reply.answers, reply.authorities, reply.additionals) =
-            (theirs.answers, theirs.authorities, theirs.additionals);
-        theirs.metadata.response_code
+            (forwarded.answers, forwarded.authorities, forwarded.additionals);
+        forwarded.metadata.response_code
     }
 
-    /// An alias whose target does not resolve is still an answer.
-    async fn follow_aliases(&self, r#type: RecordType, exchange: &mut Exchange) -> Result<(), ProtoError> {
+    /// Appends the records that a chain of CNAMEs leads to. A CNAME whose target does not resolve is still an answer.
+    async fn follow_cnames(&self, r#type: RecordType, exchange: &mut Exchange) -> Result<(), ProtoError> {
         let reply = &mut exchange.reply;
         while let Some(RData::CNAME(target)) = reply.answers.last().map(|last| &last.data)
             && reply.answers.len() <= MAX_CNAMES
@@ -114,9 +116,9 @@ impl Responder {
                     reply.answers.extend(wire::records(answers, &query.name)?)
                 }
                 (Some(Answer::Foreign), Some(forwarder)) => {
-                    if let Some(theirs) = forwarder.ask(&query, exchange.transport).await {
-                        reply.metadata.truncation = theirs.metadata.truncation;
-                        reply.answers.extend(theirs.answers);
+                    if let Some(forwarded) = forwarder.ask(&query, exchange.transport).await {
+                        reply.metadata.truncation = forwarded.metadata.truncation;
+                        reply.answers.extend(forwarded.answers);
                     }
                     break;
                 }
@@ -129,12 +131,12 @@ impl Responder {
     async fn ask_zone(&self, query: &Query) -> Option<Arc<Answer>> {
         let (zone, question) = (self.zone.as_ref()?, wire::question(query));
         let generation = zone.generation();
-        if let Some(remembered) = self.memory.lock().of(generation).and_then(|memory| memory.answer(&question)) {
-            return Some(remembered);
+        if let Some(cached) = self.cache.lock().at_generation(generation).and_then(|cache| cache.answer(&question)) {
+            return Some(cached);
         }
         let answer = Arc::new(zone.answer(&question).await?);
-        if let Some(memory) = self.memory.lock().of(generation) {
-            memory.keep_answer(question, answer.clone());
+        if let Some(cache) = self.cache.lock().at_generation(generation) {
+            cache.insert_answer(question, answer.clone());
         }
         Some(answer)
     }

@@ -1,4 +1,4 @@
-//! The sockets.
+//! Listens on UDP and TCP, and passes each query to the current responder.
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -12,25 +12,27 @@ use tokio::{
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
-    Binding, Responder, stream,
+    config::Binding,
+    responder::Responder,
+    stream,
     wire::{MAX_UDP_BYTES, Transport},
 };
 
-/// For each of datagrams being answered and open connections.
-const MAX_AT_ONCE: usize = 1024;
-/// For a connection's next query to arrive, and for its reply to leave.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// The most UDP queries being answered at once, and also the most open TCP connections.
+const MAX_CONCURRENT: usize = 1024;
+/// The time limit for a connection's next query to arrive, and for its reply to leave.
+const TCP_TIMEOUT: Duration = Duration::from_secs(10);
 
-type Current = Arc<RwLock<Arc<Responder>>>;
+type CurrentResponder = Arc<RwLock<Arc<Responder>>>;
 
 /// Listens on UDP and TCP until it is dropped.
 pub struct Server {
-    current: Current,
+    current: CurrentResponder,
     _stop: DropGuard,
 }
 
 impl Server {
-    /// It answers SERVFAIL until it is given a responder.
+    /// Starts listening. The server replies SERVFAIL until it is given a responder.
     pub fn bind(binding: Binding) -> io::Result<Self> {
         let open = |r#type| {
             let socket = Socket::new(Domain::for_address(binding.address), r#type, None)?;
@@ -42,65 +44,71 @@ impl Server {
             socket.bind(&binding.address.into()).map(|()| socket)
         };
         let (udp, tcp) = (UdpSocket::from_std(open(Type::DGRAM)?.into())?, open(Type::STREAM)?);
-        tcp.listen(MAX_AT_ONCE as i32)?;
-        let (current, stop) = (Current::default(), CancellationToken::new());
+        tcp.listen(MAX_CONCURRENT as i32)?;
+        let (current, stop) = (CurrentResponder::default(), CancellationToken::new());
         let connections = serve_connections(TcpListener::from_std(tcp.into())?, current.clone(), stop.clone());
         tokio::spawn(stop.clone().run_until_cancelled_owned(connections));
         tokio::spawn(stop.clone().run_until_cancelled_owned(serve_datagrams(Arc::new(udp), current.clone())));
         Ok(Self { current, _stop: stop.drop_guard() })
     }
 
-    /// Queries that have arrived are finished by the previous responder.
+    /// Replaces the responder. Queries that have already arrived are finished by the previous one.
     pub fn answer_with(&self, responder: Responder) {
         *self.current.write() = Arc::new(responder);
     }
 }
 
-async fn next_turn(turns: &Arc<Semaphore>) -> OwnedSemaphorePermit {
-    turns.clone().acquire_owned().await.expect("it is never closed")
+async fn acquire(permits: &Arc<Semaphore>) -> OwnedSemaphorePermit {
+    permits.clone().acquire_owned().await.expect("the semaphore is never closed")
 }
 
-async fn serve_datagrams(socket: Arc<UdpSocket>, current: Current) {
-    let (turns, mut buffer) = (Arc::new(Semaphore::new(MAX_AT_ONCE)), [0; MAX_UDP_BYTES as usize]);
+async fn serve_datagrams(socket: Arc<UdpSocket>, current: CurrentResponder) {
+    let (permits, mut buffer) = (Arc::new(Semaphore::new(MAX_CONCURRENT)), [0; MAX_UDP_BYTES as usize]);
     loop {
         let Ok((length, client)) = socket.recv_from(&mut buffer).await else { continue };
-        let remembered = current.read().recall(&buffer[..length]);
-        if let Some(reply) = remembered {
+        let cached = current.read().cached_reply(&buffer[..length]);
+        if let Some(reply) = cached {
             socket.send_to(&reply, client).await.ok();
             continue;
         }
-        let turn = next_turn(&turns).await;
+        let permit = acquire(&permits).await;
         let (socket, responder, packet) = (socket.clone(), current.read().clone(), buffer[..length].to_vec());
         tokio::spawn(async move {
             if let Some(reply) = responder.respond(&packet, Transport::Udp).await {
                 socket.send_to(&reply, client).await.ok();
             }
-            drop(turn);
+            drop(permit);
         });
     }
 }
 
-async fn serve_connections(listener: TcpListener, current: Current, stop: CancellationToken) {
-    let turns = Arc::new(Semaphore::new(MAX_AT_ONCE));
+async fn serve_connections(listener: TcpListener, current: CurrentResponder, stop: CancellationToken) {
+    let permits = Arc::new(Semaphore::new(MAX_CONCURRENT));
     loop {
-        let turn = next_turn(&turns).await;
+        let permit = acquire(&permits).await;
         match listener.accept().await {
-            Ok((client, _)) => {
-                drop(tokio::spawn(stop.clone().run_until_cancelled_owned(converse(client, current.clone(), turn))))
-            }
-            // Out of file descriptors, most likely.
+            Ok((client, _)) => drop(tokio::spawn(stop.clone().run_until_cancelled_owned(serve_connection(
+                client,
+                current.clone(),
+                permit,
+            )))),
+            // The process is most likely out of file descriptors, so wait before accepting again.
             Err(_) => sleep(Duration::from_millis(100)).await,
         }
     }
 }
 
-async fn converse(mut client: TcpStream, current: Current, _turn: OwnedSemaphorePermit) -> io::Result<()> {
+async fn serve_connection(
+    mut client: TcpStream,
+    current: CurrentResponder,
+    _permit: OwnedSemaphorePermit,
+) -> io::Result<()> {
     client.set_nodelay(true)?;
     loop {
-        let packet = timeout(PATIENCE, stream::read(&mut client)).await??;
+        let packet = timeout(TCP_TIMEOUT, stream::read(&mut client)).await??;
         let responder = current.read().clone();
         if let Some(reply) = responder.respond(&packet, Transport::Tcp).await {
-            timeout(PATIENCE, stream::write(&mut client, &reply)).await??;
+            timeout(TCP_TIMEOUT, stream::write(&mut client, &reply)).await??;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Messages over TCP, each after its length.
+//! Reads and writes DNS messages over TCP, where each is prefixed with its length.
 
 use std::io;
 

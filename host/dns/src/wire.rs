@@ -1,4 +1,4 @@
-//! Between packets, hickory's messages and the contract's records.
+//! Converts between packets, hickory's messages and the contract's records.
 
 use davit_contract::dns;
 use hickory_proto::{
@@ -21,18 +21,19 @@ pub enum Transport {
     Tcp,
 }
 
-/// A packet that gets a reply.
+/// One query, and the reply that is being built for it.
 pub struct Exchange {
-    /// It has the header, the question and OPT so far.
+    /// The reply, which starts with only the header, the question and the OPT record.
     pub reply: Message,
-    /// What is asked, or why that is not looked up.
+    /// The query to look up, or the response code with which it is rejected.
     pub query: Result<Query, ResponseCode>,
     pub transport: Transport,
     max_bytes: u16,
 }
 
 impl Exchange {
-    pub fn open(packet: &[u8], transport: Transport) -> Option<Self> {
+    /// Parses a query. Returns `None` for a packet that gets no reply: one without a header, or a response.
+    pub fn parse(packet: &[u8], transport: Transport) -> Option<Self> {
         let header = Header::from_bytes(packet).ok().filter(|header| header.message_type == MessageType::Query)?;
         let mut reply = Message::response(header.id, header.op_code);
         reply.metadata = Metadata::response_from_request(&header);
@@ -43,10 +44,10 @@ impl Exchange {
             _ if header.op_code != OpCode::Query => Err(ResponseCode::NotImp),
             Some([query]) => {
                 reply.queries.push(query.clone());
-                let is_sweeping = matches!(query.query_type, RecordType::ANY | RecordType::AXFR | RecordType::IXFR);
+                let is_bulk_query = matches!(query.query_type, RecordType::ANY | RecordType::AXFR | RecordType::IXFR);
                 if edns.is_some_and(|edns| edns.version() > 0) {
                     Err(ResponseCode::BADVERS)
-                } else if is_sweeping || query.query_class != DNSClass::IN {
+                } else if is_bulk_query || query.query_class != DNSClass::IN {
                     Err(ResponseCode::Refused)
                 } else {
                     Ok(query.clone())
@@ -61,13 +62,14 @@ impl Exchange {
         Some(Self { reply, query, transport, max_bytes })
     }
 
-    /// Additional records are dropped before answers are, and without telling the client.
-    pub fn close(mut self, code: ResponseCode) -> Result<Vec<u8>, ProtoError> {
+    /// Encodes the reply within the size limit. Additional records are dropped first, without setting the truncation
+    /// flag, and only then authority records and answers.
+    pub fn encode_reply(mut self, code: ResponseCode) -> Result<Vec<u8>, ProtoError> {
         self.reply.metadata.response_code = code;
         let (reply, max_bytes) = (&mut self.reply, usize::from(self.max_bytes));
         let encode = |reply: &Message| {
             let packet = reply.to_vec()?;
-            // Beyond 65,535 bytes hickory cuts it short itself.
+            // Beyond 65,535 bytes hickory truncates the message itself, and sets the flag.
             let is_whole = Header::from_bytes(&packet)?.truncation == reply.truncation;
             Ok::<_, ProtoError>((is_whole && packet.len() <= max_bytes).then_some(packet))
         };

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use oci_client::secrets::RegistryAuth;
 use serde::Deserialize;
 
-use crate::Error;
+use crate::error::Error;
 
 #[derive(Deserialize)]
 struct File {
@@ -21,14 +21,15 @@ struct Entry {
     password: Option<String>,
 }
 
-/// The errors quote nothing, since the file is full of passwords.
+/// Returns the login for a registry, or anonymous access if there is none. Errors never quote the file, since it
+/// contains passwords.
 pub fn for_registry(json: &[u8], registry: &str) -> Result<RegistryAuth, Error> {
     let File { auths } = serde_json::from_slice(json).map_err(|_| Error::Login)?;
-    let is_for_it = |key: &str| {
+    let is_for_registry = |key: &str| {
         let host = key.rsplit("://").next().and_then(|rest| rest.split('/').next());
         host == Some(registry) || (registry, host) == ("docker.io", Some("index.docker.io"))
     };
-    Ok(match auths.into_iter().find_map(|(key, entry)| is_for_it(&key).then_some(entry)) {
+    Ok(match auths.into_iter().find_map(|(key, entry)| is_for_registry(&key).then_some(entry)) {
         Some(Entry { username: Some(username), password: Some(password), .. }) => {
             RegistryAuth::Basic(username, password)
         }
@@ -47,7 +48,10 @@ mod tests {
 
     #[test]
     fn a_login_goes_only_to_its_own_registry() {
-        let file = br#"{"auths": {"https://a.example/v1/": {"auth": "dTpwOnE="}, "b.example:5000": {"username": "v", "password": "w"}}}"#;
+        let file = br#"{"auths": {
+            "https://a.example/v1/": {"auth": "dTpwOnE="},
+            "b.example:5000": {"username": "v", "password": "w"}
+        }}"#;
         let login = |registry| for_registry(file, registry).unwrap();
         assert_eq!(login("a.example"), RegistryAuth::Basic("u".into(), "p:q".into()));
         assert_eq!(login("b.example:5000"), RegistryAuth::Basic("v".into(), "w".into()));

@@ -1,4 +1,4 @@
-//! What the zone has answered since it last changed.
+//! Caches the zone's answers and their encoded replies until the zone changes.
 
 use std::{
     collections::HashMap,
@@ -8,24 +8,24 @@ use std::{
 
 use davit_contract::dns::{Answer, Question};
 
-/// Answers may depend on the time as well.
+/// How long the cache lasts even if the zone does not change, since answers may depend on the time.
 const MAX_AGE: Duration = Duration::from_secs(60);
 const MAX_RECORDS: usize = 32_768;
 const MAX_PACKET_BYTES: usize = 4 << 20;
-/// About what an entry takes besides its two packets.
+/// The approximate bytes that an entry takes besides its two packets.
 const ENTRY_BYTES: usize = 64;
 
-pub struct Memory {
+pub struct Cache {
     generation: u64,
     since: Instant,
     records: usize,
     answers: HashMap<Question, Arc<Answer>>,
     packet_bytes: usize,
-    /// From a datagram to its reply, both without their ids.
+    /// Encoded UDP replies by their query, both without the two bytes of the message id.
     packets: HashMap<Box<[u8]>, Box<[u8]>>,
 }
 
-impl Default for Memory {
+impl Default for Cache {
     fn default() -> Self {
         Self {
             generation: 0,
@@ -38,9 +38,10 @@ impl Default for Memory {
     }
 }
 
-impl Memory {
-    /// None if the zone has changed since the caller looked.
-    pub fn of(&mut self, generation: u64) -> Option<&mut Self> {
+impl Cache {
+    /// Returns the cache for this generation of the zone, emptied if it was out of date. Returns `None` if the cache
+    /// already belongs to a later generation.
+    pub fn at_generation(&mut self, generation: u64) -> Option<&mut Self> {
         if generation > self.generation || self.since.elapsed() >= MAX_AGE {
             *self = Self { generation: generation.max(self.generation), ..Self::default() };
         }
@@ -51,7 +52,7 @@ impl Memory {
         self.answers.get(question).cloned()
     }
 
-    pub fn keep_answer(&mut self, question: Question, answer: Arc<Answer>) {
+    pub fn insert_answer(&mut self, question: Question, answer: Arc<Answer>) {
         if self.records >= MAX_RECORDS {
             (self.records, self.answers) = Default::default();
         }
@@ -65,7 +66,7 @@ impl Memory {
         Some([id, self.packets.get(rest)?].concat())
     }
 
-    pub fn keep_reply(&mut self, query: &[u8], reply: &[u8]) {
+    pub fn insert_reply(&mut self, query: &[u8], reply: &[u8]) {
         if self.packet_bytes >= MAX_PACKET_BYTES {
             (self.packet_bytes, self.packets) = Default::default();
         }
