@@ -1,3 +1,5 @@
+//! The Inquiry kind, through which `davit explain` asks the leader about an object.
+
 use std::collections::BTreeMap;
 
 use davit_contract::{Kind, Object, ObjectRef, Spec};
@@ -18,13 +20,13 @@ impl Spec for InquirySpec {
 pub struct InquirySpec {
     /// The object's group and version.
     pub api_version: String,
-    /// Its kind.
+    /// The object's kind.
     pub kind: String,
-    /// Its namespace, if it has one.
+    /// The object's namespace, if it has one.
     pub namespace: Option<String>,
-    /// Its name.
+    /// The object's name.
     pub name: String,
-    /// Asks for the trace of this pass in place of the history.
+    /// The id of a pass whose trace is wanted in place of the object's history.
     pub trace: Option<i64>,
 }
 
@@ -41,13 +43,13 @@ impl InquirySpec {
 pub struct InquiryStatus {
     /// The replica that answered.
     pub replica: Option<String>,
-    /// Oldest first.
+    /// The recent plugin calls that concern the object, oldest first.
     pub passes: Vec<Pass>,
-    /// What each plugin that reconciles the object does with it now.
+    /// By plugin, what each plugin that reconciles the object is doing with it at present.
     pub outlook: BTreeMap<String, String>,
-    /// The trace, as gzip in base64.
+    /// The requested trace, as gzip in base64.
     pub trace: Option<String>,
-    /// Why there is no trace.
+    /// Why the requested trace cannot be given.
     pub error: Option<String>,
 }
 
@@ -55,36 +57,36 @@ pub struct InquiryStatus {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Pass {
-    /// Names its trace, on this replica.
+    /// The id of the call's trace, which is valid only on this replica.
     pub id: i64,
-    /// When it began.
+    /// When the call began.
     #[schemars(with = "String")]
     pub time: Timestamp,
-    /// Whose call it was.
+    /// The plugin that was called.
     pub plugin: String,
     /// The plugin's version, and the start of its digest.
     pub version: String,
-    /// What it was reconciling.
+    /// The object that the plugin was reconciling.
     pub object: String,
-    /// What led to it.
+    /// What triggered the call.
     pub woken_by: String,
-    /// What it asked for.
+    /// The effects that the plugin asked for.
     #[serde(default)]
     pub effects: Vec<Act>,
-    /// How it ended.
+    /// How the call ended.
     pub outcome: String,
 }
 
-/// One effect.
+/// One effect that a plugin asked for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Act {
-    /// The request.
+    /// A summary of the request.
     pub effect: String,
-    /// The object that it writes, if it writes one.
+    /// The Kubernetes object that the effect writes, if any.
     pub target: Option<String>,
-    /// What it sets, by JSON pointer.
+    /// The values that the effect sets, by JSON pointer.
     #[serde(default)]
     pub fields: BTreeMap<String, String>,
-    /// Why it failed, if it did.
+    /// Why the effect failed, if it did.
     pub error: Option<String>,
 }

@@ -13,11 +13,12 @@ pub const GROUP: &str = "davit.dev";
 
 pub fn crds() -> impl Iterator<Item = Definition> {
     let ready = |field| format!(".status.conditions[?(@.type==\"Ready\")].{field}");
-    let policy = Definition::of::<Policy>("policies", Scope::Cluster, "Rules that bind every plugin.")
-        .text("Mode", ".spec.mode")
-        .text("Valid", &ready("status"))
-        .number("Held", ".status.held")
-        .age();
+    let policy =
+        Definition::of::<Policy>("policies", Scope::Cluster, "Rules that restrict the writes of every plugin.")
+            .text("Mode", ".spec.mode")
+            .text("Valid", &ready("status"))
+            .number("Held", ".status.held")
+            .age();
     let plugin = Definition::of::<Plugin>("plugins", Scope::Cluster, "A reconciler that the operator runs.")
         .text("Version", ".status.version")
         .text("Ready", &ready("status"))

@@ -1,3 +1,5 @@
+//! The Plugin kind, which installs or configures one plugin and shows its state.
+
 use std::collections::BTreeMap;
 
 use davit_contract::{Conditions, Kind, Method, Object, Spec, Verb, is_default};
@@ -6,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub type Plugin = Object<PluginSpec>;
 
-/// On a Plugin that the operator made in order to show a file or a bundled plugin.
+/// The label on a Plugin object that the operator created in order to show a file or a bundled plugin.
 pub const DISCOVERED: &str = "davit.dev/discovered";
 
 impl Spec for PluginSpec {
@@ -14,7 +16,7 @@ impl Spec for PluginSpec {
     type Status = PluginStatus;
 }
 
-/// What to run under this name. Without a source, it tunes the file or bundled plugin of the name.
+/// The plugin to run under this name. A spec without a source configures the file or bundled plugin of that name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(extend("x-kubernetes-validations" = [
@@ -22,18 +24,18 @@ impl Spec for PluginSpec {
     {"rule": "has(self.source) || !has(self.grants)", "message": "grants bind only a plugin that has a source"},
 ]))]
 pub struct PluginSpec {
-    /// Takes precedence over a file or a bundled plugin.
+    /// Where to get the component. A source takes precedence over a file or a bundled plugin of the same name.
     pub source: Option<Source>,
-    /// All that the source may do. One that asks for more is held.
+    /// Everything that the plugin from the source may do. A version that asks for more is held and does not start.
     #[serde(skip_serializing_if = "is_default")]
     pub grants: Grants,
-    /// By name. They take precedence over flags, and a file is given as its text.
+    /// The plugin's settings, by name. They take precedence over flags. A file setting is given as the file's text.
     #[serde(skip_serializing_if = "is_default")]
     pub settings: BTreeMap<String, String>,
-    /// In place of the usual limits on one call.
+    /// Overrides the default limits on one call of the plugin.
     #[serde(skip_serializing_if = "is_default")]
     pub limits: Limits,
-    /// Runs nothing under this name. Finalizers stay, and webhooks admit everything.
+    /// Stops the plugin. Its finalizers stay on their objects, and its webhooks admit everything.
     #[serde(skip_serializing_if = "is_default")]
     pub suspend: bool,
     /// Leaves the previous version active, and only reports what the source would do differently.
@@ -50,20 +52,20 @@ pub struct Source {
     /// The SHA-256 of the component itself, as davit plugin inspect prints it.
     #[schemars(pattern(r"^sha256:[0-9a-f]{64}$"))]
     pub digest: String,
-    /// A registry that davit plugin push has put it in.
+    /// The registry that davit plugin push has put the component in.
     pub oci: Option<OciSource>,
-    /// A ConfigMap that has it in binaryData, under plugin.wasm.
+    /// A ConfigMap that has the component in binaryData, under plugin.wasm.
     pub config_map: Option<NamespacedName>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OciSource {
-    /// Such as registry.example/team/my-plugin.
+    /// The repository, such as registry.example/team/my-plugin.
     pub repository: String,
     /// A Secret of the type kubernetes.io/dockerconfigjson.
     pub pull_secret: Option<NamespacedName>,
-    /// The registry has no TLS.
+    /// Connects to the registry without TLS.
     #[serde(default, skip_serializing_if = "is_default")]
     pub plain_http: bool,
 }
@@ -79,25 +81,26 @@ pub struct NamespacedName {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Grants {
-    /// Verbs on Kubernetes kinds.
+    /// The verbs that the plugin may use on Kubernetes kinds.
     #[serde(skip_serializing_if = "is_default")]
     pub objects: Vec<ObjectGrant>,
-    /// Requests to BMCs.
+    /// The requests that the plugin may send to BMCs.
     #[serde(skip_serializing_if = "is_default")]
     pub redfish: Vec<RedfishGrant>,
-    /// Requests to other servers.
+    /// The requests that the plugin may send to other HTTP servers.
     #[serde(skip_serializing_if = "is_default")]
     pub http: Vec<HttpGrant>,
-    /// The addresses on which it may serve HTTP or DNS.
+    /// The addresses on which the plugin may serve HTTP or DNS.
     #[serde(skip_serializing_if = "is_default")]
     pub listeners: Vec<String>,
-    /// The paths on which it may answer admission reviews.
+    /// The paths on which the plugin may answer admission reviews.
     #[serde(skip_serializing_if = "is_default")]
     pub webhooks: Vec<String>,
-    /// What of the operator's its settings may read, as `env:VARIABLE` or `file:SETTING`.
+    /// The operator's environment variables and files that the plugin's settings may read, as `env:VARIABLE` or
+    /// `file:SETTING`.
     #[serde(skip_serializing_if = "is_default")]
     pub host_settings: Vec<String>,
-    /// It may change how much the operator logs.
+    /// Whether the plugin may change how much the operator logs.
     #[serde(skip_serializing_if = "is_default")]
     pub verbosity: bool,
 }
@@ -109,9 +112,9 @@ pub struct ObjectGrant {
     pub api_version: String,
     /// The kind's name, or *.
     pub kind: String,
-    /// What it may do.
+    /// The verbs that the plugin may use on the kind.
     pub verbs: Vec<Verb>,
-    /// Confines it to one namespace.
+    /// Confines the grant to one namespace.
     pub namespace: Option<String>,
 }
 
@@ -119,13 +122,13 @@ pub struct ObjectGrant {
 pub struct RedfishGrant {
     /// The request's method.
     pub method: Method,
-    /// Compared by segment, ignoring case. * is one segment, and a final ** any number.
+    /// A path pattern, compared by segment and ignoring case. * is one segment, and a final ** any number.
     pub path: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct HttpGrant {
-    /// Such as https://inventory.example.
+    /// The server's origin, such as https://inventory.example.
     pub origin: String,
     /// The requests' methods.
     pub methods: Vec<Method>,
@@ -134,22 +137,22 @@ pub struct HttpGrant {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Limits {
-    /// CPU time. The default is 2000.
+    /// The CPU time of one call, in milliseconds. The default is 2000.
     #[schemars(extend("format" = "int32"), range(min = 10, max = 60_000))]
     pub cpu_milliseconds: Option<u32>,
-    /// Memory. The default is 64.
+    /// The memory of one call, in MiB. The default is 64.
     #[serde(rename = "memoryMiB")]
     #[schemars(extend("format" = "int32"), range(min = 1, max = 512))]
     pub memory_mib: Option<u32>,
-    /// Requests to the host. The default is 10000.
+    /// The most requests that one call may make to the host. The default is 10000.
     #[schemars(extend("format" = "int32"), range(min = 1, max = 1_000_000))]
     pub host_calls: Option<u32>,
-    /// Effects. The default is 1000.
+    /// The most effects that one call may ask for. The default is 1000.
     #[schemars(extend("format" = "int32"), range(max = 100_000))]
     pub writes: Option<u32>,
 }
 
-/// What the leader really runs.
+/// The state of the plugin on the leader.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct PluginStatus {
@@ -157,23 +160,23 @@ pub struct PluginStatus {
     pub conditions: Conditions,
     /// The version that is active.
     pub version: Option<String>,
-    /// Its SHA-256.
+    /// The SHA-256 of the active version.
     pub digest: Option<String>,
-    /// Where it came from.
+    /// Where the active version came from.
     pub source: Option<String>,
     /// Why the spec is not met, or else the latest crash of the active version.
     pub last_error: Option<String>,
-    /// What a held source asks for beyond its grants.
+    /// The permissions that a held version asks for and spec.grants does not give.
     pub missing_grants: Vec<String>,
-    /// The latest spec with a source that ran, as JSON. It stands in for one that cannot.
+    /// The latest spec with a source that ran, as JSON. It is the fallback when the current spec cannot run.
     pub last_good: Option<String>,
-    /// How the source compares while it is a shadow.
+    /// How the source compares with the active version while it runs as a shadow.
     pub shadow: Option<ShadowStatus>,
-    /// The finalizers that its latest version sets.
+    /// The finalizers that the plugin's latest version sets.
     pub finalizers: Vec<Finalizer>,
-    /// The paths on which its latest version reviews.
+    /// The paths on which the plugin's latest version answers admission reviews.
     pub webhooks: Vec<String>,
-    /// While no version runs: the objects that have one of its finalizers.
+    /// The objects that have one of the plugin's finalizers. It is set only while no version runs.
     pub stranded: Option<Stranded>,
 }
 
@@ -181,15 +184,15 @@ pub struct PluginStatus {
 pub struct ShadowStatus {
     /// The candidate's version.
     pub version: String,
-    /// Its SHA-256.
+    /// The candidate's SHA-256.
     pub digest: String,
-    /// How many calls it has had.
+    /// How many calls the candidate has had.
     pub calls: i64,
-    /// For how many objects it has differed.
+    /// For how many objects the candidate has differed from the active version.
     pub differing: i64,
-    /// Calls that ended at a read which the active version did not make.
+    /// How many calls ended at a read which the active version did not make.
     pub inconclusive: i64,
-    /// Calls that it missed by being too slow.
+    /// How many calls the candidate missed, because it was too slow or their recording was incomplete.
     pub skipped: i64,
     /// The latest difference for each of the first 20 objects.
     pub differences: Vec<Difference>,
@@ -197,13 +200,13 @@ pub struct ShadowStatus {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Difference {
-    /// What was being reconciled.
+    /// The object that was being reconciled.
     pub object: String,
     /// What the active version did.
     pub active: String,
     /// What the candidate would have done.
     pub candidate: String,
-    /// Where their documents differ.
+    /// The fields in which the two requests differ.
     #[serde(default)]
     pub fields: Vec<String>,
 }
@@ -211,20 +214,20 @@ pub struct Difference {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Finalizer {
-    /// The group and version of the objects that have it.
+    /// The group and version of the objects that have the finalizer.
     pub api_version: String,
-    /// Their kind.
+    /// The kind of the objects that have the finalizer.
     pub kind: String,
-    /// The finalizer.
+    /// The finalizer's name.
     pub name: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Stranded {
-    /// How many there are.
+    /// How many objects have one of the plugin's finalizers.
     pub count: i64,
-    /// How many of them have been deleted, and wait for the plugin.
+    /// How many of those objects have been deleted, and wait for the plugin to remove its finalizer.
     pub waiting: i64,
-    /// The first 20, those that wait first.
+    /// The first 20 of the objects, starting with the deleted ones.
     pub objects: Vec<String>,
 }

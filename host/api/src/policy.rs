@@ -1,3 +1,5 @@
+//! The Policy kind, whose rules restrict the effects of every plugin.
+
 use std::collections::BTreeMap;
 
 use davit_contract::{Conditions, Kind, Object, Spec};
@@ -18,7 +20,7 @@ pub struct PolicySpec {
     #[serde(default)]
     #[schemars(extend("x-default" = "Enforce"))]
     pub mode: Mode,
-    /// Their order does not matter.
+    /// The Policy's rules, whose order does not matter.
     #[serde(default)]
     #[schemars(length(max = 64), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub rules: Vec<RuleSpec>,
@@ -45,10 +47,10 @@ pub enum Mode {
     {"rule": "!has(self.limit) || has(self.objects)", "message": "a limit counts objects"},
 ]))]
 pub struct RuleSpec {
-    /// Unique in its Policy.
+    /// The rule's name, which is unique in its Policy.
     #[schemars(pattern(r"^[a-z0-9-]{1,63}$"))]
     pub name: String,
-    /// Shown on the objects that it holds.
+    /// The message to show on the objects that the rule holds.
     #[schemars(length(max = 256))]
     pub message: Option<String>,
     /// Matches writes to this kind.
@@ -59,11 +61,11 @@ pub struct RuleSpec {
     pub http: Option<HttpMatch>,
     /// A CEL condition on plugin, object, effect, subjects and now that narrows the match.
     pub when: Option<String>,
-    /// Refuses what is matched.
+    /// Refuses every write that the rule matches.
     pub deny: Option<Deny>,
     /// Bounds how many objects may be in a state.
     pub limit: Option<Limit>,
-    /// Bounds how often what is matched may happen.
+    /// Bounds how often the writes that the rule matches may happen.
     pub rate: Option<Rate>,
 }
 
@@ -84,7 +86,8 @@ impl From<&ObjectMatch> for Kind {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RedfishMatch {
-    /// Compared by segment, ignoring case. * is one segment, and a final ** any number. By default, every path.
+    /// A path pattern, compared by segment and ignoring case. * is one segment, and a final ** any number. By default,
+    /// every path matches.
     #[schemars(pattern(r"^/"))]
     pub path: Option<String>,
 }
@@ -102,7 +105,7 @@ pub struct Limit {
     pub max: u32,
     /// A CEL condition on member: whether the object counts.
     pub counts: String,
-    /// A CEL expression on member that names its group. By default, all are in one.
+    /// A CEL expression on member that names its group. By default, all members are in one group.
     pub per: Option<String>,
 }
 
@@ -125,9 +128,9 @@ pub struct PolicyStatus {
     pub errors: Vec<Problem>,
     /// How many objects are held, or in Audit mode would have been in their last pass.
     pub held: i64,
-    /// The first 20 of them.
+    /// The first 20 of the held objects.
     pub holding: Vec<Holding>,
-    /// The rules that are enforced, as JSON. While the spec is invalid, earlier ones stay here.
+    /// The rules that are enforced, as JSON. While the spec is invalid, earlier rules stay enforced too.
     pub enforced: Option<String>,
     /// For each rate, when it let an effect pass and for which object.
     pub spent: BTreeMap<String, BTreeMap<String, String>>,
@@ -137,11 +140,11 @@ pub struct PolicyStatus {
 pub struct Problem {
     /// The rule's name.
     pub rule: String,
-    /// The field of the rule.
+    /// The rule's field that is invalid.
     pub field: String,
-    /// In the field's text, from 1.
+    /// The line in the field's text, counted from 1.
     pub line: i64,
-    /// In that line, from 1.
+    /// The column in that line, counted from 1.
     pub column: i64,
     /// What is wrong.
     pub message: String,
@@ -151,10 +154,10 @@ pub struct Problem {
 pub struct Holding {
     /// The rule's name.
     pub rule: String,
-    /// The plugin that asked.
+    /// The plugin that asked for the effect.
     pub plugin: String,
-    /// What it was reconciling.
+    /// The object that the plugin was reconciling.
     pub object: String,
-    /// What it asked for.
+    /// The effect that the rule holds.
     pub effect: String,
 }
