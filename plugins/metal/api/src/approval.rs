@@ -1,4 +1,4 @@
-//! What a claim's owner is asked to allow, and what they have allowed.
+//! The maintenance requests that are listed on a claim, and its owner's approval of them.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,20 +6,21 @@ use crate::{ServerClaim, names, record::Record};
 
 const YES: [&str; 9] = ["", "true", "yes", "y", "approved", "approve", "ok", "on", "1"];
 const NO: [&str; 8] = ["false", "no", "n", "denied", "deny", "rejected", "off", "0"];
+/// The number of hexadecimal digits in a [`Request`]'s id.
 pub const ID_DIGITS: usize = 8;
 
-/// One maintenance, as its claim lists it.
+/// A maintenance that wants a claim's machine, as listed on the claim.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
-    /// Changes whenever the work does.
+    /// The id changes whenever the work does, so an approval never covers other work.
     pub id: String,
-    /// As `namespace/name`.
+    /// The ServerMaintenance, as `namespace/name`.
     pub maintenance: String,
     pub work: String,
     /// Whether the maintenance may go ahead.
     pub approved: bool,
-    /// Whether the owner's word decides that.
+    /// Whether the maintenance depends on the approval of the claim's owner.
     #[serde(default)]
     pub needs_approval: bool,
 }
@@ -32,11 +33,14 @@ impl Record for Requests {
 }
 
 impl Requests {
-    /// Tells the owner who asks, for what, and how to approve. `None` if nobody waits for them.
-    pub fn question(&self) -> Option<String> {
+    /// A message that tells the owner who asks for what, and how to approve. `None` if no request awaits approval.
+    pub fn approval_prompt(&self) -> Option<String> {
         let open: Vec<_> = self.0.iter().filter(|it| it.needs_approval && !it.approved).collect();
         let asked = open.iter().map(|it| format!("ServerMaintenance {} (id {}): {}", it.maintenance, it.id, it.work));
-        let how = format!("to approve, annotate the claim with {}=true, or with ids", names::MAINTENANCE_APPROVAL);
+        let how = format!(
+            "to approve, annotate the claim with {}=true, or with ids of requests",
+            names::MAINTENANCE_APPROVAL
+        );
         (!open.is_empty()).then(|| format!("{how}. Asked by {}", asked.collect::<Vec<_>>().join("; ")))
     }
 }
@@ -44,11 +48,13 @@ impl Requests {
 /// The value of a claim's approval annotation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Approval {
-    /// Absent, or a refusal.
+    /// The annotation is absent, or is a refusal.
     None,
-    /// Of all the requests that the claim lists.
+    /// Approves every request that the claim lists.
     Listed,
-    Of(Vec<String>),
+    /// Approves the requests with these ids.
+    Ids(Vec<String>),
+    /// The value is neither a yes, a no nor a list of ids, and approves nothing.
     Unreadable,
 }
 
@@ -64,16 +70,16 @@ impl Approval {
         match text.as_str() {
             word if YES.contains(&word) => Self::Listed,
             word if NO.contains(&word) => Self::None,
-            _ if ids.iter().all(is_id) => Self::Of(ids),
+            _ if ids.iter().all(is_id) => Self::Ids(ids),
             _ => Self::Unreadable,
         }
     }
 
-    /// `listed` is what the claim showed when it had this approval.
+    /// Whether request `id` is approved. `listed` is the claim's list from the same read as this approval.
     pub fn covers(&self, id: &str, listed: &Requests) -> bool {
         match self {
             Self::Listed => listed.0.iter().any(|request| request.id == id),
-            Self::Of(ids) => ids.iter().any(|approved| approved == id),
+            Self::Ids(ids) => ids.iter().any(|approved| approved == id),
             Self::None | Self::Unreadable => false,
         }
     }
@@ -92,7 +98,7 @@ mod tests {
             ("no", Approval::None),
             ("not yet", Approval::Unreadable),
             ("ture", Approval::Unreadable),
-            ("0123abcd, 4567ABCD", Approval::Of(vec!["0123abcd".into(), "4567abcd".into()])),
+            ("0123abcd, 4567ABCD", Approval::Ids(vec!["0123abcd".into(), "4567abcd".into()])),
         ] {
             assert_eq!(Approval::parse(text), expected, "{text:?}");
         }

@@ -1,4 +1,4 @@
-//! How machines are reached: Endpoint, BMC and BMCSecret.
+//! The kinds that describe how to reach a machine: Endpoint, BMC and BMCSecret.
 
 use std::collections::BTreeMap;
 
@@ -11,21 +11,21 @@ use crate::{API_VERSION, kind};
 kind!(Endpoint = "Endpoint", EndpointSpec, EndpointStatus);
 kind!(Bmc = "BMC", BmcSpec, BmcStatus);
 
-/// Where the device is.
+/// The device's addresses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EndpointSpec {
-    /// Its MAC address, whose prefix tells what kind of device it is.
+    /// The MAC address, whose prefix tells what kind of device this is.
     pub mac_address: Option<String>,
-    /// Its IP address.
+    /// The IP address.
     pub ip: Option<String>,
 }
 
-/// What became of the device.
+/// The result of onboarding the device.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EndpointStatus {
-    /// Ready tells whether a BMC was made for it, or why not.
+    /// Ready tells whether a BMC was created for the Endpoint, or why not.
     #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
 }
@@ -49,7 +49,7 @@ pub struct BmcSpec {
     pub protocol: Protocol,
     /// How to reach the serial console.
     pub console_protocol: Option<ConsoleProtocol>,
-    /// Picks one manager, where the BMC lists several.
+    /// The UUID of the manager to use, where the BMC lists several.
     #[serde(rename = "bmcUUID")]
     pub bmc_uuid: Option<String>,
     /// The BMCSettings that apply. The operator sets this.
@@ -85,28 +85,28 @@ impl ConsoleProtocol {
     pub const NAMES: [&str; 3] = ["IPMI", "SSH", "SSHLenovo"];
 }
 
-/// What the BMC says of itself.
+/// The BMC's own details, as last read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BmcStatus {
     /// The IP address in use.
     pub ip: Option<String>,
-    /// The MAC address that goes with it.
+    /// The MAC address that belongs to the IP address in use.
     #[schemars(pattern(r"^([0-9A-Fa-f]{2}[:-]){5}([0-9A-Fa-f]{2})$"))]
     pub mac_address: Option<String>,
-    /// Who made the BMC.
+    /// The BMC's manufacturer.
     pub manufacturer: Option<String>,
-    /// Its model.
+    /// The BMC's model.
     pub model: Option<String>,
-    /// Its part number.
+    /// The BMC's part number.
     pub sku: Option<String>,
-    /// Its serial number.
+    /// The BMC's serial number.
     pub serial_number: Option<String>,
-    /// The firmware that it runs.
+    /// The BMC's firmware version.
     pub firmware_version: Option<String>,
     /// The power state of the BMC itself, or Unknown.
     pub power_state: Option<String>,
-    /// Its Redfish state, normally Enabled.
+    /// The BMC's Redfish state, normally Enabled.
     pub state: Option<String>,
     /// Ready tells whether the operator can work with the BMC, or why not.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -139,7 +139,7 @@ impl Resource for BmcSecret {
     }
 }
 
-/// Lower-case hexadecimal digits, without the separators that MAC addresses are written with.
+/// Normalises a MAC address to lower-case digits without separators.
 pub fn mac_digits(mac: &str) -> String {
     mac.trim().chars().filter(|c| !matches!(c, ':' | '-' | '.')).map(|c| c.to_ascii_lowercase()).collect()
 }

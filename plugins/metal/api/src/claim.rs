@@ -1,4 +1,4 @@
-//! How machines are handed out: ServerClaim and ServerBootConfiguration.
+//! The kinds that hand out a machine and boot it: ServerClaim and ServerBootConfiguration.
 
 use davit_sdk::{Conditions, LocalRef, Selector, is_default, open_enum};
 use schemars::JsonSchema;
@@ -17,7 +17,7 @@ kind!(BootConfiguration = "ServerBootConfiguration", BootConfigurationSpec, Boot
     {"rule": "!has(oldSelf.serverSelector) || has(self.serverSelector)", "message": "serverSelector cannot be removed"},
 ]))]
 pub struct ServerClaimSpec {
-    /// On or Off.
+    /// The desired power state: On or Off.
     #[schemars(extend("enum" = ["On", "Off", ""]))]
     pub power: Power,
     /// The image to boot.
@@ -41,7 +41,7 @@ impl ServerClaimSpec {
     }
 }
 
-/// Accepts a taint.
+/// Lets the claim bind a Server that has a matching taint.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Toleration {
@@ -61,14 +61,14 @@ pub struct Toleration {
 
 open_enum!(TolerationOperator { Equal, Exists });
 
-/// How far the claim has come.
+/// The claim's observed state.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerClaimStatus {
     /// Unbound or Bound. Bound never reverts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub phase: ClaimPhase,
-    /// The generation of the spec that this status speaks of.
+    /// The generation of the spec that this status describes.
     pub observed_generation: Option<i64>,
     /// Ready tells whether the machine has the power state that was asked for, or what is missing.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -81,7 +81,7 @@ open_enum!(ClaimPhase { Unbound, Bound });
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BootConfigurationSpec {
-    /// The Server that boots it.
+    /// The Server that boots this configuration.
     pub server_ref: LocalRef,
     /// The image to boot.
     pub image: Option<String>,
@@ -89,7 +89,7 @@ pub struct BootConfigurationSpec {
     pub ignition_secret_ref: Option<LocalRef>,
 }
 
-/// What the boot controller has made of it.
+/// The state that the boot controller reports.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BootConfigurationStatus {

@@ -1,4 +1,4 @@
-//! The definitions in `crds/metal`.
+//! The CustomResourceDefinitions from which `crds/metal` is generated.
 
 use davit_sdk::crd::{Definition, Scope};
 

@@ -1,4 +1,4 @@
-//! Settings and firmware versions of one BIOS or one BMC.
+//! The four flow kinds, each of which brings one BIOS or one BMC to given settings or to a firmware version.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ pub struct BiosSettingsSpec {
     pub server_ref: Option<LocalRef>,
 }
 
-/// BIOS settings, apart from the Server that they are for.
+/// BIOS settings without a Server reference, so that a Set can use them as its template.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BiosSettingsTemplate {
@@ -54,13 +54,13 @@ pub struct FlowStep {
     pub settings: BTreeMap<String, String>,
 }
 
-/// How far the settings have come.
+/// The progress of the settings.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BiosSettingsStatus {
     #[serde(flatten)]
     pub flow: FlowStatus,
-    /// How far each step has come.
+    /// The progress of each step.
     #[serde(default, skip_serializing_if = "is_default")]
     pub flow_state: Vec<FlowStepStatus>,
     /// When the last step was applied.
@@ -68,7 +68,7 @@ pub struct BiosSettingsStatus {
     pub last_applied_time: Option<Timestamp>,
 }
 
-/// How far one step has come.
+/// The progress of one step.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FlowStepStatus {
@@ -79,10 +79,10 @@ pub struct FlowStepStatus {
     /// Pending, InProgress, Applied or Failed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub flow_state: FlowState,
-    /// When it was applied.
+    /// When the step was applied.
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub last_applied_time: Option<Timestamp>,
-    /// What has been done for it.
+    /// The actions that have been completed for the step.
     #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
 }
@@ -98,7 +98,7 @@ pub struct BmcSettingsSpec {
     pub bmc_ref: Option<LocalRef>,
 }
 
-/// BMC settings, apart from the BMC that they are for.
+/// BMC settings without a BMC reference, so that a Set can use them as its template.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BmcSettingsTemplate {
@@ -138,12 +138,12 @@ pub struct Update {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Image {
-    /// Its address, as the BMC sees it.
+    /// The image's address, as the BMC sees it.
     #[serde(rename = "URI")]
     pub uri: String,
-    /// The protocol to fetch it with, such as HTTPS.
+    /// The protocol with which the BMC fetches the image, such as HTTPS.
     pub transfer_protocol: Option<String>,
-    /// The Secret that holds the login for it.
+    /// The Secret that holds the login for the image server.
     pub secret_ref: Option<LocalRef>,
 }
 
@@ -158,7 +158,7 @@ pub struct BiosVersionSpec {
     pub server_ref: Option<LocalRef>,
 }
 
-/// A BIOS update, apart from the Server that it is for.
+/// A BIOS update without a Server reference, so that a Set can use it as its template.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BiosVersionTemplate {
@@ -181,7 +181,7 @@ pub struct BmcVersionSpec {
     pub bmc_ref: Option<LocalRef>,
 }
 
-/// A BMC update, apart from the BMC that it is for.
+/// A BMC update without a BMC reference, so that a Set can use it as its template.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BmcVersionTemplate {
@@ -194,7 +194,7 @@ pub struct BmcVersionTemplate {
     pub server_maintenance_refs: Vec<MaintenanceEntry>,
 }
 
-/// How far the update has come.
+/// The progress of the update.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct VersionStatus {
@@ -208,13 +208,13 @@ pub struct VersionStatus {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Task {
-    /// Its path on the BMC.
+    /// The task's path on the BMC.
     #[serde(rename = "URI")]
     pub uri: Option<String>,
-    /// Its TaskState.
+    /// The task's Redfish TaskState.
     pub state: Option<String>,
-    /// Its TaskStatus.
+    /// The task's Redfish TaskStatus.
     pub status: Option<String>,
-    /// Its progress, from 0 to 100.
+    /// The task's progress, from 0 to 100.
     pub percentage_complete: Option<i32>,
 }

@@ -1,4 +1,4 @@
-//! What the four firmware kinds have in common.
+//! The spec and status fields that all flows share. A flow is a BIOS or BMC settings or version object.
 
 use davit_sdk::{Conditions, is_default, open_enum};
 use schemars::JsonSchema;
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::MaintenancePolicy;
 
-/// On what terms a flow may do its work.
+/// The maintenance and retry policies of a flow.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Terms {
@@ -14,7 +14,7 @@ pub struct Terms {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(extend("enum" = ["OwnerApproval", "Enforced", ""]))]
     pub server_maintenance_policy: MaintenancePolicy,
-    /// Whether a failure is retried without being asked.
+    /// Whether a failure is retried automatically.
     pub retry_policy: Option<RetryPolicy>,
 }
 
@@ -28,7 +28,7 @@ pub struct RetryPolicy {
     pub max_attempts: Option<i32>,
 }
 
-/// How far the work has come.
+/// The progress of the work.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FlowStatus {
@@ -36,11 +36,11 @@ pub struct FlowStatus {
     /// for a version; or Failed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub state: FlowState,
-    /// Ready tells what the flow is waiting for, or why it failed. The others record what has been
-    /// done, so that it is not done twice.
+    /// Ready tells what the flow is waiting for, or why it failed. The other conditions record what has been done, so
+    /// that it is not done twice.
     #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
-    /// The generation of the spec that this status speaks of.
+    /// The generation of the spec that this status describes.
     pub observed_generation: Option<i64>,
     /// How many attempts in a row have failed.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -10,24 +10,24 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Processor {
-    /// The BMC's name for it.
+    /// The BMC's name for the processor.
     pub id: String,
     /// CPU, GPU, FPGA and so on.
     pub r#type: Option<String>,
-    /// Its architecture, such as x86 or ARM.
+    /// The architecture, such as x86 or ARM.
     pub architecture: Option<String>,
-    /// Its instruction set, such as x86-64.
+    /// The instruction set, such as x86-64.
     pub instruction_set: Option<String>,
-    /// Who made it.
+    /// The processor's manufacturer.
     pub manufacturer: Option<String>,
-    /// Its model.
+    /// The processor's model.
     pub model: Option<String>,
-    /// Its highest clock rate.
+    /// The highest clock rate.
     #[serde(rename = "maxSpeedMHz")]
     pub max_speed_mhz: Option<i32>,
-    /// How many cores it has.
+    /// The number of cores.
     pub total_cores: Option<i32>,
-    /// How many hardware threads it has.
+    /// The number of hardware threads.
     pub total_threads: Option<i32>,
 }
 
@@ -35,14 +35,14 @@ pub struct Processor {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Storage {
-    /// The BMC's name for it.
+    /// The BMC's name for the controller.
     pub name: Option<String>,
-    /// Not reported.
+    /// The operator does not fill in this field.
     pub state: Option<String>,
-    /// Its drives, empty bays included.
+    /// The controller's drives, empty bays included.
     #[serde(default, skip_serializing_if = "is_default")]
     pub drives: Vec<Drive>,
-    /// Its logical volumes.
+    /// The controller's logical volumes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub volumes: Vec<Volume>,
 }
@@ -51,17 +51,17 @@ pub struct Storage {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Drive {
-    /// The BMC's name for it.
+    /// The BMC's name for the drive.
     pub name: Option<String>,
     /// HDD, SSD and so on.
     pub media_type: Option<String>,
-    /// Its form factor.
+    /// The drive's form factor.
     pub r#type: Option<String>,
-    /// Its size in bytes.
+    /// The drive's size in bytes.
     pub capacity: Option<Quantity>,
-    /// Who made it.
+    /// The drive's manufacturer.
     pub vendor: Option<String>,
-    /// Its model.
+    /// The drive's model.
     pub model: Option<String>,
     /// Enabled, Absent and so on.
     pub state: Option<String>,
@@ -71,15 +71,15 @@ pub struct Drive {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Volume {
-    /// The BMC's name for it.
+    /// The BMC's name for the volume.
     pub name: Option<String>,
-    /// Its size in bytes.
+    /// The volume's size in bytes.
     pub capacity: Option<Quantity>,
     /// Enabled, Absent and so on.
     pub state: Option<String>,
-    /// Its RAID level.
+    /// The volume's RAID level.
     pub raid_type: Option<String>,
-    /// Not reported.
+    /// The operator does not fill in this field.
     pub volume_usage: Option<String>,
 }
 
@@ -104,7 +104,7 @@ pub enum Quantity {
 }
 
 impl Quantity {
-    /// Spelled as Kubernetes spells a binary quantity: with the largest suffix that keeps it whole.
+    /// Formats a size as Kubernetes formats a binary quantity: with the largest suffix that keeps the number whole.
     pub fn bytes(bytes: u64) -> Self {
         if bytes == 1000 {
             // Below 1 KiB, Kubernetes switches to decimal suffixes.

@@ -1,4 +1,6 @@
-//! The `metal.ironcore.dev/v1alpha1` kinds. Doc comments here are the descriptions in the CRDs.
+//! The `metal.ironcore.dev/v1alpha1` kinds, and the logic that their plugins share.
+//!
+//! Doc comments on the spec and status types become the descriptions in the CRDs.
 
 pub mod approval;
 mod bmc;

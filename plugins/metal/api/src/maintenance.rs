@@ -1,3 +1,5 @@
+//! The ServerMaintenance kind, which takes a Server out of service.
+
 use davit_sdk::{Conditions, LocalRef, is_default, open_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -6,24 +8,25 @@ use crate::{BootConfigurationSpec, Power, kind};
 
 kind!(ServerMaintenance = "ServerMaintenance", ServerMaintenanceSpec, ServerMaintenanceStatus);
 
-/// Which Server is needed, and on what terms.
+/// The Server to take out of service, and what to do with it meanwhile.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerMaintenanceSpec {
     /// The Server to take.
     pub server_ref: LocalRef,
-    /// For a claimed Server: OwnerApproval waits for the claim's approval, and Enforced does not.
-    /// With no policy, it waits until the claim is gone.
+    /// Decides when a claimed Server is taken: OwnerApproval waits for the claim's approval, and Enforced does not.
+    /// With no policy, the maintenance waits until the claim is gone.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(extend("enum" = ["OwnerApproval", "Enforced", ""]))]
     pub policy: MaintenancePolicy,
-    /// On or Off, during the maintenance. If left out, the power stays as it is.
+    /// The power state during the maintenance: On or Off. If left out, the power stays as it is.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(extend("enum" = ["On", "Off", ""]))]
     pub server_power: Power,
     /// What to boot during the maintenance.
     pub server_boot_configuration_template: Option<BootTemplate>,
-    /// Among those that could take the Server, the highest goes first, and then the oldest. The default is 0.
+    /// Of the maintenances that could take the Server, the highest priority goes first, and then the oldest. The
+    /// default is 0.
     pub priority: Option<i32>,
 }
 
@@ -33,20 +36,20 @@ open_enum!(MaintenancePolicy { OwnerApproval, Enforced });
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BootTemplate {
-    /// A name for people. The object takes the maintenance's name.
+    /// A display name. The ServerBootConfiguration itself takes the maintenance's name.
     pub name: String,
-    /// Its spec.
+    /// The spec of the ServerBootConfiguration.
     pub spec: BootConfigurationSpec,
 }
 
-/// How far the maintenance has come.
+/// The maintenance's observed state.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerMaintenanceStatus {
     /// Pending, InMaintenance or Failed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub state: MaintenanceState,
-    /// Ready tells whether it holds the Server, or what it is waiting for.
+    /// Ready tells whether the maintenance holds the Server, or what it is waiting for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
 }

@@ -1,25 +1,26 @@
-//! Annotations and finalizers.
+//! The names and values of the annotations, labels and finalizers on the metal kinds.
 
 use davit_sdk::Resource;
 
 pub const SERVER_FINALIZER: &str = "metal.ironcore.dev/server";
 pub const CLAIM_FINALIZER: &str = "metal.ironcore.dev/serverclaim";
 pub const MAINTENANCE_FINALIZER: &str = "metal.ironcore.dev/servermaintenance";
-/// Never added, and removed on deletion.
+/// Davit never adds this metal-operator finalizer, but removes it when the BMC is deleted.
 pub const BMC_FINALIZER: &str = "metal.ironcore.dev/bmc";
-/// Never added, and removed on deletion.
+/// Davit never adds this metal-operator finalizer, but removes it when the Endpoint is deleted.
 pub const ENDPOINT_FINALIZER: &str = "metal.ironcore.dev/endpoint";
 
-/// `ignore` on any kind; on a Server, a claim, a flow or a Set, also something to do once.
+/// The value `ignore` pauses reconciliation of any kind. On a Server, a claim, a flow or a Set, another value requests
+/// a one-time operation.
 pub const OPERATION: &str = "metal.ironcore.dev/operation";
-/// With a token, an operation is carried out once however often it is applied.
+/// With this token, an operation is carried out once however often its annotation is applied.
 pub const OPERATION_TOKEN: &str = "davit.dev/operation-token";
 /// The token of the last operation that was carried out.
 pub const OPERATION_DONE: &str = "davit.dev/operation-done";
 pub const FORCE_UPDATE: &str = "metal.ironcore.dev/force-update-resource";
 pub const FORCE_UPDATE_ONLY: &str = "ForceUpdateInProgress";
 pub const FORCE_UPDATE_OR_DELETE: &str = "ForceUpdateOrDeleteInProgress";
-/// On a BMC, or a Server with an inline one: the only certificate to accept.
+/// On a BMC, or a Server with an inline BMC: the SHA-256 of the only certificate to accept.
 pub const CERTIFICATE_PIN: &str = "davit.dev/certificate-sha256";
 
 /// `Internal` marks the boot configuration that discovery makes.
@@ -28,35 +29,37 @@ pub const IS_DEFAULT_OS_IMAGE: &str = "metal.ironcore.dev/is-default-os-image";
 
 pub const MAINTENANCE_NEEDED: &str = "metal.ironcore.dev/maintenance-needed";
 pub const MAINTENANCE_REASON: &str = "metal.ironcore.dev/maintenance-reason";
-/// On a claim. See [`crate::approval::Approval`].
+/// On a claim: its owner's approval of maintenances. See [`crate::approval::Approval`].
 pub const MAINTENANCE_APPROVAL: &str = "metal.ironcore.dev/maintenance-approval";
-/// On a maintenance whose owner switches the power itself: what the claim's owner is asked to approve.
+/// On a maintenance whose owner switches the power itself: a description of the work for the claim's owner to approve.
 pub const WORK: &str = "davit.dev/work";
-/// On a maintenance that changes nothing that discovery finds, and on the free Server that it takes.
+/// `true` on a maintenance that leaves the discovered data valid. It is copied to the free Server that the maintenance
+/// takes, which then skips discovery afterwards.
 pub const KEEPS_DISCOVERY: &str = "davit.dev/keeps-discovery";
-/// Release 0.1.0 put this on a Server in maintenance that ran nobody's system. The boot record says so now.
+/// Release 0.1.0 put this on a Server in maintenance that ran nobody's system. It is read only to start a boot record.
 pub const POWER_OFF_AFTER_MAINTENANCE: &str = "davit.dev/power-off-after-maintenance";
-/// On a retained Server for as long as it names the claim that has released it.
+/// On a Server with `reclaimPolicy: Retain`, while it still names the claim that has released it.
 pub const RELEASED: &str = "davit.dev/released";
 
 /// On a Server: a digest of its machine's identity.
 pub const FINGERPRINT: &str = "davit.dev/fingerprint";
 /// A label on a claim: the [`FINGERPRINT`] of the machine that it has bound, or [`MACHINE_LOST`].
 pub const CLAIMED_MACHINE: &str = "davit.dev/machine";
+/// The value of [`CLAIMED_MACHINE`] once another claim holds the Server.
 pub const MACHINE_LOST: &str = "lost";
-/// On a Server: the name of the Server that its machine belongs to.
+/// On a duplicate Server: the name of the Server that manages the same machine.
 pub const DUPLICATE_OF: &str = "davit.dev/duplicate-of";
 /// On a Server whose machine may belong to a claim that has not been restored: `true`, or [`UNCHECKED`].
 pub const OWNER_UNKNOWN: &str = "davit.dev/owner-unknown";
-/// The machine is taken for free if it turns out to be off.
+/// The value of [`OWNER_UNKNOWN`] until the power state is read. A machine that is off then counts as free.
 pub const UNCHECKED: &str = "unchecked";
 /// On a Server that must be discovered before it is Available again.
 pub const DISCOVERY_DUE: &str = "davit.dev/discovery-due";
-/// On a claim: the image that its machine runs, or [`NO_IMAGE`]. It outlives the Server and its boot record.
+/// On a claim: the image that its machine runs, or [`NO_IMAGE`]. The annotation outlives the Server's boot record.
 pub const RUNNING_IMAGE: &str = "davit.dev/running-image";
 pub const NO_IMAGE: &str = "none";
 
-/// A flow's conditions, where its CRD has no field for them.
+/// On a flow: its conditions, where its CRD has no field for them.
 pub const CONDITIONS: &str = "davit.dev/conditions";
 /// On a Set's child: `managed` once the Set may edit it, and `queued` while it awaits another turn.
 pub const ROLLOUT: &str = "davit.dev/rollout";
@@ -66,7 +69,8 @@ pub fn is_ignored(object: &impl Resource) -> bool {
     object.metadata().annotation(OPERATION) == Some("ignore")
 }
 
-/// The state says so too, but a maintenance overwrites that.
+/// Whether the claim that the Server names has released it. The state `Released` cannot tell, since a maintenance
+/// overwrites the state.
 pub fn is_released(server: &crate::Server) -> bool {
     server.metadata.annotation(RELEASED).is_some()
 }

@@ -1,4 +1,4 @@
-//! The `Ready` condition, by which an object that is stuck says why.
+//! The `Ready` and `Blocked` conditions, by which an object reports what it is waiting for or why it is stuck.
 
 use davit_sdk::{Condition, Conditions, Error, ErrorKind, Resource, Result, Stored, event, runtime};
 
@@ -25,10 +25,11 @@ enum Progress {
     Stuck(Blocker),
 }
 
-/// What keeps an object stuck. It is the reason of the `Blocked` condition, which is there for other
-/// reconcilers to act on, whereas `Ready` is for people.
+/// Why an object is stuck. The variant's name is stored as the reason of the `Blocked` condition, which other
+/// reconcilers act on, whereas `Ready` is for people.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blocker {
+    /// A request was denied, for example by a Policy.
     Policy,
     /// A flow waits for a person to accept what metal-operator left undone.
     Acknowledgement,
@@ -36,7 +37,7 @@ pub enum Blocker {
     Rollout,
     /// Another flow has the target.
     Superseded,
-    /// Anything else that a person must see to.
+    /// Any other fault that needs a person.
     Fault,
 }
 
@@ -47,7 +48,7 @@ impl Blocker {
         let ready = conditions.get(READY).filter(|ready| !ready.holds())?;
         let known = match conditions.get(BLOCKED) {
             Some(blocked) => Self::ALL.into_iter().find(|it| format!("{it:?}") == blocked.reason),
-            // Release 0.1.0 wrote only `Ready`, which serves until the object is next reconciled.
+            // Release 0.1.0 wrote no `Blocked`, so use the reason of `Ready` until the next reconcile.
             None if Readiness::is_stuck(ready) => Self::ALL.into_iter().find(|it| it.ready_reason() == ready.reason),
             None => return None,
         };
@@ -70,22 +71,22 @@ impl Readiness {
         Self { progress: Progress::Ready, reason: reason.into(), message: message.into() }
     }
 
-    /// Not ready, in the ordinary course of things. The reason is `WaitingFor` and the `awaited`.
+    /// Not ready, but progressing normally. The reason is `WaitingFor` followed by `awaited`.
     pub fn waiting_for(awaited: &str, message: impl Into<String>) -> Self {
         Self { progress: Progress::Underway, ..Self::ready(&format!("{WAITING_FOR}{awaited}"), message) }
     }
 
-    /// Whether a `Ready` condition tells of something that will not pass by itself.
+    /// Whether a `Ready` condition reports a problem that will not pass by itself.
     pub fn is_stuck(condition: &Condition) -> bool {
         !condition.holds() && !condition.reason.starts_with(WAITING_FOR)
     }
 
-    /// Not ready until somebody acts. This also makes an Event.
+    /// Not ready until somebody acts. Reporting this also records a warning Event.
     pub fn stuck(reason: &str, message: impl Into<String>) -> Self {
         Self { progress: Progress::Stuck(Blocker::Fault), ..Self::ready(reason, message) }
     }
 
-    /// Stuck, on something that another reconciler acts on.
+    /// Not ready because of `blocker`, which other reconcilers can read and act on.
     pub fn blocked(blocker: Blocker, message: impl Into<String>) -> Self {
         Self { progress: Progress::Stuck(blocker), ..Self::ready(blocker.ready_reason(), message) }
     }
@@ -126,28 +127,28 @@ impl Readiness {
 pub trait HasConditions: Resource {
     fn conditions(&mut self) -> &mut Conditions;
 
-    /// Makes `edit` and sets the `Ready` condition, with a single write of the status.
+    /// Applies `edit` and sets the `Ready` condition, with a single write of the status.
     fn report(object: &mut Stored<Self>, readiness: &Readiness, edit: impl FnOnce(&mut Self)) -> Result<()> {
         let Readiness { reason, message, .. } = readiness;
         let (condition, generation) = (readiness.to_condition(), object.metadata().generation);
-        let mut is_news = false;
+        let mut has_changed = false;
         object.update(|object| {
             edit(object);
             let conditions = object.conditions();
-            is_news = conditions
+            has_changed = conditions
                 .get(READY)
                 .is_none_or(|old| old.reason != condition.reason || old.message != condition.message);
             readiness.record(conditions, generation);
         })?;
-        if is_news && readiness.blocker().is_some() {
+        if has_changed && readiness.blocker().is_some() {
             event::warn(&**object, reason, message);
         }
         Ok(())
     }
 
-    /// Shows a failed pass on the object and returns the failure, to be retried.
+    /// Reports a failed reconcile in the object's conditions, and returns the error so that it is retried.
     fn report_failure(object: &mut Stored<Self>, error: Error) -> Error {
-        // A conflict only means that the next pass has newer facts.
+        // A conflict is not reported, since it only means that the next reconcile has newer data.
         if error.kind != ErrorKind::Conflict {
             Self::report(object, &Readiness::failed(&error), |_| {}).ok();
         }

@@ -1,4 +1,4 @@
-//! Where reconcilers keep what they must remember. Every version of the CRDs stores both places.
+//! Keeps a reconciler's state in annotations and conditions, which every version of the CRDs stores.
 
 use davit_sdk::{Condition, Conditions, Metadata, Resource};
 use serde::{Serialize, de::DeserializeOwned};
@@ -29,12 +29,12 @@ pub fn annotate(metadata: &mut Metadata, name: &str, value: Option<&str>) {
 /// A reason has at most 1024 characters, and each byte of a value takes two.
 const MAX_VALUE_BYTES: usize = 511;
 
-/// A value that belongs to a condition. It is kept in the reason of a second one, `<Type>Value`,
-/// so that the first one's message is only for people.
+/// Attaches a machine-readable value to a condition. The value is hex-encoded in the reason of a second condition,
+/// `<Type>Value`, so that the first one's message is only for people.
 pub trait ConditionValues {
-    /// `None` without the condition. Release 0.1.0 kept the value as the condition's message.
+    /// The condition's value, or `None` without the condition. Falls back to the message, where 0.1.0 kept the value.
     fn value(&self, r#type: &str) -> Option<String>;
-    /// Call it after setting the condition.
+    /// Sets the value. This does nothing unless the condition has been set first.
     fn set_value(&mut self, r#type: &str, value: &str);
     fn remove_with_value(&mut self, r#type: &str);
 }

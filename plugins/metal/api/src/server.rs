@@ -1,3 +1,5 @@
+//! The Server kind, which represents one physical machine.
+
 use davit_sdk::{Conditions, FullRef, LocalRef, is_default, open_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -6,7 +8,7 @@ use crate::{NetworkInterface, Processor, Protocol, Quantity, Storage, kind};
 
 kind!(Server = "Server", ServerSpec, ServerStatus);
 
-/// Which machine this is, who holds it, and what is wanted of it.
+/// The machine's identity, the claim or maintenance that holds it, and its desired state.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerSpec {
@@ -22,7 +24,7 @@ pub struct ServerSpec {
     pub bmc_ref: Option<LocalRef>,
     /// How to reach a BMC that has no object of its own.
     pub bmc: Option<InlineBmc>,
-    /// On or Off. While the Server is held, its claim or maintenance sets this.
+    /// The desired power state: On or Off. A claim or maintenance that holds the Server sets this.
     #[serde(default, skip_serializing_if = "is_default")]
     pub power: Power,
     /// Lit, Blinking or Off. Any other value leaves the LED alone.
@@ -40,16 +42,16 @@ pub struct ServerSpec {
     pub server_claim_ref: Option<FullRef>,
     /// The maintenance that holds the Server.
     pub server_maintenance_ref: Option<FullRef>,
-    /// What the machine boots, for discovery or for its claim.
+    /// The ServerBootConfiguration that the machine boots, for discovery or for its claim.
     pub boot_configuration_ref: Option<FullRef>,
-    /// What the machine boots during maintenance.
+    /// The ServerBootConfiguration that the machine boots during maintenance.
     pub maintenance_boot_configuration_ref: Option<FullRef>,
     /// The BIOSSettings that apply. The operator sets this.
     pub bios_settings_ref: Option<LocalRef>,
     /// Only a claim that tolerates every NoBind taint can bind the Server.
     #[serde(default, skip_serializing_if = "is_default")]
     pub taints: Vec<Taint>,
-    /// If true, no claim can bind the Server. One that already holds it is not affected.
+    /// If true, no claim can bind the Server. A claim that already holds it is not affected.
     pub unclaimable: Option<bool>,
     /// Recycle, the default, makes a released Server Available. Retain keeps it Released until
     /// serverClaimRef is cleared by hand.
@@ -79,7 +81,7 @@ pub struct InlineBmc {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BootEntry {
-    /// A name for people.
+    /// A display name.
     pub name: String,
     /// Lower numbers boot first.
     #[schemars(transform = without_format)]
@@ -88,7 +90,7 @@ pub struct BootEntry {
     pub device: String,
 }
 
-/// metal-operator's schema has none there.
+/// Removes `format` from a field's schema, to match metal-operator's CRD.
 fn without_format(schema: &mut schemars::Schema) {
     schema.remove("format");
 }
@@ -97,10 +99,10 @@ fn without_format(schema: &mut schemars::Schema) {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Taint {
-    /// What tolerations name.
+    /// The key that a toleration must name.
     #[schemars(length(min = 1))]
     pub key: String,
-    /// What a toleration with the operator Equal must match.
+    /// The value that a toleration with the operator Equal must match.
     pub value: Option<String>,
     /// NoBind, the default. Evict is accepted and does nothing.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -118,32 +120,32 @@ pub struct ServerStatus {
     /// On, Off, PoweringOn, PoweringOff or Paused.
     #[serde(default, skip_serializing_if = "is_default")]
     pub power_state: PowerState,
-    /// Who made the machine.
+    /// The machine's manufacturer.
     pub manufacturer: Option<String>,
-    /// Its model.
+    /// The machine's model.
     pub model: Option<String>,
-    /// Its stock-keeping unit.
+    /// The machine's stock-keeping unit.
     pub sku: Option<String>,
-    /// Its serial number.
+    /// The machine's serial number.
     pub serial_number: Option<String>,
-    /// The BIOS that it runs.
+    /// The machine's BIOS version.
     pub bios_version: Option<String>,
-    /// The state of its indicator LED.
+    /// The state of the indicator LED.
     #[serde(default, skip_serializing_if = "is_default")]
     #[serde(rename = "indicatorLED")]
     pub indicator_led: Led,
-    /// Its memory, in whole GiB.
+    /// The machine's memory, in whole GiB.
     pub total_system_memory: Option<Quantity>,
-    /// Its processors of every type, empty sockets included.
+    /// The machine's processors of every type, empty sockets included.
     #[serde(default, skip_serializing_if = "is_default")]
     pub processors: Vec<Processor>,
-    /// Its storage, as found during discovery.
+    /// The machine's storage, as found during discovery.
     #[serde(default, skip_serializing_if = "is_default")]
     pub storages: Vec<Storage>,
-    /// Its addresses, as reported during discovery.
+    /// The machine's addresses, as reported during discovery.
     #[serde(default, skip_serializing_if = "is_default")]
     pub network_interfaces: Vec<NetworkInterface>,
-    /// Ready tells what the Server is waiting for. The others time what is under way.
+    /// Ready tells what the Server is waiting for. The other conditions record the work in progress and when it began.
     #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,
 }

@@ -1,4 +1,4 @@
-//! Kinds that stamp out one settings or version object for each selected Server or BMC.
+//! The Set kinds, which create one settings or version object (a child) for each selected Server or BMC.
 
 use davit_sdk::{Conditions, Selector, is_default};
 use schemars::JsonSchema;
@@ -19,7 +19,7 @@ pub struct BiosSettingsSetSpec {
     pub server_selector: Selector,
     /// The spec of each BIOSSettings.
     pub bios_settings_template: Option<BiosSettingsTemplate>,
-    /// Paces the work. If left out, all of it starts at once.
+    /// Limits how fast the children start. If left out, all start at once.
     pub rollout: Option<Rollout>,
 }
 
@@ -31,7 +31,7 @@ pub struct BiosVersionSetSpec {
     pub server_selector: Selector,
     /// The spec of each BIOSVersion.
     pub bios_version_template: Option<BiosVersionTemplate>,
-    /// Paces the work. If left out, all of it starts at once.
+    /// Limits how fast the children start. If left out, all start at once.
     pub rollout: Option<Rollout>,
 }
 
@@ -43,7 +43,7 @@ pub struct BmcSettingsSetSpec {
     pub bmc_selector: Selector,
     /// The spec of each BMCSettings.
     pub bmc_settings_template: Option<BmcSettingsTemplate>,
-    /// Paces the work. If left out, all of it starts at once.
+    /// Limits how fast the children start. If left out, all start at once.
     pub rollout: Option<Rollout>,
 }
 
@@ -55,7 +55,7 @@ pub struct BmcVersionSetSpec {
     pub bmc_selector: Selector,
     /// The spec of each BMCVersion.
     pub bmc_version_template: Option<BmcVersionTemplate>,
-    /// Paces the work. If left out, all of it starts at once.
+    /// Limits how fast the children start. If left out, all start at once.
     pub rollout: Option<Rollout>,
 }
 
@@ -70,7 +70,7 @@ pub struct Rollout {
     /// How many children may be under way at once.
     #[schemars(range(min = 1))]
     pub max_in_progress: Option<i32>,
-    /// The same for each value of a label, such as the rack.
+    /// How many children may be under way at once for each value of a label, such as the rack.
     pub max_in_progress_per_label: Option<LabelLimit>,
     /// If true, no further child starts.
     pub paused: Option<bool>,
@@ -82,7 +82,7 @@ pub struct Rollout {
 /// A limit on each group of machines that share the value of a label.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct LabelLimit {
-    /// A label of the selected Servers or BMCs. Those without it form one group.
+    /// A label of the selected Servers or BMCs. All that lack the label form one group.
     #[schemars(length(min = 1))]
     pub key: String,
     /// How many children may be under way at once in one group.
@@ -90,10 +90,10 @@ pub struct LabelLimit {
     pub limit: i32,
 }
 
-/// Declares a Set's status. All count the same things, each under names of its own.
+/// Declares a Set's status. Every Set has the same counters, under JSON names of its own.
 macro_rules! set_status {
     ($name:ident: $selected:literal, $available:literal, $pending:literal, $in_progress:literal, $completed:literal, $failed:literal) => {
-        /// How far the Set has come.
+        /// The progress of the Set.
         #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
         pub struct $name {
             /// How many objects the selector matches.
@@ -117,7 +117,7 @@ macro_rules! set_status {
             /// How many machines are waiting for the rollout to reach them.
             #[serde(default, skip_serializing_if = "is_default")]
             pub waiting: i32,
-            /// The generation of the spec that this status speaks of.
+            /// The generation of the spec that this status describes.
             #[serde(rename = "observedGeneration")]
             pub observed_generation: Option<i64>,
             /// Ready tells how far the rollout is, and what it is waiting for.

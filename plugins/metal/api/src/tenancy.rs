@@ -1,4 +1,4 @@
-//! Whose a machine is, and what it runs.
+//! Tells which claim a machine belongs to (its Server's tenant), and what the machine runs.
 
 use davit_sdk::{FullRef, Resource};
 use serde::{Deserialize, Serialize};
@@ -13,13 +13,13 @@ pub fn tenant(server: &Server) -> Option<&FullRef> {
     server.spec.server_claim_ref.as_ref().filter(|_| !names::is_released(server))
 }
 
-/// `namespace/name`, by which an object is known across a restore.
+/// Formats a reference as `namespace/name`, which unlike the UID survives a restore.
 pub fn qualified_name(reference: &FullRef) -> String {
     format!("{}/{}", reference.namespace().unwrap_or_default(), reference.name())
 }
 
-/// Whether the claim holds the Server. A restored claim has another UID, so its `serverRef` decides.
-/// One that is applied again from its manifest lacks that too, and then its selector decides.
+/// Whether the claim holds the Server. A restored claim has another UID, so its `serverRef` decides. A claim that is
+/// applied again from its manifest lacks `serverRef` too, and then its selector decides.
 pub fn holds(claim: &ServerClaim, server: &Server) -> bool {
     let is_selected = || claim.spec.server_selector.as_ref().is_none_or(|it| it.matches(&server.metadata.labels));
     tenant(server).filter(|tenant| tenant.names(claim)).is_some_and(|tenant| match claim.spec.server_name() {
@@ -47,14 +47,15 @@ fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
 /// What a machine runs while it is on.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Runs {
+pub enum Workload {
     /// The operator has not looked at the machine yet.
     #[default]
     Unknown,
     /// The machine was found running, and no claim is known for it.
     Stranger,
-    /// Nothing that anybody still needs.
+    /// The machine runs nothing that anybody still needs.
     Nothing,
+    /// The machine was booted into the discovery image.
     Discovery,
     Claim {
         /// The claim's [`qualified_name`].
@@ -68,7 +69,7 @@ pub enum Runs {
     },
 }
 
-impl Runs {
+impl Workload {
     /// The image, if it was booted for this claim.
     pub fn image_for(&self, tenant: &FullRef) -> Option<&str> {
         match self {
@@ -77,7 +78,7 @@ impl Runs {
         }
     }
 
-    /// Whether both are one system, however each came to be known.
+    /// Whether both are the same workload, ignoring whether it was inherited.
     pub fn is_same_as(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Claim { claim, image, .. }, Self::Claim { claim: theirs, image: their_image, .. }) => {
@@ -87,23 +88,26 @@ impl Runs {
         }
     }
 
-    /// Whether the machine is known to run nobody's system.
-    pub fn is_vacant(&self) -> bool {
+    /// Whether the machine is known to run nothing that a claim or an unknown user could need.
+    pub fn is_disposable(&self) -> bool {
         matches!(self, Self::Nothing | Self::Discovery | Self::Maintenance { .. })
     }
 }
 
-/// What a Server's machine last booted.
+/// An annotation on a Server that records what its machine last booted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct BootRecord {
-    /// The Server's UID. With another, the record has come out of a backup.
+    /// The Server's UID. A different UID shows that the record was restored from a backup.
     pub server: Option<String>,
-    /// The [`qualified_name`] of the Server's tenant then. Another was bound by an operator that keeps no record.
+    /// The [`qualified_name`] of the tenant when the record was written. A different tenant was bound by an operator
+    /// that keeps no record.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,
-    pub runs: Runs,
-    /// The UID of a maintenance that began before there was a record. It ends without network boots, as it began.
+    #[serde(rename = "runs")]
+    pub workload: Workload,
+    /// The UID of a maintenance that began before the Server had a record. That maintenance gets no network boots,
+    /// since it began without them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier_maintenance: Option<String>,
 }
@@ -113,11 +117,11 @@ impl Record for BootRecord {
 }
 
 impl BootRecord {
-    pub fn new(server: &Server, runs: Runs, earlier_maintenance: Option<String>) -> Self {
+    pub fn new(server: &Server, workload: Workload, earlier_maintenance: Option<String>) -> Self {
         Self {
             server: server.metadata.uid.clone(),
             tenant: tenant(server).map(qualified_name),
-            runs,
+            workload,
             earlier_maintenance,
         }
     }
@@ -132,47 +136,49 @@ impl BootRecord {
     }
 }
 
-pub fn runs(server: &Server) -> Runs {
-    BootRecord::current(server).unwrap_or_default().runs
+/// The workload in the Server's current boot record, or `Unknown` without one.
+pub fn workload(server: &Server) -> Workload {
+    BootRecord::current(server).unwrap_or_default().workload
 }
 
-pub fn record_boot(server: &mut Server, runs: Runs) {
+pub fn record_boot(server: &mut Server, workload: Workload) {
     let record = BootRecord::of(server).filter(|record| record.server == server.metadata.uid);
-    BootRecord::new(server, runs, record.and_then(|record| record.earlier_maintenance)).store(&mut server.metadata);
+    BootRecord::new(server, workload, record.and_then(|record| record.earlier_maintenance)).store(&mut server.metadata);
 }
 
-/// Why a Server without a tenant may stand for a machine that somebody uses, if it may.
-pub fn possible_occupant(server: &Server) -> Option<String> {
+/// Why the machine of a Server without a tenant may still be in use, as a phrase to follow the Server's name.
+pub fn why_possibly_in_use(server: &Server) -> Option<String> {
     let is_off = server.status.power_state == PowerState::Off;
     let is_free_without_record = BootRecord::of(server).is_none() && server.status.state == ServerState::Available;
     if let Some(original) = server.metadata.annotation(names::DUPLICATE_OF) {
         return Some(format!("is a duplicate of Server {original}"));
     }
-    match runs(server) {
+    match workload(server) {
         _ if server.metadata.annotation(names::OWNER_UNKNOWN).is_some() => Some("has an unknown owner".into()),
-        Runs::Unknown if !is_free_without_record => Some("has not been examined yet".into()),
-        Runs::Stranger | Runs::Claim { .. } if !is_off => Some("runs a system that somebody may need".into()),
+        Workload::Unknown if !is_free_without_record => Some("has not been examined yet".into()),
+        Workload::Stranger | Workload::Claim { .. } if !is_off => Some("runs a system that somebody may need".into()),
         _ => None,
     }
 }
 
-/// Whether the Server's machine belongs in its BMC's [`HeldSystems`].
+/// Whether the Server's machine belongs in its BMC's [`SystemsInUse`].
 pub fn is_in_use(server: &Server) -> bool {
     tenant(server).is_some()
         || server.spec.server_maintenance_ref.is_some()
         || server.metadata.annotation(names::OWNER_UNKNOWN) == Some("true")
 }
 
-/// On a BMC: which of its systems are in use. It outlives the Servers, and is restored before them.
+/// An annotation on a BMC that lists its systems in use. The list outlives the Servers, and is restored before them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct HeldSystems {
-    /// The BMC's UID. With another, the record has come out of a backup.
+pub struct SystemsInUse {
+    /// The BMC's UID. A different UID shows that the record was restored from a backup.
     pub bmc: Option<String>,
-    /// Redfish paths.
-    pub held: std::collections::BTreeSet<String>,
+    /// The Redfish paths of the systems.
+    #[serde(rename = "held")]
+    pub in_use: std::collections::BTreeSet<String>,
 }
 
-impl Record for HeldSystems {
+impl Record for SystemsInUse {
     const ANNOTATION: &str = "davit.dev/systems";
 }
 

@@ -1,8 +1,8 @@
-//! Reports what a BMC says of itself, and keeps a Server for each of its systems that can boot.
+//! Reports each BMC's details in its status, and keeps a Server for each of its systems that can boot.
 
-mod held;
 mod reconcile;
 mod servers;
+mod systems_in_use;
 
 use std::time::Duration;
 
@@ -44,24 +44,24 @@ impl Plugin for BmcPlugin {
             ObjectRule::new(BmcSettings::KIND, [Verb::Delete]),
             event::permission(),
         ];
-        let kept_fields = [
+        let server_fields = [
             "/metadata/labels",
             "/metadata/ownerReferences",
             BMC_NAME,
             "/spec/systemURI",
             "/spec/systemUUID",
             "/spec/uuid",
-            // A maintenance is when the BMC's firmware changes.
+            // The BMC's firmware version can change during a maintenance.
             "/spec/serverMaintenanceRef",
             "/metadata/annotations/davit.dev~1duplicate-of",
         ];
-        let held_fields = [
+        let in_use_fields = [
             "/spec/serverClaimRef",
             "/spec/serverMaintenanceRef",
             "/metadata/annotations/davit.dev~1released",
             "/metadata/annotations/davit.dev~1owner-unknown",
         ];
-        // Not every annotation: the list of held systems changes with each claim, and needs no look at the BMC.
+        // Only some annotations: the list of systems in use changes with each claim, which needs no read of the BMC.
         let own_fields = [
             "/spec",
             "/status",
@@ -70,7 +70,7 @@ impl Plugin for BmcPlugin {
             "/metadata/annotations/metal.ironcore.dev~1operation",
             "/metadata/annotations/davit.dev~1certificate-sha256",
         ];
-        let help = "How long a restored BMC waits for its Servers to be restored before it makes them anew";
+        let help = "How long a restored BMC waits for its Servers to be restored before it creates new ones";
         let restore_grace = Setting::new("restore-grace-period", SettingType::Duration, help).or("1m");
         Manifest {
             settings: vec![access::insecure_setting(), access::resync_setting(), restore_grace],
@@ -83,9 +83,9 @@ impl Plugin for BmcPlugin {
                 Watch::new(BmcSecret::KIND),
             ],
             controllers: vec![
-                Controller::on_fields(Server::KIND, held_fields),
+                Controller::on_fields(Server::KIND, in_use_fields),
                 Controller::on_fields(Bmc::KIND, own_fields)
-                    .trigger(Trigger::new(Server::KIND, Keys::Owner).on_fields(kept_fields))
+                    .trigger(Trigger::new(Server::KIND, Keys::Owner).on_fields(server_fields))
                     .trigger(Trigger::new(Endpoint::KIND, Keys::NamingItAt(ENDPOINT_NAME.into())).on_fields(["/spec"]))
                     .trigger(Trigger::new(BmcSecret::KIND, Keys::NamingItAt(SECRET_NAME.into()))),
             ],
@@ -96,7 +96,7 @@ impl Plugin for BmcPlugin {
 
     fn reconcile(key: &ObjectRef, _: Cause) -> Result<Next> {
         if key.kind == Server::KIND {
-            held::reconcile(&key.name)
+            systems_in_use::reconcile(&key.name)
         } else {
             reconcile::bmc(&key.name, &runtime::settings()?)
         }

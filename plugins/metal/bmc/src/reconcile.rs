@@ -1,3 +1,5 @@
+//! Reconciles one BMC: reads its manager and systems, ensures their Servers, and writes its status.
+
 use std::time::Duration;
 
 use davit_sdk::{Next, Resource, Result, Stored, cache, cluster, redfish};
@@ -8,10 +10,10 @@ use metal_machine::{
     manager,
 };
 
-use crate::{Settings, held, servers};
+use crate::{Settings, servers, systems_in_use};
 
-/// Our own writes wake us again at once, and that pass need not trouble the BMC.
-const RECENT: Duration = Duration::from_secs(10);
+/// The plugin's own writes trigger another reconcile at once, which reuses readings up to this age.
+const MAX_READING_AGE: Duration = Duration::from_secs(10);
 
 struct Observed {
     addresses: EndpointSpec,
@@ -29,22 +31,22 @@ pub fn bmc(name: &str, settings: &Settings) -> Result<Next> {
         return Ok(Next::Done);
     }
     let observed = observe(&bmc, settings).map_err(|error| Bmc::report_failure(&mut bmc, error))?;
-    let restore_wait = held::restore_wait(&bmc, settings.restore_grace_period);
-    let problems = servers::keep(&bmc, &observed.systems, restore_wait.is_none())?;
+    let restore_wait = systems_in_use::restore_wait(&bmc, settings.restore_grace_period);
+    let errors = servers::ensure_all(&bmc, &observed.systems, restore_wait.is_none())?;
     let lacks_servers = servers::lacks_any(&bmc, &observed.systems)?;
     if !lacks_servers {
         let uid = bmc.metadata.uid.clone();
-        held::update(&mut bmc, uid)?;
+        systems_in_use::update(&mut bmc, uid)?;
     }
     let hosts = observed.systems.iter().flatten().filter(|system| system.can_boot()).count();
-    let readiness = match (problems.first(), servers::duplicate(&bmc)?) {
+    let readiness = match (errors.first(), servers::duplicate(&bmc)?) {
         (Some(first), _) => Readiness::failed(first),
         (None, Some(duplicate)) => Readiness::stuck("Duplicate", duplicate),
-        _ if lacks_servers => Readiness::waiting_for("Restore", "the BMC is from a backup, and its Servers may follow"),
+        _ if lacks_servers => Readiness::waiting_for("Restore", "the BMC is from a backup, and waits for its Servers"),
         _ => Readiness::ready("Connected", format!("{hosts} of its {} systems can boot", observed.systems.len())),
     };
     Bmc::report(&mut bmc, &readiness, |bmc| describe(&observed, &mut bmc.status))?;
-    problems.into_iter().next().map_or(Ok(restore_wait.filter(|_| lacks_servers).map_or(Next::Done, Next::After)), Err)
+    errors.into_iter().next().map_or(Ok(restore_wait.filter(|_| lacks_servers).map_or(Next::Done, Next::After)), Err)
 }
 
 fn finalize(bmc: &mut Stored<Bmc>) -> Result<()> {
@@ -56,12 +58,12 @@ fn finalize(bmc: &mut Stored<Bmc>) -> Result<()> {
 
 fn observe(bmc: &Bmc, settings: &Settings) -> Result<Observed> {
     let connection: redfish::Bmc = Access::to_bmc(bmc, settings.insecure)?.open()?;
-    let max_age = RECENT.min(settings.server_resync_interval / 2);
+    let max_age = MAX_READING_AGE.min(settings.server_resync_interval / 2);
     let systems = metal_machine::systems(&connection, max_age)?;
     let host = systems.iter().flatten().find(|system| system.can_boot());
     let uuid = bmc.spec.bmc_uuid.as_deref().filter(|uuid| !uuid.is_empty());
     let manager = manager::find(&connection, uuid, host, max_age)?;
-    // The first Server polls its system anyway, so sharing that poll tells of an outage for free.
+    // The first Server polls its system anyway, so sharing that poll detects an outage with no extra request.
     if let Some(polled) = host.map(System::uri).or(manager.uri.as_deref()) {
         connection.watch(polled, max_age, settings.server_resync_interval, &["/UUID"])?;
     }
@@ -70,7 +72,7 @@ fn observe(bmc: &Bmc, settings: &Settings) -> Result<Observed> {
 
 fn describe(Observed { addresses, manager, .. }: &Observed, status: &mut BmcStatus) {
     status.ip = addresses.ip.clone();
-    status.mac_address = addresses.mac_address.as_deref().and_then(as_the_schema_wants);
+    status.mac_address = addresses.mac_address.as_deref().and_then(mac_for_status);
     status.manufacturer = manager.manufacturer.clone();
     status.model = manager.model.clone();
     status.sku = manager.part_number.clone();
@@ -80,8 +82,9 @@ fn describe(Observed { addresses, manager, .. }: &Observed, status: &mut BmcStat
     status.state = manager.state.clone();
 }
 
-/// The spec takes any text, and a status with a malformed address would be refused whole.
-fn as_the_schema_wants(mac: &str) -> Option<String> {
+/// Formats a MAC address for the status, whose schema would reject the whole write for a malformed one. The spec takes
+/// any text.
+fn mac_for_status(mac: &str) -> Option<String> {
     let digits = mac_digits(mac);
     if digits.len() != 12 || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return None;

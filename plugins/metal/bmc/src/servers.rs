@@ -2,70 +2,77 @@
 
 use davit_sdk::{Error, ErrorKind, Metadata, Resource, Result, Stored, cache, cluster};
 use metal_api::{Bmc, Server, ServerSpec, names, record::annotate};
-use metal_machine::{System, problem, same_resource, uuid};
+use metal_machine::{System, persistent_error, same_resource, uuid};
 
-use crate::{BMC_NAME, held};
+use crate::{BMC_NAME, systems_in_use};
 
-/// On a Server: the keys of the labels that it has from its BMC, so that they can leave with the BMC's.
+/// On a Server: the keys of the labels copied from its BMC, so that a label removed there is removed here too.
 const INHERITED_LABELS: &str = "davit.dev/bmc-labels";
 
-/// Returns what went wrong with single systems, which does not stop the others.
-pub fn keep(bmc: &Bmc, systems: &[Result<System, String>], may_create: bool) -> Result<Vec<Error>> {
-    let mut problems = Vec::new();
+/// Creates or updates a Server for each system that can boot. Returns the errors of single systems, which do not stop
+/// the others.
+pub fn ensure_all(bmc: &Bmc, systems: &[Result<System, String>], may_create: bool) -> Result<Vec<Error>> {
+    let mut errors = Vec::new();
     for (position, system) in systems.iter().enumerate() {
-        let kept = match system {
-            Ok(system) if system.can_boot() => keep_one(bmc, position, system, systems, may_create),
+        let result = match system {
+            Ok(system) if system.can_boot() => ensure_one(bmc, position, system, systems, may_create),
             Ok(_) => Ok(()),
-            Err(link) => Err(problem("SystemUnreadable", format!("the BMC lists {link} and does not serve it"))),
+            Err(link) => {
+                Err(persistent_error("SystemUnreadable", format!("the BMC lists {link} and does not serve it")))
+            }
         };
-        match kept {
+        match result {
             Err(error) if error.kind == ErrorKind::Conflict => return Err(error),
-            other => problems.extend(other.err()),
+            other => errors.extend(other.err()),
         }
     }
-    Ok(problems)
+    Ok(errors)
 }
 
-fn of(bmc: &Bmc) -> Result<Vec<Stored<Server>>> {
+fn servers_of(bmc: &Bmc) -> Result<Vec<Stored<Server>>> {
     cache::search().field(BMC_NAME, bmc.name()).all()
 }
 
 /// Whether some system that can boot has no Server.
 pub fn lacks_any(bmc: &Bmc, systems: &[Result<System, String>]) -> Result<bool> {
-    let servers = of(bmc)?;
-    Ok(systems.iter().flatten().any(|system| system.can_boot() && standing_for(system, systems, &servers).is_none()))
+    let servers = servers_of(bmc)?;
+    Ok(systems.iter().flatten().any(|system| system.can_boot() && find_server_for(system, systems, &servers).is_none()))
 }
 
-/// Says so, if one of the BMC's Servers is a duplicate.
+/// A message that names one of the BMC's Servers that is a duplicate, if any is.
 pub fn duplicate(bmc: &Bmc) -> Result<Option<String>> {
-    Ok(of(bmc)?.iter().find_map(|server| {
+    Ok(servers_of(bmc)?.iter().find_map(|server| {
         let original = server.metadata.annotation(names::DUPLICATE_OF)?;
         Some(format!("its Server {} stands for the same machine as Server {original}", server.name()))
     }))
 }
 
-fn keep_one(
+fn ensure_one(
     bmc: &Bmc,
     position: usize,
     system: &System,
     all: &[Result<System, String>],
     may_create: bool,
 ) -> Result<()> {
-    let mut siblings = of(bmc)?;
-    let mut server = match standing_for(system, all, &siblings) {
+    let mut siblings = servers_of(bmc)?;
+    let mut server = match find_server_for(system, all, &siblings) {
         Some(index) => siblings.swap_remove(index),
-        None => match vacancy(bmc, position, all)? {
-            Vacancy::Placeholder(server) => *server,
-            Vacancy::Name(_) if !may_create => return Ok(()),
-            Vacancy::Name(name) => {
+        None => match find_slot(bmc, position, all)? {
+            ServerSlot::Placeholder(server) => *server,
+            ServerSlot::Name(_) if !may_create => return Ok(()),
+            ServerSlot::Name(name) => {
                 let mut server = Server::new(Metadata::named(None, &name), ServerSpec::default());
                 attach(&mut server, bmc, system);
-                annotate(&mut server.metadata, names::OWNER_UNKNOWN, held::doubt(bmc, system.uri()));
+                annotate(
+                    &mut server.metadata,
+                    names::OWNER_UNKNOWN,
+                    systems_in_use::owner_unknown_value(bmc, system.uri()),
+                );
                 return cluster::create(&server).map(drop);
             }
         },
     };
-    // A Server that somebody wrote by hand for this system stays theirs.
+    // A Server that somebody wrote by hand for this system is not adopted or changed.
     let is_ours = server.name().starts_with(&format!("{}-system-", bmc.name())) && server.metadata.is_adoptable_by(bmc);
     if is_ours && !server.metadata.is_deleting() { server.update(|server| attach(server, bmc, system)) } else { Ok(()) }
 }
@@ -74,8 +81,8 @@ fn has_uuid(server: &Server, system: &System) -> bool {
     system.uuid.as_ref().is_some_and(|own| uuid::same(own, server.spec.system_uuid()))
 }
 
-/// The Server with this system's UUID, if that tells it from the others, or else with its URI.
-fn standing_for(system: &System, all: &[Result<System, String>], servers: &[Stored<Server>]) -> Option<usize> {
+/// The index of the system's Server. It is matched by UUID if that is unique on this BMC, or else by URI.
+fn find_server_for(system: &System, all: &[Result<System, String>], servers: &[Stored<Server>]) -> Option<usize> {
     let sharing_uuid = |server: &Server| all.iter().flatten().filter(|system| has_uuid(server, system)).count();
     let by_uuid = servers.iter().position(|server| has_uuid(server, system) && sharing_uuid(server) == 1);
     by_uuid.or_else(|| {
@@ -86,17 +93,18 @@ fn standing_for(system: &System, all: &[Result<System, String>], servers: &[Stor
     })
 }
 
-enum Vacancy {
+/// Where the Server for a new system goes: under an unused name, or into an existing placeholder.
+enum ServerSlot {
     Name(String),
-    /// A Server made ahead of its BMC, which stands for no machine yet.
+    /// A Server that was created before its BMC, and has no machine yet.
     Placeholder(Box<Stored<Server>>),
 }
 
-fn vacancy(bmc: &Bmc, position: usize, all: &[Result<System, String>]) -> Result<Vacancy> {
+fn find_slot(bmc: &Bmc, position: usize, all: &[Result<System, String>]) -> Result<ServerSlot> {
     let mut number = position;
     loop {
         let name = format!("{}-system-{number}", bmc.name());
-        let Some(server) = cache::get::<Server>(None, &name)? else { return Ok(Vacancy::Name(name)) };
+        let Some(server) = cache::get::<Server>(None, &name)? else { return Ok(ServerSlot::Name(name)) };
         let is_attached_elsewhere =
             server.spec.bmc_ref.as_ref().map_or(server.spec.bmc.is_some(), |other| other.name != bmc.name());
         let is_for_another = all
@@ -108,7 +116,7 @@ fn vacancy(bmc: &Bmc, position: usize, all: &[Result<System, String>]) -> Result
             && !is_for_another
             && server.metadata.is_adoptable_by(bmc)
         {
-            return Ok(Vacancy::Placeholder(Box::new(server)));
+            return Ok(ServerSlot::Placeholder(Box::new(server)));
         }
         number += 1;
     }

@@ -1,9 +1,11 @@
+//! Validates Endpoints and BMCSecrets for the admission webhook.
+
 use davit_sdk::{Operation, Resource, Result, Verdict, admission::Request, cache};
 use metal_api::{BmcSecret, Endpoint, mac_digits};
 
 use crate::MAC_ADDRESS;
 
-/// No two Endpoints have the same MAC address.
+/// Rejects an Endpoint whose MAC address another Endpoint has.
 pub fn endpoint(request: &Request) -> Result<Verdict> {
     let endpoint: Endpoint = request.object()?;
     let mac = endpoint.spec.mac_address.as_deref().unwrap_or_default();
@@ -25,7 +27,7 @@ pub fn endpoint(request: &Request) -> Result<Verdict> {
     })
 }
 
-/// An immutable BMCSecret keeps its contents, and stays immutable.
+/// Rejects a change to the contents of an immutable BMCSecret, or to `immutable` itself.
 pub fn secret(request: &Request) -> Result<Verdict> {
     let (old, new): (BmcSecret, BmcSecret) = (request.old_object()?, request.object()?);
     let is_unchanged = (&old.data, &old.string_data, old.immutable) == (&new.data, &new.string_data, new.immutable);

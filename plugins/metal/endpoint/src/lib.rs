@@ -1,6 +1,6 @@
 //! Turns an Endpoint into a BMC and its BMCSecret, going by the prefix of its MAC address.
 //!
-//! It is the one bundled plugin that sees passwords, so it also judges changes to BMCSecrets.
+//! This is the only bundled plugin that sees BMC passwords, so it also validates changes to BMCSecrets.
 
 mod admission;
 mod prefixes;

@@ -1,4 +1,4 @@
-//! The file of `--mac-prefixes-file`.
+//! Parses `--mac-prefixes-file`, which says which MAC prefixes are BMCs and how to log in to them.
 
 use metal_api::{ConsoleProtocol, Protocol, mac_digits};
 use serde::Deserialize;
@@ -7,12 +7,12 @@ use serde::Deserialize;
 #[serde(rename_all = "camelCase")]
 struct File {
     mac_prefixes: Option<Vec<Entry>>,
-    /// Only to tell a misspelled list from an empty file.
+    /// Unknown keys, kept only to tell a misspelled `macPrefixes` from an empty file.
     #[serde(flatten)]
     others: std::collections::BTreeMap<String, serde::de::IgnoredAny>,
 }
 
-/// Text fields take bare numbers as they are written, so `0023` keeps its zeros.
+/// One entry of `macPrefixes`. Text fields take bare numbers as they are written, so `0023` keeps its zeros.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
@@ -43,7 +43,7 @@ struct Console {
 }
 
 pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
-    // A snippet of the file could show a password.
+    // Parse errors must not quote the file, which contains passwords.
     let options = serde_saphyr::options! { with_snippet: false };
     let documents = serde_saphyr::from_str_multiple_with_options::<Option<File>, Vec<_>>(text, options);
     let mut entries = Vec::new();

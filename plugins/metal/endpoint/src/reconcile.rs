@@ -1,7 +1,9 @@
+//! Reconciles one Endpoint: creates or corrects the BMC and the BMCSecret for it.
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_sdk::{Metadata, Next, Resource, Result, Stored, cache, cluster, redfish::FRESH};
-use metal_api::{Bmc, BmcSecret, Endpoint, HasConditions, Readiness, names, record::Record, tenancy::HeldSystems};
-use metal_machine::{SERVICE_ROOT, access::Access, problem};
+use metal_api::{Bmc, BmcSecret, Endpoint, HasConditions, Readiness, names, record::Record, tenancy::SystemsInUse};
+use metal_machine::{SERVICE_ROOT, access::Access, persistent_error};
 
 use crate::{
     Settings,
@@ -13,43 +15,48 @@ pub fn endpoint(name: &str, settings: &Settings) -> Result<Next> {
     if endpoint.metadata.is_deleting() {
         endpoint.update(|endpoint| endpoint.metadata.remove_finalizer(names::ENDPOINT_FINALIZER))?;
     } else if !names::is_ignored(&*endpoint) {
-        copy_held_systems(&mut endpoint)?;
+        copy_systems_in_use(&mut endpoint)?;
         let readiness = onboard(&endpoint, settings).map_err(|error| Endpoint::report_failure(&mut endpoint, error))?;
         Endpoint::report(&mut endpoint, &readiness, |_| {})?;
     }
     Ok(Next::Done)
 }
 
-/// An Endpoint that is restored before its BMC makes that BMC anew, and must then know what was in use.
-fn copy_held_systems(endpoint: &mut Stored<Endpoint>) -> Result<()> {
+/// Copies the BMC's list of systems in use to the Endpoint. An Endpoint that is restored before its BMC recreates that
+/// BMC, which then needs the list.
+fn copy_systems_in_use(endpoint: &mut Stored<Endpoint>) -> Result<()> {
     let bmc = cache::get::<Bmc>(None, endpoint.name())?.filter(|bmc| endpoint.controls(&**bmc));
-    let held = bmc.and_then(|bmc| HeldSystems::of(&*bmc));
-    endpoint.update(|endpoint| held.iter().for_each(|held| held.store(&mut endpoint.metadata)))
+    let in_use = bmc.and_then(|bmc| SystemsInUse::of(&*bmc));
+    endpoint.update(|endpoint| in_use.iter().for_each(|in_use| in_use.store(&mut endpoint.metadata)))
 }
 
 fn onboard(endpoint: &Endpoint, settings: &Settings) -> Result<Readiness> {
-    let entries = prefixes::parse(&settings.mac_prefixes_file).map_err(|cause| problem("InvalidPrefixFile", cause))?;
+    let entries =
+        prefixes::parse(&settings.mac_prefixes_file).map_err(|cause| persistent_error("InvalidPrefixFile", cause))?;
     let Some(entry) = prefixes::find(&entries, endpoint.spec.mac_address.as_deref().unwrap_or_default()) else {
         return Ok(Readiness::ready("NotABMC", "no entry of type bmc in --mac-prefixes-file matches its MAC address"));
     };
     let no_login = || {
-        problem("NoDefaultCredentials", format!("the entry for prefix {} has no defaultCredentials", entry.mac_prefix))
+        persistent_error(
+            "NoDefaultCredentials",
+            format!("the entry for prefix {} has no defaultCredentials", entry.mac_prefix),
+        )
     };
     let login = entry.login().ok_or_else(no_login)?;
     let access =
         Access::anonymous(endpoint.spec.ip.as_deref().unwrap_or_default(), &entry.protocol(), settings.insecure)?;
     let bmc = cache::get::<Bmc>(None, endpoint.name())?;
-    // Once the BMC exists, whether it answers is that object's news.
+    // Probe the address only before creating the BMC. Afterwards, the BMC object reports whether it is reachable.
     if bmc.is_none() {
         access.open()?.get(SERVICE_ROOT, FRESH)?.success()?;
     }
     let data = [("username", &login.username), ("password", &login.password)];
-    keep(endpoint, cache::get(None, endpoint.name())?, |secret: &mut BmcSecret| {
+    ensure_owned(endpoint, cache::get(None, endpoint.name())?, |secret: &mut BmcSecret| {
         secret.data = data.map(|(key, value)| (key.into(), BASE64_STANDARD.encode(value))).into();
         &mut secret.metadata
     })?;
-    keep(endpoint, bmc, |bmc| configure(bmc, endpoint, entry))?;
-    Ok(Readiness::ready("BMCCreated", format!("BMC {} stands for it", endpoint.name())))
+    ensure_owned(endpoint, bmc, |bmc| configure(bmc, endpoint, entry))?;
+    Ok(Readiness::ready("BMCCreated", format!("BMC {} exists for this Endpoint", endpoint.name())))
 }
 
 fn configure<'a>(bmc: &'a mut Bmc, endpoint: &Endpoint, entry: &Entry) -> &'a mut Metadata {
@@ -57,21 +64,21 @@ fn configure<'a>(bmc: &'a mut Bmc, endpoint: &Endpoint, entry: &Entry) -> &'a mu
     bmc.spec.bmc_secret_ref = endpoint.name().into();
     bmc.spec.protocol = entry.protocol();
     bmc.spec.console_protocol = entry.console();
-    if let Some(held) = HeldSystems::of(endpoint).filter(|_| bmc.metadata.uid.is_none()) {
-        held.store(&mut bmc.metadata);
+    if let Some(in_use) = SystemsInUse::of(endpoint).filter(|_| bmc.metadata.uid.is_none()) {
+        in_use.store(&mut bmc.metadata);
     }
     &mut bmc.metadata
 }
 
 /// Creates or corrects an object that has the Endpoint's name and is owned by it.
-fn keep<R: Resource + Default>(
+fn ensure_owned<R: Resource + Default>(
     endpoint: &Endpoint,
     existing: Option<Stored<R>>,
     fill: impl Fn(&mut R) -> &mut Metadata,
 ) -> Result<()> {
     match existing {
         Some(other) if !other.metadata().is_adoptable_by(endpoint) => {
-            Err(problem("NameTaken", format!("{} exists and belongs to something else", other.key())))
+            Err(persistent_error("NameTaken", format!("{} exists and belongs to something else", other.key())))
         }
         Some(mut object) => object.update(|object| fill(object).set_controller(endpoint)),
         None => {

@@ -1,4 +1,4 @@
-//! From a BMC or Server object to an open connection.
+//! Resolves a BMC or Server object to its BMC's address and login, and opens the connection.
 
 use std::net::IpAddr;
 
@@ -8,13 +8,13 @@ use davit_sdk::{
 };
 use metal_api::{Bmc, BmcSecret, Endpoint, EndpointSpec, Protocol, ProtocolName, Server, names};
 
-use crate::problem;
+use crate::persistent_error;
 
 pub fn insecure_setting() -> Setting {
     Setting::new("insecure", SettingType::Boolean, "Use plain HTTP for a BMC that names no scheme").or("true")
 }
 
-/// Goes into the manifest of every plugin that declares [`insecure_setting`].
+/// The warning for the manifest of every plugin that declares [`insecure_setting`].
 pub fn insecure_warning() -> SettingWarning {
     let message = "passwords go in clear to BMCs that name no scheme; pass --insecure=false to use HTTPS";
     SettingWarning::new("insecure", true, message)
@@ -24,23 +24,24 @@ pub fn resync_setting() -> Setting {
     Setting::new("server-resync-interval", SettingType::Duration, "How often an idle machine is polled").or("2m")
 }
 
-/// What a plugin needs in order to follow an object to its BMC's address and login.
+/// The permissions that a plugin needs to resolve an object to its BMC's address and login.
 pub fn permissions() -> [ObjectRule; 2] {
     [ObjectRule::new(Endpoint::KIND, [Verb::Read]), ObjectRule::new(BmcSecret::KIND, [Verb::Use])]
 }
 
+/// The address, protocol and login with which to reach a BMC.
 pub struct Access {
     target: BmcTarget,
     pub protocol: ProtocolName,
 }
 
 impl Access {
-    /// Without a login, which is enough for the service root.
+    /// Access without a login, which is enough to read the service root.
     pub fn anonymous(host: &str, protocol: &Protocol, insecure: bool) -> Result<Self> {
         if matches!(protocol.name, ProtocolName::Unset | ProtocolName::Other(_)) {
             let message =
                 format!("the protocol {:?} is not Redfish, RedfishLocal or RedfishKube", protocol.name.as_str());
-            return Err(problem("UnknownProtocol", message));
+            return Err(persistent_error("UnknownProtocol", message));
         }
         let target =
             BmcTarget { origin: origin(host, protocol, insecure)?, credentials: None, certificate_sha256: None };
@@ -57,11 +58,11 @@ impl Access {
         match (&server.spec.bmc_ref, &server.spec.bmc) {
             (Some(reference), _) => match cache::get::<Bmc>(None, &reference.name)? {
                 Some(bmc) => Self::to_bmc(&bmc, insecure),
-                None => Err(problem("BMCNotFound", format!("BMC {:?} does not exist", reference.name))),
+                None => Err(persistent_error("BMCNotFound", format!("BMC {:?} does not exist", reference.name))),
             },
             (None, Some(inline)) => Ok(Self::anonymous(&inline.address, &inline.protocol, insecure)?
                 .with_login(&inline.bmc_secret_ref.name, &server.metadata)),
-            (None, None) => Err(problem("NoBMC", "the Server has neither spec.bmcRef nor spec.bmc")),
+            (None, None) => Err(persistent_error("NoBMC", "the Server has neither spec.bmcRef nor spec.bmc")),
         }
     }
 
@@ -91,12 +92,12 @@ impl Access {
 pub fn addresses(bmc: &Bmc) -> Result<EndpointSpec> {
     let Some(reference) = &bmc.spec.endpoint_ref else { return Ok(bmc.spec.access.clone().unwrap_or_default()) };
     let endpoint = cache::get::<Endpoint>(None, &reference.name)?;
-    let missing = || problem("EndpointNotFound", format!("Endpoint {:?} does not exist", reference.name));
+    let missing = || persistent_error("EndpointNotFound", format!("Endpoint {:?} does not exist", reference.name));
     Ok(endpoint.ok_or_else(missing)?.spec.clone())
 }
 
 fn origin(host: &str, protocol: &Protocol, insecure: bool) -> Result<String> {
-    let invalid = |message: String| Err(problem("InvalidAddress", message));
+    let invalid = |message: String| Err(persistent_error("InvalidAddress", message));
     let scheme = match protocol.scheme.as_deref().unwrap_or_default() {
         "" if insecure => "http",
         "" => "https",

@@ -1,7 +1,7 @@
-//! The boot override and the boot order.
+//! Sets a machine's boot override and boot order.
 //!
-//! No single request suits every BMC, and the status does not say whether one worked. So each
-//! write tries a few shapes in turn, and the override is believed only once it reads back.
+//! No single request suits every BMC, and the HTTP status does not say whether one worked. So each write tries a few
+//! request bodies in turn, and the override counts as set only once it reads back.
 
 use davit_sdk::{
     Result,
@@ -9,14 +9,14 @@ use davit_sdk::{
 };
 use serde_json::{Value, json};
 
-use crate::{LONG_LIVED, Machine, System, problem, text};
+use crate::{LONG_LIVED, Machine, System, persistent_error, text};
 
 const TARGET: &str = "BootSourceOverrideTarget";
 const ENABLED: &str = "BootSourceOverrideEnabled";
 const MODE: &str = "BootSourceOverrideMode";
 
-/// These reset whichever boot property a request leaves out.
-const NEED_EVERY_PROPERTY: [&str; 2] = ["supermicro", "asrock"];
+/// Vendors whose BMCs reset every boot property that a request leaves out.
+const VENDORS_NEEDING_EVERY_PROPERTY: [&str; 2] = ["supermicro", "asrock"];
 
 /// The `Boot` property of a system, or of its settings object.
 #[derive(Clone, Debug)]
@@ -39,8 +39,8 @@ impl Boot {
     }
 }
 
-/// No other shape of request would fare better at the moment.
-fn is_bad_moment(reply: &Reply) -> bool {
+/// Whether the BMC cannot take any boot request at the moment, so that trying another body is pointless.
+fn is_temporary_failure(reply: &Reply) -> bool {
     reply.status >= 500 || reply.says("UnableToModifyDuringSystemPOST")
 }
 
@@ -59,7 +59,9 @@ impl System {
         let maker = self.manufacturer.as_deref().unwrap_or_default().to_lowercase();
         match self.boot_mode() {
             None => vec![plain],
-            Some("UEFI") if !NEED_EVERY_PROPERTY.iter().any(|name| maker.contains(name)) => vec![plain, with_mode],
+            Some("UEFI") if !VENDORS_NEEDING_EVERY_PROPERTY.iter().any(|name| maker.contains(name)) => {
+                vec![plain, with_mode]
+            }
             Some(_) => vec![with_mode, plain],
         }
     }
@@ -72,17 +74,17 @@ impl Machine {
             return Ok(());
         }
         let requests = system.network_boot_requests();
-        self.write_boot(system, TARGET, &requests, |place, request, _| {
-            let shown = Boot::of(&self.bmc.get(place, FRESH)?.success()?);
-            // A BMC that resets what was left out would now boot the network in legacy mode.
-            let mode_slipped = request[MODE].is_null()
+        self.write_boot(system, TARGET, &requests, |resource, request, _| {
+            let shown = Boot::of(&self.bmc.get(resource, FRESH)?.success()?);
+            // A BMC that resets omitted properties has switched to legacy mode, so this request did not work.
+            let fell_back_to_legacy = request[MODE].is_null()
                 && system.boot_mode() == Some("UEFI")
                 && shown.mode.as_deref() == Some("Legacy");
-            Ok(shown.is_from_network && !mode_slipped)
+            Ok(shown.is_from_network && !fell_back_to_legacy)
         })
     }
 
-    /// Many BMCs show the new order only after the next boot.
+    /// Writes the persistent boot order. Many BMCs show the new order only after the next boot.
     pub fn set_boot_order(&self, system: &System, devices: &[&str]) -> Result<()> {
         let requests = if system.boot.is_from_network && !system.is_off() {
             // Clearing the override now could send a machine that is starting to its old disk.
@@ -104,23 +106,24 @@ impl Machine {
         worked: impl Fn(&str, &Value, &Reply) -> Result<bool>,
     ) -> Result<()> {
         let mut first_refusal = None;
-        for place in self.boot_resources(system, property)? {
+        for resource in self.boot_resources(system, property)? {
             for request in requests {
-                let reply = self.send(Method::Patch, place, &json!({"Boot": request}))?;
-                if is_bad_moment(&reply) {
+                let reply = self.send(Method::Patch, resource, &json!({"Boot": request}))?;
+                if is_temporary_failure(&reply) {
                     return Err(reply.refusal());
                 }
-                if worked(place, request, &reply)? {
+                if worked(resource, request, &reply)? {
                     return Ok(());
                 }
                 first_refusal = first_refusal.or_else(|| (!reply.is_success()).then(|| reply.refusal()));
             }
         }
-        Err(first_refusal
-            .unwrap_or_else(|| problem("BootOverrideLost", "the BMC accepted the network boot and did not keep it")))
+        Err(first_refusal.unwrap_or_else(|| {
+            persistent_error("BootOverrideLost", "the BMC accepted the network boot and did not keep it")
+        }))
     }
 
-    /// The system and its settings object, the one that has the property first.
+    /// The resources to patch, in order. The system's settings object comes before the system if it has `property`.
     fn boot_resources<'a>(&'a self, system: &'a System, property: &str) -> Result<Vec<&'a str>> {
         let Some(settings) = redfish::link(&system.document["@Redfish.Settings"]["SettingsObject"]) else {
             return Ok(vec![&self.uri]);

@@ -1,4 +1,4 @@
-//! Which machine a system is. Any one feature can be absent, shared or changed, so all are weighed.
+//! Recognises a physical machine by several identifiers, since any one of them can be absent, shared or changed.
 
 use std::time::Duration;
 
@@ -7,9 +7,9 @@ use metal_api::{Server, mac_digits, names, record::Record};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{LONG_LIVED, Machine, System, manager, problem, same_resource, text, uuid};
+use crate::{LONG_LIVED, Machine, System, manager, persistent_error, same_resource, text, uuid};
 
-/// What firmware shows where nobody has entered a serial number, in lower case.
+/// The serial numbers that firmware shows where nobody has entered one, in lower case.
 const PLACEHOLDER_SERIALS: [&str; 10] = [
     "0123456789",
     "123456789",
@@ -23,7 +23,7 @@ const PLACEHOLDER_SERIALS: [&str; 10] = [
     "unknown",
 ];
 
-/// A machine's features, without placeholders.
+/// A machine's identifiers, without placeholders. A Server records them in an annotation.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Identity {
@@ -36,7 +36,7 @@ pub struct Identity {
     pub bmc_uuid: Option<String>,
     #[serde(rename = "bmcMAC", skip_serializing_if = "Option::is_none")]
     pub bmc_mac: Option<String>,
-    /// Where the BMC was reached. It counts only where nothing else tells.
+    /// The address at which the BMC was reached. It counts only where the BMC's MAC and UUID cannot be compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
 }
@@ -47,19 +47,19 @@ impl Record for Identity {
 
 /// How the machine that answers relates to its Server.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Finding {
+pub enum IdentityMatch {
     AsRecorded,
-    /// There is no record yet, or there is more to put in it.
+    /// The Server has no record yet, or the record needs updating.
     Learned(Identity),
     /// The same board has another UUID, as after some changes to the BIOS.
     UuidChanged(Identity),
-    /// Another machine, which a person has accepted.
+    /// The machine is a different one, which a person has accepted.
     Replaced(Identity),
-    /// Another machine, with what differs and what to do about it.
+    /// The machine is a different one. The message says what differs and what to do about it.
     Wrong(String),
 }
 
-/// `None` unless both sides have the feature.
+/// Whether two identifiers are equal. `None` unless both are known.
 fn agree(a: &Option<String>, b: &Option<String>) -> Option<bool> {
     Some(a.as_ref()? == b.as_ref()?)
 }
@@ -81,7 +81,7 @@ impl Identity {
         Self { uri: uri.into(), uuid, serial: serial.and_then(real_serial), ..Self::default() }
     }
 
-    /// A Server's record, or else what its spec and status tell.
+    /// The identity that a Server has recorded, or else the one that its spec and status give.
     pub fn of_server(server: &Server) -> Self {
         Self::of(server).unwrap_or_else(|| Self {
             uri: server.spec.system_uri().unwrap_or_default().into(),
@@ -91,13 +91,13 @@ impl Identity {
         })
     }
 
-    /// A digest that fits a label, and that stays when the BMC moves.
+    /// A digest of the identity that fits in a label. It survives a move of the BMC, unless only the address is known.
     pub fn fingerprint(&self) -> String {
         let uuid = self.uuid.as_deref().and_then(|uuid| uuid::byte_orders(uuid).into_iter().min());
-        let features = [&uuid, &self.serial, &self.bmc_uuid, &self.bmc_mac];
-        let address = self.address.as_ref().filter(|_| features.iter().all(|feature| feature.is_none()));
+        let identifiers = [&uuid, &self.serial, &self.bmc_uuid, &self.bmc_mac];
+        let address = self.address.as_ref().filter(|_| identifiers.iter().all(|identifier| identifier.is_none()));
         let path = self.uri.trim_end_matches('/').to_lowercase();
-        hex::encode(&Sha256::digest(serde_json::json!([path, features, address]).to_string())[..10])
+        hex::encode(&Sha256::digest(serde_json::json!([path, identifiers, address]).to_string())[..10])
     }
 
     fn uuids_agree(&self, other: &Self) -> Option<bool> {
@@ -124,9 +124,9 @@ impl Identity {
             }
     }
 
-    /// A feature that the BMC leaves out once is not thereby gone.
-    fn updated_by(&self, seen: &Self) -> Self {
-        let newest = |feature: fn(&Self) -> &Option<String>| feature(seen).clone().or(feature(self).clone());
+    /// Updates the identity from `seen`, but keeps identifiers that `seen` lacks, since a BMC may omit one at times.
+    fn merged_with(&self, seen: &Self) -> Self {
+        let newest = |identifier: fn(&Self) -> &Option<String>| identifier(seen).clone().or(identifier(self).clone());
         Self {
             uri: seen.uri.clone(),
             uuid: newest(|it| &it.uuid),
@@ -137,44 +137,44 @@ impl Identity {
         }
     }
 
-    /// Compares what was seen with the Server's spec and record.
-    pub fn judge(&self, server: &Server, system: &System) -> Finding {
-        let objection = uuid_objection(server, system);
+    /// Compares this identity, as just read from the BMC, with the Server's spec and record.
+    pub fn compare_with_server(&self, server: &Server, system: &System) -> IdentityMatch {
+        let mismatch = uuid_mismatch(server, system);
         let Some(recorded) = Self::of(server) else {
-            // The fingerprint outlasts a record that a person has removed.
+            // A person accepts a new machine by removing the record. The fingerprint stays, and reveals the change.
             let was_another = server.metadata.annotation(names::FINGERPRINT).is_some_and(|it| it != self.fingerprint());
-            return match objection {
-                Some(objection) => Finding::Wrong(objection),
-                None if was_another => Finding::Replaced(self.clone()),
-                None => Finding::Learned(self.clone()),
+            return match mismatch {
+                Some(mismatch) => IdentityMatch::Wrong(mismatch),
+                None if was_another => IdentityMatch::Replaced(self.clone()),
+                None => IdentityMatch::Learned(self.clone()),
             };
         };
-        let updated = recorded.updated_by(self);
+        let updated = recorded.merged_with(self);
         let is_spec_unedited = recorded.uuid.as_ref().is_none_or(|uuid| uuid::same(uuid, server.spec.system_uuid()));
         let is_same = recorded.is_same(self);
-        match objection {
+        match mismatch {
             Some(_) if is_same && is_spec_unedited && agree(&recorded.serial, &self.serial) == Some(true) => {
-                Finding::UuidChanged(Self { uuid: self.uuid.clone(), ..updated })
+                IdentityMatch::UuidChanged(Self { uuid: self.uuid.clone(), ..updated })
             }
-            Some(objection) => Finding::Wrong(objection),
+            Some(mismatch) => IdentityMatch::Wrong(mismatch),
             None if is_same || !recorded.contradicts(self) => {
                 if updated == recorded {
-                    Finding::AsRecorded
+                    IdentityMatch::AsRecorded
                 } else {
-                    Finding::Learned(updated)
+                    IdentityMatch::Learned(updated)
                 }
             }
-            None if recorded.uuids_agree(self) == Some(false) => Finding::Replaced(self.clone()),
-            None => Finding::Wrong(other_features()),
+            None if recorded.uuids_agree(self) == Some(false) => IdentityMatch::Replaced(self.clone()),
+            None => IdentityMatch::Wrong(identity_mismatch_message()),
         }
     }
 }
 
-fn uuid_objection(server: &Server, system: &System) -> Option<String> {
+fn uuid_mismatch(server: &Server, system: &System) -> Option<String> {
     let expected = server.spec.system_uuid();
     let is_other =
         |found: &&String| !expected.is_empty() && !uuid::is_derived(expected) && !uuid::same(found, expected);
-    let advice = "if the board was replaced, put that in spec.systemUUID";
+    let advice = "if the board was replaced, put the reported UUID in spec.systemUUID";
     system
         .uuid
         .as_ref()
@@ -182,36 +182,43 @@ fn uuid_objection(server: &Server, system: &System) -> Option<String> {
         .map(|found| format!("the BMC reports the UUID {found}, not {expected}; {advice}"))
 }
 
-fn other_features() -> String {
+fn identity_mismatch_message() -> String {
     let record = Identity::ANNOTATION;
-    format!("the serial number or the BMC is not the one in the annotation {record}; if it was replaced, remove that")
+    format!(
+        "the serial number or the BMC is not the one in the annotation {record}; if the machine was replaced, \
+         remove that annotation"
+    )
 }
 
-/// Makes sure that a Server may write to this system. An address can pass to another BMC.
+/// Fails if the Server is a duplicate, or if this system is not its machine. An address can pass to another BMC.
 pub fn check_identity(server: &Server, system: &System) -> Result<()> {
     if let Some(original) = server.metadata.annotation(names::DUPLICATE_OF) {
-        return Err(problem("Duplicate", format!("Server {} is a duplicate of Server {original}", server.name())));
+        return Err(persistent_error(
+            "Duplicate",
+            format!("Server {} is a duplicate of Server {original}", server.name()),
+        ));
     }
     let is_other = Identity::of(server).is_some_and(|it| it.contradicts(&Identity::of_system(system, system.uri())));
-    match uuid_objection(server, system).or_else(|| is_other.then(other_features)) {
-        Some(objection) => Err(problem("WrongMachine", objection)),
+    match uuid_mismatch(server, system).or_else(|| is_other.then(identity_mismatch_message)) {
+        Some(mismatch) => Err(persistent_error("WrongMachine", mismatch)),
         None => Ok(()),
     }
 }
 
 impl Machine {
-    /// The BMC's own features cost several requests, so they are read only when `recorded` leaves a doubt.
+    /// Reads the machine's identity. The BMC's own identifiers cost several requests, so they are skipped if the system
+    /// has a UUID or serial number and matches `recorded`.
     pub fn identify(&self, system: &System, recorded: Option<&Identity>, max_age: Duration) -> Result<Identity> {
         let seen = Identity { address: Some(self.origin.clone()), ..Identity::of_system(system, &self.uri) };
-        let is_unchanged = recorded.is_some_and(|recorded| recorded.updated_by(&seen) == *recorded);
+        let is_unchanged = recorded.is_some_and(|recorded| recorded.merged_with(&seen) == *recorded);
         if is_unchanged && (seen.uuid.is_some() || seen.serial.is_some()) {
             return Ok(seen);
         }
         let max_age = if is_unchanged { LONG_LIVED } else { max_age };
-        let Some(manager) = unless_refused(manager::find(&self.bmc, None, Some(system), max_age))? else {
+        let Some(manager) = none_if_refused(manager::find(&self.bmc, None, Some(system), max_age))? else {
             return Ok(seen);
         };
-        // The interface to the host has a locally administered address, which many BMCs share.
+        // Prefer a global MAC: the BMC's interface to its host has a locally administered one, which many BMCs share.
         let is_local =
             |mac: &String| matches!(mac.as_bytes()[1], b'2' | b'3' | b'6' | b'7' | b'a' | b'b' | b'e' | b'f');
         let macs = self.macs(manager.interfaces.as_deref(), max_age)?;
@@ -224,9 +231,9 @@ impl Machine {
         self.macs(redfish::link(&system.document["EthernetInterfaces"]), LONG_LIVED)
     }
 
-    /// All or none, since a part of the list could pass for another device's.
+    /// The MAC addresses in a collection, or none if a member is unreadable. A partial list could match another device.
     fn macs(&self, collection: Option<&str>, max_age: Duration) -> Result<Vec<String>> {
-        let found = collection.map(|link| unless_refused(self.bmc.members(link, max_age))).transpose()?.flatten();
+        let found = collection.map(|link| none_if_refused(self.bmc.members(link, max_age))).transpose()?.flatten();
         let interfaces = found.filter(|found| found.failed.is_empty()).unwrap_or_default().members;
         let macs = interfaces.iter().filter_map(|it| text(&it["PermanentMACAddress"]).or(text(&it["MACAddress"])));
         let is_real = |mac: &String| mac.len() == 12 && mac.contains(|c| !matches!(c, '0' | 'f'));
@@ -234,8 +241,8 @@ impl Machine {
     }
 }
 
-/// A feature that the BMC does not serve is absent. A BMC that is away is an error.
-fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
+/// Treats a resource that the BMC does not serve as absent. An unreachable BMC is still an error.
+fn none_if_refused<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if matches!(error.kind, ErrorKind::Invalid | ErrorKind::NotFound) => Ok(None),
         other => other.map(Some),
@@ -249,9 +256,9 @@ mod tests {
     use super::*;
 
     /// The UUID, serial number, BMC's MAC and address, one character each, with `-` for an absent one.
-    fn identity(features: &str) -> Identity {
-        let feature = |at: usize| Some(features[at..=at].to_owned()).filter(|feature| feature != "-");
-        let (uuid, serial, bmc_mac, address) = (feature(0), feature(1), feature(2), feature(3));
+    fn identity(identifiers: &str) -> Identity {
+        let identifier = |at: usize| Some(identifiers[at..=at].to_owned()).filter(|identifier| identifier != "-");
+        let (uuid, serial, bmc_mac, address) = (identifier(0), identifier(1), identifier(2), identifier(3));
         Identity { uri: "/s".into(), uuid, serial, bmc_mac, address, bmc_uuid: None }
     }
 
@@ -290,13 +297,13 @@ mod tests {
             let mut server = Server::default();
             server.spec.uuid = spec.into();
             identity("1111").store(&mut server.metadata);
-            let finding = identity(seen).judge(&server, &json!({"UUID": &seen[..1]}).into());
-            assert!(format!("{finding:?}").starts_with(expected), "{spec} and {seen}: {finding:?}");
+            let outcome = identity(seen).compare_with_server(&server, &json!({"UUID": &seen[..1]}).into());
+            assert!(format!("{outcome:?}").starts_with(expected), "{spec} and {seen}: {outcome:?}");
         }
     }
 
     #[test]
-    fn placeholders_are_no_features() {
+    fn placeholders_are_not_identifiers() {
         let system = json!({"UUID": "00020003-0004-0005-0006-000700080009", "SerialNumber": "To be filled by O.E.M."});
         assert_eq!(Identity::of_system(&system.into(), "/s"), identity("----"));
     }

@@ -1,5 +1,6 @@
-//! Hardware as a Server's status lists it. Each property is read on its own, so that a bad one
-//! becomes unknown and spoils nothing else.
+//! Reads a machine's hardware inventory for the Server's status.
+//!
+//! Each property is parsed on its own, so a malformed one becomes unknown and does not affect the others.
 
 use davit_sdk::{
     Result,
@@ -11,7 +12,7 @@ use serde_json::Value;
 use crate::{LONG_LIVED, Machine, System, links, text};
 
 impl System {
-    /// Copies what the system resource itself says.
+    /// Copies the system resource's own properties into the status, without further requests.
     pub fn describe(&self, status: &mut ServerStatus) {
         status.power_state = self.power.clone().unwrap_or_default();
         status.indicator_led = self.led().unwrap_or_default();
@@ -26,14 +27,17 @@ impl System {
     }
 }
 
-/// Reads what the system links to, and notes what the BMC refuses to show.
-pub struct Survey<'a> {
+/// Reads the processors and storage that a system links to, and collects the links that the BMC refuses to serve.
+pub struct InventoryReader<'a> {
     bmc: &'a redfish::Bmc,
     system: &'a Value,
     pub unreadable: Vec<String>,
 }
 
-impl<'a> Survey<'a> {
+#[doc(hidden)]
+pub type Survey<'a> = InventoryReader<'a>;
+
+impl<'a> InventoryReader<'a> {
     pub fn of(machine: &'a Machine, system: &'a System) -> Self {
         Self { bmc: &machine.bmc, system: &system.document, unreadable: Vec::new() }
     }
@@ -54,7 +58,7 @@ impl<'a> Survey<'a> {
         let mut drives = Vec::new();
         for link in links(&controller["Drives"]) {
             let found = self.bmc.get(link, LONG_LIVED).and_then(redfish::Reply::success);
-            drives.extend(self.tolerate(link, found)?.as_ref().map(drive));
+            drives.extend(self.skip_if_refused(link, found)?.as_ref().map(drive));
         }
         let volumes = self.members(&controller["Volumes"])?.iter().map(volume).collect();
         Ok(Storage { name: text(&controller["Name"]), state: None, drives, volumes })
@@ -62,13 +66,13 @@ impl<'a> Survey<'a> {
 
     fn members(&mut self, property: &Value) -> Result<Vec<Value>> {
         let Some(link) = redfish::link(property) else { return Ok(Vec::new()) };
-        let found = self.tolerate(link, self.bmc.members(link, LONG_LIVED))?.unwrap_or_default();
+        let found = self.skip_if_refused(link, self.bmc.members(link, LONG_LIVED))?.unwrap_or_default();
         self.unreadable.extend(found.failed);
         Ok(found.members)
     }
 
-    /// A BMC that is away or busy fails the survey. One that refuses a part does not.
-    fn tolerate<T>(&mut self, link: &str, result: Result<T>) -> Result<Option<T>> {
+    /// Records a link that the BMC refuses, and goes on. An unreachable or busy BMC still fails the whole inventory.
+    fn skip_if_refused<T>(&mut self, link: &str, result: Result<T>) -> Result<Option<T>> {
         match result {
             Err(error) if error.reason == REFUSED => {
                 self.unreadable.push(link.into());

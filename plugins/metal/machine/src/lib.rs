@@ -20,10 +20,10 @@ use serde_json::Value;
 
 pub const SERVICE_ROOT: &str = "/redfish/v1/";
 
-/// For what changes only with the hardware or the firmware.
+/// The cache age to accept for resources that change only with the hardware or the firmware.
 pub const LONG_LIVED: Duration = Duration::from_secs(600);
 
-/// A property as text. One that is empty or of another type counts as unknown.
+/// Reads a property as text. An empty or non-string property counts as unknown.
 pub fn text(property: &Value) -> Option<String> {
     property.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
 }
@@ -43,10 +43,13 @@ pub fn same_resource(a: &str, b: &str) -> bool {
 pub fn collection(bmc: &davit_sdk::redfish::Bmc, name: &str) -> davit_sdk::Result<String> {
     let root = bmc.get(SERVICE_ROOT, LONG_LIVED)?.success()?;
     let link = davit_sdk::redfish::link(&root[name]).map(str::to_owned);
-    link.ok_or_else(|| problem("NotRedfish", format!("the BMC's service root has no link to {name}")))
+    link.ok_or_else(|| persistent_error("NotRedfish", format!("the BMC's service root has no link to {name}")))
 }
 
-/// An error that lasts until somebody changes something.
-pub fn problem(reason: &str, message: impl Into<String>) -> davit_sdk::Error {
+/// An `Invalid` error with this reason, for a fault that lasts until somebody changes an object or the machine.
+pub fn persistent_error(reason: &str, message: impl Into<String>) -> davit_sdk::Error {
     davit_sdk::ErrorKind::Invalid.because(message).with_reason(reason)
 }
+
+#[doc(hidden)]
+pub use persistent_error as problem;

@@ -1,11 +1,11 @@
-//! A service's managers, and which of them is the BMC.
+//! Finds which of a Redfish service's managers is the BMC.
 
 use std::time::Duration;
 
 use davit_sdk::{Result, redfish};
 use serde_json::Value;
 
-use crate::{System, collection, links, problem, same_resource, text};
+use crate::{System, collection, links, persistent_error, same_resource, text};
 
 /// One reading of a Redfish Manager. A property that is absent, empty or of another type is `None`.
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ pub struct Manager {
     pub state: Option<String>,
     /// The action `#Manager.Reset`.
     pub reset: Option<Value>,
-    /// The link to its EthernetInterfaces.
+    /// The link to the manager's EthernetInterfaces.
     pub(crate) interfaces: Option<String>,
     is_bmc: bool,
     has_console: bool,
@@ -49,7 +49,7 @@ impl From<Value> for Manager {
     }
 }
 
-/// `host` is a system that the BMC is known to manage.
+/// Finds the BMC's manager, by `uuid` if that is given. `host` is a system that the BMC is known to manage.
 pub fn find(bmc: &redfish::Bmc, uuid: Option<&str>, host: Option<&System>, max_age: Duration) -> Result<Manager> {
     choose(bmc.members(&collection(bmc, "Managers")?, max_age)?.members, uuid, host)
 }
@@ -58,29 +58,33 @@ fn choose(managers: Vec<Value>, uuid: Option<&str>, host: Option<&System>) -> Re
     let mut managers: Vec<_> = managers.into_iter().map(Manager::from).collect();
     if let Some(uuid) = uuid {
         let named = managers.into_iter().find(|it| it.uuid.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(uuid)));
-        return named
-            .ok_or_else(|| problem("ManagerNotFound", format!("no manager has the UUID {uuid:?} of spec.bmcUUID")));
+        return named.ok_or_else(|| {
+            persistent_error("ManagerNotFound", format!("no manager has the UUID {uuid:?} of spec.bmcUUID"))
+        });
     }
     let uri = |manager: &Manager| manager.uri.clone().unwrap_or_default();
     let managing: Vec<_> = host.into_iter().flat_map(|host| links(&host.document["Links"]["ManagedBy"])).collect();
-    let signs: [&dyn Fn(&Manager) -> bool; 4] = [
+    let criteria: [&dyn Fn(&Manager) -> bool; 4] = [
         &|manager| managing.iter().any(|link| same_resource(link, &uri(manager))),
         &|manager| manager.is_bmc,
         &|manager| manager.has_console,
         &|manager| manager.reset.is_some(),
     ];
-    for sign in signs {
-        if managers.iter().any(sign) {
-            managers.retain(sign);
+    for criterion in criteria {
+        if managers.iter().any(criterion) {
+            managers.retain(criterion);
         }
     }
     managers.sort_by_key(uri);
     match &managers[..] {
-        [] => Err(problem("ManagerNotFound", "the BMC lists no manager that can be read")),
+        [] => Err(persistent_error("ManagerNotFound", "the BMC lists no manager that can be read")),
         [first, rest @ ..] if rest.is_empty() || first.has_console => Ok(first.clone()),
         several => {
             let uris: Vec<_> = several.iter().map(uri).collect();
-            Err(problem("AmbiguousManager", format!("any of {} could be the BMC; set spec.bmcUUID", uris.join(", "))))
+            Err(persistent_error(
+                "AmbiguousManager",
+                format!("any of {} could be the BMC; set spec.bmcUUID", uris.join(", ")),
+            ))
         }
     }
 }

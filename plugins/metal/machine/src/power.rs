@@ -1,3 +1,5 @@
+//! Sends power commands and resets to a machine.
+
 use davit_sdk::{
     ErrorKind, Result,
     redfish::{self, FRESH, Method},
@@ -5,9 +7,9 @@ use davit_sdk::{
 use metal_api::{PowerState, ProtocolName};
 use serde_json::{Value, json};
 
-use crate::{LONG_LIVED, Machine, System, problem};
+use crate::{LONG_LIVED, Machine, System, persistent_error};
 
-/// Assumed of a BMC that does not list what it accepts.
+/// The reset types that are assumed for a BMC that does not list its own.
 const STANDARD_RESET_TYPES: [&str; 14] = [
     "On",
     "ForceOn",
@@ -37,7 +39,7 @@ impl PowerCommand {
         if self == Self::On { PowerState::On } else { PowerState::Off }
     }
 
-    /// In order of preference. A graceful command never falls back to a forced one.
+    /// The reset types for this command, in order of preference. A shutdown never falls back to a forced power-off.
     fn reset_types(self) -> &'static [&'static str] {
         match self {
             Self::On => &["On", "ForceOn"],
@@ -48,7 +50,7 @@ impl PowerCommand {
 }
 
 impl Machine {
-    /// Returns once the BMC has accepted the command, which is not to say that it has worked.
+    /// Sends the command. Success means that the BMC accepted it, not that the power has changed.
     pub fn power(&self, system: &System, command: PowerCommand) -> Result<()> {
         let sent = if self.protocol == ProtocolName::RedfishLocal && command != PowerCommand::ForceOff {
             self.send(Method::Patch, &self.uri, &json!({"PowerState": command.goal()}))?.success().map(drop)
@@ -67,7 +69,7 @@ impl Machine {
     /// Sends the first of these reset types that the BMC offers.
     pub fn reset(&self, system: &System, acceptable: &[&str]) -> Result<()> {
         let action = &system.document["Actions"]["#ComputerSystem.Reset"];
-        let unsupported = |message| problem("UnsupportedReset", message);
+        let unsupported = |message| persistent_error("UnsupportedReset", message);
         let target = action["target"].as_str().ok_or_else(|| unsupported("the system has no reset action".into()))?;
         let mut offered = allowable_values(&self.bmc, action, "ResetType")?;
         if offered.is_empty() {
@@ -81,7 +83,7 @@ impl Machine {
     }
 }
 
-/// What an action says that one of its parameters may be. Empty if it does not say.
+/// The values that an action allows for a parameter. Empty if the BMC does not list them.
 pub fn allowable_values(bmc: &redfish::Bmc, action: &Value, parameter: &str) -> Result<Vec<String>> {
     let strings =
         |list: &Value| -> Vec<String> { list.as_array().into_iter().flatten().filter_map(crate::text).collect() };

@@ -1,3 +1,5 @@
+//! A Redfish ComputerSystem as read from a BMC, and the connection through which a Server reads and changes it.
+
 use std::time::Duration;
 
 use davit_sdk::{
@@ -9,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{access::Access, boot::Boot, collection, same_resource, text};
 
-/// What a Server's reconciler wants to be woken for.
+/// The properties whose change triggers a reconcile of the Server.
 const WATCHED: [&str; 11] = [
     "/PowerState",
     "/UUID",
@@ -27,25 +29,25 @@ const WATCHED: [&str; 11] = [
 /// One reading of a Redfish ComputerSystem. A property that is absent, empty or of another type is `None`.
 #[derive(Clone, Debug)]
 pub struct System {
-    /// In lower case. All zeros or all ones is how firmware says that it has none.
+    /// The UUID in lower case. `None` also for all zeros or all ones, by which firmware says that it has none.
     pub uuid: Option<String>,
     pub serial_number: Option<String>,
     pub manufacturer: Option<String>,
     pub model: Option<String>,
     pub sku: Option<String>,
     pub bios_version: Option<String>,
-    /// `None` also for a value that the standard does not have.
+    /// The power state. `None` also for a value that the Redfish standard does not have.
     pub power: Option<PowerState>,
     pub(crate) boot: Boot,
     indicator: Option<Indicator>,
-    /// For its links and actions.
+    /// The raw resource, kept for its links and actions.
     pub(crate) document: Value,
 }
 
 #[derive(Clone, Debug)]
 enum Indicator {
     Led(Led),
-    /// A BMC that knows only on and off.
+    /// `LocationIndicatorActive`, of a BMC whose LED is only on or off.
     Switch(bool),
 }
 
@@ -87,7 +89,7 @@ impl System {
         self.manufacturer.as_ref().is_some_and(|name| name.to_lowercase().starts_with(&vendor.to_lowercase()))
     }
 
-    /// False of GPU trays and the like.
+    /// Whether the system has a boot override. GPU trays and the like have none.
     pub fn can_boot(&self) -> bool {
         self.boot.has_override
     }
@@ -100,7 +102,7 @@ impl System {
         })
     }
 
-    /// A BMC that knows only on and off shows `Blinking` as well as it can.
+    /// Whether the LED is as wanted. An LED that is only on or off counts as `Blinking` when it is on.
     pub fn shows_led(&self, wanted: &Led) -> bool {
         self.led().as_ref() == Some(wanted)
             || (*wanted == Led::Blinking && matches!(self.indicator, Some(Indicator::Switch(true))))
@@ -113,7 +115,7 @@ pub fn systems(bmc: &redfish::Bmc, max_age: Duration) -> Result<Vec<Result<Syste
     let found = bmc.members(&link, max_age)?;
     let mut systems: Vec<_> = found.members.into_iter().map(|system| Ok(System::from(system))).collect();
     if !found.failed.is_empty() {
-        // Servers are named by position, so a gap must stay a gap.
+        // Servers are named by position, so an unreadable system must keep its place in the list.
         let listed = bmc.get(&link, max_age)?.success()?;
         for failed in found.failed {
             let position = crate::links(&listed["Members"]).position(|member| same_resource(member, &failed));
@@ -123,7 +125,7 @@ pub fn systems(bmc: &redfish::Bmc, max_age: Duration) -> Result<Vec<Result<Syste
     Ok(systems)
 }
 
-/// The system behind one Server.
+/// An open connection to the Redfish system of one Server.
 pub struct Machine {
     pub(crate) bmc: redfish::Bmc,
     pub(crate) protocol: ProtocolName,

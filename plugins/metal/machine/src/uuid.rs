@@ -1,8 +1,8 @@
-//! System UUIDs, which BMCs and hosts do not always spell alike.
+//! Compares and derives system UUIDs. A BMC and its host may give the same UUID in different byte orders.
 
 use sha2::{Digest, Sha256};
 
-/// A stable stand-in for a system that reports none (version 8 of RFC 9562).
+/// Derives a stable UUID for a system that reports none (version 8 of RFC 9562).
 pub fn derived(bmc_name: &str, system_uri: &str) -> String {
     let mut bytes = Sha256::digest(format!("{bmc_name}\n{system_uri}"));
     bytes[6..8].copy_from_slice(&[0x8d, 0xa7]);
@@ -20,7 +20,7 @@ pub fn is_placeholder(uuid: &str) -> bool {
     ["03000200-0400-0500-0006-000700080009", "12345678-1234-5678-90ab-cddeefaabbcc"].iter().any(|it| same(it, uuid))
 }
 
-/// The UUID in lower case, and then with its bytes in the other order. None for an empty one.
+/// The UUID in lower case, in both byte orders. The list is empty for an empty UUID.
 pub fn byte_orders(uuid: &str) -> Vec<String> {
     let mut orders: Vec<_> = [uuid.to_lowercase()].into_iter().chain(swapped(uuid)).collect();
     orders.dedup();
@@ -50,7 +50,7 @@ mod tests {
         assert!(!same(uuid, "00112233-4455-6677-9988-aabbccddeeff"));
     }
 
-    /// Stored Servers carry these, so the derivation can never change.
+    /// Stored Servers carry derived UUIDs, so the derivation can never change.
     #[test]
     fn a_derived_uuid_is_fixed_by_its_inputs() {
         assert_eq!(derived("rack-1", "/redfish/v1/Systems/system"), "1eea9613-94d3-8da7-ac0c-8a5b3d806b10");

@@ -1,4 +1,4 @@
-//! Which Server a claim may bind, and why not the others.
+//! Finds a Server that a claim may bind, or explains why there is none.
 
 use davit_sdk::{
     Resource, Result, Stored,
@@ -41,7 +41,7 @@ pub fn find(claim: &ServerClaim) -> Result<Candidate> {
             None => Ok(Candidate::Found(Box::new(server))),
         };
     }
-    // Claims start at different places, and at another one after losing a race.
+    // The seed spreads concurrent claims over the free Servers, and moves a claim on after it loses a race.
     let seed = stable_hash(&format!("{:?} {}", claim.metadata.uid, runtime::now().as_millisecond()));
     if let Some(server) =
         free_servers().matching(&selector).first_from(seed, |server| Ok(obstacle(server, claim)?.is_none()))?
@@ -58,12 +58,12 @@ pub fn find(claim: &ServerClaim) -> Result<Candidate> {
         None => none("NoMatchingServer", format!("there is no Server{scope}")),
         Some(example) => {
             let obstacle = obstacle(&example, claim)?.unwrap_or_default();
-            none("NoServerAvailable", format!("no Server{scope} can be bound; for one, {obstacle}"))
+            none("NoServerAvailable", format!("no Server{scope} can be bound; for example, {obstacle}"))
         }
     }
 }
 
-/// What keeps any claim from binding this Server.
+/// Why no claim can bind this Server, as a phrase to follow the Server's name.
 pub fn unavailability(server: &Server) -> Result<Option<String>> {
     let (spec, status) = (&server.spec, &server.status);
     let why = if server.metadata.is_deleting() {
@@ -74,7 +74,7 @@ pub fn unavailability(server: &Server) -> Result<Option<String>> {
         format!("is in state {:?}, not Available", status.state.as_str())
     } else if status.power_state != PowerState::Off {
         "is not powered off".into()
-    } else if let Some(why) = tenancy::possible_occupant(server) {
+    } else if let Some(why) = tenancy::why_possibly_in_use(server) {
         why
     } else if server.metadata.annotation(names::DISCOVERY_DUE).is_some() {
         "is to be discovered again".into()
@@ -90,7 +90,7 @@ pub fn unavailability(server: &Server) -> Result<Option<String>> {
     Ok(Some::<String>(why))
 }
 
-/// What keeps this claim from binding a Server that others could bind.
+/// Why this claim cannot bind a Server that others could bind, as a phrase to follow the Server's name.
 pub fn mismatch(server: &Server, claim: &ServerClaim) -> Option<String> {
     if let Some(selector) =
         claim.spec.server_selector.as_ref().filter(|selector| !selector.matches(&server.metadata.labels))
@@ -104,7 +104,7 @@ pub fn mismatch(server: &Server, claim: &ServerClaim) -> Option<String> {
     taint.map(|taint| format!("has the taint {:?}, which the claim does not tolerate", taint.key))
 }
 
-/// Whether the claim has had a machine, and the Server of that name now stands for another.
+/// Whether the claim was bound to a machine before, and the Server that it names manages a different one.
 fn is_another_machine(server: &Server, claim: &ServerClaim) -> bool {
     let had = claim.metadata.labels.get(names::CLAIMED_MACHINE).filter(|it| *it != names::MACHINE_LOST);
     let both = had.zip(server.metadata.annotation(names::FINGERPRINT));

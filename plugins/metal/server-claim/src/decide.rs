@@ -1,4 +1,4 @@
-//! A claim's life, as one pure function from what is known to the next step.
+//! Decides a claim's next step, as a pure function of the observed objects.
 
 use davit_sdk::Resource;
 use metal_api::{
@@ -7,36 +7,38 @@ use metal_api::{
     approval::Requests,
     is_for_discovery, names,
     record::Record,
-    tenancy::{self, Runs},
+    tenancy::{self, Workload},
 };
 
 pub struct Facts<'a> {
     pub claim: &'a ServerClaim,
     /// The Server that the claim holds.
     pub server: Option<&'a Server>,
-    /// Another claim holds the Server that this one names.
+    /// Whether another claim holds the Server that this one names.
     pub is_displaced: bool,
-    /// Whatever has the claim's namespace and name.
+    /// The boot configuration with the claim's namespace and name, which may belong to something else.
     pub boot: Option<&'a BootConfiguration>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Step {
-    Leave,
+    /// End the reconcile without a write.
+    Skip,
     AddFinalizer,
+    /// Give up the Server, because the claim is being deleted.
     Release,
     DeleteBootConfiguration,
     RemoveFinalizer,
     /// Look for a free Server, and take it.
     Bind,
-    /// Note that the machine that the claim once had is another's now.
-    NoteLoss,
+    /// Label the claim to say that its former machine belongs to another claim.
+    MarkMachineLost,
     /// Write the Server's name, its machine's fingerprint and the running image on the claim.
-    NoteServer,
+    RecordBinding,
     CreateBootConfiguration,
     UpdateBootConfiguration,
-    /// Give the Server its boot configuration and its power.
-    Instruct,
+    /// Write the boot configuration reference and the claim's power into the Server's spec.
+    UpdateServerSpec,
     Report {
         is_bound: bool,
         readiness: Readiness,
@@ -62,7 +64,7 @@ pub fn next_step(facts: &Facts) -> Step {
     let has_finalizer = metadata.has_finalizer(names::CLAIM_FINALIZER);
     if metadata.is_deleting() {
         return match (server, boot) {
-            _ if !has_finalizer => Step::Leave,
+            _ if !has_finalizer => Step::Skip,
             (Some(_), _) => Step::Release,
             (None, Some(boot)) if is_own_boot(claim, boot) && !boot.metadata.is_deleting() => {
                 Step::DeleteBootConfiguration
@@ -71,28 +73,29 @@ pub fn next_step(facts: &Facts) -> Step {
         };
     }
     match (server, invalid_power(claim)) {
-        _ if names::is_ignored(claim) => Step::Leave,
+        _ if names::is_ignored(claim) => Step::Skip,
         _ if !has_finalizer => Step::AddFinalizer,
         (Some(server), _) => {
-            let is_noted = claim.spec.server_ref.is_some()
+            let is_recorded = claim.spec.server_ref.is_some()
                 && server.metadata.annotation(names::FINGERPRINT).is_none_or(|it| machine == Some(it))
                 && metadata.annotation(names::RUNNING_IMAGE) == running_image(claim, server).as_deref();
-            if is_noted { hold(claim, server, boot) } else { Step::NoteServer }
+            if is_recorded { step_for_bound_claim(claim, server, boot) } else { Step::RecordBinding }
         }
-        (None, _) if facts.is_displaced && machine.is_some_and(|it| it != names::MACHINE_LOST) => Step::NoteLoss,
+        (None, _) if facts.is_displaced && machine.is_some_and(|it| it != names::MACHINE_LOST) => Step::MarkMachineLost,
         (None, Some(readiness)) => Step::Report { is_bound: false, readiness },
         (None, None) => Step::Bind,
     }
 }
 
-/// A restored boot configuration has no owner, or the claim's former UID, until the claim has adopted it.
+/// Whether the boot configuration is the claim's. A restored one has no owner, or the claim's former UID, until the
+/// claim has adopted it.
 fn is_own_boot(claim: &ServerClaim, boot: &BootConfiguration) -> bool {
     let has_bound_its_server = claim.metadata.labels.contains_key(names::CLAIMED_MACHINE)
         && claim.spec.server_name() == Some(&boot.spec.server_ref.name);
     claim.controls(boot) || (has_bound_its_server && boot.metadata.is_adoptable_by(claim) && !is_for_discovery(boot))
 }
 
-fn hold(claim: &ServerClaim, server: &Server, boot: Option<&BootConfiguration>) -> Step {
+fn step_for_bound_claim(claim: &ServerClaim, server: &Server, boot: Option<&BootConfiguration>) -> Step {
     let (name, unbound) = (server.name(), |readiness| Step::Report { is_bound: false, readiness });
     if server.spec.server_maintenance_ref.is_some() || server.status.state == ServerState::Maintenance {
         return unbound(Readiness::waiting_for("Maintenance", format!("Server {name} is in maintenance")));
@@ -106,10 +109,13 @@ fn hold(claim: &ServerClaim, server: &Server, boot: Option<&BootConfiguration>) 
         return unbound(Readiness::stuck("BootConfigurationTaken", message));
     }
     if boot.metadata.is_deleting() {
-        return unbound(Readiness::waiting_for("BootConfiguration", "the previous one is still being deleted"));
+        return unbound(Readiness::waiting_for(
+            "BootConfiguration",
+            "the previous ServerBootConfiguration is still being deleted",
+        ));
     }
     let wanted = boot_spec(claim, server);
-    // Its `Ready` would speak of the other Server, or of the other image.
+    // Recreate the boot configuration, since an updated one would keep the `Ready` of the old Server or image.
     if boot.spec.server_ref != wanted.server_ref || boot.spec.image != wanted.image {
         return Step::DeleteBootConfiguration;
     }
@@ -118,47 +124,52 @@ fn hold(claim: &ServerClaim, server: &Server, boot: Option<&BootConfiguration>) 
     }
     let is_referenced = server.spec.boot_configuration_ref.as_ref().is_some_and(|reference| reference.identifies(boot));
     if !is_referenced || server.spec.power != claim.spec.power {
-        return Step::Instruct;
+        return Step::UpdateServerSpec;
     }
     Step::Report { is_bound: true, readiness: invalid_power(claim).unwrap_or_else(|| readiness(claim, server, boot)) }
 }
 
-/// The value of [`names::RUNNING_IMAGE`]. It stays as it is until the machine has been examined.
+/// The value for [`names::RUNNING_IMAGE`]. The annotation keeps its value until the machine has been examined.
 pub fn running_image(claim: &ServerClaim, server: &Server) -> Option<String> {
-    match tenancy::runs(server) {
-        Runs::Unknown | Runs::Stranger => claim.metadata.annotation(names::RUNNING_IMAGE).map(str::to_owned),
-        Runs::Maintenance { image } => Some(image),
-        runs => Some(runs.image_for(&claim.full_ref()).unwrap_or(names::NO_IMAGE).into()),
+    match tenancy::workload(server) {
+        Workload::Unknown | Workload::Stranger => claim.metadata.annotation(names::RUNNING_IMAGE).map(str::to_owned),
+        Workload::Maintenance { image } => Some(image),
+        workload => Some(workload.image_for(&claim.full_ref()).unwrap_or(names::NO_IMAGE).into()),
     }
 }
 
 fn readiness(claim: &ServerClaim, server: &Server, boot: &BootConfiguration) -> Readiness {
     let (name, wanted, actual) = (server.name(), &claim.spec.power, &server.status.power_state);
-    let trouble = Blocker::of(&server.status.conditions).and(server.status.conditions.get(READY));
-    let runs = tenancy::runs(server);
-    // A machine that has not been examined yet is taken over as running for its claim.
-    let is_own = runs == Runs::Unknown || runs.image_for(&claim.full_ref()).is_some();
+    let server_fault = Blocker::of(&server.status.conditions).and(server.status.conditions.get(READY));
+    let workload = tenancy::workload(server);
+    // A machine that has not been examined yet is presumed to run for its claim.
+    let is_own = workload == Workload::Unknown || workload.image_for(&claim.full_ref()).is_some();
     let is_running = *actual != PowerState::Off;
     let outdated = running_image(claim, server).filter(|image| is_running && is_own && *image != claim.spec.image);
-    match (&boot.status.state, trouble, outdated) {
+    match (&boot.status.state, server_fault, outdated) {
         (BootState::Error, ..) => Readiness::stuck("BootConfigurationFailed", "the boot controller reports an error"),
-        (_, Some(trouble), _) => Readiness::stuck(&trouble.reason, format!("Server {name}: {}", trouble.message)),
+        (_, Some(server_fault), _) => {
+            Readiness::stuck(&server_fault.reason, format!("Server {name}: {}", server_fault.message))
+        }
         (_, _, Some(image)) => {
             let how = format!("annotate the claim with {}=reimage", names::OPERATION);
             let what = if image == names::NO_IMAGE { "an unknown system".into() } else { format!("{image:?}") };
             Readiness::stuck("ImageOutdated", format!("Server {name} runs {what}; to boot spec.image, {how}"))
         }
-        (state, ..) if *state != BootState::Ready => {
-            Readiness::waiting_for("BootConfiguration", "the boot controller has not marked it Ready")
-        }
+        (state, ..) if *state != BootState::Ready => Readiness::waiting_for(
+            "BootConfiguration",
+            "the boot controller has not marked the ServerBootConfiguration Ready",
+        ),
         _ if *wanted != Power::Unset && wanted.as_str() != actual.as_str() => {
             Readiness::waiting_for("Power", format!("Server {name} is not {wanted} yet"))
         }
         _ if is_running && !is_own => {
             Readiness::waiting_for("Boot", format!("Server {name} has not booted the claim's image yet"))
         }
-        _ => match Requests::of(claim).and_then(|requests| requests.question()) {
-            Some(question) => Readiness::ready("ApprovalRequested", format!("Server {name} is {actual}; {question}")),
+        _ => match Requests::of(claim).and_then(|requests| requests.approval_prompt()) {
+            Some(approval_prompt) => {
+                Readiness::ready("ApprovalRequested", format!("Server {name} is {actual}; {approval_prompt}"))
+            }
             None => Readiness::ready("Bound", format!("Server {name} is {actual}")),
         },
     }
@@ -171,20 +182,20 @@ mod tests {
 
     use super::*;
 
-    type Change = fn(&mut World);
+    type Change = fn(&mut Scenario);
 
-    struct World {
+    struct Scenario {
         claim: ServerClaim,
         server: Option<Server>,
         boot: Option<BootConfiguration>,
     }
 
-    fn own_image(image: &str) -> Runs {
-        Runs::Claim { claim: "a/db".into(), image: image.into(), inherited: false }
+    fn own_image(image: &str) -> Workload {
+        Workload::Claim { claim: "a/db".into(), image: image.into(), inherited: false }
     }
 
     /// A claim whose machine runs its image.
-    fn running() -> World {
+    fn running() -> Scenario {
         let mut claim = ServerClaim { metadata: Metadata::named(Some("a"), "db"), ..ServerClaim::default() };
         (claim.metadata.uid, claim.spec.server_ref) = (Some("1".into()), Some("s".into()));
         (claim.spec.power, claim.spec.image) = (Power::On, "os".into());
@@ -197,54 +208,54 @@ mod tests {
         (server.spec.power, server.spec.boot_configuration_ref) = (Power::On, Some(boot.full_ref()));
         (server.status.state, server.status.power_state) = (ServerState::Reserved, PowerState::On);
         tenancy::record_boot(&mut server, own_image("os"));
-        World { claim, server: Some(server), boot: Some(boot) }
+        Scenario { claim, server: Some(server), boot: Some(boot) }
     }
 
-    fn server(world: &mut World) -> &mut Server {
-        world.server.as_mut().unwrap()
+    fn server(scenario: &mut Scenario) -> &mut Server {
+        scenario.server.as_mut().unwrap()
     }
 
-    fn run_instead(world: &mut World, runs: Runs) {
-        tenancy::record_boot(server(world), runs);
-        let running = running_image(&world.claim.clone(), server(world));
-        annotate(&mut world.claim.metadata, names::RUNNING_IMAGE, running.as_deref());
+    fn run_instead(scenario: &mut Scenario, workload: Workload) {
+        tenancy::record_boot(server(scenario), workload);
+        let running = running_image(&scenario.claim.clone(), server(scenario));
+        annotate(&mut scenario.claim.metadata, names::RUNNING_IMAGE, running.as_deref());
     }
 
-    fn delete(world: &mut World) {
-        world.claim.metadata.deletion_timestamp = Some(Timestamp::UNIX_EPOCH);
+    fn delete(scenario: &mut Scenario) {
+        scenario.claim.metadata.deletion_timestamp = Some(Timestamp::UNIX_EPOCH);
     }
 
     #[test]
     fn each_situation_has_its_step() {
         let table: &[(&str, Change)] = &[
             ("Bound", |_| {}),
-            ("Bind", |world| world.server = None),
-            ("InvalidPower", |world| (world.server, world.claim.spec.power) = (None, "on".into())),
-            ("AddFinalizer", |world| world.claim.metadata.finalizers.clear()),
-            ("Leave", |world| annotate(&mut world.claim.metadata, names::OPERATION, Some("ignore"))),
-            ("NoteServer", |world| world.claim.spec.server_ref = None),
-            ("NoteServer", |world| annotate(&mut server(world).metadata, names::FINGERPRINT, Some("f"))),
-            ("WaitingForMaintenance", |world| server(world).status.state = ServerState::Maintenance),
-            ("CreateBootConfiguration", |world| world.boot = None),
-            ("Instruct", |world| world.claim.spec.power = Power::Off),
-            ("WaitingForPower", |world| server(world).status.power_state = PowerState::Off),
-            ("WaitingForBoot", |world| run_instead(world, Runs::Nothing)),
-            ("WaitingForBoot", |world| run_instead(world, Runs::Maintenance { image: "os".into() })),
-            ("Bound", |world| server(world).metadata.annotations.clear()),
-            ("NoteServer", |world| world.claim.metadata.annotations.clear()),
-            ("DeleteBootConfiguration", |world| world.boot.as_mut().unwrap().spec.image = Some("old".into())),
-            ("ImageOutdated", |world| run_instead(world, own_image("old"))),
-            ("ImageOutdated", |world| run_instead(world, own_image(names::NO_IMAGE))),
+            ("Bind", |scenario| scenario.server = None),
+            ("InvalidPower", |scenario| (scenario.server, scenario.claim.spec.power) = (None, "on".into())),
+            ("AddFinalizer", |scenario| scenario.claim.metadata.finalizers.clear()),
+            ("Skip", |scenario| annotate(&mut scenario.claim.metadata, names::OPERATION, Some("ignore"))),
+            ("RecordBinding", |scenario| scenario.claim.spec.server_ref = None),
+            ("RecordBinding", |scenario| annotate(&mut server(scenario).metadata, names::FINGERPRINT, Some("f"))),
+            ("WaitingForMaintenance", |scenario| server(scenario).status.state = ServerState::Maintenance),
+            ("CreateBootConfiguration", |scenario| scenario.boot = None),
+            ("UpdateServerSpec", |scenario| scenario.claim.spec.power = Power::Off),
+            ("WaitingForPower", |scenario| server(scenario).status.power_state = PowerState::Off),
+            ("WaitingForBoot", |scenario| run_instead(scenario, Workload::Nothing)),
+            ("WaitingForBoot", |scenario| run_instead(scenario, Workload::Maintenance { image: "os".into() })),
+            ("Bound", |scenario| server(scenario).metadata.annotations.clear()),
+            ("RecordBinding", |scenario| scenario.claim.metadata.annotations.clear()),
+            ("DeleteBootConfiguration", |scenario| scenario.boot.as_mut().unwrap().spec.image = Some("old".into())),
+            ("ImageOutdated", |scenario| run_instead(scenario, own_image("old"))),
+            ("ImageOutdated", |scenario| run_instead(scenario, own_image(names::NO_IMAGE))),
             ("Release", delete),
-            ("RemoveFinalizer", |world| {
-                delete(world);
-                (world.server, world.boot) = (None, None);
+            ("RemoveFinalizer", |scenario| {
+                delete(scenario);
+                (scenario.server, scenario.boot) = (None, None);
             }),
         ];
         for (row, (expected, change)) in table.iter().enumerate() {
-            let mut world = running();
-            change(&mut world);
-            let World { claim, server, boot } = &world;
+            let mut scenario = running();
+            change(&mut scenario);
+            let Scenario { claim, server, boot } = &scenario;
             let step =
                 match next_step(&Facts { claim, server: server.as_ref(), is_displaced: false, boot: boot.as_ref() }) {
                     Step::Report { readiness, .. } => readiness.reason().into(),

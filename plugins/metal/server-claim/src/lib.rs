@@ -1,12 +1,12 @@
 //! Binds each ServerClaim to one Server, and releases it again.
 //!
-//! The Server's `serverClaimRef` is the lock. It is written conditionally, and first, so whatever
-//! happens afterwards the next pass finds the Server by it.
+//! The Server's `serverClaimRef` is the lock. It is written first, conditional on the resourceVersion, so the next
+//! reconcile finds the Server by it even if a later write fails.
 
 mod candidate;
-mod claim;
 mod decide;
-mod offer;
+mod reconcile;
+mod wake;
 
 use davit_sdk::{
     Cause, Controller, Keys, Manifest, Next, NoSettings, ObjectRef, ObjectRule, Plugin, Resource, Result, Setting,
@@ -36,10 +36,10 @@ impl Plugin for ServerClaimPlugin {
             .finalizing(metal_api::names::CLAIM_FINALIZER)
             .trigger(Trigger::new(Server::KIND, Keys::ReferencedAt("/spec/serverClaimRef".into())))
             .trigger(Trigger::new(Server::KIND, Keys::NamingItAt(SERVER_NAME.into())))
-            // A boot configuration has its claim's name, and so has one that is in its way.
+            // Map by name and not by owner, since a foreign boot configuration with the claim's name blocks the claim.
             .trigger(Trigger::new(BootConfiguration::KIND, Keys::ReferencedAt("/metadata".into())))
             .concurrency_from(CONCURRENCY);
-        let offers = Controller::on_fields(
+        let free_servers = Controller::on_fields(
             Server::KIND,
             ["/metadata/labels", "/metadata/annotations", "/spec", STATE, POWER_STATE],
         )
@@ -63,12 +63,12 @@ impl Plugin for ServerClaimPlugin {
                 Watch::new(BootConfiguration::KIND),
                 Watch::new(ServerMaintenance::KIND).index([SERVER_NAME]),
             ],
-            controllers: vec![claims, offers],
+            controllers: vec![claims, free_servers],
             ..davit_sdk::manifest!()
         }
     }
 
     fn reconcile(key: &ObjectRef, cause: Cause) -> Result<Next> {
-        if key.kind == Server::KIND { offer::reconcile(&key.name, cause) } else { claim::reconcile(key) }
+        if key.kind == Server::KIND { wake::reconcile(&key.name, cause) } else { reconcile::claim(key) }
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps the list of requests on a claim, and keeps its owner's approval to the work that it was given for. Pure.
+//! Lists the maintenance requests on a claim, and limits an approval to the work that it was given for. No I/O.
 
 use davit_sdk::{FullRef, Resource, stable_hash};
 use metal_api::{
@@ -9,14 +9,15 @@ use metal_api::{
     tenancy::{self, qualified_name},
 };
 
-/// On a maintenance that a claim's owner has let in, so that it needs no second approval after a restore.
+/// On a maintenance that has taken a claimed Server, so that it needs no second approval after a restore.
 pub const GRANTED: &str = "davit.dev/granted";
 
-/// What the maintenance would do to the machine.
+/// Describes what the maintenance would do to the machine. The text is hashed into the request's id, so rewording it
+/// voids approvals.
 fn work(maintenance: &ServerMaintenance) -> String {
     let spec = &maintenance.spec;
     let action = match (maintenance.metadata.annotation(names::WORK), &spec.server_power) {
-        // Its owner switches the power back and forth as part of that work.
+        // `serverPower` is left out, since the maintenance's owner switches it back and forth during this work.
         (Some(work), _) => work.into(),
         (None, Power::Unset) => "take the machine out of service".into(),
         (None, power) => format!("switch the machine {power}"),
@@ -38,14 +39,14 @@ fn id(maintenance: &ServerMaintenance) -> String {
     digest(&format!("{uid}\n{}\n{}", maintenance.spec.policy, work(maintenance)), maintenance)
 }
 
-/// The value of [`GRANTED`] that stands for this image on this Server's tenant, if it takes their word.
-/// The power is left out, since switching it is what a holder is let in for.
+/// The value of [`GRANTED`] for this maintenance's image and this Server's tenant. `None` without a tenant, or for an
+/// Enforced maintenance. The power is left out, since a granted maintenance may switch it freely.
 pub fn grant(maintenance: &ServerMaintenance, server: &Server) -> Option<String> {
     let tenant = tenancy::tenant(server).filter(|_| maintenance.spec.policy != MaintenancePolicy::Enforced)?;
     Some(digest(&qualified_name(tenant), maintenance))
 }
 
-/// Whether a holder has come to name another image than it was let in with.
+/// Whether the maintenance that holds the Server names another image or ignition than it was granted.
 pub fn exceeds_grant(holder: &ServerMaintenance, tenant: &FullRef) -> bool {
     holder.spec.policy != MaintenancePolicy::Enforced
         && holder.spec.server_boot_configuration_template.is_some()
@@ -60,12 +61,13 @@ pub fn is_approved(maintenance: &ServerMaintenance, claim: &ServerClaim) -> bool
     Approval::on(claim).covers(&id(maintenance), &Requests::of(claim).unwrap_or_default())
 }
 
-/// Makes the claim list these maintenances, in order. `holder` is the one that has the Server.
-pub fn announce(claim: &mut ServerClaim, queue: &[&ServerMaintenance], holder: Option<&ServerMaintenance>) {
+/// Lists these maintenances on the claim, in order, and narrows or removes an approval so that it covers no new work.
+/// `holder` is the maintenance that holds the Server.
+pub fn publish_requests(claim: &mut ServerClaim, queue: &[&ServerMaintenance], holder: Option<&ServerMaintenance>) {
     let mut covered = Vec::new();
     let mut request = |maintenance: &&ServerMaintenance| {
         let is_holder = holder.is_some_and(|holder| holder.key() == maintenance.key());
-        let is_let_in = is_holder && !exceeds_grant(maintenance, &claim.full_ref());
+        let is_granted = is_holder && !exceeds_grant(maintenance, &claim.full_ref());
         let needs_approval = maintenance.spec.policy == MaintenancePolicy::OwnerApproval
             && maintenance.status.state != MaintenanceState::Failed;
         let is_covered = needs_approval && is_approved(maintenance, claim);
@@ -74,7 +76,7 @@ pub fn announce(claim: &mut ServerClaim, queue: &[&ServerMaintenance], holder: O
             id: id(maintenance),
             maintenance: qualified_name(&maintenance.full_ref()),
             work: reason(maintenance).map_or_else(|| work(maintenance), |why| format!("{} ({why})", work(maintenance))),
-            approved: is_covered || is_let_in || maintenance.spec.policy == MaintenancePolicy::Enforced,
+            approved: is_covered || is_granted || maintenance.spec.policy == MaintenancePolicy::Enforced,
             needs_approval,
         }
     };
@@ -82,7 +84,7 @@ pub fn announce(claim: &mut ServerClaim, queue: &[&ServerMaintenance], holder: O
     let has_new_work = requests.0.iter().any(|request| request.needs_approval && !covered.contains(&request.id));
     let (approval, metadata) = (Approval::on(claim), &mut claim.metadata);
     match approval {
-        Approval::Listed | Approval::Of(_) if covered.is_empty() => {
+        Approval::Listed | Approval::Ids(_) if covered.is_empty() => {
             annotate(metadata, names::MAINTENANCE_APPROVAL, None)
         }
         Approval::Listed if has_new_work => annotate(metadata, names::MAINTENANCE_APPROVAL, Some(&covered.join(","))),
@@ -119,20 +121,20 @@ pub mod tests {
     fn an_approval_covers_what_was_listed_and_ends_with_it() {
         let (mut claim, first, second) = (ServerClaim::default(), asking("first"), asking("second"));
         approve(&mut claim, "true");
-        announce(&mut claim, &[&first], None);
+        publish_requests(&mut claim, &[&first], None);
         assert!(!is_approved(&first, &claim), "an approval in advance");
 
         approve(&mut claim, "true");
-        announce(&mut claim, &[&first, &second], None);
+        publish_requests(&mut claim, &[&first, &second], None);
         assert_eq!([is_approved(&first, &claim), is_approved(&second, &claim)], [true, false]);
 
         let mut edited = first.clone();
         edited.spec.server_power = Power::Off;
         assert!(!is_approved(&edited, &claim), "other work under the same name");
 
-        announce(&mut claim, &[&second], None);
+        publish_requests(&mut claim, &[&second], None);
         assert_eq!(Approval::on(&claim), Approval::None);
-        announce(&mut claim, &[], None);
+        publish_requests(&mut claim, &[], None);
         assert!(claim.metadata.annotations.is_empty());
     }
 }

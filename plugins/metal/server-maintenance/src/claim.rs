@@ -9,9 +9,9 @@ use metal_api::{
     tenancy,
 };
 
-use crate::{approval, reconcile::naming};
+use crate::{approval, reconcile::maintenances_for};
 
-/// A maintenance names only its Server, which leads to the claim.
+/// Requeues the Server's claim. A maintenance names only its Server, so its changes reach the claim through this.
 pub fn wake_for_server(name: &str) -> Result<Next> {
     if let Some(claim) = cache::get::<Server>(None, name)?.as_deref().and_then(tenancy::tenant) {
         runtime::wake(&ServerClaim::KIND.object(claim.namespace(), claim.name()));
@@ -26,20 +26,20 @@ pub fn reconcile(key: &ObjectRef) -> Result<Next> {
     let server = server.filter(|server| tenancy::holds(&claim, server));
     let holder = server.as_ref().and_then(|server| server.spec.server_maintenance_ref.as_ref());
     let is_holder = |maintenance: &ServerMaintenance| holder.is_some_and(|holder| holder.identifies(maintenance));
-    let maintenances = server.as_ref().map(|server| naming(server.name())).transpose()?.unwrap_or_default();
+    let maintenances = server.as_ref().map(|server| maintenances_for(server.name())).transpose()?.unwrap_or_default();
     let mut queue: Vec<_> = maintenances.iter().map(|it| &**it).collect();
     queue.retain(|maintenance| is_holder(maintenance) || !maintenance.metadata.is_deleting());
     queue.sort_by_key(|maintenance| (maintenance.metadata.creation_timestamp, maintenance.key()));
 
     let before = Requests::of(&*claim).unwrap_or_default();
-    let is_in_advance = before.0.is_empty() && matches!(Approval::on(&claim), Approval::Listed | Approval::Of(_));
-    claim.update(|claim| approval::announce(claim, &queue, queue.iter().copied().find(|it| is_holder(it))))?;
+    let is_in_advance = before.0.is_empty() && matches!(Approval::on(&claim), Approval::Listed | Approval::Ids(_));
+    claim.update(|claim| approval::publish_requests(claim, &queue, queue.iter().copied().find(|it| is_holder(it))))?;
     let after = Requests::of(&*claim).unwrap_or_default();
     for request in after.0.iter().filter(|request| before.0.iter().all(|known| known.id != request.id)) {
-        let news = format!("ServerMaintenance {} wants the machine: {}", request.maintenance, request.work);
+        let message = format!("ServerMaintenance {} wants the machine: {}", request.maintenance, request.work);
         let is_open = request.needs_approval && !request.approved;
         let how = format!("; to approve, annotate the claim with {}={}", names::MAINTENANCE_APPROVAL, request.id);
-        event::warn(&*claim, "MaintenanceRequested", &if is_open { news + &how } else { news });
+        event::warn(&*claim, "MaintenanceRequested", &if is_open { message + &how } else { message });
     }
     if is_in_advance && Approval::on(&claim) == Approval::None {
         event::warn(&*claim, "ApprovalRemoved", "the claim listed no request, and nothing can be approved in advance");

@@ -1,4 +1,4 @@
-//! A maintenance's life, as one pure function: whose turn it is, and what the holder does next.
+//! Decides which maintenance gets a Server and what it does next, as a pure function of the observed objects.
 
 use std::cmp::Reverse;
 
@@ -11,7 +11,7 @@ use metal_api::{
 
 use crate::approval::{self, GRANTED};
 
-/// A Server and everybody with an interest in it.
+/// A Server, its claim, and the maintenances that want it.
 pub struct Facts<'a> {
     pub server: &'a Server,
     /// The claim that holds the Server, if that exists.
@@ -22,22 +22,24 @@ pub struct Facts<'a> {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Step {
+    /// Write this maintenance into the Server's `serverMaintenanceRef`.
     Take,
-    NoteGrant(String),
+    /// Set the annotation [`GRANTED`] to this value.
+    RecordGrant(String),
     CreateBootConfiguration,
     UpdateBootConfiguration,
     DeleteBootConfiguration,
-    /// Give the Server its boot configuration, and its power if `with_power`.
-    Instruct {
+    /// Write the boot configuration reference into the Server's spec, and the power too if `with_power`.
+    UpdateServerSpec {
         with_power: bool,
     },
     Report(MaintenanceState, Readiness),
-    /// Report, and look again soon: the one ahead may drop out without the Server changing.
+    /// Report and requeue soon, since the maintenance ahead may drop out without the Server changing.
     Defer(Readiness),
 }
 
-/// What is wrong with a spec, on CRDs that do not check it.
-fn invalidity(maintenance: &ServerMaintenance) -> Option<Readiness> {
+/// Reports an invalid policy or power, for CRDs that do not validate them.
+fn invalid_spec(maintenance: &ServerMaintenance) -> Option<Readiness> {
     let (reason, message) = match (&maintenance.spec.policy, &maintenance.spec.server_power) {
         (MaintenancePolicy::Other(it), _) => {
             ("InvalidPolicy", format!("spec.policy is {it:?}; write OwnerApproval or Enforced"))
@@ -51,22 +53,22 @@ fn invalidity(maintenance: &ServerMaintenance) -> Option<Readiness> {
 }
 
 impl<'a> Facts<'a> {
-    /// A duplicate sends nothing, so holding it would only seem to take the machine out of service.
-    fn duplication(&self) -> Option<Readiness> {
+    /// Reports a duplicate Server. It sends nothing to its machine, so holding it would not take that out of service.
+    fn duplicate_server(&self) -> Option<Readiness> {
         let (name, original) = (self.server.name(), self.server.metadata.annotation(names::DUPLICATE_OF)?);
         Some(Readiness::stuck("Duplicate", format!("Server {name} is a duplicate; name Server {original} instead")))
     }
 
     /// Why a maintenance may not take the Server even when no other has it.
-    fn objection(&self, maintenance: &ServerMaintenance) -> Option<Readiness> {
+    fn ineligibility(&self, maintenance: &ServerMaintenance) -> Option<Readiness> {
         let policy = &maintenance.spec.policy;
-        let obstacle = invalidity(maintenance).or_else(|| self.duplication());
+        let obstacle = invalid_spec(maintenance).or_else(|| self.duplicate_server());
         if *policy == MaintenancePolicy::Enforced || obstacle.is_some() {
             return obstacle;
         }
         let Some(tenant) = tenancy::tenant(self.server) else {
-            let (name, why) = (self.server.name(), tenancy::possible_occupant(self.server)?);
-            let message = format!("Server {name} {why}, and only an Enforced maintenance takes it then");
+            let (name, why) = (self.server.name(), tenancy::why_possibly_in_use(self.server)?);
+            let message = format!("Server {name} {why}, so only an Enforced maintenance may take it");
             return Some(Readiness::stuck("ServerOccupied", message));
         };
         let holder = format!("ServerClaim {}", qualified_name(tenant));
@@ -92,62 +94,66 @@ impl<'a> Facts<'a> {
             !names::is_ignored(*waiting)
                 && waiting.metadata.has_finalizer(names::MAINTENANCE_FINALIZER)
                 && waiting.status.state != MaintenanceState::Failed
-                && self.objection(waiting).is_none()
+                && self.ineligibility(waiting).is_none()
         });
         eligible.min_by_key(|waiting| {
             (Reverse(waiting.spec.priority.unwrap_or(0)), waiting.metadata.creation_timestamp, waiting.key())
         })
     }
 
-    /// `boot` is whatever has the maintenance's namespace and name.
+    /// The maintenance's next step. `boot` is the boot configuration of the same namespace and name, whoever owns it.
     pub fn next_step(&self, maintenance: &ServerMaintenance, boot: Option<&BootConfiguration>) -> Step {
         let pending = |why| Step::Report(MaintenanceState::Pending, why);
         match &self.server.spec.server_maintenance_ref {
-            Some(holder) if holder.identifies(maintenance) => self.as_holder(maintenance, boot),
-            // After a restore or a move the UID is another. The Server stays in maintenance meanwhile.
+            Some(holder) if holder.identifies(maintenance) => self.step_for_holder(maintenance, boot),
+            // A restored or moved maintenance has a new UID and takes the Server again, which stays in maintenance.
             Some(holder) if holder.names(maintenance) => {
-                self.objection(maintenance).filter(|_| !self.was_let_in(maintenance)).map_or(Step::Take, pending)
+                self.ineligibility(maintenance).filter(|_| !self.was_granted(maintenance)).map_or(Step::Take, pending)
             }
             _ if maintenance.status.state == MaintenanceState::Failed => failed(),
-            Some(holder) => pending(invalidity(maintenance).unwrap_or_else(|| behind(&qualified_name(holder)))),
-            None => match (self.objection(maintenance), self.next_in_line()) {
-                (Some(objection), _) => pending(objection),
+            Some(holder) => {
+                pending(invalid_spec(maintenance).unwrap_or_else(|| waiting_behind(&qualified_name(holder))))
+            }
+            None => match (self.ineligibility(maintenance), self.next_in_line()) {
+                (Some(ineligibility), _) => pending(ineligibility),
                 (None, Some(first)) if first.key() != maintenance.key() => {
-                    Step::Defer(behind(&qualified_name(&first.full_ref())))
+                    Step::Defer(waiting_behind(&qualified_name(&first.full_ref())))
                 }
                 (None, _) => Step::Take,
             },
         }
     }
 
-    fn was_let_in(&self, maintenance: &ServerMaintenance) -> bool {
+    /// Whether a maintenance that the Server names under an old UID may go on without a new approval.
+    fn was_granted(&self, maintenance: &ServerMaintenance) -> bool {
         let grant = approval::grant(maintenance, self.server);
         tenancy::tenant(self.server).is_none()
             || matches!(maintenance.status.state, MaintenanceState::InMaintenance | MaintenanceState::Failed)
             || (grant.is_some() && maintenance.metadata.annotation(GRANTED) == grant.as_deref())
     }
 
-    fn as_holder(&self, maintenance: &ServerMaintenance, boot: Option<&BootConfiguration>) -> Step {
+    fn step_for_holder(&self, maintenance: &ServerMaintenance, boot: Option<&BootConfiguration>) -> Step {
         let holding = |readiness| Step::Report(MaintenanceState::InMaintenance, readiness);
         let spec = &self.server.spec;
         let has_its_power = spec.power == maintenance.spec.server_power;
         let ready = || {
-            let holds = || Readiness::ready("InMaintenance", format!("it holds Server {}", self.server.name()));
-            holding(invalidity(maintenance).or_else(|| self.duplication()).unwrap_or_else(holds))
+            let holds =
+                || Readiness::ready("InMaintenance", format!("the maintenance holds Server {}", self.server.name()));
+            holding(invalid_spec(maintenance).or_else(|| self.duplicate_server()).unwrap_or_else(holds))
         };
         if maintenance.status.state == MaintenanceState::Failed {
             return failed();
         }
         let exceeds_grant = tenancy::tenant(self.server).is_some_and(|it| approval::exceeds_grant(maintenance, it));
-        if let Some(objection) = self.objection(maintenance).filter(|_| exceeds_grant) {
-            return holding(objection);
+        if let Some(ineligibility) = self.ineligibility(maintenance).filter(|_| exceeds_grant) {
+            return holding(ineligibility);
         }
         let grant = approval::grant(maintenance, self.server);
         if let Some(grant) = grant.filter(|grant| maintenance.metadata.annotation(GRANTED) != Some(grant)) {
-            return Step::NoteGrant(grant);
+            return Step::RecordGrant(grant);
         }
         let Some(template) = &maintenance.spec.server_boot_configuration_template else {
-            return if has_its_power { ready() } else { Step::Instruct { with_power: true } };
+            return if has_its_power { ready() } else { Step::UpdateServerSpec { with_power: true } };
         };
         let Some(boot) = boot else { return Step::CreateBootConfiguration };
         if is_for_discovery(boot) || !boot.metadata.is_adoptable_by(maintenance) {
@@ -155,9 +161,12 @@ impl<'a> Facts<'a> {
             return holding(Readiness::stuck("BootConfigurationTaken", message));
         }
         if boot.metadata.is_deleting() {
-            return holding(Readiness::waiting_for("BootConfiguration", "the previous one is still being deleted"));
+            return holding(Readiness::waiting_for(
+                "BootConfiguration",
+                "the previous ServerBootConfiguration is still being deleted",
+            ));
         }
-        // Its `Ready` would speak of the other image.
+        // Recreate the boot configuration, since an updated one would keep the `Ready` of the old image.
         if boot.spec.image != template.spec.image {
             return Step::DeleteBootConfiguration;
         }
@@ -169,14 +178,17 @@ impl<'a> Facts<'a> {
         match boot.status.state {
             BootState::Error => failed(),
             BootState::Ready if is_referenced && has_its_power => ready(),
-            BootState::Ready => Step::Instruct { with_power: true },
-            _ if !is_referenced => Step::Instruct { with_power: false },
-            _ => holding(Readiness::waiting_for("BootConfiguration", "the boot controller has not marked it Ready")),
+            BootState::Ready => Step::UpdateServerSpec { with_power: true },
+            _ if !is_referenced => Step::UpdateServerSpec { with_power: false },
+            _ => holding(Readiness::waiting_for(
+                "BootConfiguration",
+                "the boot controller has not marked the ServerBootConfiguration Ready",
+            )),
         }
     }
 }
 
-fn behind(other: &str) -> Readiness {
+fn waiting_behind(other: &str) -> Readiness {
     Readiness::waiting_for("Turn", format!("ServerMaintenance {other} comes first"))
 }
 
@@ -188,74 +200,79 @@ fn failed() -> Step {
 #[cfg(test)]
 mod tests {
     use davit_sdk::{FullRef, Metadata};
-    use metal_api::{ReclaimPolicy, record::annotate, tenancy::Runs};
+    use metal_api::{ReclaimPolicy, record::annotate, tenancy::Workload};
 
     use super::*;
     use crate::approval::tests::{approve, asking};
 
-    type Change = fn(&mut World);
+    type Change = fn(&mut Scenario);
 
-    struct World {
+    struct Scenario {
         server: Server,
         claim: Option<ServerClaim>,
         maintenance: ServerMaintenance,
     }
 
     /// A maintenance that the claim lists, and that waits for approval.
-    fn asked() -> World {
+    fn asked() -> Scenario {
         let mut claim = ServerClaim { metadata: Metadata::named(Some("a"), "db"), ..ServerClaim::default() };
         let (mut server, maintenance) = (Server::default(), asking("m"));
         server.spec.server_claim_ref = Some(claim.full_ref());
-        approval::announce(&mut claim, &[&maintenance], None);
-        World { server, claim: Some(claim), maintenance }
+        approval::publish_requests(&mut claim, &[&maintenance], None);
+        Scenario { server, claim: Some(claim), maintenance }
     }
 
-    fn free(world: &mut World, runs: Runs) {
-        (world.claim, world.server.spec.server_claim_ref) = (None, None);
-        tenancy::record_boot(&mut world.server, runs);
+    fn free(scenario: &mut Scenario, workload: Workload) {
+        (scenario.claim, scenario.server.spec.server_claim_ref) = (None, None);
+        tenancy::record_boot(&mut scenario.server, workload);
     }
 
-    fn restore(world: &mut World) {
-        world.server.spec.server_maintenance_ref =
-            Some(FullRef { uid: Some("old".into()), ..world.maintenance.full_ref() });
+    fn restore(scenario: &mut Scenario) {
+        scenario.server.spec.server_maintenance_ref =
+            Some(FullRef { uid: Some("old".into()), ..scenario.maintenance.full_ref() });
     }
 
     #[test]
     fn each_situation_has_its_step() {
         let table: &[(&str, Change)] = &[
             ("ApprovalNeeded", |_| {}),
-            ("ApprovalNeeded", |world| approve(world.claim.as_mut().unwrap(), "false")),
-            ("Take", |world| approve(world.claim.as_mut().unwrap(), "true")),
-            ("ServerClaimed", |world| world.maintenance.spec.policy = MaintenancePolicy::Unset),
-            ("InvalidPolicy", |world| world.maintenance.spec.policy = "OwnerAproval".into()),
-            ("Take", |world| (world.claim, world.maintenance.spec.policy) = (None, MaintenancePolicy::Enforced)),
-            ("WaitingForRelease", |world| {
-                (world.claim, world.server.spec.reclaim_policy) = (None, ReclaimPolicy::Retain)
+            ("ApprovalNeeded", |scenario| approve(scenario.claim.as_mut().unwrap(), "false")),
+            ("Take", |scenario| approve(scenario.claim.as_mut().unwrap(), "true")),
+            ("ServerClaimed", |scenario| scenario.maintenance.spec.policy = MaintenancePolicy::Unset),
+            ("InvalidPolicy", |scenario| scenario.maintenance.spec.policy = "OwnerAproval".into()),
+            ("Take", |scenario| {
+                (scenario.claim, scenario.maintenance.spec.policy) = (None, MaintenancePolicy::Enforced)
             }),
-            ("Take", |world| free(world, Runs::Nothing)),
-            ("ServerOccupied", |world| free(world, Runs::Stranger)),
-            ("ServerOccupied", |world| free(world, Runs::Unknown)),
-            ("Duplicate", |world| {
-                world.maintenance.spec.policy = MaintenancePolicy::Enforced;
-                annotate(&mut world.server.metadata, names::DUPLICATE_OF, Some("original"));
+            ("WaitingForRelease", |scenario| {
+                (scenario.claim, scenario.server.spec.reclaim_policy) = (None, ReclaimPolicy::Retain)
             }),
-            ("WaitingForTurn", |world| world.server.spec.server_maintenance_ref = Some(asking("other").full_ref())),
+            ("Take", |scenario| free(scenario, Workload::Nothing)),
+            ("ServerOccupied", |scenario| free(scenario, Workload::Stranger)),
+            ("ServerOccupied", |scenario| free(scenario, Workload::Unknown)),
+            ("Duplicate", |scenario| {
+                scenario.maintenance.spec.policy = MaintenancePolicy::Enforced;
+                annotate(&mut scenario.server.metadata, names::DUPLICATE_OF, Some("original"));
+            }),
+            ("WaitingForTurn", |scenario| {
+                scenario.server.spec.server_maintenance_ref = Some(asking("other").full_ref())
+            }),
             ("ApprovalNeeded", restore),
-            ("Take", |world| {
-                restore(world);
-                let grant = approval::grant(&world.maintenance, &world.server);
-                annotate(&mut world.maintenance.metadata, GRANTED, grant.as_deref());
+            ("Take", |scenario| {
+                restore(scenario);
+                let grant = approval::grant(&scenario.maintenance, &scenario.server);
+                annotate(&mut scenario.maintenance.metadata, GRANTED, grant.as_deref());
             }),
-            ("InMaintenance", |world| {
-                free(world, Runs::Nothing);
-                world.server.spec.server_maintenance_ref = Some(world.maintenance.full_ref());
+            ("InMaintenance", |scenario| {
+                free(scenario, Workload::Nothing);
+                scenario.server.spec.server_maintenance_ref = Some(scenario.maintenance.full_ref());
             }),
         ];
         for (row, (expected, change)) in table.iter().enumerate() {
-            let mut world = asked();
-            change(&mut world);
-            let facts = Facts { server: &world.server, claim: world.claim.as_ref(), queue: vec![&world.maintenance] };
-            let step = match facts.next_step(&world.maintenance, None) {
+            let mut scenario = asked();
+            change(&mut scenario);
+            let facts =
+                Facts { server: &scenario.server, claim: scenario.claim.as_ref(), queue: vec![&scenario.maintenance] };
+            let step = match facts.next_step(&scenario.maintenance, None) {
                 Step::Report(_, readiness) => readiness.reason().into(),
                 step => format!("{step:?}"),
             };

@@ -1,6 +1,6 @@
 //! Takes Servers out of service, one maintenance at a time.
 //!
-//! The Server's `serverMaintenanceRef` is the lock, and is written conditionally.
+//! The Server's `serverMaintenanceRef` is the lock, and each write of it is conditional on the resourceVersion.
 
 mod approval;
 mod claim;

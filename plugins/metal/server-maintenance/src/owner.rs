@@ -1,7 +1,7 @@
-//! The firmware flow that owns a maintenance.
+//! Tells whether the firmware flow that owns a deleted maintenance still needs it.
 //!
-//! Deleting a flow in the foreground has the garbage collector delete its maintenance first, and
-//! giving the Server back may power it off in mid-flash.
+//! Deleting a flow in the foreground has the garbage collector delete its maintenance first, and releasing the Server
+//! may power it off in mid-flash.
 
 use davit_sdk::{Object, ObjectRule, OwnerReference, Resource, Result, Spec, Verb, cluster};
 use metal_api::{
@@ -19,14 +19,14 @@ pub fn permissions() -> [ObjectRule; 4] {
 /// Whether the owner is being deleted in the foreground, and has not yet removed its own finalizer.
 pub fn is_finishing(maintenance: &ServerMaintenance) -> Result<bool> {
     let Some(owner) = maintenance.metadata.controller() else { return Ok(false) };
-    Ok(keeps::<BiosSettingsSpec>(owner, "metal.ironcore.dev/biossettings")?
-        || keeps::<BiosVersionSpec>(owner, "metal.ironcore.dev/biosversion")?
-        || keeps::<BmcSettingsSpec>(owner, "firmware.ironcore.dev/out-of-band-management")?
-        || keeps::<BmcVersionSpec>(owner, "metal.ironcore.dev/bmcversion")?)
+    Ok(is_finishing_as::<BiosSettingsSpec>(owner, "metal.ironcore.dev/biossettings")?
+        || is_finishing_as::<BiosVersionSpec>(owner, "metal.ironcore.dev/biosversion")?
+        || is_finishing_as::<BmcSettingsSpec>(owner, "firmware.ironcore.dev/out-of-band-management")?
+        || is_finishing_as::<BmcVersionSpec>(owner, "metal.ironcore.dev/bmcversion")?)
 }
 
-/// Read live: a cache could show the maintenance's deletion before its owner's.
-fn keeps<S: Spec>(owner: &OwnerReference, finalizer: &str) -> Result<bool> {
+/// [`is_finishing`] for one kind of owner. It reads live, since a cache could show the maintenance's deletion first.
+fn is_finishing_as<S: Spec>(owner: &OwnerReference, finalizer: &str) -> Result<bool> {
     if owner.api_version != S::KIND.api_version || owner.kind != S::KIND.kind {
         return Ok(false);
     }

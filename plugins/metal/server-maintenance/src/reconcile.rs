@@ -7,7 +7,7 @@ use metal_api::{
     BootConfiguration, HasConditions, MaintenancePolicy, MaintenanceState, Readiness, Server, ServerClaim,
     ServerMaintenance, ServerState, names,
     record::annotate,
-    tenancy::{self, Runs},
+    tenancy::{self, Workload},
 };
 
 use crate::{
@@ -18,14 +18,14 @@ use crate::{
     owner,
 };
 
-const ASK_AGAIN: Duration = Duration::from_secs(5);
+const REQUEUE_DELAY: Duration = Duration::from_secs(5);
 
 pub fn maintenance(key: &ObjectRef) -> Result<Next> {
     let Some(mut maintenance) = cache::get::<ServerMaintenance>(key.namespace.as_deref(), &key.name)? else {
         return Ok(Next::Done);
     };
     if maintenance.metadata.is_deleting() {
-        wind_down(&mut maintenance).map_err(|error| ServerMaintenance::report_failure(&mut maintenance, error))
+        reconcile_deletion(&mut maintenance).map_err(|error| ServerMaintenance::report_failure(&mut maintenance, error))
     } else if names::is_ignored(&*maintenance) {
         Ok(Next::Done)
     } else {
@@ -33,7 +33,7 @@ pub fn maintenance(key: &ObjectRef) -> Result<Next> {
     }
 }
 
-pub fn naming(server: &str) -> Result<Vec<Stored<ServerMaintenance>>> {
+pub fn maintenances_for(server: &str) -> Result<Vec<Stored<ServerMaintenance>>> {
     cache::search().field(SERVER_NAME, server).all()
 }
 
@@ -45,9 +45,9 @@ struct Observed {
 }
 
 impl Observed {
-    fn around(server: Stored<Server>) -> Result<Self> {
+    fn for_server(server: Stored<Server>) -> Result<Self> {
         let claim = tenancy::tenant(&server).map(|it| cache::get(it.namespace(), it.name())).transpose()?.flatten();
-        let mut queue = naming(server.name())?;
+        let mut queue = maintenances_for(server.name())?;
         queue.retain(|other| !other.metadata.is_deleting());
         Ok(Self { server, claim, queue })
     }
@@ -57,7 +57,7 @@ impl Observed {
         Facts { server: &self.server, claim, queue: self.queue.iter().map(|it| &**it).collect() }
     }
 
-    /// An owner may just have taken their approval back, which a cache does not show at once.
+    /// Reads the claim live, since its owner may just have withdrawn an approval that the cache still shows.
     fn confirm_approval(&mut self, taker: &ServerMaintenance) -> Result<()> {
         if let Some(claim) = self.claim.as_ref().filter(|_| taker.spec.policy != MaintenancePolicy::Enforced) {
             self.claim = cluster::get(claim.namespace(), claim.name())?;
@@ -66,11 +66,11 @@ impl Observed {
     }
 }
 
-/// Each write wakes the maintenance for its next step.
+/// Carries out one step. Each write triggers another reconcile, which takes the next step.
 fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
     maintenance.update(|maintenance| maintenance.metadata.add_finalizer(names::MAINTENANCE_FINALIZER))?;
     let server = cache::get::<Server>(None, &maintenance.spec.server_ref.name)?;
-    let Some(mut observed) = server.map(Observed::around).transpose()? else {
+    let Some(mut observed) = server.map(Observed::for_server).transpose()? else {
         let why =
             Readiness::stuck("ServerNotFound", format!("Server {:?} does not exist", maintenance.spec.server_ref.name));
         return report(maintenance, MaintenanceState::Pending, &why).map(|()| Next::Done);
@@ -78,7 +78,7 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
     let boot = cache::get::<BootConfiguration>(maintenance.namespace(), maintenance.name())?;
     let template = maintenance.spec.server_boot_configuration_template.clone().map(|template| template.spec);
     if observed.facts().next_step(maintenance, boot.as_deref()) == Step::Take {
-        // The cache may still show a maintenance that has gone, and its Server would then wait for a person.
+        // The cache may still show a deleted maintenance, and a Server that named it would need a person to free it.
         if !is_still_wanted(maintenance)? {
             return Ok(Next::Done);
         }
@@ -91,7 +91,7 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
             }
             other => other?,
         },
-        Step::NoteGrant(grant) => maintenance.update(|it| annotate(&mut it.metadata, GRANTED, Some(&grant)))?,
+        Step::RecordGrant(grant) => maintenance.update(|it| annotate(&mut it.metadata, GRANTED, Some(&grant)))?,
         Step::CreateBootConfiguration => {
             let metadata = Metadata::named(maintenance.namespace(), maintenance.name()).owned_by(&**maintenance);
             cluster::create(&BootConfiguration::new(metadata, template.unwrap_or_default()))?;
@@ -103,8 +103,8 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
             })
         })?,
         Step::DeleteBootConfiguration => boot.iter().try_for_each(Stored::delete)?,
-        Step::Instruct { with_power } => observed.server.update(|server| {
-            // Without a template, the reference is the Server's own, for the image that it lends.
+        Step::UpdateServerSpec { with_power } => observed.server.update(|server| {
+            // Without a template, the `server` plugin owns this reference, and uses it for the discovery image.
             if let Some(boot) = template.and(boot) {
                 server.spec.maintenance_boot_configuration_ref = Some(boot.full_ref());
             }
@@ -113,7 +113,7 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
             }
         })?,
         Step::Report(state, readiness) => {
-            // An owner who sees that the maintenance waits may approve at once, so the claim lists it first.
+            // List the request on the claim first, since its owner may approve as soon as the status shows it waiting.
             let is_asking = maintenance.spec.policy == MaintenancePolicy::OwnerApproval;
             if let Some(claim) = observed.facts().claim.filter(|it| is_asking && !approval::is_listed(maintenance, it))
             {
@@ -122,7 +122,7 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
             report(maintenance, state, &readiness)?;
         }
         Step::Defer(readiness) => {
-            return report(maintenance, MaintenanceState::Pending, &readiness).map(|()| Next::After(ASK_AGAIN));
+            return report(maintenance, MaintenanceState::Pending, &readiness).map(|()| Next::After(REQUEUE_DELAY));
         }
     }
     Ok(Next::Done)
@@ -132,7 +132,7 @@ fn report(maintenance: &mut Stored<ServerMaintenance>, state: MaintenanceState, 
     ServerMaintenance::report(maintenance, readiness, |maintenance| maintenance.status.state = state)
 }
 
-/// Going straight to the next holder keeps the Server from leaving Maintenance in between.
+/// Gives the Server to `next`, or to nobody. A direct handover keeps the Server from leaving Maintenance in between.
 fn hand_over(server: &mut Server, next: Option<&ServerMaintenance>) {
     let former = std::mem::replace(&mut server.spec.server_maintenance_ref, next.map(Resource::full_ref));
     if let Some(next) = next {
@@ -143,31 +143,32 @@ fn hand_over(server: &mut Server, next: Option<&ServerMaintenance>) {
         let keeps = next.metadata.annotation(names::KEEPS_DISCOVERY).filter(|it| *it == "true" && is_discovered);
         annotate(&mut server.metadata, names::KEEPS_DISCOVERY, keeps);
     }
-    // A restored maintenance goes on where it was.
+    // A restored maintenance keeps its boot configuration and its boot record.
     if former.zip(next).is_some_and(|(former, next)| former.names(next)) {
         return;
     }
     server.spec.maintenance_boot_configuration_ref = None;
     // Another maintenance with the same image needs a boot of its own.
-    if matches!(tenancy::runs(server), Runs::Maintenance { .. }) {
-        tenancy::record_boot(server, Runs::Nothing);
+    if matches!(tenancy::workload(server), Workload::Maintenance { .. }) {
+        tenancy::record_boot(server, Workload::Nothing);
     }
 }
 
-/// A holder serves its flow to the end. Nothing wakes it when that comes.
-fn wind_down(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
+/// Finalizes a deleted maintenance, unless it holds the Server for a flow that is still finishing. No watch reports the
+/// end of that flow, so this polls.
+fn reconcile_deletion(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
     let server = cache::get::<Server>(None, &maintenance.spec.server_ref.name)?;
     let holder = server.as_ref().and_then(|server| server.spec.server_maintenance_ref.as_ref());
     let is_holder = maintenance.metadata.has_finalizer(names::MAINTENANCE_FINALIZER)
         && holder.is_some_and(|holder| holder.identifies(&**maintenance));
     if is_holder && owner::is_finishing(maintenance)? {
-        advance(maintenance).map(|_| Next::After(ASK_AGAIN))
+        advance(maintenance).map(|_| Next::After(REQUEUE_DELAY))
     } else {
         finalize(maintenance).map(|()| Next::Done)
     }
 }
 
-fn give_back(mut observed: Observed) -> Result<()> {
+fn release_server(mut observed: Observed) -> Result<()> {
     if let Some(next) = observed.facts().next_in_line().cloned() {
         observed.confirm_approval(&next)?;
     }
@@ -175,9 +176,9 @@ fn give_back(mut observed: Observed) -> Result<()> {
         && is_still_wanted(&next)?
     {
         match observed.server.update(|server| hand_over(server, Some(&next))) {
-            // If it was deleted meanwhile, its finalizer may have looked at the Server before this write.
+            // If `next` was deleted meanwhile, its finalizer may have missed this write, so undo the write below.
             Ok(()) if is_still_wanted(&next)? => return Ok(()),
-            // A Policy that keeps the next one from starting must not keep this one from ending.
+            // A Policy that keeps the next maintenance from starting must not keep this one from ending.
             Err(error) if error.kind != ErrorKind::Denied => return Err(error),
             _ => {}
         }
@@ -194,12 +195,12 @@ fn finalize(maintenance: &mut Stored<ServerMaintenance>) -> Result<()> {
     if !maintenance.metadata.has_finalizer(names::MAINTENANCE_FINALIZER) {
         return Ok(());
     }
-    // A Server that is left with the name waits for a person, so the cache's word that it has none is not enough.
+    // A Server left naming a deleted maintenance needs a person to free it, so read the Server live.
     let name = Some(&maintenance.spec.server_ref.name).filter(|name| !name.is_empty());
     let server = name.map(|name| cluster::get::<Server>(None, name)).transpose()?.flatten();
-    let is_held =
+    let names_this_maintenance =
         |it: &Stored<Server>| it.spec.server_maintenance_ref.as_ref().is_some_and(|it| it.names(&**maintenance));
-    server.filter(is_held).map_or(Ok(()), |server| give_back(Observed::around(server)?))?;
+    server.filter(names_this_maintenance).map_or(Ok(()), |server| release_server(Observed::for_server(server)?))?;
     let boot = cache::get::<BootConfiguration>(maintenance.namespace(), maintenance.name())?;
     if let Some(boot) = boot.filter(|boot| maintenance.controls(&**boot)) {
         boot.delete()?;

@@ -12,8 +12,8 @@ pub fn boot_devices(server: &Server) -> Vec<&str> {
     entries.into_iter().map(|entry| entry.device.as_str()).collect()
 }
 
-/// The value that is wanted and that the machine does not show, if there is one.
-pub fn unmet(adjustment: Adjustment, server: &Server, system: &System) -> Option<String> {
+/// The value in the spec, if the machine does not show it yet.
+pub fn pending_value(adjustment: Adjustment, server: &Server, system: &System) -> Option<String> {
     match (adjustment, &server.spec.indicator_led) {
         (Adjustment::BootOrder, _) => {
             let devices = boot_devices(server);

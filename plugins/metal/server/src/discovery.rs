@@ -1,11 +1,11 @@
-//! The boot configuration and the two Secrets with which a machine boots the discovery agent.
+//! Creates the boot configuration and the two Secrets with which a machine boots the discovery agent.
 
 use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_sdk::{FullRef, Kind, Metadata, Resource, Result, Stored, cache, cluster, runtime};
 use metal_api::{BootConfiguration, BootConfigurationSpec, Server, is_for_discovery, names};
-use metal_machine::problem;
+use metal_machine::persistent_error;
 use serde::{Deserialize, Serialize};
 use ssh_key::{LineEnding, PrivateKey, private::Ed25519Keypair};
 
@@ -13,7 +13,7 @@ use crate::{ignition, settings::Settings};
 
 const FIELD_MANAGER: &str = "metal.ironcore.dev/controller-manager";
 const PASSWORD_LENGTH: usize = 20;
-/// The least there is. With 119 random bits in the password, slowing down guesses adds nothing.
+/// The lowest cost that bcrypt allows. With 119 random bits in the password, slowing down guesses adds nothing.
 const BCRYPT_COST: u32 = 4;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,13 +31,13 @@ impl Resource for Secret {
     }
 }
 
-/// The one that discovery made for this Server, if it exists.
+/// The Server's discovery boot configuration, if it exists and is not being deleted.
 pub fn boot_configuration(server: &Server, settings: &Settings) -> Result<Option<Stored<BootConfiguration>>> {
     let found = cache::get::<BootConfiguration>(Some(&settings.manager_namespace), server.name())?;
     Ok(found.filter(|boot| is_for_discovery(boot) && !boot.metadata.is_deleting()))
 }
 
-/// Makes new keys each time. A boot configuration that exists keeps its status.
+/// Creates or updates the discovery objects, with new keys each time. An existing boot configuration keeps its status.
 pub fn provision(server: &Server, settings: &Settings) -> Result<FullRef> {
     let key = PrivateKey::from(Ed25519Keypair::from_seed(&runtime::random()));
     let private_key = key.to_openssh(LineEnding::LF).expect("an Ed25519 key encodes");
@@ -50,9 +50,9 @@ pub fn provision(server: &Server, settings: &Settings) -> Result<FullRef> {
         &public_key,
         &hash.format_for_version(bcrypt::Version::TwoA),
     )
-    .map_err(|cause| problem("InvalidIgnition", cause))?;
+    .map_err(|cause| persistent_error("InvalidIgnition", cause))?;
 
-    let boot = keep_boot_configuration(server, settings)?;
+    let boot = ensure_boot_configuration(server, settings)?;
     let apply = |name: &str, data: &[(&str, &str)]| {
         let metadata = Metadata::named(boot.namespace(), name).owned_by(&*boot);
         let data = data.iter().map(|(key, value)| ((*key).into(), BASE64_STANDARD.encode(value))).collect();
@@ -66,7 +66,7 @@ pub fn provision(server: &Server, settings: &Settings) -> Result<FullRef> {
     Ok(boot.full_ref())
 }
 
-fn keep_boot_configuration(server: &Server, settings: &Settings) -> Result<Stored<BootConfiguration>> {
+fn ensure_boot_configuration(server: &Server, settings: &Settings) -> Result<Stored<BootConfiguration>> {
     let spec = BootConfigurationSpec {
         server_ref: server.name().into(),
         image: Some(settings.probe_os_image.clone()),
@@ -76,7 +76,7 @@ fn keep_boot_configuration(server: &Server, settings: &Settings) -> Result<Store
     match cache::get::<BootConfiguration>(namespace, server.name())? {
         Some(mut boot) if is_for_discovery(&boot) => boot.update(|boot| boot.spec = spec).map(|()| boot),
         Some(other) => {
-            Err(problem("BootConfigurationTaken", format!("{} exists and is not for discovery", other.key())))
+            Err(persistent_error("BootConfigurationTaken", format!("{} exists and is not for discovery", other.key())))
         }
         None => {
             let annotations = [(names::BOOT_CONFIGURATION_TYPE, "Internal"), (names::IS_DEFAULT_OS_IMAGE, "true")];
@@ -89,7 +89,7 @@ fn keep_boot_configuration(server: &Server, settings: &Settings) -> Result<Store
     }
 }
 
-/// Bytes that are no letter or digit are dropped, so every character is equally likely.
+/// A random password. Bytes that are no letter or digit are dropped, so every character is equally likely.
 fn password() -> String {
     let bytes = std::iter::repeat_with(runtime::random::<128>).flatten();
     bytes.filter(u8::is_ascii_alphanumeric).take(PASSWORD_LENGTH).map(char::from).collect()

@@ -4,15 +4,15 @@ use crate::settings::Settings;
 
 const BUILT_IN: &str = include_str!("../../../../assets/discovery-ignition.yaml");
 
-/// Tries the template and the settings that go into it.
+/// Validates the template and the settings that go into it.
 pub fn check(settings: &Settings) -> Result<(), String> {
     render(settings, "", "", "").map(drop)
 }
 
 pub fn render(settings: &Settings, uuid: &str, public_key: &str, password_hash: &str) -> Result<String, String> {
-    let image = word("the probe image", &settings.probe_image)?;
-    let url = word("the registry URL", &settings.registry_url)?;
-    let flags = format!("--registry-url={url} --server-uuid={}", word("the system's UUID", uuid)?);
+    let image = safe_word("the probe image", &settings.probe_image)?;
+    let url = safe_word("the registry URL", &settings.registry_url)?;
+    let flags = format!("--registry-url={url} --server-uuid={}", safe_word("the system's UUID", uuid)?);
     let values =
         [(".Image", image), (".Flags", &flags), (".SSHPublicKey", public_key), (".PasswordHash", password_hash)];
 
@@ -30,8 +30,8 @@ pub fn render(settings: &Settings, uuid: &str, public_key: &str, password_hash: 
     Ok(rendered)
 }
 
-/// These go into YAML and into a command line that runs as root, and the UUID comes from the BMC.
-fn word<'a>(what: &str, text: &'a str) -> Result<&'a str, String> {
+/// Rejects unsafe characters. The text goes into YAML and a command line that runs as root, and may come from the BMC.
+fn safe_word<'a>(what: &str, text: &'a str) -> Result<&'a str, String> {
     match text.chars().find(|c| !c.is_ascii_alphanumeric() && !"-._:/@+=[]~".contains(*c)) {
         Some(character) => {
             Err(format!("{what}, {text:?}, has the character {character:?}, which is not safe in an ignition"))

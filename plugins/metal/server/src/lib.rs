@@ -1,15 +1,18 @@
-//! Takes each Server from discovery to Available, and keeps its machine as its holder asks.
+//! Takes each Server from discovery to Available, and powers and boots its machine as its holder asks.
+//!
+//! A Server's holder is the claim or maintenance that its spec names, and its tenant is the claim. `observe` gathers
+//! the facts, `decide` picks the next step, and `reconcile` carries it out.
 
 mod adjustment;
-mod brake;
-mod budget;
+mod decide;
 mod discovery;
 mod ignition;
-mod life;
 mod observe;
-mod pass;
+mod power_budget;
+mod reconcile;
 mod records;
 mod registry;
+mod release_brake;
 mod settings;
 
 use davit_sdk::{
@@ -49,7 +52,7 @@ impl Plugin for ServerPlugin {
     fn manifest() -> Manifest {
         let servers = [BMC_NAME, SECRET_NAME, CLAIM_NAME, MAINTENANCE_NAME, SYSTEM_UUID, UUID]
             .into_iter()
-            .chain([SERIAL_NUMBER, FINGERPRINT, DUPLICATE_OF, brake::FIELD])
+            .chain([SERIAL_NUMBER, FINGERPRINT, DUPLICATE_OF, release_brake::FIELD])
             .fold(Watch::new(Server::KIND).tally("/status/state"), |watch, field| watch.index([field]));
         let others = [Bmc::KIND, BmcSecret::KIND, Endpoint::KIND, BootConfiguration::KIND, ServerMaintenance::KIND];
         let claims = Watch::new(ServerClaim::KIND).index([SERVER_NAME]).index([CLAIMED_MACHINE]);
@@ -80,7 +83,7 @@ impl Plugin for ServerPlugin {
         if key.kind == Registration::KIND {
             registry::reconcile(key)
         } else {
-            pass::reconcile(&key.name, cause, &runtime::settings()?)
+            reconcile::server(&key.name, cause, &runtime::settings()?)
         }
     }
 
@@ -90,8 +93,8 @@ impl Plugin for ServerPlugin {
 
     fn review(request: &admission::Request) -> Result<Verdict> {
         let server: Server = request.old_object()?;
-        let keeper = life::keeper(&server, observe::has_lost_bmc(&server)?);
-        Ok(keeper.map_or(Verdict::Allow, |message| Verdict::Forbid { message }))
+        let deletion_blocker = decide::deletion_blocker(&server, observe::has_lost_bmc(&server)?);
+        Ok(deletion_blocker.map_or(Verdict::Allow, |message| Verdict::Forbid { message }))
     }
 }
 
@@ -102,7 +105,7 @@ fn permissions() -> Vec<ObjectRule> {
         ObjectRule::new(BootConfiguration::KIND, [Verb::Create, Verb::Patch]).in_namespace(settings::NAMESPACE),
         ObjectRule::new(Secret::KIND, [Verb::Create, Verb::Patch]).in_namespace(settings::NAMESPACE),
         ObjectRule::new(Registration::KIND, [Verb::Read, Verb::Delete]).in_namespace(settings::NAMESPACE),
-        // To mark the operation that a claim asks for as done.
+        // Patch is needed to mark a claim's operation as done.
         ObjectRule::new(ServerClaim::KIND, [Verb::Read, Verb::Patch]),
         ObjectRule::new(BiosSettings::KIND, [Verb::Delete]),
         event::permission(),
@@ -113,7 +116,7 @@ fn permissions() -> Vec<ObjectRule> {
 
 fn controller() -> Controller {
     let naming = |kind, field: &str| Trigger::new(kind, Keys::NamingItAt(field.into()));
-    // Not the conditions: a failed pass writes those, and would then retry without backing off.
+    // The conditions are left out: a failed reconcile writes them, and would then be retried without backoff.
     let own = ["/spec", "/metadata/annotations", "/metadata/deletionTimestamp", "/status/state", "/status/powerState"];
     Controller::on_fields(Server::KIND, own)
         .trigger(Trigger::new(BootConfiguration::KIND, Keys::ReferencedAt("/spec/serverRef".into())))

@@ -4,15 +4,16 @@ use davit_sdk::{FullRef, Resource, Result, Stored, cache, cluster, runtime};
 use metal_api::{
     Bmc, BootConfiguration, Server, ServerClaim, ServerMaintenance, is_for_discovery, names,
     record::Record,
-    tenancy::{self, HeldSystems},
+    tenancy::{self, SystemsInUse},
 };
 use metal_machine::identity::Identity;
 
 use crate::{
-    CLAIMED_MACHINE, FINGERPRINT, SERIAL_NUMBER, SERVER_NAME, brake, discovery,
-    life::{Agent, Boot, Claimant, Facts, Sight},
-    pass::Reading,
-    registry,
+    CLAIMED_MACHINE, FINGERPRINT, SERIAL_NUMBER, SERVER_NAME,
+    decide::{AgentState, BootConfig, Claimant, Facts, ReadResult},
+    discovery,
+    reconcile::Reading,
+    registry, release_brake,
     settings::Settings,
 };
 
@@ -43,31 +44,31 @@ pub fn facts<'a>(
 ) -> Result<Facts<'a>> {
     let spec = &server.spec;
     let claim = source.get::<ServerClaim>(spec.server_claim_ref.as_ref())?.map(|claim| (*claim).clone());
-    let is_held = claim.as_ref().is_some_and(|claim| tenancy::holds(claim, server));
+    let is_bound = claim.as_ref().is_some_and(|claim| tenancy::holds(claim, server));
     let maintenance = source.get::<ServerMaintenance>(spec.server_maintenance_ref.as_ref())?.filter(|found| {
         // A reference that was written by hand has no UID.
         let is_meant = |reference: &FullRef| reference.uid.is_none() || reference.identifies(&**found);
         found.spec.server_ref.name == server.name() && spec.server_maintenance_ref.as_ref().is_some_and(is_meant)
     });
-    let is_counted = server.metadata.annotation(brake::UNASKED_RELEASE).is_some();
-    let (sight, agent, twins) = match reading {
-        None => (Sight::NotYet, Agent::default(), Vec::new()),
-        Some(Err(error)) => (Sight::Failed(error), Agent::default(), Vec::new()),
+    let is_counted = server.metadata.annotation(release_brake::UNASKED_RELEASE).is_some();
+    let (read_result, agent, twins) = match reading {
+        None => (ReadResult::NotRead, AgentState::default(), Vec::new()),
+        Some(Err(error)) => (ReadResult::Failed(error), AgentState::default(), Vec::new()),
         Some(Ok(reading)) => {
-            let agent = registry::attribute(server, reading, settings)?.0;
-            (Sight::Seen(&reading.system, &reading.identity), agent, twins(server)?)
+            let agent = registry::match_registrations(server, reading, settings)?.0;
+            (ReadResult::Read(&reading.system, &reading.identity), agent, twins(server)?)
         }
     };
     Ok(Facts {
         server,
         claim,
         maintenance: maintenance.map(|maintenance| (*maintenance).clone()),
-        claimants: if is_held { Vec::new() } else { claimants(server)? },
+        claimants: if is_bound { Vec::new() } else { claimants(server)? },
         twins,
-        unasked_releases: if is_counted { brake::count_others(server)? } else { 0 },
+        unasked_releases: if is_counted { release_brake::count_others(server)? } else { 0 },
         has_lost_bmc: server.metadata.is_deleting() && has_lost_bmc(server)?,
         is_listed_in_use: server.metadata.is_deleting() && is_listed_in_use(server)?,
-        sight,
+        read_result,
         boot: boot(server, spec.boot_configuration_ref.as_ref())?,
         maintenance_boot: boot(server, spec.maintenance_boot_configuration_ref.as_ref())?,
         has_discovery_objects: discovery::boot_configuration(server, settings)?.is_some(),
@@ -82,21 +83,21 @@ pub fn has_lost_bmc(server: &Server) -> Result<bool> {
     Ok(bmc.is_some_and(|found| found.is_none()))
 }
 
-/// A BMC that is ignored or being deleted does not keep its list.
+/// Whether the BMC lists the machine as in use. The list of an ignored or terminating BMC is stale, and does not count.
 fn is_listed_in_use(server: &Server) -> Result<bool> {
     let bmc = server.spec.bmc_ref.as_ref().map(|bmc| cache::get::<Bmc>(None, &bmc.name)).transpose()?.flatten();
     let list = bmc.filter(|bmc| !bmc.metadata.is_deleting() && !names::is_ignored(&**bmc));
-    let list = list.and_then(|bmc| HeldSystems::of(&*bmc)).zip(server.spec.system_uri());
-    Ok(list.is_some_and(|(list, uri)| list.held.contains(uri)))
+    let list = list.and_then(|bmc| SystemsInUse::of(&*bmc)).zip(server.spec.system_uri());
+    Ok(list.is_some_and(|(list, uri)| list.in_use.contains(uri)))
 }
 
-fn boot(server: &Server, reference: Option<&FullRef>) -> Result<Boot> {
+fn boot(server: &Server, reference: Option<&FullRef>) -> Result<BootConfig> {
     let found = Source::Cache.get::<BootConfiguration>(reference)?;
     Ok(match found.filter(|boot| boot.spec.server_ref.name == server.name() && !boot.metadata.is_deleting()) {
-        None if reference.is_none() => Boot::NoReference,
-        None => Boot::Missing,
-        Some(boot) if is_for_discovery(&boot) => Boot::Discovery(boot.status.state.clone()),
-        Some(boot) => Boot::Image(boot.status.state.clone(), boot.spec.image.clone().unwrap_or_default()),
+        None if reference.is_none() => BootConfig::NoReference,
+        None => BootConfig::Missing,
+        Some(boot) if is_for_discovery(&boot) => BootConfig::Discovery(boot.status.state.clone()),
+        Some(boot) => BootConfig::Image(boot.status.state.clone(), boot.spec.image.clone().unwrap_or_default()),
     })
 }
 
@@ -107,13 +108,13 @@ fn claimants(server: &Server) -> Result<Vec<Claimant>> {
         claims.extend(by_machine.into_iter().filter(|claim| claim.spec.server_name() != Some(server.name())));
     }
     let with_boot = |claim: Stored<ServerClaim>| {
-        let has_boot_configuration = matches!(boot(server, Some(&claim.full_ref()))?, Boot::Image(..));
+        let has_boot_configuration = matches!(boot(server, Some(&claim.full_ref()))?, BootConfig::Image(..));
         Ok(Claimant { claim: (*claim).clone(), has_boot_configuration })
     };
     claims.into_iter().map(with_boot).collect()
 }
 
-/// The other Servers for the machine on this one's record. A twin need not have a record yet.
+/// The other Servers for the machine that this Server has recorded. They need not have an identity record yet.
 pub fn twins(server: &Server) -> Result<Vec<Server>> {
     let Some(identity) = Identity::of(server) else { return Ok(Vec::new()) };
     let mut found = cache::search::<Server>().field(FINGERPRINT, &identity.fingerprint()).all()?;

@@ -1,4 +1,4 @@
-//! What one pass remembers for the next. It is kept in conditions and annotations, which every CRD version stores.
+//! The state that one reconcile keeps for the next, in conditions and annotations, which every CRD version stores.
 
 use davit_sdk::{Condition, Conditions, Timestamp};
 use metal_api::{
@@ -9,7 +9,7 @@ use metal_machine::PowerCommand;
 use serde::{Deserialize, Serialize};
 
 const POWER_CHANGE: &str = "PowerChange";
-const MOVING: &str = "PowerInTransition";
+const POWER_IN_TRANSITION: &str = "PowerInTransition";
 const DISCOVERY: &str = "Discovering";
 const HOLDER_MISSING: &str = "HolderMissing";
 pub const POWERING_ON: &str = "PoweringOn";
@@ -21,11 +21,12 @@ const COMMANDS: [(PowerCommand, &str); 3] = [
     (PowerCommand::ForceOff, "ForcingOff"),
 ];
 
-/// What discovery found, which the BMC cannot tell again. With it, a Server that has lost its status needs no boot.
+/// The interfaces that discovery found, which the BMC cannot report. With this annotation, a Server that has lost its
+/// status needs no second discovery.
 #[derive(Serialize, Deserialize)]
-pub struct Discovered(pub Vec<NetworkInterface>);
+pub struct DiscoveredInterfaces(pub Vec<NetworkInterface>);
 
-impl Record for Discovered {
+impl Record for DiscoveredInterfaces {
     const ANNOTATION: &str = "davit.dev/discovered";
 }
 
@@ -34,19 +35,19 @@ impl Record for Discovered {
 pub struct PowerChange {
     pub command: PowerCommand,
     pub sent: Timestamp,
-    /// An earlier one ran out of time.
+    /// Whether this command repeats one that timed out.
     pub is_repeat: bool,
 }
 
 /// An attempt at discovery. It starts once the boot configuration is ready.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Attempt {
+pub struct DiscoveryAttempt {
     pub started: Timestamp,
     /// Whether the machine has been switched on for this attempt.
     pub we_powered_on: bool,
 }
 
-/// Something in the spec that is written to the BMC once, and may show only much later.
+/// A spec field that is written to the BMC once for each value, and that the BMC may show only much later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Adjustment {
     BootOrder,
@@ -64,25 +65,26 @@ impl Adjustment {
     }
 }
 
-/// What became of writing the value that is wanted now.
+/// The BMC's answer to the write of an [`Adjustment`]'s desired value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Written {
+pub enum WriteOutcome {
     Accepted,
     Refused(Timestamp),
 }
 
-pub trait Records {
+/// Typed access to the conditions in which a Server keeps its work in progress.
+pub trait ServerConditions {
     fn power_change(&self) -> Option<PowerChange>;
     fn set_power_change(&mut self, change: Option<PowerChange>);
-    fn moving_since(&self) -> Option<Timestamp>;
-    fn set_moving_since(&mut self, since: Option<Timestamp>);
-    fn attempt(&self) -> Option<Attempt>;
-    fn set_attempt(&mut self, attempt: Option<Attempt>);
+    fn in_transition_since(&self) -> Option<Timestamp>;
+    fn set_in_transition_since(&mut self, since: Option<Timestamp>);
+    fn discovery_attempt(&self) -> Option<DiscoveryAttempt>;
+    fn set_discovery_attempt(&mut self, attempt: Option<DiscoveryAttempt>);
     fn holder_missing_since(&self) -> Option<Timestamp>;
     fn set_holder_missing(&mut self, since: Option<Timestamp>);
-    fn written(&self, adjustment: Adjustment, wanted: &str) -> Option<Written>;
-    fn set_written(&mut self, adjustment: Adjustment, wanted: &str, refusal: Option<&str>, now: Timestamp);
-    fn clear_written(&mut self, adjustment: Adjustment);
+    fn write_outcome(&self, adjustment: Adjustment, wanted: &str) -> Option<WriteOutcome>;
+    fn set_write_outcome(&mut self, adjustment: Adjustment, wanted: &str, refusal: Option<&str>, now: Timestamp);
+    fn clear_write_outcome(&mut self, adjustment: Adjustment);
 }
 
 fn replace(conditions: &mut Conditions, r#type: &str, record: Option<(&str, &str, Timestamp)>) {
@@ -92,12 +94,12 @@ fn replace(conditions: &mut Conditions, r#type: &str, record: Option<(&str, &str
     }
 }
 
-/// Identifies a value however long it is.
+/// A fixed-length digest of a desired value, which may itself be too long for a condition.
 fn fingerprint(wanted: &str) -> String {
     format!("Request {:016x}", davit_sdk::stable_hash(wanted))
 }
 
-impl Records for Conditions {
+impl ServerConditions for Conditions {
     fn power_change(&self) -> Option<PowerChange> {
         let record = self.get(POWER_CHANGE)?;
         let (command, _) = COMMANDS.into_iter().find(|(_, reason)| record.reason.starts_with(reason))?;
@@ -109,24 +111,34 @@ impl Records for Conditions {
             let (_, reason) = COMMANDS.into_iter().find(|(command, _)| *command == change.command)?;
             Some((format!("{reason}{}", if change.is_repeat { "Again" } else { "" }), change.sent))
         });
-        replace(self, POWER_CHANGE, reason.as_ref().map(|(reason, sent)| (&**reason, "The command was sent", *sent)));
+        replace(
+            self,
+            POWER_CHANGE,
+            reason.as_ref().map(|(reason, sent)| (&**reason, "The power command was sent", *sent)),
+        );
     }
 
-    fn moving_since(&self) -> Option<Timestamp> {
-        self.get(MOVING).map(|record| record.last_transition_time)
+    fn in_transition_since(&self) -> Option<Timestamp> {
+        self.get(POWER_IN_TRANSITION).map(|record| record.last_transition_time)
     }
 
-    fn set_moving_since(&mut self, since: Option<Timestamp>) {
-        replace(self, MOVING, since.map(|since| ("Reported", "The BMC reports neither On nor Off", since)));
+    fn set_in_transition_since(&mut self, since: Option<Timestamp>) {
+        replace(
+            self,
+            POWER_IN_TRANSITION,
+            since.map(|since| ("Reported", "The BMC reports neither On nor Off", since)),
+        );
     }
 
-    fn attempt(&self) -> Option<Attempt> {
-        self.get(DISCOVERY)
-            .map(|record| Attempt { started: record.last_transition_time, we_powered_on: record.reason == "PoweredOn" })
+    fn discovery_attempt(&self) -> Option<DiscoveryAttempt> {
+        self.get(DISCOVERY).map(|record| DiscoveryAttempt {
+            started: record.last_transition_time,
+            we_powered_on: record.reason == "PoweredOn",
+        })
     }
 
-    fn set_attempt(&mut self, attempt: Option<Attempt>) {
-        let reason = |attempt: Attempt| if attempt.we_powered_on { "PoweredOn" } else { "Started" };
+    fn set_discovery_attempt(&mut self, attempt: Option<DiscoveryAttempt>) {
+        let reason = |attempt: DiscoveryAttempt| if attempt.we_powered_on { "PoweredOn" } else { "Started" };
         replace(
             self,
             DISCOVERY,
@@ -142,20 +154,24 @@ impl Records for Conditions {
         replace(self, HOLDER_MISSING, since.map(|since| ("NotFound", "The grace period counts from here", since)));
     }
 
-    fn written(&self, adjustment: Adjustment, wanted: &str) -> Option<Written> {
+    fn write_outcome(&self, adjustment: Adjustment, wanted: &str) -> Option<WriteOutcome> {
         self.value(adjustment.condition()).filter(|value| value.starts_with(&fingerprint(wanted)))?;
         let record = self.get(adjustment.condition())?;
-        Some(if record.reason == "Refused" { Written::Refused(record.last_transition_time) } else { Written::Accepted })
+        Some(if record.reason == "Refused" {
+            WriteOutcome::Refused(record.last_transition_time)
+        } else {
+            WriteOutcome::Accepted
+        })
     }
 
-    fn set_written(&mut self, adjustment: Adjustment, wanted: &str, refusal: Option<&str>, now: Timestamp) {
+    fn set_write_outcome(&mut self, adjustment: Adjustment, wanted: &str, refusal: Option<&str>, now: Timestamp) {
         let (reason, outcome) =
-            refusal.map_or(("Accepted", "the BMC does not show it yet"), |refusal| ("Refused", refusal));
+            refusal.map_or(("Accepted", "the BMC does not show the new value yet"), |refusal| ("Refused", refusal));
         replace(self, adjustment.condition(), Some((reason, outcome, now)));
         self.set_value(adjustment.condition(), &fingerprint(wanted));
     }
 
-    fn clear_written(&mut self, adjustment: Adjustment) {
+    fn clear_write_outcome(&mut self, adjustment: Adjustment) {
         self.remove_with_value(adjustment.condition());
     }
 }

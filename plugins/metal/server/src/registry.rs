@@ -2,7 +2,7 @@
 //!
 //! Each registration is a ConfigMap, so it counts whichever replica received it.
 
-mod attribution;
+mod matching;
 mod routes;
 
 use std::{net::IpAddr, time::Duration};
@@ -16,7 +16,7 @@ use metal_machine::uuid;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use self::{attribution::attribute, routes::serve};
+pub use self::{matching::match_registrations, routes::serve};
 use crate::{SYSTEM_UUID, UUID, settings};
 
 const LABEL: &str = "davit.dev/registration";
@@ -41,7 +41,7 @@ struct Contents {
     report: String,
 }
 
-/// What an agent has found.
+/// The data that a discovery agent reports.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Report {
@@ -66,7 +66,7 @@ impl Resource for Registration {
 }
 
 impl Registration {
-    /// A hash, since the key is any text that anybody sends.
+    /// The ConfigMap's name is a hash, since the UUID is arbitrary text from an unauthenticated sender.
     fn name_for(system_uuid: &str) -> String {
         format!("registration-{}", hex::encode(&Sha256::digest(system_uuid)[..16]))
     }
@@ -79,7 +79,7 @@ impl Registration {
         self.report().network_interfaces.into_iter().flatten().map(|found| found.mac_address)
     }
 
-    /// In the order reported, without those whose address is none.
+    /// The interfaces in the order reported, leaving out any without a valid IP address.
     pub fn interfaces(&self) -> Vec<NetworkInterface> {
         let printable = |text: String| text.replace(char::is_control, "");
         let usable = |found: Interface| {

@@ -1,3 +1,5 @@
+//! The `server` plugin's settings, which become flags of the operator.
+
 use std::time::Duration;
 
 use davit_sdk::{
@@ -33,7 +35,7 @@ pub struct Settings {
     pub power_polling_interval: Duration,
     #[serde(deserialize_with = "duration")]
     pub power_polling_timeout: Duration,
-    #[serde(default, deserialize_with = "given_duration")]
+    #[serde(default, deserialize_with = "optional_duration")]
     pub holder_grace_period: Option<Duration>,
     pub release_brake: u32,
     power_budget: u32,
@@ -41,12 +43,12 @@ pub struct Settings {
 
 impl Settings {
     /// Whether the power budget allows one more of something that has happened `used` times.
-    pub fn allows(&self, used: u32) -> bool {
+    pub fn budget_allows(&self, used: u32) -> bool {
         self.power_budget == 0 || used < self.power_budget
     }
 }
 
-fn given_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+fn optional_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
     duration(deserializer).map(Some)
 }
 
@@ -68,12 +70,16 @@ pub fn declared() -> Vec<Setting> {
         Setting::new(
             "holder-grace-period",
             Span,
-            "Free a Server this long after its claim or maintenance has vanished; without it, only a person does",
+            "Free a Server this long after its claim or maintenance has vanished; if unset, only a person frees it",
         ),
         Setting::new("release-brake", Number, "How many Servers the grace period may free in an hour; 0 is no limit")
             .or("2"),
-        Setting::new("power-budget", Number, "How often one wish may start or stop a machine in a day; 0 is no limit")
-            .or("5"),
+        Setting::new(
+            "power-budget",
+            Number,
+            "How often a day a machine may be started or stopped for one desired state; 0 is no limit",
+        )
+        .or("5"),
         Setting::new("registry-protocol", Text, "The scheme of the default registry URL").or("http"),
         Setting::new("registry-address", Text, "The host of the default registry URL").or_env("REGISTRY_ADDRESS"),
         Setting::new("registry-port", Number, "The port that the registry listens on by default").or("10000"),

@@ -1,3 +1,5 @@
+//! The HTTP routes of the discovery registry.
+
 use davit_sdk::{
     ErrorKind, Metadata, Result, Stored, cache, cluster,
     http::{self, Request, Response},
@@ -10,9 +12,9 @@ use serde::Deserialize;
 use super::{Contents, LABEL, Registration, Report, servers_with};
 use crate::settings::Settings;
 
-/// Anybody may post, and every registration takes room in etcd. Beyond this many, only machines
-/// that are known are accepted, so strangers cannot crowd them out.
-const OPEN_CAPACITY: u32 = 256;
+/// Anybody may post, and every registration takes room in etcd. Beyond this many, only the UUIDs of known Servers are
+/// accepted, so unknown senders cannot crowd them out.
+const MAX_OPEN_REGISTRATIONS: u32 = 256;
 const MAX_UUID_BYTES: usize = 128;
 
 #[derive(Deserialize)]
@@ -86,11 +88,12 @@ fn register(body: &[u8], namespace: &str) -> Result<Response> {
 }
 
 fn has_room_for(system_uuid: &str) -> Result<bool> {
-    // Only these few spellings count as known, or each UUID would open endless places.
+    // Only a few spellings of a Server's UUID count as known, or mixed case would allow endless registrations.
     let is_plain = system_uuid == system_uuid.to_lowercase() || system_uuid == system_uuid.to_uppercase();
     let spells = |server: &Stored<Server>| {
         let own = server.spec.system_uuid();
         own == system_uuid || (is_plain && metal_machine::uuid::same(own, system_uuid))
     };
-    Ok(cache::search::<Registration>().count()? < OPEN_CAPACITY || servers_with(system_uuid)?.iter().any(spells))
+    Ok(cache::search::<Registration>().count()? < MAX_OPEN_REGISTRATIONS
+        || servers_with(system_uuid)?.iter().any(spells))
 }

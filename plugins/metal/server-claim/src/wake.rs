@@ -1,4 +1,4 @@
-//! Wakes one waiting claim for a Server that has become free, so that the others sleep on.
+//! Wakes one waiting claim when a Server becomes free, so that not every unbound claim is reconciled.
 
 use std::time::Duration;
 
@@ -7,12 +7,12 @@ use metal_api::{Server, ServerClaim, names};
 
 use crate::{SERVER_NAME, candidate, decide};
 
-/// The claim that was woken may take another Server, so the offer is repeated once. A claim that
-/// leaves it twice is held by something else, such as a Policy, and is woken when that ends.
-const OFFER_AGAIN: Duration = Duration::from_secs(1);
+/// The woken claim may bind another Server, so a claim is woken once more after this delay. A claim that twice does not
+/// bind is blocked by something else, such as a Policy, and is woken when that ends.
+const WAKE_AGAIN: Duration = Duration::from_secs(1);
 
 pub fn reconcile(name: &str, cause: Cause) -> Result<Next> {
-    // At the start, every claim looks for itself.
+    // At startup every claim is reconciled anyway.
     if cause == Cause::Start {
         return Ok(Next::Done);
     }
@@ -32,7 +32,7 @@ pub fn reconcile(name: &str, cause: Cause) -> Result<Next> {
     for named in [name, ""] {
         if let Some(claim) = cache::search::<ServerClaim>().field(SERVER_NAME, named).first_from(seed, wants_it)? {
             runtime::wake(&claim.key());
-            return Ok(if cause == Cause::Timer { Next::Done } else { Next::After(OFFER_AGAIN) });
+            return Ok(if cause == Cause::Timer { Next::Done } else { Next::After(WAKE_AGAIN) });
         }
     }
     Ok(Next::Done)

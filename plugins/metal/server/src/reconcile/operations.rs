@@ -4,56 +4,56 @@ use davit_sdk::{Condition, Conditions, ErrorKind, Resource, Result, Stored, even
 use metal_api::{
     Server, ServerClaim, ServerState, names, operation,
     record::{Record, annotate},
-    tenancy::{self, Runs},
+    tenancy::{self, Workload},
 };
 
-use super::{Pass, Reading};
+use super::{Reading, Reconciler};
 use crate::{
-    budget::Spent,
-    life::{Order, Requester},
+    decide::{OperationAction, Requester},
     observe::Source,
+    power_budget::BudgetUsage,
 };
 
 /// The reason and the message of an Event.
 type Warning = (&'static str, String);
 
-/// A condition that is written before a reset is sent, and removed once its request is marked done.
-fn intent(requester: Requester) -> &'static str {
+/// The type of the condition that is written before a reset is sent, and removed once its request is marked done.
+fn reset_condition(requester: Requester) -> &'static str {
     match requester {
         Requester::Administrator => "ResetSent",
         Requester::Tenant => "ClaimResetSent",
     }
 }
 
-/// An intent that has outlived its request must not swallow the next one.
-pub fn forget_finished_intents(server: &Server, conditions: &mut Conditions) -> Result<()> {
+/// Removes a reset condition whose request is gone, since it would make the next reset look already sent.
+pub fn remove_stale_reset_conditions(server: &Server, conditions: &mut Conditions) -> Result<()> {
     if operation::requested(&server.metadata).is_none() {
-        conditions.remove(intent(Requester::Administrator));
+        conditions.remove(reset_condition(Requester::Administrator));
     }
-    if conditions.get(intent(Requester::Tenant)).is_some() {
+    if conditions.get(reset_condition(Requester::Tenant)).is_some() {
         let claim = Source::Cache.get::<ServerClaim>(tenancy::tenant(server))?;
         if claim.is_none_or(|claim| operation::requested(&claim.metadata).is_none()) {
-            conditions.remove(intent(Requester::Tenant));
+            conditions.remove(reset_condition(Requester::Tenant));
         }
     }
     Ok(())
 }
 
-impl Pass<'_> {
-    pub(super) fn obey(&mut self, requester: Requester, order: Order) -> Result<()> {
+impl Reconciler<'_> {
+    pub(super) fn run_operation(&mut self, requester: Requester, action: OperationAction) -> Result<()> {
         let mut claim = if requester == Requester::Tenant { Some(self.requesting_claim()?) } else { None };
         let has_token = operation::has_token(claim.as_ref().map_or(&self.draft.metadata, |claim| &claim.metadata));
-        let spent = Spent::current(&self.draft, runtime::now()).after_operation(has_token);
+        let usage = BudgetUsage::current(&self.draft, runtime::now()).after_operation(has_token);
         let (mut warning, mut booted) = (None, None);
-        match &order {
-            Order::Reset { reset_type, boots } => {
-                warning = self.reset(requester, reset_type, boots.is_some())?;
-                booted = boots.clone().filter(|_| warning.is_none());
+        match &action {
+            OperationAction::Reset { reset_type, boot_into } => {
+                warning = self.reset(requester, reset_type, boot_into.is_some())?;
+                booted = boot_into.clone().filter(|_| warning.is_none());
             }
-            // With nothing of value on record, the machine is booted like one that was just claimed.
-            Order::Reimage | Order::Discover => booted = Some(Runs::Nothing),
-            Order::Decline { reason, message } => warning = Some((*reason, message.clone())),
-            Order::Refill => {}
+            // With the workload `Nothing` on record, later steps are free to shut the machine down and boot it afresh.
+            OperationAction::Reimage | OperationAction::Discover => booted = Some(Workload::Nothing),
+            OperationAction::Decline { reason, message } => warning = Some((*reason, message.clone())),
+            OperationAction::Refill => {}
         }
         match (&warning, &claim) {
             (Some((reason, message)), Some(claim)) => event::warn(&**claim, reason, message),
@@ -61,29 +61,29 @@ impl Pass<'_> {
             (None, _) => {}
         }
         self.edit(|server| {
-            booted.into_iter().for_each(|runs| tenancy::record_boot(server, runs));
+            booted.into_iter().for_each(|workload| tenancy::record_boot(server, workload));
             let metadata = &mut server.metadata;
-            match order {
-                Order::Reset { .. } | Order::Reimage => spent.store(metadata),
-                Order::Refill => annotate(metadata, Spent::ANNOTATION, None),
-                Order::Discover => {
+            match action {
+                OperationAction::Reset { .. } | OperationAction::Reimage => usage.store(metadata),
+                OperationAction::Refill => annotate(metadata, BudgetUsage::ANNOTATION, None),
+                OperationAction::Discover => {
                     annotate(metadata, names::OWNER_UNKNOWN, None);
                     let is_discovered = server.status.state == ServerState::Available;
                     annotate(metadata, names::DISCOVERY_DUE, is_discovered.then_some("true"));
                 }
-                Order::Decline { .. } => {}
+                OperationAction::Decline { .. } => {}
             }
             if requester == Requester::Administrator {
                 operation::mark_done(metadata);
             }
         })?;
         claim.iter_mut().try_for_each(|claim| claim.update(|claim| operation::mark_done(&mut claim.metadata)))?;
-        self.draft.status.conditions.remove(intent(requester));
+        self.draft.status.conditions.remove(reset_condition(requester));
         self.save_status()?;
         self.read_again()
     }
 
-    /// The claim, provided that the cache's copy, on which the step was decided, is current.
+    /// Reads the claim live. Fails with a conflict if it differs from the cached copy on which the step was decided.
     fn requesting_claim(&self) -> Result<Stored<ServerClaim>> {
         let [cached, live] =
             [Source::Cache, Source::Live].map(|it| it.get::<ServerClaim>(tenancy::tenant(&self.draft)));
@@ -92,20 +92,21 @@ impl Pass<'_> {
             .ok_or_else(|| ErrorKind::Conflict.because("the claim has changed"))
     }
 
-    /// An error means that the reset was certainly not sent, and can be tried again.
+    /// Sends a reset, and returns a warning if it was refused or its outcome is unknown. An error means that the reset
+    /// was certainly not sent, and can be tried again.
     fn reset(&mut self, requester: Requester, reset_type: &str, from_network: bool) -> Result<Option<Warning>> {
         let uncertain = |cause: &str| {
             let message = format!("the reset {reset_type:?} may not have happened, and is not repeated: {cause}");
             Ok(Some(("OperationUncertain", message)))
         };
-        if self.draft.status.conditions.get(intent(requester)).is_some() {
-            return uncertain("the pass that sent it was interrupted");
+        if self.draft.status.conditions.get(reset_condition(requester)).is_some() {
+            return uncertain("the reconcile that sent it was interrupted");
         }
         if from_network {
-            self.arm()?;
+            self.arm_network_boot()?;
         }
         self.draft.status.conditions.set(Condition::new(
-            intent(requester),
+            reset_condition(requester),
             true,
             "Requested",
             reset_type,
@@ -123,7 +124,7 @@ impl Pass<'_> {
                 uncertain(&error.message)
             }
             Err(unsent) => {
-                self.draft.status.conditions.remove(intent(requester));
+                self.draft.status.conditions.remove(reset_condition(requester));
                 self.save_status().and(Err(unsent))
             }
         }

@@ -10,7 +10,7 @@ use metal_api::{
     approval::Requests,
     names, operation,
     record::{Record, annotate},
-    tenancy::{self, Runs},
+    tenancy::{self, Workload},
 };
 
 use crate::{
@@ -19,13 +19,13 @@ use crate::{
     decide::{self, Facts, Step},
 };
 
-/// A free Server wakes a claim. This only keeps the reason for waiting current.
-const EXPLAIN_AGAIN: Duration = Duration::from_secs(60);
-/// More than the longest run of steps that can follow each other without waiting.
+/// The requeue delay of an unbound claim. It only keeps the status current, since a free Server wakes a claim at once.
+const UNBOUND_REQUEUE: Duration = Duration::from_secs(60);
+/// The limit on steps in one reconcile, which is more than any normal sequence needs.
 const MAX_STEPS: usize = 8;
 const MAINTENANCE_REQUESTED: &str = "MaintenanceRequested";
 
-pub fn reconcile(key: &ObjectRef) -> Result<Next> {
+pub fn claim(key: &ObjectRef) -> Result<Next> {
     let Some(mut claim) = cache::get::<ServerClaim>(key.namespace.as_deref(), &key.name)? else {
         return Ok(Next::Done);
     };
@@ -34,17 +34,17 @@ pub fn reconcile(key: &ObjectRef) -> Result<Next> {
             return Ok(next);
         }
     }
-    Ok(Next::After(EXPLAIN_AGAIN))
+    Ok(Next::After(UNBOUND_REQUEUE))
 }
 
-/// Returns when to come back, if the step ends the pass.
+/// Decides and carries out one step. Returns when to requeue, if the step ends the reconcile.
 fn take_step(claim: &mut Stored<ServerClaim>) -> Result<Option<Next>> {
-    let (server, boot) = (held_server(claim)?, cache::get::<BootConfiguration>(claim.namespace(), claim.name())?);
+    let (server, boot) = (bound_server(claim)?, cache::get::<BootConfiguration>(claim.namespace(), claim.name())?);
     let is_displaced = server.is_none() && is_displaced(claim)?;
     let step = decide::next_step(&Facts { claim, server: server.as_deref(), is_displaced, boot: boot.as_deref() });
     let done = |()| Some(Next::Done);
     match (step, server, boot) {
-        (Step::Leave, ..) => return Ok(Some(Next::Done)),
+        (Step::Skip, ..) => return Ok(Some(Next::Done)),
         (Step::Report { is_bound, readiness }, ..) => return report(claim, is_bound, &readiness).map(done),
         (Step::AddFinalizer, ..) => claim.update(|claim| claim.metadata.add_finalizer(names::CLAIM_FINALIZER))?,
         (Step::RemoveFinalizer, ..) => {
@@ -52,11 +52,11 @@ fn take_step(claim: &mut Stored<ServerClaim>) -> Result<Option<Next>> {
         }
         (Step::Bind, ..) => match candidate::find(claim)? {
             Candidate::Found(server) => bind(claim, *server)?,
-            Candidate::None(why) => return report(claim, false, &why).map(|()| Some(Next::After(EXPLAIN_AGAIN))),
+            Candidate::None(why) => return report(claim, false, &why).map(|()| Some(Next::After(UNBOUND_REQUEUE))),
         },
-        (Step::NoteLoss, ..) => claim.update(|claim| note_machine(claim, Some(names::MACHINE_LOST)))?,
+        (Step::MarkMachineLost, ..) => claim.update(|claim| set_machine_label(claim, Some(names::MACHINE_LOST)))?,
         (Step::Release, Some(mut server), _) => server.update(release)?,
-        (Step::NoteServer, Some(server), _) => note_server(claim, &server)?,
+        (Step::RecordBinding, Some(server), _) => record_binding(claim, &server)?,
         (Step::CreateBootConfiguration, Some(server), _) => {
             let metadata = Metadata::named(claim.namespace(), claim.name()).owned_by(&**claim);
             cluster::create(&BootConfiguration::new(metadata, decide::boot_spec(claim, &server)))?;
@@ -70,46 +70,52 @@ fn take_step(claim: &mut Stored<ServerClaim>) -> Result<Option<Next>> {
             // If an admission webhook rewrites the spec, trying again at once would never end.
             return Ok(Some(Next::Done));
         }
-        (Step::Instruct, Some(mut server), Some(boot)) => {
-            let instruct = |server: &mut Server| {
+        (Step::UpdateServerSpec, Some(mut server), Some(boot)) => {
+            let edit = |server: &mut Server| {
                 server.spec.boot_configuration_ref = Some(boot.full_ref());
                 server.spec.power = claim.spec.power.clone();
             };
-            return server.update(instruct).map(done);
+            return server.update(edit).map(done);
         }
         (step, ..) => unreachable!("{step:?} was decided without the objects that it needs"),
     }
     Ok(None)
 }
 
-fn note_machine(claim: &mut ServerClaim, machine: Option<&str>) {
+fn set_machine_label(claim: &mut ServerClaim, machine: Option<&str>) {
     claim.metadata.labels.extend(machine.map(|machine| (names::CLAIMED_MACHINE.into(), machine.into())));
 }
 
-/// An operation that is older than the first note is dropped. It comes from a manifest that was applied again, or from
-/// a time when claims took no operations, and nobody is asking for it now.
-fn note_server(claim: &mut Stored<ServerClaim>, server: &Server) -> Result<()> {
+/// Records the Server's name, its fingerprint and the running image on the claim.
+///
+/// An operation that is already there when the image is first recorded is dropped. It comes from a manifest that was
+/// applied again, or from a release whose claims took no operations, so nobody is asking for it.
+fn record_binding(claim: &mut Stored<ServerClaim>, server: &Server) -> Result<()> {
     let running = decide::running_image(claim, server);
     let is_first = running.is_some() && claim.metadata.annotation(names::RUNNING_IMAGE).is_none();
     let stale = operation::requested(&claim.metadata).filter(|_| is_first).map(str::to_owned);
     claim.update(|claim| {
         claim.spec.server_ref = Some(server.name().into());
-        note_machine(claim, server.metadata.annotation(names::FINGERPRINT));
+        set_machine_label(claim, server.metadata.annotation(names::FINGERPRINT));
         annotate(&mut claim.metadata, names::RUNNING_IMAGE, running.as_deref());
         if stale.is_some() {
             operation::mark_done(&mut claim.metadata);
         }
     })?;
     if let Some(stale) = stale {
-        event::warn(&**claim, "OperationIgnored", &format!("{stale:?} was there before the claim had its machine"));
+        event::warn(
+            &**claim,
+            "OperationIgnored",
+            &format!("the operation {stale:?} was requested before the claim had its machine"),
+        );
     }
     Ok(())
 }
 
-/// A write whose outcome was unknown can land late and leave a claim with a second Server. That
-/// one was never instructed, and the Server's own reconciler frees it.
-fn held_server(claim: &ServerClaim) -> Result<Option<Stored<Server>>> {
-    // A Server that is left with the name waits for a person, so a claim that ends does not trust the cache.
+/// The Server that the claim holds. A write whose outcome was unknown can land late and give a claim a second Server.
+/// That Server never got a boot configuration or power from the claim, and its own reconciler frees it.
+fn bound_server(claim: &ServerClaim) -> Result<Option<Stored<Server>>> {
+    // A Server left naming a deleted claim needs a person to free it, so a terminating claim reads its Server live.
     if let Some(name) = claim.spec.server_name().filter(|name| claim.metadata.is_deleting() && !name.is_empty()) {
         return Ok(cluster::get::<Server>(None, name)?.filter(|server| tenancy::holds(claim, server)));
     }
@@ -129,9 +135,9 @@ fn is_displaced(claim: &ServerClaim) -> Result<bool> {
 fn bind(claim: &ServerClaim, mut server: Stored<Server>) -> Result<()> {
     server.update(|server| {
         server.spec.server_claim_ref = Some(claim.full_ref());
-        tenancy::record_boot(server, Runs::Nothing);
+        tenancy::record_boot(server, Workload::Nothing);
     })?;
-    // This claim may have been woken for another Server, whose offer would now go unused.
+    // This claim may have been woken for another free Server. Requeue a free Server, so that it wakes another claim.
     if let Some(other) = candidate::free_servers().first_from(stable_hash(server.name()), |_| Ok(true))? {
         runtime::wake(&other.key());
     }
@@ -143,9 +149,9 @@ fn report(claim: &mut Stored<ServerClaim>, is_bound: bool, readiness: &Readiness
         let is_bound = is_bound || claim.status.phase == ClaimPhase::Bound;
         claim.status.phase = if is_bound { ClaimPhase::Bound } else { ClaimPhase::Unbound };
         claim.status.observed_generation = claim.metadata.generation;
-        let question = Requests::of(claim).and_then(|requests| requests.question());
+        let approval_prompt = Requests::of(claim).and_then(|requests| requests.approval_prompt());
         let conditions = &mut claim.status.conditions;
-        match question {
+        match approval_prompt {
             Some(it) => {
                 conditions.set(Condition::new(MAINTENANCE_REQUESTED, true, "ApprovalNeeded", &it, runtime::now()))
             }
@@ -154,7 +160,7 @@ fn report(claim: &mut Stored<ServerClaim>, is_bound: bool, readiness: &Readiness
     })
 }
 
-/// One write, so that the Server is never free while it is still meant to run.
+/// Releases the Server and sets its power to Off in one write, so that it is never free while still meant to run.
 fn release(server: &mut Server) {
     if server.spec.reclaim_policy == ReclaimPolicy::Retain {
         annotate(&mut server.metadata, names::RELEASED, Some("true"));
@@ -162,11 +168,11 @@ fn release(server: &mut Server) {
         server.spec.server_claim_ref = None;
     }
     server.spec.boot_configuration_ref = None;
-    // During a maintenance the power belongs to that, and it may be flashing firmware.
+    // A maintenance controls the power, and may be flashing firmware.
     if server.spec.server_maintenance_ref.is_none() {
         server.spec.power = Power::Off;
     }
-    if !tenancy::runs(server).is_vacant() {
-        tenancy::record_boot(server, Runs::Nothing);
+    if !tenancy::workload(server).is_disposable() {
+        tenancy::record_boot(server, Workload::Nothing);
     }
 }

@@ -1,4 +1,4 @@
-//! Each row changes one thing about a settled Server, and names the step that must follow.
+//! Table tests of [`next_step`]. Each row changes one thing about a settled Server, and names the step that follows.
 
 use davit_sdk::{Metadata, Resource};
 use metal_api::{
@@ -10,17 +10,17 @@ use serde_json::json;
 
 use super::*;
 use crate::{
-    brake::{BRAKED, PENDING, UNASKED_RELEASE},
-    budget::Spent,
-    records::{Attempt, Discovered, Records},
+    power_budget::BudgetUsage,
+    records::{DiscoveredInterfaces, DiscoveryAttempt, ServerConditions},
+    release_brake::{BRAKED, PENDING, UNASKED_RELEASE},
 };
 
-type Row = (&'static str, fn(&mut World));
+type Row = (&'static str, fn(&mut Scenario));
 
 const UUID: &str = "0a1b2c3d-0000-4000-8000-00000000abcd";
 const HOUR: Duration = Duration::from_secs(3600);
 
-struct World {
+struct Scenario {
     server: Server,
     claim: Option<ServerClaim>,
     maintenance: Option<ServerMaintenance>,
@@ -29,9 +29,9 @@ struct World {
     unasked_releases: u32,
     power: Option<&'static str>,
     seen: Identity,
-    boot: Boot,
-    maintenance_boot: Boot,
-    agent: Agent,
+    boot: BootConfig,
+    maintenance_boot: BootConfig,
+    agent: AgentState,
     settings: Settings,
 }
 
@@ -39,12 +39,12 @@ fn now() -> Timestamp {
     Timestamp::UNIX_EPOCH + 48 * HOUR
 }
 
-fn own_image() -> Runs {
-    Runs::Claim { claim: "a/db".into(), image: "os".into(), inherited: false }
+fn own_image() -> Workload {
+    Workload::Claim { claim: "a/db".into(), image: "os".into(), inherited: false }
 }
 
-impl World {
-    /// Available and off.
+impl Scenario {
+    /// A Server that is Available and off.
     fn free() -> Self {
         let mut server = Server { metadata: Metadata::named(None, "s"), ..Server::default() };
         (server.metadata.uid, server.spec.uuid, server.spec.power) = (Some("1".into()), UUID.into(), Power::Off);
@@ -58,7 +58,7 @@ impl World {
             ..Identity::default()
         };
         seen.store(&mut server.metadata);
-        tenancy::record_boot(&mut server, Runs::Nothing);
+        tenancy::record_boot(&mut server, Workload::Nothing);
         let settings = json!({
             "insecure": true, "manager-namespace": "default", "probe-os-image": "probe", "registry-url": "",
             "enforce-first-boot": false, "enforce-power-off": false, "release-brake": 2, "power-budget": 5,
@@ -74,28 +74,28 @@ impl World {
             unasked_releases: 0,
             power: Some("Off"),
             seen,
-            boot: Boot::NoReference,
-            maintenance_boot: Boot::NoReference,
-            agent: Agent::default(),
+            boot: BootConfig::NoReference,
+            maintenance_boot: BootConfig::NoReference,
+            agent: AgentState::default(),
             settings: serde_json::from_value(settings).unwrap(),
         }
     }
 
-    /// Running its claim's image.
+    /// A Server that runs its claim's image.
     fn reserved() -> Self {
         let mut claim = ServerClaim { metadata: Metadata::named(Some("a"), "db"), ..ServerClaim::default() };
         (claim.metadata.uid, claim.spec.server_ref) = (Some("2".into()), Some("s".into()));
         (claim.spec.power, claim.spec.image, claim.status.phase) = (Power::On, "os".into(), ClaimPhase::Bound);
         annotate(&mut claim.metadata, names::RUNNING_IMAGE, Some("os"));
-        let mut world = Self { boot: Boot::Image(BootState::Ready, "os".into()), ..Self::free() };
-        (world.server.spec.server_claim_ref, world.claim) = (Some(claim.full_ref()), Some(claim));
-        (world.server.status.state, world.server.spec.power) = (ServerState::Reserved, Power::On);
-        world.power = Some("On");
-        world.runs(own_image());
-        world
+        let mut scenario = Self { boot: BootConfig::Image(BootState::Ready, "os".into()), ..Self::free() };
+        (scenario.server.spec.server_claim_ref, scenario.claim) = (Some(claim.full_ref()), Some(claim));
+        (scenario.server.status.state, scenario.server.spec.power) = (ServerState::Reserved, Power::On);
+        scenario.power = Some("On");
+        scenario.set_workload(own_image());
+        scenario
     }
 
-    /// Held by a maintenance that wants the machine on.
+    /// Gives the Server to a maintenance that wants the machine on.
     fn in_maintenance(mut self) -> Self {
         let mut maintenance = ServerMaintenance { metadata: Metadata::named(Some("ops"), "m"), ..Default::default() };
         (maintenance.metadata.uid, maintenance.spec.server_power) = (Some("3".into()), Power::On);
@@ -104,17 +104,21 @@ impl World {
         self
     }
 
-    /// Switched on for discovery a moment ago.
+    /// A Server that was switched on for discovery a moment ago.
     fn discovering() -> Self {
-        let mut world = Self { boot: Boot::Discovery(BootState::Ready), power: Some("On"), ..Self::free() };
-        (world.server.status.state, world.server.spec.power) = (ServerState::Discovery, Power::On);
-        world.server.status.conditions.set_attempt(Some(Attempt { started: now(), we_powered_on: true }));
-        world.runs(Runs::Discovery);
-        world
+        let mut scenario = Self { boot: BootConfig::Discovery(BootState::Ready), power: Some("On"), ..Self::free() };
+        (scenario.server.status.state, scenario.server.spec.power) = (ServerState::Discovery, Power::On);
+        scenario
+            .server
+            .status
+            .conditions
+            .set_discovery_attempt(Some(DiscoveryAttempt { started: now(), we_powered_on: true }));
+        scenario.set_workload(Workload::Discovery);
+        scenario
     }
 
-    fn runs(&mut self, runs: Runs) {
-        tenancy::record_boot(&mut self.server, runs);
+    fn set_workload(&mut self, workload: Workload) {
+        tenancy::record_boot(&mut self.server, workload);
     }
 
     fn annotate(&mut self, name: &str, value: &str) {
@@ -133,11 +137,11 @@ impl World {
         self.server.metadata.deletion_timestamp = Some(now());
     }
 
-    /// Makes the Server again, as the `bmc` plugin does.
+    /// Recreates the Server without its claim, as the `bmc` plugin does.
     fn forget_claim(&mut self) {
         self.claimants.extend(self.claim.take());
         (self.server.spec.server_claim_ref, self.server.status.state) = (None, ServerState::Initial);
-        self.runs(Runs::Unknown);
+        self.set_workload(Workload::Unknown);
     }
 
     fn outlast_grace(&mut self) {
@@ -146,10 +150,10 @@ impl World {
         self.annotate(UNASKED_RELEASE, PENDING);
     }
 
-    fn spend(&mut self, spend: fn(&mut Spent)) {
-        let mut spent = Spent::current(&self.server, now());
-        spend(&mut spent);
-        spent.store(&mut self.server.metadata);
+    fn spend(&mut self, spend: fn(&mut BudgetUsage)) {
+        let mut usage = BudgetUsage::current(&self.server, now());
+        spend(&mut usage);
+        usage.store(&mut self.server.metadata);
     }
 
     fn ignore_shutdown(&mut self) {
@@ -162,7 +166,7 @@ impl World {
         let spec = BootConfigurationSpec { image: Some("rescue".into()), ..Default::default() };
         let template = BootTemplate { name: "m".into(), spec };
         self.maintenance.as_mut().unwrap().spec.server_boot_configuration_template = Some(template);
-        self.maintenance_boot = Boot::Image(state, "rescue".into());
+        self.maintenance_boot = BootConfig::Image(state, "rescue".into());
     }
 
     fn next_step(&self) -> String {
@@ -177,7 +181,7 @@ impl World {
             unasked_releases: self.unasked_releases,
             has_lost_bmc: false,
             is_listed_in_use: false,
-            sight: Sight::Seen(&system, &self.seen),
+            read_result: ReadResult::Read(&system, &self.seen),
             boot: self.boot.clone(),
             maintenance_boot: self.maintenance_boot.clone(),
             has_discovery_objects: false,
@@ -198,27 +202,29 @@ fn describe(step: Step) -> String {
     match step {
         Step::Wait(wait) => wait.readiness.reason().into(),
         Step::Fail(error) => error.reason,
-        Step::Send { change, boots: None } => format!("send {:?}", change.command),
-        Step::Send { change, boots: Some(runs) } => format!("send {:?} into {}", change.command, name(runs)),
-        Step::Adopt { record, may_be_owned: false } => format!("adopt as {}", name(record.runs)),
+        Step::SendPower { change, boot_into: None } => format!("send {:?}", change.command),
+        Step::SendPower { change, boot_into: Some(workload) } => {
+            format!("send {:?} into {}", change.command, name(workload))
+        }
+        Step::Adopt { record, may_be_owned: false } => format!("adopt as {}", name(record.workload)),
         Step::Adopt { may_be_owned: true, .. } => "adopt in doubt".into(),
         Step::Annotate(_, value) => format!("note {}", value.as_deref().unwrap_or("nothing")),
-        Step::Obey(_, Order::Decline { reason, .. }) => reason.into(),
-        Step::Obey(_, order) => format!("obey {}", name(order)),
-        Step::RecordBoot(runs) => format!("record {}", name(runs)),
+        Step::RunOperation(_, OperationAction::Decline { reason, .. }) => reason.into(),
+        Step::RunOperation(_, action) => format!("obey {}", name(action)),
+        Step::RecordBoot(workload) => format!("record {}", name(workload)),
         Step::Enter(state) => format!("enter {state}"),
-        Step::WantPower(power) => format!("want {power}"),
+        Step::SetSpecPower(power) => format!("want {power}"),
         Step::DropHolder(release) => format!("drop {release:?}"),
         step => name(step),
     }
 }
 
 #[track_caller]
-fn check(start: fn() -> World, table: &[Row]) {
+fn check(start: fn() -> Scenario, table: &[Row]) {
     for (row, (expected, change)) in table.iter().enumerate() {
-        let mut world = start();
-        change(&mut world);
-        assert_eq!(world.next_step(), *expected, "row {row}");
+        let mut scenario = start();
+        change(&mut scenario);
+        assert_eq!(scenario.next_step(), *expected, "row {row}");
     }
 }
 
@@ -226,8 +232,8 @@ fn check(start: fn() -> World, table: &[Row]) {
 fn a_free_server() {
     let table: &[Row] = &[
         ("Available", |_| {}),
-        ("Leave", |it| it.annotate(names::OPERATION, "ignore")),
-        ("Finalize", World::delete),
+        ("Skip", |it| it.annotate(names::OPERATION, "ignore")),
+        ("Finalize", Scenario::delete),
         ("send Shutdown", |it| it.power = Some("On")),
         ("PowerStateUnknown", |it| it.power = None),
         ("PowerStateUnknown", |it| it.power = Some("Standby")),
@@ -236,7 +242,7 @@ fn a_free_server() {
         ("enter Initial", |it| it.annotate(names::DISCOVERY_DUE, "true")),
         ("enter Available", |it| {
             it.server.status.state = ServerState::Unset;
-            Discovered(Vec::new()).store(&mut it.server.metadata);
+            DiscoveredInterfaces(Vec::new()).store(&mut it.server.metadata);
         }),
         ("enter Available", |it| {
             it.server.status.state = ServerState::Maintenance;
@@ -250,36 +256,36 @@ fn a_free_server() {
         ("note original", |it| {
             it.twins.push(Server { metadata: Metadata::named(None, "original"), ..it.server.clone() })
         }),
-        ("Promote", |it| it.annotate(names::DUPLICATE_OF, "gone")),
+        ("ClearDuplicateMark", |it| it.annotate(names::DUPLICATE_OF, "gone")),
     ];
-    check(World::free, table);
+    check(Scenario::free, table);
 }
 
 #[test]
 fn a_new_server() {
-    fn find_running(world: &mut World) {
-        (world.power, world.server.spec.power) = (Some("On"), Power::Unset);
-        world.runs(Runs::Stranger);
+    fn find_running(scenario: &mut Scenario) {
+        (scenario.power, scenario.server.spec.power) = (Some("On"), Power::Unset);
+        scenario.set_workload(Workload::Stranger);
     }
     let new = || {
-        let mut world = World::free();
-        world.server.status.state = ServerState::Initial;
-        world
+        let mut scenario = Scenario::free();
+        scenario.server.status.state = ServerState::Initial;
+        scenario
     };
     let table: &[Row] = &[
         ("BeginDiscovery", |_| {}),
         ("RecordIdentity", |it| annotate(&mut it.server.metadata, Identity::ANNOTATION, None)),
-        ("record Nothing", |it| it.runs(Runs::Unknown)),
+        ("record Nothing", |it| it.set_workload(Workload::Unknown)),
         ("record Stranger", |it| {
             find_running(it);
-            it.runs(Runs::Unknown);
+            it.set_workload(Workload::Unknown);
         }),
         ("AlreadyRunning", find_running),
         ("want Off", |it| {
             find_running(it);
             it.settings.enforce_first_boot = true;
         }),
-        ("DiscoveryFailed", |it| it.spend(|spent| spent.starts = 5)),
+        ("DiscoveryFailed", |it| it.spend(|usage| usage.starts = 5)),
     ];
     check(new, table);
 }
@@ -290,18 +296,24 @@ fn a_server_in_discovery() {
         ("WaitingForRegistration", |_| {}),
         ("FinishDiscovery", |it| it.agent.is_registered = true),
         ("send On into Discovery", |it| it.power = Some("Off")),
-        ("StartAttempt", |it| it.server.status.conditions.set_attempt(None)),
-        ("BeginDiscovery", |it| it.boot = Boot::Missing),
-        ("WaitingForBootConfiguration", |it| it.boot = Boot::Discovery(BootState::Pending)),
+        ("StartAttempt", |it| it.server.status.conditions.set_discovery_attempt(None)),
+        ("BeginDiscovery", |it| it.boot = BootConfig::Missing),
+        ("WaitingForBootConfiguration", |it| it.boot = BootConfig::Discovery(BootState::Pending)),
         ("AbandonAttempt", |it| {
-            it.server.status.conditions.set_attempt(Some(Attempt { started: now() - HOUR, we_powered_on: true }));
+            it.server
+                .status
+                .conditions
+                .set_discovery_attempt(Some(DiscoveryAttempt { started: now() - HOUR, we_powered_on: true }));
         }),
         ("WaitingForTurn", |it| {
-            it.server.status.conditions.set_attempt(Some(Attempt { started: now(), we_powered_on: false }));
-            it.agent = Agent { is_registered: true, takes_turns: true, behind: Some("other".into()) };
+            it.server
+                .status
+                .conditions
+                .set_discovery_attempt(Some(DiscoveryAttempt { started: now(), we_powered_on: false }));
+            it.agent = AgentState { is_registered: true, takes_turns: true, waits_for: Some("other".into()) };
         }),
     ];
-    check(World::discovering, table);
+    check(Scenario::discovering, table);
 }
 
 #[test]
@@ -310,26 +322,26 @@ fn a_tenants_power_and_image() {
         ("Reserved", |_| {}),
         ("PowerStateUnknown", |it| it.power = None),
         ("send On into Claim", |it| it.power = Some("Off")),
-        ("send Shutdown", |it| it.runs(Runs::Nothing)),
-        ("record Claim", |it| it.runs(Runs::Unknown)),
+        ("send Shutdown", |it| it.set_workload(Workload::Nothing)),
+        ("record Claim", |it| it.set_workload(Workload::Unknown)),
         ("WaitingForBootConfiguration", |it| it.claim().spec.image = "new".into()),
-        ("WaitingForBootConfiguration", |it| (it.power, it.boot) = (Some("Off"), Boot::Missing)),
+        ("WaitingForBootConfiguration", |it| (it.power, it.boot) = (Some("Off"), BootConfig::Missing)),
         ("WaitingForHolder", |it| it.server.spec.power = Power::Off),
-        ("send Shutdown", World::ignore_shutdown),
+        ("send Shutdown", Scenario::ignore_shutdown),
         ("send ForceOff", |it| {
             it.ignore_shutdown();
             it.settings.enforce_power_off = true;
         }),
         ("PowerBudgetSpent", |it| {
             it.ignore_shutdown();
-            it.spend(|spent| spent.stops = 5);
+            it.spend(|usage| usage.stops = 5);
         }),
         ("PowerBudgetSpent", |it| {
             it.power = Some("Off");
-            it.spend(|spent| spent.starts = 5);
+            it.spend(|usage| usage.starts = 5);
         }),
     ];
-    check(World::reserved, table);
+    check(Scenario::reserved, table);
 }
 
 #[test]
@@ -339,7 +351,7 @@ fn a_tenants_operations() {
         ("obey Reimage", |it| it.tenant_asks("reimage")),
         ("obey Reimage", |it| {
             it.tenant_asks("GracefulRestart");
-            (it.claim().spec.image, it.boot) = ("new".into(), Boot::Image(BootState::Ready, "new".into()));
+            (it.claim().spec.image, it.boot) = ("new".into(), BootConfig::Image(BootState::Ready, "new".into()));
         }),
         ("UnsupportedOperation", |it| it.tenant_asks("ForceOff")),
         ("OperationIgnored", |it| {
@@ -348,27 +360,27 @@ fn a_tenants_operations() {
         }),
         ("OperationRefused", |it| {
             it.tenant_asks("reimage");
-            it.spend(|spent| spent.operations = 5);
+            it.spend(|usage| usage.operations = 5);
         }),
         ("obey Reset", |it| it.annotate(names::OPERATION, "ForceOff")),
         ("obey Refill", |it| it.annotate(names::OPERATION, "retry")),
         ("OperationIgnored", |it| it.annotate(names::OPERATION, "release")),
         ("OperationIgnored", |it| it.annotate(names::OPERATION, "discover")),
     ];
-    check(World::reserved, table);
+    check(Scenario::reserved, table);
 }
 
 #[test]
 fn a_tenants_accidents() {
     let table: &[Row] = &[
-        ("DeletionWaits", World::delete),
+        ("DeletionWaits", Scenario::delete),
         ("Finalize", |it| {
             it.delete();
             it.annotate(names::FORCE_UPDATE, names::FORCE_UPDATE_OR_DELETE);
         }),
         ("enter Reserved", |it| it.server.status.state = ServerState::Unset),
         ("adopt as Claim", |it| it.server.metadata.uid = Some("restored".into())),
-        ("ReturnTo", World::forget_claim),
+        ("ReturnToClaim", Scenario::forget_claim),
         ("ClaimedElsewhere", |it| {
             it.claim().spec.server_ref = Some("former-name".into());
             it.forget_claim();
@@ -382,7 +394,7 @@ fn a_tenants_accidents() {
             it.annotate(names::OPERATION, "release");
         }),
         ("note pending", |it| (it.claim, it.settings.holder_grace_period) = (None, Some(HOUR))),
-        ("drop AfterGrace", World::outlast_grace),
+        ("drop AfterGrace", Scenario::outlast_grace),
         ("note braked", |it| {
             it.outlast_grace();
             it.unasked_releases = 2;
@@ -392,23 +404,23 @@ fn a_tenants_accidents() {
             it.annotate(UNASKED_RELEASE, BRAKED);
         }),
     ];
-    check(World::reserved, table);
+    check(Scenario::reserved, table);
 }
 
 #[test]
 fn a_server_that_its_claim_has_released() {
     let released = || {
-        let mut world = World { power: Some("On"), ..World::free() };
-        world.server.status.state = ServerState::Reserved;
-        world
+        let mut scenario = Scenario { power: Some("On"), ..Scenario::free() };
+        scenario.server.status.state = ServerState::Reserved;
+        scenario
     };
     let table: &[Row] = &[
         ("send Shutdown", |_| {}),
-        ("send Shutdown", World::delete),
+        ("send Shutdown", Scenario::delete),
         ("enter Available", |it| it.power = Some("Off")),
         ("WaitingForPower", |it| it.power = Some("PoweringOff")),
         ("enter Released", |it| {
-            it.server.spec.server_claim_ref = World::reserved().server.spec.server_claim_ref;
+            it.server.spec.server_claim_ref = Scenario::reserved().server.spec.server_claim_ref;
             it.annotate(names::RELEASED, "true");
         }),
     ];
@@ -418,8 +430,8 @@ fn a_server_that_its_claim_has_released() {
 #[test]
 fn a_free_server_in_maintenance_never_boots_its_disk() {
     let table: &[Row] = &[
-        ("LendDiscoveryImage", |_| {}),
-        ("send On into Discovery", |it| it.maintenance_boot = Boot::Discovery(BootState::Ready)),
+        ("ProvideDiscoveryImage", |_| {}),
+        ("send On into Discovery", |it| it.maintenance_boot = BootConfig::Discovery(BootState::Ready)),
         ("WaitingForBootConfiguration", |it| it.ask_for_rescue(BootState::Pending)),
         ("send On into Maintenance", |it| it.ask_for_rescue(BootState::Ready)),
         ("HolderMissing", |it| it.maintenance = None),
@@ -428,7 +440,7 @@ fn a_free_server_in_maintenance_never_boots_its_disk() {
             it.delete();
         }),
     ];
-    check(|| World::free().in_maintenance(), table);
+    check(|| Scenario::free().in_maintenance(), table);
 }
 
 #[test]
@@ -440,16 +452,16 @@ fn a_tenant_in_maintenance() {
         ("send On into Claim", |it| it.power = Some("Off")),
         ("send On into Claim", |it| {
             it.power = Some("Off");
-            it.runs(Runs::Claim { claim: "a/db".into(), image: "os".into(), inherited: true });
+            it.set_workload(Workload::Claim { claim: "a/db".into(), image: "os".into(), inherited: true });
         }),
         ("send On into Discovery", |it| {
-            (it.power, it.maintenance_boot) = (Some("Off"), Boot::Discovery(BootState::Ready));
-            it.runs(Runs::Discovery);
+            (it.power, it.maintenance_boot) = (Some("Off"), BootConfig::Discovery(BootState::Ready));
+            it.set_workload(Workload::Discovery);
         }),
         ("send On", |it| {
             (it.power, it.claim().spec.image) = (Some("Off"), "new".into());
-            it.boot = Boot::Image(BootState::Ready, "new".into());
+            it.boot = BootConfig::Image(BootState::Ready, "new".into());
         }),
     ];
-    check(|| World::reserved().in_maintenance(), table);
+    check(|| Scenario::reserved().in_maintenance(), table);
 }

@@ -4,24 +4,24 @@ use std::time::Duration;
 
 use davit_sdk::{Resource, Result, redfish::FRESH};
 use metal_api::{PowerState, READY, ServerStatus, record::Record};
-use metal_machine::{Machine, System, access::Access, identity::Identity, problem, uuid};
+use metal_machine::{Machine, System, access::Access, identity::Identity, persistent_error, uuid};
 
-use super::Pass;
-use crate::{records::Records, settings::Settings};
+use super::Reconciler;
+use crate::{records::ServerConditions, settings::Settings};
 
-/// The `bmc` plugin has read the manager just before it makes a Server, and that reading will do.
-const JUST_READ: Duration = Duration::from_secs(10);
+/// The cache age to accept for a new Server's manager, which the `bmc` plugin read just before it created the Server.
+const NEW_MANAGER_MAX_AGE: Duration = Duration::from_secs(10);
 
 pub struct Reading {
     pub machine: Machine,
     pub system: System,
     pub identity: Identity,
-    /// A cached reading may show that there is nothing to do, but is never acted on.
+    /// Whether the cache was bypassed. A cached reading may show that there is nothing to do, but is never acted on.
     pub is_fresh: bool,
 }
 
-impl Pass<'_> {
-    /// A failure is kept as a fact, since a Server that is being deleted need not wait for its BMC.
+impl Reconciler<'_> {
+    /// Reads the machine. A failure is stored and not returned, since a terminating Server need not wait for its BMC.
     pub(super) fn read(&mut self) -> Result<()> {
         let server = &self.draft;
         let ready = server.status.conditions.get(READY);
@@ -38,21 +38,21 @@ impl Pass<'_> {
     }
 
     pub(super) fn reading(&self) -> &Reading {
-        self.seen().expect("a step that concerns the machine follows a reading")
+        self.successful_reading().expect("a step that concerns the machine follows a reading")
     }
 
-    pub(super) fn seen(&self) -> Option<&Reading> {
+    pub(super) fn successful_reading(&self) -> Option<&Reading> {
         self.reading.as_ref()?.as_ref().ok()
     }
 
     fn take_reading(&self, machine: Machine, max_age: Duration) -> Result<Reading> {
         let (system, recorded) = (machine.read(max_age)?, Identity::of(&self.draft));
-        let manager_age = if recorded.is_some() { FRESH } else { JUST_READ };
+        let manager_age = if recorded.is_some() { FRESH } else { NEW_MANAGER_MAX_AGE };
         let identity = machine.identify(&system, recorded.as_ref(), manager_age)?;
         Ok(Reading { machine, system, identity, is_fresh: max_age == FRESH })
     }
 
-    /// Fills in `spec.systemURI` where only the UUID is given.
+    /// Connects to the Server's system, and fills in `spec.systemURI` where only the UUID is given.
     fn locate(&mut self) -> Result<Machine> {
         let access = Access::to_server(&self.draft, self.settings.insecure)?;
         if self.draft.spec.system_uri().is_none() {
@@ -60,8 +60,9 @@ impl Pass<'_> {
             let systems = metal_machine::systems(&access.open()?, FRESH)?;
             let system =
                 systems.iter().flatten().find(|it| it.uuid.as_ref().is_some_and(|own| uuid::same(own, wanted)));
-            let system = system
-                .ok_or_else(|| problem("SystemNotFound", format!("the BMC has no system with the UUID {wanted:?}")))?;
+            let system = system.ok_or_else(|| {
+                persistent_error("SystemNotFound", format!("the BMC has no system with the UUID {wanted:?}"))
+            })?;
             self.edit(|server| server.spec.system_uri = Some(system.uri().into()))?;
         }
         Machine::open(&access, self.draft.spec.system_uri().unwrap_or_default(), self.draft.key())
@@ -69,7 +70,7 @@ impl Pass<'_> {
 }
 
 pub fn poll_interval(status: &ServerStatus, settings: &Settings) -> Duration {
-    // A change that has already run out of time once may well never happen.
+    // A repeated command has timed out once and may never work, so it is polled at the idle rate.
     let is_changing = match status.conditions.power_change() {
         Some(change) => !change.is_repeat,
         None => matches!(status.power_state, PowerState::PoweringOn | PowerState::PoweringOff),

@@ -1,10 +1,10 @@
-//! One pass over a Server: observe, ask [`life::next_step`], act, and repeat until there is a reason to wait.
+//! Reconciles one Server: observe, ask [`decide::next_step`], act, and repeat until there is a reason to wait.
 
-mod bookkeeping;
-mod booting;
-mod orders;
+mod objects;
+mod operations;
+mod provisioning;
 mod reading;
-mod report;
+mod status;
 
 use davit_sdk::{Cause, ErrorKind, Next, Resource, Result, Stored, cache, cluster};
 use metal_api::{
@@ -12,39 +12,40 @@ use metal_api::{
     record::{Record, annotate},
     tenancy,
 };
-use metal_machine::problem;
+use metal_machine::persistent_error;
 
 pub use self::reading::Reading;
 use crate::{
-    life::{self, Step},
+    decide::{self, Step},
     observe::{self, Source},
     settings::Settings,
 };
 
-/// More than the longest run of steps that can follow each other without waiting.
+/// The limit on steps in one reconcile, which is more than any normal sequence needs.
 const MAX_STEPS: usize = 32;
 
-struct Pass<'a> {
+/// The state of one reconcile of one Server.
+struct Reconciler<'a> {
     server: Stored<Server>,
     /// The Server with the status that the next write will give it.
     draft: Server,
-    /// `None` until a step calls for the machine.
+    /// The reading of the machine. `None` until a step needs it.
     reading: Option<Result<Reading>>,
     cause: Cause,
     settings: &'a Settings,
 }
 
-pub fn reconcile(name: &str, cause: Cause, settings: &Settings) -> Result<Next> {
+pub fn server(name: &str, cause: Cause, settings: &Settings) -> Result<Next> {
     let Some(server) = cache::get::<Server>(None, name)? else { return Ok(Next::Done) };
-    let mut pass = Pass { draft: (*server).clone(), server, reading: None, cause, settings };
-    pass.run().map_err(|error| Server::report_failure(&mut pass.server, error))
+    let mut reconciler = Reconciler { draft: (*server).clone(), server, reading: None, cause, settings };
+    reconciler.run().map_err(|error| Server::report_failure(&mut reconciler.server, error))
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     fn run(&mut self) -> Result<Next> {
         for _ in 0..MAX_STEPS {
             let step = match self.decide(Source::Cache)? {
-                // That ends in a power-off, so the cache's word that the holder is gone is not enough.
+                // Dropping a holder leads to a power-off, so confirm with a live read that the holder is gone.
                 Step::DropHolder(_) => self.decide(Source::Live)?,
                 step => step,
             };
@@ -55,17 +56,20 @@ impl Pass<'_> {
                 return Ok(next);
             }
         }
-        Err(problem("NotSettling", "the pass keeps finding more to do; something may be undoing its writes"))
+        Err(persistent_error(
+            "NotSettling",
+            "the reconcile keeps finding more to do; something may be undoing its writes",
+        ))
     }
 
     fn decide(&self, source: Source) -> Result<Step> {
-        Ok(life::next_step(&observe::facts(&self.draft, self.reading.as_ref(), source, self.settings)?))
+        Ok(decide::next_step(&observe::facts(&self.draft, self.reading.as_ref(), source, self.settings)?))
     }
 
-    /// Returns when to come back, if the step ends the pass.
+    /// Carries out a step. Returns when to requeue, if the step ends the reconcile.
     fn act(&mut self, step: Step) -> Result<Option<Next>> {
         match step {
-            Step::Leave => return Ok(Some(Next::Done)),
+            Step::Skip => return Ok(Some(Next::Done)),
             Step::Fail(error) => return Err(error),
             Step::Wait(wait) => return self.wait(&wait).map(Some),
             Step::Finalize => return self.finalize().map(|()| Some(Next::Done)),
@@ -74,18 +78,18 @@ impl Pass<'_> {
             Step::Enter(state) => self.enter(state),
             Step::Annotate(name, value) => self.edit(|server| annotate(&mut server.metadata, name, value.as_deref())),
             Step::DropHolder(release) => self.drop_holder(release),
-            Step::RecordIdentity(identity) => self.edit(|server| bookkeeping::record_identity(server, &identity)),
+            Step::RecordIdentity(identity) => self.edit(|server| objects::record_identity(server, &identity)),
             Step::FollowUuid(identity) => self.follow_uuid(&identity),
             Step::AcceptReplacement(identity) => self.accept_replacement(&identity),
-            Step::Promote => self.promote(),
-            Step::ReturnTo(claim) => self.return_to(claim),
-            Step::RecordBoot(runs) => self.edit(|server| tenancy::record_boot(server, runs)),
-            Step::Obey(requester, order) => self.obey(requester, order),
-            Step::WantPower(power) => self.edit(|server| server.spec.power = power),
-            Step::Send { change, boots } => self.send(change, boots),
+            Step::ClearDuplicateMark => self.clear_duplicate_mark(),
+            Step::ReturnToClaim(claim) => self.return_to_claim(claim),
+            Step::RecordBoot(workload) => self.edit(|server| tenancy::record_boot(server, workload)),
+            Step::RunOperation(requester, action) => self.run_operation(requester, action),
+            Step::SetSpecPower(power) => self.edit(|server| server.spec.power = power),
+            Step::SendPower { change, boot_into } => self.send_power(change, boot_into),
             Step::Adjust(adjustment) => self.adjust(adjustment),
             Step::BeginDiscovery => self.begin_discovery(),
-            Step::LendDiscoveryImage => self.lend_discovery_image(),
+            Step::ProvideDiscoveryImage => self.provide_discovery_image(),
             Step::StartAttempt { takes_turns } => self.start_attempt(takes_turns),
             Step::FinishDiscovery => self.finish_discovery(),
             Step::AbandonAttempt { power_off } => self.abandon_attempt(power_off),
@@ -117,10 +121,10 @@ impl Pass<'_> {
             .ok_or_else(|| ErrorKind::Conflict.because("the Server was deleted"))
     }
 
-    /// A BMC cannot refuse a stale request, so make sure that the Server is as this pass has seen it.
+    /// Fails if the Server has changed since this reconcile read it, because a BMC cannot refuse a stale request.
     fn confirm_unchanged(&self) -> Result<()> {
         if self.live_server()?.metadata.resource_version != self.server.metadata.resource_version {
-            return Err(ErrorKind::Conflict.because("the Server changed before its machine did"));
+            return Err(ErrorKind::Conflict.because("the Server changed before the power command was sent"));
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The steps that switch a machine, adjust it and discover it.
+//! Carries out the steps that power a machine, set its boot order and LED, and discover it.
 
 use davit_sdk::{
     Condition, Error, ErrorKind, Result, Stored, event,
@@ -8,72 +8,75 @@ use davit_sdk::{
 use metal_api::{
     Power, ServerState, ServerStatus,
     record::Record,
-    tenancy::{self, Runs},
+    tenancy::{self, Workload},
 };
 use metal_machine::PowerCommand;
 
-use super::{Pass, Reading};
+use super::{Reading, Reconciler};
 use crate::{
-    adjustment,
-    budget::Spent,
-    discovery,
-    records::{Adjustment, Attempt, Discovered, POWERING_ON, PowerChange, Records},
+    adjustment, discovery,
+    power_budget::BudgetUsage,
+    records::{Adjustment, DiscoveredInterfaces, DiscoveryAttempt, POWERING_ON, PowerChange, ServerConditions},
     registry::{self, Registration},
 };
 
-impl Pass<'_> {
-    pub(super) fn arm(&self) -> Result<()> {
+impl Reconciler<'_> {
+    pub(super) fn arm_network_boot(&self) -> Result<()> {
         let Reading { machine, system, .. } = self.reading();
         machine.boot_once_from_network(system)
     }
 
-    pub(super) fn send(&mut self, change: PowerChange, boots: Option<Runs>) -> Result<()> {
-        if let Some(runs) = boots {
-            // A claim would take the new record beside an old `On` for its image running.
+    pub(super) fn send_power(&mut self, change: PowerChange, boot_into: Option<Workload>) -> Result<()> {
+        if let Some(workload) = boot_into {
+            // Save the power state first. A claim would read the new boot record with a stale `On` as its image
+            // running.
             self.refresh_status();
             if self.server.status.power_state != self.draft.status.power_state {
                 self.save_status()?;
             }
-            self.arm()?;
-            self.edit(|server| tenancy::record_boot(server, runs))?;
+            self.arm_network_boot()?;
+            self.edit(|server| tenancy::record_boot(server, workload))?;
         }
         self.confirm_unchanged()?;
         let Reading { machine, system, .. } = self.reading();
         match machine.power(system, change.command) {
-            // It may well have worked, so it gets its time like any other.
+            // The command may well have worked, so it is recorded and timed like any other.
             Err(error) if error.kind == ErrorKind::OutcomeUnknown => runtime::log(Level::Warn, &error.message),
             other => other?,
         }
         runtime::log(Level::Info, &format!("sent the power command {:?}", change.command));
-        let (attempt, generation) = (self.draft.status.conditions.attempt(), self.draft.metadata.generation);
-        let spent = Spent::current(&self.draft, change.sent).after(change);
-        let note = |status: &mut ServerStatus| {
+        let (attempt, generation) = (self.draft.status.conditions.discovery_attempt(), self.draft.metadata.generation);
+        let usage = BudgetUsage::current(&self.draft, change.sent).after(change);
+        let record_command = |status: &mut ServerStatus| {
             status.conditions.set_power_change(Some(change));
             if change.command == PowerCommand::On {
-                // The time until the first power-on may have been spent held by a Policy.
-                let started = |attempt: Attempt| if attempt.we_powered_on { attempt.started } else { change.sent };
-                status.conditions.set_attempt(attempt.map(|it| Attempt { started: started(it), we_powered_on: true }));
+                // Time discovery from the first power-on, since a Policy may have delayed that command.
+                let started =
+                    |attempt: DiscoveryAttempt| if attempt.we_powered_on { attempt.started } else { change.sent };
+                status.conditions.set_discovery_attempt(
+                    attempt.map(|it| DiscoveryAttempt { started: started(it), we_powered_on: true }),
+                );
                 let powering_on =
                     Condition::new(POWERING_ON, true, "ServerPowerOn", "Server is powering on", change.sent);
                 status.conditions.set(powering_on.of_generation(generation));
             }
         };
-        note(&mut self.draft.status);
-        match self.save_status().and_then(|()| self.store(&spent)) {
-            // The command has gone out whatever else has changed, and must not be forgotten.
+        record_command(&mut self.draft.status);
+        match self.save_status().and_then(|()| self.store(&usage)) {
+            // The command has been sent, so record it on the live Server despite the conflict.
             Err(error) if error.kind == ErrorKind::Conflict => {
                 let mut live = self.live_server()?;
-                live.update(|server| note(&mut server.status))?;
-                live.update(|server| spent.store(&mut server.metadata)).and(Err(error))
+                live.update(|server| record_command(&mut server.status))?;
+                live.update(|server| usage.store(&mut server.metadata)).and(Err(error))
             }
             other => other.and_then(|()| self.read_again()),
         }
     }
 
-    /// A refusal is recorded and does not hold up the rest, least of all a power-off.
+    /// Writes the boot order or the LED. A refusal is recorded and does not block later steps, such as a power-off.
     pub(super) fn adjust(&mut self, adjustment: Adjustment) -> Result<()> {
         let Reading { machine, system, .. } = self.reading();
-        let wanted = adjustment::unmet(adjustment, &self.draft, system).unwrap_or_default();
+        let wanted = adjustment::pending_value(adjustment, &self.draft, system).unwrap_or_default();
         let written = match adjustment {
             Adjustment::BootOrder => machine.set_boot_order(system, &adjustment::boot_devices(&self.draft)),
             Adjustment::Led => machine.set_led(system, &self.draft.spec.indicator_led),
@@ -86,31 +89,34 @@ impl Pass<'_> {
         if let Some(message) = &refusal {
             event::warn(&*self.server, &format!("{adjustment:?}Refused"), message);
         }
-        self.draft.status.conditions.set_written(adjustment, &wanted, refusal.as_deref(), runtime::now());
+        self.draft.status.conditions.set_write_outcome(adjustment, &wanted, refusal.as_deref(), runtime::now());
         self.read_again()
     }
 
     pub(super) fn begin_discovery(&mut self) -> Result<()> {
-        // First, since a refusal would otherwise replace the keys at every retry.
-        self.arm()?;
+        // Arm first: if the BMC refused after provisioning, every retry would replace the keys.
+        self.arm_network_boot()?;
         let boot = discovery::provision(&self.draft, self.settings)?;
         self.edit(|server| server.spec.boot_configuration_ref = Some(boot))?;
         self.enter(ServerState::Discovery)
     }
 
-    pub(super) fn lend_discovery_image(&mut self) -> Result<()> {
+    pub(super) fn provide_discovery_image(&mut self) -> Result<()> {
         let boot = discovery::provision(&self.draft, self.settings)?;
         self.edit(|server| server.spec.maintenance_boot_configuration_ref = Some(boot))
     }
 
     pub(super) fn start_attempt(&mut self, takes_turns: bool) -> Result<()> {
-        self.draft.status.conditions.set_attempt(Some(Attempt { started: runtime::now(), we_powered_on: false }));
-        // The attempt is the Server's place in the queue, which the others must see.
+        self.draft
+            .status
+            .conditions
+            .set_discovery_attempt(Some(DiscoveryAttempt { started: runtime::now(), we_powered_on: false }));
+        // Save the attempt at once, since Servers that share a UUID take turns in the order of their attempts.
         if takes_turns { self.save_status() } else { Ok(()) }
     }
 
     pub(super) fn registrations(&self) -> Result<Vec<Stored<Registration>>> {
-        Ok(registry::attribute(&self.draft, self.reading(), self.settings)?.1)
+        Ok(registry::match_registrations(&self.draft, self.reading(), self.settings)?.1)
     }
 
     pub(super) fn finish_discovery(&mut self) -> Result<()> {
@@ -118,8 +124,8 @@ impl Pass<'_> {
         let interfaces = registrations.first().map(|found| found.interfaces()).unwrap_or_default();
         self.take_inventory()?;
         self.edit(|server| {
-            Discovered(interfaces.clone()).store(&mut server.metadata);
-            tenancy::record_boot(server, Runs::Discovery);
+            DiscoveredInterfaces(interfaces.clone()).store(&mut server.metadata);
+            tenancy::record_boot(server, Workload::Discovery);
         })?;
         self.draft.status.network_interfaces = interfaces;
         self.enter(ServerState::Available)?;
@@ -138,7 +144,7 @@ impl Pass<'_> {
 
     pub(super) fn remove_discovery_objects(&mut self) -> Result<()> {
         let Some(boot) = discovery::boot_configuration(&self.draft, self.settings)? else { return Ok(()) };
-        // Conditional, and first: if the state that we saw is stale, nothing is deleted.
+        // This write comes first and is conditional, so nothing is deleted if the cached Server is stale.
         self.edit(|server| {
             server.spec.boot_configuration_ref.take_if(|reference| reference.names(&*boot));
             if server.status.state == ServerState::Available {

@@ -1,19 +1,20 @@
-//! The steps that change only objects: adoption, states, holders, identity and deletion.
+//! Carries out the steps that change only Kubernetes objects: adoption, states, holders, identity and deletion.
 
 use davit_sdk::{ErrorKind, FullRef, Resource, Result, Stored, cluster, event, runtime};
 use metal_api::{
     BiosSettings, BootConfiguration, Power, ReclaimPolicy, Server, ServerClaim, ServerState, names, operation,
     record::{Record, annotate},
-    tenancy::{self, BootRecord, Runs},
+    tenancy::{self, BootRecord, Workload},
 };
 use metal_machine::identity::Identity;
 
-use super::Pass;
+use super::Reconciler;
 use crate::{
-    brake, discovery,
-    life::{self, Release},
+    decide::{self, ReleaseCause},
+    discovery,
     observe::Source,
-    records::{Discovered, Records},
+    records::{DiscoveredInterfaces, ServerConditions},
+    release_brake,
 };
 
 pub fn record_identity(server: &mut Server, identity: &Identity) {
@@ -21,12 +22,12 @@ pub fn record_identity(server: &mut Server, identity: &Identity) {
     annotate(&mut server.metadata, names::FINGERPRINT, Some(&identity.fingerprint()));
 }
 
-/// Keeps a mark that says more than `unchecked` does.
-fn doubt_owner(server: &mut Server) {
+/// Sets `owner-unknown` to `unchecked`, unless it is already set, since `true` is the stronger mark.
+fn mark_owner_unchecked(server: &mut Server) {
     server.metadata.annotations.entry(names::OWNER_UNKNOWN.into()).or_insert(names::UNCHECKED.into());
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub(super) fn adopt(&mut self, record: &BootRecord, may_be_owned: bool) -> Result<()> {
         use ServerState::{Available, Released, Reserved};
         self.edit(|server| {
@@ -36,50 +37,52 @@ impl Pass<'_> {
             record.store(&mut server.metadata);
             annotate(&mut server.metadata, names::POWER_OFF_AFTER_MAINTENANCE, None);
             if may_be_owned {
-                doubt_owner(server);
+                mark_owner_unchecked(server);
             }
-            if matches!(server.status.state, Available | Reserved | Released) && Discovered::of(server).is_none() {
-                Discovered(server.status.network_interfaces.clone()).store(&mut server.metadata);
+            if matches!(server.status.state, Available | Reserved | Released)
+                && DiscoveredInterfaces::of(server).is_none()
+            {
+                DiscoveredInterfaces(server.status.network_interfaces.clone()).store(&mut server.metadata);
             }
         })
     }
 
     pub(super) fn enter(&mut self, state: ServerState) -> Result<()> {
         self.edit(|server| {
-            // That was the maintenance's wish. Nothing is switched until somebody has a new one.
+            // `spec.power` came from the maintenance. Clear it, so that nothing is switched until it is set again.
             if server.status.state == ServerState::Maintenance {
                 server.spec.power = Power::Unset;
                 annotate(&mut server.metadata, names::KEEPS_DISCOVERY, None);
             }
             if state == ServerState::Initial {
-                annotate(&mut server.metadata, Discovered::ANNOTATION, None);
+                annotate(&mut server.metadata, DiscoveredInterfaces::ANNOTATION, None);
                 annotate(&mut server.metadata, names::DISCOVERY_DUE, None);
             }
         })?;
         let status = &mut self.draft.status;
         if std::mem::replace(&mut status.state, state) != status.state {
-            status.conditions.set_attempt(None);
+            status.conditions.set_discovery_attempt(None);
         }
         status.conditions.set_holder_missing(None);
         self.refresh_status();
         self.save_status()
     }
 
-    pub(super) fn drop_holder(&mut self, release: Release) -> Result<()> {
-        let holder = life::holder_name(&self.draft);
+    pub(super) fn drop_holder(&mut self, release: ReleaseCause) -> Result<()> {
+        let holder = decide::holder_name(&self.draft);
         self.edit(|server| {
             let (metadata, spec) = (&mut server.metadata, &mut server.spec);
             match release {
-                Release::Asked => operation::mark_done(metadata),
-                Release::AfterGrace => brake::note_release(metadata, runtime::now()),
-                Release::Stray => {}
+                ReleaseCause::Asked => operation::mark_done(metadata),
+                ReleaseCause::AfterGrace => release_brake::record_release(metadata, runtime::now()),
+                ReleaseCause::Stray => {}
             }
             if spec.server_maintenance_ref.take().is_some() {
                 spec.maintenance_boot_configuration_ref = None;
                 return;
             }
             (spec.boot_configuration_ref, spec.power) = (None, Power::Off);
-            let is_retained = spec.reclaim_policy == ReclaimPolicy::Retain && release != Release::Stray;
+            let is_retained = spec.reclaim_policy == ReclaimPolicy::Retain && release != ReleaseCause::Stray;
             if spec.server_claim_ref.take_if(|_| !is_retained).is_none() {
                 annotate(metadata, names::RELEASED, Some("true"));
             }
@@ -104,22 +107,23 @@ impl Pass<'_> {
         self.edit(|server| {
             record_identity(server, identity);
             annotate(&mut server.metadata, names::DISCOVERY_DUE, Some("true"));
-            tenancy::record_boot(server, Runs::Unknown);
+            tenancy::record_boot(server, Workload::Unknown);
         })?;
         event::note(&*self.server, "MachineReplaced", "the Server now stands for the machine that answers");
         Ok(())
     }
 
-    /// The twin may have lent the machine to anybody in the meantime.
-    pub(super) fn promote(&mut self) -> Result<()> {
+    /// Makes a former duplicate the machine's Server. Its twin may have given the machine to anybody meanwhile, so the
+    /// workload and the owner become unknown.
+    pub(super) fn clear_duplicate_mark(&mut self) -> Result<()> {
         self.edit(|server| {
             annotate(&mut server.metadata, names::DUPLICATE_OF, None);
-            tenancy::record_boot(server, Runs::Unknown);
-            doubt_owner(server);
+            tenancy::record_boot(server, Workload::Unknown);
+            mark_owner_unchecked(server);
         })
     }
 
-    pub(super) fn return_to(&mut self, claim: FullRef) -> Result<()> {
+    pub(super) fn return_to_claim(&mut self, claim: FullRef) -> Result<()> {
         // A claim that has been finalized would never release the Server again.
         let has_ended = || -> Result<bool> {
             let live = Source::Live.get::<ServerClaim>(Some(&claim))?;
@@ -132,18 +136,18 @@ impl Pass<'_> {
         let before = self.draft.clone();
         let message = format!("the machine belongs to ServerClaim {}", tenancy::qualified_name(&claim));
         self.edit(|server| {
-            let runs = tenancy::runs(server);
+            let workload = tenancy::workload(server);
             server.spec.server_claim_ref = Some(claim.clone());
-            tenancy::record_boot(server, runs);
+            tenancy::record_boot(server, workload);
             if server.spec.server_maintenance_ref.is_none() {
                 server.spec.power = Power::Unset;
             }
             annotate(&mut server.metadata, names::OWNER_UNKNOWN, None);
-            if Discovered::of(server).is_none() {
+            if DiscoveredInterfaces::of(server).is_none() {
                 annotate(&mut server.metadata, names::DISCOVERY_DUE, Some("true"));
             }
         })?;
-        // Its finalizer may have looked at the Server just before that write.
+        // If the claim was deleted meanwhile, its finalizer may have missed that write, so undo it.
         if has_ended()? {
             self.edit(|server| {
                 (server.metadata.annotations, server.spec) = (before.metadata.annotations, before.spec)
@@ -159,11 +163,11 @@ impl Pass<'_> {
         if !server.metadata.has_finalizer(names::SERVER_FINALIZER) {
             return Ok(());
         }
-        // First, since admission may refuse it, and nothing else should be gone while the Server waits.
+        // Delete the BIOSSettings first: admission may refuse that, and the rest must stay while the Server waits.
         if let Some(bios) = server.spec.bios_settings_ref.as_ref().filter(|bios| !bios.name.is_empty()) {
             cluster::delete(&BiosSettings::KIND.named(&bios.name))?;
         }
-        // A tenant's boot configuration is its claim's, and serves again if the Server is made again.
+        // A tenant's boot configuration belongs to its claim, and is needed again if the Server is recreated.
         let reference = server.spec.boot_configuration_ref.as_ref().filter(|_| tenancy::tenant(server).is_none());
         let referenced = Source::Cache.get::<BootConfiguration>(reference)?;
         referenced.filter(|boot| boot.spec.server_ref.name == server.name()).iter().try_for_each(Stored::delete)?;

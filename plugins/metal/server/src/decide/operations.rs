@@ -1,0 +1,105 @@
+//! Decides what to do about the operation annotation on a Server, and on its claim.
+
+use davit_sdk::{Metadata, Resource};
+use metal_api::{
+    Power, PowerState, names,
+    operation::{self, DISCOVER, REIMAGE, RELEASE, RETRY},
+    tenancy::Workload,
+};
+
+use super::{Facts, Step, VerifiedMachine};
+use crate::power_budget::BudgetUsage;
+
+/// The reset types that leave a machine on, and so agree with its claim's `power`.
+const RESTARTS: [&str; 3] = ["GracefulRestart", "ForceRestart", "PowerCycle"];
+
+/// Who requests an operation: the administrator annotates the Server, and the tenant annotates the claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Requester {
+    Administrator,
+    Tenant,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum OperationAction {
+    /// Send a Redfish reset. With `boot_into`, a network boot is armed first and that workload is recorded.
+    Reset {
+        reset_type: String,
+        boot_into: Option<Workload>,
+    },
+    Reimage,
+    Discover,
+    /// Refill the power budget.
+    Refill,
+    /// Mark the operation done without carrying it out, and record a warning Event.
+    Decline {
+        reason: &'static str,
+        message: String,
+    },
+}
+
+fn ignored(message: &str) -> OperationAction {
+    OperationAction::Decline { reason: "OperationIgnored", message: message.into() }
+}
+
+impl Facts<'_> {
+    pub(super) fn server_operation(&self) -> Option<Step> {
+        let spec = &self.server.spec;
+        let has_holder = spec.server_claim_ref.is_some() || spec.server_maintenance_ref.is_some();
+        let action = match operation::requested(&self.server.metadata)? {
+            RETRY => OperationAction::Refill,
+            RELEASE => ignored("release is only for a Server whose claim or maintenance is missing"),
+            DISCOVER if has_holder => ignored("a Server that has a claim or a maintenance is not discovered"),
+            // `discover_operation` handles this later, once it is known that no claim has the machine.
+            DISCOVER => return None,
+            reset_type => self.within_budget(
+                &self.server.metadata,
+                OperationAction::Reset { reset_type: reset_type.into(), boot_into: None },
+            ),
+        };
+        Some(Step::RunOperation(Requester::Administrator, action))
+    }
+
+    /// Declines an operation without a token once the budget is spent. A GitOps tool puts a removed annotation back,
+    /// which would repeat the operation for ever.
+    fn within_budget(&self, requester: &Metadata, action: OperationAction) -> OperationAction {
+        let used = BudgetUsage::current(self.server, self.now).operations;
+        if operation::has_token(requester) || self.settings.budget_allows(used) {
+            return action;
+        }
+        let advice = format!("give the operation a token in {}", names::OPERATION_TOKEN);
+        let message = format!("{used} operations within a day have spent --power-budget; {advice}");
+        OperationAction::Decline { reason: "OperationRefused", message }
+    }
+}
+
+impl VerifiedMachine<'_> {
+    pub(super) fn claim_operation(&self) -> Option<Step> {
+        let facts = self.facts;
+        let claim = facts.tenant().filter(|claim| !names::is_ignored(*claim) && !claim.metadata.is_deleting())?;
+        // Wait for this annotation: when the claim's reconciler first sets it, that drops any stale operation.
+        claim.metadata.annotation(names::RUNNING_IMAGE)?;
+        let is_running = *self.power == PowerState::On
+            && claim.spec.power != Power::Off
+            && facts.workload().image_for(&claim.full_ref()).is_some();
+        let action = match operation::requested(&claim.metadata)? {
+            REIMAGE => facts.within_budget(&claim.metadata, OperationAction::Reimage),
+            reset_type if !RESTARTS.contains(&reset_type) => {
+                let message = format!("a claim takes {} or {REIMAGE}, not {reset_type:?}", RESTARTS.join(", "));
+                OperationAction::Decline { reason: "UnsupportedOperation", message }
+            }
+            _ if !is_running => ignored("the machine is not running for the claim, so it is not restarted"),
+            // Without a network boot the machine would boot its disk, so the restart waits until the image is served.
+            reset_type => {
+                let boot_into = facts.claim_boot().ok()?;
+                // An OS can ignore a graceful restart unnoticed, and the boot record would then name the wrong image.
+                let action = match reset_type == "GracefulRestart" && !boot_into.is_same_as(&facts.workload()) {
+                    true => OperationAction::Reimage,
+                    false => OperationAction::Reset { reset_type: reset_type.into(), boot_into: Some(boot_into) },
+                };
+                facts.within_budget(&claim.metadata, action)
+            }
+        };
+        Some(Step::RunOperation(Requester::Tenant, action))
+    }
+}
