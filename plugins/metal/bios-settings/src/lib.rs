@@ -1,8 +1,8 @@
 //! Applies BIOS settings in steps, each with a reboot if it needs one, and repairs drift.
 
 mod decide;
-mod records;
 mod spec;
+mod step_status;
 mod steps;
 
 use davit_sdk::{
@@ -12,22 +12,22 @@ use davit_sdk::{
 };
 use metal_api::{BiosSettingsSpec, BiosSettingsStatus, FlowState, Server};
 use metal_firmware::{
-    Flow, FlowPlugin, Job, Milestone, Progress, Run, Site,
-    hardware::RECENT,
-    journal::{Journal, Mark},
+    Actuator, Connection, Flow, FlowPlugin, Milestone, Progress, Scope,
+    hardware::DRIFT_MAX_AGE,
+    journal::{ConditionName, Journal},
 };
 
 use crate::{
     decide::Phase,
-    records::{ISSUED, REPEATED, TIMED_OUT, VERIFIED},
     spec::Bios,
+    step_status::{ISSUED, REPEATED, TIMED_OUT, VERIFIED},
 };
 
-const DUPLICATE_KEYS: Mark = Mark("DuplicateKeysCheck", "DuplicateKeysFound");
-const FOUND_PENDING: Mark = Mark("PendingSettingStateCheck", "PendingBIOSSettingsFound");
-const AWAITED_VERSION: Mark = Mark("PendingBIOSVersionUpdate", "PendingBIOSVersionUpgrade");
-const MAINTENANCE_CREATED: Mark = Mark("ServerMaintenanceCreated", "CreatedServerMaintenance");
-const MAINTENANCE_DELETED: Mark = Mark("ServerMaintenanceDeleted", "DeleteServerMaintenance");
+const DUPLICATE_KEYS: ConditionName = ConditionName("DuplicateKeysCheck", "DuplicateKeysFound");
+const FOUND_PENDING: ConditionName = ConditionName("PendingSettingStateCheck", "PendingBIOSSettingsFound");
+const AWAITED_VERSION: ConditionName = ConditionName("PendingBIOSVersionUpdate", "PendingBIOSVersionUpgrade");
+const MAINTENANCE_CREATED: ConditionName = ConditionName("ServerMaintenanceCreated", "CreatedServerMaintenance");
+const MAINTENANCE_DELETED: ConditionName = ConditionName("ServerMaintenanceDeleted", "DeleteServerMaintenance");
 
 pub struct BiosSettingsFlow;
 pub type BiosSettingsPlugin = FlowPlugin<BiosSettingsFlow>;
@@ -37,7 +37,7 @@ davit_sdk::export!(BiosSettingsPlugin);
 impl Flow for BiosSettingsFlow {
     type Spec = BiosSettingsSpec;
 
-    const GOVERNS: bool = true;
+    const USES_SETTINGS_REF: bool = true;
 
     fn manifest() -> Manifest {
         Manifest {
@@ -63,52 +63,55 @@ impl Flow for BiosSettingsFlow {
         }
     }
 
-    fn assess(run: &mut Run<BiosSettingsSpec>, site: &Site<Server>) -> Result<Progress> {
-        let spec = run.spec().clone();
-        if let Some(repeated) = spec::repetition(&spec) {
-            return Ok(run.refuse(DUPLICATE_KEYS, &repeated));
+    fn assess(scope: &mut Scope<BiosSettingsSpec>, connection: &Connection<Server>) -> Result<Progress> {
+        let spec = scope.spec().clone();
+        if let Some(repeated) = spec::find_duplicate(&spec) {
+            return Ok(scope.refuse(DUPLICATE_KEYS, &repeated));
         }
-        let comparison = Bios::compare(&spec, site, FRESH)?.comparison;
+        let comparison = Bios::compare(&spec, connection, FRESH)?.comparison;
         if !comparison.foreign.is_empty() {
-            return Ok(run.refuse(FOUND_PENDING, &comparison.describe_foreign()));
+            return Ok(scope.refuse(FOUND_PENDING, &comparison.describe_foreign()));
         }
         if comparison.changes.is_empty() {
-            run.journal().note(VERIFIED, "the BIOS has these settings already");
+            scope.journal().set_true(VERIFIED, "the BIOS has these settings already");
             return Ok(Progress::Finished);
         }
-        // Before the values are judged: another version has another registry.
-        if let Some(wait) = site.await_version(&spec.template.version)? {
-            run.journal().note(AWAITED_VERSION, "the settings had to wait for their BIOS version");
+        // Wait for the version before validating the values, because another version has another registry.
+        if let Some(wait) = connection.await_version(&spec.template.version)? {
+            scope.journal().set_true(AWAITED_VERSION, "the settings had to wait for their BIOS version");
             return Ok(wait);
         }
-        Ok(comparison.objection().map_or(Progress::Advanced, |objection| run.refuse_settings(&objection)))
+        Ok(comparison.validation_error().map_or(Progress::Advanced, |objection| scope.refuse_settings(&objection)))
     }
 
-    fn work(job: &mut Job<BiosSettingsSpec>) -> Result<Progress> {
-        steps::take_next(job)
+    fn work(actuator: &mut Actuator<BiosSettingsSpec>) -> Result<Progress> {
+        steps::take_next(actuator)
     }
 
-    fn difference(spec: &BiosSettingsSpec, site: &Site<Server>) -> Result<Option<String>> {
-        let comparison = Bios::compare(spec, site, RECENT)?.comparison;
+    fn difference(spec: &BiosSettingsSpec, connection: &Connection<Server>) -> Result<Option<String>> {
+        let comparison = Bios::compare(spec, connection, DRIFT_MAX_AGE)?.comparison;
         Ok((!comparison.changes.is_empty()).then(|| format!("the BIOS has other values for {}", comparison.names())))
     }
 
     fn shows_writes(status: &BiosSettingsStatus) -> bool {
-        status.flow.conditions.has(REPEATED) || status.flow_state.iter().any(|entry| entry.conditions.has_tried(ISSUED))
+        status.flow.conditions.is_true(REPEATED)
+            || status.flow_state.iter().any(|entry| entry.conditions.has_tried(ISSUED))
     }
 
     fn is_committed(status: &BiosSettingsStatus) -> bool {
-        let phase = records::current(status).map(|entry| Phase::of(&entry.conditions, false));
+        let phase = step_status::current(status).map(|entry| Phase::of(&entry.conditions, false));
         matches!(phase, Some(Phase::PowerOff | Phase::PowerOnAgain))
     }
 
     fn record(status: &mut BiosSettingsStatus, milestone: Milestone) {
         let in_progress = status.flow_state.iter_mut().filter(|entry| entry.flow_state == FlowState::InProgress);
         match milestone {
-            Milestone::MaintenanceRequested => status.flow.conditions.note(MAINTENANCE_CREATED, "it was requested"),
-            Milestone::MaintenanceDeleted => status.flow.conditions.note(MAINTENANCE_DELETED, "it was given back"),
+            Milestone::MaintenanceRequested => status.flow.conditions.set_true(MAINTENANCE_CREATED, "it was requested"),
+            Milestone::MaintenanceDeleted => status.flow.conditions.set_true(MAINTENANCE_DELETED, "it was given back"),
             Milestone::Finished => status.last_applied_time = Some(runtime::now()),
-            Milestone::TimedOut(awaited) => in_progress.for_each(|it| it.conditions.note(TIMED_OUT, &awaited.message)),
+            Milestone::TimedOut(awaited) => {
+                in_progress.for_each(|it| it.conditions.set_true(TIMED_OUT, &awaited.message))
+            }
             Milestone::Failed => in_progress.for_each(|entry| entry.flow_state = FlowState::Failed),
         }
     }

@@ -1,4 +1,4 @@
-//! The flow that a spec describes, against the BIOS as it is.
+//! Orders and validates a spec's steps, and compares their values with the BIOS.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -8,19 +8,19 @@ use std::{
 use davit_sdk::{Result, redfish};
 use metal_api::{BiosSettingsSpec, FlowStep, Server};
 use metal_firmware::{
-    Site,
+    Connection,
     hardware::{Attributes, Comparison, RegistryName, Wanted},
 };
-use metal_machine::{LONG_LIVED, problem};
+use metal_machine::{LONG_LIVED, persistent_error};
 
-/// By priority, and among equals as they are listed.
+/// Returns the steps by ascending priority. Steps of equal priority keep their order in the spec.
 pub fn steps(spec: &BiosSettingsSpec) -> Vec<&FlowStep> {
     let mut steps: Vec<_> = spec.template.settings_flow.iter().collect();
     steps.sort_by_key(|step| step.priority);
     steps
 }
 
-pub fn repetition(spec: &BiosSettingsSpec) -> Option<String> {
+pub fn find_duplicate(spec: &BiosSettingsSpec) -> Option<String> {
     let (steps, mut names, mut keys) = (&spec.template.settings_flow, BTreeSet::new(), BTreeSet::new());
     if let Some(step) = steps.iter().find(|step| !names.insert(&step.name)) {
         return Some(format!("two steps are named {:?}", step.name));
@@ -32,28 +32,28 @@ pub fn repetition(spec: &BiosSettingsSpec) -> Option<String> {
 #[derive(Default)]
 pub struct Bios {
     pub attributes: Attributes,
-    /// Over all steps.
+    /// The comparison for the values of all steps.
     pub comparison: Comparison,
 }
 
 impl Bios {
-    pub fn compare(spec: &BiosSettingsSpec, site: &Site<Server>, max_age: Duration) -> Result<Self> {
+    pub fn compare(spec: &BiosSettingsSpec, connection: &Connection<Server>, max_age: Duration) -> Result<Self> {
         let mut wanted = BTreeMap::new();
-        for (turn, step) in steps(spec).into_iter().enumerate() {
-            wanted.extend(step.settings.iter().map(|(name, text)| (name.as_str(), Wanted { text, turn })));
+        for (step_index, step) in steps(spec).into_iter().enumerate() {
+            wanted.extend(step.settings.iter().map(|(name, text)| (name.as_str(), Wanted { text, step_index })));
         }
         if wanted.is_empty() {
             return Ok(Self::default());
         }
-        let system = site.resource(LONG_LIVED)?;
-        let link =
-            redfish::link(&system["Bios"]).ok_or_else(|| problem("NoBIOS", "the system has no Bios resource"))?;
-        let attributes = Attributes::of_bios(&site.bmc, link, max_age)?;
+        let system = connection.resource(LONG_LIVED)?;
+        let link = redfish::link(&system["Bios"])
+            .ok_or_else(|| persistent_error("NoBIOS", "the system has no Bios resource"))?;
+        let attributes = Attributes::of_bios(&connection.bmc, link, max_age)?;
         if attributes.current.is_empty() {
-            return Err(problem("NoBIOS", "the BIOS shows no attributes; some do only after a first boot"));
+            return Err(persistent_error("NoBIOS", "the BIOS shows no attributes; some do only after a first boot"));
         }
         let registry = RegistryName { family: "BiosAttributeRegistry", exact: attributes.registry.as_deref() };
-        let comparison = Comparison::of(&site.bmc, &wanted, std::slice::from_ref(&attributes), registry)?;
+        let comparison = Comparison::of(&connection.bmc, &wanted, std::slice::from_ref(&attributes), registry)?;
         Ok(Self { attributes, comparison })
     }
 }

@@ -1,16 +1,16 @@
-//! Updates a Server's BIOS, and power-cycles the machine into it.
+//! Updates a Server's BIOS, and power-cycles the machine so that the new version runs.
 
 use davit_sdk::{Manifest, Result};
 use metal_api::{BiosVersionSpec, Power, Update};
 use metal_firmware::{
-    FlowPlugin, Job, Progress,
-    journal::{Journal, Mark},
-    update::{Component, Records, Updating, journal},
+    Actuator, FlowPlugin, Progress,
+    journal::{ConditionName, Journal},
+    update::{Component, UpdateConditions, Updating, journal},
 };
 use metal_machine::LONG_LIVED;
 
-const POWERED_OFF: Mark = Mark("BIOSVersionUpgradePowerOff", "RebootPowerOff");
-const POWERED_ON: Mark = Mark("BIOSVersionUpgradePowerOn", "RebootPowerOn");
+const POWERED_OFF: ConditionName = ConditionName("BIOSVersionUpgradePowerOff", "RebootPowerOff");
+const POWERED_ON: ConditionName = ConditionName("BIOSVersionUpgradePowerOn", "RebootPowerOn");
 
 pub struct Bios;
 pub type BiosVersionPlugin = FlowPlugin<Updating<Bios>>;
@@ -20,14 +20,14 @@ davit_sdk::export!(BiosVersionPlugin);
 impl Component for Bios {
     type Spec = BiosVersionSpec;
 
-    const RECORDS: Records = Records {
-        issued: Mark("BIOSVersionUpgradeIssued", "UpgradeIssued"),
+    const CONDITIONS: UpdateConditions = UpdateConditions {
+        issued: ConditionName("BIOSVersionUpgradeIssued", "UpgradeIssued"),
         not_issued: "IssueBIOSUpgradeFailed",
-        flashed: Mark("BIOSVersionUpgradeCompleted", "taskCompleted"),
+        flashed: ConditionName("BIOSVersionUpgradeCompleted", "taskCompleted"),
         task_failed: "BiosUpgradeTaskFailed",
         restarting: POWERED_OFF,
         restarted: POWERED_ON,
-        verified: Mark("BIOSVersionUpgradeVerification", "VerifedBIOSVersionUpdate"),
+        verified: ConditionName("BIOSVersionUpgradeVerification", "VerifedBIOSVersionUpdate"),
     };
     const INVENTORY_NAMES: &[&str] = &["bios", "uefi", "system rom"];
 
@@ -39,22 +39,22 @@ impl Component for Bios {
         &spec.template.update
     }
 
-    fn await_readiness(job: &mut Job<BiosVersionSpec>) -> Result<Option<Progress>> {
-        job.power(&Power::On)
+    fn await_readiness(actuator: &mut Actuator<BiosVersionSpec>) -> Result<Option<Progress>> {
+        actuator.power(&Power::On)
     }
 
-    /// Left to itself, a BMC with several machines flashes them all.
-    fn targets(job: &Job<BiosVersionSpec>) -> Result<Vec<String>> {
-        let systems = metal_machine::systems(&job.site.bmc, LONG_LIVED)?;
+    /// Names this system if the BMC has several machines, because without `Targets` the BMC flashes them all.
+    fn targets(actuator: &Actuator<BiosVersionSpec>) -> Result<Vec<String>> {
+        let systems = metal_machine::systems(&actuator.connection.bmc, LONG_LIVED)?;
         let hosts = systems.iter().filter(|system| system.as_ref().map_or(true, |system| system.can_boot()));
-        Ok(if hosts.count() > 1 { vec![job.site.uri()?] } else { Vec::new() })
+        Ok(if hosts.count() > 1 { vec![actuator.connection.uri()?] } else { Vec::new() })
     }
 
-    fn restart(job: &mut Job<BiosVersionSpec>) -> Result<Progress> {
-        if job.run.conditions().has(POWERED_OFF) {
-            job.switch(&Power::On, journal, POWERED_ON)
+    fn restart(actuator: &mut Actuator<BiosVersionSpec>) -> Result<Progress> {
+        if actuator.scope.conditions().is_true(POWERED_OFF) {
+            actuator.switch_power(&Power::On, journal, POWERED_ON)
         } else {
-            job.switch(&Power::Off, journal, POWERED_OFF)
+            actuator.switch_power(&Power::Off, journal, POWERED_OFF)
         }
     }
 }

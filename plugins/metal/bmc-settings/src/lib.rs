@@ -1,9 +1,9 @@
 //! Applies a BMC's own settings, resets it if they need that, and repairs drift.
 //!
-//! Writing, resetting and verifying are recorded apart, and each happens once for a spec.
+//! The write, the reset and the verification each have their own condition, and each happens once for a spec.
 
-mod document;
 mod plan;
+mod request_setting;
 
 use davit_sdk::{
     Conditions, Manifest, Result, Setting, SettingType, Truth,
@@ -12,19 +12,19 @@ use davit_sdk::{
 };
 use metal_api::{Bmc, BmcSettingsSpec, FlowState, FlowStatus};
 use metal_firmware::{
-    Flow, FlowPlugin, Job, Progress, Request, Run, Site,
-    hardware::RECENT,
-    journal::{BMC_RETURNED, Journal, Mark},
+    Actuator, Connection, Flow, FlowPlugin, Progress, Request, Scope,
+    hardware::DRIFT_MAX_AGE,
+    journal::{BMC_RETURNED, ConditionName, Journal},
 };
 
 use crate::plan::Plan;
 
-const ISSUED: Mark = Mark("ChangesIssued", "ChangesIssued");
-/// False while a reset is owed.
-const RESET: Mark = Mark("ResetPostSettingApply", "ResetIssued");
-const VERIFIED: Mark = Mark("ChangesVerified", "ChangesVerified");
-const POWERED_OFF: Mark = Mark("PoweredOff", "BMCPoweredOff");
-const FOUND_PENDING: Mark = Mark("PendingSettingStateCheck", "PendingBMCSettingsFound");
+const ISSUED: ConditionName = ConditionName("ChangesIssued", "ChangesIssued");
+/// This condition is False while a reset is needed and has not been sent.
+const RESET: ConditionName = ConditionName("ResetPostSettingApply", "ResetIssued");
+const VERIFIED: ConditionName = ConditionName("ChangesVerified", "ChangesVerified");
+const POWERED_OFF: ConditionName = ConditionName("PoweredOff", "BMCPoweredOff");
+const FOUND_PENDING: ConditionName = ConditionName("PendingSettingStateCheck", "PendingBMCSettingsFound");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Phase {
@@ -35,9 +35,9 @@ enum Phase {
 
 impl Phase {
     fn of(journal: &Conditions) -> Self {
-        match (journal.has(ISSUED), journal.truth(RESET)) {
+        match (journal.is_true(ISSUED), journal.truth(RESET)) {
             (false, _) => Self::Write,
-            (true, Some(_)) if !journal.has(BMC_RETURNED) => Self::Reset,
+            (true, Some(_)) if !journal.is_true(BMC_RETURNED) => Self::Reset,
             (true, _) => Self::Verify,
         }
     }
@@ -51,44 +51,44 @@ davit_sdk::export!(BmcSettingsPlugin);
 impl Flow for BmcSettingsFlow {
     type Spec = BmcSettingsSpec;
 
-    const GOVERNS: bool = true;
+    const USES_SETTINGS_REF: bool = true;
 
     fn manifest() -> Manifest {
-        let help = "How long BMC settings may take, from their maintenance on";
+        let help = "How long BMC settings may take once their maintenance is granted";
         Manifest {
             settings: vec![Setting::new("bmc-setting-timeout", SettingType::Duration, help).or("30m")],
-            // A spec names its own paths.
+            // The rules cover all of Redfish, because a spec can name any path.
             redfish: [Method::Patch, Method::Post].map(|method| RedfishRule::new(method, "/redfish/v1/**")).into(),
             ..davit_sdk::manifest!()
         }
     }
 
-    fn assess(run: &mut Run<BmcSettingsSpec>, site: &Site<Bmc>) -> Result<Progress> {
-        let plan = Plan::new(run.spec(), site, FRESH)?;
+    fn assess(scope: &mut Scope<BmcSettingsSpec>, connection: &Connection<Bmc>) -> Result<Progress> {
+        let plan = Plan::new(scope.spec(), connection, FRESH)?;
         if plan.differing.is_empty() {
             return Ok(Progress::Finished);
         }
-        if let Some(wait) = site.await_version(&run.spec().template.version)? {
-            run.status.state = FlowState::InProgress;
+        if let Some(wait) = connection.await_version(&scope.spec().template.version)? {
+            scope.status.state = FlowState::InProgress;
             return Ok(wait);
         }
-        Ok(refusal(run, &plan).unwrap_or(Progress::Advanced))
+        Ok(refusal(scope, &plan).unwrap_or(Progress::Advanced))
     }
 
-    fn work(job: &mut Job<BmcSettingsSpec>) -> Result<Progress> {
-        match Phase::of(job.run.conditions()) {
-            Phase::Write => write(job),
-            Phase::Reset => job.restart_bmc(|status| &mut status.conditions, RESET),
-            Phase::Verify => verify(job),
+    fn work(actuator: &mut Actuator<BmcSettingsSpec>) -> Result<Progress> {
+        match Phase::of(actuator.scope.conditions()) {
+            Phase::Write => write(actuator),
+            Phase::Reset => actuator.restart_bmc(|status| &mut status.conditions, RESET),
+            Phase::Verify => verify(actuator),
         }
     }
 
-    fn difference(spec: &BmcSettingsSpec, site: &Site<Bmc>) -> Result<Option<String>> {
-        let differing = Plan::new(spec, site, RECENT)?.differing;
+    fn difference(spec: &BmcSettingsSpec, connection: &Connection<Bmc>) -> Result<Option<String>> {
+        let differing = Plan::new(spec, connection, DRIFT_MAX_AGE)?.differing;
         Ok((!differing.is_empty()).then(|| format!("the BMC has other values for {}", differing.join(", "))))
     }
 
-    /// metal-operator records nothing for this kind.
+    /// Always false, because metal-operator records no conditions for this kind.
     fn shows_writes(_: &FlowStatus) -> bool {
         false
     }
@@ -98,62 +98,67 @@ impl Flow for BmcSettingsFlow {
     }
 }
 
-fn refusal(run: &mut Run<BmcSettingsSpec>, plan: &Plan) -> Option<Progress> {
+fn refusal(scope: &mut Scope<BmcSettingsSpec>, plan: &Plan) -> Option<Progress> {
     match &plan.foreign {
-        _ if !plan.faults.is_empty() => Some(run.refuse_settings(&plan.faults.join("; "))),
-        Some(foreign) => Some(run.refuse(FOUND_PENDING, foreign)),
+        _ if !plan.faults.is_empty() => Some(scope.refuse_settings(&plan.faults.join("; "))),
+        Some(foreign) => Some(scope.refuse(FOUND_PENDING, foreign)),
         None => None,
     }
 }
 
-fn write(job: &mut Job<BmcSettingsSpec>) -> Result<Progress> {
-    let (spec, site) = (job.run.spec(), job.site);
-    // An update may have had the BMC while this flow was waiting for it.
-    if !job.run.has_written() && site.await_version(&spec.template.version)?.is_some() {
+fn write(actuator: &mut Actuator<BmcSettingsSpec>) -> Result<Progress> {
+    let (spec, connection) = (actuator.scope.spec(), actuator.connection);
+    // A firmware update may have run while this flow was waiting for its maintenances.
+    if !actuator.scope.has_written() && connection.await_version(&spec.template.version)?.is_some() {
         return Ok(Progress::Outdated);
     }
-    let plan = Plan::new(spec, site, FRESH)?;
-    if let Some(power) = site.power_unless_on()? {
-        return Ok(job.run.refuse(POWERED_OFF, &format!("the BMC is {power}")));
+    let plan = Plan::new(spec, connection, FRESH)?;
+    if let Some(power) = connection.power_unless_on()? {
+        return Ok(actuator.scope.refuse(POWERED_OFF, &format!("the BMC is {power}")));
     }
-    if let Some(refusal) = refusal(job.run, &plan) {
+    if let Some(refusal) = refusal(actuator.scope, &plan) {
         return Ok(refusal);
     }
     if plan.needs_reset {
-        job.run.journal().note_not(RESET.because("ResetNeeded"), "the values take effect when the BMC restarts");
+        actuator
+            .scope
+            .journal()
+            .set_false(RESET.with_reason("ResetNeeded"), "the values take effect when the BMC restarts");
     }
-    let Some(request) = plan.requests.into_iter().find(|request| is_due(job.run.conditions(), request)) else {
-        job.run.journal().note(ISSUED, "the BMC has been sent all values");
+    let Some(request) = plan.requests.into_iter().find(|request| should_send(actuator.scope.conditions(), request))
+    else {
+        actuator.scope.journal().set_true(ISSUED, "the BMC has been sent all values");
         if plan.needs_reset {
-            job.run.note_written();
+            actuator.scope.note_written();
         }
         return Ok(Progress::Advanced);
     };
-    let (record, what) = (record_of(&request), format!("{} {}", request.method, request.link));
-    let sent = job.send(
+    let (condition_type, what) = (condition_type_of(&request), format!("{} {}", request.method, request.link));
+    let sent = actuator.send(
         request,
-        |status| status.conditions.enter(&record, Truth::Unknown, "Unconfirmed", &what),
-        |status, _| status.conditions.enter(&record, Truth::True, "Accepted", &what),
+        |status| status.conditions.set_status(&condition_type, Truth::Unknown, "Unconfirmed", &what),
+        |status, _| status.conditions.set_status(&condition_type, Truth::True, "Accepted", &what),
     )?;
     Ok(sent.into_settings_progress())
 }
 
-fn record_of(request: &Request) -> String {
+fn condition_type_of(request: &Request) -> String {
     format!("Sent-{:08x}", stable_hash(&format!("{} {}", request.method, request.link)) >> 32)
 }
 
-/// A PATCH may be repeated until it is confirmed. A second POST would make a second resource.
-fn is_due(journal: &Conditions, request: &Request) -> bool {
-    journal.get(&record_of(request)).is_none_or(|sent| !sent.holds() && request.method == Method::Patch)
+/// Whether the request should be sent. A PATCH is repeated until it is confirmed, but a POST is sent only once, because
+/// a second would create a second resource.
+fn should_send(journal: &Conditions, request: &Request) -> bool {
+    journal.get(&condition_type_of(request)).is_none_or(|sent| !sent.holds() && request.method == Method::Patch)
 }
 
-fn verify(job: &mut Job<BmcSettingsSpec>) -> Result<Progress> {
-    let differing = Plan::new(job.run.spec(), job.site, FRESH)?.differing;
-    let journal = job.run.journal();
+fn verify(actuator: &mut Actuator<BmcSettingsSpec>) -> Result<Progress> {
+    let differing = Plan::new(actuator.scope.spec(), actuator.connection, FRESH)?.differing;
+    let journal = actuator.scope.journal();
     if differing.is_empty() {
-        journal.note(VERIFIED, "the BMC has the values");
+        journal.set_true(VERIFIED, "the BMC has the values");
         return Ok(Progress::Finished);
     }
-    let doubt = if journal.truth(RESET) == Some(Truth::Unknown) { "; it never confirmed its reset" } else { "" };
-    Ok(Progress::waiting_for("Settings", format!("the BMC has not taken on {}{doubt}", differing.join(", "))))
+    let reset_hint = if journal.truth(RESET) == Some(Truth::Unknown) { "; it never confirmed its reset" } else { "" };
+    Ok(Progress::waiting_for("Settings", format!("the BMC has not taken on {}{reset_hint}", differing.join(", "))))
 }

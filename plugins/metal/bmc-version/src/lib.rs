@@ -1,4 +1,4 @@
-//! Updates a BMC's firmware, and resets the BMC into it. Its machines keep running.
+//! Updates a BMC's firmware, and resets the BMC so that the new version runs. The BMC's machines keep running.
 
 use davit_sdk::{
     Manifest, Result,
@@ -6,12 +6,12 @@ use davit_sdk::{
 };
 use metal_api::{BmcVersionSpec, Update};
 use metal_firmware::{
-    FlowPlugin, Job, Progress,
-    journal::{BMC_RETURNED, Journal, Mark},
-    update::{Attempt, Component, Records, Updating, journal},
+    Actuator, FlowPlugin, Progress,
+    journal::{BMC_RETURNED, ConditionName, Journal},
+    update::{Attempt, Component, UpdateConditions, Updating, journal},
 };
 
-const RESET: Mark = Mark("BMCVersionUpgradeReboot", "RebootOfBMCTriggered");
+const RESET: ConditionName = ConditionName("BMCVersionUpgradeReboot", "RebootOfBMCTriggered");
 
 pub struct Bmc;
 pub type BmcVersionPlugin = FlowPlugin<Updating<Bmc>>;
@@ -21,14 +21,14 @@ davit_sdk::export!(BmcVersionPlugin);
 impl Component for Bmc {
     type Spec = BmcVersionSpec;
 
-    const RECORDS: Records = Records {
-        issued: Mark("BMCVersionUpgradeIssued", "UpgradeIssued"),
+    const CONDITIONS: UpdateConditions = UpdateConditions {
+        issued: ConditionName("BMCVersionUpgradeIssued", "UpgradeIssued"),
         not_issued: "IssueBMCUpgradeFailed",
-        flashed: Mark("BMCVersionUpgradeCompleted", "taskCompleted"),
+        flashed: ConditionName("BMCVersionUpgradeCompleted", "taskCompleted"),
         task_failed: "BMCUpgradeTaskFailed",
         restarting: RESET,
         restarted: BMC_RETURNED,
-        verified: Mark("BMCVersionUpgradeVerification", "VerifedBMCVersionUpdate"),
+        verified: ConditionName("BMCVersionUpgradeVerification", "VerifedBMCVersionUpdate"),
     };
     const INVENTORY_NAMES: &[&str] = &["bmc", "idrac", "ilo"];
 
@@ -41,23 +41,26 @@ impl Component for Bmc {
         &spec.template.update
     }
 
-    fn await_readiness(job: &mut Job<BmcVersionSpec>) -> Result<Option<Progress>> {
-        Ok(job.site.power_unless_on()?.map(|power| Progress::waiting_for("BMC", format!("the BMC is {power}"))))
+    fn await_readiness(actuator: &mut Actuator<BmcVersionSpec>) -> Result<Option<Progress>> {
+        Ok(actuator
+            .connection
+            .power_unless_on()?
+            .map(|power| Progress::waiting_for("BMC", format!("the BMC is {power}"))))
     }
 
-    fn restart(job: &mut Job<BmcVersionSpec>) -> Result<Progress> {
-        let was_reset = job.run.conditions().has_tried(RESET);
-        // The new version shows that the BMC is back, and that one which restarts itself has done so.
-        match job.site.version(FRESH) {
-            Ok(running) if running == Attempt::of::<Self>(job.run).version => {
-                if !job.run.conditions().has(RESET) {
-                    job.run.journal().note(RESET, "the BMC has restarted");
+    fn restart(actuator: &mut Actuator<BmcVersionSpec>) -> Result<Progress> {
+        let was_reset = actuator.scope.conditions().has_tried(RESET);
+        // The new version proves that the BMC has restarted, whether it was reset or restarted by itself.
+        match actuator.connection.version(FRESH) {
+            Ok(running) if running == Attempt::of::<Self>(actuator.scope).version => {
+                if !actuator.scope.conditions().is_true(RESET) {
+                    actuator.scope.journal().set_true(RESET, "the BMC has restarted");
                 }
-                job.run.journal().note(BMC_RETURNED, "the BMC answers with its new version");
+                actuator.scope.journal().set_true(BMC_RETURNED, "the BMC answers with its new version");
                 Ok(Progress::Advanced)
             }
             Err(_) if was_reset => Ok(Progress::waiting_for("BMC", "the BMC is restarting")),
-            other => other.and_then(|_| job.restart_bmc(journal, RESET)),
+            other => other.and_then(|_| actuator.restart_bmc(journal, RESET)),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One view of the four kinds of Set.
+//! A common trait over the four kinds of Set.
 
 use davit_sdk::{Object, Result, Selector, Spec, Stored};
 use metal_api::{
@@ -22,7 +22,7 @@ pub trait SetSpec: Spec {
     type Child: FlowSpec;
 
     const FINALIZER: &str;
-    /// Starts the name of every child, where that is not the Set's and the target's.
+    /// The prefix of every child's name. With `None`, a child is named after the Set and the target.
     const CHILD_PREFIX: Option<&str>;
 
     fn selector(&self) -> &Selector;

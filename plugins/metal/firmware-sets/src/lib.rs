@@ -1,7 +1,7 @@
 //! Gives each selected Server or BMC a flow made from a Set's template, at the rollout's pace.
 //!
-//! A Set never touches a machine. It limits the work by when it creates or edits a child, and it
-//! remembers nothing: every pass counts the children as they are.
+//! A Set never touches a machine. It paces the rollout by choosing when to create or edit each child flow. It keeps no
+//! state: every pass counts the children again.
 
 mod kinds;
 mod member;
@@ -50,7 +50,7 @@ impl Plugin for FirmwareSetsPlugin {
     }
 
     fn reconcile(key: &ObjectRef, _: Cause) -> Result<Next> {
-        for_each_kind!(attend(key)).into_iter().find_map(Result::transpose).unwrap_or(Ok(Next::Done))
+        for_each_kind!(reconcile_kind(key)).into_iter().find_map(Result::transpose).unwrap_or(Ok(Next::Done))
     }
 }
 
@@ -67,8 +67,9 @@ fn declare<S: SetSpec>(manifest: &mut Manifest) {
     manifest.controllers.push(own.trigger(Trigger::new(S::Child::KIND, Keys::Owner)));
 }
 
-/// `None` unless the key is a Set of this kind. Any Set may select a target, or may have.
-fn attend<S: SetSpec>(key: &ObjectRef) -> Result<Option<Next>> {
+/// Reconciles the key if it is a Set of this kind, and otherwise returns `None`. A key that is a target wakes every Set
+/// of this kind, because any of them may select it, or may have selected it before.
+fn reconcile_kind<S: SetSpec>(key: &ObjectRef) -> Result<Option<Next>> {
     if key.kind == <S::Child as FlowSpec>::Target::KIND {
         cache::search::<Object<S>>().all()?.iter().for_each(|set| runtime::wake(&set.key()));
     }

@@ -1,4 +1,4 @@
-//! Observes a Set's members, and makes the edits that its plan and its user ask for.
+//! Reconciles one Set: creates, edits and deletes its children as the rollout plan and the user's operation require.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -8,24 +8,25 @@ use metal_firmware::{FlowSpec, Stage, operation::Operation};
 
 use crate::{
     kinds::{Counts, SetSpec},
-    member::{self, Child, MANAGED, Member, QUEUED, Standing},
+    member::{self, Child, MANAGED, Member, MemberState, QUEUED},
     plan::Plan,
 };
 
-/// The rest follow in the next pass, which also lets a pause or a failure take effect.
+/// The most edits in one pass. The rest follow in the next pass, which also lets a pause or a failure take effect.
 const MAX_EDITS: usize = 100;
-/// Nothing wakes a Set when a flow that is not its own goes away.
-const ASK_AGAIN: Duration = Duration::from_secs(60);
-/// On an object that is deleted with `--cascade=orphan`.
+/// A Set with skipped members polls at this interval, because no watch wakes it when a flow that it does not own goes.
+const RECHECK_INTERVAL: Duration = Duration::from_secs(60);
+/// The finalizer on an object that is deleted with `--cascade=orphan`.
 const ORPHAN: &str = "orphan";
 
 type Members = BTreeMap<String, Member>;
 
 enum Edit<'a> {
     Create(&'a str),
-    /// Gives an existing child its turn.
+    /// Gives an existing child the current template, and lets it start.
     Start(&'a str, &'a Child),
-    Mark(&'a Child, &'static str),
+    /// Sets the child's rollout annotation to this value.
+    Annotate(&'a Child, &'static str),
     Abort(&'a Child),
     Delete(&'a Child),
 }
@@ -44,8 +45,8 @@ pub fn set<S: SetSpec>(name: &str) -> Result<Next> {
     let counts = counts(&members, &plan);
 
     if let Some(operation) = Operation::requested_of(&set.metadata) {
-        let edits = pass_on(operation, &members);
-        carry_out(&set, &edits)?;
+        let edits = edits_for_operation(operation, &members);
+        apply_all(&set, &edits)?;
         if edits.len() <= MAX_EDITS {
             set.update(|set| Operation::mark_done(&mut set.metadata))?;
         }
@@ -54,37 +55,38 @@ pub fn set<S: SetSpec>(name: &str) -> Result<Next> {
     if is_deleting {
         return finalize(&mut set, &members, counts);
     }
-    if let Some(fault) = fault(&set.spec) {
-        return S::report(&mut set, &fault, counts).map(|()| Next::Done);
+    if let Some(spec_error) = spec_error(&set.spec) {
+        return S::report(&mut set, &spec_error, counts).map(|()| Next::Done);
     }
-    let edits = upkeep(&members, &plan);
-    match carry_out(&set, &edits) {
+    let edits = edits_for_rollout(&members, &plan);
+    match apply_all(&set, &edits) {
         Err(error) if error.kind == ErrorKind::Conflict => Err(error),
         Err(error) => S::report(&mut set, &Readiness::failed(&error), counts).and(Err(error)),
-        // The children's events bring the next pass, and that one reports.
+        // The edits trigger another pass, which reports the status.
         Ok(()) if !edits.is_empty() => Ok(Next::After(Duration::ZERO)),
         Ok(()) => {
             S::report(&mut set, &plan.readiness(), counts)?;
-            Ok(if plan.tally.skipped > 0 { Next::After(ASK_AGAIN) } else { Next::Done })
+            Ok(if plan.summary.skipped > 0 { Next::After(RECHECK_INTERVAL) } else { Next::Done })
         }
     }
 }
 
-/// With one of these, the Set neither creates nor deletes.
-fn fault<S: SetSpec>(spec: &S) -> Option<Readiness> {
+/// Returns what is wrong with the Set's spec. While the spec is invalid, the Set neither creates nor deletes children.
+fn spec_error<S: SetSpec>(spec: &S) -> Option<Readiness> {
     match spec.selector().validate() {
-        Err(fault) => Some(Readiness::stuck("InvalidSelector", fault.to_string())),
+        Err(spec_error) => Some(Readiness::stuck("InvalidSelector", spec_error.to_string())),
         Ok(()) => spec.template().is_none().then(|| Readiness::stuck("NoTemplate", "the spec has no template")),
     }
 }
 
 fn children(members: &Members) -> impl Iterator<Item = (&Member, &Child)> {
-    let all = members.values().flat_map(|member| member.child.iter().chain(&member.extras).map(move |it| (member, it)));
+    let all =
+        members.values().flat_map(|member| member.child.iter().chain(&member.duplicates).map(move |it| (member, it)));
     all.filter(|(_, child)| child.is_owned)
 }
 
 fn counts(members: &Members, plan: &Plan) -> Counts {
-    let mut counts = Counts { selected: plan.tally.selected, waiting: plan.tally.waiting, ..Counts::default() };
+    let mut counts = Counts { selected: plan.summary.selected, waiting: plan.summary.waiting, ..Counts::default() };
     for (_, child) in children(members) {
         counts.available += 1;
         *match child.stage {
@@ -97,20 +99,21 @@ fn counts(members: &Members, plan: &Plan) -> Counts {
     counts
 }
 
-/// A retry or an acknowledgement only queues the children, so that the rollout paces them too.
-fn pass_on(operation: Operation, members: &Members) -> Vec<Edit<'_>> {
-    let edits = children(members).filter_map(|(_, child)| match (operation, child.standing, child.stage) {
-        (Operation::Retry, Standing::Failed, _) | (Operation::Acknowledge, Standing::Held, _) => {
-            Some(Edit::Mark(child, QUEUED))
+/// Returns the edits that pass an operation on to the children. A retry or an acknowledgement only queues them, so that
+/// the rollout's limits still apply.
+fn edits_for_operation(operation: Operation, members: &Members) -> Vec<Edit<'_>> {
+    let edits = children(members).filter_map(|(_, child)| match (operation, child.state, child.stage) {
+        (Operation::Retry, MemberState::Failed, _) | (Operation::Acknowledge, MemberState::NeedsAcknowledgement, _) => {
+            Some(Edit::Annotate(child, QUEUED))
         }
-        (_, Standing::Skipped, _) => None,
+        (_, MemberState::Skipped, _) => None,
         (Operation::Abort, _, Stage::Pending | Stage::Running) if !child.has_operation => Some(Edit::Abort(child)),
         _ => None,
     });
     edits.collect()
 }
 
-fn upkeep<'a>(members: &'a Members, plan: &Plan<'a>) -> Vec<Edit<'a>> {
+fn edits_for_rollout<'a>(members: &'a Members, plan: &Plan<'a>) -> Vec<Edit<'a>> {
     let starts = plan.starts.iter().map(|target| match &members[*target].child {
         Some(child) => Edit::Start(target, child),
         None => Edit::Create(target),
@@ -118,20 +121,20 @@ fn upkeep<'a>(members: &'a Members, plan: &Plan<'a>) -> Vec<Edit<'a>> {
     let is_started = |child: &Child| {
         plan.starts.iter().any(|target| members[*target].child.as_ref().is_some_and(|it| it.name == child.name))
     };
-    let chores = children(members).filter(|(_, child)| !child.is_deleting).filter_map(|(member, child)| {
+    let cleanups = children(members).filter(|(_, child)| !child.is_deleting).filter_map(|(member, child)| {
         match member.is_selected && member.child.as_ref().is_some_and(|kept| kept.name == child.name) {
             false if child.stage != Stage::Running || child.can_be_withdrawn => Some(Edit::Delete(child)),
-            // Left in place until its turn, it could still be approved, and apply what was taken back.
+            // An outdated child that waited for its slot could still be approved, and would apply the former template.
             true if child.is_outdated && child.can_be_withdrawn && !is_started(child) => Some(Edit::Delete(child)),
-            true if child.awaits_adoption => Some(Edit::Mark(child, MANAGED)),
+            true if child.awaits_adoption => Some(Edit::Annotate(child, MANAGED)),
             _ => None,
         }
     });
-    starts.chain(chores).collect()
+    starts.chain(cleanups).collect()
 }
 
-/// A refusal for one child does not hold up the others.
-fn carry_out<S: SetSpec>(set: &Object<S>, edits: &[Edit]) -> Result<()> {
+/// Applies up to [`MAX_EDITS`] edits, and returns the first error. A failure for one child does not stop the others.
+fn apply_all<S: SetSpec>(set: &Object<S>, edits: &[Edit]) -> Result<()> {
     let outcomes: Vec<_> = edits.iter().take(MAX_EDITS).map(|edit| apply(set, edit)).collect();
     outcomes.into_iter().collect()
 }
@@ -153,10 +156,10 @@ fn apply<S: SetSpec>(set: &Object<S>, edit: &Edit) -> Result<()> {
             }
             Err(ErrorKind::Invalid.because(format!("both names for the child of {target} are taken")))
         }
-        Edit::Start(target, child) => as_seen::<S>(child)?.update(|flow| {
-            // Acknowledging does nothing to a child that is not waiting for it.
-            // A retry would refill the retry policy of one that is only asking to use it.
-            let needs_retry = child.stage == Stage::Failed && !child.asks_for_turn;
+        Edit::Start(target, child) => get_if_unchanged::<S>(child)?.update(|flow| {
+            // `acknowledge` is harmless for a child that is not waiting for it. `retry` would reset the count of
+            // attempts of a child that is only waiting to use its retry policy.
+            let needs_retry = child.stage == Stage::Failed && !child.awaits_rollout;
             let operation = if needs_retry { Operation::Retry } else { Operation::Acknowledge };
             operation.request_of(&mut flow.metadata);
             let maintenances = flow.spec.maintenances();
@@ -165,11 +168,13 @@ fn apply<S: SetSpec>(set: &Object<S>, edit: &Edit) -> Result<()> {
             flow.metadata.set_controller(set);
             mark(&mut flow.metadata, MANAGED);
         }),
-        Edit::Mark(child, value) => as_seen::<S>(child)?.update(|flow| mark(&mut flow.metadata, value)),
-        Edit::Abort(child) => as_seen::<S>(child)?.update(|flow| Operation::Abort.request_of(&mut flow.metadata)),
+        Edit::Annotate(child, value) => get_if_unchanged::<S>(child)?.update(|flow| mark(&mut flow.metadata, value)),
+        Edit::Abort(child) => {
+            get_if_unchanged::<S>(child)?.update(|flow| Operation::Abort.request_of(&mut flow.metadata))
+        }
         Edit::Delete(child) => {
-            let mut flow = as_seen::<S>(child)?;
-            // Admission guards every running flow, even one that only waits for approval.
+            let mut flow = get_if_unchanged::<S>(child)?;
+            // The webhook refuses to delete a running flow unless forced, even one that only waits for approval.
             if child.stage == Stage::Running {
                 flow.update(|it| annotate(&mut it.metadata, names::FORCE_UPDATE, Some(names::FORCE_UPDATE_OR_DELETE)))?;
             }
@@ -178,19 +183,19 @@ fn apply<S: SetSpec>(set: &Object<S>, edit: &Edit) -> Result<()> {
     }
 }
 
-fn as_seen<S: SetSpec>(child: &Child) -> Result<Stored<Object<S::Child>>> {
+fn get_if_unchanged<S: SetSpec>(child: &Child) -> Result<Stored<Object<S::Child>>> {
     let flow = cache::get::<Object<S::Child>>(None, &child.name)?;
     let flow = flow.filter(|flow| flow.metadata.resource_version == child.resource_version);
     flow.ok_or_else(|| ErrorKind::Conflict.because(format!("{} has changed", child.name)))
 }
 
-/// Withdraws the children that have written nothing. The garbage collector removes the others, and
-/// would be refused one that is running.
+/// Deletes the children that have written nothing, and removes the finalizer once none is running. The garbage
+/// collector deletes the rest, but the webhook would refuse it a running child.
 fn finalize<S: SetSpec>(set: &mut Stored<Object<S>>, members: &Members, counts: Counts) -> Result<Next> {
     let withdrawn = children(members).filter(|(_, child)| child.can_be_withdrawn && !child.is_deleting);
     let edits: Vec<_> = withdrawn.map(|(_, child)| Edit::Delete(child)).collect();
     if !edits.is_empty() && !set.metadata.has_finalizer(ORPHAN) {
-        return carry_out(set, &edits).map(|()| Next::After(Duration::ZERO));
+        return apply_all(set, &edits).map(|()| Next::After(Duration::ZERO));
     }
     if counts.in_progress == 0 {
         return set.update(|set| set.metadata.remove_finalizer(S::FINALIZER)).map(|()| Next::Done);

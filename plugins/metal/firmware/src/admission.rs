@@ -1,4 +1,4 @@
-//! One flow of a kind for each target, and no interference with one that is running.
+//! The admission webhook: allows one flow of a kind per target, and protects a running flow from edits and deletion.
 
 use davit_sdk::{Object, Operation, Resource, Result, Verdict, admission::Request, cache};
 use metal_api::names::{FORCE_UPDATE, FORCE_UPDATE_ONLY, FORCE_UPDATE_OR_DELETE, OPERATION};
@@ -14,7 +14,7 @@ pub fn review<S: FlowSpec>(request: &Request) -> Result<Verdict> {
 }
 
 fn update<S: FlowSpec>(old: &Object<S>, new: &Object<S>) -> Result<Verdict> {
-    // Operations, finalizers and maintenance references must get through, even on a duplicate.
+    // Changes to annotations, finalizers and maintenance references are always allowed, even on a duplicate flow.
     if old.spec.without_maintenances() == new.spec.without_maintenances() {
         return Ok(Verdict::Allow);
     }
@@ -28,7 +28,7 @@ fn update<S: FlowSpec>(old: &Object<S>, new: &Object<S>) -> Result<Verdict> {
 
 fn deletion<S: FlowSpec>(flow: &Object<S>) -> Result<Verdict> {
     let is_forced = flow.metadata.annotation(FORCE_UPDATE) == Some(FORCE_UPDATE_OR_DELETE);
-    // A target's finalizer deletes its settings, and must not wait for an approval that may never come.
+    // A Server's or BMC's finalizer deletes its settings flows, and must not wait for an approval that may never come.
     let target = flow.spec.target().map(|name| cache::get::<S::Target>(None, name)).transpose()?.flatten();
     let goes_with_target = status::can_be_withdrawn(flow) && target.is_some_and(|it| it.metadata().is_deleting());
     Ok(if flow.status.stage() == Stage::Running && !is_forced && !goes_with_target {
@@ -49,7 +49,7 @@ fn uniqueness<S: FlowSpec>(flow: &Object<S>) -> Result<Verdict> {
         Verdict::Invalid {
             field: S::DUPLICATE_FIELD.into(),
             reason: "FieldValueDuplicate".into(),
-            message: format!("Duplicate value: {target:?}, which {} is for", other.key()),
+            message: format!("Duplicate value: {target:?}, which is already the target of {}", other.key()),
         }
     }))
 }

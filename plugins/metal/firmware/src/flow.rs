@@ -1,4 +1,4 @@
-//! The life of a flow.
+//! The state machine that all kinds of flow share, and the [`Flow`] trait that each kind implements.
 //!
 //! ```text
 //!            differs             verified
@@ -9,81 +9,82 @@
 //!    └─────────────────────────────────────────┘ drift, or a new goal
 //! ```
 
+mod actuator;
 mod deadline;
 mod decide;
 mod drift;
 mod failure;
-mod governor;
-mod job;
 mod pass;
-mod run;
+mod scope;
+mod settings_ref;
 mod work;
 
+pub use actuator::{Actuator, Request, SendOutcome};
 use davit_sdk::{Condition, Manifest, Result, Spec};
-pub use job::{Job, Request, Sent};
 use metal_api::{Blocker, Readiness};
 pub(crate) use pass::reconcile;
-pub use run::Run;
+pub use scope::Scope;
 
-use crate::{FlowSpec, Site};
+use crate::{Connection, FlowSpec};
 
 pub type StatusOf<F> = <<F as Flow>::Spec as Spec>::Status;
-pub type SiteOf<F> = Site<<<F as Flow>::Spec as FlowSpec>::Target>;
+pub type ConnectionOf<F> = Connection<<<F as Flow>::Spec as FlowSpec>::Target>;
 
-/// What one kind does to a machine.
+/// The steps that are specific to one kind of flow.
 pub trait Flow {
     type Spec: FlowSpec;
 
-    /// Whether the target names the one object of this kind that may write to it.
-    const GOVERNS: bool;
+    /// Whether the target's spec names the one flow of this kind that may write to it. True for the settings kinds.
+    const USES_SETTINGS_REF: bool;
 
-    /// The plugin's name, its timeout setting, and the permissions that only it needs.
+    /// Returns the plugin's name, its timeout setting, and the permissions that only this kind needs.
     fn manifest() -> Manifest;
 
-    /// Whether there is work to do, and whether it can be done. It only reads, and comes before
-    /// any maintenance is requested. `Advanced` means go ahead.
-    fn assess(run: &mut Run<Self::Spec>, site: &SiteOf<Self>) -> Result<Progress>;
+    /// Checks whether there is work to do and whether it is possible, before any maintenance is requested. It only
+    /// reads from the BMC. `Advanced` means that the flow should start.
+    fn assess(scope: &mut Scope<Self::Spec>, connection: &ConnectionOf<Self>) -> Result<Progress>;
 
     /// Takes the next step, under a granted maintenance.
-    fn work(job: &mut Job<Self::Spec>) -> Result<Progress>;
+    fn work(actuator: &mut Actuator<Self::Spec>) -> Result<Progress>;
 
-    /// How the machine differs from the spec, if it does.
-    fn difference(spec: &Self::Spec, site: &SiteOf<Self>) -> Result<Option<String>>;
+    /// Describes how the machine differs from the spec, or returns `None` if it matches.
+    fn difference(spec: &Self::Spec, connection: &ConnectionOf<Self>) -> Result<Option<String>>;
 
-    /// Whether metal-operator's records show that it has written to the machine.
+    /// Whether the conditions that metal-operator left show that it wrote to the machine.
     fn shows_writes(status: &StatusOf<Self>) -> bool;
 
-    /// Adds the records that metal-operator does not keep, to a flow in which it has written.
-    fn inherit(_run: &mut Run<Self::Spec>) {}
+    /// Adds the conditions that metal-operator does not keep, on taking over a flow in which it wrote to the machine.
+    fn inherit(_run: &mut Scope<Self::Spec>) {}
 
-    /// Whether a change has been started that must be seen through before another is.
+    /// Whether a change has started that must be completed before another may start.
     fn is_committed(status: &StatusOf<Self>) -> bool;
 
-    /// Whether the machine may be writing its flash, so that a power cut could destroy it. `site`
-    /// is an error if the BMC cannot be asked.
-    fn may_be_flashing(_run: &mut Run<Self::Spec>, _site: Result<&SiteOf<Self>>) -> bool {
+    /// Whether the machine may be writing its flash, so that a power cut could destroy it. `connection` is an error if
+    /// the BMC cannot be asked.
+    fn may_be_flashing(_run: &mut Scope<Self::Spec>, _site: Result<&ConnectionOf<Self>>) -> bool {
         false
     }
 
-    /// Adds the kind's own records of something that happens to every flow.
+    /// Adds this kind's own status entries for a milestone that all flows share.
     fn record(_status: &mut StatusOf<Self>, _milestone: Milestone) {}
 }
 
+/// The result of one step of a flow.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Progress {
     /// A step is done, and the next can follow at once.
     Advanced,
     Waiting(Readiness),
-    /// Waiting for a policy, which counts towards no deadline.
+    /// A Policy refuses the step. The time spent waiting does not count towards the deadline.
     Held(Readiness),
-    /// What the work was planned on is no longer so.
+    /// The machine has changed since the flow assessed it, so the flow must start over.
     Outdated,
     Finished,
     Failed(Readiness),
 }
 
 impl Progress {
-    /// Waiting for another object, which a Policy may be holding.
+    /// Waits for another object. Returns `Held` if a Policy blocks that object.
     pub fn awaiting(readiness: Readiness) -> Self {
         if readiness.blocker() == Some(Blocker::Policy) { Self::Held(readiness) } else { Self::Waiting(readiness) }
     }
@@ -97,11 +98,12 @@ impl Progress {
     }
 }
 
+/// A point in the life of any flow, which a kind may record in its status.
 pub enum Milestone<'a> {
     MaintenanceRequested,
     MaintenanceDeleted,
     Finished,
-    /// With what it was waiting for. `Failed` follows.
+    /// The deadline has passed. The condition says what the flow was waiting for. `Failed` follows.
     TimedOut(&'a Condition),
     Failed,
 }

@@ -1,4 +1,4 @@
-//! One view of the four kinds, which spell the same things differently.
+//! Common traits over the four kinds of flow, whose specs and statuses name the same things differently.
 
 use davit_sdk::{FullRef, Spec, stable_hash};
 use metal_api::{
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::Target;
 
-/// A state, whatever the kind calls it.
+/// A flow's `status.state`, with the kinds' different names for the same state merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     Pending,
@@ -40,11 +40,11 @@ pub trait FlowSpec: Spec<Status: Status> {
     const FINALIZER: &str;
     const RUNNING: FlowState;
     const FINISHED: FlowState;
-    /// Points at the target's name.
+    /// The JSON pointer to the target's name.
     const TARGET_NAME: &str;
-    /// The field that metal-operator blames for a second object with the same target.
+    /// The field that metal-operator's webhook names when it refuses a second flow for the same target.
     const DUPLICATE_FIELD: &str;
-    /// Starts the name of a maintenance that cannot have the flow's own.
+    /// The prefix of a maintenance's name, used when the maintenance cannot be named after the flow.
     const MAINTENANCE_PREFIX: &str;
 
     fn new(target: &str, template: Self::Template) -> Self;
@@ -53,15 +53,16 @@ pub trait FlowSpec: Spec<Status: Status> {
     fn maintenances(&self) -> Vec<FullRef>;
     fn set_maintenances(&mut self, references: Vec<FullRef>);
     fn version(&self) -> &str;
-    /// With the version, all that says what the machine should be like.
+    /// The fields of the spec, apart from the version, that define the machine's desired state.
     fn goal(&self) -> Value;
 
-    /// Stands in for the generation, which our own maintenance references also advance.
+    /// A digest of the version and the goal. It replaces `metadata.generation`, which also changes when the plugin
+    /// writes maintenance references to the spec.
     fn revision(&self) -> String {
         format!("{:016x}", stable_hash(&json!([self.version(), self.goal()]).to_string()))
     }
 
-    /// The part that is the user's.
+    /// Returns the spec without its maintenance references, which leaves the part that the user controls.
     fn without_maintenances(&self) -> Self {
         let mut spec = self.clone();
         spec.set_maintenances(Vec::new());
@@ -69,7 +70,7 @@ pub trait FlowSpec: Spec<Status: Status> {
     }
 }
 
-/// The accessors that depend only on what the kind targets.
+/// Implements the accessors that depend only on whether the kind targets a Server or a BMC.
 macro_rules! accessors {
     ($target:ident: $reference:ident) => {
         type Target = $target;

@@ -1,8 +1,9 @@
-//! What the firmware plugins share.
+//! The logic that the firmware plugins share.
 //!
-//! A [`Flow`] says what one kind does to a machine. [`flow`] runs it through all that is the same
-//! for every kind: maintenance, deadlines, abort, retry, takeover and deletion. The object's
-//! conditions are its [`journal`], so any pass can go on from where another was stopped.
+//! A *flow* is a BIOSSettings, BIOSVersion, BMCSettings or BMCVersion object. Each plugin implements [`Flow`] to say
+//! what its kind does to a machine. The [`flow`] module does everything that is the same for all kinds: maintenance,
+//! deadlines, abort, retry, takeover from metal-operator and deletion. Progress is recorded in the object's conditions
+//! (the [`journal`]), so any reconcile can continue where an earlier one was stopped.
 
 mod admission;
 pub mod flow;
@@ -17,7 +18,7 @@ pub mod status;
 mod target;
 pub mod update;
 
-pub use flow::{Flow, Job, Milestone, Progress, Request, Run, Sent};
+pub use flow::{Actuator, Flow, Milestone, Progress, Request, Scope, SendOutcome};
 pub use kinds::{FlowSpec, Stage, Status};
 pub use plugin::FlowPlugin;
-pub use target::{Site, Target};
+pub use target::{Connection, Target};

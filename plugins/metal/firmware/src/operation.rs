@@ -1,9 +1,9 @@
-//! What a user asks of a flow or a Set by annotation.
+//! The operations that a user requests on a flow or a Set with an annotation.
 
 use davit_sdk::Metadata;
 use metal_api::names::{OPERATION, OPERATION_DONE, OPERATION_TOKEN};
 
-/// The annotations above as JSON pointers, for triggers.
+/// The operation and token annotations as JSON pointers, for triggers.
 pub const FIELDS: [&str; 2] =
     ["/metadata/annotations/metal.ironcore.dev~1operation", "/metadata/annotations/davit.dev~1operation-token"];
 
@@ -34,7 +34,8 @@ impl Operation {
         object.annotations.insert(OPERATION.into(), self.as_str().into());
     }
 
-    /// One with a token stays, since whoever applied it would only put it back.
+    /// Removes the operation annotation. If it has a token, records it as done instead, because a GitOps tool would
+    /// only put the annotation back.
     pub fn mark_done(object: &mut Metadata) {
         let Some(token) = object.annotation(OPERATION_TOKEN) else {
             object.annotations.remove(OPERATION);
@@ -47,7 +48,8 @@ impl Operation {
     }
 }
 
-/// All are kept, or Git would repeat its own operation by restoring it over one written by hand.
+/// Returns the operations already done for the current token. All are remembered: otherwise a GitOps tool that restores
+/// its annotation over one written by hand would repeat its operation.
 fn done_for_token(object: &Metadata) -> Vec<&str> {
     let record = object.annotation(OPERATION_DONE).and_then(|record| record.split_once(':'));
     let current = record.filter(|(_, token)| Some(*token) == object.annotation(OPERATION_TOKEN));

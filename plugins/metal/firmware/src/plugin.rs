@@ -1,4 +1,4 @@
-//! Makes a plugin of a [`Flow`].
+//! Implements [`Plugin`] for any [`Flow`]: its manifest, controllers and admission webhook.
 
 use std::{marker::PhantomData, time::Duration};
 
@@ -73,13 +73,13 @@ fn permissions<F: Flow>() -> Vec<ObjectRule> {
         event::permission(),
     ];
     rules.extend(access::permissions());
-    rules.extend(F::GOVERNS.then(|| ObjectRule::new(<F::Spec as FlowSpec>::Target::KIND, [Verb::Patch])));
+    rules.extend(F::USES_SETTINGS_REF.then(|| ObjectRule::new(<F::Spec as FlowSpec>::Target::KIND, [Verb::Patch])));
     rules
 }
 
 fn controllers<S: FlowSpec>() -> Vec<Controller> {
     const GRANT: [&str; 2] = ["/spec/serverMaintenanceRef", "/status/state"];
-    // Not the journal: a refused request writes to that, and would be repeated without a pause.
+    // Changes to conditions trigger nothing: a refused request writes them, and would then be repeated without a delay.
     let [operation, token] = operation::FIELDS;
     let own =
         Controller::on_fields(S::KIND, ["/spec", "/status/state", "/metadata/deletionTimestamp", operation, token])
@@ -94,7 +94,7 @@ fn controllers<S: FlowSpec>() -> Vec<Controller> {
     }
 }
 
-/// A flow on a BMC names none of the Servers whose maintenance it waits for.
+/// Wakes the unfinished flows on this Server's BMC. No trigger can do it, because they do not name the Server.
 fn wake_for_server<S: FlowSpec>(name: &str) -> Result<Next> {
     let server = cache::get::<Server>(None, name)?;
     if let Some(bmc) = server.as_ref().and_then(|server| server.spec.bmc_ref.as_ref()) {

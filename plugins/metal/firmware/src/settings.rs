@@ -1,3 +1,5 @@
+//! The settings that all firmware plugins share.
+
 use std::time::Duration;
 
 use davit_sdk::{
@@ -17,7 +19,7 @@ pub struct Settings {
     pub manager_namespace: String,
     pub default_failed_auto_retry_count: i64,
     pub firmware_drift_repairs: u32,
-    /// Each plugin declares one of these.
+    /// The timeout of the work period. Each plugin declares it under one of these names.
     #[serde(rename = "firmware-update-timeout", alias = "bios-setting-timeout", alias = "bmc-setting-timeout")]
     #[serde(deserialize_with = "duration")]
     pub work_timeout: Duration,
@@ -40,10 +42,10 @@ pub fn declared() -> Vec<Setting> {
         Setting::new(
             "firmware-start-timeout",
             Span,
-            "How long a flow may wait for approval and all else that it needs",
+            "How long a flow may wait to start: for its target, the right version and its maintenance",
         )
         .or("168h"),
-        Setting::new("firmware-polling-interval", Span, "How often a flow first looks at what it is waiting for")
+        Setting::new("firmware-polling-interval", Span, "How often a waiting flow polls at first; it slows down later")
             .or("5s"),
         Setting::new("firmware-drift-interval", Span, "How often a finished flow is compared with its machine")
             .or("1h"),

@@ -20,8 +20,8 @@ pub fn read<S: FlowSpec>(object: &Object<S>) -> S::Status {
     status
 }
 
-/// Whether the flow has yet to change its machine, and so can be dropped as if it had never been.
-/// One that metal-operator was running may have, until its journal says otherwise.
+/// Whether the flow has not changed its machine yet, so that deleting it leaves no trace. A running flow from
+/// metal-operator counts as having changed it until the takeover has started its journal.
 pub fn can_be_withdrawn<S: FlowSpec>(object: &Object<S>) -> bool {
     let status = read(object);
     let journal = &status.flow().conditions;
@@ -29,7 +29,7 @@ pub fn can_be_withdrawn<S: FlowSpec>(object: &Object<S>) -> bool {
         && (status.stage() == Stage::Pending || (status.stage() == Stage::Running && journal.get(REVISION).is_some()))
 }
 
-/// The status must have some condition.
+/// Writes the status. It must have at least one condition, because an empty list is taken as a sign of pruning.
 pub(crate) fn write<S: FlowSpec>(object: &mut Stored<Object<S>>, status: &S::Status) -> Result<()> {
     let annotate = |object: &mut Object<S>| {
         object.metadata.annotations.insert(names::CONDITIONS.into(), json!(status.flow().conditions).to_string());

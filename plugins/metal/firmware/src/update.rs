@@ -1,4 +1,4 @@
-//! The update machine, for a BIOS and a BMC alike.
+//! The state machine of a firmware update, for both a BIOS and a BMC.
 //!
 //! ```text
 //! Unsent ──▶ Flashing ──▶ Flashed ──▶ Restarted ──▶ verified
@@ -26,50 +26,52 @@ use metal_api::{Update, VersionStatus};
 pub use self::attempt::Attempt;
 use self::decide::Phase;
 use crate::{
-    Flow, FlowSpec, Job, Milestone, Progress, Run,
-    flow::SiteOf,
-    hardware::RECENT,
-    journal::{Journal, Mark},
+    Actuator, Flow, FlowSpec, Milestone, Progress, Scope,
+    flow::ConnectionOf,
+    hardware::DRIFT_MAX_AGE,
+    journal::{ConditionName, Journal},
     settings::NAMESPACE,
 };
 
 const SECRET: Kind = Kind::new("v1", "Secret");
-/// Its value is the version that ran before. Once another runs, the image is no longer being written.
-const REPLACED: Mark = Mark("VersionReplaced", "Replaced");
+/// The condition whose value is the version that ran before the update. It turns True once another version runs, which
+/// shows that the image is no longer being written.
+const REPLACED: ConditionName = ConditionName("VersionReplaced", "Replaced");
 
-/// What differs between updating a BIOS and a BMC.
+/// The steps that differ between updating a BIOS and updating a BMC.
 pub trait Component: Sized {
     type Spec: FlowSpec<Status = VersionStatus>;
 
-    const RECORDS: Records;
-    /// What firmware inventories call it, in lower case.
+    const CONDITIONS: UpdateConditions;
+    /// The names that firmware inventories use for this component, in lower case.
     const INVENTORY_NAMES: &[&str];
 
-    /// The plugin's name, and the permissions that only it needs.
+    /// Returns the plugin's name, and the permissions that only this component needs.
     fn manifest() -> Manifest;
     fn update(spec: &Self::Spec) -> &Update;
 
-    /// What to wait for before the image can be submitted, if anything.
-    fn await_readiness(job: &mut Job<Self::Spec>) -> Result<Option<Progress>>;
-    /// The `Targets` of the request, where the image alone does not tell.
-    fn targets(_job: &Job<Self::Spec>) -> Result<Vec<String>> {
+    /// Returns what to wait for before the image can be submitted, if anything.
+    fn await_readiness(actuator: &mut Actuator<Self::Spec>) -> Result<Option<Progress>>;
+    /// Returns the `Targets` of the `SimpleUpdate` request, for when the image alone does not say what to flash.
+    fn targets(_job: &Actuator<Self::Spec>) -> Result<Vec<String>> {
         Ok(Vec::new())
     }
 
     /// Takes the next step of the restart that makes the image run.
-    fn restart(job: &mut Job<Self::Spec>) -> Result<Progress>;
+    fn restart(actuator: &mut Actuator<Self::Spec>) -> Result<Progress>;
 }
 
-/// metal-operator's names for the steps, so that each can go on from the other's records.
-pub struct Records {
-    pub issued: Mark,
+/// metal-operator's condition types and reasons for the steps, so that either operator can resume the other's update.
+pub struct UpdateConditions {
+    pub issued: ConditionName,
     pub not_issued: &'static str,
-    pub flashed: Mark,
+    pub flashed: ConditionName,
     pub task_failed: &'static str,
-    /// The first and the last record of the restart.
-    pub restarting: Mark,
-    pub restarted: Mark,
-    pub verified: Mark,
+    /// The condition for the first step of the restart.
+    pub restarting: ConditionName,
+    /// The condition for the last step of the restart.
+    pub restarted: ConditionName,
+    pub verified: ConditionName,
 }
 
 /// The [`Flow`] that updates a component.
@@ -82,7 +84,7 @@ pub fn journal(status: &mut VersionStatus) -> &mut Conditions {
 impl<C: Component> Flow for Updating<C> {
     type Spec = C::Spec;
 
-    const GOVERNS: bool = false;
+    const USES_SETTINGS_REF: bool = false;
 
     fn manifest() -> Manifest {
         let mut manifest = C::manifest();
@@ -93,48 +95,48 @@ impl<C: Component> Flow for Updating<C> {
         manifest
     }
 
-    fn assess(run: &mut Run<C::Spec>, site: &SiteOf<Self>) -> Result<Progress> {
-        let update = C::update(run.spec());
-        if site.version(FRESH)? == update.version {
+    fn assess(scope: &mut Scope<C::Spec>, connection: &ConnectionOf<Self>) -> Result<Progress> {
+        let update = C::update(scope.spec());
+        if connection.version(FRESH)? == update.version {
             return Ok(Progress::Finished);
         }
-        Ok(request::Action::find(&site.bmc, update)?.map_or_else(Progress::Failed, |_| Progress::Advanced))
+        Ok(request::Action::find(&connection.bmc, update)?.map_or_else(Progress::Failed, |_| Progress::Advanced))
     }
 
-    fn work(job: &mut Job<C::Spec>) -> Result<Progress> {
-        steps::take_next::<C>(job)
+    fn work(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
+        steps::take_next::<C>(actuator)
     }
 
-    fn difference(spec: &C::Spec, site: &SiteOf<Self>) -> Result<Option<String>> {
-        let (running, wanted) = (site.version(RECENT)?, spec.version());
+    fn difference(spec: &C::Spec, connection: &ConnectionOf<Self>) -> Result<Option<String>> {
+        let (running, wanted) = (connection.version(DRIFT_MAX_AGE)?, spec.version());
         Ok((running != wanted).then(|| format!("the machine runs {running:?}, not {wanted:?}")))
     }
 
     fn shows_writes(status: &VersionStatus) -> bool {
-        Phase::of(status, &C::RECORDS) != Phase::Unsent
+        Phase::of(status, &C::CONDITIONS) != Phase::Unsent
     }
 
-    fn inherit(run: &mut Run<C::Spec>) {
-        Attempt::at(C::update(run.spec())).note(run.journal());
+    fn inherit(scope: &mut Scope<C::Spec>) {
+        Attempt::at(C::update(scope.spec())).record(scope.journal());
     }
 
     fn is_committed(status: &VersionStatus) -> bool {
-        match Phase::of(status, &C::RECORDS) {
+        match Phase::of(status, &C::CONDITIONS) {
             Phase::Unsent | Phase::TaskFailed => false,
-            Phase::Restarted => !status.flow.conditions.has(REPLACED),
+            Phase::Restarted => !status.flow.conditions.is_true(REPLACED),
             Phase::Untracked | Phase::Flashing(_) | Phase::Flashed => true,
         }
     }
 
-    fn may_be_flashing(run: &mut Run<C::Spec>, site: Result<&SiteOf<Self>>) -> bool {
-        Self::is_committed(&run.status) && flashing::is_possible::<C>(run, site)
+    fn may_be_flashing(scope: &mut Scope<C::Spec>, connection: Result<&ConnectionOf<Self>>) -> bool {
+        Self::is_committed(&scope.status) && flashing::is_possible::<C>(scope, connection)
     }
 
     fn record(status: &mut VersionStatus, milestone: Milestone) {
-        let Records { issued, not_issued, .. } = C::RECORDS;
-        if matches!(milestone, Milestone::Failed) && Phase::of(status, &C::RECORDS) == Phase::Untracked {
-            flashing::note_out_of_sight(journal(status), issued);
-            journal(status).enter(issued.0, Truth::Unknown, not_issued, "no task was found for the request");
+        let UpdateConditions { issued, not_issued, .. } = C::CONDITIONS;
+        if matches!(milestone, Milestone::Failed) && Phase::of(status, &C::CONDITIONS) == Phase::Untracked {
+            flashing::note_task_unnamed(journal(status), issued);
+            journal(status).set_status(issued.0, Truth::Unknown, not_issued, "no task was found for the request");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The clock that bounds a flow's waits. It stands still while a policy holds the flow. Pure.
+//! The deadline on a flow's waits. Its clock stops while a Policy holds the flow. No I/O.
 
 use std::time::Duration;
 
@@ -6,15 +6,16 @@ use davit_sdk::{Condition, Conditions, Timestamp};
 
 use crate::settings::Settings;
 
-/// Its reason is the period, and its time the period's start.
+/// The condition whose reason is the current period, and whose transition time is that period's start.
 const DEADLINE: &str = "Deadline";
-/// Its time is when the clock was stopped.
+/// The condition whose transition time is when the clock was stopped.
 const HELD: &str = "Held";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Period {
-    /// Until the flow has all that it needs, its maintenance included.
+    /// Lasts until the flow has everything that it needs to start, including its maintenance.
     Start,
+    /// Lasts while the flow changes the machine.
     Work,
 }
 
@@ -51,11 +52,17 @@ pub fn restart(journal: &mut Conditions, period: Period, limit: Duration, start:
     journal.remove(HELD);
 }
 
-pub fn hold(journal: &mut Conditions, now: Timestamp) {
-    journal.set(Condition::new(HELD, true, "Denied", "the deadline moves back for as long as this lasts", now));
+pub fn stop(journal: &mut Conditions, now: Timestamp) {
+    journal.set(Condition::new(
+        HELD,
+        true,
+        "Denied",
+        "the deadline is postponed for as long as the request is denied",
+        now,
+    ));
 }
 
-/// Lets the clock run, and returns how much of the period has been used.
+/// Lets the clock run again if it was stopped, and returns how much of the period has been used.
 pub fn resume(journal: &mut Conditions, period: Period, limit: Duration, now: Timestamp) -> Duration {
     let time_of = |r#type| journal.get(r#type).map(|condition| condition.last_transition_time);
     let (start, stopped) = (time_of(DEADLINE).unwrap_or(now), time_of(HELD));
@@ -85,8 +92,8 @@ mod tests {
     fn held_time_is_not_used_time() {
         let mut journal = Conditions::default();
         enter(&mut journal, Period::Work, LIMIT, at(0));
-        hold(&mut journal, at(30));
-        hold(&mut journal, at(500));
+        stop(&mut journal, at(30));
+        stop(&mut journal, at(500));
         assert_eq!(resume(&mut journal, Period::Work, LIMIT, at(1000)).as_secs(), 30);
         assert_eq!(resume(&mut journal, Period::Work, LIMIT, at(1010)).as_secs(), 40);
         assert_eq!(journal.get(DEADLINE).unwrap().message, "the flow fails at 1970-01-01T00:17:50Z");

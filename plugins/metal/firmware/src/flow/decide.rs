@@ -1,4 +1,4 @@
-//! What a flow of any kind does next. Pure, and it needs no BMC.
+//! Decides the next step of a flow of any kind. No I/O, so it works while the BMC is unreachable.
 
 use crate::{Stage, operation::Operation};
 
@@ -14,12 +14,12 @@ pub struct Facts {
     pub is_committed: bool,
 }
 
-/// How the spec relates to the journal.
+/// Whether the spec still asks for the revision that the journal records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
     Same,
     Changed,
-    /// The same, but only metal-operator has worked towards it.
+    /// The spec is unchanged, but was taken over from metal-operator, and a user must acknowledge any further work.
     Inherited,
 }
 
@@ -28,10 +28,10 @@ pub enum Step {
     Ignore,
     Abort,
     Acknowledge,
-    /// The operation does not apply in this state.
-    Dismiss(Operation),
-    /// Keep the maintenance, release it, or retry.
-    TendFailure,
+    /// Mark the operation done without acting, because it does not apply in this state.
+    DismissOperation(Operation),
+    /// Keep the failed flow's maintenance, release it, or retry.
+    HandleFailure,
     Finalize,
     AwaitTarget,
     StartOver,
@@ -47,13 +47,13 @@ pub fn next_step(facts: &Facts) -> Step {
         _ if facts.is_ignored && (must_finish || !facts.is_deleting) => Step::Ignore,
         (Pending | Running | Failed, Some(Operation::Abort)) => Step::Abort,
         (_, Some(Operation::Acknowledge)) => Step::Acknowledge,
-        (Failed, _) => Step::TendFailure,
-        (_, Some(operation)) => Step::Dismiss(operation),
+        (Failed, _) => Step::HandleFailure,
+        (_, Some(operation)) => Step::DismissOperation(operation),
         _ if facts.is_deleting && !must_finish => Step::Finalize,
         _ if !facts.has_target => Step::AwaitTarget,
-        // Somebody has reset the state by hand.
+        // A Pending flow that has written to the machine has had its state reset by hand.
         (Pending, _) if facts.has_written => Step::StartOver,
-        // Nobody has allowed it to finish. As a failed flow it still waits out a flash.
+        // No user has acknowledged this flow, so it may not finish. Once aborted, it still waits for a flash to end.
         (Running, _) if facts.goal == Goal::Inherited && facts.is_deleting => Step::Abort,
         (Running, _) if facts.goal == Goal::Inherited => Step::AwaitAcknowledgement,
         (Running, _) if facts.is_committed => Step::Work,
@@ -98,6 +98,6 @@ mod tests {
     #[test]
     fn a_retry_is_never_saved_up_for_a_later_failure() {
         let retried = Facts { operation: Some(Operation::Retry), ..FLASHING };
-        assert_eq!(next_step(&retried), Step::Dismiss(Operation::Retry));
+        assert_eq!(next_step(&retried), Step::DismissOperation(Operation::Retry));
     }
 }

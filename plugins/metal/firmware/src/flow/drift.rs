@@ -1,4 +1,4 @@
-//! The budget for repairs of drift. Something that keeps undoing a flow must not reboot a machine for ever.
+//! Limits how often drift is repaired, so that a machine whose settings keep reverting is not rebooted for ever.
 
 use std::time::Duration;
 
@@ -6,16 +6,16 @@ use davit_sdk::{Condition, Conditions, runtime};
 use metal_api::{Readiness, record::ConditionValues};
 
 use super::{Flow, pass::Pass};
-use crate::journal::{Journal, Mark};
+use crate::journal::{ConditionName, Journal};
 
-/// Its value is the number of repairs, and its time that of the last one.
-const REPAIRS: Mark = Mark("DriftRepairs", "Repaired");
-/// A machine that has stayed as it should for this long starts with a fresh budget.
-const MEMORY: Duration = Duration::from_secs(7 * 24 * 3600);
+/// The condition whose value is the number of repairs, and whose transition time is that of the last repair.
+const REPAIRS: ConditionName = ConditionName("DriftRepairs", "Repaired");
+/// The count of repairs returns to zero after this long without a repair.
+const BUDGET_RESETS_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
 pub const BUDGET_SPENT: &str = "RepairBudgetSpent";
 
 fn repairs(journal: &Conditions) -> u32 {
-    let count = journal.value(REPAIRS.0).filter(|_| journal.is_recent(REPAIRS, MEMORY));
+    let count = journal.value(REPAIRS.0).filter(|_| journal.is_recent(REPAIRS, BUDGET_RESETS_AFTER));
     count.and_then(|count| count.parse().ok()).unwrap_or(0)
 }
 
@@ -27,21 +27,22 @@ pub fn carry_over(from: &Conditions, to: &mut Conditions) {
     }
 }
 
-pub fn refill(journal: &mut Conditions) {
+pub fn reset_budget(journal: &mut Conditions) {
     journal.remove_with_value(REPAIRS.0);
 }
 
 impl<F: Flow> Pass<F> {
-    /// Starts a finished flow again, or fails it if that has been done too often.
+    /// Starts a finished flow again to repair drift, or fails it if the budget of repairs is spent.
     pub fn repair(&mut self) {
-        self.run.start_over();
-        let done = repairs(self.run.conditions());
-        if done < self.run.settings.firmware_drift_repairs {
-            let journal = self.run.journal();
+        self.scope.start_over();
+        let done = repairs(self.scope.conditions());
+        if done < self.scope.settings.firmware_drift_repairs {
+            let journal = self.scope.journal();
             journal.restart(Condition::new(REPAIRS.0, true, REPAIRS.1, "drift was repaired", runtime::now()));
             journal.set_value(REPAIRS.0, &(done + 1).to_string());
         } else {
-            let message = format!("the machine has drifted again after {done} repairs, so something is undoing them");
+            let message =
+                format!("the machine has drifted again after {done} repairs, so something keeps undoing the repairs");
             self.fail(&Readiness::stuck(BUDGET_SPENT, message));
         }
     }

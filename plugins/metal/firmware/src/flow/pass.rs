@@ -1,40 +1,41 @@
-//! One pass over a flow: observe, ask `decide`, act, and repeat until there is a reason to pause.
+//! One reconcile of a flow: observe, ask `decide`, act, and repeat until the flow has to wait.
 
 use std::time::Duration;
 
 use davit_sdk::{Error, ErrorKind, Next, Object, Resource, Result, Stored, cache, event, runtime};
 use metal_api::{Blocker, Readiness, names};
-use metal_machine::problem;
+use metal_machine::persistent_error;
 
 use super::{
-    Flow, Milestone, Run, SiteOf,
+    ConnectionOf, Flow, Milestone, Scope,
     deadline::{self, Period},
     decide::{self, Facts, Goal, Step},
-    governor,
-    run::{ACCEPTED, INHERITED},
+    scope::{ACCEPTED, INHERITED},
+    settings_ref,
 };
-use crate::{FlowSpec, Site, Stage, Status, Target, journal::REVISION, maintenance, operation::Operation};
+use crate::{Connection, FlowSpec, Stage, Status, Target, journal::REVISION, maintenance, operation::Operation};
 
-/// A pass that takes more goes on in the next, so that it stays within the host's limits.
+/// A pass ends after this many steps and is requeued at once, so that it stays within the host's limits.
 const MAX_STEPS: usize = 32;
-/// A long wait is looked at less and less often, down to this.
-const SLOWEST_POLL: Duration = Duration::from_secs(120);
+/// The polling interval grows as a wait goes on, up to this limit.
+const MAX_POLL_INTERVAL: Duration = Duration::from_secs(120);
 
 pub(super) type TargetOf<F> = <<F as Flow>::Spec as FlowSpec>::Target;
 
-pub(super) enum Pause {
-    /// Against the deadline.
-    Wait(Readiness),
-    /// With the deadline's clock stopped, for this long.
-    Hold(Readiness, Option<Duration>),
-    /// With no deadline: until a change, or for this long.
-    Rest(Readiness, Option<Duration>),
-    /// Without a write.
-    Leave,
+/// How a pass ends: what it reports, when the flow is reconciled again, and what happens to the deadline.
+pub(super) enum Requeue {
+    /// Poll again, and fail the flow once its deadline has passed.
+    WithDeadline(Readiness),
+    /// A request was denied. Stop the deadline's clock, and poll again no sooner than the given delay.
+    WithDeadlineStopped(Readiness, Option<Duration>),
+    /// Clear the deadline. Reconcile again on the next change, or after the delay if there is one.
+    WithoutDeadline(Readiness, Option<Duration>),
+    /// End the pass without writing the status.
+    Never,
 }
 
 pub(super) struct Pass<F: Flow> {
-    pub run: Run<F::Spec>,
+    pub scope: Scope<F::Spec>,
     pub target: Option<Stored<TargetOf<F>>>,
 }
 
@@ -47,200 +48,214 @@ pub fn reconcile<F: Flow>(name: &str) -> Result<Next> {
         return Ok(Next::Done);
     }
     let target = object.spec.target().map(|name| cache::get(None, name)).transpose()?.flatten();
-    let mut pass = Pass::<F> { run: Run::new(object)?, target };
-    maintenance::adopt_restored(&pass.run.object)?;
-    if pass.run.conditions().get(REVISION).is_none() {
-        pass.meet()?;
+    let mut pass = Pass::<F> { scope: Scope::new(object)?, target };
+    maintenance::adopt_restored(&pass.scope.object)?;
+    if pass.scope.conditions().get(REVISION).is_none() {
+        pass.start_journal()?;
     }
     for _ in 0..MAX_STEPS {
         let step = decide::next_step(&pass.observe());
-        let pause = pass.act(step).or_else(|error| pass.pause_for(error).map(Some))?;
-        if let Some(next) = pause.map(|pause| pass.pause(pause)).transpose()?.flatten() {
+        let requeue = pass.act(step).or_else(|error| pass.requeue_for_error(error).map(Some))?;
+        if let Some(next) = requeue.map(|requeue| pass.report_wait(requeue)).transpose()?.flatten() {
             return Ok(next);
         }
     }
-    pass.run.save().map(|()| Next::After(Duration::ZERO))
+    pass.scope.save().map(|()| Next::After(Duration::ZERO))
 }
 
 impl<F: Flow> Pass<F> {
-    pub fn site(&self) -> Result<SiteOf<F>> {
-        let missing = || match self.run.spec().target() {
-            Some(name) => problem("TargetNotFound", format!("{} does not exist", TargetOf::<F>::KIND.named(name))),
-            None => problem("NoTarget", format!("the spec names no {}", TargetOf::<F>::KIND.kind)),
+    pub fn connection(&self) -> Result<ConnectionOf<F>> {
+        let missing = || match self.scope.spec().target() {
+            Some(name) => {
+                persistent_error("TargetNotFound", format!("{} does not exist", TargetOf::<F>::KIND.named(name)))
+            }
+            None => persistent_error("NoTarget", format!("the spec names no {}", TargetOf::<F>::KIND.kind)),
         };
-        Site::open(self.target.clone().ok_or_else(missing)?, self.run.settings.insecure)
+        Connection::open(self.target.clone().ok_or_else(missing)?, self.scope.settings.insecure)
     }
 
-    /// Starts the journal of an object that is new, or that metal-operator has left.
-    fn meet(&mut self) -> Result<()> {
-        let run = &mut self.run;
-        if run.status.stage() == Stage::Pending {
-            run.start_over();
+    /// Starts the journal of a flow that is new, or that is being taken over from metal-operator.
+    fn start_journal(&mut self) -> Result<()> {
+        let scope = &mut self.scope;
+        if scope.status.stage() == Stage::Pending {
+            scope.start_over();
             return Ok(());
         }
-        if F::shows_writes(&run.status) {
-            run.note_written();
-            F::inherit(run);
+        if F::shows_writes(&scope.status) {
+            scope.note_written();
+            F::inherit(scope);
         }
-        // Nobody expects it to act if it had all that it needed and sent nothing, or has lost its maintenance.
-        let namespace = &run.settings.manager_namespace;
+        // metal-operator was stuck if it had its maintenances and sent nothing, or has lost one. Users do not expect
+        // such a flow to start acting, so it needs their acknowledgement.
+        let namespace = &scope.settings.manager_namespace;
         let was_stuck = match &self.target {
-            Some(target) if run.status.stage() == Stage::Running => {
-                maintenance::has_lost_any(&run.object, run.has_written(), namespace)?
-                    || (!run.has_written() && maintenance::holds_all(&run.object, &target.servers()?, namespace)?)
+            Some(target) if scope.status.stage() == Stage::Running => {
+                maintenance::has_lost_any(&scope.object, scope.has_written(), namespace)?
+                    || (!scope.has_written()
+                        && maintenance::are_all_granted(&scope.object, &target.servers()?, namespace)?)
             }
             _ => false,
         };
-        run.note_revision(if was_stuck || run.status.stage() == Stage::Finished { INHERITED } else { ACCEPTED });
+        scope.note_revision(if was_stuck || scope.status.stage() == Stage::Finished { INHERITED } else { ACCEPTED });
         Ok(())
     }
 
     pub fn observe(&self) -> Facts {
-        let run = &self.run;
-        let goal = match run.conditions().get(REVISION) {
-            _ if run.has_new_goal() => Goal::Changed,
+        let scope = &self.scope;
+        let goal = match scope.conditions().get(REVISION) {
+            _ if scope.has_new_goal() => Goal::Changed,
             Some(revision) if revision.reason == INHERITED => Goal::Inherited,
             _ => Goal::Same,
         };
         Facts {
-            stage: run.status.stage(),
+            stage: scope.status.stage(),
             goal,
-            operation: Operation::requested_of(&run.object.metadata),
-            is_ignored: names::is_ignored(&*run.object),
-            is_deleting: run.object.metadata.is_deleting(),
+            operation: Operation::requested_of(&scope.object.metadata),
+            is_ignored: names::is_ignored(&*scope.object),
+            is_deleting: scope.object.metadata.is_deleting(),
             has_target: self.target.is_some(),
-            has_written: run.has_written(),
-            is_committed: F::is_committed(&run.status),
+            has_written: scope.has_written(),
+            is_committed: F::is_committed(&scope.status),
         }
     }
 
-    fn act(&mut self, step: Step) -> Result<Option<Pause>> {
+    fn act(&mut self, step: Step) -> Result<Option<Requeue>> {
         match step {
-            Step::Ignore => return Ok(Some(Pause::Leave)),
-            Step::TendFailure => return self.tend_failure(),
+            Step::Ignore => return Ok(Some(Requeue::Never)),
+            Step::HandleFailure => return self.handle_failure(),
             Step::Finalize => return self.finalize().map(Some),
             Step::AwaitTarget => return self.await_target(),
             Step::Work => return self.work(),
             Step::WatchForDrift => return self.watch_for_drift(),
             Step::AwaitAcknowledgement => {
-                let run = &self.run;
+                let scope = &self.scope;
                 let is_lost =
-                    maintenance::has_lost_any(&run.object, run.has_written(), &run.settings.manager_namespace)?;
+                    maintenance::has_lost_any(&scope.object, scope.has_written(), &scope.settings.manager_namespace)?;
                 let finding =
                     if is_lost { "its maintenance is gone" } else { "it had its maintenance and did not start" };
                 return Ok(Some(await_acknowledgement(finding, None)));
             }
             Step::Abort => self.abort()?,
-            Step::StartOver => self.run.start_over(),
+            Step::StartOver => self.scope.start_over(),
             Step::Acknowledge => self.acknowledge()?,
-            Step::Dismiss(operation) => {
-                self.run.finish_operation()?;
-                if self.run.status.stage() != Stage::Pending {
-                    let message = format!("{} does nothing while {}", operation.as_str(), self.run.status.flow().state);
-                    event::warn(&*self.run.object, "OperationIgnored", &message);
+            Step::DismissOperation(operation) => {
+                self.scope.finish_operation()?;
+                if self.scope.status.stage() != Stage::Pending {
+                    let message =
+                        format!("{} does nothing while {}", operation.as_str(), self.scope.status.flow().state);
+                    event::warn(&*self.scope.object, "OperationIgnored", &message);
                 }
             }
         }
         Ok(None)
     }
 
-    /// Lets a difference that was only reported be worked on.
+    /// Carries out the `acknowledge` operation, which lets the flow act on a difference that it has only reported.
     fn acknowledge(&mut self) -> Result<()> {
-        let blocker = Blocker::of(self.run.conditions());
+        let blocker = Blocker::of(self.scope.conditions());
         let is_reported = matches!(blocker, Some(Blocker::Acknowledgement | Blocker::Rollout));
-        if is_reported && self.run.status.stage() == Stage::Finished {
-            if self.run.has_new_goal() { self.run.start_over() } else { self.repair() }
-        } else if blocker == Some(Blocker::Rollout) && self.run.status.stage() == Stage::Failed {
-            self.spend_retry();
+        if is_reported && self.scope.status.stage() == Stage::Finished {
+            if self.scope.has_new_goal() { self.scope.start_over() } else { self.repair() }
+        } else if blocker == Some(Blocker::Rollout) && self.scope.status.stage() == Stage::Failed {
+            self.retry_by_policy();
         } else if self.observe().goal == Goal::Inherited {
-            self.run.note_revision(ACCEPTED);
+            self.scope.note_revision(ACCEPTED);
         }
-        self.run.finish_operation()
+        self.scope.finish_operation()
     }
 
-    pub fn finalize(&mut self) -> Result<Pause> {
-        maintenance::release(&mut self.run.object)?;
-        if let Some(target) = self.target.as_mut().filter(|_| F::GOVERNS) {
-            governor::resign(&self.run.object, target)?;
+    pub fn finalize(&mut self) -> Result<Requeue> {
+        maintenance::release(&mut self.scope.object)?;
+        if let Some(target) = self.target.as_mut().filter(|_| F::USES_SETTINGS_REF) {
+            settings_ref::release(&self.scope.object, target)?;
         }
-        self.run.object.update(|object| object.metadata.remove_finalizer(F::Spec::FINALIZER))?;
-        Ok(Pause::Leave)
+        self.scope.object.update(|object| object.metadata.remove_finalizer(F::Spec::FINALIZER))?;
+        Ok(Requeue::Never)
     }
 
-    fn await_target(&mut self) -> Result<Option<Pause>> {
-        let Err(missing) = self.site() else { return Ok(None) };
-        let stage = self.run.status.stage();
+    fn await_target(&mut self) -> Result<Option<Requeue>> {
+        let Err(missing) = self.connection() else { return Ok(None) };
+        let stage = self.scope.status.stage();
         match stage {
             // Starting over would send the image again if the target came back.
-            Stage::Running if F::may_be_flashing(&mut self.run, Err(missing.clone())) => {
+            Stage::Running if F::may_be_flashing(&mut self.scope, Err(missing.clone())) => {
                 self.fail(&Readiness::stuck(&missing.reason, &missing.message));
                 return Ok(None);
             }
             Stage::Running => {
-                self.run.start_over();
+                self.scope.start_over();
                 return Ok(None);
             }
-            _ => self.run.release()?,
+            _ => self.scope.release()?,
         };
         Err(missing)
     }
 
-    /// An error is one more thing to wait out, within the same deadline.
-    fn pause_for(&self, error: Error) -> Result<Pause> {
+    /// Turns an error into a wait under the current deadline, or returns it if the host should retry the pass.
+    fn requeue_for_error(&self, error: Error) -> Result<Requeue> {
         let readiness = Readiness::failed(&error);
-        match (error.kind, self.run.status.stage()) {
+        match (error.kind, self.scope.status.stage()) {
             (ErrorKind::Conflict | ErrorKind::OutcomeUnknown, _) | (_, Stage::Failed) => Err(error),
             _ if decide::next_step(&self.observe()) == Step::Finalize => Err(error),
-            (_, Stage::Finished) => Ok(Pause::Rest(readiness, error.retry_after.max(Some(SLOWEST_POLL)))),
-            (ErrorKind::Denied, _) => Ok(Pause::Hold(readiness, error.retry_after)),
-            _ => Ok(Pause::Wait(readiness)),
+            (_, Stage::Finished) => {
+                Ok(Requeue::WithoutDeadline(readiness, error.retry_after.max(Some(MAX_POLL_INTERVAL))))
+            }
+            (ErrorKind::Denied, _) => Ok(Requeue::WithDeadlineStopped(readiness, error.retry_after)),
+            _ => Ok(Requeue::WithDeadline(readiness)),
         }
     }
 
-    /// `None` if the deadline has passed, and the flow has failed instead.
-    fn pause(&mut self, pause: Pause) -> Result<Option<Next>> {
-        let (run, now) = (&mut self.run, runtime::now());
-        let poll = run.settings.firmware_polling_interval;
-        let (readiness, wait) = match pause {
-            Pause::Leave => return Ok(Some(Next::Done)),
-            Pause::Rest(readiness, wait) => {
-                deadline::clear(run.journal());
+    /// Reports the wait in the status, and returns when to reconcile again. If the deadline has passed, fails the flow
+    /// instead and returns `None`.
+    fn report_wait(&mut self, requeue: Requeue) -> Result<Option<Next>> {
+        let (scope, now) = (&mut self.scope, runtime::now());
+        let poll = scope.settings.firmware_polling_interval;
+        let (readiness, wait) = match requeue {
+            Requeue::Never => return Ok(Some(Next::Done)),
+            Requeue::WithoutDeadline(readiness, wait) => {
+                deadline::clear(scope.journal());
                 (readiness, wait)
             }
-            Pause::Hold(readiness, wait) => {
-                deadline::hold(run.journal(), now);
+            Requeue::WithDeadlineStopped(readiness, wait) => {
+                deadline::stop(scope.journal(), now);
                 (readiness, wait.max(Some(poll)))
             }
-            Pause::Wait(readiness) => {
-                let period = Period::current(run.conditions()).unwrap_or(Period::Start);
-                let limit = period.limit(&run.settings);
-                run.enter_period(period);
-                let used = deadline::resume(run.journal(), period, limit, now);
+            Requeue::WithDeadline(readiness) => {
+                let period = Period::current(scope.conditions()).unwrap_or(Period::Start);
+                let limit = period.limit(&scope.settings);
+                scope.enter_period(period);
+                let used = deadline::resume(scope.journal(), period, limit, now);
                 if used >= limit {
                     let awaited = readiness.to_condition();
-                    F::record(&mut run.status, Milestone::TimedOut(&awaited));
+                    F::record(&mut scope.status, Milestone::TimedOut(&awaited));
                     let message =
                         format!("gave up after {}s ({}): {}", limit.as_secs(), awaited.reason, awaited.message);
                     self.fail(&Readiness::stuck("TimedOut", message));
                     return Ok(None);
                 }
-                (readiness, Some((used / 10).min(SLOWEST_POLL).max(poll).min(limit - used)))
+                (readiness, Some((used / 10).min(MAX_POLL_INTERVAL).max(poll).min(limit - used)))
             }
         };
-        run.show(&readiness)?;
+        scope.report(&readiness)?;
         Ok(Some(wait.map_or(Next::Done, Next::After)))
     }
 }
 
-pub(super) fn await_acknowledgement(finding: &str, look_again: Option<Duration>) -> Pause {
+pub(super) fn await_acknowledgement(finding: &str, recheck_after: Option<Duration>) -> Requeue {
     let message = format!(
-        "metal-operator left this as it is, but {finding}; to go ahead, annotate it with {}={}",
+        "this flow was taken over from metal-operator, and {finding}; to go ahead, annotate it with {}={}",
         names::OPERATION,
         Operation::Acknowledge.as_str()
     );
-    Pause::Rest(Readiness::blocked(Blocker::Acknowledgement, message), look_again)
+    Requeue::WithoutDeadline(Readiness::blocked(Blocker::Acknowledgement, message), recheck_after)
 }
 
-pub(super) fn await_rollout(finding: &str, look_again: Option<Duration>) -> Pause {
-    Pause::Rest(Readiness::blocked(Blocker::Rollout, format!("{finding}; its Set will give it a turn")), look_again)
+pub(super) fn await_rollout(finding: &str, recheck_after: Option<Duration>) -> Requeue {
+    Requeue::WithoutDeadline(
+        Readiness::blocked(
+            Blocker::Rollout,
+            format!("{finding}; waiting for the Set's rollout to start this flow again"),
+        ),
+        recheck_after,
+    )
 }

@@ -1,184 +1,192 @@
-//! From Pending through maintenance to finished, and back on drift.
+//! Takes a flow from Pending through maintenance to finished, and then watches for drift.
 
 use std::time::Duration;
 
 use davit_sdk::{Resource, Result, Spec, Truth, event, runtime, stable_hash};
-use metal_api::{MaintenancePolicy, Readiness, hold::Ticket};
-use metal_machine::{LONG_LIVED, problem};
+use metal_api::{MaintenancePolicy, Readiness, hold::HoldRequest};
+use metal_machine::{LONG_LIVED, persistent_error};
 
 use super::{
-    Flow, Job, Milestone, Progress, SiteOf,
+    Actuator, ConnectionOf, Flow, Milestone, Progress,
     deadline::Period,
     decide::Goal,
-    governor,
-    pass::{Pass, Pause, await_acknowledgement, await_rollout},
-    run::ACCEPTED,
+    pass::{Pass, Requeue, await_acknowledgement, await_rollout},
+    scope::ACCEPTED,
+    settings_ref,
 };
 use crate::{
     FlowSpec, Stage, Status, Target,
-    journal::{Journal, Mark},
+    journal::{ConditionName, Journal},
     maintenance,
 };
 
-/// True since the flow has had only some of its Servers, and False since it gave those back.
-const PARTIAL: Mark = Mark("MaintenancePartial", "SomeGranted");
-const PARTIAL_PATIENCE: Duration = Duration::from_secs(600);
+/// This condition is True while only some of the flow's Servers are granted, and False once it has released them.
+const PARTIAL: ConditionName = ConditionName("MaintenancePartial", "SomeGranted");
+/// How long a flow keeps some of its Servers while it waits for the rest.
+const PARTIAL_TIMEOUT: Duration = Duration::from_secs(600);
 
 impl<F: Flow> Pass<F> {
-    pub fn work(&mut self) -> Result<Option<Pause>> {
-        if let Some(pause) = self.defer_to_governor()? {
-            return Ok(Some(pause));
+    pub fn work(&mut self) -> Result<Option<Requeue>> {
+        if let Some(requeue) = self.acquire_settings_ref()? {
+            return Ok(Some(requeue));
         }
-        let site = self.site()?;
-        let progress = match self.prepare(&site)? {
-            Progress::Advanced => self.work_in_maintenance(&site)?,
+        let connection = self.connection()?;
+        let progress = match self.prepare(&connection)? {
+            Progress::Advanced => self.work_in_maintenance(&connection)?,
             other => other,
         };
         match progress {
-            Progress::Waiting(readiness) => return Ok(Some(Pause::Wait(readiness))),
-            Progress::Held(readiness) => return Ok(Some(Pause::Hold(readiness, None))),
+            Progress::Waiting(readiness) => return Ok(Some(Requeue::WithDeadline(readiness))),
+            Progress::Held(readiness) => return Ok(Some(Requeue::WithDeadlineStopped(readiness, None))),
             Progress::Advanced => {}
             Progress::Failed(why) => self.fail(&why),
             Progress::Outdated => {
-                self.run.start_over();
-                self.run.release()?;
+                self.scope.start_over();
+                self.scope.release()?;
             }
             Progress::Finished => {
-                let flow = self.run.status.flow_mut();
+                let flow = self.scope.status.flow_mut();
                 (flow.state, flow.failed_attempts) = (F::Spec::FINISHED, 0);
-                F::record(&mut self.run.status, Milestone::Finished);
+                F::record(&mut self.scope.status, Milestone::Finished);
             }
         }
         Ok(None)
     }
 
-    fn defer_to_governor(&mut self) -> Result<Option<Pause>> {
-        let Some(target) = self.target.as_mut().filter(|_| F::GOVERNS) else { return Ok(None) };
-        let Some(pause) = governor::claim::<F>(&self.run.object, target)? else { return Ok(None) };
-        if self.run.status.stage() == Stage::Running {
-            self.run.start_over();
-            runtime::wake(&self.run.object.key());
+    fn acquire_settings_ref(&mut self) -> Result<Option<Requeue>> {
+        let Some(target) = self.target.as_mut().filter(|_| F::USES_SETTINGS_REF) else { return Ok(None) };
+        let Some(requeue) = settings_ref::acquire::<F>(&self.scope.object, target)? else { return Ok(None) };
+        if self.scope.status.stage() == Stage::Running {
+            self.scope.start_over();
+            runtime::wake(&self.scope.object.key());
         }
-        self.run.release()?;
-        Ok(Some(pause))
+        self.scope.release()?;
+        Ok(Some(requeue))
     }
 
-    /// Has the kind assess the machine, for as long as the flow has asked for nothing.
-    fn prepare(&mut self, site: &SiteOf<F>) -> Result<Progress> {
-        let run = &mut self.run;
+    /// Runs [`Flow::assess`] on each pass until the flow has requested a maintenance or written to the machine.
+    fn prepare(&mut self, connection: &ConnectionOf<F>) -> Result<Progress> {
+        let scope = &mut self.scope;
         if let (MaintenancePolicy::Other(policy), false) =
-            (&run.spec().terms().server_maintenance_policy, run.has_written())
+            (&scope.spec().terms().server_maintenance_policy, scope.has_written())
         {
             let message = format!("serverMaintenancePolicy is {policy:?}; write OwnerApproval or Enforced");
-            return Err(problem("InvalidPolicy", message));
+            return Err(persistent_error("InvalidPolicy", message));
         }
         let has_asked =
-            run.has_written() || !maintenance::existing(&run.object, &run.settings.manager_namespace)?.is_empty();
-        if run.status.stage() == Stage::Running && has_asked {
+            scope.has_written() || !maintenance::existing(&scope.object, &scope.settings.manager_namespace)?.is_empty();
+        if scope.status.stage() == Stage::Running && has_asked {
             return Ok(Progress::Advanced);
         }
-        run.enter_period(Period::Start);
-        let progress = F::assess(run, site)?;
+        scope.enter_period(Period::Start);
+        let progress = F::assess(scope, connection)?;
         match progress {
             Progress::Advanced => {
-                site.target.check_reach(&site.target.servers()?, &metal_machine::systems(&site.bmc, LONG_LIVED)?)?;
-                run.status.flow_mut().state = F::Spec::RUNNING;
-                run.save()?;
+                connection.target.check_affected_systems(
+                    &connection.target.servers()?,
+                    &metal_machine::systems(&connection.bmc, LONG_LIVED)?,
+                )?;
+                scope.status.flow_mut().state = F::Spec::RUNNING;
+                scope.save()?;
             }
-            // What it waits for may be another flow, which needs the machine.
-            Progress::Waiting(_) => drop(run.release()?),
+            // Release the machine, because this flow may be waiting for another flow that needs it.
+            Progress::Waiting(_) => drop(scope.release()?),
             _ => {}
         }
         Ok(progress)
     }
 
-    fn work_in_maintenance(&mut self, site: &SiteOf<F>) -> Result<Progress> {
-        if self.is_standing_back() {
-            self.run.release()?;
+    fn work_in_maintenance(&mut self, connection: &ConnectionOf<F>) -> Result<Progress> {
+        if self.is_backing_off() {
+            self.scope.release()?;
             return Ok(Progress::waiting_for(
                 "Maintenance",
-                "it got only some of its Servers, and has given them back",
+                "only some of the BMC's Servers entered maintenance, so the flow has given them back",
             ));
         }
-        let run = &mut self.run;
-        let work = (!run.has_new_goal()).then(|| maintenance::describe_work(run.spec()));
+        let scope = &mut self.scope;
+        let work = (!scope.has_new_goal()).then(|| maintenance::describe_work(scope.spec()));
         let holds = maintenance::request(
-            &mut run.object,
-            site.target.servers()?,
+            &mut scope.object,
+            connection.target.servers()?,
             work.as_deref(),
-            &run.settings.manager_namespace,
+            &scope.settings.manager_namespace,
         )?;
-        F::record(&mut run.status, Milestone::MaintenanceRequested);
+        F::record(&mut scope.status, Milestone::MaintenanceRequested);
         self.note_partial_grant(&holds);
         if let Some(lacking) = holds.iter().find(|hold| !hold.is_granted()) {
-            self.run.enter_period(Period::Start);
-            return Ok(if self.is_standing_back() {
+            self.scope.enter_period(Period::Start);
+            return Ok(if self.is_backing_off() {
                 Progress::Advanced
             } else {
                 Progress::awaiting(lacking.await_grant())
             });
         }
-        self.run.enter_period(Period::Work);
-        F::work(&mut Job::new(&mut self.run, site, holds))
+        self.scope.enter_period(Period::Work);
+        F::work(&mut Actuator::new(&mut self.scope, connection, holds))
     }
 
-    /// Two flows that each have a part of a multi-node BMC would wait for each other for ever.
-    /// Waiting for an owner is no such case, and giving back would cost the others' approval.
-    fn note_partial_grant(&mut self, holds: &[Ticket]) {
-        let is_partial = holds.iter().any(Ticket::is_granted)
+    /// Tracks how long the flow has had only some of its Servers, and makes it release them after a while. Otherwise
+    /// two flows that each have part of a multi-node BMC would deadlock. A wait for an owner's approval is exempt: it
+    /// is no deadlock, and releasing would lose the other owners' approvals.
+    fn note_partial_grant(&mut self, holds: &[HoldRequest]) {
+        let is_partial = holds.iter().any(HoldRequest::is_granted)
             && holds.iter().any(|hold| !hold.is_granted())
-            && !holds.iter().any(Ticket::awaits_approval)
-            && !self.run.has_written();
-        let journal = self.run.journal();
+            && !holds.iter().any(HoldRequest::awaits_approval)
+            && !self.scope.has_written();
+        let journal = self.scope.journal();
         if !is_partial {
             return journal.remove(PARTIAL.0);
         }
-        journal.note(PARTIAL, "it has only some of its Servers");
-        if !journal.is_recent(PARTIAL, PARTIAL_PATIENCE) {
-            journal.note_not(PARTIAL.because("GivenBack"), "it has given its Servers back for a while");
+        journal.set_true(PARTIAL, "only some of the BMC's Servers are in maintenance");
+        if !journal.is_recent(PARTIAL, PARTIAL_TIMEOUT) {
+            journal
+                .set_false(PARTIAL.with_reason("GivenBack"), "the flow has released its Servers, and will ask again");
         }
     }
 
-    /// For a time of its own, so that rivals do not come back together.
-    fn is_standing_back(&self) -> bool {
-        let pause = Duration::from_secs(60 + stable_hash(&self.run.object.key().to_string()) % 120);
-        let journal = self.run.conditions();
-        journal.truth(PARTIAL) == Some(Truth::False) && journal.is_recent(PARTIAL, pause)
+    /// Whether the flow is backing off after a partial grant. Each flow has a different delay, so that competing flows
+    /// do not retry together.
+    fn is_backing_off(&self) -> bool {
+        let backoff = Duration::from_secs(60 + stable_hash(&self.scope.object.key().to_string()) % 120);
+        let journal = self.scope.conditions();
+        journal.truth(PARTIAL) == Some(Truth::False) && journal.is_recent(PARTIAL, backoff)
     }
 
-    /// Whatever makes one machine drift or fail may well do so to the whole fleet.
-    pub fn is_paced(&self) -> bool {
+    /// Whether a Set owns this flow. The Set then paces repairs and retries, because whatever makes one machine drift
+    /// or fail may affect the whole fleet.
+    pub fn is_owned_by_set(&self) -> bool {
         let kind = F::Spec::KIND;
-        self.run
+        self.scope
             .object
             .metadata
             .controller()
             .is_some_and(|owner| owner.api_version == kind.api_version && owner.kind == format!("{}Set", kind.kind))
     }
 
-    pub fn watch_for_drift(&mut self) -> Result<Option<Pause>> {
-        if maintenance::owns_any(&self.run.object)? {
-            F::record(&mut self.run.status, Milestone::MaintenanceDeleted);
+    pub fn watch_for_drift(&mut self) -> Result<Option<Requeue>> {
+        if maintenance::owns_any(&self.scope.object)? {
+            F::record(&mut self.scope.status, Milestone::MaintenanceDeleted);
         }
-        if !self.run.release()? {
-            return Ok(Some(Pause::Rest(maintenance::await_release(&self.run.object)?, None)));
+        if !self.scope.release()? {
+            return Ok(Some(Requeue::WithoutDeadline(maintenance::await_release(&self.scope.object)?, None)));
         }
-        if let Some(pause) = self.defer_to_governor()? {
-            return Ok(Some(pause));
+        if let Some(requeue) = self.acquire_settings_ref()? {
+            return Ok(Some(requeue));
         }
-        let look_again = Some(self.run.settings.firmware_drift_interval);
-        Ok(match (F::difference(self.run.spec(), &self.site()?)?, self.observe().goal) {
+        let recheck_after = Some(self.scope.settings.firmware_drift_interval);
+        Ok(match (F::difference(self.scope.spec(), &self.connection()?)?, self.observe().goal) {
             (None, _) => {
-                self.run.note_revision(ACCEPTED);
+                self.scope.note_revision(ACCEPTED);
                 let readiness = Readiness::ready(F::Spec::FINISHED.as_str(), "the machine is as the spec asks");
-                Some(Pause::Rest(readiness, look_again))
+                Some(Requeue::WithoutDeadline(readiness, recheck_after))
             }
-            (Some(difference), Goal::Inherited) => Some(await_acknowledgement(&difference, look_again)),
-            (Some(difference), _) if self.is_paced() => Some(await_rollout(&difference, look_again)),
+            (Some(difference), Goal::Inherited) => Some(await_acknowledgement(&difference, recheck_after)),
+            (Some(difference), _) if self.is_owned_by_set() => Some(await_rollout(&difference, recheck_after)),
             (Some(difference), _) => {
                 self.repair();
-                self.run.save()?;
-                event::warn(&*self.run.object, "Drifted", &difference);
+                self.scope.save()?;
+                event::warn(&*self.scope.object, "Drifted", &difference);
                 None
             }
         })

@@ -1,4 +1,4 @@
-//! A resource with `Attributes`: a BIOS, or one group of an iDRAC's settings.
+//! Reads and writes a Redfish resource with `Attributes`: a BIOS, or one group of an iDRAC's settings.
 
 use std::time::Duration;
 
@@ -12,15 +12,15 @@ use serde_json::{Map, Value, json};
 use super::items;
 use crate::Request;
 
-/// Where a BIOS that does not link its settings object may have one.
-const USUAL_SETTINGS: [&str; 3] = ["SD", "Settings", "Pending"];
+/// The paths to try below a BIOS resource that does not link to its settings object.
+const SETTINGS_SUFFIXES: [&str; 3] = ["SD", "Settings", "Pending"];
 
 #[derive(Debug, Default)]
 pub struct Attributes {
     uri: String,
     settings_uri: Option<String>,
     apply_times: Vec<String>,
-    /// The registry's name, which need not be the one that it is listed under.
+    /// The name of the attribute registry. The BMC may list the registry under another name.
     pub registry: Option<String>,
     pub current: Map<String, Value>,
     /// Values that wait for a reset. None of them equals the current one.
@@ -30,7 +30,7 @@ pub struct Attributes {
 impl Attributes {
     pub fn of_bios(bmc: &Bmc, uri: &str, max_age: Duration) -> Result<Self> {
         let mut bios = Self::read(bmc, uri, max_age)?;
-        for suffix in USUAL_SETTINGS {
+        for suffix in SETTINGS_SUFFIXES {
             if bios.settings_uri.is_some() {
                 break;
             }
@@ -59,7 +59,7 @@ impl Attributes {
         Ok(attributes)
     }
 
-    /// Some vendors repeat every attribute in the settings object.
+    /// Reads the pending values. Unchanged values are dropped, because some vendors repeat every attribute there.
     fn take_settings(&mut self, uri: String, settings: &Value) {
         let shown = settings["Attributes"].as_object().into_iter().flatten();
         let pending = shown.filter(|(name, value)| !value.is_null() && self.current.get(*name) != Some(value));
@@ -67,12 +67,13 @@ impl Attributes {
         self.settings_uri = Some(uri);
     }
 
-    /// Without a settings object, a value that waits for a reset cannot be seen.
+    /// Whether the BMC has a settings object. Without one, a value that waits for a reset cannot be seen.
     pub fn shows_pending(&self) -> bool {
         self.settings_uri.is_some()
     }
 
-    /// One request for all values, since an iDRAC takes no second while the first one's job is queued.
+    /// Builds one request for all values, because an iDRAC refuses a second request while the first one's job is
+    /// queued.
     pub fn write(&self, values: Map<String, Value>, apply_time: &str) -> Request {
         let mut body = json!({"Attributes": values});
         if self.apply_times.iter().any(|supported| supported == apply_time) {

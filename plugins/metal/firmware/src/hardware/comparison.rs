@@ -1,4 +1,4 @@
-//! Wanted values against a machine's, typed by its registry.
+//! Compares wanted attribute values with a machine's, using the types in its attribute registry.
 
 use std::collections::BTreeMap;
 
@@ -14,8 +14,8 @@ use super::{
 #[derive(Clone, Copy, Debug)]
 pub struct Wanted<'a> {
     pub text: &'a str,
-    /// Lower ones are applied earlier, and so can make later ones writable.
-    pub turn: usize,
+    /// The position of the step that sets the value. An earlier step can make a later step's attribute writable.
+    pub step_index: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,20 +26,20 @@ pub enum Change {
     },
     /// The wanted value waits for a reset.
     Staged,
-    /// Completes a sentence that starts with the attribute's name.
+    /// The value cannot be set. The text completes a sentence that starts with the attribute's name.
     Impossible(String),
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Comparison {
-    /// The wanted attributes that do not have their value.
+    /// The change needed for each attribute that does not have its wanted value.
     pub changes: BTreeMap<String, Change>,
     /// Pending values that the spec does not ask for, and that a reset would apply too.
     pub foreign: Vec<String>,
 }
 
 impl Comparison {
-    /// Reads the registry only if some value does not simply read the same.
+    /// Compares `wanted` with `groups`. The registry is fetched only if some value differs as plain text.
     pub fn of(bmc: &Bmc, wanted: &BTreeMap<&str, Wanted>, groups: &[Attributes], name: RegistryName) -> Result<Self> {
         let is_plain = wanted.iter().all(|(name, wanted)| {
             let shown = groups.iter().find_map(|group| group.pending.get(*name).or(group.current.get(*name)));
@@ -53,7 +53,7 @@ impl Comparison {
         let mut foreign: Vec<_> = groups.iter().flat_map(|group| group.pending.keys().cloned()).collect();
         let mut changes = BTreeMap::new();
         for (name, own) in wanted {
-            let is_set_earlier = |other: &str| wanted.get(other).is_some_and(|other| other.turn < own.turn);
+            let is_set_earlier = |other: &str| wanted.get(other).is_some_and(|other| other.step_index < own.step_index);
             let change = compare(name, own.text, groups, registry, is_set_earlier);
             foreign.retain(|pending| pending != name || change != Some(Change::Staged));
             changes.extend(change.map(|change| (name.to_string(), change)));
@@ -66,8 +66,8 @@ impl Comparison {
         self
     }
 
-    /// What is wrong with the spec, if anything.
-    pub fn objection(&self) -> Option<String> {
+    /// Describes the values in the spec that cannot be set, if there are any.
+    pub fn validation_error(&self) -> Option<String> {
         let faults = self.changes.iter().filter_map(|(name, change)| match change {
             Change::Impossible(fault) => Some(format!("{name} {fault}")),
             _ => None,
@@ -95,7 +95,7 @@ impl Comparison {
         format!("somebody else has left values pending for {}, which a reset would apply", self.foreign.join(", "))
     }
 
-    /// The attributes that differ, for a message.
+    /// Lists the attributes that differ, for a message.
     pub fn names(&self) -> String {
         self.changes.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
     }
@@ -123,8 +123,8 @@ fn compare(
     let (holder, is_ambiguous) = (holders.next(), holders.next().is_some());
     let described = registry.and_then(|registry| registry.get(name));
     // An attribute may appear only once the one that it depends on is set.
-    let keys = registry.map(|registry| registry.keys_to(name)).unwrap_or_default();
-    let is_unlocked_earlier = keys.iter().any(|key| is_set_earlier(key));
+    let dependencies = registry.map(|registry| registry.dependencies_of(name)).unwrap_or_default();
+    let is_unlocked_earlier = dependencies.iter().any(|key| is_set_earlier(key));
     if is_ambiguous {
         return impossible("is in more than one group of attributes");
     }
@@ -133,7 +133,7 @@ fn compare(
     }
     let current = holder.map_or(&Value::Null, |holder| &holder.current[name]);
     // iDRACs leave some of their attributes out of the registry.
-    let guessed = Definition::like(current);
+    let guessed = Definition::infer_from(current);
     let definition = described.unwrap_or(&guessed);
     let parsed = definition.parse(text, current);
     let is_wanted = |shown: &Value| reads_as(shown, text) || parsed.as_ref() == Ok(definition.canonical(shown));
@@ -144,9 +144,9 @@ fn compare(
         return Some(Change::Staged);
     }
     match parsed {
-        _ if definition.is_locked() && keys.is_empty() => impossible("is read-only"),
+        _ if definition.is_locked() && dependencies.is_empty() => impossible("is read-only"),
         _ if definition.is_locked() && !is_unlocked_earlier => {
-            impossible(&format!("is read-only at present; set {} in an earlier step", keys.join(" or ")))
+            impossible(&format!("is read-only at present; set {} in an earlier step", dependencies.join(" or ")))
         }
         Ok(value) => Some(Change::Write { value, needs_reset: definition.needs_reset() }),
         Err(fault) => impossible(&fault),

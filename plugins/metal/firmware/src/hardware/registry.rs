@@ -4,25 +4,25 @@ use davit_sdk::{
     Result,
     redfish::{self, Bmc},
 };
-use metal_machine::{LONG_LIVED, SERVICE_ROOT, problem};
+use metal_machine::{LONG_LIVED, SERVICE_ROOT, persistent_error};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::items;
 
-/// As many as fit in a message.
+/// An error message lists at most this many values of an enumeration.
 const MAX_CHOICES_SHOWN: usize = 20;
 
-/// Tells a registry among those that a BMC lists.
+/// Identifies one registry among those that a BMC lists.
 #[derive(Clone, Copy)]
 pub struct RegistryName<'a> {
-    /// What its `Id` contains.
+    /// Text that the registry's `Id` contains.
     pub family: &'static str,
-    /// What the resource calls it. Often no entry has that name.
+    /// The name in the resource's `AttributeRegistry`. Often no listed registry has that name.
     pub exact: Option<&'a str>,
 }
 
-/// Registries run to megabytes, most of it help text, so only this much is kept.
+/// The parts of an attribute registry that are needed. A whole registry can be megabytes, mostly of help text.
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
 pub struct Registry {
@@ -75,7 +75,8 @@ struct Term {
 }
 
 impl Registry {
-    /// `None` if the BMC lists no such registry. One that it lists and does not serve is an error.
+    /// Fetches the registry, or returns `None` if the BMC does not list it. A listed registry that is not served is an
+    /// error.
     pub fn find(bmc: &Bmc, name: RegistryName) -> Result<Option<Self>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "PascalCase")]
@@ -86,8 +87,9 @@ impl Registry {
         let is_english = |it: &&Value| it["Language"].as_str().is_some_and(|it| it.to_lowercase().starts_with("en"));
         let locations = items(&file["Location"]).filter(is_english).chain(items(&file["Location"]));
         let uri = locations.filter_map(|location| location["Uri"].as_str()).next();
-        let uri =
-            uri.ok_or_else(|| problem("RegistryUnreadable", format!("the BMC does not serve its {}", name.family)))?;
+        let uri = uri.ok_or_else(|| {
+            persistent_error("RegistryUnreadable", format!("the BMC does not serve its {}", name.family))
+        })?;
         Ok(Some(bmc.get_as::<Document>(uri, LONG_LIVED)?.registry_entries))
     }
 
@@ -95,17 +97,17 @@ impl Registry {
         self.attributes.iter().find(|definition| definition.attribute_name == name)
     }
 
-    /// The attributes whose values decide whether this one can be written.
-    pub fn keys_to(&self, name: &str) -> Vec<&str> {
+    /// Returns the attributes whose values decide whether the attribute `name` can be written.
+    pub fn dependencies_of(&self, name: &str) -> Vec<&str> {
         let rules = self.dependencies.iter().flatten().map(|it| &it.dependency).filter(|rule| {
             rule.map_to_attribute.as_deref() == Some(name)
                 && matches!(rule.map_to_property.as_deref(), Some("ReadOnly" | "Hidden"))
         });
         let terms = rules.flat_map(|rule| &rule.map_from);
-        let mut keys: Vec<_> = terms.filter_map(|term| term.map_from_attribute.as_deref()).collect();
-        keys.sort_unstable();
-        keys.dedup();
-        keys
+        let mut names: Vec<_> = terms.filter_map(|term| term.map_from_attribute.as_deref()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
     }
 }
 
@@ -117,7 +119,7 @@ fn find_file(bmc: &Bmc, name: RegistryName) -> Result<Option<Value>> {
         let is_exact = name.exact.is_some_and(contains);
         (is_exact || contains(name.family)).then_some(!is_exact)
     };
-    // The link nearly always tells, which saves reading every entry.
+    // A member's link nearly always contains the registry's name, which saves reading every member.
     let page = bmc.get(index, LONG_LIVED)?.success()?;
     let links = metal_machine::links(&page["Members"]).filter_map(|link| Some((rank(link)?, link)));
     if let Some((_, link)) = links.min() {
@@ -126,14 +128,16 @@ fn find_file(bmc: &Bmc, name: RegistryName) -> Result<Option<Value>> {
     let listed = bmc.members(index, LONG_LIVED)?;
     let ranked = listed.members.into_iter().filter_map(|file| Some((rank(file["Id"].as_str()?)?, file)));
     match (ranked.min_by_key(|(rank, _)| *rank), listed.failed.iter().find(|link| rank(link).is_some())) {
-        (None, Some(link)) => Err(problem("RegistryUnreadable", format!("the BMC lists {link} and does not serve it"))),
+        (None, Some(link)) => {
+            Err(persistent_error("RegistryUnreadable", format!("the BMC lists {link} and does not serve it")))
+        }
         (found, _) => Ok(found.map(|(_, file)| file)),
     }
 }
 
 impl Definition {
-    /// For an attribute that no registry describes.
-    pub fn like(current: &Value) -> Self {
+    /// Infers a definition from the current value, for an attribute that no registry describes.
+    pub fn infer_from(current: &Value) -> Self {
         let r#type = match current {
             Value::Bool(_) => "Boolean",
             Value::Number(_) => "Integer",
@@ -146,13 +150,13 @@ impl Definition {
         [&self.read_only, &self.immutable, &self.hidden].contains(&&Value::Bool(true))
     }
 
-    /// Most vendors do not say, and mean yes.
+    /// Whether a change needs a reset. Most vendors omit `ResetRequired` although a reset is needed.
     pub fn needs_reset(&self) -> bool {
         self.reset_required != false
     }
 
-    /// The value to send for a spec's text, or what the attribute takes instead. That never
-    /// repeats the text, which may be a secret.
+    /// Converts a spec's text to the value to send. The error says what the attribute accepts, and never quotes the
+    /// text, which may be a secret.
     pub fn parse(&self, text: &str, current: &Value) -> Result<Value, String> {
         match self.r#type.as_deref().unwrap_or_default().to_lowercase().as_str() {
             "boolean" => text.to_lowercase().parse().map(Value::Bool).map_err(|_| "takes true or false".into()),
@@ -167,17 +171,18 @@ impl Definition {
                 if fits { Ok(text.into()) } else { Err(format!("takes text with a length{range}")) }
             }
             "enumeration" => self.choose(&text.into(), current).cloned().ok_or_else(|| self.list_choices()),
-            "password" => Err("is a password, which cannot be read back and so cannot be kept".into()),
+            "password" => Err("is a password, which cannot be read back and so cannot be managed".into()),
             other => Err(format!("has the type {other:?}, which is not supported")),
         }
     }
 
-    /// A value that the BMC shows, in the form that is sent.
+    /// Converts a value that the BMC reports, which may be a display name, to the form that is sent.
     pub fn canonical<'a>(&'a self, shown: &'a Value) -> &'a Value {
         self.choose(shown, shown).unwrap_or(shown)
     }
 
-    /// Where a word is one choice's name and another's display name, the BMC's own usage decides.
+    /// Finds the enumeration value for `word`. If that is one choice's name and another's display name, it is read in
+    /// the form that the BMC uses for the `current` value.
     fn choose(&self, word: &Value, current: &Value) -> Option<&Value> {
         let choices = || self.value.iter().flatten();
         let by_name = choices().find(|choice| choice.value_name == *word);
@@ -201,7 +206,7 @@ impl Definition {
 struct Range(Option<i64>, Option<i64>);
 
 impl Range {
-    /// Bounds the wrong way round are an overflow in the BMC, and say nothing.
+    /// A lower bound above the upper one comes from an overflow in the BMC, so both are then ignored.
     fn new(low: &Value, high: &Value) -> Self {
         match (low.as_i64(), high.as_i64()) {
             (Some(low), Some(high)) if low > high => Self(None, None),

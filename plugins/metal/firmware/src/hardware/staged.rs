@@ -1,4 +1,4 @@
-//! Images that have been flashed and wait for a restart.
+//! Finds firmware images that have been flashed and wait for a restart.
 
 use davit_sdk::{
     Result,
@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::if_served;
 
-/// The version that is staged for the resource at `owner`, whose firmware vendors call by one of
-/// `names`, in lower case.
+/// Returns the version that is staged for the resource at `owner`. `names` are the vendors' names for its firmware, in
+/// lower case.
 pub fn version(bmc: &Bmc, owner: &str, names: &[&str]) -> Result<Option<String>> {
     let inventory = if_served(collection(bmc, "UpdateService").and_then(|service| {
         let service = bmc.get(&service, LONG_LIVED)?.success()?;

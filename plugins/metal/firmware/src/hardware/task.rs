@@ -5,7 +5,7 @@ use davit_sdk::{
     redfish::{self, Bmc, FRESH, REFUSED, Reply, path_of},
 };
 use metal_api::Task;
-use metal_machine::{LONG_LIVED, SERVICE_ROOT, problem, text};
+use metal_machine::{LONG_LIVED, SERVICE_ROOT, persistent_error, text};
 use serde_json::Value;
 
 use super::items;
@@ -15,14 +15,14 @@ pub enum Outcome {
     Running,
     Succeeded,
     Failed(String),
-    /// The BMC does not know the task, or says nothing of it. Neither success nor failure.
+    /// The BMC does not know the task, or reports no state for it. This proves neither success nor failure.
     Missing,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
     pub outcome: Outcome,
-    /// Without its URI.
+    /// The task's state and progress. Its `uri` is not set.
     pub task: Task,
 }
 
@@ -30,12 +30,13 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunningUpdate {
     pub uri: String,
-    /// Not every BMC tells.
+    /// The image's URI, if the BMC reports it.
     pub image: Option<String>,
 }
 
-/// The task that an accepted request names. A Task is preferred to a monitor, which may not last.
-pub fn address(location: Option<&str>, body: &Value) -> Option<String> {
+/// Returns the path of the task that the reply to an accepted request names. A Task is preferred to a task monitor,
+/// which may disappear.
+pub fn path_from_reply(location: Option<&str>, body: &Value) -> Option<String> {
     let is_task = |link: &&str| ["/task", "/job"].iter().any(|word| link.to_lowercase().contains(word));
     let resources = [redfish::link(body), redfish::link(&body["Task"])].into_iter().flatten().filter(is_task);
     let messages = [body, &body["Accepted"], &body["error"]].map(|holder| &holder["@Message.ExtendedInfo"]);
@@ -49,7 +50,7 @@ pub fn address(location: Option<&str>, body: &Value) -> Option<String> {
 
 pub fn read(bmc: &Bmc, uri: &str) -> Result<Report> {
     let reply = bmc.get(uri, FRESH)?;
-    match successor(&reply.body) {
+    match follow_up_job(&reply.body) {
         Some(job) => interpret(&bmc.get(&job, FRESH)?),
         None => interpret(&reply),
     }
@@ -66,7 +67,7 @@ struct TaskResource {
 }
 
 impl TaskResource {
-    /// `None` for a document that is neither.
+    /// Returns `None` if the document is neither a Task nor a Job.
     fn parse(body: &Value) -> Option<Self> {
         let kind = ["Task", "Job"].into_iter().find(|kind| body.get(format!("{kind}State")).is_some())?;
         let [state, status] = ["State", "Status"].map(|property| text(&body[format!("{kind}{property}")]));
@@ -82,7 +83,7 @@ impl TaskResource {
         })
     }
 
-    /// A task with a warning may still be writing, so only a final state ends it.
+    /// Only a final state ends a task, because a task with a warning may still be writing.
     fn outcome(&self) -> Outcome {
         match (self.state.as_deref(), self.status.as_deref()) {
             (Some("Completed"), None | Some("OK")) => Outcome::Succeeded,
@@ -95,12 +96,13 @@ impl TaskResource {
     }
 }
 
-/// The job that goes on with the work of a finished task.
-fn successor(body: &Value) -> Option<String> {
+/// Returns the job that continues the work of a task that has succeeded.
+fn follow_up_job(body: &Value) -> Option<String> {
     TaskResource::parse(body).filter(|task| task.outcome() == Outcome::Succeeded)?.job
 }
 
-/// A monitor ends with the answer that the request itself would have had.
+/// Interprets the reply from a Task, a Job or a task monitor. A finished monitor gives the reply that the original
+/// request would have had.
 fn interpret(reply: &Reply) -> Result<Report> {
     if let Some(report) = describe(&reply.body) {
         return Ok(report);
@@ -127,13 +129,14 @@ fn describe(body: &Value) -> Option<Report> {
     Some(Report { outcome, task: Task { uri: None, state, status, percentage_complete: percent_complete } })
 }
 
-/// Empty also if the BMC does not list its tasks. One that fails to is an error.
+/// Lists the running updates. The list is empty if the BMC offers no task list, but a failure to read one is an error.
 pub fn running_updates(bmc: &Bmc) -> Result<Vec<RunningUpdate>> {
     let mut running = Vec::new();
     for task in list(bmc)?.iter().filter(|task| is_update(task)) {
-        let report = match successor(task) {
+        let report = match follow_up_job(task) {
             Some(job) => {
-                let unreadable = || problem("TaskUnreadable", format!("the BMC shows no state for the job {job}"));
+                let unreadable =
+                    || persistent_error("TaskUnreadable", format!("the BMC shows no state for the job {job}"));
                 served(bmc.get(&job, FRESH)?)?.map(|job| describe(&job).ok_or_else(unreadable)).transpose()?
             }
             None => describe(task),
@@ -152,7 +155,7 @@ fn list(bmc: &Bmc) -> Result<Vec<Value>> {
     let Some(service) = redfish::link(&root["Tasks"]) else { return Ok(Vec::new()) };
     let service = served(bmc.get(service, LONG_LIVED)?)?.unwrap_or_default();
     let Some(tasks) = redfish::link(&service["Tasks"]) else { return Ok(Vec::new()) };
-    // Reading a collection hides the statuses, so what has failed is asked for again.
+    // `members` does not return HTTP statuses, so read again whatever failed, to learn why.
     let mut listed = match bmc.members(tasks, FRESH) {
         Err(error) if error.reason == REFUSED && served(bmc.get(tasks, FRESH)?)?.is_none() => return Ok(Vec::new()),
         other => other?,
@@ -163,7 +166,7 @@ fn list(bmc: &Bmc) -> Result<Vec<Value>> {
     Ok(listed.members)
 }
 
-/// `None` if the BMC says that it has no such resource, or none without a licence.
+/// Returns the body, or `None` if the BMC says that the resource does not exist or needs a licence.
 fn served(reply: Reply) -> Result<Option<Value>> {
     match reply.status {
         404 | 405 | 410 | 501 => Ok(None),
@@ -194,9 +197,9 @@ mod tests {
             (Some("/other"), json!({"TaskMonitor": task})),
             (Some(task), json!({"TaskMonitor": "", "error": {"@Message.ExtendedInfo": []}})),
         ] {
-            assert_eq!(address(location, &body).as_deref(), Some(task), "{body}");
+            assert_eq!(path_from_reply(location, &body).as_deref(), Some(task), "{body}");
         }
-        assert_eq!(address(None, &json!({"error": {"@Message.ExtendedInfo": []}})), None);
+        assert_eq!(path_from_reply(None, &json!({"error": {"@Message.ExtendedInfo": []}})), None);
     }
 
     #[test]

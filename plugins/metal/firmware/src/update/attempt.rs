@@ -1,20 +1,20 @@
-//! What an attempt has sent. The spec may have been edited since.
+//! Records the version and image that an attempt has sent, because the spec may be edited afterwards.
 
 use davit_sdk::{Conditions, stable_hash};
 use metal_api::{Update, record::ConditionValues};
 
 use super::Component;
 use crate::{
-    Run,
-    journal::{Journal, Mark},
+    Scope,
+    journal::{ConditionName, Journal},
 };
 
-const ATTEMPTED: Mark = Mark("VersionAttempted", "Attempted");
+const ATTEMPTED: ConditionName = ConditionName("VersionAttempted", "Attempted");
 const FROM: &str = " from the image ";
 
 pub struct Attempt {
     pub version: String,
-    /// Only a digest, since an address may be long, or signed.
+    /// A digest of the image's URI. The URI itself may be long, or contain a signature.
     image: String,
 }
 
@@ -23,17 +23,17 @@ impl Attempt {
         Self { version: update.version.clone(), image: digest(&update.image.uri) }
     }
 
-    /// The one on record, or else the one that the spec calls for.
-    pub fn of<C: Component>(run: &Run<C::Spec>) -> Self {
-        match run.conditions().value(ATTEMPTED.0).as_deref().and_then(|value| value.rsplit_once(FROM)) {
+    /// Returns the attempt in the journal, or else the attempt that the spec calls for.
+    pub fn of<C: Component>(scope: &Scope<C::Spec>) -> Self {
+        match scope.conditions().value(ATTEMPTED.0).as_deref().and_then(|value| value.rsplit_once(FROM)) {
             Some((version, image)) => Self { version: version.into(), image: image.into() },
-            None => Self::at(C::update(run.spec())),
+            None => Self::at(C::update(scope.spec())),
         }
     }
 
-    pub(super) fn note(&self, journal: &mut Conditions) {
+    pub(super) fn record(&self, journal: &mut Conditions) {
         let attempt = format!("{}{FROM}{}", self.version, self.image);
-        journal.note(ATTEMPTED, &attempt);
+        journal.set_true(ATTEMPTED, &attempt);
         journal.set_value(ATTEMPTED.0, &attempt);
     }
 

@@ -1,9 +1,9 @@
-//! Where an update stands, and what the BMC's evidence says to do about it. Pure.
+//! Works out an update's phase from its journal, and what to do from the BMC's state. No I/O.
 
 use davit_sdk::Truth;
 use metal_api::VersionStatus;
 
-use super::Records;
+use super::UpdateConditions;
 use crate::{hardware::task::RunningUpdate, journal::Journal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,66 +18,71 @@ pub enum Phase<'a> {
 }
 
 impl<'a> Phase<'a> {
-    pub fn of(status: &'a VersionStatus, records: &Records) -> Self {
+    pub fn of(status: &'a VersionStatus, names: &UpdateConditions) -> Self {
         let journal = &status.flow.conditions;
         let task = status.upgrade_task.as_ref().and_then(|task| task.uri.as_deref()).filter(|uri| !uri.is_empty());
-        match journal.get(records.flashed.0).filter(|end| end.status == Truth::True) {
-            _ if !journal.has_tried(records.issued) => Self::Unsent,
+        match journal.get(names.flashed.0).filter(|end| end.status == Truth::True) {
+            _ if !journal.has_tried(names.issued) => Self::Unsent,
             None => task.map_or(Self::Untracked, Self::Flashing),
-            Some(end) if end.reason == records.task_failed => Self::TaskFailed,
-            Some(_) if journal.has(records.restarted) => Self::Restarted,
+            Some(end) if end.reason == names.task_failed => Self::TaskFailed,
+            Some(_) if journal.is_true(names.restarted) => Self::Restarted,
             Some(_) => Self::Flashed,
         }
     }
 }
 
-/// What a BMC shows of updates, apart from any task that we know of.
+/// The installed version, staged version and running updates that a BMC reports.
 #[derive(Debug, Default)]
-pub struct Evidence {
+pub struct FirmwareState {
     pub installed: String,
     pub staged: Option<String>,
     pub running: Vec<RunningUpdate>,
 }
 
+/// The result of the check that comes before an image is submitted.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Opening {
+pub enum Preflight {
     AlreadyInstalled,
-    /// It is flashed, and lacks only the restart.
+    /// The wanted version is already flashed, and only the restart remains.
     AlreadyStaged,
     AwaitOther(String),
     Submit,
 }
 
+/// The result of searching a BMC for a submitted update whose task is unknown or gone.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Trail {
+pub enum SearchResult {
     Flashed,
-    Follow(String),
-    /// Some update is running, which may be ours.
-    Busy,
-    Cold,
+    /// Exactly one running task could be this update's.
+    FoundTask(String),
+    /// Updates are running, but none can be identified as this one.
+    OtherUpdates,
+    /// The BMC shows no task, no staged image and no new version.
+    NoSign,
 }
 
-impl Evidence {
-    pub fn opening(&self, version: &str) -> Opening {
+impl FirmwareState {
+    pub fn preflight(&self, version: &str) -> Preflight {
         match (&self.running[..], &self.staged) {
-            ([other, ..], _) => Opening::AwaitOther(format!("the BMC is running the update {}", other.uri)),
-            _ if self.installed == version => Opening::AlreadyInstalled,
-            (_, Some(staged)) if staged == version => Opening::AlreadyStaged,
+            ([other, ..], _) => Preflight::AwaitOther(format!("the BMC is running the update {}", other.uri)),
+            _ if self.installed == version => Preflight::AlreadyInstalled,
+            (_, Some(staged)) if staged == version => Preflight::AlreadyStaged,
             (_, Some(staged)) => {
-                Opening::AwaitOther(format!("the version {staged:?} is staged, and waits for a restart"))
+                Preflight::AwaitOther(format!("the version {staged:?} is staged, and waits for a restart"))
             }
-            (_, None) => Opening::Submit,
+            (_, None) => Preflight::Submit,
         }
     }
 
-    /// Nothing was running or staged when we submitted, so what is now is taken for ours.
-    pub fn trail(&self, version: &str, is_our_image: impl Fn(&str) -> bool) -> Trail {
+    /// Searches for the submitted update. Nothing was running or staged when it was submitted, so whatever is found is
+    /// taken to belong to it.
+    pub fn search_for_update(&self, version: &str, is_our_image: impl Fn(&str) -> bool) -> SearchResult {
         let mut ours = self.running.iter().filter(|task| task.image.as_deref().is_none_or(&is_our_image));
         match (ours.next(), ours.next()) {
-            (Some(only), None) => Trail::Follow(only.uri.clone()),
-            _ if !self.running.is_empty() => Trail::Busy,
-            _ if self.installed == version || self.staged.is_some() => Trail::Flashed,
-            _ => Trail::Cold,
+            (Some(only), None) => SearchResult::FoundTask(only.uri.clone()),
+            _ if !self.running.is_empty() => SearchResult::OtherUpdates,
+            _ if self.installed == version || self.staged.is_some() => SearchResult::Flashed,
+            _ => SearchResult::NoSign,
         }
     }
 }
@@ -86,12 +91,12 @@ impl Evidence {
 mod tests {
     use super::*;
 
-    fn running(images: &[Option<&str>]) -> Evidence {
+    fn running(images: &[Option<&str>]) -> FirmwareState {
         let task = |(number, image): (usize, &Option<&str>)| RunningUpdate {
             uri: format!("/{number}"),
             image: image.map(Into::into),
         };
-        Evidence {
+        FirmwareState {
             running: images.iter().enumerate().map(task).collect(),
             staged: Some("2".into()),
             installed: "1".into(),
@@ -100,14 +105,20 @@ mod tests {
 
     #[test]
     fn nothing_is_restarted_or_submitted_while_any_update_runs() {
-        let evidence = running(&[Some("other")]);
-        assert!(matches!(evidence.opening("2"), Opening::AwaitOther(_)));
-        assert_eq!(evidence.trail("2", |image| image == "ours"), Trail::Busy);
+        let firmware = running(&[Some("other")]);
+        assert!(matches!(firmware.preflight("2"), Preflight::AwaitOther(_)));
+        assert_eq!(firmware.search_for_update("2", |image| image == "ours"), SearchResult::OtherUpdates);
     }
 
     #[test]
     fn a_task_is_adopted_only_if_no_other_could_be_ours() {
-        assert_eq!(running(&[Some("other"), None]).trail("2", |image| image == "ours"), Trail::Follow("/1".into()));
-        assert_eq!(running(&[Some("ours"), None]).trail("2", |image| image == "ours"), Trail::Busy);
+        assert_eq!(
+            running(&[Some("other"), None]).search_for_update("2", |image| image == "ours"),
+            SearchResult::FoundTask("/1".into())
+        );
+        assert_eq!(
+            running(&[Some("ours"), None]).search_for_update("2", |image| image == "ours"),
+            SearchResult::OtherUpdates
+        );
     }
 }

@@ -1,75 +1,84 @@
-//! Whether an attempt that has failed may still be writing the flash.
+//! Decides whether a failed attempt may still be writing the flash.
 
 use davit_sdk::{Condition, Conditions, Result, redfish::FRESH};
 use metal_api::record::ConditionValues;
 
 use super::{
     Attempt, Component, REPLACED, Updating,
-    decide::{Phase, Trail},
-    steps::{self, TRAIL_LOST, TRAIL_PATIENCE},
+    decide::{Phase, SearchResult},
+    steps::{self, TASK_MISSING, TASK_MISSING_TIMEOUT},
 };
 use crate::{
-    Run,
-    flow::SiteOf,
+    Scope,
+    flow::ConnectionOf,
     hardware::task::{self, Outcome},
-    journal::{Journal, Mark},
+    journal::{ConditionName, Journal},
 };
 
-/// When the BMC accepted the image and named no task.
-const OUT_OF_SIGHT: Mark = Mark("TaskUnnamed", "AcceptedWithoutTask");
+/// The condition whose transition time is when the BMC accepted the image without naming a task.
+const TASK_UNNAMED: ConditionName = ConditionName("TaskUnnamed", "AcceptedWithoutTask");
 
-/// Where the BMC cannot tell, the answer is yes for as long as an update may take.
-pub fn is_possible<C: Component>(run: &mut Run<C::Spec>, site: Result<&SiteOf<Updating<C>>>) -> bool {
-    let (status, records, limit) = (run.status.clone(), &C::RECORDS, run.settings.work_timeout);
-    let is_recent = |mark| status.flow.conditions.is_recent(mark, limit);
-    let answer = match Phase::of(&status, records) {
-        Phase::Flashing(uri) if is_recent(records.issued) => site.and_then(|site| is_running::<C>(run, site, uri)),
-        Phase::Untracked if is_recent(records.issued) => site.and_then(|site| is_unsettled::<C>(run, site)),
-        Phase::Flashed | Phase::Restarted if is_recent(records.restarting) => {
-            site.and_then(|site| is_unchanged::<C>(run, site))
+/// Whether the flash may still be being written. If the BMC cannot say, assumes so until the update timeout has passed.
+pub fn is_possible<C: Component>(scope: &mut Scope<C::Spec>, connection: Result<&ConnectionOf<Updating<C>>>) -> bool {
+    let (status, names, limit) = (scope.status.clone(), &C::CONDITIONS, scope.settings.work_timeout);
+    let is_recent = |condition| status.flow.conditions.is_recent(condition, limit);
+    let answer = match Phase::of(&status, names) {
+        Phase::Flashing(uri) if is_recent(names.issued) => {
+            connection.and_then(|connection| is_running::<C>(scope, connection, uri))
+        }
+        Phase::Untracked if is_recent(names.issued) => {
+            connection.and_then(|connection| may_run_untracked::<C>(scope, connection))
+        }
+        Phase::Flashed | Phase::Restarted if is_recent(names.restarting) => {
+            connection.and_then(|connection| runs_former_version::<C>(scope, connection))
         }
         _ => Ok(false),
     };
     answer.unwrap_or(true)
 }
 
-/// Keeps the time of the acceptance, whose own record a failure overwrites.
-pub fn note_out_of_sight(journal: &mut Conditions, issued: Mark) {
+/// Copies the time at which the BMC accepted the image, because a failure overwrites the `issued` condition.
+pub fn note_task_unnamed(journal: &mut Conditions, issued: ConditionName) {
     if let Some(accepted) = journal.get(issued.0).filter(|record| record.holds()).cloned() {
-        journal.restart(Condition { r#type: OUT_OF_SIGHT.0.into(), reason: OUT_OF_SIGHT.1.into(), ..accepted });
+        journal.restart(Condition { r#type: TASK_UNNAMED.0.into(), reason: TASK_UNNAMED.1.into(), ..accepted });
     }
 }
 
-fn is_running<C: Component>(run: &mut Run<C::Spec>, site: &SiteOf<Updating<C>>, uri: &str) -> Result<bool> {
-    match task::read(&site.bmc, uri)?.outcome {
-        Outcome::Missing => is_unsettled::<C>(run, site),
+fn is_running<C: Component>(
+    scope: &mut Scope<C::Spec>,
+    connection: &ConnectionOf<Updating<C>>,
+    uri: &str,
+) -> Result<bool> {
+    match task::read(&connection.bmc, uri)?.outcome {
+        Outcome::Missing => may_run_untracked::<C>(scope, connection),
         Outcome::Running => {
-            run.journal().remove(TRAIL_LOST.0);
+            scope.journal().remove(TASK_MISSING.0);
             Ok(true)
         }
-        Outcome::Succeeded | Outcome::Failed(_) => Ok(!task::running_updates(&site.bmc)?.is_empty()),
+        Outcome::Succeeded | Outcome::Failed(_) => Ok(!task::running_updates(&connection.bmc)?.is_empty()),
     }
 }
 
-/// With no task to ask, silence proves nothing until a running flow would have given up too.
-fn is_unsettled<C: Component>(run: &mut Run<C::Spec>, site: &SiteOf<Updating<C>>) -> Result<bool> {
-    let (trail, limit) = (steps::trail::<C>(run, site)?, run.settings.work_timeout);
-    let journal = run.journal();
-    Ok(match trail {
-        Trail::Flashed => false,
-        Trail::Follow(_) | Trail::Busy => {
-            journal.remove(TRAIL_LOST.0);
+/// Whether an update without a known task may still be running. If the BMC shows no sign of it, assumes so for as long
+/// as a running flow would have waited.
+fn may_run_untracked<C: Component>(scope: &mut Scope<C::Spec>, connection: &ConnectionOf<Updating<C>>) -> Result<bool> {
+    let (found, limit) = (steps::search_for_update::<C>(scope, connection)?, scope.settings.work_timeout);
+    let journal = scope.journal();
+    Ok(match found {
+        SearchResult::Flashed => false,
+        SearchResult::FoundTask(_) | SearchResult::OtherUpdates => {
+            journal.remove(TASK_MISSING.0);
             true
         }
-        Trail::Cold => {
-            steps::note_trail_lost(journal);
-            journal.is_recent(OUT_OF_SIGHT, limit) || journal.is_recent(TRAIL_LOST, TRAIL_PATIENCE)
+        SearchResult::NoSign => {
+            steps::note_task_missing(journal);
+            journal.is_recent(TASK_UNNAMED, limit) || journal.is_recent(TASK_MISSING, TASK_MISSING_TIMEOUT)
         }
     })
 }
 
-/// Many machines write the image only as they start.
-fn is_unchanged<C: Component>(run: &Run<C::Spec>, site: &SiteOf<Updating<C>>) -> Result<bool> {
-    let (running, before) = (site.version(FRESH)?, run.conditions().value(REPLACED.0));
-    Ok(running != Attempt::of::<C>(run).version && before.is_none_or(|before| before == running))
+/// Whether the machine still runs its former version. Many machines write the image only while they restart.
+fn runs_former_version<C: Component>(scope: &Scope<C::Spec>, connection: &ConnectionOf<Updating<C>>) -> Result<bool> {
+    let (running, before) = (connection.version(FRESH)?, scope.conditions().value(REPLACED.0));
+    Ok(running != Attempt::of::<C>(scope).version && before.is_none_or(|before| before == running))
 }

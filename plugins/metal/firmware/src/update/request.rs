@@ -1,4 +1,4 @@
-//! The `SimpleUpdate` request.
+//! Validates and builds the Redfish `SimpleUpdate` request.
 
 use davit_sdk::{
     Result,
@@ -19,7 +19,7 @@ pub struct Action {
 }
 
 impl Action {
-    /// The inner error says why this BMC cannot take this update.
+    /// Finds the BMC's `SimpleUpdate` action. The inner error says why this BMC cannot take this update.
     pub fn find(bmc: &Bmc, update: &Update) -> Result<Result<Self, Readiness>> {
         let invalid = |message: String| Ok(Err(Readiness::stuck("InvalidUpdate", message)));
         if update.version.is_empty() || update.image.uri.is_empty() {
@@ -49,13 +49,13 @@ impl Action {
         Ok(Ok(Self { target, is_dell }))
     }
 
-    /// The image's login is only referred to. The host fills it in.
+    /// Builds the request. It only refers to the Secret with the image's credentials, which the host fills in.
     pub fn request(&self, update: &Update, targets: Vec<String>, namespace: &str) -> Request {
         let optional = [
             ("TransferProtocol", given(&update.image.transfer_protocol).map(Value::from)),
             ("ForceUpdate", given(&update.update_policy).map(|_| true.into())),
             ("Targets", (!targets.is_empty()).then(|| targets.into())),
-            // Or an iDRAC leaves the job waiting for a reboot.
+            // Without this, an iDRAC leaves the job waiting for a reboot.
             ("@Redfish.OperationApplyTime", self.is_dell.then(|| "Immediate".into())),
         ];
         let mut body = json!({"ImageURI": update.image.uri});

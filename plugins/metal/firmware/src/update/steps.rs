@@ -1,4 +1,4 @@
-//! Observes what the update's phase calls for, and acts on it.
+//! Carries out each phase of an update: submit the image, follow its task, restart and verify.
 
 use std::time::Duration;
 
@@ -7,97 +7,100 @@ use metal_api::{Task, VersionStatus, record::ConditionValues};
 
 use super::{
     Attempt, Component, REPLACED,
-    decide::{Evidence, Opening, Phase, Trail},
+    decide::{FirmwareState, Phase, Preflight, SearchResult},
     journal,
     request::Action,
 };
 use crate::{
-    FlowSpec, Job, Progress, Run, Sent, Site,
+    Actuator, Connection, FlowSpec, Progress, Scope, SendOutcome,
     hardware::{
         staged,
         task::{self, Outcome, Report},
     },
-    journal::{Journal, Mark},
+    journal::{ConditionName, Journal},
 };
 
-/// Since when the BMC has shown no sign of the update.
-pub const TRAIL_LOST: Mark = Mark("TaskMissing", "NoSignOfUpdate");
-/// A BMC may deny a task that it has only just created, or list it late.
-pub const TRAIL_PATIENCE: Duration = Duration::from_secs(300);
+/// The condition whose transition time is when the BMC first showed no sign of the update.
+pub const TASK_MISSING: ConditionName = ConditionName("TaskMissing", "NoSignOfUpdate");
+/// How long to wait for a missing task. A BMC may answer 404 for a task that it has just created, or list it late.
+pub const TASK_MISSING_TIMEOUT: Duration = Duration::from_secs(300);
 
-pub fn take_next<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
-    match Phase::of(&job.run.status.clone(), &C::RECORDS) {
-        Phase::Unsent => submit::<C>(job),
-        Phase::Untracked => search::<C>(job),
-        Phase::Flashing(uri) => follow::<C>(job, uri),
+pub fn take_next<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
+    match Phase::of(&actuator.scope.status.clone(), &C::CONDITIONS) {
+        Phase::Unsent => submit::<C>(actuator),
+        Phase::Untracked => search::<C>(actuator),
+        Phase::Flashing(uri) => follow::<C>(actuator, uri),
         Phase::TaskFailed => {
-            let end = job.run.conditions().get(C::RECORDS.flashed.0);
-            Ok(Progress::failed(C::RECORDS.task_failed, end.map_or("", |end| &end.message)))
+            let end = actuator.scope.conditions().get(C::CONDITIONS.flashed.0);
+            Ok(Progress::failed(C::CONDITIONS.task_failed, end.map_or("", |end| &end.message)))
         }
-        Phase::Flashed => C::restart(job),
-        Phase::Restarted => verify::<C>(job),
+        Phase::Flashed => C::restart(actuator),
+        Phase::Restarted => verify::<C>(actuator),
     }
 }
 
-/// Tasks come first: one that ends in between has then left its image for the later reads to find.
-fn gather<C: Component>(site: &Site<<C::Spec as FlowSpec>::Target>) -> Result<Evidence> {
-    Ok(Evidence {
-        running: task::running_updates(&site.bmc)?,
-        staged: staged::version(&site.bmc, &site.uri()?, C::INVENTORY_NAMES)?,
-        installed: site.version(FRESH)?,
+/// Reads the BMC's state. Tasks are read first, so that if one ends meanwhile, the later reads find its image.
+fn read_firmware_state<C: Component>(connection: &Connection<<C::Spec as FlowSpec>::Target>) -> Result<FirmwareState> {
+    Ok(FirmwareState {
+        running: task::running_updates(&connection.bmc)?,
+        staged: staged::version(&connection.bmc, &connection.uri()?, C::INVENTORY_NAMES)?,
+        installed: connection.version(FRESH)?,
     })
 }
 
-pub fn trail<C: Component>(run: &Run<C::Spec>, site: &Site<<C::Spec as FlowSpec>::Target>) -> Result<Trail> {
-    let attempt = Attempt::of::<C>(run);
-    Ok(gather::<C>(site)?.trail(&attempt.version, |image| attempt.has_image(image)))
+pub fn search_for_update<C: Component>(
+    scope: &Scope<C::Spec>,
+    connection: &Connection<<C::Spec as FlowSpec>::Target>,
+) -> Result<SearchResult> {
+    let attempt = Attempt::of::<C>(scope);
+    Ok(read_firmware_state::<C>(connection)?.search_for_update(&attempt.version, |image| attempt.has_image(image)))
 }
 
-pub fn note_trail_lost(journal: &mut Conditions) {
-    journal.note(TRAIL_LOST, "the BMC shows no task, no staged image and no new version");
+pub fn note_task_missing(journal: &mut Conditions) {
+    journal.set_true(TASK_MISSING, "the BMC shows no task, no staged image and no new version");
 }
 
-fn submit<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
-    if let Some(wait) = C::await_readiness(job)? {
+fn submit<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
+    if let Some(wait) = C::await_readiness(actuator)? {
         return Ok(wait);
     }
-    let (evidence, issued) = (gather::<C>(job.site)?, C::RECORDS.issued);
-    let attempt = Attempt::at(C::update(job.run.spec()));
+    let (firmware, issued) = (read_firmware_state::<C>(actuator.connection)?, C::CONDITIONS.issued);
+    let attempt = Attempt::at(C::update(actuator.scope.spec()));
     let note_versions = |status: &mut VersionStatus| {
-        journal(status).note_not(REPLACED.because("NotYet"), &evidence.installed);
-        journal(status).set_value(REPLACED.0, &evidence.installed);
-        attempt.note(journal(status));
+        journal(status).set_false(REPLACED.with_reason("NotYet"), &firmware.installed);
+        journal(status).set_value(REPLACED.0, &firmware.installed);
+        attempt.record(journal(status));
     };
-    match evidence.opening(job.run.spec().version()) {
-        Opening::AlreadyInstalled => return Ok(Progress::Finished),
-        Opening::AwaitOther(other) => return Ok(Progress::waiting_for("OtherUpdate", other)),
-        Opening::AlreadyStaged => {
-            job.run.note_written();
-            note_versions(&mut job.run.status);
-            job.run.journal().note(issued, "the image was found staged, and was not submitted");
-            job.run.journal().note(C::RECORDS.flashed, "the image is staged");
+    match firmware.preflight(actuator.scope.spec().version()) {
+        Preflight::AlreadyInstalled => return Ok(Progress::Finished),
+        Preflight::AwaitOther(other) => return Ok(Progress::waiting_for("OtherUpdate", other)),
+        Preflight::AlreadyStaged => {
+            actuator.scope.note_written();
+            note_versions(&mut actuator.scope.status);
+            actuator.scope.journal().set_true(issued, "the image was found staged, and was not submitted");
+            actuator.scope.journal().set_true(C::CONDITIONS.flashed, "the image is staged");
             return Ok(Progress::Advanced);
         }
-        Opening::Submit => {}
+        Preflight::Submit => {}
     }
-    let update = C::update(job.run.spec());
-    let request = match Action::find(&job.site.bmc, update)? {
-        Ok(action) => action.request(update, C::targets(job)?, &job.run.settings.manager_namespace),
+    let update = C::update(actuator.scope.spec());
+    let request = match Action::find(&actuator.connection.bmc, update)? {
+        Ok(action) => action.request(update, C::targets(actuator)?, &actuator.scope.settings.manager_namespace),
         Err(objection) => return Ok(Progress::Failed(objection)),
     };
     let intend = |status: &mut VersionStatus| {
         note_versions(status);
-        journal(status).intend(issued);
+        journal(status).set_unconfirmed(issued);
     };
-    let sent = job.send(request, intend, |status, reply| {
-        journal(status).note(issued, "the BMC has accepted the image");
-        status.upgrade_task = task::address(reply.location.as_deref(), &reply.body).map(task_at);
+    let sent = actuator.send(request, intend, |status, reply| {
+        journal(status).set_true(issued, "the BMC has accepted the image");
+        status.upgrade_task = task::path_from_reply(reply.location.as_deref(), &reply.body).map(task_at);
     })?;
     Ok(match sent {
-        Sent::Accepted | Sent::Unknown => Progress::Advanced,
-        Sent::Refused(refusal) => {
-            job.run.journal().note_not(issued.because(C::RECORDS.not_issued), &refusal.message);
-            Progress::failed(C::RECORDS.not_issued, refusal.message)
+        SendOutcome::Accepted | SendOutcome::Unknown => Progress::Advanced,
+        SendOutcome::Refused(refusal) => {
+            actuator.scope.journal().set_false(issued.with_reason(C::CONDITIONS.not_issued), &refusal.message);
+            Progress::failed(C::CONDITIONS.not_issued, refusal.message)
         }
     })
 }
@@ -106,20 +109,22 @@ fn task_at(uri: String) -> Task {
     Task { uri: Some(uri), ..Task::default() }
 }
 
-fn follow<C: Component>(job: &mut Job<C::Spec>, uri: &str) -> Result<Progress> {
-    let Report { outcome, task } = task::read(&job.site.bmc, uri)?;
-    let flashed = C::RECORDS.flashed;
+fn follow<C: Component>(actuator: &mut Actuator<C::Spec>, uri: &str) -> Result<Progress> {
+    let Report { outcome, task } = task::read(&actuator.connection.bmc, uri)?;
+    let flashed = C::CONDITIONS.flashed;
     match &outcome {
-        Outcome::Missing => return search::<C>(job),
-        Outcome::Failed(cause) => job.run.journal().note(flashed.because(C::RECORDS.task_failed), cause),
-        Outcome::Succeeded => match job.await_updates()? {
-            None => job.run.journal().note(flashed, "the task has succeeded"),
+        Outcome::Missing => return search::<C>(actuator),
+        Outcome::Failed(cause) => {
+            actuator.scope.journal().set_true(flashed.with_reason(C::CONDITIONS.task_failed), cause)
+        }
+        Outcome::Succeeded => match actuator.await_updates()? {
+            None => actuator.scope.journal().set_true(flashed, "the task has succeeded"),
             Some(wait) => return Ok(wait),
         },
         Outcome::Running => {}
     }
-    job.run.journal().remove(TRAIL_LOST.0);
-    job.run.status.upgrade_task = Some(Task { uri: Some(uri.into()), ..task.clone() });
+    actuator.scope.journal().remove(TASK_MISSING.0);
+    actuator.scope.status.upgrade_task = Some(Task { uri: Some(uri.into()), ..task.clone() });
     if outcome != Outcome::Running {
         return Ok(Progress::Advanced);
     }
@@ -127,57 +132,65 @@ fn follow<C: Component>(job: &mut Job<C::Spec>, uri: &str) -> Result<Progress> {
     let state = task.state.filter(|state| state.len() < 64 && state.bytes().all(|byte| byte.is_ascii_alphabetic()));
     let state = state.as_deref().unwrap_or("Unknown");
     let message = format!("the task is {state}, at {} percent", task.percentage_complete.unwrap_or(0));
-    job.run.journal().enter(flashed.0, Truth::False, state, &message);
+    actuator.scope.journal().set_status(flashed.0, Truth::False, state, &message);
     Ok(Progress::waiting_for("Task", message))
 }
 
-/// With no task to ask. It never submits again, and never restarts on a guess.
-fn search<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
-    let (trail, records) = (trail::<C>(job.run, job.site)?, &C::RECORDS);
-    let known_task = job.run.status.upgrade_task.as_ref().and_then(|task| task.uri.clone());
-    let journal = job.run.journal();
-    match trail {
-        Trail::Flashed => journal.note(records.flashed, "the BMC shows the image, though not its task"),
-        Trail::Follow(uri) if known_task.as_ref() != Some(&uri) => job.run.status.upgrade_task = Some(task_at(uri)),
-        Trail::Follow(_) | Trail::Busy => return Ok(Progress::waiting_for("Task", "the BMC is running an update")),
-        Trail::Cold => {
-            note_trail_lost(journal);
-            // A BMC that accepts an image and names no task may well flash it out of sight.
-            let is_out_of_sight = journal.has(records.issued) && known_task.is_none();
+/// Looks for an update whose task is unknown or gone. It never submits the image again, and never restarts the machine
+/// without evidence that the image is flashed.
+fn search<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
+    let (found, names) = (search_for_update::<C>(actuator.scope, actuator.connection)?, &C::CONDITIONS);
+    let known_task = actuator.scope.status.upgrade_task.as_ref().and_then(|task| task.uri.clone());
+    let journal = actuator.scope.journal();
+    match found {
+        SearchResult::Flashed => {
+            journal.set_true(names.flashed, "the BMC shows the image as staged or installed, but no task for it")
+        }
+        SearchResult::FoundTask(uri) if known_task.as_ref() != Some(&uri) => {
+            actuator.scope.status.upgrade_task = Some(task_at(uri))
+        }
+        SearchResult::FoundTask(_) | SearchResult::OtherUpdates => {
+            return Ok(Progress::waiting_for("Task", "the BMC is running an update"));
+        }
+        SearchResult::NoSign => {
+            note_task_missing(journal);
+            // A BMC that accepts an image without naming a task may flash it without showing any progress.
+            let is_task_unnamed = journal.is_true(names.issued) && known_task.is_none();
             return Ok(match known_task {
-                _ if is_out_of_sight || journal.is_recent(TRAIL_LOST, TRAIL_PATIENCE) => {
+                _ if is_task_unnamed || journal.is_recent(TASK_MISSING, TASK_MISSING_TIMEOUT) => {
                     Progress::waiting_for("Task", "the BMC shows no sign of the update yet")
                 }
                 Some(_) => Progress::failed("TaskVanished", "the task is gone, and has left no new version"),
                 None => Progress::failed(
-                    records.not_issued,
-                    "the request for the update may not have arrived, and was not repeated; the BMC shows no sign of it",
+                    names.not_issued,
+                    "the request for the update may not have arrived, and was not repeated; \
+                     the BMC shows no sign of it",
                 ),
             });
         }
     }
-    job.run.journal().remove(TRAIL_LOST.0);
-    if !job.run.conditions().has(records.issued) {
-        job.run.journal().note(records.issued, "the request was not confirmed, but the BMC has acted on it");
+    actuator.scope.journal().remove(TASK_MISSING.0);
+    if !actuator.scope.conditions().is_true(names.issued) {
+        actuator.scope.journal().set_true(names.issued, "the request was not confirmed, but the BMC has acted on it");
     }
     Ok(Progress::Advanced)
 }
 
-fn verify<C: Component>(job: &mut Job<C::Spec>) -> Result<Progress> {
-    let (running, wanted) = (job.site.version(FRESH)?, Attempt::of::<C>(job.run).version);
-    let journal = job.run.journal();
-    let before = journal.value(REPLACED.0).filter(|_| !journal.has(REPLACED));
+fn verify<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
+    let (running, wanted) = (actuator.connection.version(FRESH)?, Attempt::of::<C>(actuator.scope).version);
+    let journal = actuator.scope.journal();
+    let before = journal.value(REPLACED.0).filter(|_| !journal.is_true(REPLACED));
     if let Some(before) = before.filter(|before| *before != running) {
-        journal.note(REPLACED, &before);
+        journal.set_true(REPLACED, &before);
         return Ok(Progress::Advanced);
     }
     if running == wanted {
-        journal.note(C::RECORDS.verified, &format!("the machine runs {running:?}"));
+        journal.set_true(C::CONDITIONS.verified, &format!("the machine runs {running:?}"));
         return Ok(Progress::Finished);
     }
-    let doubt = if journal.has(C::RECORDS.restarting) { "" } else { "; the BMC never confirmed its reset" };
+    let reset_hint = if journal.is_true(C::CONDITIONS.restarting) { "" } else { "; the BMC never confirmed its reset" };
     Ok(Progress::waiting_for(
         "Version",
-        format!("after its restart the machine runs {running:?}, not {wanted:?}{doubt}"),
+        format!("after its restart the machine runs {running:?}, not {wanted:?}{reset_hint}"),
     ))
 }

@@ -1,4 +1,4 @@
-//! A setting in the form that HPE, Lenovo and the standard use: a request, and its JSON body.
+//! Parses and compares a setting that is written as a request with a JSON body, as for HPE, Lenovo and standard BMCs.
 
 use std::time::Duration;
 
@@ -9,17 +9,18 @@ use davit_sdk::{
 use metal_firmware::Request;
 use serde_json::Value;
 
-pub struct Document(Request);
+pub struct RequestSetting(Request);
 
-pub enum Finding {
+pub enum Diff {
     Satisfied,
     Send(Box<Request>),
-    /// Completes a sentence that starts with the key. It quotes no value, which may be a secret.
+    /// The setting cannot be applied. The text completes a sentence that starts with the key, and quotes no value,
+    /// which may be a secret.
     Impossible(String),
 }
 
-impl Document {
-    /// `None` if the key is the name of an attribute.
+impl RequestSetting {
+    /// Parses a key such as `PATCH /redfish/v1/...` and its body. Returns `None` if the key is an attribute's name.
     pub fn parse(key: &str, text: &str) -> Option<Result<Self, String>> {
         let (method, path) = key.split_once(' ').filter(|(_, path)| path.starts_with('/'))?;
         let method = match method {
@@ -31,11 +32,11 @@ impl Document {
         Some(check_path(path).and(body).map(|body| Self(Request::new(method, path, body))))
     }
 
-    pub fn compare(self, bmc: &Bmc, max_age: Duration) -> Result<Finding> {
+    pub fn compare(self, bmc: &Bmc, max_age: Duration) -> Result<Diff> {
         let Request { method, link, body, .. } = &self.0;
         let shown = match bmc.get(link, max_age)? {
             reply if matches!(reply.status, 404 | 405) => {
-                return Ok(Finding::Impossible("names a resource that the BMC does not show".into()));
+                return Ok(Diff::Impossible("names a resource that the BMC does not show".into()));
             }
             reply => reply.success()?,
         };
@@ -43,21 +44,24 @@ impl Document {
             Method::Post if shown.get("Members").is_some() => {
                 let listed = bmc.members(link, max_age)?;
                 if let Some(unread) = listed.failed.first() {
-                    return Err(metal_machine::problem("MemberUnreadable", format!("the BMC does not serve {unread}")));
+                    return Err(metal_machine::persistent_error(
+                        "MemberUnreadable",
+                        format!("the BMC does not serve {unread}"),
+                    ));
                 }
                 listed.members.iter().any(|member| includes(member, body))
             }
             _ => includes(&shown, body),
         };
-        Ok(match misfit("", &shown, body).filter(|_| *method == Method::Patch) {
-            _ if is_satisfied => Finding::Satisfied,
-            Some(fault) => Finding::Impossible(fault),
-            None => Finding::Send(Box::new(self.0)),
+        Ok(match find_mismatch("", &shown, body).filter(|_| *method == Method::Patch) {
+            _ if is_satisfied => Diff::Satisfied,
+            Some(fault) => Diff::Impossible(fault),
+            None => Diff::Send(Box::new(self.0)),
         })
     }
 }
 
-/// An action leaves nothing to verify, and could reset a machine.
+/// Accepts only a plain resource path. An action is refused, as it leaves nothing to verify and could reset a machine.
 fn check_path(path: &str) -> Result<(), String> {
     let is_plain = |segment: &str| {
         let is_harmless = |c: char| c.is_ascii_alphanumeric() || "-_.:".contains(c);
@@ -73,7 +77,8 @@ fn check_path(path: &str) -> Result<(), String> {
     }
 }
 
-/// Lists are compared in order. BMCs pad those of a fixed length with blanks.
+/// Whether `shown` contains everything in `wanted`. Lists are compared in order, and trailing blanks are ignored
+/// because BMCs pad lists of a fixed length.
 fn includes(shown: &Value, wanted: &Value) -> bool {
     match (shown, wanted) {
         (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(name, field)| includes(&shown[name], field)),
@@ -86,14 +91,14 @@ fn includes(shown: &Value, wanted: &Value) -> bool {
     }
 }
 
-/// The first property that the resource lacks, or has with another type.
-fn misfit(path: &str, shown: &Value, wanted: &Value) -> Option<String> {
+/// Describes the first wanted property that the resource lacks, or has with another type.
+fn find_mismatch(path: &str, shown: &Value, wanted: &Value) -> Option<String> {
     let (Value::Object(shown), Value::Object(wanted)) = (shown, wanted) else {
         let fits = shown.is_null() || wanted.is_null() || type_of(shown) == type_of(wanted);
         return (!fits).then(|| format!("sets {path}, which takes {}", type_of(shown)));
     };
     wanted.iter().find_map(|(name, field)| match shown.get(name) {
-        Some(present) => misfit(&format!("{path}/{name}"), present, field),
+        Some(present) => find_mismatch(&format!("{path}/{name}"), present, field),
         None => {
             let known: Vec<_> = shown.keys().map(String::as_str).filter(|known| !known.contains('@')).collect();
             Some(format!("sets {path}/{name}, which is not one of {}", known.join(", ")))

@@ -1,3 +1,5 @@
+//! Keeps a flow object and its unsaved status during one reconcile.
+
 use davit_sdk::{Conditions, ErrorKind, Object, Resource, Result, Stored, cluster, event, runtime};
 use metal_api::{FlowState, READY, Readiness, record::ConditionValues};
 
@@ -8,7 +10,7 @@ use super::{
 };
 use crate::{
     FlowSpec, Status,
-    journal::{Journal, Mark, REVISION, WRITTEN},
+    journal::{ConditionName, Journal, REVISION, WRITTEN},
     maintenance,
     operation::Operation,
     settings::Settings,
@@ -19,15 +21,15 @@ use crate::{
 pub(super) const ACCEPTED: &str = "Accepted";
 pub(super) const INHERITED: &str = "Inherited";
 
-/// A flow object during one pass.
-pub struct Run<S: FlowSpec> {
+/// A flow object, its unsaved status and the plugin's settings, for the length of one reconcile.
+pub struct Scope<S: FlowSpec> {
     pub(super) object: Stored<Object<S>>,
-    /// What the next write will make the status.
+    /// The status that the next save will write.
     pub status: S::Status,
     pub(crate) settings: Settings,
 }
 
-impl<S: FlowSpec> Run<S> {
+impl<S: FlowSpec> Scope<S> {
     pub(super) fn new(object: Stored<Object<S>>) -> Result<Self> {
         Ok(Self { status: status::read(&object), object, settings: runtime::settings()? })
     }
@@ -45,25 +47,25 @@ impl<S: FlowSpec> Run<S> {
     }
 
     pub fn has_written(&self) -> bool {
-        self.conditions().has(WRITTEN)
+        self.conditions().is_true(WRITTEN)
     }
 
-    /// Also for taking over a change that is found half made.
+    /// Records that this attempt has changed the machine, or is taking over a change that it found half made.
     pub fn note_written(&mut self) {
-        self.journal().note(WRITTEN, "this attempt has changed the machine, or may have");
+        self.journal().set_true(WRITTEN, "this attempt has changed the machine, or may have");
     }
 
-    /// Fails, with a record of its own for the cause.
-    pub fn refuse(&mut self, mark: Mark, message: &str) -> Progress {
-        self.journal().note(mark, message);
-        Progress::failed(mark.1, message)
+    /// Returns a failure, and records its cause in a condition of its own.
+    pub fn refuse(&mut self, condition: ConditionName, message: &str) -> Progress {
+        self.journal().set_true(condition, message);
+        Progress::failed(condition.1, message)
     }
 
     pub fn refuse_settings(&mut self, objection: &str) -> Progress {
-        self.refuse(Mark("SettingsValidationFailed", "SettingsValidationFailed"), objection)
+        self.refuse(ConditionName("SettingsValidationFailed", "SettingsValidationFailed"), objection)
     }
 
-    /// Gives the work that follows the whole of its timeout.
+    /// Restarts the deadline, so that the work that follows has its whole timeout.
     pub fn restart_deadline(&mut self) {
         let limit = Period::Work.limit(&self.settings);
         deadline::restart(self.journal(), Period::Work, limit, runtime::now());
@@ -76,16 +78,16 @@ impl<S: FlowSpec> Run<S> {
 
     pub(super) fn note_revision(&mut self, reason: &str) {
         let revision = self.spec().revision();
-        self.journal().enter(REVISION, davit_sdk::Truth::True, reason, &revision);
+        self.journal().set_status(REVISION, davit_sdk::Truth::True, reason, &revision);
         self.journal().set_value(REVISION, &revision);
     }
 
-    /// Whether the spec asks for something other than the journal speaks of.
+    /// Whether the spec's revision differs from the one that the journal records.
     pub(super) fn has_new_goal(&self) -> bool {
         self.conditions().value(REVISION).is_some_and(|revision| revision != self.spec().revision())
     }
 
-    /// Forgets the attempt. Its maintenance stays, for the next one to use.
+    /// Clears the status for a new attempt. The maintenance is kept for that attempt to use.
     pub(super) fn start_over(&mut self) {
         let is_same_goal = !self.has_new_goal();
         let former = std::mem::take(&mut self.status);
@@ -96,15 +98,16 @@ impl<S: FlowSpec> Run<S> {
         self.note_revision(ACCEPTED);
     }
 
-    /// Conditional on the object being as this pass has seen it.
+    /// Writes the status. Fails with a conflict if the object has changed since this pass read it.
     pub(super) fn save(&mut self) -> Result<()> {
         status::write(&mut self.object, &self.status)?;
         self.status = status::read(&self.object);
         Ok(())
     }
 
-    /// For what has happened whatever else has changed. Only this plugin writes the status.
-    pub(super) fn save_regardless(&mut self) -> Result<()> {
+    /// Saves a fact that stays true even if the object has changed, and still returns the conflict. Overwriting is safe
+    /// because only this plugin writes the status.
+    pub(super) fn save_despite_conflict(&mut self) -> Result<()> {
         match self.save() {
             Err(conflict) if conflict.kind == ErrorKind::Conflict => self.overwrite().and(Err(conflict)),
             other => other,
@@ -118,31 +121,31 @@ impl<S: FlowSpec> Run<S> {
         live.iter_mut().try_for_each(|live| status::write(live, &self.status))
     }
 
-    pub(super) fn show(&mut self, readiness: &Readiness) -> Result<()> {
+    pub(super) fn report(&mut self, readiness: &Readiness) -> Result<()> {
         let generation = self.object.metadata.generation;
         let ready = readiness.to_condition();
-        let is_news = self.conditions().get(READY).is_none_or(|old| old.reason != ready.reason);
+        let is_new_reason = self.conditions().get(READY).is_none_or(|old| old.reason != ready.reason);
         readiness.record(self.journal(), generation);
         self.status.flow_mut().observed_generation = generation;
         self.save()?;
-        if is_news && readiness.blocker().is_some() {
+        if is_new_reason && readiness.blocker().is_some() {
             event::warn(&*self.object, &ready.reason, &ready.message);
         }
         Ok(())
     }
 
-    /// The status goes first. Should the pass end in between, the operation finds nothing to do.
+    /// Saves the status, then marks the operation done. After a crash in between, the operation finds nothing to do.
     pub(super) fn finish_operation(&mut self) -> Result<()> {
         self.save()?;
         self.object.update(|object| Operation::mark_done(&mut object.metadata))
     }
 
-    /// Returns whether the flow's maintenances are gone.
+    /// Releases the flow's maintenances, and returns whether they are gone.
     pub(super) fn release(&mut self) -> Result<bool> {
         if !maintenance::owns_any(&self.object)? && self.spec().maintenances().is_empty() {
             return Ok(true);
         }
-        // Or a pass that is stopped here would be followed by one that asks for them again.
+        // Save first. Otherwise, after a crash here, the next pass would request the maintenances again.
         self.save()?;
         maintenance::release(&mut self.object)
     }

@@ -1,0 +1,200 @@
+//! Changes a machine on behalf of a flow whose maintenance is granted. All of a flow's writes to a BMC pass here.
+
+use davit_sdk::{
+    Conditions, Error, ErrorKind, Resource, Result,
+    redfish::{CredentialsRef, FRESH, Method, Reply, SendOptions},
+};
+use metal_api::{Power, hold::HoldRequest};
+use metal_machine::{allowable_values, text};
+use serde_json::{Value, json};
+
+use super::{Progress, Scope};
+use crate::{
+    Connection, FlowSpec, Target,
+    hardware::task,
+    journal::{BMC_RETURNED, ConditionName, Journal},
+};
+
+/// Selects the list of conditions in the status that a step is recorded in.
+type ConditionsSelector<S> = fn(&mut <S as davit_sdk::Spec>::Status) -> &mut Conditions;
+
+/// Sends Redfish writes and switches power for a flow. It exists only once all the flow's maintenances are granted.
+pub struct Actuator<'a, S: FlowSpec> {
+    pub scope: &'a mut Scope<S>,
+    pub connection: &'a Connection<S::Target>,
+    holds: Vec<HoldRequest>,
+}
+
+/// A Redfish write.
+#[derive(Debug)]
+pub struct Request {
+    pub method: Method,
+    pub link: String,
+    pub body: Value,
+    pub login: Option<CredentialsRef>,
+}
+
+impl Request {
+    pub fn new(method: Method, link: &str, body: Value) -> Self {
+        Self { method, link: link.into(), body, login: None }
+    }
+}
+
+pub enum SendOutcome {
+    Accepted,
+    /// The request had no effect, and repeating it would have none.
+    Refused(Error),
+    /// The BMC may have acted on the request, so the intent stays in the journal.
+    Unknown,
+}
+
+impl SendOutcome {
+    /// Converts the outcome of a settings write. An unknown outcome only waits, as the next step reads the settings.
+    pub fn into_settings_progress(self) -> Progress {
+        match self {
+            Self::Accepted => Progress::Advanced,
+            Self::Refused(refusal) => Progress::failed("SettingsRefused", refusal.message),
+            Self::Unknown => Progress::waiting_for("BMC", "the BMC has not confirmed the settings"),
+        }
+    }
+}
+
+impl<'a, S: FlowSpec> Actuator<'a, S> {
+    pub(super) fn new(scope: &'a mut Scope<S>, connection: &'a Connection<S::Target>, holds: Vec<HoldRequest>) -> Self {
+        Self { scope, connection, holds }
+    }
+
+    /// Records `intend` with a conditional write, sends the request, and records `accept` if the
+    /// BMC takes it. The intent is withdrawn only when the request has certainly had no effect.
+    pub fn send(
+        &mut self,
+        request: Request,
+        intend: impl FnOnce(&mut S::Status),
+        accept: impl FnOnce(&mut S::Status, &Reply),
+    ) -> Result<SendOutcome> {
+        let options = SendOptions { subjects: self.confirm_subjects()?, login: request.login };
+        let before = self.scope.status.clone();
+        intend(&mut self.scope.status);
+        self.scope.note_written();
+        if let Err(error) = self.scope.save() {
+            self.scope.status = before;
+            return if error.kind == ErrorKind::OutcomeUnknown {
+                self.scope.overwrite().and(Err(error))
+            } else {
+                Err(error)
+            };
+        }
+        let unsent = match self.connection.bmc.send_with(request.method, &request.link, &request.body, &options) {
+            Ok(reply) if reply.is_success() => {
+                accept(&mut self.scope.status, &reply);
+                return self.scope.save_despite_conflict().map(|()| SendOutcome::Accepted);
+            }
+            // A BMC that answers with a server error may have acted all the same.
+            Ok(reply) if reply.status >= 500 => return Ok(SendOutcome::Unknown),
+            Err(error) if error.kind == ErrorKind::OutcomeUnknown => return Ok(SendOutcome::Unknown),
+            Ok(reply) if is_busy(&reply) => Err(reply.refusal().with_reason("Busy")),
+            Ok(reply) => Ok(SendOutcome::Refused(reply.refusal())),
+            Err(error) if matches!(error.kind, ErrorKind::Invalid | ErrorKind::NotFound) => {
+                Ok(SendOutcome::Refused(error))
+            }
+            Err(error) => Err(error),
+        };
+        self.scope.status = before;
+        self.scope.save_despite_conflict().and(unsent)
+    }
+
+    /// Checks with live reads that every affected machine is the intended one and is still in this flow's maintenance.
+    /// Returns the objects that the request affects.
+    fn confirm_subjects(&self) -> Result<Vec<davit_sdk::ObjectRef>> {
+        let servers: Vec<_> = self.holds.iter().map(|hold| hold.server.clone()).collect();
+        self.connection
+            .target
+            .check_affected_systems(&servers, &metal_machine::systems(&self.connection.bmc, FRESH)?)?;
+        for hold in &self.holds {
+            let left = || ErrorKind::Conflict.because(format!("Server {} has left maintenance", hold.server.name()));
+            hold.confirm()?.ok_or_else(left)?;
+        }
+        let mut subjects: Vec<_> = servers.iter().map(|server| server.key()).collect();
+        subjects.push(self.connection.target.key());
+        subjects.dedup();
+        Ok(subjects)
+    }
+
+    /// Requests a power state through the ServerMaintenances. Returns what to wait for, or `None` once it is reached.
+    pub fn power(&mut self, wanted: &Power) -> Result<Option<Progress>> {
+        if *wanted == Power::Off
+            && self.holds.iter().any(|hold| !hold.asks_for(wanted))
+            && let Some(wait) = self.await_updates()?
+        {
+            return Ok(Some(wait));
+        }
+        for hold in self.holds.iter_mut().filter(|hold| !hold.asks_for(wanted)) {
+            // Save the previous step first. Otherwise, after a crash, that step would switch the power back.
+            self.scope.save()?;
+            hold.ask_for(wanted)?;
+        }
+        Ok(self.holds.iter().find_map(|hold| hold.await_power(wanted)).map(Progress::awaiting))
+    }
+
+    /// Returns a wait while the BMC runs any update, even for another flow or machine: a restart would cut it short.
+    pub(crate) fn await_updates(&self) -> Result<Option<Progress>> {
+        Ok(task::running_updates(&self.connection.bmc)?
+            .first()
+            .map(|other| Progress::waiting_for("OtherUpdate", format!("the BMC is running the update {}", other.uri))))
+    }
+
+    /// Switches the machine's power to `wanted`, and sets `condition` once the machine has that state.
+    pub fn switch_power(
+        &mut self,
+        wanted: &Power,
+        conditions_of: ConditionsSelector<S>,
+        condition: ConditionName,
+    ) -> Result<Progress> {
+        Ok(self.power(wanted)?.unwrap_or_else(|| {
+            conditions_of(&mut self.scope.status).set_true(condition, &format!("the machine was {wanted}"));
+            Progress::Advanced
+        }))
+    }
+
+    /// Resets the BMC at most once, and waits for it to answer again. Then sets [`BMC_RETURNED`].
+    pub fn restart_bmc(&mut self, conditions_of: ConditionsSelector<S>, condition: ConditionName) -> Result<Progress> {
+        let delay = self.scope.settings.bmc_reset_delay;
+        let journal = conditions_of(&mut self.scope.status);
+        if !journal.has_tried(condition) {
+            if let Some(wait) = self.await_updates()? {
+                return Ok(wait);
+            }
+            let request = self.reset_request()?;
+            let accept =
+                |status: &mut _, _: &_| conditions_of(status).set_true(condition, "the BMC has accepted a reset");
+            if let SendOutcome::Refused(refusal) =
+                self.send(request, |status| conditions_of(status).set_unconfirmed(condition), accept)?
+            {
+                return Ok(Progress::failed("ResetRefused", refusal.message));
+            }
+        } else if !journal.is_recent(condition, delay) && self.connection.manager().is_ok() {
+            journal.set_true(BMC_RETURNED, "the BMC answers again");
+            return Ok(Progress::Advanced);
+        }
+        Ok(Progress::waiting_for("BMC", "the BMC is restarting"))
+    }
+
+    fn reset_request(&self) -> Result<Request> {
+        let missing = || metal_machine::persistent_error("UnsupportedReset", "the manager has no reset action");
+        let action = &self.connection.manager()?.reset.ok_or_else(missing)?;
+        let offered = allowable_values(&self.connection.bmc, action, "ResetType")?;
+        let is_only_forced =
+            offered.iter().any(|it| it == "ForceRestart") && offered.iter().all(|it| it != "GracefulRestart");
+        let body = match (offered.is_empty(), is_only_forced) {
+            (true, _) if action["@Redfish.ActionInfo"].is_null() => json!({}),
+            (_, true) => json!({"ResetType": "ForceRestart"}),
+            (_, false) => json!({"ResetType": "GracefulRestart"}),
+        };
+        Ok(Request::new(Method::Post, &text(&action["target"]).ok_or_else(missing)?, body))
+    }
+}
+
+/// `SYS011` is how an iDRAC says that a configuration job is still running.
+fn is_busy(reply: &Reply) -> bool {
+    matches!(reply.status, 409 | 423) || reply.says("ResourceInUse") || reply.says("SYS011")
+}
