@@ -1,4 +1,4 @@
-//! The `data` of a RangeAllocation.
+//! The bitmap of allocated blocks that a RangeAllocation stores in `data`.
 
 use std::ops::Range;
 
@@ -7,12 +7,12 @@ use base64::{DecodeError, Engine, prelude::BASE64_STANDARD};
 /// A set of block indexes.
 #[derive(Clone, Debug, Default)]
 pub struct Bitmap {
-    /// The lowest first, which is the reverse of how they are stored.
+    /// The least significant byte comes first, which is the reverse of the stored order.
     bytes: Vec<u8>,
 }
 
 impl Bitmap {
-    /// Indexes from here on are never stored, since the object would outgrow what etcd takes.
+    /// Indexes at or above this limit are never stored, because the object would outgrow etcd's size limit.
     pub const CAPACITY: u64 = 1 << 22;
 
     pub fn decode(data: &str) -> Result<Self, DecodeError> {
@@ -30,7 +30,8 @@ impl Bitmap {
         byte.is_some_and(|byte| byte >> (index % 8) & 1 == 1)
     }
 
-    /// Works by the byte, since one annotation can cover the whole range.
+    /// Inserts a range of indexes. It fills whole bytes, because one namespace's annotation can cover the whole UID
+    /// range.
     pub fn insert(&mut self, indexes: Range<u64>) {
         let end = indexes.end.min(Self::CAPACITY);
         if indexes.start >= end {

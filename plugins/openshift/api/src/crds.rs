@@ -1,4 +1,4 @@
-//! The definitions in `crds/openshift`, for clusters that are not OpenShift.
+//! Generates the CRDs in `crds/openshift`, for clusters that are not OpenShift.
 
 use davit_sdk::crd::{Definition, Scope};
 use schemars::{Schema, SchemaGenerator, json_schema};
@@ -28,12 +28,12 @@ pub fn all() -> Vec<Value> {
             .text("Range", ".range")
             .age()
             .into_json();
-    // It has no status.
+    // A RangeAllocation has no status.
     allocations["spec"]["versions"][0]["subresources"] = json!({});
     vec![drivers.into_json(), requests.into_json(), allocations]
 }
 
-/// For a field that belongs to another program, and that the API server must store whole.
+/// The schema of a field that belongs to another program, so the API server must store it without pruning.
 pub(crate) fn any_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "nullable": true, "x-kubernetes-preserve-unknown-fields": true})
 }

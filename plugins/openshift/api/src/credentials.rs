@@ -1,4 +1,4 @@
-//! How a driver comes by its login: CredentialsRequest.
+//! The CredentialsRequest kind, with which a CSI driver asks for its cloud credentials.
 
 use davit_sdk::{FullRef, Kind, Object, Spec, is_default};
 use schemars::JsonSchema;
@@ -20,14 +20,14 @@ impl Spec for CredentialsRequestSpec {
 pub struct CredentialsRequestSpec {
     /// The Secret to write.
     pub secret_ref: FullRef,
-    /// What the cloud should allow, in the terms of its provider.
+    /// The permissions that the credentials need, in the cloud provider's own format.
     #[serde(default)]
     #[schemars(schema_with = "any_object")]
     pub provider_spec: Option<Value>,
-    /// The accounts that will use short-lived tokens.
+    /// The ServiceAccounts that will use short-lived tokens.
     #[serde(default, skip_serializing_if = "is_default")]
     pub service_account_names: Vec<String>,
-    /// Where their pods find such a token.
+    /// The path at which the pods of those ServiceAccounts find the short-lived token.
     pub cloud_token_path: Option<String>,
 }
 

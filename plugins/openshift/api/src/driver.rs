@@ -1,4 +1,4 @@
-//! The switch and the status of a CSI driver: ClusterCSIDriver.
+//! The ClusterCSIDriver kind, which turns a CSI driver on and reports its status.
 
 use davit_sdk::{Kind, Object, Spec, Timestamp, Truth, is_default, open_enum};
 use schemars::JsonSchema;
@@ -49,7 +49,7 @@ open_enum!(ManagementState { Managed, Unmanaged, Removed, Force });
 open_enum!(LogLevel { Normal, Debug, Trace, TraceAll });
 
 impl LogLevel {
-    /// On the scale of klog's `--v`.
+    /// Returns the level as a value of klog's `--v` flag.
     pub fn verbosity(&self) -> u8 {
         match self {
             Self::Unset | Self::Normal | Self::Other(_) => 2,
@@ -65,7 +65,7 @@ impl LogLevel {
     }
 }
 
-/// How the driver is doing. Several controllers write here, each its own entries.
+/// The observed state of the driver. Several controllers write here, each its own entries.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ClusterCsiDriverStatus {
@@ -73,7 +73,8 @@ pub struct ClusterCsiDriverStatus {
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<OperatorCondition>,
-    /// The generation of each object as the operator last wrote it. Any other means that it was edited.
+    /// The generation of each object as the operator last wrote it. A different generation means that somebody else has
+    /// edited the object.
     #[serde(skip_serializing_if = "is_default")]
     #[schemars(extend(
         "x-kubernetes-list-type" = "map",
@@ -93,7 +94,7 @@ impl ClusterCsiDriverStatus {
         self.conditions.iter().find(|condition| condition.r#type == r#type)
     }
 
-    /// The time of the last transition moves only if the status does.
+    /// Sets a condition. Its `lastTransitionTime` changes only if its status does.
     pub fn set_condition(&mut self, new: OperatorCondition) {
         match self.conditions.iter_mut().find(|old| old.r#type == new.r#type) {
             Some(old) if old.status == new.status => (old.reason, old.message) = (new.reason, new.message),
@@ -120,12 +121,12 @@ impl ClusterCsiDriverStatus {
 pub struct OperatorCondition {
     /// The controller and the aspect, in CamelCase.
     pub r#type: String,
-    /// Whether it holds.
+    /// Whether the condition holds.
     pub status: Truth,
-    /// Why, for programs.
+    /// The cause of the status, as one word for programs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reason: String,
-    /// Why, for people. It has a line for each cause.
+    /// The cause of the status, for people. The message has a line for each cause.
     #[serde(default, skip_serializing_if = "is_default")]
     pub message: String,
     /// When the status last changed.
@@ -133,13 +134,13 @@ pub struct OperatorCondition {
     pub last_transition_time: Timestamp,
 }
 
-/// What the operator remembers of one object.
+/// The generation of one object that the operator manages.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Generation {
     #[serde(flatten)]
     pub object: Operand,
-    /// Its generation after the operator's last write.
+    /// The object's generation after the operator's last write.
     pub last_generation: Option<i64>,
     /// Stored for other operators. Davit does not write it.
     pub hash: Option<String>,
@@ -149,10 +150,10 @@ pub struct Generation {
 pub struct Operand {
     /// The object's API group.
     pub group: String,
-    /// The plural of its kind, in lower case.
+    /// The plural of the object's kind, in lower case.
     pub resource: String,
-    /// Its namespace.
+    /// The object's namespace.
     pub namespace: String,
-    /// Its name.
+    /// The object's name.
     pub name: String,
 }

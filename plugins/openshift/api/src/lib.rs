@@ -15,12 +15,12 @@ pub use mcs::{McsError, McsRange};
 pub use range_allocation::RangeAllocation;
 pub use uid::{Block, UidError, UidRange};
 
-/// Stricter than `str::parse`, which takes a sign.
+/// Parses a number that has only digits. `str::parse` alone would accept a plus sign.
 fn decimal(text: &str) -> Option<u32> {
     text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// The same cases on every run.
+/// Configures proptest to generate the same cases on every run.
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};

@@ -18,7 +18,7 @@ pub enum McsError {
     Categories { least: u32, given: String },
 }
 
-/// All labels that have a prefix and so many of the first `categories`.
+/// The SELinux labels that have `prefix`, followed by `per_label` of the first `categories` categories.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct McsRange {
     prefix: String,
@@ -26,7 +26,7 @@ pub struct McsRange {
     categories: u32,
 }
 
-/// At most C(1024, 5), which is below 2⁴⁴.
+/// Returns C(n, k). The largest needed is C(1024, 5), which is below 2⁴⁴, so nothing overflows.
 fn binomial(n: u32, k: u32) -> u64 {
     (0..k).fold(1, |ways, taken| ways * u64::from(n.saturating_sub(taken)) / u64::from(taken + 1))
 }
@@ -51,7 +51,8 @@ impl McsRange {
         Some(self.prefix.clone() + &descending.collect::<Vec<_>>().join(","))
     }
 
-    /// `None` for text that is not one of this range's labels. The categories may be in any order.
+    /// Returns the label's position in the range, or `None` if it is not in the range. Its categories may be in any
+    /// order.
     pub fn offset(&self, label: &str) -> Option<u64> {
         let mut ascending = BTreeSet::new();
         for name in label.strip_prefix(&self.prefix)?.split(',') {

@@ -1,3 +1,5 @@
+//! The RangeAllocation kind, which records the blocks of a UID range that are allocated.
+
 use davit_sdk::{Kind, Metadata, Resource};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

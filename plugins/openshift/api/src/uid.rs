@@ -24,7 +24,7 @@ fn number(text: &str) -> Result<u64, UidError> {
     decimal(text).map(u64::from).ok_or_else(|| UidError::Number(text.into()))
 }
 
-/// At least one 32-bit ID. It is held in 64 bits, so that no sum wraps.
+/// A non-empty run of 32-bit user IDs. They are stored in 64 bits, so that no sum overflows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Block {
     first: u64,
@@ -70,7 +70,7 @@ impl fmt::Display for Block {
     }
 }
 
-/// IDs in blocks of one size. What is left after the last whole block is unused.
+/// A range of user IDs that is cut into blocks of one size. IDs after the last whole block are unused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct UidRange {
     ids: Block,
@@ -89,7 +89,8 @@ impl UidRange {
         })
     }
 
-    /// The indexes of the blocks that share an ID with `other`, which need not be one of them.
+    /// Returns the indexes of the blocks that share an ID with `other`, which need not be aligned to this range's
+    /// blocks.
     pub fn overlapping(self, other: Block) -> Range<u64> {
         let from = other.first.saturating_sub(self.ids.first) / self.block_size;
         let to = (other.last + 1).saturating_sub(self.ids.first).div_ceil(self.block_size);

@@ -5,11 +5,11 @@ use openshift_api::{CredentialsRequestStatus, OperatorCondition};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    document::{Document, put},
+    by_generation,
     kinds::CredentialsRequest,
     manifests::Manifests,
-    pass::{Pass, Why, naming},
-    tracked,
+    pass::{Explanation, Pass, prefix_with_object},
+    unstructured::{Unstructured, set_field},
 };
 
 pub type CloudCredential = Object<CloudCredentialSpec>;
@@ -22,11 +22,11 @@ pub struct CloudCredentialSpec {
 
 impl Spec for CloudCredentialSpec {
     const KIND: Kind = Kind::new("operator.openshift.io/v1", "CloudCredential");
-    type Status = Unread;
+    type Status = IgnoredStatus;
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Unread {}
+pub struct IgnoredStatus {}
 
 enum Credentials {
     /// The administrator writes the Secret.
@@ -37,24 +37,26 @@ enum Credentials {
 
 pub fn sync(pass: &mut Pass) -> Result<()> {
     let Some(desired) = Manifests::read(&pass.settings)?.of::<CredentialsRequest>().next() else { return Ok(()) };
-    let named = naming::<CredentialsRequest>(&desired);
+    let with_object_name = prefix_with_object::<CredentialsRequest>(&desired);
     let (failures, conditions) = match request(pass, desired) {
         Ok(credentials) => (Vec::new(), conditions(pass, credentials).into()),
-        Err(error) => (vec![named(error)], Vec::new()),
+        Err(error) => (vec![with_object_name(error)], Vec::new()),
     };
-    pass.conclude("CredentialsRequestControllerDegraded", failures, conditions)
+    pass.report_degraded("CredentialsRequestControllerDegraded", failures, conditions)
 }
 
-fn request(pass: &mut Pass, mut desired: Document) -> Result<Credentials> {
+fn request(pass: &mut Pass, mut desired: Unstructured) -> Result<Credentials> {
     if is_manual()? {
         return Ok(Credentials::Manual);
     }
-    put(&mut desired.body, &["spec", "secretRef", "namespace"], pass.settings.namespace.as_str());
-    let status: CredentialsRequestStatus = tracked::apply::<CredentialsRequest>(pass, desired)?.0.read("status")?;
+    set_field(&mut desired.body, &["spec", "secretRef", "namespace"], pass.settings.namespace.as_str());
+    let status: CredentialsRequestStatus =
+        by_generation::apply::<CredentialsRequest>(pass, desired)?.0.read("status")?;
     Ok(if status.provisioned { Credentials::Provisioned } else { Credentials::Requested })
 }
 
-/// Read live, since nothing waits for the cache of a kind that a cluster may lack.
+/// Whether the cluster's credentials mode is Manual. The read is live, because the watch on this kind is optional and
+/// the host does not wait for its cache to sync.
 fn is_manual() -> Result<bool> {
     match cluster::get::<CloudCredential>(None, "cluster") {
         Err(error) if error.reason == "KindNotServed" => Ok(false),
@@ -64,11 +66,12 @@ fn is_manual() -> Result<bool> {
 
 fn conditions(pass: &Pass, credentials: Credentials) -> [OperatorCondition; 2] {
     let (is_available, why) = match credentials {
-        Credentials::Manual => (true, Why("CredentialsDisabled", "The cluster's credentials mode is Manual")),
-        Credentials::Requested => {
-            (false, Why("CredentialsNotProvisionedYet", "The cloud credential operator has yet to write the Secret"))
-        }
-        Credentials::Provisioned => (true, Why::AS_EXPECTED),
+        Credentials::Manual => (true, Explanation("CredentialsDisabled", "The cluster's credentials mode is Manual")),
+        Credentials::Requested => (
+            false,
+            Explanation("CredentialsNotProvisionedYet", "The cloud credential operator has yet to write the Secret"),
+        ),
+        Credentials::Provisioned => (true, Explanation::AS_EXPECTED),
     };
     [
         pass.condition("CredentialsRequestControllerAvailable", is_available, why),

@@ -1,20 +1,20 @@
-//! The kinds that the plugin handles as [`Document`]s. Their full types would make it several times larger.
+//! The kinds that the plugin handles as [`Unstructured`] objects. Their full types would make it several times larger.
 
 use davit_sdk::{Kind, Metadata, Resource};
 use serde::{Deserialize, Serialize};
 
-use crate::document::Document;
+use crate::unstructured::Unstructured;
 
-pub trait Untyped: Resource {
-    fn new(document: Document) -> Self;
-    fn document(&self) -> &Document;
+pub trait UnstructuredKind: Resource {
+    fn new(document: Unstructured) -> Self;
+    fn unstructured(&self) -> &Unstructured;
 }
 
 macro_rules! kinds {
     ($($name:ident = $kind:expr;)+) => {$(
         #[derive(Clone, Serialize, Deserialize)]
         #[serde(transparent)]
-        pub struct $name(pub Document);
+        pub struct $name(pub Unstructured);
 
         impl Resource for $name {
             const KIND: Kind = $kind;
@@ -24,12 +24,12 @@ macro_rules! kinds {
             }
         }
 
-        impl Untyped for $name {
-            fn new(document: Document) -> Self {
+        impl UnstructuredKind for $name {
+            fn new(document: Unstructured) -> Self {
                 Self(document)
             }
 
-            fn document(&self) -> &Document {
+            fn unstructured(&self) -> &Unstructured {
                 &self.0
             }
         }

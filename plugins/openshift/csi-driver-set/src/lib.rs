@@ -1,10 +1,10 @@
 //! Installs the CSI driver that its settings describe, and keeps it as its manifests say.
 //!
-//! Five controllers work on the one ClusterCSIDriver. Each is a key of its own, with its own
-//! conditions and backoff, so that none holds up another.
+//! Five controllers work on the one ClusterCSIDriver. Each has its own queue key, conditions and backoff, so that a
+//! failure in one does not delay the others.
 
+mod by_generation;
 mod credentials;
-mod document;
 mod kinds;
 mod log_level;
 mod management;
@@ -13,8 +13,8 @@ mod pass;
 mod placeholders;
 mod rollout;
 mod settings;
-mod statics;
-mod tracked;
+mod static_resources;
+mod unstructured;
 mod workloads;
 
 use std::time::Duration;
@@ -36,7 +36,7 @@ use crate::{
 
 const LOG_LEVEL: &str = "log-level";
 const MANAGEMENT: &str = "management-state";
-const STATICS: &str = "static-resources";
+const STATIC_RESOURCES: &str = "static-resources";
 const CREDENTIALS: &str = "credentials";
 const WORKLOADS: &str = "workloads";
 const RESYNC: Duration = Duration::from_secs(60);
@@ -57,24 +57,24 @@ impl Plugin for CsiDriverSet {
             ObjectRule::new(DaemonSet::KIND, [Read, Create, Patch]),
             ObjectRule::new(Secret::KIND, [Read]),
         ];
-        objects.extend(statics::KINDS.map(|kind| ObjectRule::new(kind, [Read, Create, Patch, Delete])));
-        objects.iter_mut().for_each(|rule| rule.namespace = place_of(&rule.kind));
+        objects.extend(static_resources::KINDS.map(|kind| ObjectRule::new(kind, [Read, Create, Patch, Delete])));
+        objects.iter_mut().for_each(|rule| rule.namespace = namespace_of(&rule.kind));
         objects.extend([event::permission(), versions::mapping_permission(NAMESPACE)]);
 
         let mut watches = vec![Watch::new(ClusterCsiDriver::KIND)];
-        let keys = [LOG_LEVEL, MANAGEMENT, STATICS, CREDENTIALS, WORKLOADS];
+        let keys = [LOG_LEVEL, MANAGEMENT, STATIC_RESOURCES, CREDENTIALS, WORKLOADS];
         let mut controller = Controller::standing(ClusterCsiDriver::KIND, keys);
         let waking = |kind: Kind, key: &str| Trigger::new(kind, Keys::Named(key.into()));
         controller =
             controller.trigger(waking(ClusterCsiDriver::KIND, LOG_LEVEL).on_fields(["/spec/operatorLogLevel"]));
         controller.triggers.extend(keys[1..].iter().map(|key| waking(ClusterCsiDriver::KIND, key)));
-        let statics = statics::KINDS.map(|kind| (Watch::new(kind), STATICS));
+        let static_resources = static_resources::KINDS.map(|kind| (Watch::new(kind), STATIC_RESOURCES));
         let credentials =
             [CredentialsRequest::KIND, CloudCredential::KIND].map(|kind| (Watch::new(kind).optional(), CREDENTIALS));
         let workloads = [Deployment::KIND, DaemonSet::KIND, Secret::KIND].map(|kind| (Watch::new(kind), WORKLOADS));
-        for (watch, key) in statics.into_iter().chain(credentials).chain(workloads) {
+        for (watch, key) in static_resources.into_iter().chain(credentials).chain(workloads) {
             controller.triggers.push(waking(watch.kind.clone(), key));
-            watches.push(Watch { namespace: place_of(&watch.kind), ..watch });
+            watches.push(Watch { namespace: namespace_of(&watch.kind), ..watch });
         }
         Manifest {
             settings: Settings::declared(),
@@ -101,7 +101,7 @@ impl Plugin for CsiDriverSet {
         let pass = &mut Pass { driver, settings };
         match (key.name.as_str(), &pass.driver.spec.management_state) {
             (MANAGEMENT, _) => management::report(pass)?,
-            (STATICS, ManagementState::Managed) => statics::sync(pass)?,
+            (STATIC_RESOURCES, ManagementState::Managed) => static_resources::sync(pass)?,
             (CREDENTIALS, ManagementState::Managed) => credentials::sync(pass)?,
             (WORKLOADS, ManagementState::Managed) => workloads::sync(pass)?,
             _ => {}
@@ -110,7 +110,7 @@ impl Plugin for CsiDriverSet {
     }
 }
 
-/// The plugin sees nothing of these kinds outside the driver's namespace.
-fn place_of(kind: &Kind) -> Option<String> {
+/// Returns the namespace that the plugin's access to this kind is confined to, if there is one.
+fn namespace_of(kind: &Kind) -> Option<String> {
     kinds::IN_DRIVER_NAMESPACE.contains(kind).then(|| NAMESPACE.into())
 }

@@ -1,9 +1,9 @@
-//! `operatorLogLevel`, which is followed in every management state.
+//! Applies `spec.operatorLogLevel` to the operator, in every management state.
 
 use davit_sdk::{Cause, event, runtime};
 use openshift_api::{ClusterCsiDriver, LogLevel};
 
-/// Without the object, the operator is back at the level of its flags.
+/// Sets the operator's log level. Without a ClusterCSIDriver, the level returns to what the operator's flags say.
 pub fn follow(driver: Option<&ClusterCsiDriver>, cause: Cause) {
     let wanted = driver.map_or(&LogLevel::Normal, |driver| &driver.spec.operator_log_level);
     let previous = runtime::set_verbosity(wanted.verbosity());

@@ -1,25 +1,26 @@
-//! Reads the driver's objects. Every pass starts from the pristine text.
+//! Parses and validates the driver's manifests. Every pass parses the original text again.
 
 use davit_sdk::{ErrorKind, Kind, Metadata, ObjectRef, Resource, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    document::Document,
     kinds::{CredentialsRequest, CsiDriver, DaemonSet, Deployment, IN_DRIVER_NAMESPACE},
     placeholders,
     rollout::STABLE_GENERATION,
     settings::Settings,
-    statics,
+    static_resources,
+    unstructured::Unstructured,
 };
 
 const OVIRT: &str = include_str!("../../../../assets/csi/ovirt.yaml");
 const AT_MOST_ONE: [Kind; 3] = [Deployment::KIND, DaemonSet::KIND, CredentialsRequest::KIND];
-/// Controllers count in these annotations. Enforcing a saved value would be a fight without end.
+/// Annotations that controllers use as counters. They are dropped from the manifests, because enforcing a saved value
+/// would fight those controllers for ever.
 const COUNTERS: [&str; 3] =
     ["deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation", STABLE_GENERATION];
 
-pub struct Manifests(Vec<(ObjectRef, Document)>);
+pub struct Manifests(Vec<(ObjectRef, Unstructured)>);
 
 impl Manifests {
     pub fn read(settings: &Settings) -> Result<Self> {
@@ -27,18 +28,18 @@ impl Manifests {
         Self::parse(settings).map_err(|cause| ErrorKind::Invalid.because(format!("{source}: {cause}")))
     }
 
-    pub fn of<K: Resource>(&self) -> impl Iterator<Item = Document> {
+    pub fn of<K: Resource>(&self) -> impl Iterator<Item = Unstructured> {
         self.0.iter().filter(|(target, _)| target.kind == K::KIND).map(|(_, document)| document.clone())
     }
 
     fn parse(settings: &Settings) -> Result<Self, String> {
-        // `defaultMode: 0644` is octal to kubectl too.
+        // Read `defaultMode: 0644` as octal, as kubectl does.
         let options = serde_saphyr::options! { with_snippet: false, legacy_octal_numbers: true };
         let documents: Vec<Value> =
             serde_saphyr::from_multiple_with_options(settings.manifests.as_deref().unwrap_or(OVIRT), options)
                 .map_err(|cause| cause.to_string())?;
         let mut manifests = Self(Vec::new());
-        for (object, number) in documents.into_iter().flat_map(unlisted).zip(1..) {
+        for (object, number) in documents.into_iter().flat_map(flatten_list).zip(1..) {
             let added = identify(object, settings).and_then(|(target, document)| manifests.add(target, document));
             added.map_err(|cause| format!("object {number}: {cause}"))?;
         }
@@ -48,7 +49,7 @@ impl Manifests {
         Ok(manifests)
     }
 
-    fn add(&mut self, target: ObjectRef, document: Document) -> Result<(), String> {
+    fn add(&mut self, target: ObjectRef, document: Unstructured) -> Result<(), String> {
         let excludes = |other: &ObjectRef| other.kind == target.kind && AT_MOST_ONE.contains(&target.kind);
         match self.0.iter().map(|(other, _)| other).find(|other| **other == target || excludes(other)) {
             Some(other) if *other == target => Err(format!("{target} is there twice")),
@@ -61,8 +62,8 @@ impl Manifests {
     }
 }
 
-/// `kubectl get -o yaml` wraps several objects in a List.
-fn unlisted(mut document: Value) -> Vec<Value> {
+/// Unwraps the List in which `kubectl get -o yaml` puts several objects.
+fn flatten_list(mut document: Value) -> Vec<Value> {
     let is_list = document["kind"] == "List";
     match document.get_mut("items") {
         Some(Value::Array(items)) if is_list => std::mem::take(items),
@@ -70,11 +71,11 @@ fn unlisted(mut document: Value) -> Vec<Value> {
     }
 }
 
-fn identify(mut object: Value, settings: &Settings) -> Result<(ObjectRef, Document), String> {
+fn identify(mut object: Value, settings: &Settings) -> Result<(ObjectRef, Unstructured), String> {
     let own_namespace = |name: &str| Ok((name == "NAMESPACE").then(|| settings.namespace.clone()));
     placeholders::fill(&mut object, &own_namespace).map_err(|error| error.message)?;
     let kind = kind_of(&object)?;
-    // The rest belongs to the cluster that the object may have been saved from.
+    // Other metadata, such as the UID, belongs to the cluster that the object may have been saved from.
     let Metadata { name, namespace, labels, mut annotations, .. } = take_metadata(&mut object)?;
     annotations.retain(|name, _| !COUNTERS.contains(&name.as_str()));
     object["status"] = Value::Null;
@@ -94,14 +95,14 @@ fn identify(mut object: Value, settings: &Settings) -> Result<(ObjectRef, Docume
     }
     let target = kind.object(namespace.as_deref(), &name);
     let metadata = Metadata { name, namespace, labels, annotations, ..Metadata::default() };
-    Ok((target, Document { metadata, body: object }))
+    Ok((target, Unstructured { metadata, body: object }))
 }
 
 fn kind_of(object: &Value) -> Result<Kind, String> {
     let (Some(version), Some(name)) = (object["apiVersion"].as_str(), object["kind"].as_str()) else {
         return Err("it needs an apiVersion and a kind".into());
     };
-    let known = || statics::KINDS.into_iter().chain(AT_MOST_ONE);
+    let known = || static_resources::KINDS.into_iter().chain(AT_MOST_ONE);
     match known().find(|kind| kind.kind == name) {
         Some(kind) if kind.api_version == version => Ok(kind),
         Some(kind) => Err(format!("a {name} needs the apiVersion {}, not {version}", kind.api_version)),
@@ -111,7 +112,7 @@ fn kind_of(object: &Value) -> Result<Kind, String> {
 
 fn take_metadata(object: &mut Value) -> Result<Metadata, String> {
     let mut fields = object.as_object_mut().and_then(|fields| fields.remove("metadata")).unwrap_or_default();
-    // As in `annotations:` with nothing but comments below it.
+    // Drop null fields, such as an `annotations:` key that has only comments below it.
     fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
     let metadata = Option::<Metadata>::deserialize(fields).map_err(|cause| format!("its metadata: {cause}"))?;
     metadata.filter(|metadata| !metadata.name.is_empty()).ok_or_else(|| "it needs a metadata.name".into())

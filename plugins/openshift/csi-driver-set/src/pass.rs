@@ -1,11 +1,11 @@
-//! What the controllers share: writing an operand with its Event, and reporting in the status.
+//! The operations that the controllers share: writing an object with an Event, and reporting in the driver's status.
 
 use davit_sdk::{Error, ErrorKind, Resource, Result, Stored, Timestamp, Truth, cluster, event, runtime};
 use openshift_api::{ClusterCsiDriver, OperatorCondition};
 
-use crate::{document::Document, kinds::Untyped, settings::Settings};
+use crate::{kinds::UnstructuredKind, settings::Settings, unstructured::Unstructured};
 
-/// One more than there are controllers to lose to.
+/// A write to the ClusterCSIDriver can conflict with each of the four other controllers, so it gets five attempts.
 const STATUS_ATTEMPTS: usize = 5;
 const MAX_LINE_CHARS: usize = 1000;
 
@@ -15,31 +15,32 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub fn create<K: Untyped>(&self, document: Document) -> Result<Stored<K>> {
+    pub fn create<K: UnstructuredKind>(&self, document: Unstructured) -> Result<Stored<K>> {
         let object = K::new(document);
-        let created = cluster::create(&object).map_err(|error| self.failed(&object, "Create", error))?;
-        self.succeeded(&*created, "Created");
+        let created = cluster::create(&object).map_err(|error| self.record_failure(&object, "Create", error))?;
+        self.record_success(&*created, "Created");
         Ok(created)
     }
 
-    pub fn update<K: Untyped>(&self, live: &mut Stored<K>, document: Document) -> Result<()> {
+    pub fn update<K: UnstructuredKind>(&self, live: &mut Stored<K>, document: Unstructured) -> Result<()> {
         let version = live.metadata().resource_version.clone();
-        live.update(|live| *live = K::new(document)).map_err(|error| self.failed(&**live, "Update", error))?;
+        live.update(|live| *live = K::new(document)).map_err(|error| self.record_failure(&**live, "Update", error))?;
         if live.metadata().resource_version != version {
-            self.succeeded(&**live, "Updated");
+            self.record_success(&**live, "Updated");
         }
         Ok(())
     }
 
-    pub fn delete<K: Untyped>(&self, live: &Stored<K>) -> Result<()> {
+    pub fn delete<K: UnstructuredKind>(&self, live: &Stored<K>) -> Result<()> {
         if !live.metadata().is_deleting() {
-            live.delete().map_err(|error| self.failed(&**live, "Delete", error))?;
-            self.succeeded(&**live, "Deleted");
+            live.delete().map_err(|error| self.record_failure(&**live, "Delete", error))?;
+            self.record_success(&**live, "Deleted");
         }
         Ok(())
     }
 
-    /// The controllers race for this object. Starting the pass over instead would repeat its writes.
+    /// Updates the ClusterCSIDriver, and retries on a conflict with another controller. Restarting the whole pass
+    /// instead would repeat its writes.
     pub fn edit_driver(&mut self, edit: impl Fn(&mut ClusterCsiDriver)) -> Result<()> {
         for _ in 1..STATUS_ATTEMPTS {
             match self.driver.update(&edit) {
@@ -58,8 +59,8 @@ impl Pass {
         })
     }
 
-    /// `aspect` follows the driver's prefix.
-    pub fn condition(&self, aspect: &str, holds: bool, why: Why) -> OperatorCondition {
+    /// Builds a condition whose type is the driver's condition prefix followed by `aspect`.
+    pub fn condition(&self, aspect: &str, holds: bool, why: Explanation) -> OperatorCondition {
         condition(self.condition_type(aspect), holds, why)
     }
 
@@ -67,28 +68,34 @@ impl Pass {
         format!("{}{aspect}", self.settings.condition_prefix)
     }
 
-    /// Sets a Degraded condition from these failures, with the `others`, and fails if there are any.
-    pub fn conclude(&mut self, aspect: &str, failures: Vec<Error>, mut others: Vec<OperatorCondition>) -> Result<()> {
-        // A conflict only says that the next pass will know more.
+    /// Sets the Degraded condition `aspect` from `failures`, and the `others` too. Returns the first failure, if any.
+    pub fn report_degraded(
+        &mut self,
+        aspect: &str,
+        failures: Vec<Error>,
+        mut others: Vec<OperatorCondition>,
+    ) -> Result<()> {
+        // A conflict does not degrade the driver, because the next pass reads the newer object.
         let faults = failures.iter().filter(|error| error.kind != ErrorKind::Conflict);
         let lines = Vec::from_iter(faults.map(|error| one_line(&error.message)));
         if failures.is_empty() {
-            others.push(self.condition(aspect, false, Why::AS_EXPECTED));
+            others.push(self.condition(aspect, false, Explanation::AS_EXPECTED));
         } else if !lines.is_empty() {
-            others.push(self.condition(aspect, true, Why("SyncError", &lines.join("\n"))));
+            others.push(self.condition(aspect, true, Explanation("SyncError", &lines.join("\n"))));
         }
         self.set_conditions(&others)?;
         failures.into_iter().next().map_or(Ok(()), Err)
     }
 
-    /// The version tells a second repair from the first, which would otherwise be the same Event.
-    fn succeeded<K: Resource>(&self, object: &K, done: &str) {
+    /// Records an Event for a write. It includes the resourceVersion, so that a second repair is not merged into the
+    /// first one's Event.
+    fn record_success<K: Resource>(&self, object: &K, done: &str) {
         let version = object.metadata().resource_version.as_deref().unwrap_or_default();
         let message = format!("{done} {} (resourceVersion {version})", object.key());
         event::note(&*self.driver, &format!("{}{done}", K::KIND.kind), &message);
     }
 
-    fn failed<K: Resource>(&self, object: &K, verb: &str, error: Error) -> Error {
+    fn record_failure<K: Resource>(&self, object: &K, verb: &str, error: Error) -> Error {
         if error.kind != ErrorKind::Conflict {
             let message = format!("{}: {error}", object.key());
             event::warn(&*self.driver, &format!("{}{verb}Failed", K::KIND.kind), &message);
@@ -99,13 +106,13 @@ impl Pass {
 
 /// A condition's reason and message.
 #[derive(Clone, Copy)]
-pub struct Why<'a>(pub &'a str, pub &'a str);
+pub struct Explanation<'a>(pub &'a str, pub &'a str);
 
-impl Why<'_> {
+impl Explanation<'_> {
     pub const AS_EXPECTED: Self = Self("AsExpected", "");
 }
 
-pub fn condition(r#type: String, holds: bool, Why(reason, message): Why) -> OperatorCondition {
+pub fn condition(r#type: String, holds: bool, Explanation(reason, message): Explanation) -> OperatorCondition {
     OperatorCondition {
         r#type,
         status: if holds { Truth::True } else { Truth::False },
@@ -116,8 +123,8 @@ pub fn condition(r#type: String, holds: bool, Why(reason, message): Why) -> Oper
     }
 }
 
-/// Has an error name the object that it is about.
-pub fn naming<K: Resource>(document: &Document) -> impl FnOnce(Error) -> Error + use<K> {
+/// Returns a function that prefixes an error's message with the object that it is about.
+pub fn prefix_with_object<K: Resource>(document: &Unstructured) -> impl FnOnce(Error) -> Error + use<K> {
     let target = K::KIND.object(document.metadata.namespace.as_deref(), &document.metadata.name);
     move |error| Error { message: format!("{target}: {error}"), ..error }
 }

@@ -1,9 +1,10 @@
-//! `${NAME}` in a manifest. The YAML is parsed first, so a value can only ever be text.
+//! Replaces `${NAME}` placeholders in a manifest. The YAML is parsed first, so a value cannot change its structure.
 
 use davit_sdk::Result;
 use serde_json::Value;
 
-/// Fills in every string, in one pass. A name that `lookup` does not know stays, as a shell script needs.
+/// Replaces the placeholders in every string, without expanding the inserted values. A name that `lookup` does not know
+/// is left as it is, because a shell script in the manifest may need it.
 pub fn fill(value: &mut Value, lookup: &dyn Fn(&str) -> Result<Option<String>>) -> Result<()> {
     match value {
         Value::String(text) => {

@@ -1,20 +1,20 @@
-//! How far the workloads have come, as pure judgements of what their controllers report.
+//! Works out the rollout progress of the Deployment and the DaemonSet from their statuses. No I/O.
 //!
-//! A pod that is lost after a rollout, as when a node is drained, does not reopen it.
+//! A finished rollout stays finished when a pod is lost later, as when a node is drained.
 
 use davit_sdk::Result;
 use serde::Deserialize;
 
 use crate::kinds::{DaemonSet, Deployment};
 
-/// A DaemonSet has no condition that says it once finished, so we note the generation that did.
+/// The annotation with the last generation of the DaemonSet that finished rolling out. No condition records that.
 pub const STABLE_GENERATION: &str = "storage.openshift.io/stable-generation";
 
 pub struct Rollout {
-    /// What is missing, unless it is complete.
+    /// What the rollout is waiting for, or `None` once it is complete.
     pub waiting: Option<String>,
     pub is_available: bool,
-    /// The pods that are up to date, unless some are unavailable.
+    /// The number of up-to-date pods, or `None` while some pods are unavailable.
     pub ready: Option<i32>,
 }
 
@@ -97,7 +97,7 @@ impl Rollout {
     }
 }
 
-/// A driver may lack either workload.
+/// The rollouts of the controller Deployment and the node DaemonSet. A driver may lack either workload.
 pub struct Rollouts {
     pub controller: Option<Rollout>,
     pub nodes: Option<Rollout>,
@@ -116,7 +116,7 @@ impl Rollouts {
         self.each().all(|rollout| rollout.is_available)
     }
 
-    /// `None` while node pods are unavailable, when the last count stands.
+    /// Counts the ready pods. Returns `None` while node pods are unavailable, and the status then keeps its last count.
     pub fn ready(&self) -> Option<i32> {
         let nodes = self.nodes.as_ref().map_or(Some(0), |nodes| nodes.ready)?;
         Some(nodes + self.controller.as_ref().and_then(|controller| controller.ready).unwrap_or(0))

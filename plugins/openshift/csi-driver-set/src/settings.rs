@@ -1,3 +1,5 @@
+//! The plugin's settings: which driver to install, where, and with which images.
+
 use std::collections::BTreeMap;
 
 use davit_sdk::{
@@ -9,7 +11,8 @@ use serde::Deserialize;
 
 pub const NAMESPACE: &str = "$(csi-namespace)";
 pub const DRIVER_IMAGE: &str = "DRIVER_IMAGE";
-/// Each is a placeholder in the manifests, an environment variable and, as [`image_setting`], a setting.
+/// The image variables. Each is a placeholder in the manifests, an environment variable and, by [`image_setting`], a
+/// setting.
 pub const IMAGES: [&str; 9] = [
     DRIVER_IMAGE,
     "PROVISIONER_IMAGE",
@@ -51,7 +54,8 @@ impl Settings {
             Setting::new("csi-namespace", Text, "Where the CSI driver runs").or("openshift-cluster-csi-drivers"),
             Setting::new("csi-operand-name", Text, "The CSI driver's name in messages and versions")
                 .or("ovirt-csi-driver"),
-            Setting::new("csi-condition-prefix", Text, "How the CSI driver's condition types begin").or("OvirtDriver"),
+            Setting::new("csi-condition-prefix", Text, "The prefix of the CSI driver's condition types")
+                .or("OvirtDriver"),
             Setting::new("csi-manifests", File, "The CSI driver's objects, in place of the built-in oVirt ones"),
         ];
         let images = IMAGES.map(|variable| {
@@ -65,7 +69,8 @@ impl Settings {
         self.images.get(&image_setting(variable)).map(String::as_str)
     }
 
-    /// The API server would refuse these in every status or object, where nobody would see why.
+    /// Refuses a malformed namespace or condition prefix at load. Otherwise the API server would refuse every object or
+    /// status that has it, and no condition could say why.
     pub fn check(&self) -> Result<(), String> {
         let Self { namespace, condition_prefix, .. } = self;
         if namespace.len() > 63 || !namespace.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-')) {

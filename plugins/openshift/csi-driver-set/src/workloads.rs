@@ -1,4 +1,4 @@
-//! The controller Deployment and the node DaemonSet.
+//! Applies the controller Deployment and the node DaemonSet, and reports their rollout.
 
 use std::time::Duration;
 
@@ -6,14 +6,14 @@ use davit_sdk::{Error, ErrorKind, Resource, Result, Stored, Truth, cache, runtim
 use openshift_api::OperatorCondition;
 
 use crate::{
-    document::{Document, digest, put},
-    kinds::{CredentialsRequest, DaemonSet, Secret, Untyped},
+    by_generation,
+    kinds::{CredentialsRequest, DaemonSet, Secret, UnstructuredKind},
     manifests::Manifests,
-    pass::{Pass, Why, naming},
+    pass::{Explanation, Pass, prefix_with_object},
     placeholders,
     rollout::{Rollout, Rollouts, STABLE_GENERATION},
     settings::{DRIVER_IMAGE, IMAGES, image_setting},
-    tracked,
+    unstructured::{Unstructured, digest, set_field},
 };
 
 const DEGRADED: &str = "ControllerDegraded";
@@ -30,7 +30,11 @@ pub fn sync(pass: &mut Pass) -> Result<()> {
     let rollouts = match (controller, nodes) {
         (Ok(controller), Ok(nodes)) => Rollouts { controller, nodes },
         (controller, nodes) => {
-            return pass.conclude(DEGRADED, controller.err().into_iter().chain(nodes.err()).collect(), Vec::new());
+            return pass.report_degraded(
+                DEGRADED,
+                controller.err().into_iter().chain(nodes.err()).collect(),
+                Vec::new(),
+            );
         }
     };
     if rollouts.waiting().is_none() {
@@ -44,15 +48,15 @@ pub fn sync(pass: &mut Pass) -> Result<()> {
     })
 }
 
-fn roll_out<K: Untyped>(
+fn roll_out<K: UnstructuredKind>(
     pass: &mut Pass,
     manifests: &Manifests,
     observe: fn(&mut Stored<K>) -> Result<Rollout>,
 ) -> Result<Option<Rollout>> {
     let Some(mut desired) = manifests.of::<K>().next() else { return Ok(None) };
-    let named = naming::<K>(&desired);
+    let with_object_name = prefix_with_object::<K>(&desired);
     let rendered = render(pass, manifests, &mut desired);
-    rendered.and_then(|()| observe(&mut tracked::apply(pass, desired)?)).map(Some).map_err(named)
+    rendered.and_then(|()| observe(&mut by_generation::apply(pass, desired)?)).map(Some).map_err(with_object_name)
 }
 
 fn observe_nodes(live: &mut Stored<DaemonSet>) -> Result<Rollout> {
@@ -63,7 +67,7 @@ fn observe_nodes(live: &mut Stored<DaemonSet>) -> Result<Rollout> {
     Ok(rollout)
 }
 
-fn render(pass: &Pass, manifests: &Manifests, workload: &mut Document) -> Result<()> {
+fn render(pass: &Pass, manifests: &Manifests, workload: &mut Unstructured) -> Result<()> {
     placeholders::fill(&mut workload.body, &|name| match name {
         "LOG_LEVEL" => Ok(Some(pass.driver.spec.log_level.verbosity().to_string())),
         _ if IMAGES.contains(&name) => {
@@ -73,7 +77,7 @@ fn render(pass: &Pass, manifests: &Manifests, workload: &mut Document) -> Result
     })?;
     let request = manifests.of::<CredentialsRequest>().next();
     match request.as_ref().and_then(|request| request.body["spec"]["secretRef"]["name"].as_str()) {
-        Some(secret) => depend_on(&pass.settings.namespace, secret, workload),
+        Some(secret) => add_secret_hash(&pass.settings.namespace, secret, workload),
         None => Ok(()),
     }
 }
@@ -82,8 +86,8 @@ fn unset(variable: &str) -> Error {
     ErrorKind::Invalid.because(format!("{variable} is not set, and neither is --{}", image_setting(variable)))
 }
 
-/// Has the pods restart when the Secret's data changes.
-fn depend_on(namespace: &str, secret: &str, workload: &mut Document) -> Result<()> {
+/// Annotates the pod template with a hash of the Secret's data, so that the pods restart when the data changes.
+fn add_secret_hash(namespace: &str, secret: &str, workload: &mut Unstructured) -> Result<()> {
     let suffix = format!("{namespace}.{secret}.secret");
     let fits = DEPENDENCY_PREFIX.len() + suffix.len() <= MAX_DEPENDENCY_KEY;
     let mut key = format!("{DEPENDENCY_PREFIX}{}", if fits { suffix } else { digest(suffix) });
@@ -91,7 +95,7 @@ fn depend_on(namespace: &str, secret: &str, workload: &mut Document) -> Result<(
     match cache::get::<Secret>(Some(namespace), secret)? {
         Some(secret) => {
             let data = digest(secret.0.body["data"].to_string());
-            put(&mut workload.body, &["spec", "template", "metadata", "annotations", &key], data.as_str());
+            set_field(&mut workload.body, &["spec", "template", "metadata", "annotations", &key], data.as_str());
             workload.metadata.annotations.insert(key, data)
         }
         None => workload.metadata.annotations.insert(key + "-", String::new()),
@@ -100,17 +104,17 @@ fn depend_on(namespace: &str, secret: &str, workload: &mut Document) -> Result<(
 }
 
 fn conditions(pass: &Pass, rollouts: &Rollouts) -> [OperatorCondition; 5] {
-    let unavailable = (!rollouts.are_available()).then_some(Why("Deploying", "Waiting for the driver's pods"));
-    let progressing = rollouts.waiting().map(|message| Why("Deploying", message));
+    let unavailable = (!rollouts.are_available()).then_some(Explanation("Deploying", "Waiting for the driver's pods"));
+    let progressing = rollouts.waiting().map(|message| Explanation("Deploying", message));
     let stuck = rollouts.controller.as_ref().and_then(|controller| controller.waiting.as_ref());
     let stuck = stuck.filter(|_| is_overdue(pass)).map(|waiting| format!("{waiting}, for over 15 minutes"));
-    let degraded = stuck.as_deref().map(|message| Why("SyncError", message));
+    let degraded = stuck.as_deref().map(|message| Explanation("SyncError", message));
     [
-        pass.condition("ControllerAvailable", unavailable.is_none(), unavailable.unwrap_or(Why::AS_EXPECTED)),
-        pass.condition(PROGRESSING, progressing.is_some(), progressing.unwrap_or(Why::AS_EXPECTED)),
-        pass.condition(DEGRADED, degraded.is_some(), degraded.unwrap_or(Why::AS_EXPECTED)),
-        pass.condition("ControllerPrereqsSatisfied", true, Why::AS_EXPECTED),
-        pass.condition("ControllerUpgradeable", true, Why::AS_EXPECTED),
+        pass.condition("ControllerAvailable", unavailable.is_none(), unavailable.unwrap_or(Explanation::AS_EXPECTED)),
+        pass.condition(PROGRESSING, progressing.is_some(), progressing.unwrap_or(Explanation::AS_EXPECTED)),
+        pass.condition(DEGRADED, degraded.is_some(), degraded.unwrap_or(Explanation::AS_EXPECTED)),
+        pass.condition("ControllerPrereqsSatisfied", true, Explanation::AS_EXPECTED),
+        pass.condition("ControllerUpgradeable", true, Explanation::AS_EXPECTED),
     ]
 }
 
@@ -121,7 +125,8 @@ fn is_overdue(pass: &Pass) -> bool {
     })
 }
 
-/// The host forgets versions when it restarts, so every pass tells it again.
+/// Reports the driver's and the operator's versions. Every pass does so, because the host forgets them when it
+/// restarts.
 fn report_versions(Pass { driver, settings }: &Pass) {
     let operand = match (settings.versions.operand_image_version.as_str(), settings.image(DRIVER_IMAGE)) {
         ("", Some(image)) => versions::of_image(&**driver, &settings.namespace, image),

@@ -1,4 +1,4 @@
-//! Serves the namespaces that have no block: reserve, annotate, and give back what was refused.
+//! Allocates blocks to the namespaces that have none: reserve a block, annotate the namespace, and free it on failure.
 
 use std::time::Duration;
 
@@ -6,24 +6,24 @@ use davit_sdk::{Error, ErrorKind, Next, Resource, Result, Stored, cache, cluster
 
 use crate::{
     REPAIR,
-    ledger::Ledger,
+    allocations::Allocations,
     namespace::{self, Namespace, UID_RANGE_FIELD},
-    pool::{Pool, Share},
+    pool::{Assignment, Pool},
     wake,
 };
 
 const RESYNC: Duration = Duration::from_secs(600);
-/// So many share one write of the ledger. Their annotations wake the next pass.
+/// The most namespaces that share one write of the RangeAllocation. Annotating them triggers the next pass.
 const BATCH: usize = 50;
 const ATTEMPTS: usize = 3;
 
-/// What became of a reserved share.
-enum Delivery {
-    Delivered,
+/// The outcome of writing a reserved block to its namespace.
+enum AssignOutcome {
+    Assigned,
     /// The namespace is gone, or has got a range from somebody else.
     Unwanted,
     Refused(Error),
-    /// The namespace may have it, so it stays reserved until a repair has looked.
+    /// The write may have succeeded, so the block stays reserved until the next repair checks.
     Unknown(Error),
 }
 
@@ -32,31 +32,34 @@ pub fn waiting_namespaces(pool: &Pool) -> Result<Next> {
     if waiting.is_empty() {
         return Ok(Next::After(RESYNC));
     }
-    let mut ledger = Ledger::sound(pool)?;
-    // The ledger lacks the ranges that were set by hand since the last repair.
-    let held = namespace::held_by(&cache::search().all()?, pool.uids);
-    let lowest = |ledger: &Ledger| {
-        Vec::from_iter(pool.free(|index| held.contains(index) || ledger.taken.contains(index)).take(waiting.len()))
+    let mut allocations = Allocations::load_or_rebuild(pool)?;
+    // The RangeAllocation lacks the ranges that were set by hand since the last repair.
+    let in_use = namespace::blocks_in_use(&cache::search().all()?, pool.uids);
+    let lowest = |allocations: &Allocations| {
+        Vec::from_iter(
+            pool.free(|index| in_use.contains(index) || allocations.taken.contains(index)).take(waiting.len()),
+        )
     };
-    let (mut shares, mut next) = (lowest(&ledger), RESYNC);
-    let would_gain = |found: usize| pool.free(|index| held.contains(index)).nth(found).is_some();
-    if shares.len() < waiting.len() && would_gain(shares.len()) {
-        match ledger.reclaim_pause() {
-            Some(pause) => next = pause,
+    let (mut assignments, mut next) = (lowest(&allocations), RESYNC);
+    let would_reclaim_help = |found: usize| pool.free(|index| in_use.contains(index)).nth(found).is_some();
+    if assignments.len() < waiting.len() && would_reclaim_help(assignments.len()) {
+        match allocations.reclaim_delay() {
+            Some(delay) => next = delay,
             None => {
-                ledger = ledger.reclaim(pool)?;
-                shares = lowest(&ledger);
+                allocations = allocations.reclaim(pool)?;
+                assignments = lowest(&allocations);
             }
         }
     }
-    for unserved in waiting.split_off(shares.len()) {
+    for unserved in waiting.split_off(assignments.len()) {
         let message = format!("uid range exceeded: all {} usable blocks of {} are taken", pool.size(), pool.uids);
         event::warn(&*unserved, "UIDRangeFull", &message);
     }
-    serve(ledger, waiting, &shares).map(|()| Next::After(next))
+    reserve_and_assign(allocations, waiting, &assignments).map(|()| Next::After(next))
 }
 
-/// The oldest first. Of too many, a random stretch, so that those that are always refused hold up no others.
+/// Returns the waiting namespaces, oldest first. If there are more than a batch, starts at a random one, so that
+/// namespaces whose writes always fail do not block the rest.
 fn next_batch() -> Result<Vec<Stored<Namespace>>> {
     let mut waiting = cache::search::<Namespace>().field(UID_RANGE_FIELD, "").all()?;
     waiting.retain(|namespace| namespace.is_waiting());
@@ -69,41 +72,45 @@ fn next_batch() -> Result<Vec<Stored<Namespace>>> {
     Ok(waiting)
 }
 
-fn serve(mut ledger: Ledger, waiting: Vec<Stored<Namespace>>, shares: &[Share]) -> Result<()> {
-    shares.iter().for_each(|share| ledger.taken.insert(share.index..share.index + 1));
-    ledger.save()?;
+fn reserve_and_assign(
+    mut allocations: Allocations,
+    waiting: Vec<Stored<Namespace>>,
+    assignments: &[Assignment],
+) -> Result<()> {
+    assignments.iter().for_each(|assignment| allocations.taken.insert(assignment.index..assignment.index + 1));
+    allocations.save()?;
     let mut failure = None;
-    for (namespace, share) in waiting.into_iter().zip(shares) {
-        let delivery = deliver(namespace, share);
-        if matches!(delivery, Delivery::Unwanted | Delivery::Refused(_)) {
-            ledger.taken.remove(share.index);
+    for (namespace, assignment) in waiting.into_iter().zip(assignments) {
+        let outcome = assign(namespace, assignment);
+        if matches!(outcome, AssignOutcome::Unwanted | AssignOutcome::Refused(_)) {
+            allocations.taken.remove(assignment.index);
         }
-        if let Delivery::Refused(error) | Delivery::Unknown(error) = delivery {
+        if let AssignOutcome::Refused(error) | AssignOutcome::Unknown(error) = outcome {
             failure = failure.or(Some(error));
         }
     }
-    ledger.save().inspect_err(|_| wake(REPAIR))?;
+    allocations.save().inspect_err(|_| wake(REPAIR))?;
     failure.map_or(Ok(()), Err)
 }
 
-fn deliver(mut namespace: Stored<Namespace>, share: &Share) -> Delivery {
+fn assign(mut namespace: Stored<Namespace>, assignment: &Assignment) -> AssignOutcome {
     let mut attempts = 0;
     loop {
-        let Err(error) = namespace.update(|namespace| namespace.receive(share)) else {
-            event::note(&*namespace, "CreatedSCCRanges", &format!("The namespace has the UIDs {}", share.block));
-            return Delivery::Delivered;
+        let Err(error) = namespace.update(|namespace| namespace.set_ranges(assignment)) else {
+            event::note(&*namespace, "CreatedSCCRanges", &format!("The namespace has the UIDs {}", assignment.block));
+            return AssignOutcome::Assigned;
         };
         attempts += 1;
         let error = Error { message: format!("cannot annotate {}: {error}", namespace.key()), ..error };
         match error.kind {
-            ErrorKind::NotFound => return Delivery::Unwanted,
-            ErrorKind::OutcomeUnknown => return Delivery::Unknown(error),
+            ErrorKind::NotFound => return AssignOutcome::Unwanted,
+            ErrorKind::OutcomeUnknown => return AssignOutcome::Unknown(error),
             ErrorKind::Conflict if attempts < ATTEMPTS => match cluster::get::<Namespace>(None, namespace.name()) {
                 Ok(Some(newer)) if newer.is_waiting() => namespace = newer,
-                Ok(_) => return Delivery::Unwanted,
-                Err(error) => return Delivery::Refused(error),
+                Ok(_) => return AssignOutcome::Unwanted,
+                Err(error) => return AssignOutcome::Refused(error),
             },
-            _ => return Delivery::Refused(error),
+            _ => return AssignOutcome::Refused(error),
         }
     }
 }

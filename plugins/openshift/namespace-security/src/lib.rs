@@ -1,10 +1,10 @@
 //! Gives each namespace a block of UIDs and an SELinux label that no other namespace has.
 //!
-//! A block is first reserved in the ledger, the RangeAllocation `scc-uid`, and only then written
-//! to its namespace. A failure in between wastes the block until the next repair, and never shares it.
+//! A block is first reserved in the RangeAllocation `scc-uid`, and only then written to its namespace. A failure in
+//! between wastes the block until the next repair, but never gives it to two namespaces.
 
 mod allocate;
-mod ledger;
+mod allocations;
 mod namespace;
 mod pool;
 mod repair;
@@ -16,7 +16,7 @@ use davit_sdk::{
 use openshift_api::RangeAllocation;
 
 use crate::{
-    ledger::Ledger,
+    allocations::Allocations,
     namespace::{Namespace, UID_RANGE_FIELD},
     pool::{Pool, Settings},
 };
@@ -60,9 +60,9 @@ impl Plugin for NamespaceSecurity {
         let pool = Pool::new(&runtime::settings()?)?;
         match (key.name.as_str(), cause) {
             (REPAIR, _) => repair::periodically(&pool, cause),
-            // The first repair comes first, and wakes the allocation.
+            // At startup the repair runs first, and it then wakes the allocation.
             (_, Cause::Start) => Ok(Next::Done),
-            (VERIFY, _) => Ledger::sound(&pool).map(|_| Next::Done),
+            (VERIFY, _) => Allocations::load_or_rebuild(&pool).map(|_| Next::Done),
             _ => allocate::waiting_namespaces(&pool),
         }
     }

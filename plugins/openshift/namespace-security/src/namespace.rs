@@ -1,10 +1,10 @@
-//! A namespace's annotations: what they claim, and how a share is written to them.
+//! Reads and writes a namespace's UID range, group and SELinux annotations.
 
 use davit_sdk::{Kind, Metadata, Resource, Stored};
 use openshift_api::{Bitmap, Block, UidError, UidRange};
 use serde::{Deserialize, Serialize};
 
-use crate::pool::Share;
+use crate::pool::Assignment;
 
 const UID_RANGE: &str = "openshift.io/sa.scc.uid-range";
 const GROUPS: &str = "openshift.io/sa.scc.supplemental-groups";
@@ -25,7 +25,7 @@ impl Resource for Namespace {
 }
 
 impl Namespace {
-    /// Any value at all, even an empty one, is somebody's decision.
+    /// Whether the namespace lacks the UID range annotation. Any value, even an empty one, is deliberate and is kept.
     pub fn is_waiting(&self) -> bool {
         self.metadata.annotation(UID_RANGE).is_none()
     }
@@ -34,18 +34,18 @@ impl Namespace {
         self.metadata.annotation(UID_RANGE).into_iter().flat_map(|list| list.split(',')).map(|text| text.trim().parse())
     }
 
-    pub fn receive(&mut self, share: &Share) {
+    pub fn set_ranges(&mut self, assignment: &Assignment) {
         let annotations = &mut self.metadata.annotations;
-        annotations.extend([UID_RANGE, GROUPS].map(|name| (name.into(), share.block.to_string())));
-        annotations.entry(MCS.into()).or_insert_with(|| share.label.clone());
+        annotations.extend([UID_RANGE, GROUPS].map(|name| (name.into(), assignment.block.to_string())));
+        annotations.entry(MCS.into()).or_insert_with(|| assignment.label.clone());
     }
 }
 
-/// The blocks of the range in which any of these namespaces has a UID.
-pub fn held_by(namespaces: &[Stored<Namespace>], uids: UidRange) -> Bitmap {
-    let mut held = Bitmap::default();
+/// Returns the blocks of the range in which any of these namespaces has a UID.
+pub fn blocks_in_use(namespaces: &[Stored<Namespace>], uids: UidRange) -> Bitmap {
+    let mut in_use = Bitmap::default();
     for block in namespaces.iter().flat_map(|namespace| namespace.blocks()).flatten() {
-        held.insert(uids.overlapping(block));
+        in_use.insert(uids.overlapping(block));
     }
-    held
+    in_use
 }

@@ -1,4 +1,4 @@
-//! The settings, and what they leave to hand out.
+//! The plugin's settings, and the pool of UID blocks and SELinux labels that they define.
 
 use std::{fmt::Display, str::FromStr, time::Duration};
 
@@ -26,8 +26,12 @@ impl Settings {
         vec![
             Setting::new(UID_RANGE, SettingType::Text, "The UIDs to hand to namespaces, as FIRST-LAST/BLOCK-SIZE")
                 .or("1000000000-1999999999/10000"),
-            Setting::new(MCS_RANGE, SettingType::Text, "Their SELinux labels, as PREFIX/PER-LABEL[,CATEGORIES]")
-                .or("s0:/2"),
+            Setting::new(
+                MCS_RANGE,
+                SettingType::Text,
+                "SELinux labels for namespaces, as PREFIX/PER-LABEL[,CATEGORIES]",
+            )
+            .or("s0:/2"),
             Setting::new("mcs-labels-per-project", SettingType::Number, "How far apart the labels of namespaces are")
                 .or(&DEFAULT_LABEL_STEP.to_string()),
             Setting::new(REPAIR_INTERVAL, SettingType::Duration, "How often the UIDs of deleted namespaces are freed")
@@ -43,8 +47,8 @@ pub struct Pool {
     label_step: u64,
 }
 
-/// What one namespace gets.
-pub struct Share {
+/// The UID block and SELinux label that one namespace gets.
+pub struct Assignment {
     pub index: u64,
     pub block: Block,
     pub label: String,
@@ -67,15 +71,19 @@ impl Pool {
         })
     }
 
-    /// How many blocks have a label and a place in the ledger.
+    /// Counts the usable blocks: those that have an SELinux label and fit in the RangeAllocation's bitmap.
     pub fn size(&self) -> u64 {
         self.uids.block_count().min(self.labels.label_count().div_ceil(self.label_step)).min(Bitmap::CAPACITY)
     }
 
-    /// The shares that are not taken, lowest first.
-    pub fn free(&self, is_taken: impl Fn(u64) -> bool) -> impl Iterator<Item = Share> {
+    /// Returns the assignments that are not taken, lowest first.
+    pub fn free(&self, is_taken: impl Fn(u64) -> bool) -> impl Iterator<Item = Assignment> {
         (0..self.size()).filter(move |index| !is_taken(*index)).filter_map(|index| {
-            Some(Share { index, block: self.uids.block(index)?, label: self.labels.label(index * self.label_step)? })
+            Some(Assignment {
+                index,
+                block: self.uids.block(index)?,
+                label: self.labels.label(index * self.label_step)?,
+            })
         })
     }
 }

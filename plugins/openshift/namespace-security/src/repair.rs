@@ -1,4 +1,4 @@
-//! The repair at the start and at intervals, which frees the blocks that no namespace holds.
+//! Rebuilds the RangeAllocation at startup and at intervals, which frees the blocks that no namespace has.
 
 use std::time::Duration;
 
@@ -7,10 +7,10 @@ use davit_sdk::{
     runtime::{Level, log},
 };
 
-use crate::{ALLOCATE, ledger::Ledger, namespace::Namespace, pool::Pool, wake};
+use crate::{ALLOCATE, allocations::Allocations, namespace::Namespace, pool::Pool, wake};
 
 const RETRY: Duration = Duration::from_secs(10);
-/// Well below the host's limit on one call's log.
+/// The most invalid ranges that are logged, which keeps well below the host's limit on one call's log.
 const MAX_REPORTED: usize = 10;
 
 pub fn periodically(pool: &Pool, cause: Cause) -> Result<Next> {
@@ -22,7 +22,7 @@ pub fn periodically(pool: &Pool, cause: Cause) -> Result<Next> {
             &format!("only {usable} of the {blocks} blocks of {uids} can be used with the labels {labels}"),
         );
     }
-    match Ledger::rebuild(pool) {
+    match Allocations::rebuild(pool) {
         Ok(_) => {
             wake(ALLOCATE);
             Ok(Next::After(pool.repair_interval))
@@ -35,22 +35,24 @@ pub fn periodically(pool: &Pool, cause: Cause) -> Result<Next> {
     }
 }
 
-/// Annotations that were set by hand may be unreadable or overlap. Only a person can mend that.
-pub fn report_oddities(namespaces: &[Stored<Namespace>]) {
-    let oddities = oddities(namespaces);
-    oddities.iter().take(MAX_REPORTED).for_each(|oddity| log(Level::Warn, oddity));
-    if oddities.len() > MAX_REPORTED {
-        log(Level::Warn, &format!("{} more UID ranges are unreadable or overlap", oddities.len() - MAX_REPORTED));
+/// Logs the UID ranges that are unreadable or overlap. They were set by hand, and only a person can fix them.
+pub fn report_invalid_ranges(namespaces: &[Stored<Namespace>]) {
+    let invalid_ranges = invalid_ranges(namespaces);
+    invalid_ranges.iter().take(MAX_REPORTED).for_each(|message| log(Level::Warn, message));
+    if invalid_ranges.len() > MAX_REPORTED {
+        log(Level::Warn, &format!("{} more UID ranges are unreadable or overlap", invalid_ranges.len() - MAX_REPORTED));
     }
 }
 
-fn oddities(namespaces: &[Stored<Namespace>]) -> Vec<String> {
-    let (mut oddities, mut claims) = (Vec::new(), Vec::new());
+fn invalid_ranges(namespaces: &[Stored<Namespace>]) -> Vec<String> {
+    let (mut invalid_ranges, mut claims) = (Vec::new(), Vec::new());
     for namespace in namespaces {
         for block in namespace.blocks() {
             match block {
                 Ok(block) => claims.push((block, namespace.name())),
-                Err(cause) => oddities.push(format!("the UID range of {} is unreadable: {cause}", namespace.key())),
+                Err(cause) => {
+                    invalid_ranges.push(format!("the UID range of {} is unreadable: {cause}", namespace.key()))
+                }
             }
         }
     }
@@ -58,9 +60,9 @@ fn oddities(namespaces: &[Stored<Namespace>]) -> Vec<String> {
     let mut furthest: Option<(u64, &str)> = None;
     for (block, name) in claims {
         if let Some((_, other)) = furthest.filter(|(last, other)| *last >= block.first() && *other != name) {
-            oddities.push(format!("the namespaces {other} and {name} share UIDs in {block}"));
+            invalid_ranges.push(format!("the namespaces {other} and {name} share UIDs in {block}"));
         }
         furthest = furthest.max(Some((block.last(), name)));
     }
-    oddities
+    invalid_ranges
 }

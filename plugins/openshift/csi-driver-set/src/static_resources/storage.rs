@@ -1,20 +1,21 @@
-//! The rules for StorageClasses and the CSIDriver.
+//! The rules for applying StorageClasses and the CSIDriver.
 
 use davit_sdk::{ErrorKind, Metadata, Resource, Result, cluster};
 use serde_json::Value;
 
-use super::{Rules, adopting, agree, default_to};
+use super::{ApplyRules, default_to, fields_match, with_desired_fields};
 use crate::{
-    document::{Document, SPEC_HASH, put, same},
     kinds::{CsiDriver, StorageClass},
+    unstructured::{SPEC_HASH, Unstructured, semantically_equal, set_field},
 };
 
 const IS_DEFAULT: &str = "storageclass.kubernetes.io/is-default-class";
 const EPHEMERAL_PROFILE: &str = "security.openshift.io/csi-ephemeral-volume-profile";
 
-impl Rules for StorageClass {
-    /// Which class is the default is the administrator's choice. The manifest only makes the first offer.
-    fn complete(desired: &mut Document, earlier: &Metadata) -> Result<()> {
+impl ApplyRules for StorageClass {
+    /// The administrator chooses the default class. The manifest's annotation applies only if the class has no such
+    /// annotation yet and no other class is the default.
+    fn add_defaults(desired: &mut Unstructured, earlier: &Metadata) -> Result<()> {
         default_to(&mut desired.body, "reclaimPolicy", "Delete");
         default_to(&mut desired.body, "volumeBindingMode", "Immediate");
         let overruled = match (earlier.annotation(IS_DEFAULT), desired.metadata.annotation(IS_DEFAULT)) {
@@ -26,20 +27,20 @@ impl Rules for StorageClass {
         Ok(())
     }
 
-    fn corrected(live: &Document, desired: &Document) -> Option<Value> {
-        agree(live, desired, &["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"])
-            .then(|| adopting(live, desired, &["allowVolumeExpansion", "mountOptions", "allowedTopologies"]))
+    fn corrected(live: &Unstructured, desired: &Unstructured) -> Option<Value> {
+        fields_match(live, desired, &["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"])
+            .then(|| with_desired_fields(live, desired, &["allowVolumeExpansion", "mountOptions", "allowedTopologies"]))
     }
 }
 
-/// Read live, since the answer is written once and then kept.
+/// Whether another StorageClass is the default. The read is live, because the answer is written once and then kept.
 fn is_another_the_default(name: &str) -> Result<bool> {
     let classes = cluster::list::<StorageClass>(None)?;
     Ok(classes.iter().any(|class| class.name() != name && class.metadata().annotation(IS_DEFAULT) == Some("true")))
 }
 
-impl Rules for CsiDriver {
-    fn complete(desired: &mut Document, earlier: &Metadata) -> Result<()> {
+impl ApplyRules for CsiDriver {
+    fn add_defaults(desired: &mut Unstructured, earlier: &Metadata) -> Result<()> {
         desired.stamp_spec_hash();
         let mut modes = desired.body["spec"]["volumeLifecycleModes"].as_array().into_iter().flatten();
         if modes.any(|mode| mode == "Ephemeral") && !desired.metadata.labels.contains_key(EPHEMERAL_PROFILE) {
@@ -50,18 +51,19 @@ impl Rules for CsiDriver {
         Ok(())
     }
 
-    fn corrected(live: &Document, desired: &Document) -> Option<Value> {
+    fn corrected(live: &Unstructured, desired: &Unstructured) -> Option<Value> {
         if live.metadata.annotation(SPEC_HASH) != desired.metadata.annotation(SPEC_HASH) {
             return None;
         }
         let mut body = live.body.clone();
         for (field, wanted) in desired.body["spec"].as_object().into_iter().flatten() {
             let stored = &live.body["spec"][field];
-            // A server drops the fields of features that it lacks, and would do so at every attempt.
-            // It keeps this one, and has a default for the others that it knows.
+            // An API server drops the fields of features that it lacks, so writing them again would never end. It
+            // supports `tokenRequests` and defaults the other fields that it knows, so any other null field was
+            // dropped.
             let was_dropped = stored.is_null() && field != "tokenRequests";
-            if !was_dropped && !wanted.is_null() && !same(stored, wanted) {
-                put(&mut body, &["spec", field], wanted.clone());
+            if !was_dropped && !wanted.is_null() && !semantically_equal(stored, wanted) {
+                set_field(&mut body, &["spec", field], wanted.clone());
             }
         }
         Some(body)

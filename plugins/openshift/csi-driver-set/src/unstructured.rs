@@ -1,4 +1,4 @@
-//! An object whose contents are mostly passed through, and the rules that all kinds share.
+//! A Kubernetes object with typed metadata and a JSON body, and the ways to merge and compare such objects.
 
 use std::collections::BTreeMap;
 
@@ -10,15 +10,15 @@ use sha2::{Digest, Sha256};
 pub const SPEC_HASH: &str = "operator.openshift.io/spec-hash";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Document {
+pub struct Unstructured {
     pub metadata: Metadata,
-    /// Every other field. A null is as good as an absent one.
+    /// Every field but `metadata`. A null field counts as absent.
     #[serde(flatten)]
     pub body: Value,
 }
 
-impl Document {
-    /// One field of the body as a type. An absent one is the type's default.
+impl Unstructured {
+    /// Deserializes one field of the body. An absent field gives the type's default.
     pub fn read<T: DeserializeOwned + Default>(&self, field: &str) -> Result<T> {
         let typed = Option::deserialize(&self.body[field]).map(Option::unwrap_or_default);
         typed.map_err(|cause| ErrorKind::Invalid.because(format!("the {field} of {}: {cause}", self.metadata.name)))
@@ -28,7 +28,8 @@ impl Document {
         self.metadata.annotations.insert(SPEC_HASH.into(), digest(self.body["spec"].to_string()));
     }
 
-    /// `base` with this document's labels and annotations. A key that ends in a dash removes.
+    /// Returns `base` with this object's labels and annotations merged in. A key that ends in a dash removes that
+    /// entry.
     pub fn metadata_over(&self, base: &Metadata) -> Metadata {
         let merged = |base: &BTreeMap<String, String>, own: &BTreeMap<String, String>| {
             let mut merged = base.clone();
@@ -47,8 +48,8 @@ impl Document {
         }
     }
 
-    /// As it is to be created, with the labels and annotations of an `earlier` object of its name.
-    pub fn successor_to(self, earlier: &Metadata) -> Self {
+    /// Returns the object to create, which inherits the labels and annotations of an `earlier` object of the same name.
+    pub fn inheriting_from(self, earlier: &Metadata) -> Self {
         let Metadata { labels, annotations, .. } = self.metadata_over(earlier);
         Self { metadata: Metadata { labels, annotations, ..self.metadata }, body: self.body }
     }
@@ -58,11 +59,15 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// Equal but for empty fields, which the API server does not store.
-pub fn same(a: &Value, b: &Value) -> bool {
+/// Whether two values are equal apart from empty fields, which the API server does not store.
+pub fn semantically_equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
-        (Value::Object(x), Value::Object(y)) => x.keys().chain(y.keys()).all(|name| same(&a[name], &b[name])),
-        (Value::Array(x), Value::Array(y)) => x.len() == y.len() && x.iter().zip(y).all(|(x, y)| same(x, y)),
+        (Value::Object(x), Value::Object(y)) => {
+            x.keys().chain(y.keys()).all(|name| semantically_equal(&a[name], &b[name]))
+        }
+        (Value::Array(x), Value::Array(y)) => {
+            x.len() == y.len() && x.iter().zip(y).all(|(x, y)| semantically_equal(x, y))
+        }
         _ => a == b || (is_empty(a) && is_empty(b)),
     }
 }
@@ -77,8 +82,8 @@ fn is_empty(value: &Value) -> bool {
     }
 }
 
-/// Sets the field that these names lead to, in place of whatever else is on the way.
-pub fn put(value: &mut Value, path: &[&str], new: impl Into<Value>) {
+/// Sets the field at `path`. Any parent on the path that is not an object is replaced by one.
+pub fn set_field(value: &mut Value, path: &[&str], new: impl Into<Value>) {
     let place = path.iter().fold(value, |parent, name| {
         if !parent.is_object() {
             *parent = Value::Null;
