@@ -40,11 +40,15 @@ impl Plugin for ClusterDns {
                 Setting::new("dns-bind-address", Text, "Where DNS is served on UDP and TCP, as ip:port").or(":53"),
                 Setting::new("dns-bind-network", Text, "tcp4, tcp6, or tcp for both IP families").or("tcp4"),
                 Setting::new("dns-zone", Text, "The cluster's domain").or("cluster.local"),
-                Setting::new("dns-wildcard", Boolean, "Answer for any name below a Service's as for the Service")
+                Setting::new("dns-wildcard", Boolean, "Resolve any name below a Service's name to that Service")
                     .or("true"),
                 Setting::new("dns-allow-recursive-queries", Boolean, "Forward names outside the zone").or("false"),
-                Setting::new("dns-upstreams", Text, "Where to forward them, as ip or ip:port with commas between")
-                    .or(""),
+                Setting::new(
+                    "dns-upstreams",
+                    Text,
+                    "The servers to forward to, as a comma-separated list of ip or ip:port",
+                )
+                .or(""),
             ],
             objects: [Service::KIND, EndpointSlice::KIND].map(|kind| ObjectRule::new(kind, [Verb::Read])).into(),
             watches: objects::watches(),

@@ -1,4 +1,4 @@
-//! Services and their endpoints, as far as names depend on them.
+//! Reads Services and EndpointSlices from the cache, with only the fields that DNS needs.
 
 use std::net::IpAddr;
 
@@ -55,13 +55,13 @@ pub struct Port {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct EndpointSlice {
     metadata: Metadata,
-    endpoints: Option<Vec<Listed>>,
+    endpoints: Option<Vec<SliceEndpoint>>,
     ports: Option<Vec<Port>>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Listed {
+struct SliceEndpoint {
     addresses: Vec<String>,
     hostname: Option<String>,
     conditions: Conditions,
@@ -88,12 +88,12 @@ impl Resource for EndpointSlice {
     }
 }
 
-pub enum Shape<'a> {
-    Addressed(Vec<IpAddr>),
+pub enum ServiceType<'a> {
+    ClusterIp(Vec<IpAddr>),
     Headless,
-    Alias(&'a str),
-    /// It has no address and is not headless either, so it has no names.
-    Blank,
+    ExternalName(&'a str),
+    /// The Service has no cluster IP and is not headless, so it has no DNS names.
+    Unallocated,
 }
 
 /// One address of an endpoint that is ready.
@@ -114,15 +114,15 @@ impl Endpoint {
 }
 
 impl Service {
-    pub fn shape(&self) -> Shape<'_> {
+    pub fn service_type(&self) -> ServiceType<'_> {
         let Spec { r#type, cluster_ip, cluster_ips, external_name, .. } = &self.spec;
         let listed = if cluster_ips.is_empty() { cluster_ip.as_slice() } else { cluster_ips };
         let addresses: Vec<_> = listed.iter().filter_map(|text| text.parse().ok()).collect();
         match listed.first().map(String::as_str) {
-            _ if r#type == "ExternalName" => Shape::Alias(external_name),
-            Some("None") => Shape::Headless,
-            _ if addresses.is_empty() => Shape::Blank,
-            _ => Shape::Addressed(addresses),
+            _ if r#type == "ExternalName" => ServiceType::ExternalName(external_name),
+            Some("None") => ServiceType::Headless,
+            _ if addresses.is_empty() => ServiceType::Unallocated,
+            _ => ServiceType::ClusterIp(addresses),
         }
     }
 
@@ -130,7 +130,7 @@ impl Service {
         &self.spec.ports
     }
 
-    /// From all of its slices. Those that hold domain names yield none.
+    /// Returns the endpoints from all of the Service's EndpointSlices. Slices of domain names yield none.
     pub fn endpoints(&self) -> Result<Vec<Endpoint>> {
         let takes_unready =
             self.spec.publish_not_ready_addresses || self.metadata.annotation(TOLERATE_UNREADY) == Some("true");
@@ -161,7 +161,7 @@ pub fn has_services(namespace: &str) -> Result<bool> {
     Ok(cache::search::<Service>().field(NAMESPACE, namespace).count()? > 0)
 }
 
-/// The Services that have this address, or an endpoint with it. One may come more than once.
+/// Returns the Services that have this address as a cluster IP or an endpoint. A Service may appear more than once.
 pub fn services_at(address: IpAddr) -> Result<Vec<Stored<Service>>> {
     let (text, mut services) = (address.to_string(), Vec::new());
     for field in [CLUSTER_IP, CLUSTER_IPS] {

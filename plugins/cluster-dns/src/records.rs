@@ -1,26 +1,26 @@
-//! The records at one name of a Service. Pure.
+//! Builds the records for one DNS name of a Service. No I/O.
 
 use std::{collections::BTreeSet, net::IpAddr};
 
 use davit_sdk::dns::{Data, Record};
 
 use crate::{
-    name::Below,
+    name::Prefix,
     objects::{Endpoint, Port},
 };
 
 pub const TTL: u32 = 30;
 const SRV_PRIORITY: u16 = 10;
 
-/// What a name holds. Without any data, the name does not exist.
+/// The records of all types at one name. If `data` is empty, the name does not exist.
 #[derive(Default)]
-pub struct Node {
+pub struct RecordSet {
     pub data: BTreeSet<Data>,
     /// The addresses of the targets of SRV records.
     pub additional: BTreeSet<Record>,
 }
 
-impl FromIterator<Data> for Node {
+impl FromIterator<Data> for RecordSet {
     fn from_iter<I: IntoIterator<Item = Data>>(data: I) -> Self {
         Self { data: data.into_iter().collect(), additional: BTreeSet::new() }
     }
@@ -33,31 +33,33 @@ pub fn address(address: IpAddr) -> Data {
     }
 }
 
-/// For a Service with a cluster IP, whose own name is `own`.
-pub fn addressed(own: &str, addresses: &[IpAddr], ports: &[Port], below: Below) -> Node {
-    match below {
-        Below::Itself => addresses.iter().copied().map(address).collect(),
-        _ => locations(addresses.iter().map(|address| (own.into(), *address, ports)), below),
+/// Builds the records for a Service that has a cluster IP.
+pub fn for_cluster_ip(service_name: &str, addresses: &[IpAddr], ports: &[Port], prefix: Prefix) -> RecordSet {
+    match prefix {
+        Prefix::Empty => addresses.iter().copied().map(address).collect(),
+        _ => srv_records(addresses.iter().map(|address| (service_name.into(), *address, ports)), prefix),
     }
 }
 
-pub fn headless(own: &str, endpoints: &[Endpoint], below: Below) -> Node {
+pub fn for_headless(service_name: &str, endpoints: &[Endpoint], prefix: Prefix) -> RecordSet {
     let endpoints = endpoints.iter();
-    match below {
-        Below::Itself | Below::AllEndpoints => endpoints.map(|endpoint| address(endpoint.address)).collect(),
-        Below::One(label) => {
+    match prefix {
+        Prefix::Empty | Prefix::AllEndpoints => endpoints.map(|endpoint| address(endpoint.address)).collect(),
+        Prefix::OneLabel(label) => {
             endpoints.filter(|endpoint| endpoint.answers_to(label)).map(|endpoint| address(endpoint.address)).collect()
         }
-        _ => locations(
-            endpoints.map(|endpoint| (format!("{}.{own}", endpoint.label()), endpoint.address, &endpoint.ports[..])),
-            below,
+        _ => srv_records(
+            endpoints.map(|endpoint| {
+                (format!("{}.{service_name}", endpoint.label()), endpoint.address, &endpoint.ports[..])
+            }),
+            prefix,
         ),
     }
 }
 
-/// An SRV for each host and each of its named ports that `below` asks for, sharing the weight.
-fn locations<'a>(hosts: impl Iterator<Item = (String, IpAddr, &'a [Port])>, below: Below) -> Node {
-    let Below::Ports { port: wanted, protocol } = below else { return Node::default() };
+/// Builds an SRV record for each host and each named port that `prefix` asks for. The records share the weight equally.
+fn srv_records<'a>(hosts: impl Iterator<Item = (String, IpAddr, &'a [Port])>, prefix: Prefix) -> RecordSet {
+    let Prefix::Ports { port: wanted, protocol } = prefix else { return RecordSet::default() };
     let is_wanted = |port: &&Port| {
         port.name.as_deref().is_some_and(|name| !name.is_empty() && wanted.is_none_or(|wanted| wanted == name))
             && port.protocol.as_deref().unwrap_or("TCP").eq_ignore_ascii_case(protocol)
@@ -71,5 +73,5 @@ fn locations<'a>(hosts: impl Iterator<Item = (String, IpAddr, &'a [Port])>, belo
     }
     let weight = (100 / targets.len().clamp(1, 100)) as u16;
     let data = targets.into_iter().map(|(target, port)| Data::Srv { priority: SRV_PRIORITY, weight, port, target });
-    Node { data: data.collect(), additional }
+    RecordSet { data: data.collect(), additional }
 }

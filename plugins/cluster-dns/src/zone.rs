@@ -1,4 +1,4 @@
-//! Looks up what a name stands for, and makes the answer of it.
+//! Answers a DNS question: classifies the name, looks up its records, and picks those of the requested type.
 
 use std::net::IpAddr;
 
@@ -10,16 +10,16 @@ use davit_sdk::{
 
 use crate::{
     Settings,
-    name::{self, Below, Name, Tree},
-    objects::{self, Service, Shape},
-    records::{self, Node, TTL},
+    name::{self, Name, Prefix, Subdomain},
+    objects::{self, Service, ServiceType},
+    records::{self, RecordSet, TTL},
 };
 
 const SPECIFICATION_VERSION: &str = "1.1.0";
 const SOA_TTL: u32 = 3600;
 
 pub struct Zone {
-    /// In lower case, and absolute.
+    /// The zone's name, in lower case and with a final dot.
     origin: String,
     has_wildcard: bool,
 }
@@ -32,67 +32,73 @@ impl Zone {
     pub fn answer(&self, question: &Question) -> Result<Answer> {
         let labels: Vec<_> = question.labels.iter().map(String::as_str).collect();
         let authority = || vec![Record { name: Some(self.origin.clone()), ttl: TTL, data: self.soa() }];
-        let node = match name::classify(&labels, &self.origin.split_terminator('.').collect::<Vec<_>>()) {
+        let record_set = match name::classify(&labels, &self.origin.split_terminator('.').collect::<Vec<_>>()) {
             Name::Foreign => return Ok(Answer::Foreign),
-            Name::Reverse(address) => match self.pointers(address)? {
-                node if node.data.is_empty() => return Ok(Answer::Foreign),
-                // The zone's SOA has no say over a reverse name.
+            Name::Reverse(address) => match self.ptr_records(address)? {
+                record_set if record_set.data.is_empty() => return Ok(Answer::Foreign),
+                // A reverse name is outside the zone, so the answer carries no SOA.
                 _ if question.r#type != types::PTR => return Ok(Answer::NoData { authority: Vec::new() }),
-                node => node,
+                record_set => record_set,
             },
-            Name::Branch => return Ok(Answer::NoData { authority: authority() }),
+            Name::EmptyNonTerminal => return Ok(Answer::NoData { authority: authority() }),
             Name::Namespace(namespace) if objects::has_services(namespace)? => {
                 return Ok(Answer::NoData { authority: authority() });
             }
-            Name::Namespace(_) | Name::Nothing => Node::default(),
-            Name::Apex => Node::from_iter([self.soa()]),
-            Name::SpecificationVersion => Node::from_iter([Data::Txt(SPECIFICATION_VERSION.into())]),
-            Name::Pod(address) => Node::from_iter([records::address(address)]),
-            Name::Service { namespace, name, tree, below } => self.service(namespace, name, tree, below)?,
+            Name::Namespace(_) | Name::Nonexistent => RecordSet::default(),
+            Name::Apex => RecordSet::from_iter([self.soa()]),
+            Name::SpecificationVersion => RecordSet::from_iter([Data::Txt(SPECIFICATION_VERSION.into())]),
+            Name::Pod(address) => RecordSet::from_iter([records::address(address)]),
+            Name::Service { namespace, name, subdomain, prefix } => self.service(namespace, name, subdomain, prefix)?,
         };
-        let exists = !node.data.is_empty();
-        let wanted = node.data.into_iter().filter(|data| [question.r#type, types::CNAME].contains(&data.r#type()));
+        let exists = !record_set.data.is_empty();
+        let wanted =
+            record_set.data.into_iter().filter(|data| [question.r#type, types::CNAME].contains(&data.r#type()));
         let record =
             |data: Data| Record { name: None, ttl: if data.r#type() == types::SOA { SOA_TTL } else { TTL }, data };
         let answers: Vec<_> = wanted.map(record).collect();
         Ok(match (exists, answers.is_empty()) {
             (false, _) => Answer::NoSuchName { authority: authority() },
             (true, true) => Answer::NoData { authority: authority() },
-            (true, false) => Answer::Found { answers, additional: node.additional.into_iter().collect() },
+            (true, false) => Answer::Found { answers, additional: record_set.additional.into_iter().collect() },
         })
     }
 
-    fn service(&self, namespace: &str, name: &str, tree: Tree, below: Below) -> Result<Node> {
+    fn service(&self, namespace: &str, name: &str, subdomain: Subdomain, prefix: Prefix) -> Result<RecordSet> {
         let service = match cache::get::<Service>(Some(namespace), name)? {
             None if (namespace, name) == ("default", "openshift") => cache::get(Some(namespace), "kubernetes")?,
             found => found,
         };
-        let Some(service) = service else { return Ok(Node::default()) };
-        let own = self.name_of(namespace, name, tree);
-        let wants_endpoints = tree == Tree::Endpoints || below == Below::AllEndpoints;
-        let or_wildcard =
-            if self.has_wildcard && matches!(below, Below::One(_) | Below::Several) { Below::Itself } else { below };
-        Ok(match service.shape() {
-            Shape::Alias(target) if !wants_endpoints && or_wildcard == Below::Itself => {
-                Node::from_iter([Data::Cname(absolute(target))])
+        let Some(service) = service else { return Ok(RecordSet::default()) };
+        let service_name = self.name_of(namespace, name, subdomain);
+        let wants_endpoints = subdomain == Subdomain::Endpoints || prefix == Prefix::AllEndpoints;
+        let or_wildcard = if self.has_wildcard && matches!(prefix, Prefix::OneLabel(_) | Prefix::SeveralLabels) {
+            Prefix::Empty
+        } else {
+            prefix
+        };
+        Ok(match service.service_type() {
+            ServiceType::ExternalName(target) if !wants_endpoints && or_wildcard == Prefix::Empty => {
+                RecordSet::from_iter([Data::Cname(absolute(target))])
             }
-            Shape::Alias(_) | Shape::Blank => Node::default(),
-            Shape::Addressed(addresses) if !wants_endpoints => {
-                records::addressed(&own, &addresses, service.ports(), or_wildcard)
+            ServiceType::ExternalName(_) | ServiceType::Unallocated => RecordSet::default(),
+            ServiceType::ClusterIp(addresses) if !wants_endpoints => {
+                records::for_cluster_ip(&service_name, &addresses, service.ports(), or_wildcard)
             }
-            Shape::Addressed(_) | Shape::Headless => records::headless(&own, &service.endpoints()?, below),
+            ServiceType::ClusterIp(_) | ServiceType::Headless => {
+                records::for_headless(&service_name, &service.endpoints()?, prefix)
+            }
         })
     }
 
-    fn pointers(&self, address: IpAddr) -> Result<Node> {
+    fn ptr_records(&self, address: IpAddr) -> Result<RecordSet> {
         let mut targets = Vec::new();
         for service in objects::services_at(address)? {
-            let own = self.name_of(service.namespace().unwrap_or_default(), service.name(), Tree::Svc);
-            match service.shape() {
-                Shape::Addressed(addresses) if addresses.contains(&address) => targets.push(own),
-                Shape::Headless => {
+            let service_name = self.name_of(service.namespace().unwrap_or_default(), service.name(), Subdomain::Svc);
+            match service.service_type() {
+                ServiceType::ClusterIp(addresses) if addresses.contains(&address) => targets.push(service_name),
+                ServiceType::Headless => {
                     let there = service.endpoints()?.into_iter().filter(|endpoint| endpoint.address == address);
-                    targets.extend(there.map(|endpoint| format!("{}.{own}", endpoint.label())));
+                    targets.extend(there.map(|endpoint| format!("{}.{service_name}", endpoint.label())));
                 }
                 _ => {}
             }
@@ -100,8 +106,12 @@ impl Zone {
         Ok(targets.into_iter().map(Data::Ptr).collect())
     }
 
-    fn name_of(&self, namespace: &str, service: &str, tree: Tree) -> String {
-        format!("{service}.{namespace}.{}.{}", if tree == Tree::Svc { "svc" } else { "endpoints" }, self.origin)
+    fn name_of(&self, namespace: &str, service: &str, subdomain: Subdomain) -> String {
+        format!(
+            "{service}.{namespace}.{}.{}",
+            if subdomain == Subdomain::Svc { "svc" } else { "endpoints" },
+            self.origin
+        )
     }
 
     fn soa(&self) -> Data {

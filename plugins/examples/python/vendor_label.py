@@ -40,7 +40,7 @@ class Manifest(exports.Manifest):
         )
 
     def check(self, settings: bytes) -> None:
-        """It has no settings to object to."""
+        """Accepts any settings, because this plugin has none."""
 
 
 class Reconciler(exports.Reconciler):

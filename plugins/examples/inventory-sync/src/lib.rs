@@ -1,6 +1,6 @@
-//! Keeps `ORIGIN/servers/NAME` equal to each Server's inventory.
+//! An example of HTTP requests: keeps the record at `ORIGIN/servers/NAME` equal to each Server's inventory.
 //!
-//! It compares before it writes, and PUT and DELETE can be repeated, so it needs no records of its own.
+//! The plugin keeps no state of its own, because it compares before it writes and PUT and DELETE are safe to repeat.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use metal_api::Server;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// Nothing tells us of a change at the other end.
+/// Each record is checked at this interval, because the HTTP service does not report changes.
 const RESYNC: Duration = Duration::from_secs(3600);
 
 #[derive(Deserialize)]
@@ -42,8 +42,9 @@ impl Plugin for InventorySync {
         Manifest {
             settings: vec![
                 Setting::new("origin", SettingType::Text, "The service, as scheme://host:port").required(),
-                Setting::new("token-namespace", SettingType::Text, "The namespace of its Secret").or("default"),
-                Setting::new("token-secret", SettingType::Text, "The Secret that has its token").or("inventory"),
+                Setting::new("token-namespace", SettingType::Text, "The namespace of token-secret").or("default"),
+                Setting::new("token-secret", SettingType::Text, "The Secret that has the service's token")
+                    .or("inventory"),
             ],
             objects: vec![
                 ObjectRule::new(Server::KIND, [Verb::Read]),

@@ -21,18 +21,18 @@ type ServerHold = Object<ServerHoldSpec>;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct ServerHoldSpec {
-    /// The Server. If it is claimed, its owner has to approve.
+    /// The Server to take into maintenance. If it is claimed, its owner has to approve.
     server_ref: LocalRef,
-    /// How long to keep it.
+    /// How long to keep the Server in maintenance.
     #[schemars(range(min = 0))]
     seconds: i32,
 }
 
-/// How far it has come.
+/// The progress of the maintenance.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 struct ServerHoldStatus {
-    /// When the Server was granted.
+    /// When the Server entered maintenance.
     #[schemars(with = "Option<String>")]
     held_since: Option<Timestamp>,
     /// Ready is True once the Server has been given back.
@@ -71,7 +71,7 @@ impl Plugin for ServerHoldPlugin {
     }
 
     fn reconcile(key: &ObjectRef, _: Cause) -> Result<Next> {
-        // The garbage collector deletes the maintenance of one that is gone.
+        // A deleted object needs no cleanup, because the garbage collector deletes its ServerMaintenance.
         let Some(mut object) = cache::get::<ServerHold>(key.namespace.as_deref(), &key.name)? else {
             return Ok(Next::Done);
         };

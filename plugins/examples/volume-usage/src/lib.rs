@@ -1,4 +1,4 @@
-//! An example of informers and listers: says on each PersistentVolume who is using it.
+//! An example of informers and listers: annotates each PersistentVolume with the pods and nodes that use it.
 //!
 //! The informers only work out which volumes an event concerns. The reconciler then reads the
 //! listers, so it does not matter in which order events of different kinds arrive.
@@ -87,7 +87,7 @@ fn wake_volume_of(claim: &Claim) {
     claim.spec.volume_name.iter().for_each(|volume| runtime::wake(&Volume::KIND.named(volume)));
 }
 
-/// The pods that have not ended, and those of their nodes that exist.
+/// Returns the annotation's value: the unfinished pods that use the volume, and those of their nodes that exist.
 fn usage(volume: &Volume) -> Result<Option<String>> {
     let Some(reference) = &volume.spec.claim_ref else { return Ok(None) };
     let claim = cache::get::<Claim>(reference.namespace(), reference.name())?;

@@ -1,4 +1,4 @@
-//! Only the fields that this plugin reads.
+//! The core Kubernetes kinds, with only the fields that this plugin reads.
 
 use davit_sdk::{FullRef, Kind, Object, Spec};
 use serde::{Deserialize, Serialize};
