@@ -7,7 +7,6 @@ use metal_api::{Bmc, BmcSettings, BmcStatus, EndpointSpec, HasConditions, Readin
 use metal_machine::{
     Manager, System,
     access::{self, Access},
-    manager,
 };
 
 use crate::{Settings, servers, systems_in_use};
@@ -62,7 +61,7 @@ fn observe(bmc: &Bmc, settings: &Settings) -> Result<Observed> {
     let systems = metal_machine::systems(&connection, max_age)?;
     let host = systems.iter().flatten().find(|system| system.can_boot());
     let uuid = bmc.spec.bmc_uuid.as_deref().filter(|uuid| !uuid.is_empty());
-    let manager = manager::find(&connection, uuid, host, max_age)?;
+    let manager = Manager::find(&connection, uuid, host, max_age)?;
     // The first Server polls its system anyway, so sharing that poll detects an outage with no extra request.
     if let Some(polled) = host.map(System::uri).or(manager.uri.as_deref()) {
         connection.watch(polled, max_age, settings.server_resync_interval, &["/UUID"])?;

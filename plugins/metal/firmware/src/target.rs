@@ -8,7 +8,7 @@ use davit_sdk::{
 };
 use metal_api::{Bmc, Server};
 use metal_machine::{
-    LONG_LIVED, Manager, System, access::Access, check_identity, manager, persistent_error, same_resource, text,
+    LONG_LIVED, Manager, System, access::Access, check_identity, persistent_error, same_resource, text,
 };
 use serde_json::Value;
 
@@ -112,7 +112,7 @@ impl Target for Bmc {
 
 fn find_manager(bmc: &redfish::Bmc, uuid: Option<&str>, is_host: impl Fn(&System) -> bool) -> Result<String> {
     let systems = metal_machine::systems(bmc, LONG_LIVED)?;
-    let manager = manager::find(bmc, uuid, systems.iter().flatten().find(|system| is_host(system)), LONG_LIVED)?;
+    let manager = Manager::find(bmc, uuid, systems.iter().flatten().find(|system| is_host(system)), LONG_LIVED)?;
     let link = manager.uri.ok_or_else(|| persistent_error("ManagerNotFound", "the manager has no @odata.id"))?;
     Ok(path_of(&link).into())
 }

@@ -7,7 +7,7 @@ use metal_api::{Server, mac_digits, names, record::Record};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{LONG_LIVED, Machine, System, manager, persistent_error, same_resource, text, uuid};
+use crate::{LONG_LIVED, Machine, Manager, System, persistent_error, same_resource, text, uuid};
 
 /// The serial numbers that firmware shows where nobody has entered one, in lower case.
 const PLACEHOLDER_SERIALS: [&str; 10] = [
@@ -215,7 +215,7 @@ impl Machine {
             return Ok(seen);
         }
         let max_age = if is_unchanged { LONG_LIVED } else { max_age };
-        let Some(manager) = none_if_refused(manager::find(&self.bmc, None, Some(system), max_age))? else {
+        let Some(manager) = none_if_refused(Manager::find(&self.bmc, None, Some(system), max_age))? else {
             return Ok(seen);
         };
         // Prefer a global MAC: the BMC's interface to its host has a locally administered one, which many BMCs share.

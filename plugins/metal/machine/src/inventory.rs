@@ -15,7 +15,7 @@ impl System {
     /// Copies the system resource's own properties into the status, without further requests.
     pub fn describe(&self, status: &mut ServerStatus) {
         status.power_state = self.power.clone().unwrap_or_default();
-        status.indicator_led = self.led().unwrap_or_default();
+        status.indicator_led = self.led();
         status.manufacturer = self.manufacturer.clone();
         status.model = self.model.clone();
         status.sku = self.sku.clone();

@@ -25,6 +25,7 @@ pub struct Manager {
     pub(crate) interfaces: Option<String>,
     is_bmc: bool,
     has_console: bool,
+    document: Value,
 }
 
 impl From<Value> for Manager {
@@ -45,13 +46,21 @@ impl From<Value> for Manager {
             is_bmc: manager["ManagerType"] == "BMC",
             has_console: console["MaxConcurrentSessions"].as_u64() > Some(0)
                 || console["ConnectTypesSupported"].get(0).is_some(),
+            document: manager,
         }
     }
 }
 
-/// Finds the BMC's manager, by `uuid` if that is given. `host` is a system that the BMC is known to manage.
-pub fn find(bmc: &redfish::Bmc, uuid: Option<&str>, host: Option<&System>, max_age: Duration) -> Result<Manager> {
-    choose(bmc.members(&collection(bmc, "Managers")?, max_age)?.members, uuid, host)
+impl Manager {
+    /// Finds the BMC's manager, by `uuid` if that is given. `host` is a system that the BMC is known to manage.
+    pub fn find(bmc: &redfish::Bmc, uuid: Option<&str>, host: Option<&System>, max_age: Duration) -> Result<Self> {
+        choose(bmc.members(&collection(bmc, "Managers")?, max_age)?.members, uuid, host)
+    }
+}
+
+/// Like [`Manager::find`], and returns the Redfish resource itself.
+pub fn find(bmc: &redfish::Bmc, uuid: Option<&str>, host: Option<&System>, max_age: Duration) -> Result<Value> {
+    Ok(Manager::find(bmc, uuid, host, max_age)?.document)
 }
 
 fn choose(managers: Vec<Value>, uuid: Option<&str>, host: Option<&System>) -> Result<Manager> {

@@ -77,6 +77,18 @@ impl System {
         redfish::path_of(redfish::link(&self.document).unwrap_or_default())
     }
 
+    /// The field `uuid`, for plugins that were written against release 0.1.0.
+    #[doc(hidden)]
+    pub fn uuid(&self) -> Option<String> {
+        self.uuid.clone()
+    }
+
+    /// `PowerState` as the BMC spells it, for plugins that were written against release 0.1.0.
+    #[doc(hidden)]
+    pub fn power(&self) -> PowerState {
+        self.document["PowerState"].as_str().unwrap_or_default().into()
+    }
+
     pub fn is_on(&self) -> bool {
         self.power == Some(PowerState::On)
     }
@@ -94,17 +106,19 @@ impl System {
         self.boot.has_override
     }
 
-    pub fn led(&self) -> Option<Led> {
-        self.indicator.as_ref().map(|indicator| match indicator {
-            Indicator::Led(state) => state.clone(),
-            Indicator::Switch(true) => Led::Lit,
-            Indicator::Switch(false) => Led::Off,
-        })
+    /// The state of the indicator LED, which is `Unset` if the system has none.
+    pub fn led(&self) -> Led {
+        match &self.indicator {
+            Some(Indicator::Led(state)) => state.clone(),
+            Some(Indicator::Switch(true)) => Led::Lit,
+            Some(Indicator::Switch(false)) => Led::Off,
+            None => Led::Unset,
+        }
     }
 
     /// Whether the LED is as wanted. An LED that is only on or off counts as `Blinking` when it is on.
     pub fn shows_led(&self, wanted: &Led) -> bool {
-        self.led().as_ref() == Some(wanted)
+        (self.indicator.is_some() && self.led() == *wanted)
             || (*wanted == Led::Blinking && matches!(self.indicator, Some(Indicator::Switch(true))))
     }
 }
