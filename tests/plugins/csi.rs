@@ -1,7 +1,7 @@
 //! Tests of `csi-driver-set`. Those that depend on the API server's defaults and validation are in `e2e/csi.rs`.
 
 mod manifests;
-mod statics;
+mod static_resources;
 mod workloads;
 
 use std::{ops::Deref, time::Duration};
