@@ -72,14 +72,14 @@ pub struct Pass {
     pub woken_by: String,
     /// The effects that the plugin asked for.
     #[serde(default)]
-    pub effects: Vec<Act>,
+    pub effects: Vec<EffectSummary>,
     /// How the call ended.
     pub outcome: String,
 }
 
 /// One effect that a plugin asked for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Act {
+pub struct EffectSummary {
     /// A summary of the request.
     pub effect: String,
     /// The Kubernetes object that the effect writes, if any.

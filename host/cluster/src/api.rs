@@ -18,20 +18,36 @@ use serde_json::Value;
 pub const KIND_NOT_SERVED: &str = "KindNotServed";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 
-type ConnectError = Box<dyn std::error::Error + Send + Sync>;
-
-/// A client for the given kubeconfig, or else for the usual one or the pod's service account.
-pub async fn connect(kubeconfig: Option<&Path>) -> Result<Client, ConnectError> {
-    Ok(Client::try_from(configure(kubeconfig, None).await?)?)
+/// Why there is no client. It has only the first line of the cause, since a parser goes on to quote the file.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use the kubeconfig{file}: {cause}")]
+pub struct KubeconfigError {
+    file: String,
+    cause: String,
 }
 
-pub async fn configure(kubeconfig: Option<&Path>, context: Option<String>) -> Result<Config, ConnectError> {
+impl KubeconfigError {
+    pub fn new(kubeconfig: Option<&Path>, cause: &dyn std::fmt::Display) -> Self {
+        let file = kubeconfig.map(|path| format!(" {}", path.display())).unwrap_or_default();
+        Self { file, cause: cause.to_string().lines().next().unwrap_or_default().into() }
+    }
+}
+
+/// Makes a client from the given kubeconfig, or else from the default one or the pod's service account.
+pub async fn connect(kubeconfig: Option<&Path>) -> Result<Client, KubeconfigError> {
+    Client::try_from(configure(kubeconfig, None).await?).map_err(|cause| KubeconfigError::new(kubeconfig, &cause))
+}
+
+pub async fn configure(kubeconfig: Option<&Path>, context: Option<String>) -> Result<Config, KubeconfigError> {
     let options = KubeConfigOptions { context, ..Default::default() };
-    let mut config = match kubeconfig {
-        Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
-        None if options.context.is_some() => Config::from_kubeconfig(&options).await?,
-        None => Config::infer().await?,
+    let read = async {
+        Ok::<_, Box<dyn std::error::Error + Send + Sync>>(match kubeconfig {
+            Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
+            None if options.context.is_some() => Config::from_kubeconfig(&options).await?,
+            None => Config::infer().await?,
+        })
     };
+    let mut config = read.await.map_err(|cause| KubeconfigError::new(kubeconfig, &cause))?;
     // A retry beneath the gate could send a write that the gate would no longer allow.
     config.default_retry = false;
     Ok(config)
@@ -65,7 +81,7 @@ impl Resource {
     }
 }
 
-/// The API server decodes `%2F` before routing, so such names are refused, not escaped.
+/// Escapes a name for a path. A name with `/` or `%` is refused, since the API server decodes `%2F` before routing.
 fn segment(name: &str) -> Result<String, Error> {
     if matches!(name, "" | "." | "..") || name.contains(['/', '%']) {
         return Err(ErrorKind::Invalid.because(format!("{name:?} is not a valid name")));
@@ -85,7 +101,7 @@ pub fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
     format!("{path}?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
 }
 
-/// By method and by the status of the answer, if one came.
+/// The number of requests, by method and by the reply's status, which is `None` if no reply came.
 pub type RequestCounts = HashMap<(Method, Option<u16>), u64>;
 
 pub struct Api {
@@ -117,7 +133,7 @@ impl Api {
         Ok(resource)
     }
 
-    /// For when its definition may have been removed or replaced.
+    /// Discards what discovery said about a kind, whose definition may have been removed or replaced.
     pub fn forget(&self, kind: &Kind) {
         self.resources.lock().remove(kind);
     }
@@ -170,7 +186,7 @@ pub fn transport_error(kind: ErrorKind, error: &kube::Error) -> Error {
     kind.because(format!("no answer from the API server: {}", root.unwrap_or(error)))
 }
 
-/// `lost` is what it means when the API server cannot tell what became of the request.
+/// Turns an error reply into an error. `lost` is the kind for a 5xx, after which the request's fate is unknown.
 pub fn refusal(code: StatusCode, status: Status, lost: ErrorKind) -> Error {
     let kind = match code {
         StatusCode::NOT_FOUND => ErrorKind::NotFound,

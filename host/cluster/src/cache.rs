@@ -1,12 +1,14 @@
+//! A store that a watch keeps current, with the handlers that hear of its events.
+
 use std::sync::{Arc, Weak};
 
 use davit_contract::{Kind, Selector};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use crate::{Event, Store};
 
-/// What makes two watches the same, and so shared.
+/// What a cache covers. Watches with equal scopes share one cache.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Scope {
     pub kind: Kind,
@@ -17,27 +19,26 @@ pub struct Scope {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SyncState {
     Starting,
-    /// `era` counts the calls of `Cluster::outdate_caches` before its list began.
+    /// `list_generation` is how often `Cluster::relist_all` had been called when the cache last began to list.
     Synced {
         namespaced: bool,
-        era: u64,
+        list_generation: u64,
     },
     /// The cache is empty or falling behind, for this reason.
     Failing(String),
 }
 
-type Observer = dyn Fn(&Event) + Send + Sync;
+type EventHandler = dyn Fn(&Event) + Send + Sync;
 
-/// Events flow for as long as this is held.
-pub struct Subscription(#[expect(dead_code, reason = "held for its drop")] Arc<Observer>);
+/// A handler's registration. The handler gets events until this is dropped.
+pub struct Subscription(#[expect(dead_code, reason = "the cache has only a weak reference")] Arc<EventHandler>);
 
-/// A store that a watch keeps current, and those who want to hear of it.
 pub struct Cache {
     pub(crate) scope: Scope,
     pub(crate) state: watch::Sender<SyncState>,
     store: RwLock<Store>,
-    /// Locked from a change until all have heard of it, so that they hear of changes in order.
-    observers: Mutex<Vec<Weak<Observer>>>,
+    /// The lock is kept until every handler has had an event, so that all of them get events in order.
+    handlers: Mutex<Vec<Weak<EventHandler>>>,
 }
 
 impl Cache {
@@ -46,7 +47,7 @@ impl Cache {
             scope,
             state: watch::Sender::new(SyncState::Starting),
             store: RwLock::default(),
-            observers: Mutex::default(),
+            handlers: Mutex::default(),
         }
     }
 
@@ -54,16 +55,23 @@ impl Cache {
         self.store.read()
     }
 
-    /// The observer runs after the store shows the event, and must not block.
-    pub fn subscribe(&self, observer: impl Fn(&Event) + Send + Sync + 'static) -> Subscription {
-        attach(&mut self.observers.lock(), Arc::new(observer))
+    /// Adds an event handler. It runs after the store shows the event, and must not block.
+    pub fn subscribe(&self, handler: impl Fn(&Event) + Send + Sync + 'static) -> Subscription {
+        attach(&mut self.handlers.lock(), Arc::new(handler))
     }
 
     /// Like [`Self::subscribe`], but the objects that are there already arrive first, as additions.
-    pub fn replay_and_subscribe(&self, observer: impl Fn(&Event) + Send + Sync + 'static) -> Subscription {
-        let mut observers = self.observers.lock();
-        self.store().additions().for_each(|event| observer(&event));
-        attach(&mut observers, Arc::new(observer))
+    pub fn replay_and_subscribe(&self, handler: impl Fn(&Event) + Send + Sync + 'static) -> Subscription {
+        let mut handlers = self.handlers.lock();
+        self.store().additions().for_each(|event| handler(&event));
+        attach(&mut handlers, Arc::new(handler))
+    }
+
+    /// Returns a signal that is raised at each event, for as long as the subscription is kept.
+    pub fn signal_changes(&self) -> (Arc<Notify>, Subscription) {
+        let changed = Arc::new(Notify::new());
+        let notify = changed.clone();
+        (changed, self.subscribe(move |_| notify.notify_one()))
     }
 
     pub(crate) fn edit<T>(&self, edit: impl FnOnce(&mut Store) -> T) -> T {
@@ -71,15 +79,15 @@ impl Cache {
     }
 
     pub(crate) fn apply<E: IntoIterator<Item = Event>>(&self, change: impl FnOnce(&mut Store) -> E) {
-        let observers = self.observers.lock();
+        let handlers = self.handlers.lock();
         for event in self.edit(change) {
-            observers.iter().filter_map(Weak::upgrade).for_each(|observer| observer(&event));
+            handlers.iter().filter_map(Weak::upgrade).for_each(|handler| handler(&event));
         }
     }
 }
 
-fn attach(observers: &mut Vec<Weak<Observer>>, observer: Arc<Observer>) -> Subscription {
-    observers.retain(|existing| existing.strong_count() > 0);
-    observers.push(Arc::downgrade(&observer));
-    Subscription(observer)
+fn attach(handlers: &mut Vec<Weak<EventHandler>>, handler: Arc<EventHandler>) -> Subscription {
+    handlers.retain(|existing| existing.strong_count() > 0);
+    handlers.push(Arc::downgrade(&handler));
+    Subscription(handler)
 }

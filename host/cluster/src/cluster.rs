@@ -1,7 +1,10 @@
+//! The entry to the API server: shared caches, live reads and writes.
+
 use std::{
     collections::HashMap,
     ops::Deref,
     sync::{Arc, Weak},
+    time::Duration,
 };
 
 use bytes::Bytes;
@@ -14,7 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     Cache, Key, Object,
-    api::{Api, with_query},
+    api::{Api, KIND_NOT_SERVED, with_query},
     cache::{Scope, SyncState},
     list,
     reflector::Reflector,
@@ -23,13 +26,14 @@ use crate::{
 
 const FIELD_MANAGER: &str = "davit";
 const MAX_LIST_BYTES: usize = 32 << 20;
+const DISCOVERY_RETRY: Duration = Duration::from_secs(2);
 const JSON: &str = "application/json";
 
 /// The API server as plugins see it: shared caches that already show our own writes.
 pub struct Cluster {
     api: Arc<Api>,
     informers: Mutex<HashMap<Scope, Weak<Informer>>>,
-    era: watch::Sender<u64>,
+    list_generation: watch::Sender<u64>,
 }
 
 struct Informer {
@@ -37,26 +41,30 @@ struct Informer {
     _reflector: AbortOnDropHandle<()>,
 }
 
-/// One user's hold on a cache and its indexes. The watch ends with the last hold.
-pub struct Watched {
+/// One user's reference to a shared cache and to the indexes that it needs. The watch ends with the last handle.
+pub struct CacheHandle {
     informer: Arc<Informer>,
     indexes: Vec<Fields>,
     is_optional: bool,
-    era: watch::Receiver<u64>,
+    list_generation: watch::Receiver<u64>,
 }
 
-impl Watched {
+impl CacheHandle {
     /// Waits until the cache is current, and returns whether its kind is namespaced.
-    /// `on_obstacle` hears of each new reason why it is not. An optional watch gives up at the first.
-    pub async fn synced(&self, on_obstacle: impl Fn(&str)) -> bool {
+    /// `on_failure` gets each new reason why the cache cannot sync. An optional watch gives up at the first failure.
+    pub async fn synced(&self, on_failure: impl Fn(&str)) -> bool {
         let (mut states, mut reported) = (self.state.subscribe(), String::new());
         loop {
             let state = states.borrow_and_update().clone();
             match state {
-                SyncState::Synced { namespaced, era } if era == *self.era.borrow() => return namespaced,
+                SyncState::Synced { namespaced, list_generation }
+                    if list_generation == *self.list_generation.borrow() =>
+                {
+                    return namespaced;
+                }
                 SyncState::Failing(_) if self.is_optional => return false,
                 SyncState::Failing(reason) if reason != reported => {
-                    on_obstacle(&reason);
+                    on_failure(&reason);
                     reported = reason;
                 }
                 _ => {}
@@ -65,11 +73,11 @@ impl Watched {
         }
     }
 
-    /// Like [`Self::synced`], but gives up at the first obstacle.
+    /// Like [`Self::synced`], but returns the first failure.
     pub async fn try_sync(&self) -> Result<bool, String> {
         let mut states = self.state.subscribe();
         let is_over = |state: &SyncState| match state {
-            SyncState::Synced { era, .. } => *era == *self.era.borrow(),
+            SyncState::Synced { list_generation, .. } => *list_generation == *self.list_generation.borrow(),
             other => *other != SyncState::Starting,
         };
         let state = states.wait_for(is_over).await.expect("the cache, which we hold, is the sender").clone();
@@ -80,11 +88,11 @@ impl Watched {
     }
 
     pub fn is_synced(&self) -> bool {
-        matches!(*self.state.borrow(), SyncState::Synced { era, .. } if era == *self.era.borrow())
+        matches!(*self.state.borrow(), SyncState::Synced { list_generation, .. } if list_generation == *self.list_generation.borrow())
     }
 }
 
-impl Deref for Watched {
+impl Deref for CacheHandle {
     type Target = Cache;
 
     fn deref(&self) -> &Cache {
@@ -92,7 +100,7 @@ impl Deref for Watched {
     }
 }
 
-impl Drop for Watched {
+impl Drop for CacheHandle {
     fn drop(&mut self) {
         self.edit(|store| self.indexes.iter().for_each(|fields| store.release_index(fields)));
     }
@@ -100,16 +108,16 @@ impl Drop for Watched {
 
 impl Cluster {
     pub fn new(client: kube::Client) -> Self {
-        Self { api: Arc::new(Api::new(client)), informers: Mutex::default(), era: watch::Sender::new(0) }
+        Self { api: Arc::new(Api::new(client)), informers: Mutex::default(), list_generation: watch::Sender::new(0) }
     }
 
-    /// Has every cache list again, for a new leader that must not act on what a lagging watch shows.
-    pub fn outdate_caches(&self) {
-        self.era.send_modify(|era| *era += 1);
+    /// Makes every cache list again. A new leader needs that, since its watches may have been lagging.
+    pub fn relist_all(&self) {
+        self.list_generation.send_modify(|list_generation| *list_generation += 1);
     }
 
     /// Joins the cache for this kind, namespace and selector, starting it if need be.
-    pub fn watch(&self, watch: &Watch) -> Watched {
+    pub fn watch(&self, watch: &Watch) -> CacheHandle {
         let Watch { kind, namespace, selector, indexes, optional, .. } = watch.clone();
         let scope = Scope { kind, namespace, selector };
         let informer = {
@@ -117,22 +125,23 @@ impl Cluster {
             informers.retain(|_, informer| informer.strong_count() > 0);
             informers.get(&scope).and_then(Weak::upgrade).unwrap_or_else(|| {
                 let cache = Arc::new(Cache::new(scope.clone()));
-                let reflector = tokio::spawn(Reflector::new(self.api.clone(), cache.clone()).run(self.era.subscribe()));
+                let reflector =
+                    tokio::spawn(Reflector::new(self.api.clone(), cache.clone()).run(self.list_generation.subscribe()));
                 let informer = Arc::new(Informer { cache, _reflector: AbortOnDropHandle::new(reflector) });
                 informers.insert(scope, Arc::downgrade(&informer));
                 informer
             })
         };
         informer.cache.edit(|store| indexes.iter().for_each(|fields| store.retain_index(fields)));
-        Watched { informer, indexes, is_optional: optional, era: self.era.subscribe() }
+        CacheHandle { informer, indexes, is_optional: optional, list_generation: self.list_generation.subscribe() }
     }
 
-    /// Reads from the API server, and brings the caches up to what it says.
+    /// Reads an object from the API server, and updates the caches with it.
     pub async fn get(&self, target: &ObjectRef) -> Result<Option<Bytes>, Error> {
         let path = self.api.resource(&target.kind).await?.object_path(target.namespace.as_deref(), &target.name)?;
         match self.api.get(&path).await {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
-            reply => Ok(Some(self.absorb(target, reply?))),
+            reply => Ok(Some(self.update_caches(target, reply?))),
         }
     }
 
@@ -141,7 +150,26 @@ impl Cluster {
         self.api.resource(kind).await.map(drop)
     }
 
-    /// The kind's name in URLs and in RBAC.
+    /// Waits until the cache is current, and logs `consequence` with each reason why it is not.
+    ///
+    /// A cluster that does not serve the kind has no such objects, so that ends the wait. Any other failure does not,
+    /// since objects that cannot be read may still exist.
+    pub async fn wait_for_list(&self, cache: &CacheHandle, consequence: &str) {
+        let warn = |reason: &str| tracing::warn!(reason, "{consequence}");
+        loop {
+            match self.discover(&cache.scope.kind).await {
+                Ok(()) => {
+                    cache.synced(warn).await;
+                    return;
+                }
+                Err(error) if error.reason == KIND_NOT_SERVED => return,
+                Err(error) => warn(&error.message),
+            }
+            tokio::time::sleep(DISCOVERY_RETRY).await;
+        }
+    }
+
+    /// Returns the kind's name in URLs and in RBAC.
     pub async fn plural(&self, kind: &Kind) -> Result<String, Error> {
         Ok(self.api.resource(kind).await?.plural.clone())
     }
@@ -169,7 +197,7 @@ impl Cluster {
         Ok(objects)
     }
 
-    /// Puts a question such as a TokenReview, which stores nothing, and returns the `status`.
+    /// Sends a review, such as a TokenReview, and returns its `status`. The API server stores no review.
     pub async fn review(&self, kind: &Kind, spec: Value) -> Result<Value, Error> {
         let path = self.api.resource(kind).await?.collection_path(None)?;
         let review = json!({"apiVersion": kind.api_version, "kind": kind.kind, "spec": spec});
@@ -205,13 +233,13 @@ impl Cluster {
             }
         };
         if reply.as_ref().is_err_and(|error| error.kind == ErrorKind::OutcomeUnknown) {
-            // If this fails too, the watch will tell.
+            // A live read shows the caches whether the write landed. If that fails too, the watch shows it later.
             self.get(target).await.ok();
         }
-        Ok(self.absorb(target, reply?))
+        Ok(self.update_caches(target, reply?))
     }
 
-    fn absorb(&self, target: &ObjectRef, reply: Value) -> Bytes {
+    fn update_caches(&self, target: &ObjectRef, reply: Value) -> Bytes {
         let caches = self.caches_covering(target);
         let deleted = reply["kind"] == "Status" && reply["status"] == "Success";
         if deleted {

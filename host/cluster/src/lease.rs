@@ -13,42 +13,42 @@ use tokio::{
 use crate::Cluster;
 
 const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease");
-/// How long others wait after the last renewal that they saw.
+/// How long other replicas wait after the last renewal that they saw, before they take the Lease.
 const LEASE_SECONDS: u64 = 15;
-/// How long we act after a renewal began. The difference covers requests still on their way.
-const TERM: Duration = Duration::from_secs(10);
-const RETRY: Duration = Duration::from_secs(2);
-/// How often a standby looks, which bounds the gap after a handover.
-const LOOK: Duration = Duration::from_millis(500);
+/// How long the leader acts after it began a renewal. The rest of the Lease's time lets requests in flight land.
+const RENEW_DEADLINE: Duration = Duration::from_secs(10);
+const RENEW_INTERVAL: Duration = Duration::from_secs(2);
+/// How often a standby reads the Lease, which bounds the gap after a leader resigns.
+const STANDBY_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
-enum Standing {
+enum Role {
     Follower,
     LeaderUntil(Instant),
     /// There is no election.
-    Sole,
+    Uncontested,
 }
 
 /// Whether this replica may act.
 #[derive(Clone)]
-pub struct Leadership(watch::Receiver<Standing>);
+pub struct Leadership(watch::Receiver<Role>);
 
 impl Leadership {
     pub fn uncontested() -> Self {
-        Self(watch::channel(Standing::Sole).1)
+        Self(watch::channel(Role::Uncontested).1)
     }
 
-    /// Goes by the clock, so it turns false on time even if this process was frozen.
+    /// Whether this replica leads. It reads the clock, so it turns false on time even if the process was frozen.
     pub fn holds(&self) -> bool {
         match *self.0.borrow() {
-            Standing::Follower => false,
-            Standing::LeaderUntil(deadline) => Instant::now() < deadline,
-            Standing::Sole => true,
+            Role::Follower => false,
+            Role::LeaderUntil(deadline) => Instant::now() < deadline,
+            Role::Uncontested => true,
         }
     }
 
     pub async fn acquired(&self) {
-        if self.0.clone().wait_for(|standing| !matches!(standing, Standing::Follower)).await.is_err() {
+        if self.0.clone().wait_for(|role| !matches!(role, Role::Follower)).await.is_err() {
             std::future::pending().await
         }
     }
@@ -58,19 +58,19 @@ pub struct Election {
     cluster: Arc<Cluster>,
     lease: ObjectRef,
     identity: String,
-    standing: watch::Sender<Standing>,
-    /// The holder's last record, and when we first saw it. Clocks in the record are not trusted.
+    role: watch::Sender<Role>,
+    /// The Lease's last spec, and when this replica first saw it. The times in the spec are not trusted.
     seen: Option<(Value, Instant)>,
 }
 
 impl Election {
     pub fn new(cluster: Arc<Cluster>, namespace: &str, name: &str, identity: String) -> Self {
         let lease = LEASE.object(Some(namespace), name);
-        Self { cluster, lease, identity, standing: watch::Sender::new(Standing::Follower), seen: None }
+        Self { cluster, lease, identity, role: watch::Sender::new(Role::Follower), seen: None }
     }
 
     pub fn leadership(&self) -> Leadership {
-        Leadership(self.standing.subscribe())
+        Leadership(self.role.subscribe())
     }
 
     /// Wins the Lease and keeps it. Returns when it is lost.
@@ -78,14 +78,14 @@ impl Election {
         tracing::info!(lease = %self.lease, identity = self.identity, "waiting for the Lease");
         let mut deadline = None;
         loop {
-            let next_deadline = Instant::now() + TERM;
-            match (timeout_at(deadline.unwrap_or(next_deadline), self.take()).await, deadline) {
+            let next_deadline = Instant::now() + RENEW_DEADLINE;
+            match (timeout_at(deadline.unwrap_or(next_deadline), self.try_acquire_or_renew()).await, deadline) {
                 (Ok(Ok(true)), _) => {
                     if deadline.replace(next_deadline).is_none() {
                         tracing::info!(lease = %self.lease, "became the leader");
-                        self.cluster.outdate_caches();
+                        self.cluster.relist_all();
                     }
-                    self.standing.send_replace(Standing::LeaderUntil(next_deadline));
+                    self.role.send_replace(Role::LeaderUntil(next_deadline));
                 }
                 (Ok(Ok(false)) | Err(_), Some(_)) => break,
                 (Ok(Err(error)), _) if error.kind != ErrorKind::Conflict => {
@@ -93,17 +93,17 @@ impl Election {
                 }
                 _ => {}
             }
-            sleep(if deadline.is_some() { RETRY } else { LOOK }).await;
+            sleep(if deadline.is_some() { RENEW_INTERVAL } else { STANDBY_INTERVAL }).await;
             if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
                 break;
             }
         }
-        self.standing.send_replace(Standing::Follower);
+        self.role.send_replace(Role::Follower);
     }
 
-    /// Lets another replica take over at once. Nothing of ours may still be in flight.
+    /// Lets another replica take over at once. No request of this replica may still be in flight.
     pub async fn resign(&self) -> Result<(), Error> {
-        self.standing.send_replace(Standing::Follower);
+        self.role.send_replace(Role::Follower);
         match self.read().await? {
             Some(lease) if lease["spec"]["holderIdentity"] == *self.identity => {
                 self.write(Some(&lease), json!({"holderIdentity": "", "leaseDurationSeconds": 1})).await
@@ -112,8 +112,8 @@ impl Election {
         }
     }
 
-    /// Acquires or renews. False if somebody else holds it.
-    async fn take(&mut self) -> Result<bool, Error> {
+    /// Returns false if another replica holds the Lease.
+    async fn try_acquire_or_renew(&mut self) -> Result<bool, Error> {
         let lease = self.read().await?;
         let record = lease.as_ref().map_or(&Value::Null, |lease| &lease["spec"]);
         let holder = record["holderIdentity"].as_str().unwrap_or_default();
@@ -124,8 +124,8 @@ impl Election {
             self.seen.take_if(|(seen, _)| seen != record);
             let (_, since) = self.seen.get_or_insert_with(|| (record.clone(), Instant::now()));
             let duration = Duration::from_secs(record["leaseDurationSeconds"].as_u64().unwrap_or(LEASE_SECONDS));
-            let is_leader = matches!(*self.standing.borrow(), Standing::LeaderUntil(_));
-            // A leader that finds another name there cannot know what was done in the meantime.
+            let is_leader = matches!(*self.role.borrow(), Role::LeaderUntil(_));
+            // A leader that finds another holder gives up, since it cannot know what that holder has done.
             if is_leader || (!holder.is_empty() && since.elapsed() < duration) {
                 return Ok(false);
             }

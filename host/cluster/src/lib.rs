@@ -1,9 +1,9 @@
-//! Watches, caches, indexes, writes and the work queue. Objects are JSON; no kind is special.
+//! Watches, caches, indexes, writes and the work queue. Objects are JSON, and no kind is special.
 
 mod api;
 mod cache;
 mod cluster;
-mod feed;
+mod delta_queue;
 mod lease;
 mod list;
 mod object;
@@ -12,12 +12,12 @@ mod reflector;
 mod store;
 mod trigger;
 
-pub use api::{KIND_NOT_SERVED, RequestCounts, configure, connect};
+pub use api::{KIND_NOT_SERVED, KubeconfigError, RequestCounts, configure, connect};
 pub use cache::{Cache, Subscription};
-pub use cluster::{Cluster, Watched};
-pub use feed::{Feed, Notice};
+pub use cluster::{CacheHandle, Cluster};
+pub use delta_queue::DeltaQueue;
 pub use lease::{Election, Leadership};
 pub use object::{Event, Key, Object};
-pub use queue::{Cause, Next, Queue, State as KeyState};
+pub use queue::{KeyState, Requeue, WorkQueue};
 pub use store::Store;
-pub use trigger::{first_keys, keys_for};
+pub use trigger::{initial_keys, keys_for};

@@ -19,7 +19,7 @@ struct Page {
     items: Vec<Value>,
 }
 
-/// Hands each page to `take`, with the version that all of them are as of, and returns that.
+/// Passes each page to `take` together with the list's resourceVersion, and returns that resourceVersion.
 pub async fn pages(
     api: &Api,
     path: &str,
@@ -29,7 +29,7 @@ pub async fn pages(
     let (selector, mut next_page) = (scope.selector.to_string(), String::new());
     let with_kind = |item| {
         let mut object = object(item)?;
-        // Lists of built-in kinds leave these out of their items.
+        // The items in a list of a built-in kind have no apiVersion and no kind.
         object.json["apiVersion"] = json!(scope.kind.api_version);
         object.json["kind"] = json!(scope.kind.kind);
         Ok(object)

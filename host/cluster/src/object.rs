@@ -1,3 +1,5 @@
+//! Objects and their events, as caches handle them.
+
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -37,7 +39,7 @@ pub struct Object {
 }
 
 impl Object {
-    /// Drops `managedFields`, which is often half of an object.
+    /// Drops `managedFields`, which is often half of an object. Returns `None` without a name or a resourceVersion.
     pub fn new(mut json: Value) -> Option<Self> {
         let metadata = json.get_mut("metadata")?.as_object_mut()?;
         metadata.remove("managedFields");
@@ -46,7 +48,7 @@ impl Object {
         Some(Self { key, version, json })
     }
 
-    /// With no spare capacity, since caches and traces keep it.
+    /// Returns the JSON with no spare capacity, since caches and traces keep it for long.
     pub fn to_bytes(&self) -> Bytes {
         self.json.to_string().into_bytes().into_boxed_slice().into()
     }
@@ -55,7 +57,7 @@ impl Object {
         self.json["metadata"]["uid"].as_str()
     }
 
-    /// A field as indexes see it: a string as it is, an absent one as `""`, the rest as JSON.
+    /// Returns a field's values as an index has them: a string as it is, an absent field as `""`, the rest as JSON.
     pub fn texts_at(&self, pointer: &str) -> Vec<String> {
         if let Some(pointer) = pointer.strip_prefix(FOLD) {
             return self.texts_at(pointer).iter().map(|text| fold(text)).collect();
@@ -70,7 +72,7 @@ impl Object {
         if texts.is_empty() { vec![String::new()] } else { texts }
     }
 
-    /// True of the reply to a write that removed the last finalizer.
+    /// Whether the object has just been removed, as in the reply to the write that took off its last finalizer.
     pub fn is_gone(&self) -> bool {
         let metadata = &self.json["metadata"];
         !metadata["deletionTimestamp"].is_null()

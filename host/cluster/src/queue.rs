@@ -1,70 +1,86 @@
-//! One controller's work: which key runs next. No I/O, and no clock of its own.
+//! A controller's work queue, which decides which key runs next. It does no I/O and has no clock of its own.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     time::{Duration, Instant},
 };
 
+use davit_contract::{Error, ErrorKind};
+use davit_services::{Cause, Fault, Outcome};
+
 use crate::Key;
 
 const FIRST_RETRY: Duration = Duration::from_millis(10);
-const FIRST_HOLD: Duration = Duration::from_secs(1);
+const FIRST_PENALTY: Duration = Duration::from_secs(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(120);
-/// Keeps a plugin that always asks to be called again from spinning.
+/// The shortest timer. It keeps a plugin that always asks to be called again from spinning.
 const MIN_TIMER: Duration = Duration::from_millis(10);
 const MAX_TIMER: Duration = Duration::from_secs(7 * 24 * 3600);
-/// One turn in this many goes to whatever has waited longest, so changes cannot starve a resync.
+/// One call in this many goes to the key that has waited longest, so that changes cannot starve a resync.
 const OLDEST_FIRST_EVERY: u64 = 8;
 
-/// Why a key is due, from least to most urgent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cause {
-    Start,
-    Timer,
-    Change,
-}
-
-/// What a finished call asks for.
+/// When a key runs again after a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Next {
-    /// Wait for a change.
-    Idle,
+pub enum Requeue {
+    /// The key runs only when something changes.
+    OnChange,
     After(Duration),
-    /// Back off for at least this long, unless something changes.
-    Retry(Duration),
-    /// The plugin misbehaved: back off whatever changes, and pause the other keys briefly.
-    Hold,
+    /// The call failed. The key backs off for at least this long, unless something changes.
+    Backoff(Duration),
+    /// The host stopped the plugin. The key backs off whatever changes, and the other keys pause briefly.
+    Penalty,
 }
 
+impl Requeue {
+    pub fn after_call(result: &Result<Outcome, Fault>) -> Self {
+        match result {
+            Ok(Outcome::Done | Outcome::Terminal(_)) => Self::OnChange,
+            Ok(Outcome::AgainAfter(wait)) => Self::After(*wait),
+            // An effect that a Policy holds is not the plugin's failure, so it does not add to the backoff.
+            Ok(Outcome::Transient(Error { kind: ErrorKind::Denied, retry_after: Some(wait), .. })) => {
+                Self::After(*wait)
+            }
+            Ok(Outcome::Transient(error)) => Self::Backoff(error.retry_after.unwrap_or_default()),
+            Err(_) => Self::Penalty,
+        }
+    }
+}
+
+/// Where a key is in the queue.
 #[derive(Clone, Copy)]
-pub enum State {
+pub enum KeyState {
+    /// The key is due. Lower tickets arrived earlier.
     Ready { cause: Cause, ticket: u64 },
+    /// A call is running. `again` is set if the key was queued again meanwhile.
     Running { again: Option<Cause> },
+    /// The key waits for a timer or a change.
     Sleeping { until: Instant },
-    Held { until: Instant },
+    /// The key waits out a [`Requeue::Penalty`], which no change shortens.
+    Penalized { until: Instant },
 }
 
-struct Slot {
-    state: State,
+struct Entry {
+    state: KeyState,
     failures: u32,
 }
 
+/// A queue with at most one entry for each key, which never runs two calls for one key at once.
 #[derive(Default)]
-pub struct Queue {
-    slots: HashMap<Key, Slot>,
-    /// By cause, in order of arrival.
+pub struct WorkQueue {
+    entries: HashMap<Key, Entry>,
+    /// The keys that are due, by cause and then by ticket.
     ready: [BTreeMap<u64, Key>; 3],
     timers: BTreeSet<(Instant, Key)>,
     paused_until: Option<Instant>,
     running: usize,
     tickets: u64,
-    turns: u64,
+    pops: u64,
 }
 
-impl Queue {
+impl WorkQueue {
     /// How many keys are waiting, sleeping or running.
     pub fn tracked(&self) -> usize {
-        self.slots.len()
+        self.entries.len()
     }
 
     pub fn running(&self) -> usize {
@@ -81,38 +97,38 @@ impl Queue {
         self.tickets
     }
 
-    /// None for a key that waits for a change.
-    pub fn state(&self, key: &Key) -> Option<State> {
-        self.slots.get(key).map(|slot| slot.state)
+    /// Returns `None` for a key that only waits for a change.
+    pub fn state(&self, key: &Key) -> Option<KeyState> {
+        self.entries.get(key).map(|entry| entry.state)
     }
 
     pub fn push(&mut self, key: Key, cause: Cause) {
-        match self.slots.get_mut(&key).map(|slot| &mut slot.state) {
-            Some(State::Running { again }) => *again = Some(cause).max(*again),
-            Some(State::Ready { cause: queued, .. }) if *queued >= cause => {}
-            Some(State::Held { .. }) => {}
-            Some(State::Ready { .. } | State::Sleeping { .. }) | None => self.make_ready(key, cause),
+        match self.entries.get_mut(&key).map(|entry| &mut entry.state) {
+            Some(KeyState::Running { again }) => *again = Some(cause).max(*again),
+            Some(KeyState::Ready { cause: queued, .. }) if *queued >= cause => {}
+            Some(KeyState::Penalized { .. }) => {}
+            Some(KeyState::Ready { .. } | KeyState::Sleeping { .. }) | None => self.make_ready(key, cause),
         }
     }
 
-    /// Drops a key that is waiting for its turn.
+    /// Removes a key that is due and has not started.
     pub fn withdraw(&mut self, key: &Key) {
-        if matches!(self.slots.get(key), Some(Slot { state: State::Ready { .. }, .. })) {
+        if matches!(self.entries.get(key), Some(Entry { state: KeyState::Ready { .. }, .. })) {
             self.enter(key, None);
         }
     }
 
-    /// A new plugin version does not inherit the old one's penalties.
-    pub fn forgive(&mut self) {
+    /// Clears all failure counts and penalties, so that a new plugin version does not inherit the old one's.
+    pub fn reset_backoff(&mut self) {
         self.paused_until = None;
-        self.slots.values_mut().for_each(|slot| slot.failures = 0);
-        let held = self.slots.iter().filter(|(_, slot)| matches!(slot.state, State::Held { .. }));
-        for key in held.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+        self.entries.values_mut().for_each(|entry| entry.failures = 0);
+        let penalized = self.entries.iter().filter(|(_, entry)| matches!(entry.state, KeyState::Penalized { .. }));
+        for key in penalized.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
             self.make_ready(key, Cause::Timer);
         }
     }
 
-    /// Starts the next call, if fewer than `limit` run. A quarter of those is kept for changes.
+    /// Starts the next call, if fewer than `limit` are running. A quarter of the limit is reserved for changes.
     pub fn pop(&mut self, now: Instant, limit: usize) -> Option<(Key, Cause)> {
         while let Some((_, key)) = self.timers.first().filter(|(due, _)| *due <= now) {
             self.make_ready(key.clone(), Cause::Timer);
@@ -127,10 +143,10 @@ impl Queue {
             .filter(has_room)
             .filter_map(|cause| Some((*self.ready[cause as usize].first_key_value()?.0, cause)));
         let (ticket, cause) =
-            if (self.turns + 1).is_multiple_of(OLDEST_FIRST_EVERY) { heads.min() } else { heads.next() }?;
+            if (self.pops + 1).is_multiple_of(OLDEST_FIRST_EVERY) { heads.min() } else { heads.next() }?;
         let key = self.ready[cause as usize][&ticket].clone();
-        self.enter(&key, Some(State::Running { again: None }));
-        self.turns += 1;
+        self.enter(&key, Some(KeyState::Running { again: None }));
+        self.pops += 1;
         Some((key, cause))
     }
 
@@ -140,51 +156,58 @@ impl Queue {
     }
 
     /// Ends a call. Returns how long the key will sleep.
-    pub fn finish(&mut self, key: &Key, next: Next, now: Instant) -> Option<Duration> {
-        let Some(Slot { state: State::Running { again }, failures }) = self.slots.get_mut(key) else { return None };
-        let backoff = |first: Duration| first.saturating_mul(1 << (*failures).min(20)).min(MAX_BACKOFF);
-        let wait = match next {
-            Next::Idle => None,
-            Next::After(wait) => Some(wait.clamp(MIN_TIMER, MAX_TIMER)),
-            Next::Retry(at_least) => Some(backoff(FIRST_RETRY).max(at_least.min(MAX_TIMER))),
-            Next::Hold => Some(backoff(FIRST_HOLD)),
+    pub fn finish(&mut self, key: &Key, requeue: Requeue, now: Instant) -> Option<Duration> {
+        let Some(Entry { state: KeyState::Running { again }, failures }) = self.entries.get_mut(key) else {
+            return None;
         };
-        *failures = if matches!(next, Next::Retry(_) | Next::Hold) { failures.saturating_add(1) } else { 0 };
-        match (next, *again, wait) {
-            (Next::Hold, _, Some(wait)) => {
-                self.paused_until = Some(now + FIRST_HOLD);
-                self.enter(key, Some(State::Held { until: now + wait }));
+        let backoff = |first: Duration| first.saturating_mul(1 << (*failures).min(20)).min(MAX_BACKOFF);
+        let wait = match requeue {
+            Requeue::OnChange => None,
+            Requeue::After(wait) => Some(wait.clamp(MIN_TIMER, MAX_TIMER)),
+            Requeue::Backoff(at_least) => Some(backoff(FIRST_RETRY).max(at_least.min(MAX_TIMER))),
+            Requeue::Penalty => Some(backoff(FIRST_PENALTY)),
+        };
+        *failures =
+            if matches!(requeue, Requeue::Backoff(_) | Requeue::Penalty) { failures.saturating_add(1) } else { 0 };
+        match (requeue, *again, wait) {
+            (Requeue::Penalty, _, Some(wait)) => {
+                self.paused_until = Some(now + FIRST_PENALTY);
+                self.enter(key, Some(KeyState::Penalized { until: now + wait }));
             }
             (_, Some(cause), _) => {
                 self.make_ready(key.clone(), cause);
                 return Some(Duration::ZERO);
             }
-            (_, None, wait) => self.enter(key, wait.map(|wait| State::Sleeping { until: now + wait })),
+            (_, None, wait) => self.enter(key, wait.map(|wait| KeyState::Sleeping { until: now + wait })),
         }
         wait
     }
 
     fn make_ready(&mut self, key: Key, cause: Cause) {
         self.tickets += 1;
-        self.enter(&key, Some(State::Ready { cause, ticket: self.tickets }));
+        self.enter(&key, Some(KeyState::Ready { cause, ticket: self.tickets }));
     }
 
-    /// The only place that changes a key's state, so the lists always agree with the slots.
-    fn enter(&mut self, key: &Key, state: Option<State>) {
-        let old = self.slots.remove(key);
-        match old.as_ref().map(|slot| slot.state) {
-            Some(State::Ready { cause, ticket }) => drop(self.ready[cause as usize].remove(&ticket)),
-            Some(State::Sleeping { until } | State::Held { until }) => drop(self.timers.remove(&(until, key.clone()))),
-            Some(State::Running { .. }) => self.running -= 1,
+    /// Changes a key's state. Nothing else does, so `ready` and `timers` always agree with `entries`.
+    fn enter(&mut self, key: &Key, state: Option<KeyState>) {
+        let old = self.entries.remove(key);
+        match old.as_ref().map(|entry| entry.state) {
+            Some(KeyState::Ready { cause, ticket }) => drop(self.ready[cause as usize].remove(&ticket)),
+            Some(KeyState::Sleeping { until } | KeyState::Penalized { until }) => {
+                self.timers.remove(&(until, key.clone()));
+            }
+            Some(KeyState::Running { .. }) => self.running -= 1,
             None => {}
         }
         let Some(state) = state else { return };
         match state {
-            State::Ready { cause, ticket } => drop(self.ready[cause as usize].insert(ticket, key.clone())),
-            State::Sleeping { until } | State::Held { until } => drop(self.timers.insert((until, key.clone()))),
-            State::Running { .. } => self.running += 1,
+            KeyState::Ready { cause, ticket } => drop(self.ready[cause as usize].insert(ticket, key.clone())),
+            KeyState::Sleeping { until } | KeyState::Penalized { until } => {
+                self.timers.insert((until, key.clone()));
+            }
+            KeyState::Running { .. } => self.running += 1,
         }
-        self.slots.insert(key.clone(), Slot { state, failures: old.map_or(0, |slot| slot.failures) });
+        self.entries.insert(key.clone(), Entry { state, failures: old.map_or(0, |entry| entry.failures) });
     }
 }
 

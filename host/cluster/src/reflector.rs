@@ -30,7 +30,7 @@ enum Phase {
 
 #[derive(Deserialize)]
 #[serde(tag = "type", content = "object", rename_all = "UPPERCASE")]
-enum Notice {
+enum WatchEvent {
     Added(Value),
     Modified(Value),
     Deleted(Value),
@@ -50,28 +50,28 @@ impl Reflector {
         Self { api, cache, phase: Phase::List, retry: FIRST_RETRY }
     }
 
-    /// Lists anew whenever the era changes.
-    pub async fn run(mut self, mut eras: watch::Receiver<u64>) {
+    /// Runs until it is aborted, and lists again whenever the list generation changes.
+    pub async fn run(mut self, mut list_generations: watch::Receiver<u64>) {
         loop {
-            let era = *eras.borrow_and_update();
+            let list_generation = *list_generations.borrow_and_update();
             tokio::select! {
-                () = self.follow(era) => {}
-                Ok(()) = eras.changed() => self.phase = Phase::List,
+                () = self.follow(list_generation) => {}
+                Ok(()) = list_generations.changed() => self.phase = Phase::List,
             }
         }
     }
 
-    async fn follow(&mut self, era: u64) {
+    async fn follow(&mut self, list_generation: u64) {
         loop {
-            if let Err(error) = self.step(era).await {
+            if let Err(error) = self.step(list_generation).await {
                 self.recover_from(error);
             }
-            // Also after a clean end, in case a proxy ends every watch at once.
+            // The pause follows a clean end too, in case a proxy ends every watch at once.
             tokio::time::sleep(self.retry).await;
         }
     }
 
-    async fn step(&mut self, era: u64) -> Result<(), Error> {
+    async fn step(&mut self, list_generation: u64) -> Result<(), Error> {
         let scope = &self.cache.scope;
         let resource = self.api.resource(&scope.kind).await?;
         let path = resource.collection_path(scope.namespace.as_deref())?;
@@ -80,7 +80,7 @@ impl Reflector {
             Phase::Watch { version } => version,
         };
         self.phase = Phase::Watch { version };
-        let watch = self.watch(&path, version, SyncState::Synced { namespaced: resource.namespaced, era });
+        let watch = self.watch(&path, version, SyncState::Synced { namespaced: resource.namespaced, list_generation });
         tokio::time::timeout(Duration::from_secs(WATCH_SECONDS) + WATCH_GRACE, watch).await.unwrap_or(Ok(()))
     }
 
@@ -88,13 +88,13 @@ impl Reflector {
         let kind = &self.cache.scope.kind;
         self.retry = (self.retry * 2).min(MAX_RETRY);
         match error.kind {
-            // Our version has expired, which is routine.
+            // The watch's resourceVersion has expired, which is routine.
             ErrorKind::Conflict => return self.phase = Phase::List,
             ErrorKind::NotFound => {
                 self.api.forget(kind);
                 self.phase = Phase::List;
             }
-            // An API server whose own cache is still filling asks for patience, which is no failure yet.
+            // An API server whose watch cache is still filling sends Retry-After. The first few are no failure.
             _ if error.retry_after.is_some() && self.retry < MAX_RETRY => return,
             _ => {}
         }
@@ -137,7 +137,7 @@ impl Reflector {
             for piece in frame.data_ref().into_iter().flat_map(|data| data.split_inclusive(|byte| *byte == b'\n')) {
                 line.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
-                    let version = self.take(serde_json::from_slice(&line).map_err(malformed)?)?;
+                    let version = self.apply(serde_json::from_slice(&line).map_err(malformed)?)?;
                     (self.phase, self.retry) = (Phase::Watch { version }, FIRST_RETRY);
                     line.clear();
                 }
@@ -146,23 +146,23 @@ impl Reflector {
         Ok(())
     }
 
-    /// Returns the version to resume from.
-    fn take(&self, notice: Notice) -> Result<u64, Error> {
-        match notice {
-            Notice::Added(json) | Notice::Modified(json) => {
+    /// Applies a watch event to the cache, and returns the resourceVersion to resume from.
+    fn apply(&self, event: WatchEvent) -> Result<u64, Error> {
+        match event {
+            WatchEvent::Added(json) | WatchEvent::Modified(json) => {
                 let object = object(json)?;
                 let version = object.version;
                 self.cache.apply(|store| store.watch_applied(object));
                 Ok(version)
             }
-            Notice::Deleted(json) => {
+            WatchEvent::Deleted(json) => {
                 let last = object(json)?;
                 self.cache.apply(|store| store.watch_deleted(&last));
                 Ok(last.version)
             }
-            Notice::Bookmark { metadata } => version_of(&metadata),
+            WatchEvent::Bookmark { metadata } => version_of(&metadata),
             // Whatever ended the watch in mid-stream, a fresh list is the safe way on.
-            Notice::Error(status) => Err(refusal(StatusCode::GONE, *status, ErrorKind::Unreachable)),
+            WatchEvent::Error(status) => Err(refusal(StatusCode::GONE, *status, ErrorKind::Unreachable)),
         }
     }
 }

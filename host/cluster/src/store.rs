@@ -1,4 +1,4 @@
-//! The contents of one cache. No I/O.
+//! The objects and indexes of one cache. It does no I/O.
 //!
 //! Two sources feed it: the watch, which is complete and ordered but late, and replies to our
 //! own requests, which are early. Neither may undo what the other has already shown.
@@ -20,13 +20,13 @@ pub struct Store {
     indexes: HashMap<Fields, Index>,
     /// The watch has reported everything up to this version.
     watched: u64,
-    /// The last version of each object that we removed ahead of the watch.
+    /// The last version of each object that a reply showed to be gone, until the watch reports that too.
     removed: HashMap<Key, u64>,
 }
 
 struct Entry {
     version: u64,
-    /// A map of a few labels would take half a kilobyte.
+    /// The labels are a slice, since a map of even a few would take half a kilobyte.
     labels: Box<[(String, String)]>,
     json: Bytes,
 }
@@ -49,7 +49,7 @@ impl Entry {
 #[derive(Default)]
 struct Index {
     users: usize,
-    /// Sorted. Most values have one key, for which a set would take ten times the memory.
+    /// The keys for each value, in a sorted list. Most values have one key, and a set would take ten times the memory.
     keys: HashMap<Vec<String>, Vec<Key>>,
 }
 
@@ -95,12 +95,12 @@ impl Store {
         self.entries.keys().cloned().collect()
     }
 
-    /// Each object, as if it had just been added.
+    /// Returns an event for each object, as if it had just been added.
     pub fn additions(&self) -> impl Iterator<Item = Event> {
         self.entries.iter().map(|(key, entry)| Event { old: None, new: Some(entry.parse(key)), is_inferred: false })
     }
 
-    /// The keys whose indexed fields have these values. Without such an index, none.
+    /// Returns the keys whose indexed fields have these values. Without an index on those fields it returns none.
     pub fn lookup(&self, fields: &BTreeMap<String, String>) -> impl Iterator<Item = &Key> + use<'_> {
         let as_indexed = |(field, value): (&String, &String)| {
             (field.clone(), if field.starts_with(FOLD) { fold(value) } else { value.clone() })
@@ -160,7 +160,7 @@ impl Store {
     /// The watch reports that the object was added or modified.
     pub fn watch_applied(&mut self, object: Object) -> Option<Event> {
         self.watched = self.watched.max(object.version);
-        // Until the watch reports the removal that we know of, it speaks of the past.
+        // A reply has shown that this object is gone, so its watch events are stale until the deletion arrives.
         if self.removed.contains_key(&object.key) { None } else { self.put(object) }
     }
 
@@ -172,7 +172,7 @@ impl Store {
         if self.entries.get(&last.key)?.version <= last.version { self.replace(&last.key, None) } else { None }
     }
 
-    /// A list at this version is about to be fed in.
+    /// Prepares the store for the objects of a list at this resourceVersion.
     pub fn list_started(&mut self, version: u64) {
         if version < self.watched {
             // The cluster was restored from a backup, so the versions that we hold mean nothing.

@@ -1,4 +1,4 @@
-//! Maps an event to the keys that it wakes. No I/O.
+//! Maps an event to the keys that it queues. It does no I/O.
 
 use std::collections::BTreeSet;
 
@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::{Event, Key, Object, Store};
 
-/// What a controller reconciles when it starts. `own` holds the objects of its kind.
-pub fn first_keys(controller: &Controller, own: &Store) -> Vec<Key> {
+/// Returns the keys that a controller reconciles when it starts. `own` has the objects of the controller's kind.
+pub fn initial_keys(controller: &Controller, own: &Store) -> Vec<Key> {
     if controller.standing.is_empty() {
         own.keys()
     } else {
@@ -16,7 +16,7 @@ pub fn first_keys(controller: &Controller, own: &Store) -> Vec<Key> {
     }
 }
 
-/// `own` holds the objects of the controller's `kind`, which may be `namespaced`.
+/// Returns the keys that an event queues for a controller of `kind`. `own` has the objects of that kind.
 pub fn keys_for(trigger: &Trigger, event: &Event, kind: &Kind, namespaced: bool, own: &Store) -> BTreeSet<Key> {
     if !is_relevant(trigger, event) {
         return BTreeSet::new();

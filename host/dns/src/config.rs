@@ -14,7 +14,7 @@ pub struct Binding {
 }
 
 impl Binding {
-    pub fn is_on_the_usual_port(&self) -> bool {
+    pub fn is_port_53(&self) -> bool {
         self.address.port() == DNS_PORT
     }
 }

@@ -53,7 +53,7 @@ impl Server {
     }
 
     /// Replaces the responder. Queries that have already arrived are finished by the previous one.
-    pub fn answer_with(&self, responder: Responder) {
+    pub fn set_responder(&self, responder: Responder) {
         *self.current.write() = Arc::new(responder);
     }
 }

@@ -4,32 +4,32 @@ use std::fmt::Display;
 
 use davit_contract::{Error, ErrorKind, ObjectRef};
 use davit_policy::Violation;
-use davit_sandbox::{Answer, Digest, Failure};
+use davit_services::{Digest, Failure, ServiceResult};
 
-/// The target of its lines, which no log level should hide.
+/// The `tracing` target of the audit log's lines, which no log level may hide.
 pub const AUDIT: &str = "davit_audit";
 
-/// Who is asking.
+/// The plugin and the key on whose behalf a request is made.
 #[derive(Clone)]
 pub struct Caller {
     pub plugin: String,
     pub digest: Digest,
-    /// What is being reconciled, if anything is.
+    /// The key that is being reconciled. Requests from the network and informers have none.
     pub key: Option<ObjectRef>,
     pub is_dry_run: bool,
 }
 
 impl Caller {
-    pub fn audit(&self, effect: &dyn Display, outcome: &str, detail: &str, objection: Option<&Violation>) {
+    pub fn audit(&self, effect: &dyn Display, outcome: &str, detail: &str, violation: Option<&Violation>) {
         if self.is_dry_run {
             return;
         }
         let (plugin, digest, object) = (&self.plugin, self.digest, self.key.as_ref().map(tracing::field::display));
-        let (policy, rule) = objection.map(|objection| (&objection.policy, &objection.rule)).unzip();
+        let (policy, rule) = violation.map(|violation| (&violation.policy, &violation.rule)).unzip();
         tracing::info!(target: AUDIT, plugin, %digest, object, %effect, outcome, detail, policy, rule, "audit");
     }
 
-    pub fn audit_reply<T>(&self, effect: &dyn Display, answer: &Answer<T>, status: impl Fn(&T) -> u16) {
+    pub fn audit_reply<T>(&self, effect: &dyn Display, answer: &ServiceResult<T>, status: impl Fn(&T) -> u16) {
         match answer {
             Ok(reply) => self.audit(effect, "answered", &format!("HTTP {}", status(reply)), None),
             Err(Failure::Error(error)) if error.kind == ErrorKind::OutcomeUnknown => {
@@ -42,8 +42,8 @@ impl Caller {
         }
     }
 
-    /// For a refusal from beneath the gate: RBAC, the Lease, or the allowed networks.
-    pub fn audit_denial<T>(&self, effect: &dyn Display, answer: &Answer<T>) {
+    /// Audits a refusal that came from beneath the gate: from RBAC, the Lease or the allowed networks.
+    pub fn audit_denial<T>(&self, effect: &dyn Display, answer: &ServiceResult<T>) {
         if let Err(Failure::Error(error @ Error { kind: ErrorKind::Denied, .. })) = answer {
             self.audit(effect, "refused", &error.message, None);
         }

@@ -1,9 +1,11 @@
+//! Resolves references to logins, so that the host can send a secret that the plugin never sees.
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use davit_contract::{Authorization, CredentialsRef, Encoding, Error, ErrorKind, SecretField};
 use serde_json::{Map, Value};
 
-/// An action's body with the login added. Call it last, so that nothing records the result.
+/// Adds a login to an action's body. Call it just before sending, so that nothing records the result.
 pub fn add_login(body: &[u8], reference: &CredentialsRef, object: Option<&[u8]>) -> Result<Bytes, Error> {
     let (username, password) = resolve_login(reference, object)?;
     let mut fields: Map<String, Value> = serde_json::from_slice(body)
@@ -12,7 +14,7 @@ pub fn add_login(body: &[u8], reference: &CredentialsRef, object: Option<&[u8]>)
     Ok(Value::Object(fields).to_string().into())
 }
 
-/// Follows a reference into the object that it names, to the user name and the password.
+/// Reads the user name and the password from the object that a reference names.
 ///
 /// The errors go to the plugin and on into conditions, so they never quote a value.
 pub fn resolve_login(reference: &CredentialsRef, object: Option<&[u8]>) -> Result<(String, String), Error> {
@@ -32,7 +34,7 @@ pub fn resolve_login(reference: &CredentialsRef, object: Option<&[u8]>) -> Resul
             Encoding::Base64 => BASE64_STANDARD.decode(text).ok().and_then(|bytes| String::from_utf8(bytes).ok()),
         };
         let decoded = decoded.ok_or_else(|| invalid(format!("has no UTF-8 text in base64 at {}", field.pointer)))?;
-        // Trying it would only spend one of the few logins that a BMC forgives.
+        // Such a login would fail, and a BMC locks the account after a few failures.
         if decoded.ends_with(['\n', '\r']) {
             return Err(invalid(format!(
                 "has a line break at the end of {}, as `echo` without -n leaves",
@@ -61,7 +63,7 @@ impl Credential {
         Ok(Self { header: format!("{scheme} {value}"), secrets: [value, password] })
     }
 
-    /// For servers that quote the request in their answer.
+    /// Removes the secrets from a reply, since some servers quote the request.
     pub fn remove_from(&self, bytes: &[u8]) -> Vec<u8> {
         let secrets = self.secrets.iter().filter(|secret| !secret.is_empty());
         secrets.fold(bytes.into(), |bytes, secret| bstr::ByteSlice::replace(&*bytes, secret, "REDACTED"))

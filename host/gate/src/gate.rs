@@ -1,3 +1,5 @@
+//! Checks each request of a call against the plugin's grant, and each effect against the Policies too.
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -7,31 +9,33 @@ use davit_contract::{
     ReadOptions, Settings, Verb, Write,
 };
 use davit_policy::{Grant, Overstep};
-use davit_sandbox::{Answer, Failure, Fault, Fetched, Level, OperandVersion, RedfishWrite, Reply, World};
-use davit_trace::Ask;
+use davit_services::{
+    Failure, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, ServiceResult,
+};
+use davit_trace::HostRequest;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::oversight::Oversight;
+use crate::enforcer::PolicyEnforcer;
 
-/// Kubernetes allows no longer name, and a bound keeps the work queue small.
+/// The longest name of a key that a plugin may wake. Kubernetes allows no longer one.
 const MAX_NAME_BYTES: usize = 253;
-/// A Policy may have each of them read.
+/// The most objects that a Redfish write may name as its subjects, each of which a Policy may need to have read.
 const MAX_SUBJECTS: usize = 64;
 
-/// A world that lets through only what the grant and the Policies allow.
-pub struct Gate<W> {
-    pub world: W,
+/// Services that pass on only what the grant and the Policies allow.
+pub struct Gate<S> {
+    pub services: S,
     pub grant: Arc<Grant>,
     pub manifest: Arc<Manifest>,
-    pub oversight: Oversight,
+    pub enforcer: PolicyEnforcer,
 }
 
 fn enforce(decision: Result<(), Overstep>) -> Result<(), Fault> {
     decision.map_err(|overstep| Fault::Overstep(overstep.to_string()))
 }
 
-impl<W> Gate<W> {
+impl<S> Gate<S> {
     fn check_cache(&self, kind: &Kind, namespace: Option<&str>) -> Result<&davit_contract::Watch, Fault> {
         let watch = self.manifest.watch(kind);
         let covering =
@@ -44,7 +48,7 @@ impl<W> Gate<W> {
         Ok(watch)
     }
 
-    fn check_query(&self, query: &Query) -> Answer<()> {
+    fn check_query(&self, query: &Query) -> ServiceResult<()> {
         let watch = self.check_cache(&query.kind, query.namespace.as_deref())?;
         if !query.fields.is_empty() && !watch.has_index(query.fields.keys()) {
             let fields: Vec<_> = query.fields.keys().collect();
@@ -53,7 +57,7 @@ impl<W> Gate<W> {
         Ok(query.selector.validate().map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?)
     }
 
-    /// BMCs repeat user names in their replies, so no other field may be passed off as one.
+    /// Checks a reference to a login. BMCs echo user names, so a password's field may not be used as the user name.
     fn check_login(&self, login: &CredentialsRef) -> Result<(), Fault> {
         enforce(self.grant.check(Verb::Use, &login.object))?;
         let is_for_users = |pointer: &str| {
@@ -76,50 +80,50 @@ impl<W> Gate<W> {
 }
 
 #[async_trait]
-impl<W: World> World for Gate<W> {
-    fn cached(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+impl<S: HostServices> HostServices for Gate<S> {
+    fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         self.check_cache(&target.kind, target.namespace.as_deref())?;
-        self.world.cached(target)
+        self.services.cached(target)
     }
 
-    fn find(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+    fn find(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
         self.check_query(query)?;
-        self.world.find(query)
+        self.services.find(query)
     }
 
-    fn count(&mut self, query: &Query) -> Answer<usize> {
+    fn count(&mut self, query: &Query) -> ServiceResult<usize> {
         self.check_query(query)?;
-        self.world.count(query)
+        self.services.count(query)
     }
 
-    async fn live(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+    async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         enforce(self.grant.check_live_read(target))?;
-        let answer = self.world.live(target).await;
-        self.oversight.caller.audit_denial(&format_args!("get {target}"), &answer);
+        let answer = self.services.live(target).await;
+        self.enforcer.caller.audit_denial(&format_args!("get {target}"), &answer);
         answer
     }
 
-    async fn list(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+    async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
         enforce(self.grant.check_list(&query.kind, query.namespace.as_deref()))?;
         if !query.fields.is_empty() || query.offset != 0 || query.limit.is_some() {
             return Err(Fault::Contract("a live list takes no fields, offset or limit".into()).into());
         }
         query.selector.validate().map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?;
-        let answer = self.world.list(query).await;
-        self.oversight.caller.audit_denial(&format_args!("list {}", query.kind), &answer);
+        let answer = self.services.list(query).await;
+        self.enforcer.caller.audit_denial(&format_args!("list {}", query.kind), &answer);
         answer
     }
 
-    async fn write(&mut self, mut write: Write) -> Answer<Bytes> {
+    async fn write(&mut self, mut write: Write) -> ServiceResult<Bytes> {
         write.change.verbs().iter().try_for_each(|verb| enforce(self.grant.check(*verb, &write.target)))?;
         stamp_identity(&mut write)?;
         let readable = self.grant.check(Verb::Read, &write.target).is_ok();
-        let reservations = self.oversight.allow_write(&mut self.world, &mut write).await?;
+        let reservations = self.enforcer.allow_write(&mut self.services, &mut write).await?;
         let (target, summary) = (write.target.clone(), write.to_string());
-        let written = self.world.write(write).await;
-        self.oversight.caller.audit_denial(&summary, &written);
+        let written = self.services.write(write).await;
+        self.enforcer.caller.audit_denial(&summary, &written);
         let conclude = |is_certain| {
-            reservations.into_iter().for_each(|reservation| reservation.conclude(is_certain, self.world.now()))
+            reservations.into_iter().for_each(|reservation| reservation.finish(is_certain, self.services.now()))
         };
         match written {
             Ok(written) => {
@@ -132,7 +136,7 @@ impl<W: World> World for Gate<W> {
             }
             // The API server quotes the object that it finds invalid, and errors get logged.
             Err(Failure::Error(error))
-                if error.kind == ErrorKind::Invalid && (!readable || target.kind.holds_secrets()) =>
+                if error.kind == ErrorKind::Invalid && (!readable || self.manifest.holds_secrets(&target.kind)) =>
             {
                 Err(Error {
                     message: format!(
@@ -146,21 +150,21 @@ impl<W: World> World for Gate<W> {
         }
     }
 
-    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply> {
+    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> ServiceResult<Reply> {
         self.check_redfish(bmc, Method::Get, path)?;
         if options.poll.is_some() && (options.members || bmc.credentials.is_none()) {
             return Err(Fault::Contract("only a single resource can be polled, and only with a login".into()).into());
         }
-        let answer = self.world.redfish_read(bmc, path, options).await;
-        self.oversight.caller.audit_denial(&format_args!("GET {:.200}{path:.200}", bmc.origin), &answer);
+        let answer = self.services.redfish_read(bmc, path, options).await;
+        self.enforcer.caller.audit_denial(&format_args!("GET {:.200}{path:.200}", bmc.origin), &answer);
         answer
     }
 
-    async fn redfish_write(&mut self, bmc: &BmcTarget, mut write: RedfishWrite) -> Answer<Reply> {
+    async fn redfish_write(&mut self, bmc: &BmcTarget, mut write: RedfishWrite) -> ServiceResult<Reply> {
         self.check_redfish(bmc, write.method, &write.path)?;
         if let Some(login) = &write.options.login {
             self.check_login(login)?;
-            // Anywhere else it could be stored, and then read back.
+            // Outside an action, the BMC could store the login, and the plugin could then read it back.
             if write.method != Method::Post
                 || !write.path.split(['?', '#']).next().is_some_and(|it| it.contains("/Actions/"))
             {
@@ -171,42 +175,42 @@ impl<W: World> World for Gate<W> {
             return Err(Fault::Contract(format!("a write has at most {MAX_SUBJECTS} subjects")).into());
         }
         let body = canonicalise(&mut write.body)?;
-        let summary = Ask::redfish_write(&bmc.origin, &write).to_string();
-        self.oversight.allow_redfish(&mut self.world, &bmc.origin, &write, &body, &summary).await?;
-        let reply = self.world.redfish_write(bmc, write).await;
-        self.oversight.caller.audit_reply(&summary, &reply, |reply| reply.status);
+        let summary = HostRequest::redfish_write(&bmc.origin, &write).to_string();
+        self.enforcer.allow_redfish(&mut self.services, &bmc.origin, &write, &body, &summary).await?;
+        let reply = self.services.redfish_write(bmc, write).await;
+        self.enforcer.caller.audit_reply(&summary, &reply, |reply| reply.status);
         reply
     }
 
-    async fn fetch(&mut self, request: Fetch, body: Bytes) -> Answer<Fetched> {
+    async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched> {
         let (url, summary) = (crate::fetch::check(&request)?, request.to_string());
         enforce(self.grant.check_http(request.method, &url))?;
         request.authorization.iter().try_for_each(|it| enforce(self.grant.check(Verb::Use, &it.secret)))?;
         if request.method == Method::Get {
-            let answer = self.world.fetch(request, body).await;
-            self.oversight.caller.audit_denial(&summary, &answer);
+            let answer = self.services.fetch(request, body).await;
+            self.enforcer.caller.audit_denial(&summary, &answer);
             return answer;
         }
-        self.oversight.allow_http(&mut self.world, request.method, &url, &body, &summary).await?;
-        let answer = self.world.fetch(request, body).await;
-        self.oversight.caller.audit_reply(&summary, &answer, |reply| reply.status);
+        self.enforcer.allow_http(&mut self.services, request.method, &url, &body, &summary).await?;
+        let answer = self.services.fetch(request, body).await;
+        self.enforcer.caller.audit_reply(&summary, &answer, |reply| reply.status);
         answer
     }
 
     fn now(&mut self) -> Timestamp {
-        self.world.now()
+        self.services.now()
     }
 
     fn fill_random(&mut self, bytes: &mut [u8]) {
-        self.world.fill_random(bytes);
+        self.services.fill_random(bytes);
     }
 
     fn log(&mut self, level: Level, message: &str, source: Option<&str>) {
-        self.world.log(level, message, source);
+        self.services.log(level, message, source);
     }
 
     fn settings(&self) -> &Settings {
-        self.world.settings()
+        self.services.settings()
     }
 
     fn wake(&mut self, key: ObjectRef) -> Result<(), Fault> {
@@ -216,24 +220,29 @@ impl<W: World> World for Gate<W> {
         if key.namespace.iter().chain([&key.name]).any(|name| name.len() > MAX_NAME_BYTES) {
             return Err(Fault::Contract(format!("it woke a key of more than {MAX_NAME_BYTES} bytes")));
         }
-        self.world.wake(key)
+        self.services.wake(key)
     }
 
     fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault> {
         enforce(self.grant.check_verbosity())?;
-        self.world.set_verbosity(level)
+        self.services.set_verbosity(level)
     }
 
     fn set_version(&mut self, operand: String, version: Option<String>) -> Result<(), Fault> {
-        self.world.set_version(operand, version)
+        self.services.set_version(operand, version)
     }
 
     fn versions(&mut self) -> Vec<OperandVersion> {
-        self.world.versions()
+        self.services.versions()
+    }
+
+    fn finish(&mut self) {
+        self.services.finish();
+        self.enforcer.finish();
     }
 }
 
-/// Encodes the body anew, so that the BMC reads what was judged even if a key was there twice.
+/// Parses the body and encodes it again, so that the BMC reads what was judged even if the JSON repeats a key.
 fn canonicalise(body: &mut Bytes) -> Result<Value, Error> {
     if body.is_empty() {
         return Ok(json!({}));
@@ -244,8 +253,8 @@ fn canonicalise(body: &mut Bytes) -> Result<Value, Error> {
     Ok(parsed)
 }
 
-/// The grant was checked against the target, so the document may not name another object.
-pub fn stamp_identity(Write { target, change }: &mut Write) -> Answer<()> {
+/// Writes the target's kind and name into the document, since the grant was checked against the target alone.
+pub fn stamp_identity(Write { target, change }: &mut Write) -> ServiceResult<()> {
     let (Change::Create(document) | Change::Patch(document, PatchOptions { apply_as: Some(_), .. })) = change else {
         return Ok(());
     };
@@ -262,7 +271,7 @@ pub fn stamp_identity(Write { target, change }: &mut Write) -> Answer<()> {
     Ok(())
 }
 
-/// Otherwise an empty patch would be a way to read.
+/// Cuts a write's reply down to the object's identity, so that an empty patch is no way to read without a grant.
 fn identity_of(object: &[u8]) -> Bytes {
     let object: Value = serde_json::from_slice(object).unwrap_or_default();
     let kept = ["name", "namespace", "uid", "resourceVersion"].into_iter();

@@ -1,20 +1,18 @@
-//! The one place that every read and effect of a plugin passes.
+//! The one place that every read and effect of a plugin passes: its grant, the Policies, and the audit log.
 //!
-//! The operator and the testkit both call plugins through [`Guarded`], so a plugin that
-//! oversteps in production does so in its tests too.
+//! The operator and the testkit both call plugins through [`GatedPlugin`], so a plugin that oversteps in production
+//! does so in its tests too.
 
 mod audit;
 mod credentials;
+mod enforcer;
 mod fetch;
 mod gate;
-mod guarded;
-mod oversight;
-mod schedule;
-mod versions;
+mod operands;
+mod plugin;
 
 pub use audit::AUDIT;
 pub use credentials::{Credential, add_login, resolve_login};
-pub use guarded::{Guarded, Reconciled, SetupError, Supervision};
-pub use oversight::predict;
-pub use schedule::{next_after, wire_cause};
-pub use versions::Versions;
+pub use enforcer::predict;
+pub use operands::OperandVersions;
+pub use plugin::{GateContext, GatedPlugin, Reconciled, SetupError};

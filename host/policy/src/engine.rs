@@ -63,13 +63,13 @@ impl PolicyEngine {
     }
 
     /// Returns the rules that match such an effect, or `None` before the Policies are loaded.
-    pub fn concerning(&self, target: EffectTarget) -> Option<Vec<Arc<Rule>>> {
+    pub fn rules_for(&self, target: EffectTarget) -> Option<Vec<Arc<Rule>>> {
         self.rules(|rule| rule.matches(target))
     }
 
     /// Evaluates `rules` for an effect. Unless an enforced rule refuses the effect, this also reserves its slots in
     /// limits and counts it against rates.
-    pub fn judge(&self, rules: &[Arc<Rule>], input: &RuleInput, on_behalf_of: &str) -> Decision {
+    pub fn evaluate(&self, rules: &[Arc<Rule>], input: &RuleInput, on_behalf_of: &str) -> Decision {
         let (plugin, effect, subjects) = (json!(input.plugin), input.effect.to_json(), json!(input.subjects));
         let scope =
             Scope::of([("plugin", &plugin), ("object", &input.object), ("effect", &effect), ("subjects", &subjects)])
@@ -149,7 +149,7 @@ impl PolicyEngine {
 
     /// Records whether a limit's count is synced with the cluster. When it becomes synced, returns the objects that the
     /// limit holds.
-    pub fn set_counted(&self, limit: &Rule, is_synced: bool) -> Vec<HeldKey> {
+    pub fn set_synced(&self, limit: &Rule, is_synced: bool) -> Vec<HeldKey> {
         let was_synced = std::mem::replace(&mut limit.counter.lock().is_synced, is_synced);
         if is_synced && !was_synced { self.held_by(|violation| violation.is_by(limit)) } else { Vec::new() }
     }
@@ -181,7 +181,7 @@ impl PolicyEngine {
     }
 
     /// Returns the write that brings the Policy's status up to date, or `None` if it already is.
-    pub fn report(&self, policy: &Policy, now: Timestamp) -> Option<Write> {
+    pub fn status_update(&self, policy: &Policy, now: Timestamp) -> Option<Write> {
         let holding = |((plugin, object), (effect, violations)): (&HeldKey, &(String, Vec<Violation>))| {
             let violation = violations.iter().find(|violation| violation.policy == policy.name())?;
             Some(Holding {

@@ -107,7 +107,7 @@ impl Reservation {
 
     /// Ends the reservation of a write that has happened or may have. If the counter might not show the write yet, the
     /// slot stays reserved for a while longer.
-    pub fn conclude(mut self, is_certain: bool, now: Timestamp) {
+    pub fn finish(mut self, is_certain: bool, now: Timestamp) {
         if let Some(id) = self.id.take_if(|_| self.is_counted_late || !is_certain) {
             self.slots.0.lock().by_id.entry(id).and_modify(|slot| slot.until = Some(now + UNCONFIRMED_WRITE_TIMEOUT));
         }

@@ -105,7 +105,7 @@ impl Transport {
     }
 
     /// The number of BMCs that have timed out and have not responded since.
-    pub fn silent_count(&self) -> usize {
+    pub fn unresponsive_count(&self) -> usize {
         self.registry.lock().devices.values().filter(|entry| entry.device.is_silent()).count()
     }
 

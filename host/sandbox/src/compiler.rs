@@ -10,68 +10,48 @@ use std::{
     process::Stdio,
 };
 
+use davit_services::{Digest, one_line};
 use rustix::process::{Resource, Rlimit, geteuid, setrlimit};
 use sha2::{Digest as _, Sha256};
 use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore};
 use wasmtime::{Config, Engine, component::Component};
 
-use crate::{LoadError, limits::one_line};
+use crate::{LoadError, limits::MAX_COMPONENT_BYTES};
 
-pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
 const MAX_CPU_SECONDS: u64 = 300;
 const DEFAULT_MEMORY_MIB: u32 = 2048;
 const CONCURRENT_COMPILES: usize = 2;
 
-/// The SHA-256 of a component.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Digest([u8; 32]);
-
-impl Digest {
-    pub fn of(bytes: &[u8]) -> Self {
-        Self(Sha256::digest(bytes).into())
-    }
-
-    /// Ties cached machine code to its source, so a damaged or renamed file is never run.
-    fn seal(self, code: &[u8]) -> [u8; 32] {
-        Sha256::new_with_prefix(self.0).chain_update(code).finalize().into()
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "sha256:{}", hex::encode(self.0))
-    }
-}
-
+/// Turns components into machine code, in this process or in a child with limits of its own.
 pub struct Compiler {
     child: Option<(PathBuf, &'static str)>,
     cache: Option<PathBuf>,
     /// A second cache, which is only read.
     precompiled: Option<PathBuf>,
     memory_mib: u32,
-    turns: Semaphore,
+    permits: Semaphore,
 }
 
 impl Compiler {
-    /// For trusted components: a compile can take all of this process's memory.
+    /// Compiles in this process. That suits only trusted components, since a compile can take all its memory.
     pub fn in_process(cache: Option<PathBuf>) -> Self {
         Self {
             child: None,
             cache,
             precompiled: None,
             memory_mib: DEFAULT_MEMORY_MIB,
-            turns: Semaphore::new(CONCURRENT_COMPILES),
+            permits: Semaphore::new(CONCURRENT_COMPILES),
         }
     }
 
-    /// Runs `program argument MIB`, which must be this same build calling [`compile_stdin_to_stdout`].
+    /// Compiles by running `program argument MIB`, which must be this same build calling [`compile_stdin_to_stdout`].
     pub fn in_child(program: PathBuf, argument: &'static str, cache: Option<PathBuf>) -> Self {
         Self { child: Some((program, argument)), ..Self::in_process(cache) }
     }
 
-    /// Has all compiles together stay within this much memory, by running one at a time.
+    /// Keeps all compiles together within this much memory, by running one at a time.
     pub fn within(self, memory_mib: u32) -> Self {
-        Self { memory_mib, turns: Semaphore::new(1), ..self }
+        Self { memory_mib, permits: Semaphore::new(1), ..self }
     }
 
     pub fn with_precompiled(self, precompiled: Option<PathBuf>) -> Self {
@@ -86,7 +66,7 @@ impl Compiler {
         let code = match folders.find_map(|folder| read_entry(&folder.join(&name), digest)) {
             Some(code) => code,
             None => {
-                let _turn = self.turns.acquire().await;
+                let _permit = self.permits.acquire().await;
                 let code = match &self.child {
                     Some((program, argument)) => {
                         compile_in_child(Command::new(program).arg(argument), self.memory_mib, bytes).await?
@@ -110,15 +90,15 @@ impl Compiler {
 pub(crate) fn engine() -> Result<Engine, LoadError> {
     let mut config = Config::new();
     if cfg!(target_os = "linux") {
-        // Naming the target turns off this CPU's extras, so compiled code serves on every node.
+        // Naming the target turns off this CPU's optional instructions, so the machine code runs on every node.
         config.target(&format!("{}-unknown-linux-gnu", std::env::consts::ARCH)).map_err(compiler_error)?;
     }
-    // Plugins report the place of a panic themselves, so these tables would only take up memory.
+    // Plugins report the place of a panic themselves, so address maps and unwind tables would only waste memory.
     config.generate_address_map(false).native_unwind_info(false);
     Engine::new(config.epoch_interruption(true)).map_err(compiler_error)
 }
 
-/// The whole job of the compiling child. Returns its exit code.
+/// Does the whole job of the child process that compiles a component, and returns its exit code.
 pub fn compile_stdin_to_stdout(memory_mib: u32) -> io::Result<u8> {
     let memory = u64::from(memory_mib) << 20;
     for (resource, limit) in [(Resource::Cpu, MAX_CPU_SECONDS), (Resource::Data, memory), (Resource::Core, 0)] {
@@ -138,7 +118,7 @@ const EXIT_DAMAGED: u8 = 3;
 async fn compile_in_child(command: &mut Command, memory_mib: u32, bytes: &[u8]) -> Result<Vec<u8>, LoadError> {
     let piped = command.arg(memory_mib.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = piped.kill_on_drop(true).spawn().map_err(compiler_error)?;
-    // If it ends before it has read all, its exit status says why.
+    // A write fails if the child ends early, and then its exit status says why.
     child.stdin.take().expect("stdin is piped").write_all(bytes).await.ok();
     let output = child.wait_with_output().await.map_err(compiler_error)?;
     let complaint = one_line(&String::from_utf8_lossy(&output.stderr));
@@ -173,26 +153,32 @@ fn compiler_error(cause: impl fmt::Display) -> LoadError {
 fn entry_name(engine: &Engine, digest: Digest) -> String {
     let mut build = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut build);
-    format!("{}-{:016x}.code", hex::encode(digest.0), build.finish())
+    format!("{}-{:016x}.code", hex::encode(digest.as_bytes()), build.finish())
 }
 
+/// The checksum that ties cached machine code to its component, so that a damaged or renamed file is never run.
+fn seal(digest: Digest, code: &[u8]) -> [u8; 32] {
+    Sha256::new_with_prefix(digest.as_bytes()).chain_update(code).finalize().into()
+}
+
+/// Reads cached machine code, unless another user could have written the file.
 fn read_entry(entry: &Path, digest: Digest) -> Option<Vec<u8>> {
     let mut file = File::open(entry).ok()?;
     let metadata = file.metadata().ok()?;
     if ![0, geteuid().as_raw()].contains(&metadata.uid()) || metadata.mode() & 0o022 != 0 {
         return None;
     }
-    let (mut seal, mut code) = ([0; 32], Vec::new());
-    file.read_exact(&mut seal).ok()?;
+    let (mut checksum, mut code) = ([0; 32], Vec::new());
+    file.read_exact(&mut checksum).ok()?;
     file.read_to_end(&mut code).ok()?;
-    (seal == digest.seal(&code)).then_some(code)
+    (checksum == seal(digest, &code)).then_some(code)
 }
 
 fn write_entry(entry: &Path, digest: Digest, code: &[u8]) -> io::Result<()> {
     let folder = entry.parent().expect("an entry is inside the cache");
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&digest.seal(code))?;
+    file.write_all(&seal(digest, code))?;
     file.write_all(code)?;
     file.persist(entry)?;
     Ok(())

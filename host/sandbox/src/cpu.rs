@@ -11,16 +11,17 @@ use std::{
     time::Duration,
 };
 
+use davit_services::Fault;
 use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::Mutex;
 use wasmtime::{Engine, Store, UpdateDeadline};
 
-use crate::Fault;
+use crate::error::fault_of;
 
 /// How long guest code runs before it gives up its thread.
 const SLICE: Duration = Duration::from_millis(10);
 
-/// Ends slices for as long as the engine lives. A thread, since guests may occupy every worker.
+/// Ends a time slice every 10 ms while the engine lives. It has its own thread, since plugins may occupy all of tokio's.
 pub fn start_clock(engine: &Engine) {
     let engine = engine.weak();
     std::thread::spawn(move || {
@@ -30,10 +31,11 @@ pub fn start_clock(engine: &Engine) {
     });
 }
 
-/// Calls of one plugin that outlast a slice take turns here, while short calls pass them by.
+/// Lets only one of a plugin's long calls compute at a time. A call that needs less than one slice never takes it.
 #[derive(Default)]
-pub struct SlowLane(Mutex<()>);
+pub struct LongCallLock(Mutex<()>);
 
+/// Counts the CPU time of one call.
 pub struct CpuMeter {
     limit: Duration,
     slice_ended: Arc<AtomicBool>,
@@ -51,11 +53,15 @@ impl CpuMeter {
         Self { limit, slice_ended }
     }
 
-    /// The limit is enforced between slices only, which is never in the middle of a request.
-    pub async fn run<T>(self, lane: &SlowLane, call: impl Future<Output = wasmtime::Result<T>>) -> Result<T, Fault> {
+    /// Runs the call. The CPU limit is checked only between slices, so a request in flight is never abandoned.
+    pub async fn run<T>(
+        self,
+        long_calls: &LongCallLock,
+        call: impl Future<Output = wasmtime::Result<T>>,
+    ) -> Result<T, Fault> {
         let mut call = pin!(call);
         let mut used = Duration::ZERO;
-        let mut turn = None;
+        let mut guard = None;
         loop {
             let slice = poll_fn(|context| {
                 let before = thread_cpu_time();
@@ -65,19 +71,19 @@ impl CpuMeter {
                     Poll::Ready(result) => Poll::Ready(Some(result)),
                     Poll::Pending if self.slice_ended.swap(false, Relaxed) => Poll::Ready(None),
                     Poll::Pending => {
-                        turn = None;
+                        guard = None;
                         Poll::Pending
                     }
                 }
             });
             if let Some(result) = slice.await {
-                return Ok(result?);
+                return result.map_err(fault_of);
             }
             if used > self.limit {
                 return Err(Fault::Cpu(self.limit));
             }
-            if used > SLICE && turn.is_none() {
-                turn = Some(lane.0.lock().await);
+            if used > SLICE && guard.is_none() {
+                guard = Some(long_calls.0.lock().await);
             }
             tokio::task::yield_now().await;
         }

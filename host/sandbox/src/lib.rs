@@ -1,22 +1,24 @@
-//! Compiles, links, limits and calls plugin components.
+//! Compiles, links, limits and calls plugin components in wasmtime.
 //!
-//! This crate holds bindings only. What a plugin's requests mean is up to a [`World`].
+//! The sandbox decides nothing about a plugin's requests. It meters them, and passes them to the
+//! [`HostServices`](davit_services::HostServices) that the caller supplies.
 
-mod bindings;
+mod adapter;
+mod call;
 mod compiler;
 mod cpu;
-mod fault;
-mod imports;
+mod error;
+mod generations;
 mod limits;
 mod plugin;
+mod sandbox;
+mod v0_1;
 mod wasi;
-mod world;
 
-pub use bindings::{
-    Cause, Deletion, Fetched, HttpRequest, HttpResponse, InformerEvent, Level, OperandVersion, Reply, Update,
-};
-pub use compiler::{Compiler, Digest, MAX_COMPONENT_BYTES, compile_stdin_to_stdout};
-pub use fault::{Fault, LoadError};
-pub use limits::{Limits, one_line};
-pub use plugin::{Outcome, Plugin, Sandbox};
-pub use world::{Answer, Failure, RedfishWrite, World};
+pub use compiler::{Compiler, compile_stdin_to_stdout};
+// Tests that use the testkit meet these types in its signatures, and import them from here.
+pub use davit_services::{Cause, Digest, Fault, HttpResponse, OperandVersion, Outcome};
+pub use error::LoadError;
+pub use limits::{Limits, MAX_COMPONENT_BYTES};
+pub use plugin::Plugin;
+pub use sandbox::Sandbox;

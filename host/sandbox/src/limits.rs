@@ -1,3 +1,5 @@
+//! The limits of a plugin, and the meter that holds one call to them.
+
 use std::{
     sync::{
         Arc,
@@ -6,22 +8,20 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::Fault;
+use davit_services::Fault;
 
-/// The most that a plugin can hand to the host at once.
-pub const MAX_MESSAGE_BYTES: usize = 4 << 20;
-const MAX_LINE_CHARS: usize = 2000;
-/// What a table slot costs the host.
+pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
+/// The host's memory for one slot of a WebAssembly table.
 const TABLE_SLOT_BYTES: usize = size_of::<usize>();
 
-/// All but `total_memory` apply to one call.
+/// A plugin's limits. All but `total_memory` apply to each call alone.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub cpu: Duration,
-    /// Checked between requests, so a request that was sent is never abandoned.
+    /// The call's wall time. It is checked between requests, so a request that was sent is never abandoned.
     pub deadline: Duration,
     pub memory: usize,
-    /// Shared by the concurrent calls of one plugin.
+    /// The memory of all the plugin's concurrent calls together.
     pub total_memory: usize,
     pub host_calls: u32,
     pub writes: u32,
@@ -44,14 +44,14 @@ impl Default for Limits {
     }
 }
 
-/// Something that a call may do only so often.
-pub struct Allowance {
+/// Counts something that a call may do only a limited number of times.
+pub struct Quota {
     what: &'static str,
     limit: u32,
     used: u32,
 }
 
-impl Allowance {
+impl Quota {
     fn new(what: &'static str, limit: u32) -> Self {
         Self { what, limit, used: 0 }
     }
@@ -68,10 +68,10 @@ pub struct Meter {
     started: Instant,
     memory: usize,
     plugin_memory: Arc<AtomicUsize>,
-    host_calls: Allowance,
-    pub writes: Allowance,
-    pub log_lines: Allowance,
-    pub open_bmcs: Allowance,
+    host_calls: Quota,
+    pub writes: Quota,
+    pub log_lines: Quota,
+    pub open_bmcs: Quota,
 }
 
 impl Meter {
@@ -81,10 +81,10 @@ impl Meter {
             started: Instant::now(),
             memory: 0,
             plugin_memory,
-            host_calls: Allowance::new("host calls", limits.host_calls),
-            writes: Allowance::new("writes", limits.writes),
-            log_lines: Allowance::new("log entries", limits.log_lines),
-            open_bmcs: Allowance::new("BMC connections", limits.open_bmcs),
+            host_calls: Quota::new("host calls", limits.host_calls),
+            writes: Quota::new("writes", limits.writes),
+            log_lines: Quota::new("log entries", limits.log_lines),
+            open_bmcs: Quota::new("BMC connections", limits.open_bmcs),
         }
     }
 
@@ -95,8 +95,8 @@ impl Meter {
         self.host_calls.spend()
     }
 
-    /// Refuses a reply that could never fit, before the host copies it.
-    pub fn reply_of(&self, bytes: usize) -> Result<(), Fault> {
+    /// Fails if this many more bytes would exceed the call's memory. The host asks before it copies a large reply.
+    pub fn check_room_for(&self, bytes: usize) -> Result<(), Fault> {
         if self.memory.saturating_add(bytes) > self.limits.memory {
             Err(Fault::Memory(self.limits.memory))
         } else {
@@ -105,7 +105,7 @@ impl Meter {
     }
 
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
-        self.reply_of(bytes)?;
+        self.check_room_for(bytes)?;
         self.memory += bytes;
         if self.plugin_memory.fetch_add(bytes, Relaxed) + bytes > self.limits.total_memory {
             return Err(Fault::TotalMemory(self.limits.total_memory).into());
@@ -137,13 +137,8 @@ impl wasmtime::ResourceLimiter for Meter {
         16
     }
 
-    /// Each reserves gigabytes of address space, however little it holds.
+    /// Each memory reserves gigabytes of address space, however little it holds.
     fn memories(&self) -> usize {
         2
     }
-}
-
-/// Makes a plugin's text safe for a log: bounded, and unable to forge a line or drive a terminal.
-pub fn one_line(text: &str) -> String {
-    text.chars().take(MAX_LINE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }

@@ -1,109 +1,51 @@
-use std::{
-    sync::{Arc, atomic::AtomicUsize},
-    time::Duration,
-};
+//! A loaded plugin, and the fresh, metered instance in which each of its calls runs.
 
-use davit_contract::{Error, Manifest, ObjectRef, Settings, Verdict, dns};
-use wasmtime::{
-    Engine, Store,
-    component::{Component, HasSelf, Instance, InstancePre, Linker},
+use std::sync::{Arc, atomic::AtomicUsize};
+
+use async_trait::async_trait;
+use davit_contract::{Manifest, ObjectRef, Settings, Verdict, dns};
+use davit_services::{
+    Cause, Digest, Fault, HostServices, HttpRequest, HttpResponse, InformerEvent, MAX_MESSAGE_BYTES, Outcome,
+    PluginExports, ServiceResult, one_line,
 };
+use wasmtime::{Store, component::InstancePre};
 
 use crate::{
-    Answer, Cause, Compiler, Digest, Fault, HttpRequest, HttpResponse, InformerEvent, Limits, LoadError, World,
-    bindings::{
-        self,
-        exports::davit::operator::{admission, dns_zone, http_handler, informer, manifest, reconciler},
-    },
-    compiler,
-    cpu::{self, CpuMeter, SlowLane},
-    fault::SUPPORTED_VERSIONS,
-    imports::Call,
-    limits::{MAX_MESSAGE_BYTES, Meter, one_line},
-    wasi,
+    Limits, LoadError,
+    adapter::{Export, ExportAdapter, Guest},
+    call::Call,
+    cpu::{CpuMeter, LongCallLock},
+    limits::Meter,
 };
 
-/// Turns component bytes into plugins. One serves the whole process.
-pub struct Sandbox {
-    engine: Engine,
-    linker: Linker<Call>,
-    compiler: Compiler,
-}
-
-impl Sandbox {
-    pub fn new(compiler: Compiler) -> Result<Self, LoadError> {
-        let engine = compiler::engine()?;
-        cpu::start_clock(&engine);
-        let mut linker = Linker::new(&engine);
-        bindings::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call).expect("the linker was empty");
-        Ok(Self { engine, linker, compiler })
-    }
-
-    pub async fn load(&self, bytes: &[u8], limits: Limits) -> Result<Plugin, LoadError> {
-        let digest = Digest::of(bytes);
-        let component = self.compiler.compile(&self.engine, bytes, digest).await?;
-        self.check_contract_version(&component)?;
-        let mut linker = self.linker.clone();
-        let linked = wasi::add_to(&mut linker, &component).and_then(|()| linker.instantiate_pre(&component));
-        let linked = linked.map_err(|cause| LoadError::Import(one_line(&format!("{cause:#}"))))?;
-        let mut plugin = Plugin {
-            manifest: Manifest::default(),
-            digest,
-            limits,
-            memory: Arc::default(),
-            slow_lane: SlowLane::default(),
-            describer: manifest::GuestIndices::new(&linked).map_err(|_| LoadError::Export("manifest"))?,
-            reconciler: reconciler::GuestIndices::new(&linked).ok(),
-            http_handler: http_handler::GuestIndices::new(&linked).ok(),
-            admission: admission::GuestIndices::new(&linked).ok(),
-            informer: informer::GuestIndices::new(&linked).ok(),
-            dns_zone: dns_zone::GuestIndices::new(&linked).ok(),
-            linked,
-        };
-        plugin.manifest = Manifest::parse(&plugin.describe().await?)?;
-        plugin.check_exports().await?;
-        Ok(plugin)
-    }
-
-    fn check_contract_version(&self, component: &Component) -> Result<(), LoadError> {
-        let shape = component.component_type();
-        let names = shape.imports(&self.engine).chain(shape.exports(&self.engine)).map(|(name, _)| name);
-        let mut versions = names
-            .filter(|name| name.starts_with("davit:operator/"))
-            .map(|name| name.split_once('@').map_or("(none)", |(_, version)| version));
-        match versions.find(|version| !version.starts_with(SUPPORTED_VERSIONS)) {
-            Some(version) => Err(LoadError::ContractVersion(version.into())),
-            None => Ok(()),
-        }
-    }
-}
-
-/// The contract's `outcome`, documented there.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Done,
-    AgainAfter(Duration),
-    Transient(Error),
-    Terminal(Error),
-}
-
-/// A compiled plugin. Each call gets a fresh instance.
+/// A compiled and linked plugin. It is called through [`PluginExports`].
 pub struct Plugin {
     manifest: Manifest,
     digest: Digest,
     limits: Limits,
+    /// The bytes of memory that all of this plugin's running calls have together.
     memory: Arc<AtomicUsize>,
-    slow_lane: SlowLane,
+    long_calls: LongCallLock,
     linked: InstancePre<Call>,
-    describer: manifest::GuestIndices,
-    reconciler: Option<reconciler::GuestIndices>,
-    http_handler: Option<http_handler::GuestIndices>,
-    admission: Option<admission::GuestIndices>,
-    informer: Option<informer::GuestIndices>,
-    dns_zone: Option<dns_zone::GuestIndices>,
+    exports: Box<dyn ExportAdapter>,
 }
 
 impl Plugin {
+    /// Asks the component for its manifest, and checks that it has the exports that the manifest needs.
+    pub(crate) async fn new(
+        linked: InstancePre<Call>,
+        exports: Box<dyn ExportAdapter>,
+        digest: Digest,
+        limits: Limits,
+    ) -> Result<Self, LoadError> {
+        let (manifest, memory, long_calls) = Default::default();
+        let mut plugin = Self { manifest, digest, limits, memory, long_calls, linked, exports };
+        let described = plugin.call(None, async |guest| plugin.exports.describe(guest).await).await?;
+        plugin.manifest = Manifest::parse(&described)?;
+        plugin.check_exports().await?;
+        Ok(plugin)
+    }
+
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }
@@ -112,106 +54,89 @@ impl Plugin {
         self.digest
     }
 
-    /// The plugin's own objection to these settings, if it has one.
+    /// Returns the plugin's reason for refusing these settings, if it refuses them.
     pub async fn check(&self, settings: &Settings) -> Result<Option<String>, Fault> {
-        let verdict = self.call(None, async |store, instance| {
-            self.describer.load(&mut *store, &instance)?.call_check(store, &serde_json::to_vec(settings)?).await
-        });
-        Ok(verdict.await?.err().map(|objection| one_line(&objection)))
+        let checked = self.call(None, async |guest| self.exports.check(guest, serde_json::to_vec(settings)?).await);
+        Ok(checked.await?.err().map(|reason| one_line(&reason)))
     }
 
-    pub async fn reconcile(&self, world: Box<dyn World>, key: ObjectRef, cause: Cause) -> Result<Outcome, Fault> {
-        let export = exported(&self.reconciler)?;
-        let outcome = self.call(Some(world), async |store, instance| {
-            export.load(&mut *store, &instance)?.call_reconcile(store, &key.into(), cause).await
-        });
-        Ok(match outcome.await? {
-            reconciler::Outcome::Done => Outcome::Done,
-            reconciler::Outcome::AgainAfter(millis) => Outcome::AgainAfter(Duration::from_millis(millis)),
-            reconciler::Outcome::Transient(error) => Outcome::Transient(error.into()),
-            reconciler::Outcome::Terminal(error) => Outcome::Terminal(error.into()),
-        })
-    }
-
-    pub async fn handle(&self, world: Box<dyn World>, request: HttpRequest) -> Result<HttpResponse, Fault> {
-        let export = exported(&self.http_handler)?;
-        self.call(Some(world), async |store, instance| {
-            export.load(&mut *store, &instance)?.call_handle(store, &request).await
-        })
-        .await
-    }
-
-    pub async fn review(&self, world: Box<dyn World>, request: Vec<u8>) -> Result<Verdict, Fault> {
-        let export = exported(&self.admission)?;
-        let verdict = self.call(Some(world), async |store, instance| {
-            export.load(&mut *store, &instance)?.call_review(store, &request).await
-        });
-        serde_json::from_slice(&verdict.await?).map_err(|cause| Fault::Contract(format!("malformed verdict: {cause}")))
-    }
-
-    pub async fn notify(&self, world: Box<dyn World>, name: &str, event: InformerEvent) -> Result<Outcome, Fault> {
-        let export = exported(&self.informer)?;
-        let taken = self.call(Some(world), async |store, instance| {
-            export.load(&mut *store, &instance)?.call_notify(store, name, &event).await
-        });
-        Ok(taken.await?.map_or_else(|error| Outcome::Transient(error.into()), |()| Outcome::Done))
-    }
-
-    pub async fn answer(&self, world: Box<dyn World>, question: &dns::Question) -> Answer<dns::Answer> {
-        let export = exported(&self.dns_zone)?;
-        let answer = self.call(Some(world), async |store, instance| {
-            export.load(&mut *store, &instance)?.call_answer(store, &serde_json::to_vec(question)?).await
-        });
-        let answer = serde_json::from_slice(&answer.await?.map_err(Error::from)?);
-        Ok(answer.map_err(|cause| Fault::Contract(one_line(&format!("malformed DNS answer: {cause}"))))?)
-    }
-
-    async fn describe(&self) -> Result<Vec<u8>, Fault> {
-        self.call(None, async |store, instance| self.describer.load(&mut *store, &instance)?.call_describe(store).await)
-            .await
-    }
-
-    /// Finds a missing or mistyped export now, while the previous version still runs.
+    /// Finds a missing or mistyped export at load time, while the plugin's previous version still runs.
     async fn check_exports(&self) -> Result<(), LoadError> {
         let Manifest { controllers, listeners, admission, informers, dns, .. } = &self.manifest;
-        let missing = self.call(None, async |store, instance| {
-            // The generated types have the same methods, but no trait in common.
-            macro_rules! has {
-                ($export:ident) => {
-                    self.$export.as_ref().is_some_and(|export| export.load(&mut *store, &instance).is_ok())
-                };
-            }
-            let exports = [
-                ("reconciler", controllers.is_empty() || has!(reconciler)),
-                ("http-handler", listeners.is_empty() || has!(http_handler)),
-                ("admission", admission.is_empty() || has!(admission)),
-                ("informer", informers.is_empty() || has!(informer)),
-                ("dns-zone", dns.is_none() || has!(dns_zone)),
-            ];
-            Ok(exports.into_iter().find_map(|(name, in_order)| (!in_order).then_some(name)))
+        let needs = [
+            (Export::Reconciler, !controllers.is_empty()),
+            (Export::HttpHandler, !listeners.is_empty()),
+            (Export::Admission, !admission.is_empty()),
+            (Export::Informer, !informers.is_empty()),
+            (Export::DnsZone, dns.is_some()),
+        ];
+        let missing = self.call(None, async |mut guest| {
+            Ok(needs.into_iter().find(|(export, is_needed)| *is_needed && !self.exports.has(&mut guest, *export)))
         });
-        missing.await?.map_or(Ok(()), |name| Err(LoadError::Export(name)))
+        missing.await?.map_or(Ok(()), |(export, _)| Err(LoadError::Export(export.name())))
     }
 
+    /// Runs `invoke` on a fresh instance within the plugin's limits, and then finishes the call.
     async fn call<T>(
         &self,
-        world: Option<Box<dyn World>>,
-        invoke: impl AsyncFnOnce(&mut Store<Call>, Instance) -> wasmtime::Result<T>,
+        services: Option<Box<dyn HostServices>>,
+        invoke: impl AsyncFnOnce(Guest<'_>) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
-        let mut store =
-            Store::new(self.linked.engine(), Call::new(world, Meter::new(self.limits, self.memory.clone())));
+        let call = Call::new(services, Meter::new(self.limits, self.memory.clone()));
+        let mut store = Store::new(self.linked.engine(), call);
         store.limiter(|call| &mut call.meter);
         store.set_hostcall_fuel(MAX_MESSAGE_BYTES);
         let cpu = CpuMeter::attach(&mut store, self.limits.cpu);
-        let result = cpu.run(&self.slow_lane, async {
+        let result = cpu.run(&self.long_calls, async {
             let instance = self.linked.instantiate_async(&mut store).await?;
-            invoke(&mut store, instance).await
+            invoke(Guest { store: &mut store, instance }).await
         });
         let result = result.await;
-        store.data_mut().conclude(result)
+        store.data_mut().finish(result)
     }
 }
 
-fn exported<T>(export: &Option<T>) -> Result<&T, Fault> {
-    export.as_ref().ok_or_else(|| Fault::Contract("it lacks the export that was called".into()))
+#[async_trait]
+impl PluginExports for Plugin {
+    fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    async fn check(&self, settings: &Settings) -> Result<Option<String>, Fault> {
+        Plugin::check(self, settings).await
+    }
+
+    async fn reconcile(&self, services: Box<dyn HostServices>, key: ObjectRef, cause: Cause) -> Result<Outcome, Fault> {
+        self.call(Some(services), async |guest| self.exports.reconcile(guest, key, cause).await).await
+    }
+
+    async fn notify(
+        &self,
+        services: Box<dyn HostServices>,
+        name: &str,
+        event: InformerEvent,
+    ) -> Result<Outcome, Fault> {
+        let taken = self.call(Some(services), async |guest| self.exports.notify(guest, name, event).await);
+        Ok(taken.await?.map_or_else(Outcome::Transient, |()| Outcome::Done))
+    }
+
+    async fn handle(&self, services: Box<dyn HostServices>, request: HttpRequest) -> Result<HttpResponse, Fault> {
+        self.call(Some(services), async |guest| self.exports.handle(guest, request).await).await
+    }
+
+    async fn review(&self, services: Box<dyn HostServices>, request: Vec<u8>) -> Result<Verdict, Fault> {
+        let verdict = self.call(Some(services), async |guest| self.exports.review(guest, request).await).await?;
+        serde_json::from_slice(&verdict).map_err(|cause| Fault::Contract(format!("malformed verdict: {cause}")))
+    }
+
+    async fn answer(&self, services: Box<dyn HostServices>, question: &dns::Question) -> ServiceResult<dns::Answer> {
+        let answer =
+            self.call(Some(services), async |guest| self.exports.answer(guest, serde_json::to_vec(question)?).await);
+        let answer = serde_json::from_slice(&answer.await??);
+        Ok(answer.map_err(|cause| Fault::Contract(one_line(&format!("malformed DNS answer: {cause}"))))?)
+    }
 }

@@ -1,8 +1,9 @@
 //! As much of WASI 0.2 as a language's runtime needs in order to start.
 //!
-//! There are no files, sockets or variables. Time and randomness come from the world, what is
+//! There are no files, sockets or variables. Time and randomness come from the host's services, what is
 //! printed goes to the log, and any other function stops the call.
 
+use davit_services::{Fault, one_line};
 use wasmtime::{
     StoreContextMut,
     component::{
@@ -10,14 +11,11 @@ use wasmtime::{
     },
 };
 
-use crate::{Fault, Level, imports::Call, limits::one_line};
+use crate::call::{Call, MAX_PRINTED_BYTES};
 
-const MAX_PRINTED_BYTES: usize = 8192;
-/// Of a crash report, whose end says the most.
-const REPORT_BYTES: usize = 1500;
 const MAX_RANDOM_BYTES: u64 = u16::MAX as u64;
 
-/// Stands for every resource. The only ones that exist are the standard streams.
+/// Stands for every WASI resource. The only ones that exist are the standard streams.
 struct Handle;
 
 type Context<'a> = StoreContextMut<'a, Call>;
@@ -74,7 +72,7 @@ fn define(instance: &mut LinkerInstance<'_, Call>, interface: &str, name: &str) 
         _ => {
             let (interface, function) = (interface.to_owned(), name.to_owned());
             instance.func_new(name, move |mut store, _, arguments, results| {
-                let value = answer(store.data_mut(), &interface, &function, arguments)?;
+                let value = serve(store.data_mut(), &interface, &function, arguments)?;
                 results.iter_mut().take(1).for_each(|result| *result = value.clone());
                 Ok(())
             })
@@ -82,17 +80,17 @@ fn define(instance: &mut LinkerInstance<'_, Call>, interface: &str, name: &str) 
     }
 }
 
-/// While a plugin describes itself there is no world, and so the time and all random bytes are zero.
-fn answer(call: &mut Call, interface: &str, function: &str, arguments: &[Val]) -> Result<Val, Fault> {
+/// Serves a WASI function. While a plugin describes itself it has no services, so the time and random bytes are zero.
+fn serve(call: &mut Call, interface: &str, function: &str, arguments: &[Val]) -> Result<Val, Fault> {
     const MILLISECOND: i64 = 1_000_000;
     call.meter.host_call()?;
-    let world = call.world.as_mut();
+    let services = call.services.as_mut();
     let datetime = |nanos: i64| {
         let (seconds, rest) = (nanos.unsigned_abs() / 1_000_000_000, nanos.unsigned_abs() % 1_000_000_000);
         Val::Record(vec![("seconds".into(), Val::U64(seconds)), ("nanoseconds".into(), Val::U32(rest as u32))])
     };
     if interface.starts_with("random/") {
-        // The signature is whatever the component has declared.
+        // The component declares the signature itself, so the arguments may have any shape.
         let asked = if let ([Val::U64(length)], true) = (arguments, function.ends_with("-bytes")) {
             Some(*length)
         } else {
@@ -103,7 +101,7 @@ fn answer(call: &mut Call, interface: &str, function: &str, arguments: &[Val]) -
             return Err(Fault::Contract(format!("it asked for more than {MAX_RANDOM_BYTES} random bytes at once")));
         }
         let mut bytes = vec![0; length as usize];
-        world.into_iter().for_each(|world| world.fill_random(&mut bytes));
+        services.into_iter().for_each(|services| services.fill_random(&mut bytes));
         let word = |at: usize| Val::U64(bytes[at..at + 8].iter().fold(0, |word, byte| word << 8 | u64::from(*byte)));
         return Ok(match function {
             "insecure-seed" => Val::Tuple(vec![word(0), word(8)]),
@@ -111,7 +109,7 @@ fn answer(call: &mut Call, interface: &str, function: &str, arguments: &[Val]) -
             _ => Val::List(bytes.into_iter().map(Val::U8).collect()),
         });
     }
-    let now = || world.map_or(0, |world| world.now().as_millisecond() * MILLISECOND);
+    let now = || services.map_or(0, |services| services.now().as_millisecond() * MILLISECOND);
     Ok(match (interface, function) {
         ("clocks/wall-clock", "now") => datetime(now()),
         ("clocks/wall-clock", "resolution") => datetime(MILLISECOND),
@@ -127,27 +125,4 @@ fn answer(call: &mut Call, interface: &str, function: &str, arguments: &[Val]) -
             ))));
         }
     })
-}
-
-impl Call {
-    fn print(&mut self, bytes: &[u8]) -> Result<(), Fault> {
-        self.meter.host_call()?;
-        self.printed.extend(bytes);
-        self.printed.drain(..self.printed.len().saturating_sub(MAX_PRINTED_BYTES));
-        Ok(())
-    }
-
-    /// Logs what was printed, unless the call crashed: runtimes print why before they trap.
-    pub fn conclude<T>(&mut self, result: Result<T, Fault>) -> Result<T, Fault> {
-        if matches!(result, Err(Fault::Crash(_))) && !self.printed.is_empty() {
-            let report = String::from_utf8_lossy(&self.printed[self.printed.len().saturating_sub(REPORT_BYTES)..]);
-            return Err(Fault::Crash(one_line(&report.split_whitespace().collect::<Vec<_>>().join(" "))));
-        }
-        if let Some(world) = &mut self.world {
-            let printed = String::from_utf8_lossy(&self.printed);
-            let allowed = printed.lines().take_while(|_| self.meter.log_lines.spend().is_ok());
-            allowed.for_each(|line| world.log(Level::Info, &one_line(line), None));
-        }
-        result
-    }
 }

@@ -4,19 +4,20 @@ use std::{collections::BTreeSet, fmt};
 
 use serde_json::Value;
 
-use crate::Ask;
+use crate::HostRequest;
 
 #[derive(Debug, PartialEq)]
 pub struct Comparison {
-    /// The effects up to the first that differs.
-    pub agreed: Vec<Ask>,
-    /// The next effect in the recording, and the next of the build.
-    pub recorded: Option<Ask>,
-    pub replayed: Option<Ask>,
+    /// The effects that the replay repeated, up to the first that differs.
+    pub agreed: Vec<HostRequest>,
+    /// The next effect in the recording.
+    pub recorded: Option<HostRequest>,
+    /// The effect that the replay asked for in its place.
+    pub replayed: Option<HostRequest>,
     /// A read that stopped the replay, since the recording lacks it.
-    pub unanswered: Option<Ask>,
+    pub unanswered: Option<HostRequest>,
     pub recorded_outcome: String,
-    /// None if the replay was stopped before its end.
+    /// How the replay ended. It is `None` if the replay was stopped at a difference.
     pub replayed_outcome: Option<String>,
 }
 
@@ -25,9 +26,9 @@ impl Comparison {
         self.recorded.is_none() && self.replayed_outcome.as_ref() == Some(&self.recorded_outcome)
     }
 
-    /// Where the documents of two effects on the same thing differ, or else what the replay sends.
+    /// Lists the fields in which two effects on one target differ. For different targets it gives the replay's document.
     pub fn fields(&self) -> Vec<String> {
-        let document = |effect: &Ask| effect.clone().document().map(Value::take).unwrap_or_default();
+        let document = |effect: &HostRequest| effect.clone().document().map(Value::take).unwrap_or_default();
         match (&self.recorded, &self.replayed) {
             (Some(recorded), Some(replayed)) if recorded.to_string() == replayed.to_string() => {
                 differences("", &document(recorded), &document(replayed))
@@ -39,7 +40,7 @@ impl Comparison {
     }
 }
 
-/// Like a diff: `-` is the recording, and `+` the build.
+/// Prints the comparison as a diff, in which `-` marks the recording and `+` the replay.
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.agreed.iter().try_for_each(|effect| writeln!(f, "  {effect}"))?;

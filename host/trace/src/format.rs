@@ -1,9 +1,9 @@
 //! A trace as it is saved.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
-use davit_contract::{Change, Error, Fetch, Method, ObjectRef, Query, Write};
-use davit_sandbox::{Cause, Fault, Outcome, RedfishWrite};
+use davit_contract::{Change, Error, Fetch, Manifest, Method, ObjectRef, Query, Write};
+use davit_services::{Cause, Fault, Outcome, RedfishWrite};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -21,7 +21,7 @@ pub struct Trace {
     #[serde(with = "CauseName")]
     pub cause: Cause,
     pub started: Timestamp,
-    /// Files are left out, since they can hold passwords.
+    /// The plugin's settings, except those of type file, which can contain passwords.
     pub settings: Value,
     pub steps: Vec<Step>,
     pub outcome: String,
@@ -37,14 +37,14 @@ enum CauseName {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
-    pub ask: Ask,
+    pub ask: HostRequest,
     pub answer: Result<Value, Error>,
 }
 
 /// A request to the host. Random bytes and log lines are not recorded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Ask {
+pub enum HostRequest {
     Cached(ObjectRef),
     Find(Query),
     Count(Query),
@@ -63,7 +63,7 @@ pub enum Ask {
         body: Value,
         subjects: Vec<ObjectRef>,
     },
-    /// The body is as [`payload`] has it.
+    /// A request to an HTTP server. The body has the form that [`payload`] gives it.
     Fetch {
         method: Method,
         url: String,
@@ -95,7 +95,7 @@ impl Trace {
     }
 }
 
-impl Ask {
+impl HostRequest {
     pub fn redfish_write(origin: &str, RedfishWrite { method, path, body, options }: &RedfishWrite) -> Self {
         let body = serde_json::from_slice(body).unwrap_or_default();
         Self::RedfishWrite {
@@ -111,7 +111,7 @@ impl Ask {
         Self::Fetch { method: request.method, url: request.url.clone(), body: payload(body) }
     }
 
-    /// What an effect sends, unless it is a deletion.
+    /// Returns the JSON that an effect sends. Reads and deletions have none.
     pub fn document(&mut self) -> Option<&mut Value> {
         match self {
             Self::Write(Write { change: Change::Create(document) | Change::Patch(document, _), .. })
@@ -126,17 +126,19 @@ impl Ask {
             || matches!(self, Self::Fetch { method, .. } if *method != Method::Get)
     }
 
-    pub(crate) fn kind(&self) -> Option<&davit_contract::Kind> {
-        match self {
-            Self::Cached(target) | Self::Live(target) | Self::Write(Write { target, .. }) => Some(&target.kind),
-            Self::Find(query) | Self::Count(query) | Self::List(query) => Some(&query.kind),
-            _ => None,
-        }
+    /// Whether the request is about a kind that any of these manifests treats as secret.
+    pub(crate) fn is_for_secrets(&self, manifests: &[Arc<Manifest>]) -> bool {
+        let kind = match self {
+            Self::Cached(target) | Self::Live(target) | Self::Write(Write { target, .. }) => &target.kind,
+            Self::Find(query) | Self::Count(query) | Self::List(query) => &query.kind,
+            _ => return false,
+        };
+        manifests.iter().any(|manifest| manifest.holds_secrets(kind))
     }
 
-    pub(crate) fn redacted(mut self) -> Self {
-        let kind = self.kind().cloned();
-        self.document().into_iter().for_each(|document| redact::in_document(document, kind.as_ref()));
+    pub(crate) fn redacted(mut self, manifests: &[Arc<Manifest>]) -> Self {
+        let is_secret = self.is_for_secrets(manifests);
+        self.document().into_iter().for_each(|document| redact::in_document(document, is_secret));
         if let Self::Fetch { url, body, .. } = &mut self {
             *url = redact::in_pairs(url);
             redact::in_http(body);
@@ -145,8 +147,8 @@ impl Ask {
     }
 }
 
-/// One line without any document, which is therefore safe to log.
-impl fmt::Display for Ask {
+/// Shows the request in one line that has no document, and so is safe to log.
+impl fmt::Display for HostRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Cached(target) | Self::Live(target) => write!(f, "get {target}"),
@@ -168,7 +170,7 @@ impl fmt::Display for Ask {
     }
 }
 
-/// An HTTP body as `{"json": …}`, in which secrets can be found by name, or else as `{"text": …}`.
+/// Stores an HTTP body as `{"json": …}` if it is JSON, so that secrets can be found by name, or as `{"text": …}`.
 pub fn payload(body: &[u8]) -> Value {
     match serde_json::from_slice::<Value>(body) {
         Ok(document) => json!({"json": document}),
@@ -176,6 +178,7 @@ pub fn payload(body: &[u8]) -> Value {
     }
 }
 
+/// Says in a few words how a call ended.
 pub fn describe(result: &Result<Outcome, Fault>) -> String {
     match result {
         Ok(Outcome::Done) => "done".into(),

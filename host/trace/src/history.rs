@@ -1,17 +1,17 @@
-//! A summary of each call that did or failed at something. It reaches back much further than the traces.
+//! A summary of each call that had an effect or failed. Summaries are small, so they outlast the traces.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use davit_api::{Act, Pass};
+use davit_api::{EffectSummary, Pass};
 use davit_contract::{Change, ObjectRef, Write};
-use davit_sandbox::Cause;
+use davit_services::Cause;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::{Ask, Recorded, recorder::Got};
+use crate::{HostRequest, RecordedCall, recorder::RawAnswer};
 
 const MAX_BYTES: usize = 12 << 20;
-/// About what an entry takes for itself, and for each object that it concerns.
+/// About the memory that an entry takes for each object that it concerns.
 const OVERHEAD_BYTES: usize = 200;
 const MAX_PASSES: usize = 50;
 const MAX_EFFECTS: usize = 16;
@@ -19,7 +19,7 @@ const MAX_FIELDS: usize = 12;
 
 struct Entry {
     about: Vec<ObjectRef>,
-    /// A `Pass`, which as JSON takes a fraction of the memory.
+    /// The summary, a `Pass`, kept as JSON because that takes a fraction of the memory.
     json: Box<str>,
 }
 
@@ -31,32 +31,32 @@ impl Entry {
 
 #[derive(Default)]
 pub struct History {
-    /// With their size.
+    /// The entries, oldest first, and their total size.
     entries: Mutex<(VecDeque<Entry>, usize)>,
-    /// By plugin and key: what kept its latest call from succeeding.
-    obstacles: Mutex<HashMap<(String, ObjectRef), String>>,
+    /// For each plugin and key, why the latest call failed or had an effect refused.
+    last_errors: Mutex<HashMap<(String, ObjectRef), String>>,
 }
 
 impl History {
-    pub(crate) fn note(&self, recorded: &Recorded) {
+    pub(crate) fn note(&self, recorded: &RecordedCall) {
         let effects = || recorded.recording.steps.iter().filter(|(ask, _)| ask.is_effect());
         let refusal = effects().find_map(|(_, answer)| Some(answer.as_ref().err()?.message.clone()));
-        let obstacle = if recorded.has_failed { Some(recorded.outcome.clone()) } else { refusal };
-        let holder = (recorded.call.manifest.name.clone(), recorded.call.key.clone());
-        let is_new_obstacle = match obstacle {
-            Some(obstacle) => self.obstacles.lock().insert(holder, obstacle.clone()) != Some(obstacle),
+        let last_error = if recorded.has_failed { Some(recorded.outcome.clone()) } else { refusal };
+        let caller = (recorded.call.manifest.name.clone(), recorded.call.key.clone());
+        let is_new_error = match last_error {
+            Some(last_error) => self.last_errors.lock().insert(caller, last_error.clone()) != Some(last_error),
             None => {
-                self.obstacles.lock().remove(&holder);
+                self.last_errors.lock().remove(&caller);
                 false
             }
         };
-        // Retries would otherwise push everything else out.
-        if !is_new_obstacle && effects().all(|(_, answer)| answer.is_err()) {
+        // A retry that fails in the same way is not kept, since retries would push everything else out.
+        if !is_new_error && effects().all(|(_, answer)| answer.is_err()) {
             return;
         }
         let touched = effects().take(MAX_EFFECTS).flat_map(|(ask, _)| match ask {
-            Ask::Write(write) => std::slice::from_ref(&write.target),
-            Ask::RedfishWrite { subjects, .. } => subjects,
+            HostRequest::Write(write) => std::slice::from_ref(&write.target),
+            HostRequest::RedfishWrite { subjects, .. } => subjects,
             _ => &[],
         });
         let mut about: Vec<_> = touched.chain([&recorded.call.key]).cloned().collect();
@@ -72,15 +72,15 @@ impl History {
         }
     }
 
-    /// Newest first.
+    /// Returns the summaries that concern an object, newest first.
     pub(crate) fn of(&self, object: &ObjectRef) -> Vec<Pass> {
         let (entries, _) = &*self.entries.lock();
         let concerned = entries.iter().rev().filter(|entry| entry.about.iter().any(|other| is_same(other, object)));
         concerned.take(MAX_PASSES).filter_map(|entry| serde_json::from_str(&entry.json).ok()).collect()
     }
 
-    pub fn obstacle(&self, plugin: &str, key: &ObjectRef) -> Option<String> {
-        self.obstacles.lock().get(&(plugin.into(), key.clone())).cloned()
+    pub fn last_error(&self, plugin: &str, key: &ObjectRef) -> Option<String> {
+        self.last_errors.lock().get(&(plugin.into(), key.clone())).cloned()
     }
 }
 
@@ -88,20 +88,24 @@ pub fn is_same(one: &ObjectRef, other: &ObjectRef) -> bool {
     one.name == other.name && one.namespace == other.namespace && one.kind.same_as(&other.kind)
 }
 
-pub fn summarise(Recorded { id, call, recording, outcome, .. }: &Recorded) -> Pass {
-    let act = |(ask, answer): &(Ask, Result<Got, davit_contract::Error>)| {
+pub fn summarise(RecordedCall { id, call, recording, outcome, .. }: &RecordedCall) -> Pass {
+    let act = |(ask, answer): &(HostRequest, Result<RawAnswer, davit_contract::Error>)| {
         let mut fields = BTreeMap::new();
-        if !matches!(ask, Ask::Write(Write { change: Change::Create(_), .. })) {
-            ask.clone().redacted().document().into_iter().for_each(|document| flatten("", document, &mut fields));
+        if !matches!(ask, HostRequest::Write(Write { change: Change::Create(_), .. })) {
+            ask.clone()
+                .redacted(std::slice::from_ref(&call.manifest))
+                .document()
+                .into_iter()
+                .for_each(|document| flatten("", document, &mut fields));
         }
         let error = match answer {
-            Ok(Got::Reply(reply)) if reply.status >= 400 => Some(format!("HTTP {}", reply.status)),
-            Ok(Got::Fetched(reply)) if reply.status >= 400 => Some(format!("HTTP {}", reply.status)),
+            Ok(RawAnswer::Reply(reply)) if reply.status >= 400 => Some(format!("HTTP {}", reply.status)),
+            Ok(RawAnswer::Fetched(reply)) if reply.status >= 400 => Some(format!("HTTP {}", reply.status)),
             Ok(_) => None,
             Err(error) => Some(format!("{:.500}", error.message)),
         };
-        let target = if let Ask::Write(write) = ask { Some(write.target.to_string()) } else { None };
-        Act { effect: ask.to_string(), target, fields, error }
+        let target = if let HostRequest::Write(write) = ask { Some(write.target.to_string()) } else { None };
+        EffectSummary { effect: ask.to_string(), target, fields, error }
     };
     let cause = match call.cause {
         Cause::Start => "the plugin's start",
@@ -128,7 +132,7 @@ fn flatten(pointer: &str, value: &Value, fields: &mut BTreeMap<String, String>) 
             let brief = |it: &Value| ["type", "reason"].map(|field| it[field].as_str().unwrap_or_default()).join("=");
             conditions.iter().map(brief).collect::<Vec<_>>().join(", ")
         }
-        // A reference reads better as its name.
+        // An object reference is shown as the name alone, which is easier to read.
         (_, Value::Object(reference)) if reference.contains_key("uid") && pointer.ends_with("Ref") => {
             value["name"].to_string()
         }

@@ -1,15 +1,21 @@
-//! Records what a call learned and did, and runs any build of the plugin on that again.
+//! Records what a call learned and did, and runs any build of the plugin on that recording again.
 
-mod archive;
+mod call;
 mod difference;
 mod format;
 mod history;
 mod recorder;
 mod redact;
 mod replay;
+mod store;
 
-pub use archive::{Archive, Call, Recorded};
+pub use call::{CallInfo, RecordedCall};
 pub use difference::Comparison;
-pub use format::{Ask, Trace, TraceError};
+pub use format::{HostRequest, Trace, TraceError};
 pub use recorder::Tape;
 pub use replay::{Replay, replay};
+pub use store::TraceStore;
+
+/// The name that [`HostRequest`] has in tests written for release 0.1.0.
+#[doc(hidden)]
+pub type Ask = HostRequest;

@@ -1,21 +1,19 @@
-//! Takes secrets out of documents, going by names, since the host knows no kind's meaning.
+//! Takes secrets out of documents: the data of the kinds that a manifest declares secret, and fields with telling names.
 
-use davit_contract::Kind;
 use serde_json::Value;
 
-/// Valid base64, so that a replayed plugin can still decode it.
+/// Replaces a secret. It is valid base64, so that a replayed plugin can still decode it.
 const MARK: &str = "REDACTED";
 const SECRET_WORDS: [&str; 5] = ["password", "passphrase", "passwd", "community", "privatekey"];
-/// It holds a copy of the whole object.
+/// kubectl's annotation, which has a copy of the whole object and so of its secrets.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// `kind` is that of the object or objects in it, if they are Kubernetes objects.
-pub fn in_document(document: &mut Value, kind: Option<&Kind>) {
-    let is_secret = kind.is_some_and(Kind::holds_secrets);
+/// Redacts a JSON document. `is_secret` says that it is an object of a secret kind, or a list of such objects.
+pub fn in_document(document: &mut Value, is_secret: bool) {
     match document {
-        Value::Array(items) => items.iter_mut().for_each(|item| in_document(item, kind)),
+        Value::Array(items) => items.iter_mut().for_each(|item| in_document(item, is_secret)),
         Value::Object(fields) => {
-            // As in a container's environment.
+            // A secret can be a `name` with a `value`, as in a container's environment.
             let names_a_secret = fields.get("name").and_then(Value::as_str).is_some_and(is_secret_name);
             for (name, field) in fields {
                 if (is_secret && matches!(name.as_str(), "data" | "stringData")) || (names_a_secret && name == "value")
@@ -24,7 +22,7 @@ pub fn in_document(document: &mut Value, kind: Option<&Kind>) {
                 } else if field.is_string() && (name == LAST_APPLIED || is_secret_name(name)) {
                     *field = MARK.into();
                 } else {
-                    in_document(field, None);
+                    in_document(field, false);
                 }
             }
         }
@@ -32,7 +30,7 @@ pub fn in_document(document: &mut Value, kind: Option<&Kind>) {
     }
 }
 
-/// A request or an answer, as a trace has it. Forms and queries have their secrets in pairs.
+/// Redacts the headers and the form body of an HTTP request or reply, in a trace's format.
 pub fn in_http(message: &mut Value) {
     if let Some(Value::String(text)) = message.get_mut("text") {
         *text = in_pairs(text);
@@ -45,6 +43,7 @@ pub fn in_http(message: &mut Value) {
     message.get_mut("body").into_iter().for_each(in_http);
 }
 
+/// Redacts the `name=value` pairs of a query or a form.
 pub fn in_pairs(text: &str) -> String {
     let pair = |piece: &str| match piece.split_once('=') {
         Some((name, value)) if is_secret_name(name) => {
@@ -57,7 +56,7 @@ pub fn in_pairs(text: &str) -> String {
 
 fn is_secret_name(name: &str) -> bool {
     let letters = davit_contract::fold(name);
-    // A slash makes it an annotation's name, where a token is more likely a serial number.
+    // A name with a slash is an annotation's, where "token" more likely means a serial number than a secret.
     SECRET_WORDS.iter().any(|word| letters.contains(word))
         || (!name.contains('/') && (["token", "secret", "apikey"].iter().any(|end| letters.ends_with(end))))
 }

@@ -1,25 +1,27 @@
-//! A world that answers from a trace, and stops at the first effect that differs.
+//! Runs a plugin on a recording, and stops it at the first effect that differs.
 
 use std::{collections::VecDeque, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use davit_contract::{
-    BmcTarget, Fetch, ObjectRef, Query, ReadOptions, Setting, SettingError, SettingType, Settings, Write,
+    BmcTarget, Fetch, Manifest, ObjectRef, Query, ReadOptions, Setting, SettingError, SettingType, Settings, Write,
 };
-use davit_sandbox::{Answer, Fault, Fetched, Level, OperandVersion, Outcome, Plugin, RedfishWrite, Reply, World};
+use davit_services::{
+    Fault, Fetched, HostServices, Level, OperandVersion, Outcome, PluginExports, RedfishWrite, Reply, ServiceResult,
+};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
-    Ask, Comparison, Recorded, Trace,
+    Comparison, HostRequest, RecordedCall, Trace,
     format::{Step, describe},
 };
 
-/// `given` supplies settings that the trace lacks, or overrides those that it has.
+/// Runs a saved trace on a plugin. `given` supplies settings that the trace lacks, or overrides those that it has.
 pub async fn replay(
-    plugin: &Plugin,
+    plugin: &impl PluginExports,
     trace: &Trace,
     given: impl Fn(&Setting) -> Result<Option<String>, String>,
 ) -> Result<Comparison, SettingError> {
@@ -30,10 +32,11 @@ pub async fn replay(
     };
     let settings =
         Settings::resolve(&plugin.manifest().settings, |setting| Ok(given(setting)?.or_else(|| recorded(setting))))?;
-    let replay = Replay::new(trace.steps.clone(), true, trace.outcome.clone());
+    let replay =
+        Replay::new(trace.steps.clone(), vec![Arc::new(plugin.manifest().clone())], true, trace.outcome.clone());
     let player = replay.player.clone();
-    let world = Playback { player, settings, now: trace.started, random: VecDeque::new(), caches: None };
-    Ok(replay.compare(&plugin.reconcile(Box::new(world), trace.key.clone(), trace.cause).await))
+    let services = Playback { player, settings, now: trace.started, random: VecDeque::new(), caches: None };
+    Ok(replay.compare(&plugin.reconcile(Box::new(services), trace.key.clone(), trace.cause).await))
 }
 
 /// One run on a recording.
@@ -43,44 +46,51 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// For a shadow, in memory and unredacted. `caches` has its settings, and answers the cache reads
-    /// that were not recorded. `admit` does to each recorded request what its gate will do, and says
-    /// whether it may have the answer.
-    pub fn of(
-        recorded: &Recorded,
-        caches: impl World + 'static,
+    /// Prepares a shadow's run on an unredacted recording, and returns the services for that run.
+    ///
+    /// `caches` supplies the shadow's settings, and answers the cache reads that were not recorded. `admit` changes
+    /// each recorded request as the shadow's gate will, and says whether the shadow may have its answer.
+    pub fn for_shadow(
+        recorded: &RecordedCall,
+        shadow: Arc<Manifest>,
+        caches: impl HostServices + 'static,
         shares_random: bool,
-        admit: impl Fn(&mut Ask) -> bool,
-    ) -> (Self, impl World + 'static) {
+        admit: impl Fn(&mut HostRequest) -> bool,
+    ) -> (Self, impl HostServices + 'static) {
         let mut steps = recorded.recording.steps();
         steps.retain_mut(|step| admit(&mut step.ask));
-        let replay = Self::new(steps, false, recorded.outcome.clone());
-        let world = Playback {
+        let replay = Self::new(steps, vec![recorded.call.manifest.clone(), shadow], false, recorded.outcome.clone());
+        let services = Playback {
             player: replay.player.clone(),
             settings: caches.settings().clone(),
             now: recorded.call.started,
             random: if shares_random { recorded.recording.random.clone().into() } else { VecDeque::new() },
             caches: Some(Box::new(caches)),
         };
-        (replay, world)
+        (replay, services)
     }
 
-    fn new(steps: Vec<Step>, is_redacted: bool, recorded_outcome: String) -> Self {
-        let player = Player { is_used: vec![false; steps.len()], steps, is_redacted, passed: 0, stopped_at: None };
+    fn new(steps: Vec<Step>, manifests: Vec<Arc<Manifest>>, is_redacted: bool, recorded_outcome: String) -> Self {
+        let player =
+            Player { is_used: vec![false; steps.len()], steps, manifests, is_redacted, passed: 0, stopped_at: None };
         Self { player: Arc::new(Mutex::new(player)), recorded_outcome }
     }
 
     pub fn compare(self, result: &Result<Outcome, Fault>) -> Comparison {
         let player = self.player.lock();
         let effects = |steps: &[Step]| {
-            steps.iter().filter(|step| step.ask.is_effect()).map(|step| step.ask.clone().redacted()).collect::<Vec<_>>()
+            steps
+                .iter()
+                .filter(|step| step.ask.is_effect())
+                .map(|step| step.ask.clone().redacted(&player.manifests))
+                .collect::<Vec<_>>()
         };
-        let stopped_at = player.stopped_at.clone().map(Ask::redacted);
+        let stopped_at = player.stopped_at.clone().map(|ask| ask.redacted(&player.manifests));
         Comparison {
             agreed: effects(&player.steps[..player.passed]),
             recorded: effects(&player.steps[player.passed..]).into_iter().next(),
             replayed_outcome: stopped_at.is_none().then(|| describe(result)),
-            replayed: stopped_at.clone().filter(Ask::is_effect),
+            replayed: stopped_at.clone().filter(HostRequest::is_effect),
             unanswered: stopped_at.filter(|ask| !ask.is_effect()),
             recorded_outcome: self.recorded_outcome,
         }
@@ -90,15 +100,17 @@ impl Replay {
 struct Player {
     steps: Vec<Step>,
     is_used: Vec<bool>,
+    /// The manifests that say which kinds are secret.
+    manifests: Vec<Arc<Manifest>>,
     is_redacted: bool,
-    /// The steps up to the last effect that was repeated.
+    /// How many steps there are up to and including the last effect that the plugin has repeated.
     passed: usize,
-    stopped_at: Option<Ask>,
+    stopped_at: Option<HostRequest>,
 }
 
 impl Player {
-    /// Reads may come in another order or more often, but never see past the next effect.
-    fn find(&mut self, ask: &Ask) -> Option<&Step> {
+    /// Finds the step that answers a request. Reads may come in any order and number, but only up to the next effect.
+    fn find(&mut self, ask: &HostRequest) -> Option<&Step> {
         let next_effect = (self.passed..self.steps.len()).find(|at| self.steps[*at].ask.is_effect());
         let is_it = |at: &usize| self.steps[*at].ask == *ask;
         let at = if ask.is_effect() {
@@ -107,8 +119,8 @@ impl Player {
         } else {
             let horizon = next_effect.unwrap_or(self.steps.len());
             let unused = (self.passed..horizon).filter(is_it).find(|at| !self.is_used[*at]);
-            // The time cannot be outdated by an effect, and anything else can.
-            unused.or_else(|| (if *ask == Ask::Now { 0 } else { self.passed }..horizon).rfind(is_it))?
+            // An effect outdates every earlier answer except the time.
+            unused.or_else(|| (if *ask == HostRequest::Now { 0 } else { self.passed }..horizon).rfind(is_it))?
         };
         self.is_used[at] = true;
         Some(&self.steps[at])
@@ -120,13 +132,13 @@ struct Playback {
     settings: Settings,
     now: Timestamp,
     random: VecDeque<u8>,
-    caches: Option<Box<dyn World>>,
+    caches: Option<Box<dyn HostServices>>,
 }
 
 impl Playback {
-    fn answer(&mut self, ask: Ask) -> Answer<Value> {
+    fn answer(&mut self, ask: HostRequest) -> ServiceResult<Value> {
         let mut player = self.player.lock();
-        let ask = if player.is_redacted { ask.redacted() } else { ask };
+        let ask = if player.is_redacted { ask.redacted(&player.manifests) } else { ask };
         match player.find(&ask) {
             Some(step) => Ok(step.answer.clone()?),
             None => {
@@ -138,17 +150,17 @@ impl Playback {
 
     fn read_cache<T>(
         &mut self,
-        ask: Ask,
+        ask: HostRequest,
         recorded: impl FnOnce(Value) -> T,
-        live: impl FnOnce(&mut dyn World) -> Answer<T>,
-    ) -> Answer<T> {
+        live: impl FnOnce(&mut dyn HostServices) -> ServiceResult<T>,
+    ) -> ServiceResult<T> {
         let Some(caches) = &mut self.caches else { return self.answer(ask).map(recorded) };
         let answer = self.player.lock().find(&ask).map(|step| step.answer.clone());
         answer.map_or_else(|| live(caches.as_mut()), |answer| Ok(recorded(answer?)))
     }
 
-    /// For requests that cannot fail.
-    fn recall<T: serde::de::DeserializeOwned>(&mut self, ask: Ask) -> Option<T> {
+    /// Returns the recorded answer to a request that cannot fail, if there is one.
+    fn recall<T: serde::de::DeserializeOwned>(&mut self, ask: HostRequest) -> Option<T> {
         serde_json::from_value(self.player.lock().find(&ask)?.answer.clone().ok()?).ok()
     }
 }
@@ -183,51 +195,55 @@ fn reply(value: Value) -> Reply {
 }
 
 #[async_trait]
-impl World for Playback {
-    fn cached(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
-        self.read_cache(Ask::Cached(target.clone()), object, |caches| caches.cached(target))
+impl HostServices for Playback {
+    fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
+        self.read_cache(HostRequest::Cached(target.clone()), object, |caches| caches.cached(target))
     }
 
-    fn find(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
-        self.read_cache(Ask::Find(query.clone()), objects, |caches| caches.find(query))
+    fn find(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
+        self.read_cache(HostRequest::Find(query.clone()), objects, |caches| caches.find(query))
     }
 
-    fn count(&mut self, query: &Query) -> Answer<usize> {
+    fn count(&mut self, query: &Query) -> ServiceResult<usize> {
         let number = |count: Value| count.as_u64().unwrap_or_default() as usize;
-        self.read_cache(Ask::Count(query.clone()), number, |caches| caches.count(query))
+        self.read_cache(HostRequest::Count(query.clone()), number, |caches| caches.count(query))
     }
 
-    async fn live(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
-        self.answer(Ask::Live(target.clone())).map(object)
+    async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
+        self.answer(HostRequest::Live(target.clone())).map(object)
     }
 
-    async fn list(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
-        self.answer(Ask::List(query.clone())).map(objects)
+    async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
+        self.answer(HostRequest::List(query.clone())).map(objects)
     }
 
-    async fn write(&mut self, write: Write) -> Answer<Bytes> {
-        self.answer(Ask::Write(write)).map(|written| bytes(&written))
+    async fn write(&mut self, write: Write) -> ServiceResult<Bytes> {
+        self.answer(HostRequest::Write(write)).map(|written| bytes(&written))
     }
 
-    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply> {
-        self.answer(Ask::RedfishRead { origin: bmc.origin.clone(), path: path.into(), members: options.members })
-            .map(reply)
+    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> ServiceResult<Reply> {
+        self.answer(HostRequest::RedfishRead {
+            origin: bmc.origin.clone(),
+            path: path.into(),
+            members: options.members,
+        })
+        .map(reply)
     }
 
-    async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> Answer<Reply> {
-        self.answer(Ask::redfish_write(&bmc.origin, &write)).map(reply)
+    async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> ServiceResult<Reply> {
+        self.answer(HostRequest::redfish_write(&bmc.origin, &write)).map(reply)
     }
 
-    async fn fetch(&mut self, request: Fetch, body: Bytes) -> Answer<Fetched> {
-        self.answer(Ask::fetch(&request, &body)).map(fetched)
+    async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched> {
+        self.answer(HostRequest::fetch(&request, &body)).map(fetched)
     }
 
     fn now(&mut self) -> Timestamp {
-        self.now = self.recall(Ask::Now).unwrap_or(self.now);
+        self.now = self.recall(HostRequest::Now).unwrap_or(self.now);
         self.now
     }
 
-    /// Past what was recorded every value occurs, so that a plugin that rejects some does not loop.
+    /// After the recorded bytes it cycles through every value, so that a plugin that rejects some does not loop.
     fn fill_random(&mut self, bytes: &mut [u8]) {
         for (byte, value) in bytes.iter_mut().zip((0..=u8::MAX).cycle()) {
             *byte = self.random.pop_front().unwrap_or(value.wrapping_mul(101));
@@ -245,7 +261,7 @@ impl World for Playback {
     }
 
     fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault> {
-        Ok(self.recall(Ask::SetVerbosity(level)))
+        Ok(self.recall(HostRequest::SetVerbosity(level)))
     }
 
     fn set_version(&mut self, _: String, _: Option<String>) -> Result<(), Fault> {
@@ -253,7 +269,11 @@ impl World for Playback {
     }
 
     fn versions(&mut self) -> Vec<OperandVersion> {
-        let triples: Vec<[String; 3]> = self.recall(Ask::Versions).unwrap_or_default();
+        let triples: Vec<[String; 3]> = self.recall(HostRequest::Versions).unwrap_or_default();
         triples.into_iter().map(|[plugin, operand, version]| OperandVersion { plugin, operand, version }).collect()
+    }
+
+    fn finish(&mut self) {
+        self.caches.iter_mut().for_each(|caches| caches.finish());
     }
 }

@@ -6,13 +6,13 @@ fn key(name: &str) -> Key {
     Key::new(None, name)
 }
 
-fn queue_of(entries: &[(&str, Cause)]) -> (Queue, Instant) {
-    let mut queue = Queue::default();
+fn queue_of(entries: &[(&str, Cause)]) -> (WorkQueue, Instant) {
+    let mut queue = WorkQueue::default();
     entries.iter().for_each(|(name, cause)| queue.push(key(name), *cause));
     (queue, Instant::now())
 }
 
-fn start_all(queue: &mut Queue, now: Instant, limit: usize) -> String {
+fn start_all(queue: &mut WorkQueue, now: Instant, limit: usize) -> String {
     std::iter::from_fn(|| queue.pop(now, limit)).map(|(key, _)| key.name.to_string()).collect()
 }
 
@@ -21,7 +21,7 @@ fn a_key_is_queued_once_with_its_most_urgent_cause() {
     let (mut queue, now) = queue_of(&[("a", Cause::Start), ("a", Cause::Change), ("a", Cause::Timer)]);
     assert_eq!(queue.pop(now, 9), Some((key("a"), Cause::Change)));
     assert_eq!(queue.pop(now, 9), None);
-    queue.finish(&key("a"), Next::Idle, now);
+    queue.finish(&key("a"), Requeue::OnChange, now);
     assert_eq!(queue.tracked(), 0);
 }
 
@@ -31,7 +31,7 @@ fn a_change_during_a_call_runs_after_it_and_never_beside_it() {
     queue.pop(now, 9);
     queue.push(key("a"), Cause::Change);
     assert_eq!(queue.pop(now, 9), None);
-    queue.finish(&key("a"), Next::After(SECOND), now);
+    queue.finish(&key("a"), Requeue::After(SECOND), now);
     assert_eq!(queue.pop(now, 9), Some((key("a"), Cause::Change)));
 }
 
@@ -55,12 +55,12 @@ fn a_resync_leaves_room_for_changes() {
 fn a_timer_fires_once_and_a_change_replaces_it() {
     let (mut queue, now) = queue_of(&[("a", Cause::Start), ("b", Cause::Start)]);
     start_all(&mut queue, now, 9);
-    queue.finish(&key("a"), Next::After(SECOND), now);
-    queue.finish(&key("b"), Next::After(SECOND), now);
+    queue.finish(&key("a"), Requeue::After(SECOND), now);
+    queue.finish(&key("b"), Requeue::After(SECOND), now);
     assert_eq!(queue.next_deadline(), Some(now + SECOND));
     queue.push(key("b"), Cause::Change);
     assert_eq!(start_all(&mut queue, now, 9), "b");
-    queue.finish(&key("b"), Next::Idle, now);
+    queue.finish(&key("b"), Requeue::OnChange, now);
     assert_eq!(start_all(&mut queue, now + SECOND, 9), "a");
     assert_eq!(queue.next_deadline(), None);
 }
@@ -68,29 +68,29 @@ fn a_timer_fires_once_and_a_change_replaces_it() {
 #[test]
 fn backoff_doubles_up_to_a_cap_and_success_resets_it() {
     let (mut queue, mut now) = queue_of(&[("a", Cause::Start)]);
-    let mut call = |next| {
+    let mut call = |requeue| {
         assert_eq!(start_all(&mut queue, now, 1), "a");
-        let wait = queue.finish(&key("a"), next, now).unwrap();
+        let wait = queue.finish(&key("a"), requeue, now).unwrap();
         now += wait;
         wait.as_millis()
     };
-    let waits: Vec<_> = (0..40).map(|_| call(Next::Retry(Duration::ZERO))).collect();
+    let waits: Vec<_> = (0..40).map(|_| call(Requeue::Backoff(Duration::ZERO))).collect();
     assert_eq!((&waits[..3], waits[39]), (&[10, 20, 40][..], 120_000));
-    assert_eq!(call(Next::After(Duration::ZERO)), 10);
-    assert_eq!(call(Next::Retry(SECOND)), 1000);
-    assert_eq!(call(Next::Retry(Duration::ZERO)), 20);
-    assert_eq!(call(Next::After(Duration::MAX)), MAX_TIMER.as_millis());
+    assert_eq!(call(Requeue::After(Duration::ZERO)), 10);
+    assert_eq!(call(Requeue::Backoff(SECOND)), 1000);
+    assert_eq!(call(Requeue::Backoff(Duration::ZERO)), 20);
+    assert_eq!(call(Requeue::After(Duration::MAX)), MAX_TIMER.as_millis());
 }
 
 #[test]
 fn a_held_key_ignores_changes_until_the_plugin_is_replaced() {
     let (mut queue, now) = queue_of(&[("a", Cause::Start), ("b", Cause::Start)]);
     queue.pop(now, 1);
-    assert_eq!(queue.finish(&key("a"), Next::Hold, now), Some(SECOND));
+    assert_eq!(queue.finish(&key("a"), Requeue::Penalty, now), Some(SECOND));
     queue.push(key("a"), Cause::Change);
     assert_eq!(start_all(&mut queue, now, 9), "");
     assert_eq!(start_all(&mut queue, now + SECOND, 9), "ab");
-    assert_eq!(queue.finish(&key("a"), Next::Hold, now + SECOND), Some(2 * SECOND));
-    queue.forgive();
+    assert_eq!(queue.finish(&key("a"), Requeue::Penalty, now + SECOND), Some(2 * SECOND));
+    queue.reset_backoff();
     assert_eq!(start_all(&mut queue, now + SECOND, 9), "a");
 }

@@ -83,7 +83,7 @@ fn a_late_reply_does_not_resurrect_a_deleted_object() {
 
 #[derive(Clone, Debug)]
 enum Step {
-    /// `None` deletes.
+    /// A write with `None` deletes the object.
     Write {
         colour: Option<&'static str>,
         ours: bool,

@@ -1,7 +1,8 @@
-//! A manifest, for the person who decides whether to run it.
+//! Describes a manifest in words, for the person who decides whether to run the plugin.
 
 use davit_contract::{Manifest, Setting, Watch};
-use davit_sandbox::{Plugin, one_line};
+use davit_sandbox::Plugin;
+use davit_services::one_line;
 
 pub fn describe(plugin: &Plugin) -> String {
     let manifest @ Manifest { name, version, description, .. } = plugin.manifest();

@@ -1,8 +1,9 @@
-//! What the commands share in talking to a cluster.
+//! How the commands choose a cluster, and how they report its errors.
 
 use std::{error::Error, iter, path::PathBuf};
 
 use anyhow::{Result, anyhow};
+use davit_cluster::KubeconfigError;
 use kube::{Client, Config};
 
 use crate::text::printable;
@@ -20,23 +21,16 @@ pub struct Connection {
 
 impl Connection {
     pub async fn configure(&self) -> Result<Config> {
-        davit_cluster::configure(self.kubeconfig.as_deref(), self.context.clone())
-            .await
-            .map_err(|cause| self.unusable(&*cause))
+        Ok(davit_cluster::configure(self.kubeconfig.as_deref(), self.context.clone()).await?)
     }
 
     pub async fn connect(&self) -> Result<Client> {
-        Client::try_from(self.configure().await?).map_err(|cause| self.unusable(&cause))
-    }
-
-    fn unusable(&self, cause: &dyn Error) -> anyhow::Error {
-        let file = self.kubeconfig.as_ref().map(|path| format!(" {}", path.display())).unwrap_or_default();
-        // The parser's own report goes on to quote the file, which holds credentials.
-        anyhow!("cannot use the kubeconfig{file}: {}", cause.to_string().lines().next().unwrap_or_default())
+        let client = Client::try_from(self.configure().await?);
+        Ok(client.map_err(|cause| KubeconfigError::new(self.kubeconfig.as_deref(), &cause))?)
     }
 }
 
-/// Why a request failed, in one line.
+/// Says in one printable line why a request to the API server failed.
 pub fn explain(error: kube::Error) -> anyhow::Error {
     anyhow!(printable(match &error {
         kube::Error::Api(status) => status.message.clone(),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Result, anyhow};
 use davit_api::{Holding, Plugin, Policy, ShadowStatus, Stranded};
-use davit_cluster::{Cluster, Event, KIND_NOT_SERVED, Subscription, CacheHandle};
+use davit_cluster::{CacheHandle, Cluster, Event, KIND_NOT_SERVED, Subscription};
 use davit_common::text::printable;
 use davit_contract::{Kind, ObjectRef, Query, Resource, Watch};
 use parking_lot::Mutex;

@@ -6,7 +6,7 @@ use davit_contract::{Change, Error, ErrorKind, ObjectRef, Operation, Verdict, Wr
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{state::State, world::TestWorld};
+use crate::{services::TestServices, state::State};
 
 pub fn operation(old: &Value, new: &Value) -> Operation {
     match (old, new) {
@@ -24,16 +24,16 @@ pub fn request(old: &Value, new: &Value) -> Vec<u8> {
     json!({"operation": operation(old, new), "kind": kind, "object": new, "oldObject": old}).to_string().into()
 }
 
-/// The error is what a client of the API server would get.
+/// Has the plugins review a write. An error is the one that a client of the API server would get.
 pub async fn admit(state: &Arc<Mutex<State>>, write: &Write) -> Result<(), Error> {
     let Some((reviewers, request)) = prepare(state, write) else { return Ok(()) };
-    for world in reviewers {
-        let guarded = world.guarded.clone();
-        match guarded.review(world, request.clone()).await {
+    for services in reviewers {
+        let gated = services.gated.clone();
+        match gated.review(services, request.clone()).await {
             Ok(verdict) => conclude(verdict, &write.target)?,
             Err(fault) => {
                 let failure = format!("the plugin was stopped in reviewing {}: {fault}", write.target);
-                state.lock().objection.get_or_insert(failure.clone());
+                state.lock().first_error.get_or_insert(failure.clone());
                 return Err(ErrorKind::Unreachable.because(failure));
             }
         }
@@ -41,8 +41,8 @@ pub async fn admit(state: &Arc<Mutex<State>>, write: &Write) -> Result<(), Error
     Ok(())
 }
 
-/// Webhooks see neither a write to the status nor one that the API server refuses by itself.
-fn prepare(shared: &Arc<Mutex<State>>, write: &Write) -> Option<(Vec<TestWorld>, Vec<u8>)> {
+/// Returns the reviewers and their request. Webhooks see no status write, and none that the API server refuses.
+fn prepare(shared: &Arc<Mutex<State>>, write: &Write) -> Option<(Vec<TestServices>, Vec<u8>)> {
     let state = shared.lock();
     if !state.applies_admission || matches!(&write.change, Change::Patch(_, options) if options.status) {
         return None;
@@ -52,9 +52,9 @@ fn prepare(shared: &Arc<Mutex<State>>, write: &Write) -> Option<(Vec<TestWorld>,
     let operation = operation(old, if is_deletion { &Value::Null } else { old });
     let mut reviewers = Vec::new();
     for (plugin, running) in state.plugins.iter().enumerate() {
-        let rules = &running.guarded.manifest().admission;
+        let rules = &running.gated.manifest().admission;
         if rules.iter().any(|rule| rule.kind == write.target.kind && rule.operations.contains(&operation)) {
-            reviewers.push(TestWorld { state: shared.clone(), guarded: running.guarded.clone(), plugin, key: None });
+            reviewers.push(TestServices { state: shared.clone(), gated: running.gated.clone(), plugin, key: None });
         }
     }
     reviewers.first()?;

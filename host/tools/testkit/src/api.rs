@@ -1,5 +1,5 @@
-//! As much of an API server as a reconciler can tell: versions, generations, the status
-//! subresource and finalizers. It has no schemas, and prunes only the fields that it is told to.
+//! An API server in memory, with resourceVersions, generations, the status subresource and finalizers.
+//! It has no schemas, and prunes only the fields that it is told to.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +22,7 @@ pub struct Written {
 }
 
 impl Api {
-    /// The object as a write would leave it, but for its version and generation.
+    /// Returns the object as a write would leave it, except for its resourceVersion and generation.
     pub fn preview(&self, Write { target, change }: &Write, now: Timestamp) -> Result<Value, Error> {
         let conflict = |what| Err(ErrorKind::Conflict.because(format!("{target} {what}")));
         let seconds = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use davit_contract::{Error, ErrorKind, Method};
-use davit_sandbox::Reply;
+use davit_services::Reply;
 use davit_sim::{Delivery, Service};
 use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use serde_json::{Value, json};
@@ -21,7 +21,7 @@ pub struct Bmcs {
     /// Where BMCs answered before they moved.
     pub(crate) former_origins: BTreeMap<String, usize>,
     added: usize,
-    /// These take precedence.
+    /// Prepared replies, which take precedence over the simulated BMCs.
     pub(crate) replies: Replies,
 }
 
@@ -52,7 +52,7 @@ impl Bmcs {
         self.added += 1;
     }
 
-    /// A BMC that has another origin goes on answering there.
+    /// Stops answering at an origin. A BMC that has another origin goes on answering there.
     pub(crate) fn remove(&mut self, origin: &str) {
         if let Some(number) = self.origins.remove(origin)
             && !self.origins.values().any(|other| *other == number)

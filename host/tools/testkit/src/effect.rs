@@ -1,3 +1,5 @@
+//! The effects and log lines of plugins as a test sees them, and the mishaps that it can cause.
+
 use std::fmt;
 
 use davit_contract::{Method, ObjectRef, Write};

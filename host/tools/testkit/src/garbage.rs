@@ -1,4 +1,4 @@
-//! What Kubernetes' garbage collector would write next, going by owner references. Pure.
+//! What Kubernetes' garbage collector would write next, going by owner references. It does no I/O.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -11,11 +11,11 @@ const ORPHAN: &str = "orphan";
 /// What becomes of the dependents of a deleted object, as with `kubectl delete --cascade`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Propagation {
-    /// They are deleted once it is gone.
+    /// The dependents are deleted once the owner is gone.
     Background,
-    /// They are deleted first, and it stays until those that block its deletion are gone.
+    /// The dependents are deleted first, and the owner stays until those that block its deletion are gone.
     Foreground,
-    /// They stay, and lose their reference to it.
+    /// The dependents stay, and lose their reference to the owner.
     Orphan,
 }
 
@@ -51,7 +51,7 @@ pub fn set_list(field: &str, items: Vec<&Value>) -> Change {
     Change::Patch(json!({"metadata": {field: items}}), PatchOptions { status: false, apply_as: None })
 }
 
-/// At most one write for each object, with the propagation to use if it is a deletion.
+/// Returns the collector's next writes, at most one for each object, each with the propagation to use if it is a deletion.
 pub fn plan(objects: &BTreeMap<ObjectRef, Value>) -> Vec<(Write, Propagation)> {
     let by_uid: HashMap<_, _> = objects.values().map(|object| (&object["metadata"]["uid"], object)).collect();
     let references_to = |owner: &Value| {

@@ -2,7 +2,7 @@
 //!
 //! A [`Rig`] has the operator's own sandbox, gate, caches, triggers and queue. Behind them are an
 //! API server in memory, the simulator's BMCs without their sockets, and a clock that moves only
-//! when told to. Its methods panic on misuse, as befits a test.
+//! when told to. Its methods panic on misuse, which fails the test.
 
 mod admission;
 mod api;
@@ -11,20 +11,21 @@ mod effect;
 mod fixtures;
 mod garbage;
 mod load;
+mod matching;
 mod observer;
 mod policies;
 mod replies;
 mod rig;
+mod services;
 mod state;
-mod world;
 
 pub use bmcs::Bmcs;
-pub use davit_sandbox::{Fault, HttpResponse, OperandVersion, Outcome};
+pub use davit_services::{Fault, HttpResponse, OperandVersion, Outcome};
 pub use davit_trace::{Comparison, Trace};
 pub use effect::{Effect, LogLine, Mishap};
-pub use fixtures::has;
 pub use garbage::Propagation;
 pub use load::{load, replay, sandbox, try_load};
+pub use matching::has;
 pub use observer::{Author, Observer, Step};
 pub use replies::Canned;
 pub use rig::Rig;

@@ -1,3 +1,5 @@
+//! Compiles components for tests, once for each process.
+
 use std::{
     collections::HashMap,
     env,
@@ -9,7 +11,7 @@ use davit_sandbox::{Compiler, Digest, Limits, Plugin, Sandbox};
 use davit_trace::{Comparison, Trace};
 use parking_lot::Mutex;
 
-/// Keeps compiled code in `DAVIT_COMPILE_CACHE`, if that is set.
+/// Returns the sandbox that all tests share. It keeps compiled code in `DAVIT_COMPILE_CACHE`, if that is set.
 pub fn sandbox() -> &'static Sandbox {
     static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
         Sandbox::new(Compiler::in_process(env::var_os("DAVIT_COMPILE_CACHE").map(Into::into))).expect("wasmtime starts")
@@ -32,10 +34,10 @@ pub fn load(component: &[u8]) -> Arc<Plugin> {
 
 /// Runs a recorded call on any build. `settings` add to those of the trace, with files as their text.
 pub fn replay(component: &[u8], trace: &Trace, settings: &[(&str, &str)]) -> Comparison {
-    block_on(davit_trace::replay(&load(component), trace, given(settings))).unwrap_or_else(|cause| panic!("{cause}"))
+    block_on(davit_trace::replay(&*load(component), trace, given(settings))).unwrap_or_else(|cause| panic!("{cause}"))
 }
 
-/// The last value for a setting counts.
+/// Makes a lookup of the given settings, in which the last value for a name counts.
 pub(crate) fn given(settings: &[(&str, &str)]) -> impl Fn(&Setting) -> Result<Option<String>, String> {
     |setting| Ok(settings.iter().rfind(|(name, _)| *name == setting.name).map(|(_, value)| value.to_string()))
 }

@@ -20,7 +20,7 @@ pub enum Author {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Step<'a> {
-    /// An object has changed. It is null if it is gone.
+    /// An object has changed. `object` is null if it is gone.
     Written { author: Author, target: &'a ObjectRef, object: &'a Value },
     /// A Redfish write is about to reach the BMC with this number.
     Requested { bmc: usize, path: &'a str, body: &'a Value },
@@ -28,16 +28,16 @@ pub enum Step<'a> {
     Settled,
 }
 
-/// Is told of each step, with the simulated time. An error ends the test as a stopped plugin does.
+/// Sees each step of a rig, with the simulated time. An error from it fails the test.
 pub trait Observer: Send {
     fn observe(&mut self, step: Step, now: Duration, bmcs: &mut Bmcs) -> Result<(), String>;
 }
 
 impl State {
-    /// The rig reports the first error once the plugin's call has returned.
+    /// Shows a step to the observer. The rig reports the first error once the plugin's call has returned.
     pub fn show(&mut self, step: Step) {
         if let Some(Err(error)) = self.observer.as_mut().map(|it| it.observe(step, self.elapsed, &mut self.bmcs)) {
-            self.objection.get_or_insert(error);
+            self.first_error.get_or_insert(error);
         }
     }
 }

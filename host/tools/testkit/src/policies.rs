@@ -7,21 +7,21 @@ use serde_json::Value;
 use crate::state::State;
 
 impl State {
-    /// Call it after each write.
+    /// Updates the Policies and their counts. It must be called after each write.
     pub fn tell_policies(&mut self, written: &ObjectRef) {
-        let (engine, is_policy) = (self.supervision.policies.clone(), written.kind == Policy::KIND);
+        let (engine, is_policy) = (self.gate.policies.clone(), written.kind == Policy::KIND);
         let mut woken = if is_policy { engine.load(&self.policies()) } else { Vec::new() };
         for limit in engine.limits() {
             let changed: Vec<_> = if is_policy { self.api.objects.keys().collect() } else { vec![written] };
             for object in changed.into_iter().filter(|object| Some(&object.kind) == limit.counted_kind()) {
                 woken.extend(engine.count(&limit, object, self.api.objects.get(object).unwrap_or(&Value::Null)));
             }
-            woken.extend(engine.set_counted(&limit, true));
+            woken.extend(engine.set_synced(&limit, true));
         }
         for (plugin, key) in woken {
             self.plugins
                 .iter_mut()
-                .filter(|running| running.guarded.manifest().name == plugin)
+                .filter(|running| running.gated.manifest().name == plugin)
                 .for_each(|running| running.wake(&key));
         }
     }
@@ -29,7 +29,7 @@ impl State {
     /// Brings each Policy's status up to date.
     pub fn report_policies(&mut self) {
         for policy in self.policies() {
-            if let Some(write) = self.supervision.policies.report(&policy, self.now()) {
+            if let Some(write) = self.gate.policies.status_update(&policy, self.now()) {
                 self.api.write(&write, self.now()).expect("the Policy exists");
             }
         }

@@ -9,7 +9,7 @@ pub struct Canned {
     /// A whole URL, or a path alone, which stands for that path on every BMC.
     pub url: String,
     pub status: u16,
-    /// A string is sent as it is, null as nothing, and the rest as JSON.
+    /// The body. A string is sent as it is, null as nothing, and the rest as JSON.
     pub body: Value,
 }
 
@@ -17,7 +17,7 @@ pub struct Canned {
 pub struct Replies(pub Vec<Canned>);
 
 impl Replies {
-    /// The status and body of the latest that fits.
+    /// Returns the status and the body of the latest prepared reply that matches the request.
     pub fn find(&self, method: Method, origin: &str, path: &str) -> Option<(u16, Vec<u8>)> {
         let fits = |it: &&Canned| it.method == method && it.url.strip_prefix(origin).unwrap_or(&it.url) == path;
         let Canned { status, body, .. } = self.0.iter().rfind(fits)?;

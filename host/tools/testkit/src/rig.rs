@@ -1,4 +1,6 @@
-//! What a test sets up and looks at. `rig/objects.rs` has its cluster, and `rig/clock.rs` makes it run.
+//! The rig, through which a test starts plugins and BMCs and looks at them.
+//!
+//! `rig/objects.rs` has its cluster, and `rig/clock.rs` makes it run.
 
 mod clock;
 mod objects;
@@ -6,8 +8,8 @@ mod objects;
 use std::{sync::Arc, time::Duration};
 
 use davit_contract::{ObjectRef, Settings, Verdict, dns};
-use davit_gate::{Guarded, SetupError};
-use davit_sandbox::{Cause, Fault, HttpRequest, HttpResponse, OperandVersion, Outcome};
+use davit_gate::{GatedPlugin, SetupError};
+use davit_services::{Cause, Fault, HttpRequest, HttpResponse, OperandVersion, Outcome};
 use davit_sim::{BmcConfig, Service};
 use davit_trace::Trace;
 use parking_lot::Mutex;
@@ -16,8 +18,8 @@ use serde_json::Value;
 use crate::{
     Canned, Effect, LogLine, Mishap, Observer, admission,
     load::{block_on, given, load},
+    services::TestServices,
     state::{Running, State},
-    world::TestWorld,
 };
 
 pub struct Rig {
@@ -37,11 +39,11 @@ impl Rig {
     pub fn start(&self, component: &[u8], settings: &[(&str, &str)]) -> Result<(), SetupError> {
         let plugin = load(component);
         let settings = Settings::resolve(&plugin.manifest().settings, given(settings))?;
-        let supervision = self.state.lock().supervision.clone();
-        let guarded = Arc::new(block_on(Guarded::new(plugin, settings, supervision))?);
+        let gate = self.state.lock().gate.clone();
+        let gated = Arc::new(block_on(GatedPlugin::new(plugin, settings, gate))?);
         let state = &mut *self.state.lock();
-        state.plugins.retain(|running| running.guarded.manifest().name != guarded.manifest().name);
-        state.plugins.push(Running::start(guarded, &state.api));
+        state.plugins.retain(|running| running.gated.manifest().name != gated.manifest().name);
+        state.plugins.push(Running::start(gated, &state.api));
         Ok(())
     }
 
@@ -64,7 +66,7 @@ impl Rig {
         self.state.lock().observer = Some(Box::new(observer));
     }
 
-    /// `origin` is `scheme://host:port`. Nothing listens there.
+    /// Adds a simulated BMC at `scheme://host:port`. No socket is opened there.
     pub fn add_bmc(&self, origin: &str, config: BmcConfig) {
         self.state.lock().bmcs.add(origin, Service::new(config));
     }
@@ -92,7 +94,7 @@ impl Rig {
         action(number.and_then(|number| bmcs.service_mut(number)).expect("the rig has a BMC at that origin"))
     }
 
-    /// From now on, and in place of any earlier reply to the same request.
+    /// Answers a request with this reply from now on, in place of any earlier one.
     pub fn reply(&self, reply: Canned) {
         self.state.lock().bmcs.replies.0.push(reply);
     }
@@ -123,7 +125,7 @@ impl Rig {
         self.state.lock().saboteur = Box::new(saboteur);
     }
 
-    /// The effects that were carried out since the last call of this.
+    /// Returns the effects that were carried out since this method was last called.
     pub fn take_effects(&self) -> Vec<Effect> {
         std::mem::take(&mut self.state.lock().effects)
     }
@@ -133,14 +135,14 @@ impl Rig {
         self.log_lines().into_iter().map(|line| line.message).collect()
     }
 
-    /// The same, with where each line came from.
+    /// Like [`Self::log`], with the object and the place in the source of each line.
     pub fn log_lines(&self) -> Vec<LogLine> {
         self.state.lock().log.clone()
     }
 
     /// The latest calls, oldest first, as the operator would hand them out.
     pub fn traces(&self) -> Vec<Trace> {
-        let archive = self.state.lock().supervision.traces.clone();
+        let archive = self.state.lock().gate.traces.clone();
         archive.index().iter().filter_map(|call| archive.trace(call["id"].as_u64()?)).collect()
     }
 
@@ -153,29 +155,30 @@ impl Rig {
         self.state.lock().verbosity
     }
 
-    /// A question to the DNS server of any plugin.
+    /// Asks the first plugin that has a DNS server for a name.
     pub fn resolve(&self, name: &str, r#type: u16) -> dns::Answer {
-        let world = self.world(self.find(|guarded| guarded.manifest().dns.is_some()), None);
+        let services = self.services(self.find(|gated| gated.manifest().dns.is_some()), None);
         let question = dns::Question { labels: name.split_terminator('.').map(str::to_lowercase).collect(), r#type };
-        block_on(world.guarded.clone().answer(world, &question)).unwrap_or_else(|failure| panic!("{name}: {failure:?}"))
+        block_on(services.gated.clone().answer(services, &question))
+            .unwrap_or_else(|failure| panic!("{name}: {failure:?}"))
     }
 
-    /// One call, outside the queue.
+    /// Reconciles one key once, bypassing the queue.
     pub fn reconcile(&self, plugin: &str, key: &ObjectRef) -> Result<Outcome, Fault> {
-        let result = self.call(self.find(|guarded| guarded.manifest().name == plugin), key, Cause::Change);
-        self.take_objection().unwrap_or_else(|objection| panic!("{objection}"));
+        let result = self.call(self.find(|gated| gated.manifest().name == plugin), key, Cause::Change);
+        self.take_error().unwrap_or_else(|first_error| panic!("{first_error}"));
         result
     }
 
-    /// A request to the first listener of any plugin.
+    /// Sends an HTTP request to the first listener of the first plugin that has one.
     pub fn request(&self, method: &str, target: &str, body: &[u8]) -> HttpResponse {
         self.try_request(method, target, body).unwrap_or_else(|fault| panic!("the plugin was stopped: {fault}"))
     }
 
     fn try_request(&self, method: &str, target: &str, body: &[u8]) -> Result<HttpResponse, Fault> {
-        let world = self.world(self.find(|guarded| !guarded.manifest().listeners.is_empty()), None);
-        let guarded = world.guarded.clone();
-        let listener = &guarded.manifest().listeners[0];
+        let services = self.services(self.find(|gated| !gated.manifest().listeners.is_empty()), None);
+        let gated = services.gated.clone();
+        let listener = &gated.manifest().listeners[0];
         let request = HttpRequest {
             listener: listener.name.clone(),
             method: method.into(),
@@ -183,36 +186,36 @@ impl Rig {
             headers: Vec::new(),
             body: body.into(),
         };
-        block_on(guarded.handle(world, listener, request))
+        block_on(gated.handle(services, listener, request))
     }
 
-    /// An admission review. For a creation `old` is null, and for a deletion `new` is.
+    /// Has a plugin review a change. For a creation `old` is null, and for a deletion `new` is.
     pub fn review(&self, plugin: &str, old: &Value, new: &Value) -> Verdict {
-        let world = self.world(self.find(|guarded| guarded.manifest().name == plugin), None);
-        block_on(world.guarded.clone().review(world, admission::request(old, new)))
+        let services = self.services(self.find(|gated| gated.manifest().name == plugin), None);
+        block_on(services.gated.clone().review(services, admission::request(old, new)))
             .unwrap_or_else(|fault| panic!("the plugin was stopped: {fault}"))
     }
 
-    fn take_objection(&self) -> Result<(), String> {
-        self.state.lock().objection.take().map_or(Ok(()), Err)
+    fn take_error(&self) -> Result<(), String> {
+        self.state.lock().first_error.take().map_or(Ok(()), Err)
     }
 
-    fn find(&self, wanted: impl Fn(&Guarded) -> bool) -> usize {
+    fn find(&self, wanted: impl Fn(&GatedPlugin) -> bool) -> usize {
         self.state
             .lock()
             .plugins
             .iter()
-            .position(|running| wanted(&running.guarded))
+            .position(|running| wanted(&running.gated))
             .expect("such a plugin has been started")
     }
 
-    fn world(&self, plugin: usize, key: Option<ObjectRef>) -> TestWorld {
-        TestWorld { state: self.state.clone(), guarded: self.state.lock().plugins[plugin].guarded.clone(), plugin, key }
+    fn services(&self, plugin: usize, key: Option<ObjectRef>) -> TestServices {
+        TestServices { state: self.state.clone(), gated: self.state.lock().plugins[plugin].gated.clone(), plugin, key }
     }
 
     fn call(&self, plugin: usize, key: &ObjectRef, cause: Cause) -> Result<Outcome, Fault> {
         self.state.lock().plugins[plugin].polls.remove(key);
-        let world = self.world(plugin, Some(key.clone()));
-        block_on(world.guarded.clone().reconcile(world, key.clone(), cause, None)).result
+        let services = self.services(plugin, Some(key.clone()));
+        block_on(services.gated.clone().reconcile(services, key.clone(), cause, None)).result
     }
 }

@@ -6,9 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use davit_cluster::{Cause, Event, Feed, Key, Object, Queue, Store, first_keys, keys_for};
+use davit_cluster::{DeltaQueue, Event, Key, Object, Store, WorkQueue, initial_keys, keys_for};
 use davit_contract::{Error, Kind, ObjectRef, Poll, Watch, Write};
-use davit_gate::{Guarded, Supervision, Versions};
+use davit_gate::{GateContext, GatedPlugin, OperandVersions};
+use davit_services::Cause;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -19,7 +20,7 @@ use crate::{
     garbage,
 };
 
-/// Where the clock starts: 2030-01-01.
+/// The time at which the simulated clock starts: 2030-01-01.
 const EPOCH: Timestamp = Timestamp::constant(1_893_456_000, 0);
 
 pub type Saboteur = Box<dyn FnMut(&Effect) -> Option<Mishap> + Send>;
@@ -35,11 +36,11 @@ pub struct State {
     pub saboteur: Saboteur,
     /// The only plugin whose effects are listed and sabotaged, if there is one.
     pub subject: Option<String>,
-    /// Watch events that are being held back, if they are.
+    /// The watch events that wait while the watches are stalled, or `None` if they are not.
     pub backlog: Option<Vec<(Kind, Written)>>,
     pub random_blocks: u64,
-    pub versions: Versions,
-    pub supervision: Supervision,
+    pub versions: OperandVersions,
+    pub gate: GateContext,
     pub verbosity: Option<u8>,
     pub applies_admission: bool,
     pub collects_garbage: bool,
@@ -48,16 +49,16 @@ pub struct State {
     /// The API's version when a write of the garbage collector was last refused.
     pub collection_refused_at: Option<u64>,
     pub observer: Option<Box<dyn Observer>>,
-    /// What the observer or a stopped reviewer has to say, until the rig reports it.
-    pub objection: Option<String>,
+    /// The first error of the observer or of a stopped admission review, until the rig reports it.
+    pub first_error: Option<String>,
 }
 
 pub struct Running {
-    pub guarded: Arc<Guarded>,
+    pub gated: Arc<GatedPlugin>,
     pub stores: HashMap<Kind, Store>,
-    pub queues: BTreeMap<Kind, Queue>,
-    /// One for each of the manifest's informers.
-    pub feeds: Vec<Feed>,
+    pub queues: BTreeMap<Kind, WorkQueue>,
+    /// A queue for each of the manifest's informers.
+    pub delta_queues: Vec<DeltaQueue>,
     pub polls: BTreeMap<ObjectRef, Vec<Polled>>,
 }
 
@@ -66,16 +67,16 @@ pub struct Polled {
     pub path: String,
     pub poll: Poll,
     pub due: Duration,
-    /// `None` while the BMC does not answer.
+    /// The resource as it was last read, or `None` while the BMC does not answer.
     pub seen: Option<Value>,
 }
 
 impl State {
     pub fn new() -> Self {
-        let supervision = Supervision::default();
-        supervision.policies.load(&[]);
+        let gate = GateContext::default();
+        gate.policies.load(&[]);
         Self {
-            supervision,
+            gate,
             api: Api::default(),
             bmcs: Bmcs::default(),
             plugins: Vec::new(),
@@ -87,14 +88,14 @@ impl State {
             subject: None,
             backlog: None,
             random_blocks: 0,
-            versions: Versions::default(),
+            versions: OperandVersions::default(),
             verbosity: None,
             applies_admission: false,
             collects_garbage: false,
             may_have_garbage: false,
             collection_refused_at: None,
             observer: None,
-            objection: None,
+            first_error: None,
         }
     }
 
@@ -102,7 +103,7 @@ impl State {
         EPOCH + self.elapsed
     }
 
-    /// As in the operator, the caches show a plugin's own write even while the watches lag.
+    /// Applies a write. As in the operator, the caches show a plugin's own write even while the watches lag.
     pub fn write(&mut self, write: &Write, author: Author) -> Result<Value, Error> {
         let version = self.api.version;
         let owners = self.api.objects.get(&write.target).map(|old| garbage::owners(old).to_vec());
@@ -159,8 +160,8 @@ impl State {
     ) {
         let object = Object::new(object.clone()).expect("a stored object has a name and a version");
         for plugin in &mut self.plugins {
-            let guarded = plugin.guarded.clone();
-            let watch = guarded.manifest().watch(kind).filter(|watch| is_in_reach(watch, &object));
+            let gated = plugin.gated.clone();
+            let watch = gated.manifest().watch(kind).filter(|watch| is_in_reach(watch, &object));
             if let Some((watch, store)) = watch.zip(plugin.stores.get_mut(kind))
                 && let Some(event) = update(store, watch, object.clone())
             {
@@ -186,24 +187,26 @@ fn selects(watch: &Watch, object: &Object) -> bool {
 
 impl Running {
     /// Fills the caches and queues the first pass.
-    pub fn start(guarded: Arc<Guarded>, api: &Api) -> Self {
+    pub fn start(gated: Arc<GatedPlugin>, api: &Api) -> Self {
         let mut stores = HashMap::new();
-        for watch in &guarded.manifest().watches {
+        for watch in &gated.manifest().watches {
             let store: &mut Store = stores.entry(watch.kind.clone()).or_default();
             watch.indexes.iter().for_each(|fields| store.retain_index(fields));
             covered_by(watch, api).for_each(|object| drop(store.listed(object)));
         }
         let mut queues = BTreeMap::new();
-        for controller in &guarded.manifest().controllers {
-            let queue: &mut Queue = queues.entry(controller.kind.clone()).or_default();
-            first_keys(controller, &stores[&controller.kind]).into_iter().for_each(|key| queue.push(key, Cause::Start));
+        for controller in &gated.manifest().controllers {
+            let queue: &mut WorkQueue = queues.entry(controller.kind.clone()).or_default();
+            initial_keys(controller, &stores[&controller.kind])
+                .into_iter()
+                .for_each(|key| queue.push(key, Cause::Start));
         }
-        let mut feeds = Vec::new();
-        for informer in &guarded.manifest().informers {
-            let feed: &mut Feed = feeds.push_mut(Feed::default());
-            stores[&informer.kind].additions().for_each(|event| feed.push(&event));
+        let mut delta_queues = Vec::new();
+        for informer in &gated.manifest().informers {
+            let deltas: &mut DeltaQueue = delta_queues.push_mut(DeltaQueue::default());
+            stores[&informer.kind].additions().for_each(|event| deltas.push(&event));
         }
-        Self { guarded, stores, queues, feeds, polls: BTreeMap::new() }
+        Self { gated, stores, queues, delta_queues, polls: BTreeMap::new() }
     }
 
     pub fn wake(&mut self, key: &ObjectRef) {
@@ -214,12 +217,12 @@ impl Running {
     }
 
     fn trigger(&mut self, kind: &Kind, event: &Event) {
-        let guarded = self.guarded.clone();
-        let feeds = guarded.manifest().informers.iter().zip(&mut self.feeds);
-        feeds.filter(|(informer, _)| informer.kind == *kind).for_each(|(_, feed)| feed.push(event));
-        for controller in &guarded.manifest().controllers {
+        let gated = self.gated.clone();
+        let delta_queues = gated.manifest().informers.iter().zip(&mut self.delta_queues);
+        delta_queues.filter(|(informer, _)| informer.kind == *kind).for_each(|(_, deltas)| deltas.push(event));
+        for controller in &gated.manifest().controllers {
             let own = &self.stores[&controller.kind];
-            // With no discovery to ask, the objects themselves tell.
+            // The rig has no discovery, so a kind counts as namespaced if any of its objects has a namespace.
             let namespaced = own.keys().iter().any(|key| key.namespace.is_some());
             let triggers = controller.triggers.iter().filter(|trigger| trigger.kind == *kind);
             let keys: Vec<_> =

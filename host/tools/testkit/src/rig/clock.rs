@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use davit_cluster::Key;
+use davit_cluster::{Key, Requeue};
 use davit_contract::ObjectRef;
-use davit_gate::{next_after, wire_cause};
-use davit_sandbox::{Fault, Outcome};
+use davit_services::{Cause, Fault, Outcome};
 use serde_json::Value;
 
-use crate::{LogLine, Rig, Step, load::block_on, state::State, world::SABOTAGED};
+use crate::{LogLine, Rig, Step, load::block_on, services::SABOTAGED, state::State};
 
-/// Plugins that keep waking each other would otherwise hang the test.
+/// The rig fails after this many calls without time passing, since plugins that keep waking each other never end.
 const MAX_CALLS_AT_ONE_INSTANT: usize = 20_000;
 
 impl Rig {
@@ -26,7 +25,7 @@ impl Rig {
         let mut called = Vec::new();
         loop {
             self.collect(false);
-            self.take_objection()?;
+            self.take_error()?;
             match self.deliver_event().or_else(|| self.reconcile_next(called.len())).transpose()? {
                 Some(key) if called.len() >= MAX_CALLS_AT_ONE_INSTANT => return Err(format!("{key} never settles")),
                 Some(key) => called.push(key),
@@ -39,17 +38,17 @@ impl Rig {
         if !state.plugins.is_empty() && state.backlog.is_none() {
             state.show(Step::Settled);
         }
-        state.objection.take().map_or(Ok(called), Err)
+        state.first_error.take().map_or(Ok(called), Err)
     }
 
     fn reconcile_next(&self, turn: usize) -> Option<Result<ObjectRef, String>> {
         let (plugin, key, cause) = self.next_call(turn)?;
-        let result = self.call(plugin, &key, wire_cause(cause));
+        let result = self.call(plugin, &key, cause);
         let mut state = self.state.lock();
         let now = state.started + state.elapsed;
         state.plugins[plugin].queues.entry(key.kind.clone()).or_default().finish(
             &Key::from(&key),
-            next_after(&result),
+            Requeue::after_call(&result),
             now,
         );
         Some(state.conclude(key, &result))
@@ -58,16 +57,20 @@ impl Rig {
     fn deliver_event(&self) -> Option<Result<ObjectRef, String>> {
         let mut state = self.state.lock();
         let now = state.started + state.elapsed;
-        let (plugin, feed, (key, notice)) = state.plugins.iter_mut().enumerate().find_map(|(plugin, running)| {
-            running.feeds.iter_mut().enumerate().find_map(|(position, feed)| Some((plugin, position, feed.pop(now)?)))
+        let (plugin, deltas, (key, event)) = state.plugins.iter_mut().enumerate().find_map(|(plugin, running)| {
+            running
+                .delta_queues
+                .iter_mut()
+                .enumerate()
+                .find_map(|(position, deltas)| Some((plugin, position, deltas.pop(now)?)))
         })?;
         drop(state);
-        let world = self.world(plugin, None);
-        let guarded = world.guarded.clone();
-        let informer = &guarded.manifest().informers[feed];
-        let (object, result) = (key.of_kind(&informer.kind), block_on(guarded.notify(world, &informer.name, notice)));
+        let services = self.services(plugin, None);
+        let gated = services.gated.clone();
+        let informer = &gated.manifest().informers[deltas];
+        let (object, result) = (key.of_kind(&informer.kind), block_on(gated.notify(services, &informer.name, event)));
         let mut state = self.state.lock();
-        state.plugins[plugin].feeds[feed].finish(&key, next_after(&result), now);
+        state.plugins[plugin].delta_queues[deltas].finish(&key, Requeue::after_call(&result), now);
         Some(state.conclude(object, &result))
     }
 
@@ -102,8 +105,8 @@ impl Rig {
         }
     }
 
-    /// Starts with another plugin each time, so that they interleave.
-    fn next_call(&self, turn: usize) -> Option<(usize, ObjectRef, davit_cluster::Cause)> {
+    /// Returns the next key that is due. It begins with another plugin each time, so that plugins interleave.
+    fn next_call(&self, turn: usize) -> Option<(usize, ObjectRef, Cause)> {
         let mut state = self.state.lock();
         let (now, count) = (state.started + state.elapsed, state.plugins.len());
         (0..count).map(|offset| (turn + offset) % count).find_map(|plugin| {
@@ -112,7 +115,7 @@ impl Rig {
         })
     }
 
-    /// Brings the machines up to the present. Returns whether any of them registered.
+    /// Advances the simulated machines to the present, and returns whether any of them has registered.
     fn register(&self) -> bool {
         let mut due = Vec::new();
         let has_listener = {
@@ -120,7 +123,7 @@ impl Rig {
             for (bmc, service) in &mut state.bmcs.simulated {
                 due.extend(service.advance(state.elapsed).into_iter().map(|registration| (*bmc, registration)));
             }
-            state.plugins.iter().any(|running| !running.guarded.manifest().listeners.is_empty())
+            state.plugins.iter().any(|running| !running.gated.manifest().listeners.is_empty())
         };
         due.retain(|_| self.delivers_registrations && has_listener);
         for (bmc, registration) in &due {
@@ -153,7 +156,7 @@ impl State {
         let queues = self
             .plugins
             .iter()
-            .flat_map(|running| running.queues.values().chain(running.feeds.iter().map(|feed| &feed.queue)));
+            .flat_map(|running| running.queues.values().chain(running.delta_queues.iter().map(|deltas| &deltas.queue)));
         let timers = queues.filter_map(|queue| queue.next_deadline());
         let polls = self.plugins.iter().flat_map(|running| running.polls.values()).flatten().map(|polled| polled.due);
         let machines = self.bmcs.simulated.values().filter_map(|service| service.next_change());

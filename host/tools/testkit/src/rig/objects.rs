@@ -37,7 +37,7 @@ impl Rig {
         Ok(target)
     }
 
-    /// A merge patch, which may cover the status too.
+    /// Applies a merge patch, which may cover the status too.
     #[track_caller]
     pub fn patch(&self, target: &ObjectRef, patch: Value) {
         accepted(self.try_patch(target, patch));
@@ -66,7 +66,7 @@ impl Rig {
         self.delete_with(target, Propagation::Background)
     }
 
-    /// Only the garbage collector ends a deletion in the foreground, or one that orphans.
+    /// Deletes an object. Only the garbage collector completes a deletion in the foreground, or one that orphans.
     pub fn delete_with(&self, target: &ObjectRef, propagation: Propagation) -> Result<(), Error> {
         let deletion = Write { target: target.clone(), change: Change::Delete(Preconditions::default()) };
         self.submit(&deletion, propagation, Author::Test)
@@ -77,7 +77,7 @@ impl Rig {
         self.state.lock().erase(target);
     }
 
-    /// Null if there is no such object.
+    /// Returns the object, or null if it does not exist.
     pub fn get(&self, target: &ObjectRef) -> Value {
         self.state.lock().api.objects.get(target).cloned().unwrap_or_default()
     }

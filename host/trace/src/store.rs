@@ -1,4 +1,4 @@
-//! The latest calls, within a bound on memory.
+//! Keeps the latest calls, within a bound on memory.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -9,85 +9,53 @@ use std::{
 };
 
 use davit_api::Pass;
-use davit_contract::{Manifest, ObjectRef, SettingType, Settings};
-use davit_sandbox::{Cause, Digest, Fault, Outcome};
-use jiff::Timestamp;
+use davit_contract::{ObjectRef, SettingType};
+use davit_services::{Fault, Outcome};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
-    Tape, Trace,
+    CallInfo, RecordedCall, Tape, Trace,
     format::{FORMAT, describe},
     history::{self, History},
-    recorder::{MAX_CALL_BYTES, Recording},
     redact,
 };
 
-/// For calls that did nothing, that had effects, and that failed. None can push out another kind.
-const SHELF_BYTES: [usize; 3] = [4 << 20, 8 << 20, 4 << 20];
+/// The room for calls that did nothing, calls that had effects, and calls that failed. No sort displaces another.
+const BUCKET_BYTES: [usize; 3] = [4 << 20, 8 << 20, 4 << 20];
+/// About the memory that a call takes without its steps.
 const CALL_BYTES: usize = 600;
 
-/// What a trace says besides its steps.
-pub struct Call {
-    pub manifest: Arc<Manifest>,
-    pub settings: Arc<Settings>,
-    pub digest: Digest,
-    pub key: ObjectRef,
-    pub cause: Cause,
-    pub woken_by: Option<String>,
-    pub started: Timestamp,
-}
-
-/// A call with all that it read and did.
-pub struct Recorded {
-    pub(crate) id: u64,
-    pub call: Call,
-    pub(crate) recording: Recording,
-    pub(crate) outcome: String,
-    pub(crate) has_failed: bool,
-}
-
-impl Recorded {
-    /// About the memory that it holds on to.
-    pub fn size(&self) -> usize {
-        self.recording.bytes
-    }
-
-    /// If not, it handled too much, and its later steps are missing.
-    pub fn is_whole(&self) -> bool {
-        self.size() <= MAX_CALL_BYTES
-    }
-}
-
+/// Keeps the latest calls of all plugins, and the longer history of their summaries.
 #[derive(Default)]
-pub struct Archive {
+pub struct TraceStore {
     last_id: AtomicU64,
-    /// Each with its size.
-    shelves: Mutex<[(VecDeque<Arc<Recorded>>, usize); 3]>,
+    /// Each bucket has its calls, oldest first, and their total size.
+    buckets: Mutex<[(VecDeque<Arc<RecordedCall>>, usize); 3]>,
     pub history: History,
 }
 
-impl Archive {
-    pub fn keep(&self, call: Call, tape: &Tape, result: &Result<Outcome, Fault>) -> Arc<Recorded> {
+impl TraceStore {
+    pub fn keep(&self, call: CallInfo, tape: &Tape, result: &Result<Outcome, Fault>) -> Arc<RecordedCall> {
         let mut recording = tape.take();
         recording.bytes += CALL_BYTES;
         let has_failed = !matches!(result, Ok(Outcome::Done | Outcome::AgainAfter(_)));
         let place = if has_failed { 2 } else { recording.steps.iter().any(|(ask, _)| ask.is_effect()).into() };
         let id = self.last_id.fetch_add(1, Relaxed) + 1;
-        let recorded = Arc::new(Recorded { id, call, recording, outcome: describe(result), has_failed });
+        let recorded = Arc::new(RecordedCall { id, call, recording, outcome: describe(result), has_failed });
         self.history.note(&recorded);
         if recorded.is_whole() {
-            let (shelf, bytes) = &mut self.shelves.lock()[place];
+            let (bucket, bytes) = &mut self.buckets.lock()[place];
             *bytes += recorded.size();
-            shelf.push_back(recorded.clone());
-            while let Some(oldest) = shelf.pop_front_if(|_| *bytes > SHELF_BYTES[place]) {
+            bucket.push_back(recorded.clone());
+            while let Some(oldest) = bucket.pop_front_if(|_| *bytes > BUCKET_BYTES[place]) {
                 *bytes -= oldest.size();
             }
         }
         recorded
     }
 
-    /// The passes that did something about an object, and each plugin's latest for it. Oldest first.
+    /// Summarises the calls that affected an object, and each plugin's latest call for it, oldest first.
     pub fn passes(&self, object: &ObjectRef) -> Vec<Pass> {
         let own = self.all().into_iter().filter(|kept| history::is_same(&kept.call.key, object));
         let latest: BTreeMap<_, _> = own.map(|kept| (kept.call.manifest.name.clone(), kept)).collect();
@@ -95,9 +63,9 @@ impl Archive {
         all.map(|pass| (pass.id, pass)).collect::<BTreeMap<_, _>>().into_values().collect()
     }
 
-    /// A summary of each call, oldest first.
+    /// Lists the calls that are kept, oldest first.
     pub fn index(&self) -> Vec<Value> {
-        let summary = |Recorded { id, call, recording, outcome, .. }: &Recorded| {
+        let summary = |RecordedCall { id, call, recording, outcome, .. }: &RecordedCall| {
             let effects: Vec<_> =
                 recording.steps.iter().filter(|(ask, _)| ask.is_effect()).map(|(ask, _)| ask.to_string()).collect();
             json!({"id": id, "started": call.started, "plugin": call.manifest.name, "object": call.key.to_string(), "effects": effects, "outcome": outcome})
@@ -107,11 +75,11 @@ impl Archive {
 
     pub fn trace(&self, id: u64) -> Option<Trace> {
         let kept = self.all().into_iter().find(|kept| kept.id == id)?;
-        let Call { manifest, settings, digest, key, cause, started, .. } = &kept.call;
+        let CallInfo { manifest, settings, digest, key, cause, started, .. } = &kept.call;
         let shown = manifest.settings.iter().filter(|setting| setting.r#type != SettingType::File);
         let mut settings =
             shown.filter_map(|setting| Some((&setting.name, settings.get(&setting.name)?.clone()))).collect();
-        redact::in_document(&mut settings, None);
+        redact::in_document(&mut settings, false);
         Some(Trace {
             format: FORMAT,
             plugin: manifest.name.clone(),
@@ -120,13 +88,13 @@ impl Archive {
             cause: *cause,
             started: *started,
             settings,
-            steps: kept.recording.redacted_steps(),
+            steps: kept.recording.redacted_steps(std::slice::from_ref(manifest)),
             outcome: kept.outcome.clone(),
         })
     }
 
-    fn all(&self) -> Vec<Arc<Recorded>> {
-        let mut all: Vec<_> = self.shelves.lock().iter().flat_map(|(shelf, _)| shelf).cloned().collect();
+    fn all(&self) -> Vec<Arc<RecordedCall>> {
+        let mut all: Vec<_> = self.buckets.lock().iter().flat_map(|(bucket, _)| bucket).cloned().collect();
         all.sort_by_key(|kept| kept.id);
         all
     }

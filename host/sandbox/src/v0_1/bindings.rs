@@ -1,8 +1,9 @@
-//! Generated bindings, and conversions to the types that the rest of the host uses.
+//! The bindings that are generated from the 0.1 WIT, and their conversions to and from the host's types.
 
 use std::time::Duration;
 
 use davit_contract as contract;
+use davit_services::{Fetched, Level, Reply, one_line};
 
 wasmtime::component::bindgen!({
     path: "../../wit",
@@ -14,18 +15,11 @@ wasmtime::component::bindgen!({
         "davit:operator/redfish.[method]bmc.send": async | trappable,
         default: trappable,
     },
-    additional_derives: [PartialEq, Eq],
     exports: { default: async },
     with: { "davit:operator/redfish.bmc": davit_contract::BmcTarget },
 });
 
-pub use davit::operator::{http_client::Fetched, redfish::Reply, runtime::Level, versions::Entry as OperandVersion};
-use davit::operator::{redfish, types};
-pub use exports::davit::operator::{
-    http_handler::{Request as HttpRequest, Response as HttpResponse},
-    informer::{Deletion, Event as InformerEvent, Update},
-    reconciler::Cause,
-};
+use davit::operator::{http_client, redfish, runtime, types};
 
 impl From<types::ObjectRef> for contract::ObjectRef {
     fn from(types::ObjectRef { api_version, kind, namespace, name }: types::ObjectRef) -> Self {
@@ -46,6 +40,29 @@ impl From<redfish::Method> for contract::Method {
             redfish::Method::Patch => Self::Patch,
             redfish::Method::Put => Self::Put,
             redfish::Method::Delete => Self::Delete,
+        }
+    }
+}
+
+impl From<Reply> for redfish::Reply {
+    fn from(Reply { status, location, body }: Reply) -> Self {
+        Self { status, location, body }
+    }
+}
+
+impl From<Fetched> for http_client::Fetched {
+    fn from(Fetched { status, headers, body }: Fetched) -> Self {
+        Self { status, headers, body }
+    }
+}
+
+impl From<runtime::Level> for Level {
+    fn from(level: runtime::Level) -> Self {
+        match level {
+            runtime::Level::Debug => Self::Debug,
+            runtime::Level::Info => Self::Info,
+            runtime::Level::Warn => Self::Warn,
+            runtime::Level::Error => Self::Error,
         }
     }
 }
@@ -75,7 +92,7 @@ impl From<types::Error> for contract::Error {
             types::ErrorKind::Unreachable => contract::ErrorKind::Unreachable,
             types::ErrorKind::OutcomeUnknown => contract::ErrorKind::OutcomeUnknown,
         };
-        let [reason, message] = [reason, message].map(|text| crate::limits::one_line(&text));
+        let [reason, message] = [reason, message].map(|text| one_line(&text));
         Self { kind, reason, message, retry_after: retry_after_ms.map(Duration::from_millis) }
     }
 }

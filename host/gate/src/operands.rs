@@ -1,20 +1,22 @@
+//! The versions that plugins report for the software that they install.
+
 use std::collections::BTreeMap;
 
-use davit_sandbox::{Fault, OperandVersion};
+use davit_services::{Fault, OperandVersion};
 
 const MAX_OPERANDS: usize = 64;
 const MAX_TEXT_BYTES: usize = 128;
 
 /// The versions of each plugin's operands.
 #[derive(Default)]
-pub struct Versions(BTreeMap<String, BTreeMap<String, String>>);
+pub struct OperandVersions(BTreeMap<String, BTreeMap<String, String>>);
 
-impl Versions {
-    /// Returns whether followers should hear of it, which they do even of an equal version.
+impl OperandVersions {
+    /// Sets or removes a version. Returns whether to wake the keys that follow versions, which an equal one does too.
     pub fn set(&mut self, plugin: &str, operand: String, version: Option<String>) -> Result<bool, Fault> {
         let own = self.0.entry(plugin.into()).or_default();
         let Some(version) = version else { return Ok(own.remove(&operand).is_some()) };
-        // They become labels of a metric.
+        // The operand and its version become labels of a metric.
         let is_plain = |text: &str| {
             text.len() <= MAX_TEXT_BYTES && !text.contains(|c: char| c.is_control() || c == '"' || c == '\\')
         };

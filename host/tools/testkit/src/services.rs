@@ -1,3 +1,5 @@
+//! The services behind the gate in a rig: the cluster in memory, the simulated BMCs and the simulated clock.
+
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
@@ -5,8 +7,8 @@ use bytes::Bytes;
 use davit_contract::{
     BmcTarget, Error, ErrorKind, Fetch, Method, ObjectRef, Query, ReadOptions, Settings, Watch, Write,
 };
-use davit_gate::{Credential, Guarded};
-use davit_sandbox::{Answer, Fault, Fetched, Level, OperandVersion, RedfishWrite, Reply, World};
+use davit_gate::{Credential, GatedPlugin};
+use davit_services::{Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, ServiceResult};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -22,9 +24,9 @@ use crate::{
 /// The reason of the fault with which a [`Mishap`] stops a plugin.
 pub const SABOTAGED: &str = "the test stopped it";
 
-pub struct TestWorld {
+pub struct TestServices {
     pub state: Arc<Mutex<State>>,
-    pub guarded: Arc<Guarded>,
+    pub gated: Arc<GatedPlugin>,
     /// Which of the state's plugins is being called.
     pub plugin: usize,
     pub key: Option<ObjectRef>,
@@ -40,10 +42,10 @@ fn connect(state: &State, bmc: &BmcTarget) -> Result<Connection, Error> {
 
 fn perform<T>(
     state: &mut State,
-    plugin: &Guarded,
+    plugin: &GatedPlugin,
     effect: Effect,
     act: impl FnOnce(&mut State) -> Result<T, Error>,
-) -> Answer<T> {
+) -> ServiceResult<T> {
     if state.subject.as_ref().is_some_and(|subject| *subject != plugin.manifest().name) {
         return Ok(act(state)?);
     }
@@ -69,40 +71,40 @@ fn perform<T>(
 }
 
 #[async_trait]
-impl World for TestWorld {
-    fn cached(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+impl HostServices for TestServices {
+    fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         Ok(self.state.lock().plugins[self.plugin].stores[&target.kind].get(&target.into()))
     }
 
-    fn find(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+    fn find(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
         Ok(self.state.lock().plugins[self.plugin].stores[&query.kind].find(query))
     }
 
-    fn count(&mut self, query: &Query) -> Answer<usize> {
+    fn count(&mut self, query: &Query) -> ServiceResult<usize> {
         Ok(self.state.lock().plugins[self.plugin].stores[&query.kind].count(query))
     }
 
-    async fn live(&mut self, target: &ObjectRef) -> Answer<Option<Bytes>> {
+    async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         let mut state = self.state.lock();
         let object = state.api.objects.get(target).cloned();
         Ok(object.inspect(|object| state.replied(&target.kind, object)).map(|object| object.to_string().into()))
     }
 
-    async fn list(&mut self, query: &Query) -> Answer<Vec<Bytes>> {
+    async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
         let Query { kind, namespace, selector, .. } = query.clone();
         let scope = Watch { namespace, selector, ..Watch::new(kind) };
         Ok(covered_by(&scope, &self.state.lock().api).map(|object| object.json.to_string().into()).collect())
     }
 
-    async fn write(&mut self, write: Write) -> Answer<Bytes> {
+    async fn write(&mut self, write: Write) -> ServiceResult<Bytes> {
         let admitted = admit(&self.state, &write).await;
-        perform(&mut self.state.lock(), &self.guarded, Effect::Cluster(write.clone()), |state| {
+        perform(&mut self.state.lock(), &self.gated, Effect::Cluster(write.clone()), |state| {
             admitted?;
             Ok(state.write(&write, Author::Plugin)?.to_string().into())
         })
     }
 
-    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> Answer<Reply> {
+    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> ServiceResult<Reply> {
         let mut state = self.state.lock();
         let (connection, now) = (connect(&state, bmc)?, state.elapsed);
         if options.members {
@@ -126,7 +128,7 @@ impl World for TestWorld {
         &mut self,
         bmc: &BmcTarget,
         RedfishWrite { method, path, mut body, options }: RedfishWrite,
-    ) -> Answer<Reply> {
+    ) -> ServiceResult<Reply> {
         let mut state = self.state.lock();
         let (connection, now) = (connect(&state, bmc)?, state.elapsed);
         let json: Value = serde_json::from_slice(&body).unwrap_or_default();
@@ -135,7 +137,7 @@ impl World for TestWorld {
             let secret = state.api.objects.get(&login.object).map(ToString::to_string);
             body = davit_gate::add_login(&body, login, secret.as_ref().map(String::as_bytes))?;
         }
-        perform(&mut state, &self.guarded, effect, |state| {
+        perform(&mut state, &self.gated, effect, |state| {
             if let Some(bmc) = state.bmcs.at(&connection.origin) {
                 state.show(Step::Requested { bmc, path: &path, body: &json });
             }
@@ -143,7 +145,7 @@ impl World for TestWorld {
         })
     }
 
-    async fn fetch(&mut self, request: Fetch, body: Bytes) -> Answer<Fetched> {
+    async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched> {
         let mut state = self.state.lock();
         if let Some(reference) = &request.authorization {
             let secret = state.api.objects.get(&reference.secret).map(ToString::to_string);
@@ -159,7 +161,7 @@ impl World for TestWorld {
         let body = serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
         perform(
             &mut state,
-            &self.guarded,
+            &self.gated,
             Effect::Http { method: request.method, url: request.url.clone(), body },
             answer,
         )
@@ -169,7 +171,7 @@ impl World for TestWorld {
         self.state.lock().now()
     }
 
-    /// The same on every run.
+    /// The bytes are the same on every run of a test.
     fn fill_random(&mut self, bytes: &mut [u8]) {
         let mut state = self.state.lock();
         for block in bytes.chunks_mut(32) {
@@ -184,7 +186,7 @@ impl World for TestWorld {
     }
 
     fn settings(&self) -> &Settings {
-        self.guarded.settings()
+        self.gated.settings()
     }
 
     fn wake(&mut self, key: ObjectRef) -> Result<(), Fault> {
@@ -197,14 +199,13 @@ impl World for TestWorld {
     }
 
     fn set_version(&mut self, operand: String, version: Option<String>) -> Result<(), Fault> {
-        let (mut state, plugin) = (self.state.lock(), &self.guarded.manifest().name);
+        let (mut state, plugin) = (self.state.lock(), &self.gated.manifest().name);
         if state.versions.set(plugin, operand, version)? {
             for running in &mut state.plugins {
-                running
-                    .guarded
-                    .clone()
-                    .followers_of_versions(plugin, self.key.as_ref())
-                    .for_each(|key| running.wake(&key));
+                let gated = running.gated.clone();
+                let is_the_setter =
+                    |key: &ObjectRef| gated.manifest().name == *plugin && self.key.as_ref() == Some(key);
+                gated.keys_following_versions().filter(|key| !is_the_setter(key)).for_each(|key| running.wake(&key));
             }
         }
         Ok(())
@@ -213,4 +214,7 @@ impl World for TestWorld {
     fn versions(&mut self) -> Vec<OperandVersion> {
         self.state.lock().versions.all()
     }
+
+    /// The rig commits each poll when it is asked for, so nothing is left to do.
+    fn finish(&mut self) {}
 }

@@ -1,0 +1,144 @@
+//! The host's side of one call, shared by all generations: meter each request, decode it, and pass it on.
+
+use bytes::Bytes;
+use davit_contract::{BmcTarget, Change, ErrorKind, Fetch, Method, ObjectRef, Write};
+use davit_services::{Fault, Fetched, HostServices, Level, RedfishWrite, Reply, ServiceResult, one_line};
+use serde::de::DeserializeOwned;
+use wasmtime::component::ResourceTable;
+
+use crate::limits::Meter;
+
+/// How much of the end of a plugin's standard output and error is kept.
+pub const MAX_PRINTED_BYTES: usize = 8192;
+/// How much of that goes into a crash report. The end of the output usually names the cause.
+const CRASH_REPORT_BYTES: usize = 1500;
+
+/// The data of one call's wasmtime store.
+pub struct Call {
+    /// `None` while the plugin describes itself or checks its settings, when it may not call the host.
+    pub services: Option<Box<dyn HostServices>>,
+    pub meter: Meter,
+    /// The [`BmcTarget`] behind each BMC handle that the plugin holds.
+    pub bmcs: ResourceTable,
+    printed: Vec<u8>,
+}
+
+fn decode<T: DeserializeOwned>(what: &str, json: &[u8]) -> ServiceResult<T> {
+    serde_json::from_slice(json)
+        .map_err(|cause| ErrorKind::Invalid.because(format!("malformed {what}: {cause}")).into())
+}
+
+impl Call {
+    pub fn new(services: Option<Box<dyn HostServices>>, meter: Meter) -> Self {
+        Self { services, meter, bmcs: ResourceTable::new(), printed: Vec::new() }
+    }
+
+    /// Counts one host call against the limits, and returns the services that answer it.
+    pub fn services(&mut self) -> Result<&mut dyn HostServices, Fault> {
+        self.meter.host_call()?;
+        match &mut self.services {
+            Some(services) => Ok(services.as_mut()),
+            None => Err(Fault::Contract("describe and check may not call the host".into())),
+        }
+    }
+
+    pub fn find(&mut self, query: &[u8]) -> ServiceResult<Vec<Bytes>> {
+        let found = self.services()?.find(&decode("query", query)?)?;
+        self.if_they_fit(found)
+    }
+
+    pub fn count(&mut self, query: &[u8]) -> ServiceResult<usize> {
+        self.services()?.count(&decode("query", query)?)
+    }
+
+    pub async fn list(&mut self, query: &[u8]) -> ServiceResult<Vec<Bytes>> {
+        let found = self.services()?.list(&decode("query", query)?).await?;
+        self.if_they_fit(found)
+    }
+
+    pub async fn create(&mut self, target: ObjectRef, document: &[u8]) -> ServiceResult<Bytes> {
+        self.write(target, decode("document", document).map(Change::Create)).await
+    }
+
+    pub async fn patch(&mut self, target: ObjectRef, patch: &[u8], options: &[u8]) -> ServiceResult<Bytes> {
+        let change = decode("patch", patch).and_then(|patch| Ok(Change::Patch(patch, decode("options", options)?)));
+        self.write(target, change).await
+    }
+
+    pub async fn delete(&mut self, target: ObjectRef, preconditions: &[u8]) -> ServiceResult<()> {
+        self.write(target, decode("preconditions", preconditions).map(Change::Delete)).await.map(drop)
+    }
+
+    pub fn open_bmc(&mut self, target: &[u8]) -> ServiceResult<BmcTarget> {
+        self.meter.open_bmcs.spend()?;
+        decode("BMC target", target)
+    }
+
+    pub async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: &[u8]) -> ServiceResult<Reply> {
+        self.services()?.redfish_read(bmc, path, decode("options", options)?).await
+    }
+
+    pub async fn redfish_write(
+        &mut self,
+        bmc: &BmcTarget,
+        method: Method,
+        path: String,
+        body: Bytes,
+        options: &[u8],
+    ) -> ServiceResult<Reply> {
+        self.meter.writes.spend()?;
+        let services = self.services()?;
+        services.redfish_write(bmc, RedfishWrite { method, path, body, options: decode("options", options)? }).await
+    }
+
+    pub async fn fetch(&mut self, request: &[u8], body: Bytes) -> ServiceResult<Fetched> {
+        let request = decode::<Fetch>("request", request);
+        if request.as_ref().is_ok_and(|request| request.method != Method::Get) {
+            self.meter.writes.spend()?;
+        }
+        self.services()?.fetch(request?, body).await
+    }
+
+    pub fn log(&mut self, level: Level, message: &str, source: Option<&str>) -> Result<(), Fault> {
+        self.meter.log_lines.spend()?;
+        self.services()?.log(level, &one_line(message), source.map(one_line).as_deref());
+        Ok(())
+    }
+
+    /// Takes what the plugin writes to WASI's standard output or error.
+    pub fn print(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        self.meter.host_call()?;
+        self.printed.extend(bytes);
+        self.printed.drain(..self.printed.len().saturating_sub(MAX_PRINTED_BYTES));
+        Ok(())
+    }
+
+    /// Ends the call. What the plugin printed goes to the log, or after a crash into the report, because a
+    /// language's runtime prints the cause before it traps.
+    pub fn finish<T>(&mut self, mut result: Result<T, Fault>) -> Result<T, Fault> {
+        let mut printed = std::mem::take(&mut self.printed);
+        if matches!(result, Err(Fault::Crash(_))) && !printed.is_empty() {
+            let report = String::from_utf8_lossy(&printed[printed.len().saturating_sub(CRASH_REPORT_BYTES)..]);
+            result = Err(Fault::Crash(one_line(&report.split_whitespace().collect::<Vec<_>>().join(" "))));
+            printed.clear();
+        }
+        if let Some(mut services) = self.services.take() {
+            let printed = String::from_utf8_lossy(&printed);
+            let allowed = printed.lines().take_while(|_| self.meter.log_lines.spend().is_ok());
+            allowed.for_each(|line| services.log(Level::Info, &one_line(line), None));
+            services.finish();
+        }
+        result
+    }
+
+    /// A malformed write counts against the limits like any other, so it is reported only after the metering.
+    async fn write(&mut self, target: ObjectRef, change: ServiceResult<Change>) -> ServiceResult<Bytes> {
+        self.meter.writes.spend()?;
+        self.services()?.write(Write { target, change: change? }).await
+    }
+
+    fn if_they_fit(&self, objects: Vec<Bytes>) -> ServiceResult<Vec<Bytes>> {
+        self.meter.check_room_for(objects.iter().map(Bytes::len).sum())?;
+        Ok(objects)
+    }
+}

@@ -1,0 +1,152 @@
+//! Serves the imports of a 0.1 component. Each function converts its types and forwards to [`Call`].
+
+use bytes::Bytes;
+use davit_contract::BmcTarget;
+use davit_services::{Failure, Fault, OperandVersion, ServiceResult, one_line};
+use wasmtime::{Result, component::Resource};
+
+use super::bindings::davit::operator::{
+    cache, cluster, http_client, redfish, runtime,
+    types::{self, Json, ObjectRef},
+    versions,
+};
+use crate::call::Call;
+
+/// The outer error traps the call, and the inner one goes to the plugin.
+type Lowered<T> = Result<Result<T, types::Error>>;
+
+fn lower<T, U>(result: ServiceResult<T>, convert: impl FnOnce(T) -> U) -> Lowered<U> {
+    match result {
+        Ok(value) => Ok(Ok(convert(value))),
+        Err(Failure::Error(error)) => Ok(Err(error.into())),
+        Err(Failure::Fault(fault)) => Err(fault.into()),
+    }
+}
+
+fn object(json: Option<Bytes>) -> Option<Json> {
+    json.map(Into::into)
+}
+
+fn objects(found: Vec<Bytes>) -> Vec<Json> {
+    found.into_iter().map(Into::into).collect()
+}
+
+impl types::Host for Call {}
+
+impl cache::Host for Call {
+    fn get(&mut self, target: ObjectRef) -> Lowered<Option<Json>> {
+        lower(self.services()?.cached(&target.into()), object)
+    }
+
+    fn find(&mut self, query: Json) -> Lowered<Vec<Json>> {
+        lower(Call::find(self, &query), objects)
+    }
+
+    fn count(&mut self, query: Json) -> Lowered<u32> {
+        lower(Call::count(self, &query), |count| u32::try_from(count).unwrap_or(u32::MAX))
+    }
+}
+
+impl cluster::Host for Call {
+    async fn get(&mut self, target: ObjectRef) -> Lowered<Option<Json>> {
+        lower(self.services()?.live(&target.into()).await, object)
+    }
+
+    async fn list(&mut self, query: Json) -> Lowered<Vec<Json>> {
+        lower(Call::list(self, &query).await, objects)
+    }
+
+    async fn create(&mut self, target: ObjectRef, document: Json) -> Lowered<Json> {
+        lower(Call::create(self, target.into(), &document).await, Into::into)
+    }
+
+    async fn patch(&mut self, target: ObjectRef, patch: Json, options: Json) -> Lowered<Json> {
+        lower(Call::patch(self, target.into(), &patch, &options).await, Into::into)
+    }
+
+    async fn delete(&mut self, target: ObjectRef, preconditions: Json) -> Lowered<()> {
+        lower(Call::delete(self, target.into(), &preconditions).await, drop)
+    }
+}
+
+impl redfish::Host for Call {}
+
+impl redfish::HostBmc for Call {
+    fn open(&mut self, target: Json) -> Lowered<Resource<BmcTarget>> {
+        Ok(match lower(self.open_bmc(&target), |target| target)? {
+            Ok(target) => Ok(self.bmcs.push(target)?),
+            Err(error) => Err(error),
+        })
+    }
+
+    async fn read(&mut self, bmc: Resource<BmcTarget>, path: String, options: Json) -> Lowered<redfish::Reply> {
+        let bmc = self.bmcs.get(&bmc)?.clone();
+        lower(self.redfish_read(&bmc, &path, &options).await, Into::into)
+    }
+
+    async fn send(
+        &mut self,
+        bmc: Resource<BmcTarget>,
+        method: redfish::Method,
+        path: String,
+        body: Json,
+        options: Json,
+    ) -> Lowered<redfish::Reply> {
+        let bmc = self.bmcs.get(&bmc)?.clone();
+        lower(self.redfish_write(&bmc, method.into(), path, body.into(), &options).await, Into::into)
+    }
+
+    fn drop(&mut self, bmc: Resource<BmcTarget>) -> Result<()> {
+        self.bmcs.delete(bmc)?;
+        Ok(())
+    }
+}
+
+impl http_client::Host for Call {
+    async fn fetch(&mut self, request: Json, body: Vec<u8>) -> Lowered<http_client::Fetched> {
+        lower(Call::fetch(self, &request, body.into()).await, Into::into)
+    }
+}
+
+impl runtime::Host for Call {
+    fn now(&mut self) -> Result<i64> {
+        Ok(self.services()?.now().as_millisecond())
+    }
+
+    fn random(&mut self, length: u16) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length.into()];
+        self.services()?.fill_random(&mut bytes);
+        Ok(bytes)
+    }
+
+    fn log(&mut self, level: runtime::Level, message: String, source: Option<String>) -> Result<()> {
+        Ok(Call::log(self, level.into(), &message, source.as_deref())?)
+    }
+
+    fn settings(&mut self) -> Result<Json> {
+        Ok(serde_json::to_vec(self.services()?.settings())?)
+    }
+
+    fn wake(&mut self, key: ObjectRef) -> Result<()> {
+        Ok(self.services()?.wake(key.into())?)
+    }
+
+    fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>> {
+        Ok(self.services()?.set_verbosity(level)?)
+    }
+
+    fn abort(&mut self, message: String) -> Result<()> {
+        Err(Fault::Crash(one_line(&message)).into())
+    }
+}
+
+impl versions::Host for Call {
+    fn set(&mut self, operand: String, version: Option<String>) -> Result<()> {
+        Ok(self.services()?.set_version(operand, version)?)
+    }
+
+    fn all(&mut self) -> Result<Vec<versions::Entry>> {
+        let entry = |OperandVersion { plugin, operand, version }| versions::Entry { plugin, operand, version };
+        Ok(self.services()?.versions().into_iter().map(entry).collect())
+    }
+}

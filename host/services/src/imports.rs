@@ -1,0 +1,85 @@
+//! What a plugin can ask of the host.
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use davit_contract::{BmcTarget, Fetch, Method, ObjectRef, Query, ReadOptions, SendOptions, Settings, Write};
+use jiff::Timestamp;
+
+use crate::{Fault, ServiceResult};
+
+/// Everything that one call of a plugin can learn or cause. Each call gets a value of its own.
+///
+/// The methods mirror the imports of `wit/operator.wit`, which documents them.
+#[async_trait]
+pub trait HostServices: Send {
+    /// Reads one object from the cache.
+    fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>>;
+    fn find(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>>;
+    fn count(&mut self, query: &Query) -> ServiceResult<usize>;
+
+    /// Reads one object from the API server.
+    async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>>;
+    async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>>;
+    /// Returns the object as it was written. The result of a deletion means nothing.
+    async fn write(&mut self, write: Write) -> ServiceResult<Bytes>;
+
+    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> ServiceResult<Reply>;
+    async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> ServiceResult<Reply>;
+    async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched>;
+
+    fn now(&mut self) -> Timestamp;
+    fn fill_random(&mut self, bytes: &mut [u8]);
+    fn log(&mut self, level: Level, message: &str, source: Option<&str>);
+    fn settings(&self) -> &Settings;
+    fn wake(&mut self, key: ObjectRef) -> Result<(), Fault>;
+    fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault>;
+
+    fn set_version(&mut self, operand: String, version: Option<String>) -> Result<(), Fault>;
+    fn versions(&mut self) -> Vec<OperandVersion>;
+
+    /// Commits what the call has gathered, such as its polls. The sandbox calls this once, after the plugin has
+    /// returned or has been stopped.
+    fn finish(&mut self);
+}
+
+/// A request that changes something on a BMC.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RedfishWrite {
+    pub method: Method,
+    pub path: String,
+    pub body: Bytes,
+    pub options: SendOptions,
+}
+
+/// A BMC's reply, which may have an error status.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reply {
+    pub status: u16,
+    pub location: Option<String>,
+    pub body: Vec<u8>,
+}
+
+/// The reply of an HTTP server that is not a BMC, which may have an error status.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fetched {
+    pub status: u16,
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
+}
+
+/// The level of a plugin's log line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Debug,
+    Info,
+    Warn,
+    Error,
+}
+
+/// The version of an operand, which is a piece of software that a plugin has installed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OperandVersion {
+    pub plugin: String,
+    pub operand: String,
+    pub version: String,
+}
