@@ -1,4 +1,4 @@
-//! `davit dev`.
+//! `davit dev`: a local control plane, a simulated fleet and the operator.
 
 use std::{
     env,
@@ -12,14 +12,14 @@ use anyhow::{Context, Result, bail};
 use davit_cluster::Cluster;
 use davit_contract::{Change, ObjectRef, Write};
 use davit_dev::{BootController, ControlPlane, Process, davit_crds, free_port, metal_crds, openshift_crds};
+use davit_lifecycle::PluginDir;
 use davit_observe::ui::Ui;
-use davit_operator::PluginDir;
+use davit_operator::cli::logging;
 use davit_sandbox::{Limits, Sandbox};
 use serde_json::Value;
 use tracing::level_filters::LevelFilter;
 
 use crate::{
-    logging,
     plugin::Loader,
     sim::{Fleet, Hardware},
 };
@@ -42,7 +42,7 @@ pub struct Args {
     hardware: Hardware,
 }
 
-/// Everything that runs. Dropped in this order.
+/// Everything that `davit dev` runs. The fields are dropped in this order, so the control plane ends last.
 struct Stack {
     operator: Process,
     _ui: Ui,
@@ -87,7 +87,7 @@ async fn start(args: Args) -> Result<Stack> {
     let cache = args.loader.compile_cache.unwrap_or_else(|| plane.folder().join("compiled"));
     let (plugins, sandbox) =
         (PluginDir::open(plugin_dir.clone())?, Loader { compile_cache: Some(cache.clone()) }.sandbox()?);
-    for file in plugins.settled.values() {
+    for file in plugins.files.values() {
         install_definitions(&mut plane, &sandbox, &file.path).await;
     }
     plane.start_garbage_collector()?;
@@ -118,7 +118,7 @@ async fn start(args: Args) -> Result<Stack> {
     })
 }
 
-/// The operator itself says why a file cannot be loaded.
+/// Installs a plugin's CRDs. A file that does not load is passed over, since the operator reports why.
 async fn install_definitions(plane: &mut ControlPlane, sandbox: &Sandbox, file: &Path) {
     if let Ok(bytes) = std::fs::read(file)
         && let Ok(plugin) = sandbox.load(&bytes, Limits::default()).await

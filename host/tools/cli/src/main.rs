@@ -1,29 +1,19 @@
-//! The `davit` command.
+//! The `davit` command, which has the operator and all the tools.
 
 mod dev;
-mod go_flags;
-mod logging;
-#[cfg(target_env = "gnu")]
-mod memory;
 mod plugin;
-mod plugin_flags;
-mod run;
 mod sim;
 
 use std::{
-    env,
     io::{Write, stdout},
     process::ExitCode,
 };
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::Parser;
 use davit_observe::{explain, status, ui};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use davit_operator::cli::{self, logging, process};
 use tracing::level_filters::LevelFilter;
-
-/// The argument with which the operator starts itself in order to compile a plugin.
-const COMPILE: &str = "compile-from-stdin";
 
 /// A Kubernetes operator whose reconcilers are WebAssembly components
 #[derive(Parser)]
@@ -37,8 +27,14 @@ const COMPILE: &str = "compile-from-stdin";
   davit plugin new burn-in       write a reconciler"
 )]
 enum Command {
-    /// Run the operator
-    Run(Box<run::Args>),
+    #[command(flatten)]
+    Operator(cli::Command),
+    #[command(flatten)]
+    Tool(Box<Tool>),
+}
+
+#[derive(clap::Subcommand)]
+enum Tool {
     /// Run a local control plane, a simulated fleet and the operator, until interrupted
     Dev(dev::Args),
     /// Run the BMC simulator alone
@@ -61,63 +57,33 @@ enum Command {
     /// Print the completion script for a shell
     #[command(after_help = "Example:\n  source <(davit completion bash)")]
     Completion { shell: clap_complete::Shell },
-    #[command(name = COMPILE, hide = true)]
-    Compile { memory_mib: u32 },
 }
 
 fn main() -> ExitCode {
-    dispatch().unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::FAILURE
+    cli::main(|command, invocation| match command {
+        Command::Operator(command) => command.run(&invocation),
+        Command::Tool(tool) => process::block_on(run(*tool, invocation.parser)),
     })
 }
 
-fn dispatch() -> Result<ExitCode> {
-    let bundled = davit_bundle::manifests()?;
-    let parser = Command::command().mut_subcommand("run", |run| plugin_flags::add_to(run, &bundled));
-    let arguments = go_flags::with_two_dashes(&parser, env::args_os());
-    let matches = parser.clone().get_matches_from(arguments);
-    let command = Command::from_arg_matches(&matches)?;
-    if let Command::Compile { memory_mib } = command {
-        return Ok(davit_sandbox::compile_stdin_to_stdout(memory_mib)?.into());
-    }
-    allow_many_sockets();
-    #[cfg(target_env = "gnu")]
-    memory::keep_giving_back();
-    #[expect(deprecated, reason = "the project uses ring, which lacks post-quantum key exchange")]
-    rustls::crypto::ring::default_provider().install_default().ok();
-    let runtime = tokio::runtime::Runtime::new()?;
-    let result = runtime.block_on(async {
-        match command {
-            Command::Run(args) => {
-                run::run(*args, matches.subcommand_matches("run").expect("it was matched"), &bundled).await
-            }
-            Command::Dev(args) => dev::run(args).await,
-            Command::Sim(args) => sim::run(args).await,
-            Command::Plugin(command) => plugin::run(command).await,
-            Command::Probe(args) => {
-                logging::to_console(LevelFilter::INFO);
-                davit_probe::run(args).await
-            }
-            Command::Console(args) => davit_console::run(args).await,
-            Command::Move(args) => davit_move::run(args).await,
-            Command::Explain(args) => explain::run(args).await,
-            Command::Status(args) => status::run(args).await,
-            Command::Ui(args) => ui::run(args).await,
-            Command::Completion { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut parser.clone(), "davit", &mut script);
-                Ok(stdout().write_all(&script)?)
-            }
-            Command::Compile { .. } => unreachable!("handled without a runtime"),
+async fn run(tool: Tool, mut parser: clap::Command) -> Result<()> {
+    match tool {
+        Tool::Dev(args) => dev::run(args).await,
+        Tool::Sim(args) => sim::run(args).await,
+        Tool::Plugin(command) => plugin::run(command).await,
+        Tool::Probe(args) => {
+            logging::to_console(LevelFilter::INFO);
+            davit_probe::run(args).await
         }
-    });
-    runtime.shutdown_background();
-    result.map(|()| ExitCode::SUCCESS)
-}
-
-/// A fleet needs more than the usual soft limit of 1,024. If this fails, a small one still runs.
-fn allow_many_sockets() {
-    let limit = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).ok();
+        Tool::Console(args) => davit_console::run(args).await,
+        Tool::Move(args) => davit_move::run(args).await,
+        Tool::Explain(args) => explain::run(args).await,
+        Tool::Status(args) => status::run(args).await,
+        Tool::Ui(args) => ui::run(args).await,
+        Tool::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut parser, "davit", &mut script);
+            Ok(stdout().write_all(&script)?)
+        }
+    }
 }

@@ -98,12 +98,12 @@ async fn inspect(mut plugins: Vec<String>, output: Output, loader: Loader) -> Re
     Ok(write!(stdout(), "{text}")?)
 }
 
-/// For `--set`.
+/// Parses a value of `--set`.
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("expected KEY=VALUE")
 }
 
-/// For text that quotes plugins, BMCs and users.
+/// Prints text that quotes plugins, BMCs or users, without the control characters that could drive a terminal.
 fn print_plain(text: &str) -> Result<()> {
     Ok(write!(stdout(), "{}", text.replace(|c: char| c.is_control() && c != '\n', " "))?)
 }

@@ -1,15 +1,14 @@
-//! `davit sim`.
+//! `davit sim`: simulated BMCs on their own.
 
 use std::{fs, net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use davit_contract::parse_duration;
 use davit_dev::fleet;
+use davit_operator::cli::logging;
 use davit_sim::{BmcConfig, PowerState, Quirk, RunningBmc, Scheme, Simulator, Tree, Vendor};
 use serde_json::{Value, json};
 use tracing::level_filters::LevelFilter;
-
-use crate::logging;
 
 const MACHINES_PER_RACK: usize = 4;
 
@@ -75,10 +74,10 @@ pub struct Hardware {
     password: String,
 }
 
-/// Simulated BMCs, until this is dropped.
+/// Simulated BMCs, which run until this is dropped.
 pub struct Fleet {
     pub bmcs: Vec<RunningBmc>,
-    /// The BMCSecret, and then a BMC for each.
+    /// The objects that describe the fleet: its BMCSecret, and then a BMC object for each simulated BMC.
     pub objects: Vec<Value>,
 }
 

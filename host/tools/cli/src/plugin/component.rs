@@ -1,11 +1,10 @@
-//! From a name on the command line to a plugin.
+//! Loads the plugin that the command line names, by a bundled plugin's name or by a file.
 
 use std::{fs::File, io::Read, path::PathBuf};
 
 use anyhow::{Context, Result};
-use davit_sandbox::{Compiler, Limits, MAX_COMPONENT_BYTES, Plugin, Sandbox};
-
-use crate::COMPILE;
+use davit_operator::cli::process;
+use davit_sandbox::{Limits, MAX_COMPONENT_BYTES, Plugin, Sandbox};
 
 #[derive(clap::Args)]
 pub struct Loader {
@@ -16,7 +15,7 @@ pub struct Loader {
 
 impl Loader {
     pub fn sandbox(self) -> Result<Sandbox> {
-        Ok(Sandbox::new(Compiler::in_child(std::env::current_exe()?, COMPILE, self.compile_cache))?)
+        Ok(Sandbox::new(process::compiler(self.compile_cache)?)?)
     }
 }
 

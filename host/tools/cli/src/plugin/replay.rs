@@ -13,7 +13,7 @@ use davit_trace::Trace;
 
 use super::{Loader, assignment, component, print_plain};
 
-/// Several times what the operator keeps of one call, since a saved trace is indented.
+/// The limit is several times what the operator keeps of one call, since a saved trace is indented.
 const MAX_TRACE_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ pub async fn run(args: Args) -> Result<()> {
     }
     let text_of = |setting: &Setting| match given.get(&setting.name) {
         Some(path) if setting.r#type == SettingType::File => {
-            davit_operator::read_text(path).map(Some).map_err(|cause| format!("{path}: {cause}"))
+            davit_lifecycle::read_setting_file(path).map(Some).map_err(|cause| format!("{path}: {cause}"))
         }
         text => Ok(text.cloned()),
     };

@@ -21,7 +21,7 @@ use super::{Loader, assignment, component};
 pub struct Manifests {
     /// A component file, or a bundled plugin's name
     plugin: String,
-    /// Where it has been pushed; without this, it goes into a ConfigMap
+    /// Where the component has been pushed; without this, it goes into a ConfigMap
     #[arg(long, value_name = "NAME")]
     repository: Option<String>,
     /// The registry has no TLS
@@ -33,7 +33,7 @@ pub struct Manifests {
     /// A setting; a file is given as its text
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
-    /// Have it only report what it would do
+    /// Have the plugin only report what it would do
     #[arg(long)]
     shadow: bool,
     /// The operator's namespace
@@ -84,7 +84,7 @@ impl Manifests {
             shadow,
         };
         let objects = install::objects(plugin.manifest(), &bytes, &destination)?;
-        // A folded line of base64 would have spaces in it.
+        // Block scalars are turned off, since folding a long line of base64 would put spaces into it.
         let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
         for object in objects {
             write!(stdout(), "---\n{}", serde_saphyr::to_string_with_options(&object, options.clone())?)?;

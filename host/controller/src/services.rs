@@ -1,0 +1,276 @@
+//! The real cluster and the real BMCs, as one call sees them from behind the gate.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use davit_cluster::Key;
+use davit_contract::{
+    BmcTarget, Error, ErrorKind, Fetch, Method, ObjectRef, Poll, Query, ReadOptions, Settings, Write,
+};
+use davit_gate::Credential;
+use davit_redfish::{Bmc, Credentials, Target};
+use davit_services::{Cause, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, ServiceResult};
+use jiff::Timestamp;
+
+use crate::{
+    dry_run::DryRunCall,
+    queue::Polls,
+    redfish,
+    version::{PluginVersion, Role},
+};
+
+const MAX_POLLS: u32 = 16;
+const MAX_POLLED_FIELDS: usize = 64;
+const MAX_POLLED_FIELD_BYTES: usize = 256;
+
+/// The services of one call in the operator. The gate has already checked each request that reaches them.
+pub struct LiveServices {
+    version: Arc<PluginVersion>,
+    /// The key that is being reconciled. Informers and requests from the network have none.
+    key: Option<ObjectRef>,
+    /// Whether only the leader may write. A standby answers requests from the network too, and may write for them.
+    needs_lease: bool,
+    /// The BMCs that this call has opened, so that each login is resolved only once.
+    bmcs: Vec<(BmcTarget, Bmc)>,
+    /// The polls that this call has asked for. They replace the key's earlier ones when the call finishes.
+    polls: Polls,
+    /// Takes the effects in a dry run, in place of the cluster and the BMCs.
+    dry_run: Option<DryRunCall>,
+}
+
+impl LiveServices {
+    pub(crate) fn for_key(version: Arc<PluginVersion>, key: ObjectRef) -> Self {
+        Self::new(version, Some(key), true)
+    }
+
+    pub(crate) fn for_event(version: Arc<PluginVersion>) -> Self {
+        Self::new(version, None, true)
+    }
+
+    /// Makes the services for an HTTP, admission or DNS request, or for a shadow's cache reads.
+    pub fn for_request(version: Arc<PluginVersion>) -> Self {
+        Self::new(version, None, false)
+    }
+
+    fn new(version: Arc<PluginVersion>, key: Option<ObjectRef>, needs_lease: bool) -> Self {
+        let dry_run = version.dry_run().map(|_| DryRunCall::default());
+        Self { version, key, needs_lease, bmcs: Vec::new(), polls: Polls::new(), dry_run }
+    }
+
+    fn as_written_in_dry_run(&self, target: &ObjectRef) -> Option<Option<Bytes>> {
+        self.dry_run.as_ref()?.as_written(target)
+    }
+
+    fn check_lease(&self) -> Result<(), Error> {
+        let may_act = !self.needs_lease || self.version.runtime.start.leadership.holds();
+        may_act
+            .then_some(())
+            .ok_or_else(|| ErrorKind::Denied.because("this replica is not the leader").with_reason("NotLeader"))
+    }
+
+    async fn open(&mut self, target: &BmcTarget) -> Result<Bmc, Error> {
+        if let Some((_, bmc)) = self.bmcs.iter().find(|(opened, _)| opened == target) {
+            return Ok(bmc.clone());
+        }
+        let (username, password) = match &target.credentials {
+            Some(reference) => davit_gate::resolve_login(reference, self.secret(&reference.object).await?.as_deref())?,
+            None => Default::default(),
+        };
+        let (origin, certificate_sha256) = (target.origin.clone(), target.certificate_sha256.clone());
+        let opened = self.version.runtime.transport.open(Target {
+            origin,
+            credentials: Credentials { username, password },
+            certificate_sha256,
+        });
+        let bmc = opened.map_err(redfish::error)?;
+        self.bmcs.push((target.clone(), bmc.clone()));
+        Ok(bmc)
+    }
+
+    async fn secret(&self, object: &ObjectRef) -> Result<Option<Bytes>, Error> {
+        let cached = self.version.caches().get(&object.kind).and_then(|cache| cache.store().get(&object.into()));
+        if cached.is_some() { Ok(cached) } else { self.get(object).await }
+    }
+
+    async fn get(&self, target: &ObjectRef) -> Result<Option<Bytes>, Error> {
+        let _permit = self.version.api_permits.acquire().await;
+        self.version.runtime.cluster.get(target).await
+    }
+
+    fn poll(&mut self, bmc: &Bmc, at: (String, String), poll: Poll, seen: &davit_redfish::Reply) -> Result<(), Fault> {
+        let Some(object) = &self.key else { return Ok(()) };
+        if poll.fields.len() > MAX_POLLED_FIELDS || poll.fields.iter().any(|field| field.len() > MAX_POLLED_FIELD_BYTES)
+        {
+            return Err(Fault::Contract(format!(
+                "a poll takes at most {MAX_POLLED_FIELDS} fields of {MAX_POLLED_FIELD_BYTES} bytes"
+            )));
+        }
+        let (queue, key) = (Arc::downgrade(self.version.queue(&object.kind)), Key::from(object));
+        let wake = move || {
+            queue
+                .upgrade()
+                .into_iter()
+                .for_each(|queue| queue.push([key.clone()], Cause::Change, Some("a change on its BMC")))
+        };
+        let subscription = bmc.watch(&at.1, Duration::from_millis(poll.interval_ms), poll.fields, seen, wake);
+        self.polls.insert(at, subscription);
+        if self.polls.len() > MAX_POLLS as usize {
+            Err(Fault::TooMany { what: "polls", limit: MAX_POLLS })
+        } else {
+            Ok(())
+        }
+    }
+}
+
+#[async_trait]
+impl HostServices for LiveServices {
+    fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
+        Ok(self
+            .as_written_in_dry_run(target)
+            .unwrap_or_else(|| self.version.cache(&target.kind).store().get(&target.into())))
+    }
+
+    fn find(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
+        Ok(self.version.cache(&query.kind).store().find(query))
+    }
+
+    fn count(&mut self, query: &Query) -> ServiceResult<usize> {
+        Ok(self.version.cache(&query.kind).store().count(query))
+    }
+
+    async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
+        match self.as_written_in_dry_run(target) {
+            Some(object) => Ok(object),
+            None => Ok(self.get(target).await?),
+        }
+    }
+
+    async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
+        let _permit = self.version.api_permits.acquire().await;
+        Ok(self.version.runtime.cluster.list(query).await?)
+    }
+
+    async fn write(&mut self, write: Write) -> ServiceResult<Bytes> {
+        if let Some(dry_run) = &mut self.dry_run {
+            let cached = || self.version.caches().get(&write.target.kind)?.store().get(&(&write.target).into());
+            let before = dry_run.as_written(&write.target).unwrap_or_else(cached);
+            return dry_run.write(write, before);
+        }
+        let _permit = self.version.api_permits.acquire().await;
+        self.check_lease()?;
+        let written = self.version.runtime.cluster.write(&write).await;
+        if let (Err(Error { kind: ErrorKind::OutcomeUnknown, .. }), Some(key)) = (&written, &self.key)
+            && self.version.caches().contains_key(&write.target.kind)
+        {
+            self.version.queue(&key.kind).add_unconfirmed_writes(key.into(), [write.target]);
+        }
+        Ok(written?)
+    }
+
+    async fn redfish_read(&mut self, target: &BmcTarget, path: &str, options: ReadOptions) -> ServiceResult<Reply> {
+        let bmc = self.open(target).await?;
+        let max_age = Duration::from_millis(options.max_age_ms);
+        let reply = match (&target.credentials, options.members) {
+            (None, _) => bmc.root().await,
+            (Some(_), true) => bmc.members(path, max_age).await,
+            (Some(_), false) => bmc.get(path, max_age).await,
+        };
+        let reply = reply.map_err(redfish::error)?;
+        if let Some(poll) = options.poll {
+            self.poll(&bmc, (target.origin.clone(), path.into()), poll, &reply)?;
+        }
+        Ok(match &self.dry_run {
+            Some(dry_run) => dry_run.as_patched(&format!("{}{path}", target.origin), redfish::reply(reply)),
+            None => redfish::reply(reply),
+        })
+    }
+
+    async fn redfish_write(&mut self, target: &BmcTarget, mut write: RedfishWrite) -> ServiceResult<Reply> {
+        if let Some(dry_run) = &mut self.dry_run {
+            return dry_run.send(&target.origin, &write);
+        }
+        let bmc = self.open(target).await?;
+        if let Some(login) = &write.options.login {
+            write.body = davit_gate::add_login(&write.body, login, self.secret(&login.object).await?.as_deref())?;
+        }
+        // The transport asks again just before it sends, since the request may have waited in the BMC's queue.
+        let leadership = &self.version.runtime.start.leadership;
+        Ok(redfish::reply(bmc.send(redfish::write(write), || leadership.holds()).await.map_err(redfish::error)?))
+    }
+
+    async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched> {
+        let is_effect = request.method != Method::Get;
+        if let Some(dry_run) = self.dry_run.as_mut().filter(|_| is_effect) {
+            return Err(dry_run.fetch(&request).into());
+        }
+        let credential = match &request.authorization {
+            Some(reference) => Some(Credential::resolve(reference, self.secret(&reference.secret).await?.as_deref())?),
+            None => None,
+        };
+        let _permit = self.version.api_permits.acquire().await;
+        if is_effect {
+            self.check_lease()?;
+        }
+        Ok(self.version.runtime.http_client.fetch(&request, body, credential).await?)
+    }
+
+    fn now(&mut self) -> Timestamp {
+        Timestamp::now()
+    }
+
+    fn fill_random(&mut self, bytes: &mut [u8]) {
+        getrandom::fill(bytes).expect("the operating system provides randomness");
+    }
+
+    fn log(&mut self, level: Level, message: &str, at: Option<&str>) {
+        let (plugin, object) = (self.version.name(), self.key.as_ref().map(tracing::field::display));
+        match level {
+            Level::Debug if !tracing::enabled!(tracing::Level::DEBUG) => {}
+            _ if !self.version.may_log() => {}
+            Level::Debug => tracing::debug!(plugin, object, at, "{message}"),
+            Level::Info => tracing::info!(plugin, object, at, "{message}"),
+            Level::Warn => tracing::warn!(plugin, object, at, "{message}"),
+            Level::Error => tracing::error!(plugin, object, at, "{message}"),
+        }
+    }
+
+    fn settings(&self) -> &Settings {
+        self.version.plugin.settings()
+    }
+
+    fn wake(&mut self, key: ObjectRef) -> Result<(), Fault> {
+        // In a dry run the other key would be woken for an effect that has not happened, and could wake this one in a loop.
+        if self.dry_run.as_ref().is_some_and(DryRunCall::has_effects) {
+            return Ok(());
+        }
+        let woken_by =
+            self.key.as_ref().map_or("an informer or a request".into(), |own| format!("its pass over {own}"));
+        self.version.queue(&key.kind).wake(Key::from(&key), &woken_by)
+    }
+
+    fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault> {
+        let verbosity = &self.version.runtime.verbosity;
+        Ok(if self.version.role == Role::Active { verbosity.replace(level) } else { verbosity.get() })
+    }
+
+    fn set_version(&mut self, operand: String, version: Option<String>) -> Result<(), Fault> {
+        if self.version.role != Role::Active {
+            return Ok(());
+        }
+        self.version.runtime.operands.set(self.version.name(), self.key.as_ref(), operand, version)
+    }
+
+    fn versions(&mut self) -> Vec<OperandVersion> {
+        self.version.runtime.operands.all()
+    }
+
+    fn finish(&mut self) {
+        if let Some((report, call)) = self.version.dry_run().zip(self.dry_run.take()) {
+            report.add(self.version.name(), self.key.clone(), call);
+        }
+        if let Some(object) = &self.key {
+            self.version.queue(&object.kind).replace_polls(&object.into(), std::mem::take(&mut self.polls));
+        }
+    }
+}

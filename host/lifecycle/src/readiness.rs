@@ -1,0 +1,58 @@
+//! Decides what `/readyz` says.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use davit_policy::PolicyEngine;
+use davit_servers::Readiness;
+
+use crate::{
+    error::StartError,
+    registry::{Phase, PluginRegistry},
+};
+
+/// How long a new replica stays unready for plugins that are still being pulled or compiled.
+const START_UP: Duration = Duration::from_secs(120);
+
+/// A replica is ready once it has read the Policies, and its bundled plugins run or only lack their CRDs.
+///
+/// Files and Plugin objects count only at start-up. Otherwise one bad plugin would take the replica out of its
+/// Services, and every webhook and listener with it.
+pub struct ReadinessCheck {
+    registry: Arc<PluginRegistry>,
+    policies: Arc<PolicyEngine>,
+    /// The names of the bundled plugins that are turned on.
+    bundled: Vec<&'static str>,
+    started: Instant,
+    was_ready: AtomicBool,
+}
+
+impl ReadinessCheck {
+    pub fn new(registry: Arc<PluginRegistry>, policies: Arc<PolicyEngine>, bundled: Vec<&'static str>) -> Self {
+        Self { registry, policies, bundled, started: Instant::now(), was_ready: AtomicBool::new(false) }
+    }
+
+    pub fn check(&self) -> Readiness {
+        let is_starting = !self.was_ready.load(Relaxed) && self.started.elapsed() < START_UP;
+        let (mut entries, mut is_ready) = (self.registry.entries(), self.policies.is_loaded());
+        let mut waiting =
+            Vec::from_iter((!is_ready).then(|| "every write waits: the Policies have not been read".into()));
+        self.bundled.iter().for_each(|name| _ = entries.entry(name.to_string()).or_default());
+        for (name, entry) in entries.iter().filter(|(_, entry)| entry.active().is_none()) {
+            let is_needed = self.bundled.contains(&name.as_str()) && entry.generation.is_none() && !entry.has_file;
+            is_ready &= match entry.phase {
+                Phase::Starting => !is_needed && !is_starting,
+                Phase::Blocked(StartError::KindNotServed(_)) => true,
+                _ => !is_needed,
+            };
+            waiting.push(format!("{name} waits: {}", entry.phase.message()));
+        }
+        self.was_ready.fetch_or(is_ready && self.registry.has_plugin_objects(), Relaxed);
+        Readiness { is_ready, waiting }
+    }
+}

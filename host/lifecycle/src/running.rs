@@ -1,0 +1,33 @@
+//! A version of a plugin together with all that calls it: its controllers, its informers and its ports.
+
+use std::{collections::HashMap, sync::Arc};
+
+use davit_contract::Kind;
+use davit_controller::{CallObserver, Controllers, PluginVersion};
+use davit_servers::Ports;
+
+use crate::desired::PluginSource;
+
+pub struct Running {
+    pub version: Arc<PluginVersion>,
+    pub source: Arc<PluginSource>,
+    pub controllers: Controllers,
+    pub ports: Ports,
+}
+
+impl Running {
+    /// The version's events are queued from now on. `namespaced` has the scope of each kind that it watches.
+    pub fn new(
+        version: Arc<PluginVersion>,
+        source: PluginSource,
+        ports: Ports,
+        namespaced: &HashMap<Kind, bool>,
+    ) -> Self {
+        Self { controllers: Controllers::new(version.clone(), namespaced), version, source: Arc::new(source), ports }
+    }
+
+    pub fn start(&mut self, observer: CallObserver) {
+        self.ports.route_to(&self.version);
+        self.controllers.start(observer);
+    }
+}

@@ -1,0 +1,217 @@
+//! The flags of `davit run`, and the configuration that they make.
+
+use std::{collections::BTreeSet, env, fs, path::PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::ArgMatches;
+use davit_contract::Manifest;
+use davit_lifecycle::Bundled;
+use davit_redfish::Networks;
+use davit_sandbox::Compiler;
+use davit_servers::CertificateFiles;
+
+use super::{go_flags::Switch, logging, plugin_flags, process};
+use crate::{
+    config::{Config, LeaseConfig, MetricsConfig, WebhookConfig},
+    operator,
+};
+
+/// The name of metal-operator's Lease, so that the two operators never act side by side.
+const LEASE_NAME: &str = "f26702e4.ironcore.dev";
+
+#[derive(clap::Args)]
+#[command(args_override_self = true)]
+pub struct Args {
+    /// The cluster to use; by default KUBECONFIG, ~/.kube/config or the pod's service account
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// Which bundled plugins run, or none
+    #[arg(long, value_name = "NAME,…")]
+    plugins: Option<String>,
+    /// Watched for NAME.wasm files; one replaces the bundled plugin of its name
+    #[arg(long, value_name = "DIR")]
+    plugin_dir: Option<PathBuf>,
+    /// A setting of any plugin
+    #[arg(long, value_name = "PLUGIN.KEY=VALUE")]
+    set: Vec<String>,
+    /// Keep compiled and pulled plugins here, for a quick start and for when their registry is down
+    #[arg(long, value_name = "DIR", env = "DAVIT_COMPILE_CACHE")]
+    compile_cache: Option<PathBuf>,
+    /// A compile cache that is only read, such as the image's
+    #[arg(long, value_name = "DIR", env = "DAVIT_PRECOMPILED")]
+    precompiled: Option<PathBuf>,
+    /// Compile one plugin at a time, within this much memory; by default two, with 2048 each
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
+    compile_memory: Option<u32>,
+    /// Where Redfish may connect; by default any unicast address that is not link-local
+    #[arg(long, value_name = "CIDR,…")]
+    bmc_networks: Option<Networks>,
+    /// Verify the certificates of BMCs against these authorities
+    #[arg(long, value_name = "FILE")]
+    bmc_ca_file: Option<PathBuf>,
+    /// Change nothing, take no Lease and open no port; log what would be done next for each object
+    #[arg(long, switch = Some("false"))]
+    dry_run: bool,
+    /// Act only while holding the Lease
+    #[arg(long, switch = Some("false"))]
+    leader_elect: bool,
+    /// The Lease's namespace; by default the pod's, or the kubeconfig's
+    #[arg(long, value_name = "NAME")]
+    leader_election_namespace: Option<String>,
+    /// Where to serve /healthz and /readyz; 0 for nowhere
+    #[arg(long, value_name = "HOST:PORT", default_value = ":8081")]
+    health_probe_bind_address: String,
+    #[command(flatten)]
+    webhook: Webhook,
+    #[command(flatten)]
+    metrics: Metrics,
+    #[command(flatten)]
+    logging: logging::Args,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Admission webhooks (ENABLE_WEBHOOKS=false turns them off)")]
+struct Webhook {
+    /// The address to listen on; by default every interface
+    #[arg(long, value_name = "HOST", default_value = "", hide_default_value = true)]
+    webhook_host: String,
+    /// The port to listen on
+    #[arg(long, value_name = "PORT", default_value_t = 9443)]
+    webhook_port: u16,
+    /// The folder of the certificate; by default k8s-webhook-server/serving-certs in the temporary folder
+    #[arg(long, value_name = "DIR")]
+    webhook_cert_path: Option<String>,
+    /// The certificate's file in that folder
+    #[arg(long, value_name = "NAME", default_value = "tls.crt")]
+    webhook_cert_name: String,
+    /// The key's file in that folder
+    #[arg(long, value_name = "NAME", default_value = "tls.key")]
+    webhook_cert_key: String,
+    /// Has no effect: only HTTP/1.1 is served
+    #[arg(long, switch = Some("false"))]
+    enable_http2: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Metrics")]
+struct Metrics {
+    /// Where to serve /metrics; 0 for nowhere
+    #[arg(long, value_name = "HOST:PORT", default_value = ":8080")]
+    metrics_bind_address: String,
+    /// Serve the metrics over TLS, and only to callers that Kubernetes RBAC lets get /metrics
+    #[arg(long, switch = Some("true"))]
+    metrics_secure: bool,
+    /// The folder of the certificate; by default one is self-signed
+    #[arg(long, value_name = "DIR")]
+    metrics_cert_path: Option<String>,
+    /// The certificate's file in that folder
+    #[arg(long, value_name = "NAME", default_value = "tls.crt")]
+    metrics_cert_name: String,
+    /// The key's file in that folder
+    #[arg(long, value_name = "NAME", default_value = "tls.key")]
+    metrics_cert_key: String,
+}
+
+pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Result<()> {
+    let set_verbosity = args.logging.init();
+    let shutdown = process::shutdown_signal()?;
+    let bundled = select(args.plugins.as_deref(), manifests)?;
+    let settings = plugin_flags::values(matches, manifests, &args.set)?;
+    let mut warnings = BTreeSet::new();
+    for manifest in manifests.iter().filter(|manifest| bundled.iter().any(|plugin| plugin.name == manifest.name)) {
+        plugin_flags::check(&settings, manifest, args.plugin_dir.is_some())?;
+        warnings.extend(manifest.warnings_for(&settings.resolve(manifest)?).map(str::to_owned));
+    }
+    let read_ca =
+        |file: &PathBuf| fs::read(file).with_context(|| format!("cannot read --bmc-ca-file {}", file.display()));
+    let ca_pem = args.bmc_ca_file.as_ref().map(read_ca).transpose()?;
+    let cluster = davit_cluster::configure(args.kubeconfig.as_deref(), None).await?;
+    let api_server = cluster.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
+    let client = kube::Client::try_from(cluster).context("cannot use the kubeconfig")?;
+    let compiler = process::compiler(args.compile_cache.clone())?.with_precompiled(args.precompiled);
+
+    for warning in warnings {
+        tracing::warn!("{warning}");
+    }
+    if ca_pem.is_none() {
+        tracing::warn!("the certificates of BMCs are not verified unless pinned; pass --bmc-ca-file to verify them");
+    }
+    let namespace = args.leader_election_namespace.unwrap_or_else(|| client.default_namespace().into());
+    let is_live = !args.dry_run;
+    let config = Config {
+        client,
+        bundled,
+        plugin_dir: args.plugin_dir,
+        settings,
+        api_server,
+        compiler: args.compile_memory.into_iter().fold(compiler, Compiler::within),
+        cache_dir: args.compile_cache,
+        redfish: davit_redfish::Config {
+            networks: args.bmc_networks.unwrap_or_default(),
+            ca_pem,
+            opens_sessions: is_live,
+            ..Default::default()
+        },
+        lease: (args.leader_elect && is_live).then(|| LeaseConfig { namespace, name: LEASE_NAME.into() }),
+        webhook: is_live.then(|| args.webhook.config()).flatten(),
+        health_address: unless_off(args.health_probe_bind_address).filter(|_| is_live),
+        metrics: args.metrics.config().filter(|_| is_live),
+        is_dry_run: args.dry_run,
+        set_verbosity,
+    };
+    Ok(operator::run(config, shutdown).await?)
+}
+
+/// Returns the bundled plugins that `--plugins` turns on.
+fn select(names: Option<&str>, manifests: &[Manifest]) -> Result<Vec<Bundled>> {
+    let declares = |name: &str, flag: fn(&Manifest) -> bool| manifests.iter().any(|it| it.name == name && flag(it));
+    let all = davit_bundle::PLUGINS.iter().map(|(name, _)| *name);
+    let names: Vec<_> = match names {
+        None => all.clone().filter(|name| !declares(name, |manifest| manifest.off_by_default)).collect(),
+        Some("none") => Vec::new(),
+        Some(names) => names.split(',').map(str::trim).collect(),
+    };
+    if let Some(unknown) = names.iter().find(|name| davit_bundle::component(name).is_none()) {
+        bail!("--plugins: {unknown:?} is not bundled; choose from {}, or none", all.collect::<Vec<_>>().join(", "));
+    }
+    let chosen = davit_bundle::PLUGINS.iter().copied().filter(|(name, _)| names.contains(name));
+    // An operator that is to run only one plugin has no purpose without it.
+    let is_essential = |name| names.len() == 1 || declares(name, |manifest| manifest.essential);
+    Ok(chosen.map(|(name, component)| Bundled { name, component, is_essential: is_essential(name) }).collect())
+}
+
+fn unless_off(address: String) -> Option<String> {
+    Some(address).filter(|address| !matches!(address.as_str(), "0" | ""))
+}
+
+impl Metrics {
+    fn config(self) -> Option<MetricsConfig> {
+        let folder = self.metrics_cert_path.filter(|path| !path.is_empty()).map(PathBuf::from);
+        let files = folder.map(|folder| CertificateFiles {
+            certificate: folder.join(self.metrics_cert_name),
+            key: folder.join(self.metrics_cert_key),
+        });
+        Some(MetricsConfig { address: unless_off(self.metrics_bind_address)?, is_secure: self.metrics_secure, files })
+    }
+}
+
+impl Webhook {
+    fn config(self) -> Option<WebhookConfig> {
+        if env::var("ENABLE_WEBHOOKS").is_ok_and(|enabled| enabled == "false") {
+            return None;
+        }
+        let given = self.webhook_cert_path.filter(|path| !path.is_empty()).map(PathBuf::from);
+        let folder = given.clone().unwrap_or_else(|| env::temp_dir().join("k8s-webhook-server/serving-certs"));
+        let (certificate, key) = (folder.join(self.webhook_cert_name), folder.join(self.webhook_cert_key));
+        if given.is_none() && !certificate.exists() {
+            tracing::warn!(
+                "admission webhooks are off for want of a certificate; pass --webhook-cert-path, or set ENABLE_WEBHOOKS=false"
+            );
+            return None;
+        }
+        Some(WebhookConfig {
+            address: format!("{}:{}", self.webhook_host, self.webhook_port),
+            files: CertificateFiles { certificate, key },
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! Validating webhooks: the host speaks AdmissionReview, and plugins give the verdicts.
+
+use std::sync::Arc;
+
+use davit_contract::{AdmissionRule, Operation, Verdict};
+use davit_controller::{LiveServices, PluginVersion};
+use http::{Method, StatusCode};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+use tokio::sync::Semaphore;
+
+use crate::{
+    http::{Rejection, Request, Response, ServeError, ServerHandle, bind, read_body, serve, typed},
+    plugins::{PluginState, Plugins},
+    tls::{self, CertificateFiles},
+};
+
+/// A review has the old and the new object, so this is room for two of the largest that the API server takes.
+const MAX_BODY_BYTES: usize = 7 << 20;
+/// Reviews have a limit of their own, so that reconciles which wait for a review cannot starve it.
+const CONCURRENT_REVIEWS: usize = 32;
+
+#[derive(Deserialize)]
+struct Review {
+    request: Box<RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Subject {
+    uid: String,
+    operation: Operation,
+    #[serde(default)]
+    name: String,
+}
+
+struct Webhooks {
+    plugins: Arc<dyn Plugins>,
+    permits: Semaphore,
+}
+
+pub async fn serve_admission(
+    address: &str,
+    files: CertificateFiles,
+    plugins: Arc<dyn Plugins>,
+) -> Result<ServerHandle, ServeError> {
+    let tls = tls::acceptor(Some(files)).map_err(ServeError::Certificate)?;
+    let webhooks = Arc::new(Webhooks { plugins, permits: Semaphore::new(CONCURRENT_REVIEWS) });
+    Ok(serve(bind(address).await?, Some(tls), move |request| webhooks.clone().answer(request)))
+}
+
+impl Webhooks {
+    /// Answers an AdmissionReview. After a rejection, the webhook's `failurePolicy` decides about the object.
+    async fn answer(self: Arc<Self>, request: Request) -> Result<Response, Rejection> {
+        let (head, body) = request.into_parts();
+        let rules = self.rules_at(head.uri.path());
+        let warning = if rules.is_empty() { self.warning_at(head.uri.path()) } else { None };
+        if rules.is_empty() && warning.is_none() {
+            return Err(Rejection(
+                StatusCode::NOT_FOUND,
+                "no running plugin has an admission rule for this path".into(),
+            ));
+        }
+        if head.method != Method::POST {
+            return Err(Rejection(StatusCode::METHOD_NOT_ALLOWED, "a review must be posted".into()));
+        }
+        let malformed = |cause| Rejection(StatusCode::BAD_REQUEST, format!("malformed AdmissionReview: {cause}"));
+        let Review { request } = serde_json::from_slice(&read_body(body, MAX_BODY_BYTES).await?).map_err(malformed)?;
+        let subject: Subject = serde_json::from_str(request.get()).map_err(malformed)?;
+
+        let _permit = self.permits.acquire().await;
+        let mut verdict = Verdict::Allow;
+        for (version, _) in rules.iter().filter(|(_, rule)| rule.operations.contains(&subject.operation)) {
+            let reviewed =
+                version.plugin.review(LiveServices::for_request(version.clone()), request.get().into()).await;
+            verdict = reviewed.map_err(|fault| {
+                tracing::error!(plugin = version.name(), path = head.uri.path(), reason = %fault, "plugin stopped");
+                Rejection(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    format!("the plugin {} was stopped: {fault}", version.name()),
+                )
+            })?;
+            if verdict != Verdict::Allow {
+                break;
+            }
+        }
+        let response = match rules.first() {
+            Some((_, rule)) => {
+                json!({"uid": subject.uid, "allowed": verdict == Verdict::Allow, "status": status(verdict, rule, &subject)})
+            }
+            None => json!({"uid": subject.uid, "allowed": true, "warnings": [warning]}),
+        };
+        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
+        Ok(typed(StatusCode::OK, "application/json", review.to_string()))
+    }
+
+    /// Returns the warning for a path whose plugin was turned off on purpose. Such a plugin must not lock its objects,
+    /// so they are admitted with this warning.
+    fn warning_at(&self, path: &str) -> Option<String> {
+        let plugin = self.plugins.summaries().into_iter().find(|plugin| {
+            matches!(plugin.state, PluginState::Suspended | PluginState::Removed)
+                && plugin.webhooks.iter().any(|own| own == path)
+        })?;
+        Some(format!("this was not validated, since the plugin {} is {}", plugin.name, plugin.reason.to_lowercase()))
+    }
+
+    fn rules_at(&self, path: &str) -> Vec<(Arc<PluginVersion>, AdmissionRule)> {
+        let rule_of = |version: Arc<PluginVersion>| {
+            let rule = version.manifest().admission.iter().find(|rule| rule.path() == path)?.clone();
+            Some((version, rule))
+        };
+        self.plugins.active().into_iter().filter_map(rule_of).collect()
+    }
+}
+
+fn status(verdict: Verdict, AdmissionRule { kind, .. }: &AdmissionRule, Subject { name, .. }: &Subject) -> Value {
+    match verdict {
+        Verdict::Allow => json!({"code": 200}),
+        Verdict::BadRequest { message } => json!({"code": 400, "reason": "BadRequest", "message": message}),
+        Verdict::Forbid { message } => json!({"code": 403, "reason": "Forbidden", "message": message}),
+        Verdict::Invalid { field, reason, message } => json!({
+            "code": 422,
+            "reason": "Invalid",
+            "message": format!("{} {name:?} is invalid: {field}: {message}", kind.kind),
+            "details": {
+                "group": kind.group(),
+                "kind": kind.kind,
+                "name": name,
+                "causes": [{"field": field, "reason": reason, "message": message}],
+            },
+        }),
+    }
+}
