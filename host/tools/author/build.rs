@@ -26,7 +26,7 @@ fn collect(root: &Path, path: &str, files: &mut Vec<String>) -> io::Result<()> {
         .try_for_each(|entry| collect(root, &format!("{path}/{}", entry?.file_name().display()), files))
 }
 
-/// Ours, with only what those crates inherit from it.
+/// Returns Davit's workspace manifest, cut down to what the SDK's crates inherit from it.
 fn workspace(root: &Path) -> io::Result<String> {
     let manifests: io::Result<String> =
         CRATES.iter().map(|it| fs::read_to_string(root.join(it).join("Cargo.toml"))).collect();

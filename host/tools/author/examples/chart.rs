@@ -22,7 +22,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// A rule for one namespace names the setting that holds it, and its default.
+/// Returns a plugin's RBAC rules. A rule for one namespace comes with the setting that names it, and that default.
 fn needs(manifest: &Manifest) -> [(&'static str, Vec<Value>); 2] {
     let placed = |(namespace, rules): (String, Vec<Value>)| {
         let setting = manifest.settings.iter().find(|setting| namespace == format!("$({})", setting.name));

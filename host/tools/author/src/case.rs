@@ -24,7 +24,7 @@ pub struct Case {
     pub name: String,
     #[serde(default)]
     settings: BTreeMap<String, String>,
-    /// Bundled plugins that run too.
+    /// The bundled plugins that run beside the one under test.
     #[serde(default)]
     alongside: Vec<String>,
     #[serde(default)]
@@ -40,7 +40,7 @@ pub struct Case {
 #[serde(deny_unknown_fields)]
 struct Server {
     name: String,
-    /// Makes it Reserved for a claim of this name.
+    /// Makes the Server Reserved for a claim of this name.
     claim: Option<String>,
 }
 
@@ -96,7 +96,7 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::E
     if wait <= MAX_WAIT { Ok(wait) } else { Err(D::Error::custom("a step waits at most 744h")) }
 }
 
-/// Each document of the file is a case.
+/// Reads a YAML file in which each document is a case.
 pub fn read(file: &Path) -> Result<Vec<Case>> {
     let read = || {
         let mut text = String::new();

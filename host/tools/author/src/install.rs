@@ -17,17 +17,17 @@ const MAX_CONFIG_MAP_BYTES: usize = 1 << 20;
 /// Where the operator is, and how the plugin gets there.
 pub struct Destination {
     pub namespace: String,
-    /// Of the operator's ServiceAccount. Its webhook's Service and Certificate have `-webhook` added.
+    /// The name of the operator's ServiceAccount. The webhook's Service and Certificate have `-webhook` added.
     pub name: String,
-    /// Without it, the component goes into a ConfigMap.
+    /// The registry that has the component. Without one, the component goes into a ConfigMap.
     pub oci: Option<OciSource>,
-    /// Without it, cert-manager injects the authority.
+    /// The authority of the webhooks' certificate. Without one, cert-manager injects it.
     pub ca_bundle: Option<Vec<u8>>,
     pub settings: BTreeMap<String, String>,
     pub shadow: bool,
 }
 
-/// As English has it.
+/// Returns a kind's plural in lower case, by the rules of English.
 pub fn plural(kind: &str) -> String {
     ApiResource::from_gvk(&GroupVersionKind::gvk("", "", kind)).plural
 }
@@ -40,7 +40,7 @@ fn resource(manifest: &Manifest, kind: &Kind) -> String {
     own.and_then(|spec| spec["names"]["plural"].as_str()).map_or_else(|| plural(&kind.kind), Into::into)
 }
 
-/// RBAC rules by namespace, which is empty for those of the whole cluster.
+/// Returns the RBAC rules that a plugin needs, by namespace. Cluster-wide rules are under the empty name.
 pub fn rules(manifest: &Manifest) -> BTreeMap<String, Vec<Value>> {
     let mut verbs = BTreeMap::<_, BTreeSet<_>>::new();
     for need in rbac::needs(manifest) {
@@ -111,7 +111,7 @@ pub fn objects(manifest: &Manifest, component: &[u8], to: &Destination) -> Resul
             component.len() <= MAX_CONFIG_MAP_BYTES,
             "a ConfigMap holds at most 1 MiB; push the plugin, and pass --repository"
         );
-        // Each version has its own, so that the previous one is still there for a rollback.
+        // Each version has its own ConfigMap, so that the previous one is still there for a rollback.
         let map = NamespacedName { namespace: to.namespace.clone(), name: format!("{name}-{}", &source.digest[7..19]) };
         let data = json!({"plugin.wasm": BASE64_STANDARD.encode(component)});
         let kept =
@@ -125,12 +125,12 @@ pub fn objects(manifest: &Manifest, component: &[u8], to: &Destination) -> Resul
     let (grants, settings) = (grants_for(manifest), to.settings.clone());
     let spec = PluginSpec { source: Some(source), grants, settings, shadow: to.shadow, ..PluginSpec::default() };
     objects.push(without_nulls(json!({"apiVersion": "davit.dev/v1alpha1", "kind": "Plugin", "metadata": {"name": manifest.name}, "spec": spec})));
-    // A shadow answers no review.
+    // A shadow answers no admission review, so it gets no webhook.
     objects.extend((!manifest.admission.is_empty() && !to.shadow).then(|| webhooks(manifest, &name, to)));
     Ok(objects)
 }
 
-/// A setting that is required may still come from the operator's flags.
+/// Fills in the manifest's references to settings. A required setting may be absent, since a flag can still give it.
 fn expanded(manifest: &Manifest, given: &BTreeMap<String, String>) -> Result<Manifest> {
     if let Some(key) = given.keys().find(|key| manifest.settings.iter().all(|setting| setting.name != **key)) {
         anyhow::bail!("the plugin has no setting {key:?}");

@@ -1,4 +1,4 @@
-//! What a step must have led to.
+//! Checks what a step of a case expects.
 
 use anyhow::{Result, ensure};
 use davit_contract::{Change, Method, Verb};
@@ -11,7 +11,7 @@ use super::Document;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expectations {
-    /// All of them, in order.
+    /// Every effect of the step, in order.
     effects: Option<Vec<Pattern>>,
     objects: Vec<Document>,
     absent: Vec<Document>,
@@ -28,7 +28,7 @@ struct Pattern {
     name: Option<String>,
     method: Option<Method>,
     url: Option<String>,
-    /// Part of what is sent.
+    /// Fields that the body of the effect must have.
     with: Option<Value>,
 }
 

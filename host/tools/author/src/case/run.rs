@@ -9,14 +9,14 @@ use davit_testkit::{Canned, Effect, Mishap, Rig};
 
 use super::{Case, Document, Reply, Server, Step, expect::describe};
 
-/// For a step's objects to get there after a mishap, on top of the step's own time.
+/// The extra time that a step's objects get to reach their expected state after a mishap.
 const RECOVERY: Duration = Duration::from_secs(600);
-/// Longer than the first backoff after any mishap.
+/// A wait that outlasts the first backoff after any mishap.
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const LOG_LINES_SHOWN: usize = 10;
 
 impl Case {
-    /// Returns how many runs it took.
+    /// Runs the case, and returns the number of runs, which is more than one for a crash sweep.
     pub fn run(&self, component: &[u8]) -> Result<usize> {
         let clean = self.play(component, None)?;
         let fates = (0..clean.len()).filter(|_| self.crash_sweep).flat_map(|at| Mishap::ALL.map(|mishap| (at, mishap)));
@@ -29,7 +29,7 @@ impl Case {
         Ok(runs)
     }
 
-    /// Returns the plugin's effects.
+    /// Runs the steps once, and returns the plugin's effects. `fate` names an effect by number, and its mishap.
     fn play(&self, component: &[u8], fate: Option<(usize, Mishap)>) -> Result<Vec<Effect>> {
         let (rig, mut effects, mut seen) = (self.set_up(component)?, Vec::new(), 0..);
         rig.sabotage(move |_| {
@@ -124,7 +124,7 @@ fn apply(rig: &Rig, target: &ObjectRef, mut json: serde_json::Value) -> Result<(
     if target.kind.group() == davit_api::GROUP && target.kind.kind == "Policy" {
         serde_json::from_value::<Policy>(json.clone()).with_context(|| target.to_string())?;
     }
-    // It is there in an object that was copied from a cluster.
+    // An object that was copied from a cluster has a resourceVersion, which would make the write conflict.
     json["metadata"].as_object_mut().and_then(|metadata| metadata.remove("resourceVersion"));
     if rig.get(target).is_null() {
         rig.create(json);
