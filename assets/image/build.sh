@@ -1,16 +1,18 @@
 #!/usr/bin/env bash
-# Builds the images davit:VERSION and davit-probe:VERSION from a binary, with buildah. `make image` runs it.
+# Builds the images davit:VERSION and davit-probe:VERSION with buildah. `make image` runs it.
+# The argument is the davit binary, and davit-operator must be in the same folder.
 set -euo pipefail
 davit=$1
+operator=$(dirname "$davit")/davit-operator
 version=$("$davit" --version | cut -d' ' -f2)
 certificates=${CA_CERTIFICATES:-/etc/ssl/certs/ca-certificates.crt}
 context=$(mktemp -d)
 trap 'rm -rf "$context"' EXIT
 
-install -D -m 755 "$davit" "$context/root/davit"
+install -D -m 755 -t "$context/bin" "$davit" "$operator"
 install -D -m 644 "$certificates" "$context/root/etc/ssl/certs/ca-certificates.crt"
 # The loader stays where the binary names it, and the libraries go where the loader looks.
-ldd "$davit" | while read -r name _ path _; do
+{ ldd "$davit" && ldd "$operator"; } | while read -r name _ path _; do
   if [[ $name == /* ]]; then
     install -D -m 755 "$name" "$context/root$name"
   elif [[ $path == /* ]]; then

@@ -50,6 +50,7 @@ impl Deref for Stage {
 impl Stage {
     /// Takes a shared control plane, wiped down to our CRDs and the simulator's login. It has no garbage collector.
     pub async fn new(davit: &str) -> Self {
+        precompile(davit.as_ref());
         let turn = TURNS.acquire().await.unwrap();
         let spare = SPARE.lock().pop();
         let is_new = spare.is_none();
@@ -65,11 +66,19 @@ impl Stage {
 
     /// Starts a control plane without CRDs, which no other test will use.
     pub async fn bare(davit: &str) -> Self {
+        precompile(davit.as_ref());
         Self::on(davit, None, TURNS.acquire().await.unwrap()).await
     }
 
+    /// Like [`Self::bare`], for the pod's binary. That has no command to fill the compile cache, so the testkit does.
+    pub async fn for_pod(operator: &str) -> Self {
+        let fill_cache =
+            || davit_bundle::PLUGINS.iter().for_each(|(_, component)| drop(davit_testkit::load(component)));
+        tokio::task::spawn_blocking(fill_cache).await.unwrap();
+        Self::on(operator, None, TURNS.acquire().await.unwrap()).await
+    }
+
     async fn on(davit: &str, spare: Option<(ControlPlane, u16)>, turn: SemaphorePermit<'static>) -> Self {
-        precompile(davit.as_ref());
         let is_new = spare.is_none();
         let (plane, webhook_port) = match spare {
             Some(spare) => spare,
