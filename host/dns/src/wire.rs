@@ -62,8 +62,8 @@ impl Exchange {
         Some(Self { reply, query, transport, max_bytes })
     }
 
-    /// Encodes the reply within the size limit. Additional records are dropped first, without setting the truncation
-    /// flag, and only then authority records and answers.
+    /// Encodes the reply within the size limit. It drops additional records first, and then authority records and
+    /// answers. Only that second step sets the truncation flag, and only over UDP.
     pub fn encode_reply(mut self, code: ResponseCode) -> Result<Vec<u8>, ProtoError> {
         self.reply.metadata.response_code = code;
         let (reply, max_bytes) = (&mut self.reply, usize::from(self.max_bytes));

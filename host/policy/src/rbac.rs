@@ -47,7 +47,8 @@ pub fn needs(manifest: &Manifest) -> BTreeSet<Need> {
         add(has(Verb::Delete), "", &["delete"], false);
         // The host reads an object for a Policy, and after a write whose outcome is unknown.
         add(!is_event(kind), "", &["get"], true);
-        // Where owner references are enforced, adopting takes `delete`, and being an owner `finalizers`.
+        // With OwnerReferencesPermissionEnforcement, changing an object's owners needs `delete` on that object, and
+        // `blockOwnerDeletion` needs `update` on the owner's `finalizers`.
         add(has(Verb::Create) && has(Verb::Patch), "", &["delete"], true);
         let may_own = manifest.controllers.iter().any(|controller| controller.kind == *kind) || has(Verb::Create);
         add(makes_dependents && may_own && !is_event(kind), "finalizers", &["update"], true);

@@ -1,4 +1,4 @@
-//! The limits of a plugin, and the meter that holds one call to them.
+//! The limits of a plugin, and the meter for all of them but CPU time.
 
 use std::{
     sync::{
@@ -17,6 +17,7 @@ const TABLE_SLOT_BYTES: usize = size_of::<usize>();
 /// A plugin's limits. All but `total_memory` apply to each call alone.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
+    /// The call's CPU time, which the meter in `cpu.rs` enforces. It is what stops a plugin that loops.
     pub cpu: Duration,
     /// The call's wall time. It is checked between requests, so a request that was sent is never abandoned.
     pub deadline: Duration,

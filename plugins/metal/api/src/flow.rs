@@ -18,7 +18,7 @@ pub struct Terms {
     pub retry_policy: Option<RetryPolicy>,
 }
 
-/// Automatic retries.
+/// How often a failed change is retried automatically.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RetryPolicy {

@@ -32,7 +32,7 @@ pub fn same(a: &str, b: &str) -> bool {
     byte_orders(a).contains(&b.to_lowercase())
 }
 
-/// SMBIOS stores the first three groups little-endian, and some firmware forgets that.
+/// Reverses the bytes of the UUID's first three groups. SMBIOS stores those little-endian, which some firmware forgets.
 fn swapped(uuid: &str) -> Option<String> {
     let mut groups: Vec<_> = uuid.split('-').map(hex::decode).collect::<Result<_, _>>().ok()?;
     groups.get_mut(..3)?.iter_mut().for_each(|group| group.reverse());

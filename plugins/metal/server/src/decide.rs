@@ -32,8 +32,8 @@ use crate::{
 
 /// The error reason that the host gives for credentials that do not exist.
 const SECRET_NOT_FOUND: &str = "SecretNotFound";
-/// The requeue delay while a BMC still lists a deleted Server's machine as in use. That list changes with every claim,
-/// so it triggers no reconcile.
+/// How often a deleted Server checks whether its BMC object still lists the machine as in use. No trigger watches that
+/// list, because every claim would then wake all of the BMC's Servers.
 const IN_USE_REQUEUE: Duration = Duration::from_secs(2);
 
 /// Everything that [`next_step`] knows about a Server.
