@@ -1,3 +1,5 @@
+//! Builds the bundled plugins.
+
 const PLUGINS: &[&str] = &[
     "cluster-dns",
     "csi-driver-set",
