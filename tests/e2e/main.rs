@@ -28,6 +28,8 @@ mod policy;
 mod processes;
 mod redfish;
 mod registry;
+mod released;
+mod reproducible;
 mod sandbox;
 mod schemas;
 mod shadow;

@@ -14,6 +14,7 @@ pub mod openshift;
 mod operator;
 pub mod policies;
 pub mod relay;
+pub mod released;
 pub mod soak;
 mod stage;
 pub mod upgrade;
