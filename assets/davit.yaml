@@ -1,5 +1,5 @@
-# assets/davit.yaml is this and the chart, rendered by `make generate`. It needs cert-manager and the CRDs in crds/.
-# Replace the image and each CHANGE-ME before you apply it.
+# `make generate` builds assets/davit.yaml from this Namespace and the rendered chart. That file needs cert-manager and
+# the CRDs in crds/. Replace the image and each CHANGE-ME before you apply it.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -89,7 +89,8 @@ rules:
   - {apiGroups: ["authentication.k8s.io"], resources: [tokenreviews], verbs: [create]}
 ---
 # Source: davit/templates/roles.yaml
-# For you to bind: one for `davit status`, one more for `davit explain` and timelines, and one for Prometheus.
+# ClusterRoles that the chart does not bind: viewer for `davit status`, explainer in addition for `davit explain` and
+# the page's timelines, and metrics-reader for Prometheus.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -229,7 +230,7 @@ spec:
         app.kubernetes.io/instance: "davit"
     spec:
       serviceAccountName: "davit"
-      # Its Services would otherwise set variables that look like settings.
+      # Service links would set environment variables that look like the operator's settings.
       enableServiceLinks: false
       topologySpreadConstraints:
         - maxSkew: 1
@@ -244,7 +245,7 @@ spec:
         runAsUser: 65532
         runAsGroup: 65532
         fsGroup: 65532
-        # Compiled code that a group may write is not trusted, so a cache's files must keep their modes.
+        # The operator distrusts compiled code that a group may write, so the cache's files must keep their modes.
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       containers:
@@ -287,7 +288,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           lifecycle:
-            # Lets the Services forget the pod before its listeners close.
+            # The pause lets the Services drop the pod from their endpoints before its listeners close.
             preStop:
               sleep: {seconds: 3}
           resources:

@@ -38,16 +38,16 @@ spec:
                 description: The object's group and version.
                 type: string
               kind:
-                description: Its kind.
+                description: The object's kind.
                 type: string
               name:
-                description: Its name.
+                description: The object's name.
                 type: string
               namespace:
-                description: Its namespace, if it has one.
+                description: The object's namespace, if it has one.
                 type: string
               trace:
-                description: Asks for the trace of this pass in place of the history.
+                description: The id of a pass whose trace is wanted in place of the object's history.
                 format: int64
                 type: integer
             required:
@@ -59,62 +59,64 @@ spec:
             description: The leader's answer.
             properties:
               error:
-                description: Why there is no trace.
+                description: Why the requested trace cannot be given.
                 type: string
               outlook:
                 additionalProperties:
                   type: string
-                description: What each plugin that reconciles the object does with it now.
+                description: >-
+                  By plugin, what each plugin that reconciles the object is doing with it at
+                  present.
                 type: object
               passes:
-                description: Oldest first.
+                description: The recent plugin calls that concern the object, oldest first.
                 items:
                   description: One call of a plugin.
                   properties:
                     effects:
-                      description: What it asked for.
+                      description: The effects that the plugin asked for.
                       items:
-                        description: One effect.
+                        description: One effect that a plugin asked for.
                         properties:
                           effect:
-                            description: The request.
+                            description: A summary of the request.
                             type: string
                           error:
-                            description: Why it failed, if it did.
+                            description: Why the effect failed, if it did.
                             type: string
                           fields:
                             additionalProperties:
                               type: string
-                            description: What it sets, by JSON pointer.
+                            description: The values that the effect sets, by JSON pointer.
                             type: object
                           target:
-                            description: The object that it writes, if it writes one.
+                            description: The Kubernetes object that the effect writes, if any.
                             type: string
                         required:
                         - effect
                         type: object
                       type: array
                     id:
-                      description: Names its trace, on this replica.
+                      description: The id of the call's trace, which is valid only on this replica.
                       format: int64
                       type: integer
                     object:
-                      description: What it was reconciling.
+                      description: The object that the plugin was reconciling.
                       type: string
                     outcome:
-                      description: How it ended.
+                      description: How the call ended.
                       type: string
                     plugin:
-                      description: Whose call it was.
+                      description: The plugin that was called.
                       type: string
                     time:
-                      description: When it began.
+                      description: When the call began.
                       type: string
                     version:
                       description: The plugin's version, and the start of its digest.
                       type: string
                     wokenBy:
-                      description: What led to it.
+                      description: What triggered the call.
                       type: string
                   required:
                   - id
@@ -130,7 +132,7 @@ spec:
                 description: The replica that answered.
                 type: string
               trace:
-                description: The trace, as gzip in base64.
+                description: The requested trace, as gzip in base64.
                 type: string
             type: object
         type: object

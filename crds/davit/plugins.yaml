@@ -46,26 +46,29 @@ spec:
             type: object
           spec:
             description: >-
-              What to run under this name. Without a source, it tunes the file or bundled
-              plugin of the name.
+              The plugin to run under this name. A spec without a source configures the file
+              or bundled plugin of that name.
             properties:
               grants:
-                description: All that the source may do. One that asks for more is held.
+                description: >-
+                  Everything that the plugin from the source may do. A version that asks for more
+                  is held and does not start.
                 properties:
                   hostSettings:
                     description: >-
-                      What of the operator's its settings may read, as `env:VARIABLE` or
-                      `file:SETTING`.
+                      The operator's environment variables and files that the plugin's settings may
+                      read, as `env:VARIABLE` or `file:SETTING`.
                     items:
                       type: string
                     type: array
                   http:
-                    description: Requests to other servers.
+                    description: The requests that the plugin may send to other HTTP servers.
                     items:
                       properties:
                         methods:
                           description: The requests' methods.
                           items:
+                            description: An HTTP method.
                             enum:
                             - GET
                             - POST
@@ -75,7 +78,7 @@ spec:
                             type: string
                           type: array
                         origin:
-                          description: Such as https://inventory.example.
+                          description: The server's origin, such as https://inventory.example.
                           type: string
                       required:
                       - origin
@@ -83,12 +86,12 @@ spec:
                       type: object
                     type: array
                   listeners:
-                    description: The addresses on which it may serve HTTP or DNS.
+                    description: The addresses on which the plugin may serve HTTP or DNS.
                     items:
                       type: string
                     type: array
                   objects:
-                    description: Verbs on Kubernetes kinds.
+                    description: The verbs that the plugin may use on Kubernetes kinds.
                     items:
                       properties:
                         apiVersion:
@@ -98,12 +101,15 @@ spec:
                           description: The kind's name, or *.
                           type: string
                         namespace:
-                          description: Confines it to one namespace.
+                          description: Confines the grant to one namespace.
                           type: string
                         verbs:
-                          description: What it may do.
+                          description: The verbs that the plugin may use on the kind.
                           items:
-                            description: "`read` is get, list and watch. `use` has the host log in with the object's contents."
+                            description: >-
+                              An action on Kubernetes objects. `read` covers get, list and watch. `use` lets
+                              the host log in with an object's contents on the plugin's behalf, without showing
+                              them to the plugin.
                             enum:
                             - read
                             - create
@@ -120,7 +126,7 @@ spec:
                       type: object
                     type: array
                   redfish:
-                    description: Requests to BMCs.
+                    description: The requests that the plugin may send to BMCs.
                     items:
                       properties:
                         method:
@@ -133,7 +139,9 @@ spec:
                           - DELETE
                           type: string
                         path:
-                          description: Compared by segment, ignoring case. * is one segment, and a final ** any number.
+                          description: >-
+                            A path pattern, compared by segment and ignoring case. * is one segment, and a
+                            final ** any number.
                           type: string
                       required:
                       - method
@@ -141,37 +149,37 @@ spec:
                       type: object
                     type: array
                   verbosity:
-                    description: It may change how much the operator logs.
+                    description: Whether the plugin may change how much the operator logs.
                     type: boolean
                   webhooks:
-                    description: The paths on which it may answer admission reviews.
+                    description: The paths on which the plugin may answer admission reviews.
                     items:
                       type: string
                     type: array
                 type: object
               limits:
-                description: In place of the usual limits on one call.
+                description: Overrides the default limits on one call of the plugin.
                 properties:
                   cpuMilliseconds:
-                    description: CPU time. The default is 2000.
+                    description: The CPU time of one call, in milliseconds. The default is 2000.
                     format: int32
                     maximum: 60000
                     minimum: 10
                     type: integer
                   hostCalls:
-                    description: Requests to the host. The default is 10000.
+                    description: The most requests that one call may make to the host. The default is 10000.
                     format: int32
                     maximum: 1000000
                     minimum: 1
                     type: integer
                   memoryMiB:
-                    description: Memory. The default is 64.
+                    description: The memory of one call, in MiB. The default is 64.
                     format: int32
                     maximum: 512
                     minimum: 1
                     type: integer
                   writes:
-                    description: Effects. The default is 1000.
+                    description: The most effects that one call may ask for. The default is 1000.
                     format: int32
                     maximum: 100000
                     minimum: 0
@@ -180,7 +188,9 @@ spec:
               settings:
                 additionalProperties:
                   type: string
-                description: By name. They take precedence over flags, and a file is given as its text.
+                description: >-
+                  The plugin's settings, by name. They take precedence over flags. A file setting
+                  is given as the file's text.
                 type: object
               shadow:
                 description: >-
@@ -188,10 +198,12 @@ spec:
                   differently.
                 type: boolean
               source:
-                description: Takes precedence over a file or a bundled plugin.
+                description: >-
+                  Where to get the component. A source takes precedence over a file or a bundled
+                  plugin of the same name.
                 properties:
                   configMap:
-                    description: A ConfigMap that has it in binaryData, under plugin.wasm.
+                    description: A ConfigMap that has the component in binaryData, under plugin.wasm.
                     properties:
                       name:
                         description: The object's name.
@@ -208,10 +220,10 @@ spec:
                     pattern: ^sha256:[0-9a-f]{64}$
                     type: string
                   oci:
-                    description: A registry that davit plugin push has put it in.
+                    description: The registry that davit plugin push has put the component in.
                     properties:
                       plainHttp:
-                        description: The registry has no TLS.
+                        description: Connects to the registry without TLS.
                         type: boolean
                       pullSecret:
                         description: A Secret of the type kubernetes.io/dockerconfigjson.
@@ -227,7 +239,7 @@ spec:
                         - name
                         type: object
                       repository:
-                        description: Such as registry.example/team/my-plugin.
+                        description: The repository, such as registry.example/team/my-plugin.
                         type: string
                     required:
                     - repository
@@ -239,7 +251,9 @@ spec:
                 - message: a source has exactly one of oci and configMap
                   rule: has(self.oci) != has(self.configMap)
               suspend:
-                description: Runs nothing under this name. Finalizers stay, and webhooks admit everything.
+                description: >-
+                  Stops the plugin. Its finalizers stay on their objects, and its webhooks admit
+                  everything.
                 type: boolean
             type: object
             x-kubernetes-validations:
@@ -248,7 +262,7 @@ spec:
             - message: grants bind only a plugin that has a source
               rule: has(self.source) || !has(self.grants)
           status:
-            description: What the leader really runs.
+            description: The state of the plugin on the leader.
             properties:
               conditions:
                 description: Ready is True while what the spec asks for runs and does not crash.
@@ -256,33 +270,33 @@ spec:
                   description: One aspect of an object's state, and why it is so.
                   properties:
                     lastTransitionTime:
-                      description: Since when it has been so.
+                      description: The time at which the status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: The cause of the status in a sentence, for people to read.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The object's `metadata.generation` that the condition is based on.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, for programs.
+                      description: The cause of the status as one CamelCase word, for programs to read.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: Whether the condition is true, false or unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect, in CamelCase.
+                      description: The aspect that the condition describes, in CamelCase.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -296,20 +310,20 @@ spec:
                   type: object
                 type: array
               digest:
-                description: Its SHA-256.
+                description: The SHA-256 of the active version.
                 type: string
               finalizers:
-                description: The finalizers that its latest version sets.
+                description: The finalizers that the plugin's latest version sets.
                 items:
                   properties:
                     apiVersion:
-                      description: The group and version of the objects that have it.
+                      description: The group and version of the objects that have the finalizer.
                       type: string
                     kind:
-                      description: Their kind.
+                      description: The kind of the objects that have the finalizer.
                       type: string
                     name:
-                      description: The finalizer.
+                      description: The finalizer's name.
                       type: string
                   required:
                   - apiVersion
@@ -322,19 +336,19 @@ spec:
                 type: string
               lastGood:
                 description: >-
-                  The latest spec with a source that ran, as JSON. It stands in for one that
-                  cannot.
+                  The latest spec with a source that ran, as JSON. It is the fallback when the
+                  current spec cannot run.
                 type: string
               missingGrants:
-                description: What a held source asks for beyond its grants.
+                description: The permissions that a held version asks for and spec.grants does not give.
                 items:
                   type: string
                 type: array
               shadow:
-                description: How the source compares while it is a shadow.
+                description: How the source compares with the active version while it runs as a shadow.
                 properties:
                   calls:
-                    description: How many calls it has had.
+                    description: How many calls the candidate has had.
                     format: int64
                     type: integer
                   differences:
@@ -348,12 +362,12 @@ spec:
                           description: What the candidate would have done.
                           type: string
                         fields:
-                          description: Where their documents differ.
+                          description: The fields in which the two requests differ.
                           items:
                             type: string
                           type: array
                         object:
-                          description: What was being reconciled.
+                          description: The object that was being reconciled.
                           type: string
                       required:
                       - object
@@ -362,18 +376,20 @@ spec:
                       type: object
                     type: array
                   differing:
-                    description: For how many objects it has differed.
+                    description: For how many objects the candidate has differed from the active version.
                     format: int64
                     type: integer
                   digest:
-                    description: Its SHA-256.
+                    description: The candidate's SHA-256.
                     type: string
                   inconclusive:
-                    description: Calls that ended at a read which the active version did not make.
+                    description: How many calls ended at a read which the active version did not make.
                     format: int64
                     type: integer
                   skipped:
-                    description: Calls that it missed by being too slow.
+                    description: >-
+                      How many calls the candidate missed, because it was too slow or their recording
+                      was incomplete.
                     format: int64
                     type: integer
                   version:
@@ -389,22 +405,26 @@ spec:
                 - differences
                 type: object
               source:
-                description: Where it came from.
+                description: Where the active version came from.
                 type: string
               stranded:
-                description: "While no version runs: the objects that have one of its finalizers."
+                description: >-
+                  The objects that have one of the plugin's finalizers. It is set only while no
+                  version runs.
                 properties:
                   count:
-                    description: How many there are.
+                    description: How many objects have one of the plugin's finalizers.
                     format: int64
                     type: integer
                   objects:
-                    description: The first 20, those that wait first.
+                    description: The first 20 of the objects, starting with the deleted ones.
                     items:
                       type: string
                     type: array
                   waiting:
-                    description: How many of them have been deleted, and wait for the plugin.
+                    description: >-
+                      How many of those objects have been deleted, and wait for the plugin to remove
+                      its finalizer.
                     format: int64
                     type: integer
                 required:
@@ -416,7 +436,7 @@ spec:
                 description: The version that is active.
                 type: string
               webhooks:
-                description: The paths on which its latest version reviews.
+                description: The paths on which the plugin's latest version answers admission reviews.
                 items:
                   type: string
                 type: array

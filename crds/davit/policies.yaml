@@ -28,7 +28,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Rules that bind every plugin.
+        description: Rules that restrict the writes of every plugin.
         properties:
           apiVersion:
             description: The group and version of this object.
@@ -49,14 +49,14 @@ spec:
                 - Audit
                 type: string
               rules:
-                description: Their order does not matter.
+                description: The Policy's rules, whose order does not matter.
                 items:
                   description: >-
                     Matches writes to a kind, to BMCs or to other servers, and denies them, limits
                     them or spaces them out.
                   properties:
                     deny:
-                      description: Refuses what is matched.
+                      description: Refuses every write that the rule matches.
                       type: object
                     http:
                       description: Matches writes to other HTTP servers.
@@ -74,18 +74,20 @@ spec:
                           minimum: 0
                           type: integer
                         per:
-                          description: A CEL expression on member that names its group. By default, all are in one.
+                          description: >-
+                            A CEL expression on member that names its group. By default, all members are in
+                            one group.
                           type: string
                       required:
                       - max
                       - counts
                       type: object
                     message:
-                      description: Shown on the objects that it holds.
+                      description: The message to show on the objects that the rule holds.
                       maxLength: 256
                       type: string
                     name:
-                      description: Unique in its Policy.
+                      description: The rule's name, which is unique in its Policy.
                       pattern: ^[a-z0-9-]{1,63}$
                       type: string
                     objects:
@@ -102,7 +104,7 @@ spec:
                       - kind
                       type: object
                     rate:
-                      description: Bounds how often what is matched may happen.
+                      description: Bounds how often the writes that the rule matches may happen.
                       properties:
                         max:
                           description: The most effects in any window.
@@ -122,8 +124,8 @@ spec:
                       properties:
                         path:
                           description: >-
-                            Compared by segment, ignoring case. * is one segment, and a final ** any
-                            number. By default, every path.
+                            A path pattern, compared by segment and ignoring case. * is one segment, and a
+                            final ** any number. By default, every path matches.
                           pattern: ^/
                           type: string
                       type: object
@@ -157,33 +159,33 @@ spec:
                   description: One aspect of an object's state, and why it is so.
                   properties:
                     lastTransitionTime:
-                      description: Since when it has been so.
+                      description: The time at which the status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: The cause of the status in a sentence, for people to read.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The object's `metadata.generation` that the condition is based on.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, for programs.
+                      description: The cause of the status as one CamelCase word, for programs to read.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: Whether the condition is true, false or unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect, in CamelCase.
+                      description: The aspect that the condition describes, in CamelCase.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -198,22 +200,22 @@ spec:
                 type: array
               enforced:
                 description: >-
-                  The rules that are enforced, as JSON. While the spec is invalid, earlier ones
-                  stay here.
+                  The rules that are enforced, as JSON. While the spec is invalid, earlier rules
+                  stay enforced too.
                 type: string
               errors:
                 description: What is wrong with the rules.
                 items:
                   properties:
                     column:
-                      description: In that line, from 1.
+                      description: The column in that line, counted from 1.
                       format: int64
                       type: integer
                     field:
-                      description: The field of the rule.
+                      description: The rule's field that is invalid.
                       type: string
                     line:
-                      description: In the field's text, from 1.
+                      description: The line in the field's text, counted from 1.
                       format: int64
                       type: integer
                     message:
@@ -235,17 +237,17 @@ spec:
                 format: int64
                 type: integer
               holding:
-                description: The first 20 of them.
+                description: The first 20 of the held objects.
                 items:
                   properties:
                     effect:
-                      description: What it asked for.
+                      description: The effect that the rule holds.
                       type: string
                     object:
-                      description: What it was reconciling.
+                      description: The object that the plugin was reconciling.
                       type: string
                     plugin:
-                      description: The plugin that asked.
+                      description: The plugin that asked for the effect.
                       type: string
                     rule:
                       description: The rule's name.

@@ -67,10 +67,10 @@ spec:
                 description: Where the BMC gets the firmware.
                 properties:
                   URI:
-                    description: Its address, as the BMC sees it.
+                    description: The image's address, as the BMC sees it.
                     type: string
                   secretRef:
-                    description: The Secret that holds the login for it.
+                    description: The Secret that holds the login for the image server.
                     properties:
                       name:
                         default: ""
@@ -79,13 +79,13 @@ spec:
                     type: object
                     x-kubernetes-map-type: atomic
                   transferProtocol:
-                    description: The protocol to fetch it with, such as HTTPS.
+                    description: The protocol with which the BMC fetches the image, such as HTTPS.
                     type: string
                 required:
                 - URI
                 type: object
               retryPolicy:
-                description: Whether a failure is retried without being asked.
+                description: Whether a failure is retried automatically.
                 properties:
                   maxAttempts:
                     description: >-
@@ -110,7 +110,7 @@ spec:
                     description: The object's group and version.
                     type: string
                   fieldPath:
-                    description: One part of the object.
+                    description: The path of a field, if the reference is to one part of the object.
                     type: string
                   kind:
                     description: The object's kind.
@@ -122,10 +122,12 @@ spec:
                     description: The object's namespace, if it has one.
                     type: string
                   resourceVersion:
-                    description: One version of the object.
+                    description: The `resourceVersion` of the object, if the reference is to one version of it.
                     type: string
                   uid:
-                    description: Tells the object from an earlier or later one of the same name.
+                    description: >-
+                      The object's UID, which distinguishes it from an earlier or later object of the
+                      same name.
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
@@ -152,43 +154,43 @@ spec:
             - image
             type: object
           status:
-            description: How far the update has come.
+            description: The progress of the update.
             properties:
               conditions:
                 description: >-
-                  Ready tells what the flow is waiting for, or why it failed. The others record
-                  what has been done, so that it is not done twice.
+                  Ready tells what the flow is waiting for, or why it failed. The other
+                  conditions record what has been done, so that it is not done twice.
                 items:
                   description: One aspect of an object's state, and why it is so.
                   properties:
                     lastTransitionTime:
-                      description: Since when it has been so.
+                      description: The time at which the status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: The cause of the status in a sentence, for people to read.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The object's `metadata.generation` that the condition is based on.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, for programs.
+                      description: The cause of the status as one CamelCase word, for programs to read.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: Whether the condition is true, false or unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect, in CamelCase.
+                      description: The aspect that the condition describes, in CamelCase.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -206,7 +208,7 @@ spec:
                 format: int32
                 type: integer
               observedGeneration:
-                description: The generation of the spec that this status speaks of.
+                description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
               state:
@@ -218,17 +220,17 @@ spec:
                 description: The BMC's task for the update.
                 properties:
                   URI:
-                    description: Its path on the BMC.
+                    description: The task's path on the BMC.
                     type: string
                   percentageComplete:
-                    description: Its progress, from 0 to 100.
+                    description: The task's progress, from 0 to 100.
                     format: int32
                     type: integer
                   state:
-                    description: Its TaskState.
+                    description: The task's Redfish TaskState.
                     type: string
                   status:
-                    description: Its TaskStatus.
+                    description: The task's Redfish TaskStatus.
                     type: string
                 type: object
             type: object

@@ -67,10 +67,10 @@ spec:
                 description: The BMC's own addresses. Edit them when the BMC moves.
                 properties:
                   ip:
-                    description: Its IP address.
+                    description: The IP address.
                     type: string
                   macAddress:
-                    description: Its MAC address, whose prefix tells what kind of device it is.
+                    description: The MAC address, whose prefix tells what kind of device this is.
                     type: string
                 type: object
               bmcSecretRef:
@@ -92,7 +92,7 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               bmcUUID:
-                description: Picks one manager, where the BMC lists several.
+                description: The UUID of the manager to use, where the BMC lists several.
                 type: string
               consoleProtocol:
                 description: How to reach the serial console.
@@ -151,7 +151,7 @@ spec:
             - message: give exactly one of access and endpointRef
               rule: has(self.access) != has(self.endpointRef)
           status:
-            description: What the BMC says of itself.
+            description: The BMC's own details, as last read.
             properties:
               conditions:
                 description: Ready tells whether the operator can work with the BMC, or why not.
@@ -159,33 +159,33 @@ spec:
                   description: One aspect of an object's state, and why it is so.
                   properties:
                     lastTransitionTime:
-                      description: Since when it has been so.
+                      description: The time at which the status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: The cause of the status in a sentence, for people to read.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The object's `metadata.generation` that the condition is based on.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, for programs.
+                      description: The cause of the status as one CamelCase word, for programs to read.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: Whether the condition is true, false or unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect, in CamelCase.
+                      description: The aspect that the condition describes, in CamelCase.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -199,32 +199,32 @@ spec:
                   type: object
                 type: array
               firmwareVersion:
-                description: The firmware that it runs.
+                description: The BMC's firmware version.
                 type: string
               ip:
                 description: The IP address in use.
                 type: string
               macAddress:
-                description: The MAC address that goes with it.
+                description: The MAC address that belongs to the IP address in use.
                 pattern: ^([0-9A-Fa-f]{2}[:-]){5}([0-9A-Fa-f]{2})$
                 type: string
               manufacturer:
-                description: Who made the BMC.
+                description: The BMC's manufacturer.
                 type: string
               model:
-                description: Its model.
+                description: The BMC's model.
                 type: string
               powerState:
                 description: The power state of the BMC itself, or Unknown.
                 type: string
               serialNumber:
-                description: Its serial number.
+                description: The BMC's serial number.
                 type: string
               sku:
-                description: Its part number.
+                description: The BMC's part number.
                 type: string
               state:
-                description: Its Redfish state, normally Enabled.
+                description: The BMC's Redfish state, normally Enabled.
                 type: string
             type: object
         type: object

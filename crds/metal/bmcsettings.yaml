@@ -61,7 +61,7 @@ spec:
                 - message: BMCRef cannot be changed
                   rule: self == oldSelf
               retryPolicy:
-                description: Whether a failure is retried without being asked.
+                description: Whether a failure is retried automatically.
                 properties:
                   maxAttempts:
                     description: >-
@@ -91,7 +91,7 @@ spec:
                           description: The object's group and version.
                           type: string
                         fieldPath:
-                          description: One part of the object.
+                          description: The path of a field, if the reference is to one part of the object.
                           type: string
                         kind:
                           description: The object's kind.
@@ -103,10 +103,12 @@ spec:
                           description: The object's namespace, if it has one.
                           type: string
                         resourceVersion:
-                          description: One version of the object.
+                          description: The `resourceVersion` of the object, if the reference is to one version of it.
                           type: string
                         uid:
-                          description: Tells the object from an earlier or later one of the same name.
+                          description: >-
+                            The object's UID, which distinguishes it from an earlier or later object of the
+                            same name.
                           type: string
                       type: object
                       x-kubernetes-map-type: atomic
@@ -126,43 +128,43 @@ spec:
             - version
             type: object
           status:
-            description: How far the work has come.
+            description: The progress of the work.
             properties:
               conditions:
                 description: >-
-                  Ready tells what the flow is waiting for, or why it failed. The others record
-                  what has been done, so that it is not done twice.
+                  Ready tells what the flow is waiting for, or why it failed. The other
+                  conditions record what has been done, so that it is not done twice.
                 items:
                   description: One aspect of an object's state, and why it is so.
                   properties:
                     lastTransitionTime:
-                      description: Since when it has been so.
+                      description: The time at which the status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: The cause of the status in a sentence, for people to read.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The object's `metadata.generation` that the condition is based on.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, for programs.
+                      description: The cause of the status as one CamelCase word, for programs to read.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: Whether the condition is true, false or unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect, in CamelCase.
+                      description: The aspect that the condition describes, in CamelCase.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -180,7 +182,7 @@ spec:
                 format: int32
                 type: integer
               observedGeneration:
-                description: The generation of the spec that this status speaks of.
+                description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
               state:

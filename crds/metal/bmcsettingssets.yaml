@@ -67,7 +67,7 @@ spec:
                 description: Selects the BMCs.
                 properties:
                   matchExpressions:
-                    description: Further requirements.
+                    description: Requirements on labels, all of which must be met.
                     items:
                       description: A requirement on one label.
                       properties:
@@ -75,10 +75,12 @@ spec:
                           description: The label's name.
                           type: string
                         operator:
-                          description: In, NotIn, Exists or DoesNotExist.
+                          description: "The test that the label must pass: In, NotIn, Exists or DoesNotExist."
                           type: string
                         values:
-                          description: At least one for In and NotIn, and none otherwise.
+                          description: >-
+                            The values to compare the label with. In and NotIn need at least one, and the
+                            other operators take none.
                           items:
                             type: string
                           type: array
@@ -100,7 +102,7 @@ spec:
                 description: The spec of each BMCSettings.
                 properties:
                   retryPolicy:
-                    description: Whether a failure is retried without being asked.
+                    description: Whether a failure is retried automatically.
                     properties:
                       maxAttempts:
                         description: >-
@@ -130,7 +132,7 @@ spec:
                               description: The object's group and version.
                               type: string
                             fieldPath:
-                              description: One part of the object.
+                              description: The path of a field, if the reference is to one part of the object.
                               type: string
                             kind:
                               description: The object's kind.
@@ -142,10 +144,12 @@ spec:
                               description: The object's namespace, if it has one.
                               type: string
                             resourceVersion:
-                              description: One version of the object.
+                              description: The `resourceVersion` of the object, if the reference is to one version of it.
                               type: string
                             uid:
-                              description: Tells the object from an earlier or later one of the same name.
+                              description: >-
+                                The object's UID, which distinguishes it from an earlier or later object of the
+                                same name.
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
@@ -165,7 +169,7 @@ spec:
                 - version
                 type: object
               rollout:
-                description: Paces the work. If left out, all of it starts at once.
+                description: Limits how fast the children start. If left out, all start at once.
                 properties:
                   canary:
                     description: >-
@@ -185,10 +189,12 @@ spec:
                     minimum: 1
                     type: integer
                   maxInProgressPerLabel:
-                    description: The same for each value of a label, such as the rack.
+                    description: >-
+                      How many children may be under way at once for each value of a label, such as
+                      the rack.
                     properties:
                       key:
-                        description: A label of the selected Servers or BMCs. Those without it form one group.
+                        description: A label of the selected Servers or BMCs. All that lack the label form one group.
                         minLength: 1
                         type: string
                       limit:
@@ -208,7 +214,7 @@ spec:
             - bmcSelector
             type: object
           status:
-            description: How far the Set has come.
+            description: The progress of the Set.
             properties:
               availableBMCSettings:
                 description: How many children exist.
@@ -224,33 +230,33 @@ spec:
                   description: One aspect of an object's state, and why it is so.
                   properties:
                     lastTransitionTime:
-                      description: Since when it has been so.
+                      description: The time at which the status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: The cause of the status in a sentence, for people to read.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The object's `metadata.generation` that the condition is based on.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, for programs.
+                      description: The cause of the status as one CamelCase word, for programs to read.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: Whether the condition is true, false or unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect, in CamelCase.
+                      description: The aspect that the condition describes, in CamelCase.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -276,7 +282,7 @@ spec:
                 format: int32
                 type: integer
               observedGeneration:
-                description: The generation of the spec that this status speaks of.
+                description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
               pendingBMCSettings:

@@ -42,51 +42,51 @@ spec:
           metadata:
             type: object
           spec:
-            description: Where the device is.
+            description: The device's addresses.
             properties:
               ip:
-                description: Its IP address.
+                description: The IP address.
                 type: string
               macAddress:
-                description: Its MAC address, whose prefix tells what kind of device it is.
+                description: The MAC address, whose prefix tells what kind of device this is.
                 type: string
             type: object
           status:
-            description: What became of the device.
+            description: The result of onboarding the device.
             properties:
               conditions:
-                description: Ready tells whether a BMC was made for it, or why not.
+                description: Ready tells whether a BMC was created for the Endpoint, or why not.
                 items:
                   description: One aspect of an object's state, and why it is so.
                   properties:
                     lastTransitionTime:
-                      description: Since when it has been so.
+                      description: The time at which the status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: The cause of the status in a sentence, for people to read.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The object's `metadata.generation` that the condition is based on.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, for programs.
+                      description: The cause of the status as one CamelCase word, for programs to read.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: Whether the condition is true, false or unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect, in CamelCase.
+                      description: The aspect that the condition describes, in CamelCase.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$

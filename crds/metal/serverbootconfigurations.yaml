@@ -59,7 +59,7 @@ spec:
                 description: The image to boot.
                 type: string
               serverRef:
-                description: The Server that boots it.
+                description: The Server that boots this configuration.
                 properties:
                   name:
                     default: ""
@@ -71,7 +71,7 @@ spec:
             - serverRef
             type: object
           status:
-            description: What the boot controller has made of it.
+            description: The state that the boot controller reports.
             properties:
               state:
                 description: Pending until an external boot controller writes Ready or Error.

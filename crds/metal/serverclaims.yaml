@@ -65,7 +65,7 @@ spec:
                 description: The image to boot.
                 type: string
               power:
-                description: On or Off.
+                description: "The desired power state: On or Off."
                 enum:
                 - "On"
                 - "Off"
@@ -87,7 +87,7 @@ spec:
                 description: The labels that the Server must have when it is bound.
                 properties:
                   matchExpressions:
-                    description: Further requirements.
+                    description: Requirements on labels, all of which must be met.
                     items:
                       description: A requirement on one label.
                       properties:
@@ -95,10 +95,12 @@ spec:
                           description: The label's name.
                           type: string
                         operator:
-                          description: In, NotIn, Exists or DoesNotExist.
+                          description: "The test that the label must pass: In, NotIn, Exists or DoesNotExist."
                           type: string
                         values:
-                          description: At least one for In and NotIn, and none otherwise.
+                          description: >-
+                            The values to compare the label with. In and NotIn need at least one, and the
+                            other operators take none.
                           items:
                             type: string
                           type: array
@@ -122,7 +124,7 @@ spec:
               tolerations:
                 description: The taints that the Server may have.
                 items:
-                  description: Accepts a taint.
+                  description: Lets the claim bind a Server that has a matching taint.
                   properties:
                     effect:
                       description: The taint's effect. Leave it out to accept any.
@@ -154,7 +156,7 @@ spec:
             - message: serverSelector cannot be removed
               rule: "!has(oldSelf.serverSelector) || has(self.serverSelector)"
           status:
-            description: How far the claim has come.
+            description: The claim's observed state.
             properties:
               conditions:
                 description: >-
@@ -164,33 +166,33 @@ spec:
                   description: One aspect of an object's state, and why it is so.
                   properties:
                     lastTransitionTime:
-                      description: Since when it has been so.
+                      description: The time at which the status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: The cause of the status in a sentence, for people to read.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The object's `metadata.generation` that the condition is based on.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, for programs.
+                      description: The cause of the status as one CamelCase word, for programs to read.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: Whether the condition is true, false or unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect, in CamelCase.
+                      description: The aspect that the condition describes, in CamelCase.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -204,7 +206,7 @@ spec:
                   type: object
                 type: array
               observedGeneration:
-                description: The generation of the spec that this status speaks of.
+                description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
               phase:

@@ -45,10 +45,10 @@ spec:
           metadata:
             type: object
           spec:
-            description: Which Server is needed, and on what terms.
+            description: The Server to take out of service, and what to do with it meanwhile.
             properties:
               policy:
-                description: "For a claimed Server: OwnerApproval waits for the claim's approval, and Enforced does not. With no policy, it waits until the claim is gone."
+                description: "Decides when a claimed Server is taken: OwnerApproval waits for the claim's approval, and Enforced does not. With no policy, the maintenance waits until the claim is gone."
                 enum:
                 - OwnerApproval
                 - Enforced
@@ -56,18 +56,18 @@ spec:
                 type: string
               priority:
                 description: >-
-                  Among those that could take the Server, the highest goes first, and then the
-                  oldest. The default is 0.
+                  Of the maintenances that could take the Server, the highest priority goes
+                  first, and then the oldest. The default is 0.
                 format: int32
                 type: integer
               serverBootConfigurationTemplate:
                 description: What to boot during the maintenance.
                 properties:
                   name:
-                    description: A name for people. The object takes the maintenance's name.
+                    description: A display name. The ServerBootConfiguration itself takes the maintenance's name.
                     type: string
                   spec:
-                    description: Its spec.
+                    description: The spec of the ServerBootConfiguration.
                     properties:
                       ignitionSecretRef:
                         description: The Secret that holds the ignition.
@@ -82,7 +82,7 @@ spec:
                         description: The image to boot.
                         type: string
                       serverRef:
-                        description: The Server that boots it.
+                        description: The Server that boots this configuration.
                         properties:
                           name:
                             default: ""
@@ -98,7 +98,7 @@ spec:
                 - spec
                 type: object
               serverPower:
-                description: On or Off, during the maintenance. If left out, the power stays as it is.
+                description: "The power state during the maintenance: On or Off. If left out, the power stays as it is."
                 enum:
                 - "On"
                 - "Off"
@@ -117,41 +117,41 @@ spec:
             - serverRef
             type: object
           status:
-            description: How far the maintenance has come.
+            description: The maintenance's observed state.
             properties:
               conditions:
-                description: Ready tells whether it holds the Server, or what it is waiting for.
+                description: Ready tells whether the maintenance holds the Server, or what it is waiting for.
                 items:
                   description: One aspect of an object's state, and why it is so.
                   properties:
                     lastTransitionTime:
-                      description: Since when it has been so.
+                      description: The time at which the status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: The cause of the status in a sentence, for people to read.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The object's `metadata.generation` that the condition is based on.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, for programs.
+                      description: The cause of the status as one CamelCase word, for programs to read.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: Whether the condition is true, false or unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect, in CamelCase.
+                      description: The aspect that the condition describes, in CamelCase.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$

@@ -63,7 +63,9 @@ spec:
           metadata:
             type: object
           spec:
-            description: Which machine this is, who holds it, and what is wanted of it.
+            description: >-
+              The machine's identity, the claim or maintenance that holds it, and its desired
+              state.
             properties:
               biosSettingsRef:
                 description: The BIOSSettings that apply. The operator sets this.
@@ -123,13 +125,15 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               bootConfigurationRef:
-                description: What the machine boots, for discovery or for its claim.
+                description: >-
+                  The ServerBootConfiguration that the machine boots, for discovery or for its
+                  claim.
                 properties:
                   apiVersion:
                     description: The object's group and version.
                     type: string
                   fieldPath:
-                    description: One part of the object.
+                    description: The path of a field, if the reference is to one part of the object.
                     type: string
                   kind:
                     description: The object's kind.
@@ -141,10 +145,12 @@ spec:
                     description: The object's namespace, if it has one.
                     type: string
                   resourceVersion:
-                    description: One version of the object.
+                    description: The `resourceVersion` of the object, if the reference is to one version of it.
                     type: string
                   uid:
-                    description: Tells the object from an earlier or later one of the same name.
+                    description: >-
+                      The object's UID, which distinguishes it from an earlier or later object of the
+                      same name.
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
@@ -157,7 +163,7 @@ spec:
                       description: The BMC's name for the boot option.
                       type: string
                     name:
-                      description: A name for people.
+                      description: A display name.
                       type: string
                     priority:
                       description: Lower numbers boot first.
@@ -172,13 +178,13 @@ spec:
                 description: Lit, Blinking or Off. Any other value leaves the LED alone.
                 type: string
               maintenanceBootConfigurationRef:
-                description: What the machine boots during maintenance.
+                description: The ServerBootConfiguration that the machine boots during maintenance.
                 properties:
                   apiVersion:
                     description: The object's group and version.
                     type: string
                   fieldPath:
-                    description: One part of the object.
+                    description: The path of a field, if the reference is to one part of the object.
                     type: string
                   kind:
                     description: The object's kind.
@@ -190,15 +196,17 @@ spec:
                     description: The object's namespace, if it has one.
                     type: string
                   resourceVersion:
-                    description: One version of the object.
+                    description: The `resourceVersion` of the object, if the reference is to one version of it.
                     type: string
                   uid:
-                    description: Tells the object from an earlier or later one of the same name.
+                    description: >-
+                      The object's UID, which distinguishes it from an earlier or later object of the
+                      same name.
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
               power:
-                description: On or Off. While the Server is held, its claim or maintenance sets this.
+                description: "The desired power state: On or Off. A claim or maintenance that holds the Server sets this."
                 type: string
               reclaimPolicy:
                 description: >-
@@ -215,7 +223,7 @@ spec:
                     description: The object's group and version.
                     type: string
                   fieldPath:
-                    description: One part of the object.
+                    description: The path of a field, if the reference is to one part of the object.
                     type: string
                   kind:
                     description: The object's kind.
@@ -227,10 +235,12 @@ spec:
                     description: The object's namespace, if it has one.
                     type: string
                   resourceVersion:
-                    description: One version of the object.
+                    description: The `resourceVersion` of the object, if the reference is to one version of it.
                     type: string
                   uid:
-                    description: Tells the object from an earlier or later one of the same name.
+                    description: >-
+                      The object's UID, which distinguishes it from an earlier or later object of the
+                      same name.
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
@@ -244,7 +254,7 @@ spec:
                     description: The object's group and version.
                     type: string
                   fieldPath:
-                    description: One part of the object.
+                    description: The path of a field, if the reference is to one part of the object.
                     type: string
                   kind:
                     description: The object's kind.
@@ -256,10 +266,12 @@ spec:
                     description: The object's namespace, if it has one.
                     type: string
                   resourceVersion:
-                    description: One version of the object.
+                    description: The `resourceVersion` of the object, if the reference is to one version of it.
                     type: string
                   uid:
-                    description: Tells the object from an earlier or later one of the same name.
+                    description: >-
+                      The object's UID, which distinguishes it from an earlier or later object of the
+                      same name.
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
@@ -281,11 +293,11 @@ spec:
                       - Evict
                       type: string
                     key:
-                      description: What tolerations name.
+                      description: The key that a toleration must name.
                       minLength: 1
                       type: string
                     value:
-                      description: What a toleration with the operator Equal must match.
+                      description: The value that a toleration with the operator Equal must match.
                       type: string
                   required:
                   - key
@@ -293,7 +305,7 @@ spec:
                 type: array
               unclaimable:
                 description: >-
-                  If true, no claim can bind the Server. One that already holds it is not
+                  If true, no claim can bind the Server. A claim that already holds it is not
                   affected.
                 type: boolean
               uuid:
@@ -306,41 +318,43 @@ spec:
             description: The machine as last seen.
             properties:
               biosVersion:
-                description: The BIOS that it runs.
+                description: The machine's BIOS version.
                 type: string
               conditions:
-                description: Ready tells what the Server is waiting for. The others time what is under way.
+                description: >-
+                  Ready tells what the Server is waiting for. The other conditions record the
+                  work in progress and when it began.
                 items:
                   description: One aspect of an object's state, and why it is so.
                   properties:
                     lastTransitionTime:
-                      description: Since when it has been so.
+                      description: The time at which the status last changed.
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people.
+                      description: The cause of the status in a sentence, for people to read.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: The generation of the spec that it speaks of.
+                      description: The object's `metadata.generation` that the condition is based on.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: Why, for programs.
+                      description: The cause of the status as one CamelCase word, for programs to read.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: Whether the condition is true, false or unknown.
                       enum:
                       - "True"
                       - "False"
                       - Unknown
                       type: string
                     type:
-                      description: The aspect, in CamelCase.
+                      description: The aspect that the condition describes, in CamelCase.
                       maxLength: 316
                       pattern: >-
                         ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
@@ -354,16 +368,16 @@ spec:
                   type: object
                 type: array
               indicatorLED:
-                description: The state of its indicator LED.
+                description: The state of the indicator LED.
                 type: string
               manufacturer:
-                description: Who made the machine.
+                description: The machine's manufacturer.
                 type: string
               model:
-                description: Its model.
+                description: The machine's model.
                 type: string
               networkInterfaces:
-                description: Its addresses, as reported during discovery.
+                description: The machine's addresses, as reported during discovery.
                 items:
                   description: One address of a network interface.
                   properties:
@@ -386,35 +400,35 @@ spec:
                 description: On, Off, PoweringOn, PoweringOff or Paused.
                 type: string
               processors:
-                description: Its processors of every type, empty sockets included.
+                description: The machine's processors of every type, empty sockets included.
                 items:
                   description: A processor or its socket.
                   properties:
                     architecture:
-                      description: Its architecture, such as x86 or ARM.
+                      description: The architecture, such as x86 or ARM.
                       type: string
                     id:
-                      description: The BMC's name for it.
+                      description: The BMC's name for the processor.
                       type: string
                     instructionSet:
-                      description: Its instruction set, such as x86-64.
+                      description: The instruction set, such as x86-64.
                       type: string
                     manufacturer:
-                      description: Who made it.
+                      description: The processor's manufacturer.
                       type: string
                     maxSpeedMHz:
-                      description: Its highest clock rate.
+                      description: The highest clock rate.
                       format: int32
                       type: integer
                     model:
-                      description: Its model.
+                      description: The processor's model.
                       type: string
                     totalCores:
-                      description: How many cores it has.
+                      description: The number of cores.
                       format: int32
                       type: integer
                     totalThreads:
-                      description: How many hardware threads it has.
+                      description: The number of hardware threads.
                       format: int32
                       type: integer
                     type:
@@ -425,21 +439,21 @@ spec:
                   type: object
                 type: array
               serialNumber:
-                description: Its serial number.
+                description: The machine's serial number.
                 type: string
               sku:
-                description: Its stock-keeping unit.
+                description: The machine's stock-keeping unit.
                 type: string
               state:
                 description: Initial, Discovery, Available, Reserved, Released, Maintenance or Error.
                 type: string
               storages:
-                description: Its storage, as found during discovery.
+                description: The machine's storage, as found during discovery.
                 items:
                   description: A storage controller.
                   properties:
                     drives:
-                      description: Its drives, empty bays included.
+                      description: The controller's drives, empty bays included.
                       items:
                         description: A drive or its bay.
                         properties:
@@ -447,7 +461,7 @@ spec:
                             anyOf:
                             - type: integer
                             - type: string
-                            description: Its size in bytes.
+                            description: The drive's size in bytes.
                             pattern: >-
                               ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
@@ -455,30 +469,30 @@ spec:
                             description: HDD, SSD and so on.
                             type: string
                           model:
-                            description: Its model.
+                            description: The drive's model.
                             type: string
                           name:
-                            description: The BMC's name for it.
+                            description: The BMC's name for the drive.
                             type: string
                           state:
                             description: Enabled, Absent and so on.
                             type: string
                           type:
-                            description: Its form factor.
+                            description: The drive's form factor.
                             type: string
                           vendor:
-                            description: Who made it.
+                            description: The drive's manufacturer.
                             type: string
                         type: object
                       type: array
                     name:
-                      description: The BMC's name for it.
+                      description: The BMC's name for the controller.
                       type: string
                     state:
-                      description: Not reported.
+                      description: The operator does not fill in this field.
                       type: string
                     volumes:
-                      description: Its logical volumes.
+                      description: The controller's logical volumes.
                       items:
                         description: A logical volume.
                         properties:
@@ -486,21 +500,21 @@ spec:
                             anyOf:
                             - type: integer
                             - type: string
-                            description: Its size in bytes.
+                            description: The volume's size in bytes.
                             pattern: >-
                               ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
                           name:
-                            description: The BMC's name for it.
+                            description: The BMC's name for the volume.
                             type: string
                           raidType:
-                            description: Its RAID level.
+                            description: The volume's RAID level.
                             type: string
                           state:
                             description: Enabled, Absent and so on.
                             type: string
                           volumeUsage:
-                            description: Not reported.
+                            description: The operator does not fill in this field.
                             type: string
                         type: object
                       type: array
@@ -510,7 +524,7 @@ spec:
                 anyOf:
                 - type: integer
                 - type: string
-                description: Its memory, in whole GiB.
+                description: The machine's memory, in whole GiB.
                 pattern: >-
                   ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true

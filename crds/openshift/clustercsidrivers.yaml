@@ -95,7 +95,9 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
             type: object
           status:
-            description: How the driver is doing. Several controllers write here, each its own entries.
+            description: >-
+              The observed state of the driver. Several controllers write here, each its own
+              entries.
             properties:
               conditions:
                 description: Whether each part is available, progressing or degraded.
@@ -107,13 +109,13 @@ spec:
                       format: date-time
                       type: string
                     message:
-                      description: Why, for people. It has a line for each cause.
+                      description: The cause of the status, for people. The message has a line for each cause.
                       type: string
                     reason:
-                      description: Why, for programs.
+                      description: The cause of the status, as one word for programs.
                       type: string
                     status:
-                      description: Whether it holds.
+                      description: Whether the condition holds.
                       enum:
                       - "True"
                       - "False"
@@ -133,10 +135,10 @@ spec:
                 x-kubernetes-list-type: map
               generations:
                 description: >-
-                  The generation of each object as the operator last wrote it. Any other means
-                  that it was edited.
+                  The generation of each object as the operator last wrote it. A different
+                  generation means that somebody else has edited the object.
                 items:
-                  description: What the operator remembers of one object.
+                  description: The generation of one object that the operator manages.
                   properties:
                     group:
                       description: The object's API group.
@@ -145,17 +147,17 @@ spec:
                       description: Stored for other operators. Davit does not write it.
                       type: string
                     lastGeneration:
-                      description: Its generation after the operator's last write.
+                      description: The object's generation after the operator's last write.
                       format: int64
                       type: integer
                     name:
-                      description: Its name.
+                      description: The object's name.
                       type: string
                     namespace:
-                      description: Its namespace.
+                      description: The object's namespace.
                       type: string
                     resource:
-                      description: The plural of its kind, in lower case.
+                      description: The plural of the object's kind, in lower case.
                       type: string
                   required:
                   - group

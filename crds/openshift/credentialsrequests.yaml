@@ -39,10 +39,10 @@ spec:
             description: Which credentials are wanted, and where.
             properties:
               cloudTokenPath:
-                description: Where their pods find such a token.
+                description: The path at which the pods of those ServiceAccounts find the short-lived token.
                 type: string
               providerSpec:
-                description: What the cloud should allow, in the terms of its provider.
+                description: The permissions that the credentials need, in the cloud provider's own format.
                 nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -53,7 +53,7 @@ spec:
                     description: The object's group and version.
                     type: string
                   fieldPath:
-                    description: One part of the object.
+                    description: The path of a field, if the reference is to one part of the object.
                     type: string
                   kind:
                     description: The object's kind.
@@ -65,15 +65,17 @@ spec:
                     description: The object's namespace, if it has one.
                     type: string
                   resourceVersion:
-                    description: One version of the object.
+                    description: The `resourceVersion` of the object, if the reference is to one version of it.
                     type: string
                   uid:
-                    description: Tells the object from an earlier or later one of the same name.
+                    description: >-
+                      The object's UID, which distinguishes it from an earlier or later object of the
+                      same name.
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
               serviceAccountNames:
-                description: The accounts that will use short-lived tokens.
+                description: The ServiceAccounts that will use short-lived tokens.
                 items:
                   type: string
                 type: array
