@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use davit_dev::{Scratch, free_port};
-use davit_tests::{Stage, eventually};
+use davit_tests::{Operator, Stage, eventually};
 use serde_json::json;
 
 use crate::{DAVIT, request};
@@ -43,6 +43,26 @@ async fn a_malformed_prefix_file_ends_the_operator() {
     let mut operator = stage.operator(&["--plugins=endpoint", "--mac-prefixes-file", &file]);
     assert_eq!(operator.process.exited().await.unwrap().code(), Some(1));
     assert!(operator.text().contains("line 3"), "{}", operator.text());
+}
+
+#[tokio::test]
+async fn manifests_say_which_plugins_run_by_default_which_are_essential_and_what_to_warn_of() {
+    let stage = Stage::new(DAVIT).await;
+    let warnings = |operator: &Operator| operator.text().matches("passwords go in clear").count();
+    let mut operator = stage.operator(&[]);
+    operator.runs("firmware-sets", 1).await;
+    operator.logs(1, json!({"plugin": "csi-driver-set"})).await;
+    assert!(operator.process.terminate().await.unwrap().success());
+    assert_eq!(warnings(&operator), 1);
+    assert!(!operator.text().contains("cluster-dns") && !operator.text().contains("namespace-security"));
+    let help = stage.davit(&["run", "--help"]).await.unwrap();
+    assert!(help.contains("by default all but cluster-dns and namespace-security"), "{help}");
+
+    let file = stage.file("prefixes.yaml", "macPrefixes: 5\n");
+    let mut operator = stage.operator(&["--insecure=false", "--mac-prefixes-file", &file]);
+    assert_eq!(operator.process.exited().await.unwrap().code(), Some(1));
+    assert!(operator.text().contains("the bundled plugin endpoint cannot run"), "{}", operator.text());
+    assert_eq!(warnings(&operator), 0);
 }
 
 #[tokio::test]

@@ -30,7 +30,7 @@ const MAX_CONCURRENT_API_REQUESTS: usize = 32;
 /// How a version of a plugin runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// The version reconciles, and its effects are sent.
+    /// The version reconciles, and its effects are sent unless the whole operator is in a dry run.
     Active,
     /// The version replays the active version's calls, and its effects are only compared.
     Shadow,

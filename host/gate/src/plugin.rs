@@ -1,4 +1,4 @@
-//! A plugin with its settings and its grant. Every call of a plugin starts here.
+//! A plugin with its settings and its grant. Every call that can reach the cluster or a BMC starts here.
 
 use std::sync::Arc;
 

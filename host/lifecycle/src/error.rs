@@ -11,13 +11,13 @@ pub enum StartError {
     /// The cluster lacks a kind that the plugin watches, so it may well have no use for the plugin.
     #[error("{0}")]
     KindNotServed(String),
-    /// Something is missing that may yet appear, such as a ConfigMap, a free port or an RBAC rule.
+    /// Something is missing that may yet appear, such as a setting, a ConfigMap, a free port or an RBAC rule.
     #[error("{0}")]
     Waiting(String),
     /// The manifest asks for these grants, and the Plugin object does not give them.
     #[error("it asks for more than it is granted: {}", .0.join(", "))]
     MissingGrants(Vec<String>),
-    /// The component or its settings are wrong.
+    /// The component is not a valid plugin of this name, or it refuses its settings.
     #[error("{0}")]
     Refused(String),
 }

@@ -48,7 +48,7 @@ impl Command {
             Self::Run(args) => {
                 process::block_on(run::run(*args, matches.subcommand_matches("run").expect("it was matched"), bundled))
             }
-            // The child that compiles needs no runtime, and its memory limit leaves no room for one's threads.
+            // The child that compiles only reads and writes its pipes, so it needs no async runtime.
             Self::Compile { memory_mib } => Ok(davit_sandbox::compile_stdin_to_stdout(memory_mib)?.into()),
         }
     }

@@ -137,7 +137,10 @@ impl Operator {
         };
         let (result, is_drained) = tokio::select! {
             ended = self.run_then_drain(shutdown) => ended,
-            () = campaign => (Err(RunError::LeaseLost), false),
+            () = campaign => {
+                self.reporters.abort_all();
+                (Err(RunError::LeaseLost), false)
+            }
         };
         // If a request may still be in flight, the Lease is left to expire, so that the next leader starts after it.
         if let Some(election) = election.filter(|_| is_drained)

@@ -30,7 +30,7 @@ pub trait PluginExports: Send + Sync {
 /// Why a key is reconciled, ordered from the least to the most urgent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
-    /// This version of the plugin has not reconciled the key yet.
+    /// The plugin is going over all its keys, because it or its shadow has started.
     Start,
     /// A timer or a retry fell due.
     Timer,

@@ -17,7 +17,7 @@ pub struct Comparison {
     /// A read that stopped the replay, since the recording lacks it.
     pub unanswered: Option<HostRequest>,
     pub recorded_outcome: String,
-    /// How the replay ended. It is `None` if the replay was stopped at a difference.
+    /// How the replay ended. It is `None` if the replay was stopped before its end.
     pub replayed_outcome: Option<String>,
 }
 

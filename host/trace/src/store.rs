@@ -21,7 +21,8 @@ use crate::{
     redact,
 };
 
-/// The room for calls that did nothing, calls that had effects, and calls that failed. No sort displaces another.
+/// The room for calls that did nothing, calls that had effects, and calls that failed. Each has its own bucket, so
+/// that many idle calls cannot push out a failed one.
 const BUCKET_BYTES: [usize; 3] = [4 << 20, 8 << 20, 4 << 20];
 /// About the memory that a call takes without its steps.
 const CALL_BYTES: usize = 600;

@@ -15,7 +15,7 @@ use crate::install::plural;
 
 const SDK: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
 const SDK_FOLDER: &str = "sdk";
-/// Holds nothing but components, so it can be the operator's plugin directory.
+/// The folder of a project's build. It has nothing but components, so it can be the operator's plugin directory.
 const OUTPUT_FOLDER: &str = "dist";
 
 /// A new project is the example `server-hold` under another name.
@@ -25,9 +25,9 @@ const TEMPLATE: [(&str, &str); 4] = [
     ("tests/hold.yaml", include_str!("../../../../plugins/examples/server-hold/tests/hold.yaml")),
     (".gitignore", "/dist\n/target\n"),
 ];
-/// A project starts with the versions that the SDK is tested with. Cargo drops the rest.
+/// A project starts with Davit's lock file, and so with tested versions. Cargo drops the entries that it does not use.
 const LOCK: &str = include_str!("../../../../Cargo.lock");
-/// Names that the template uses for something else.
+/// A project's kind may not have these names, since the template uses them for something else.
 const TAKEN: [&str; 18] = [
     "Cause",
     "Conditions",
@@ -49,7 +49,7 @@ const TAKEN: [&str; 18] = [
     "Step",
 ];
 
-/// Makes the folder `name` in `parent`.
+/// Makes a new project in the folder `name` of `parent`.
 pub fn create(parent: &Path, name: &str, group: &str) -> Result<PathBuf> {
     davit_contract::check_name(name)?;
     let is_word = |word: &str| word.starts_with(|c: char| c.is_ascii_lowercase());
@@ -90,7 +90,7 @@ fn write(file: &Path, text: &str) -> Result<()> {
     written.with_context(|| format!("cannot write {}", file.display()))
 }
 
-/// Returns the component's path.
+/// Builds the project, and returns the component's path.
 pub fn build(project: &Path) -> Result<PathBuf> {
     ensure!(
         project.join("Cargo.toml").is_file(),
@@ -110,7 +110,7 @@ pub fn build(project: &Path) -> Result<PathBuf> {
     let folder = project.join(OUTPUT_FOLDER);
     let component = folder.join(module.file_name().unwrap_or_default().to_string_lossy().replace('_', "-"));
 
-    // In one step, since an operator may be watching the folder.
+    // The file is replaced in one step, since an operator may be watching the folder.
     fs::create_dir_all(&folder)?;
     let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o644)).tempfile_in(&folder)?;
     file.write_all(&davit_build::componentize(module)?)?;
