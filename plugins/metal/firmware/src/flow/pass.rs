@@ -243,7 +243,7 @@ impl<F: Flow> Pass<F> {
 
 pub(super) fn await_acknowledgement(finding: &str, recheck_after: Option<Duration>) -> Requeue {
     let message = format!(
-        "this flow was taken over from metal-operator, and {finding}; to go ahead, annotate it with {}={}",
+        "this flow was taken over from metal-operator, but {finding}; to go ahead, annotate it with {}={}",
         names::OPERATION,
         Operation::Acknowledge.as_str()
     );
