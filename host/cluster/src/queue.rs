@@ -27,7 +27,7 @@ pub enum Requeue {
     After(Duration),
     /// The call failed. The key backs off for at least this long, unless something changes.
     Backoff(Duration),
-    /// The host stopped the plugin. The key backs off whatever changes, and the other keys pause briefly.
+    /// The host stopped the plugin. The key backs off whatever changes.
     Penalty,
 }
 
@@ -71,7 +71,6 @@ pub struct WorkQueue {
     /// The keys that are due, by cause and then by ticket.
     ready: [BTreeMap<u64, Key>; 3],
     timers: BTreeSet<(Instant, Key)>,
-    paused_until: Option<Instant>,
     running: usize,
     tickets: u64,
     pops: u64,
@@ -120,7 +119,6 @@ impl WorkQueue {
 
     /// Clears all failure counts and penalties, so that a new plugin version does not inherit the old one's.
     pub fn reset_backoff(&mut self) {
-        self.paused_until = None;
         self.entries.values_mut().for_each(|entry| entry.failures = 0);
         let penalized = self.entries.iter().filter(|(_, entry)| matches!(entry.state, KeyState::Penalized { .. }));
         for key in penalized.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
@@ -133,8 +131,7 @@ impl WorkQueue {
         while let Some((_, key)) = self.timers.first().filter(|(due, _)| *due <= now) {
             self.make_ready(key.clone(), Cause::Timer);
         }
-        self.paused_until = self.paused_until.filter(|until| *until > now);
-        if self.paused_until.is_some() || self.running >= limit {
+        if self.running >= limit {
             return None;
         }
         let has_room = |cause: &Cause| *cause == Cause::Change || self.running < limit - limit / 4;
@@ -152,7 +149,7 @@ impl WorkQueue {
 
     /// When `pop` should be tried again if nothing else happens.
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.paused_until.or(self.timers.first().map(|(due, _)| *due))
+        self.timers.first().map(|(due, _)| *due)
     }
 
     /// Ends a call. Returns how long the key will sleep.
@@ -171,7 +168,6 @@ impl WorkQueue {
             if matches!(requeue, Requeue::Backoff(_) | Requeue::Penalty) { failures.saturating_add(1) } else { 0 };
         match (requeue, *again, wait) {
             (Requeue::Penalty, _, Some(wait)) => {
-                self.paused_until = Some(now + FIRST_PENALTY);
                 self.enter(key, Some(KeyState::Penalized { until: now + wait }));
             }
             (_, Some(cause), _) => {

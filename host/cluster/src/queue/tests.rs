@@ -83,13 +83,13 @@ fn backoff_doubles_up_to_a_cap_and_success_resets_it() {
 }
 
 #[test]
-fn a_held_key_ignores_changes_until_the_plugin_is_replaced() {
+fn h10_a_penalized_key_delays_no_other_and_ignores_changes_until_the_plugin_is_replaced() {
     let (mut queue, now) = queue_of(&[("a", Cause::Start), ("b", Cause::Start)]);
     queue.pop(now, 1);
     assert_eq!(queue.finish(&key("a"), Requeue::Penalty, now), Some(SECOND));
     queue.push(key("a"), Cause::Change);
-    assert_eq!(start_all(&mut queue, now, 9), "");
-    assert_eq!(start_all(&mut queue, now + SECOND, 9), "ab");
+    assert_eq!(start_all(&mut queue, now, 9), "b");
+    assert_eq!(start_all(&mut queue, now + SECOND, 9), "a");
     assert_eq!(queue.finish(&key("a"), Requeue::Penalty, now + SECOND), Some(2 * SECOND));
     queue.reset_backoff();
     assert_eq!(start_all(&mut queue, now + SECOND, 9), "a");
