@@ -3,7 +3,10 @@
 use std::{collections::HashMap, error::Error as _, path::Path, sync::Arc, time::Duration};
 
 use davit_contract::{Error, ErrorKind, Kind};
-use http::{Method, Request, Response, StatusCode, header::CONTENT_TYPE};
+use http::{
+    Method, Request, Response, StatusCode,
+    header::{CONTENT_TYPE, RETRY_AFTER},
+};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResourceList, Status};
 use kube::{
     Client, Config,
@@ -14,8 +17,12 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::throttle::Throttle;
+
 /// The reason of the error for a kind whose definition is not installed.
 pub const KIND_NOT_SERVED: &str = "KindNotServed";
+/// The reason of a 404 that names no object, as for a path that the API server does not serve at present.
+pub const PATH_NOT_FOUND: &str = "PathNotFound";
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 
 /// Why there is no client. It has only the first line of the cause, since a parser goes on to quote the file.
@@ -107,12 +114,13 @@ pub type RequestCounts = HashMap<(Method, Option<u16>), u64>;
 pub struct Api {
     client: Client,
     resources: Mutex<HashMap<Kind, Arc<Resource>>>,
+    throttle: Throttle,
     pub requests: Mutex<RequestCounts>,
 }
 
 impl Api {
     pub fn new(client: Client) -> Self {
-        Self { client, resources: Mutex::default(), requests: Mutex::default() }
+        Self { client, resources: Mutex::default(), throttle: Throttle::default(), requests: Mutex::default() }
     }
 
     pub async fn resource(&self, kind: &Kind) -> Result<Arc<Resource>, Error> {
@@ -167,6 +175,7 @@ impl Api {
 
     async fn send(&self, request: http::Result<Request<Body>>, lost: ErrorKind) -> Result<Response<Body>, Error> {
         let request = request.map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?;
+        self.throttle.check(request.uri().path())?;
         let method = request.method().clone();
         let response = self.client.send(request).await;
         let status = response.as_ref().ok().map(|response| response.status().as_u16());
@@ -176,8 +185,13 @@ impl Api {
         if code.is_success() {
             return Ok(response);
         }
-        let body = response.into_body().collect_bytes().await.unwrap_or_default();
-        Err(refusal(code, serde_json::from_slice(&body).unwrap_or_default(), lost))
+        let retry_after = response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+        let status = serde_json::from_slice(&response.into_body().collect_bytes().await.unwrap_or_default());
+        Err(match (code, status, retry_after) {
+            // Priority and fairness turns the whole client away in plain text. A 429 with a Status is about one resource.
+            (StatusCode::TOO_MANY_REQUESTS, Err(_), Some(seconds)) => self.throttle.start(Duration::from_secs(seconds)),
+            (_, status, _) => refusal(code, status.unwrap_or_default(), lost),
+        })
     }
 }
 
@@ -196,8 +210,11 @@ pub fn refusal(code: StatusCode, status: Status, lost: ErrorKind) -> Error {
         _ if code.is_client_error() => ErrorKind::Invalid,
         _ => lost,
     };
-    let seconds = status.details.and_then(|details| u64::try_from(details.retry_after_seconds?).ok());
+    let details = status.details.unwrap_or_default();
+    let seconds = details.retry_after_seconds.and_then(|seconds| u64::try_from(seconds).ok());
     let error = kind.because(status.message.unwrap_or_else(|| format!("the API server answered {code}")));
+    let is_for_path = kind == ErrorKind::NotFound && details.name.is_none();
+    let error = if is_for_path { error.with_reason(PATH_NOT_FOUND) } else { error };
     Error { retry_after: seconds.map(Duration::from_secs), ..error }
 }
 

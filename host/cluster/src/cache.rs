@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Weak};
 
-use davit_contract::{Kind, Selector};
+use bytes::Bytes;
+use davit_contract::{Error, Kind, Metadata, ObjectRef, Selector};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::sync::{Notify, watch};
 
-use crate::{Event, Store};
+use crate::{Event, Key, Store, decode::unreadable};
 
 /// What a cache covers. Watches with equal scopes share one cache.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -53,6 +54,26 @@ impl Cache {
 
     pub fn store(&self) -> RwLockReadGuard<'_, Store> {
         self.store.read()
+    }
+
+    /// Returns the cached object, or an error if it is set aside, so that nobody acts on an outdated version.
+    pub fn get(&self, target: &ObjectRef) -> Result<Option<Bytes>, Error> {
+        let (store, key) = (self.store(), Key::from(target));
+        store.why_unreadable(&key).map_or_else(|| Ok(store.get(&key)), |cause| Err(unreadable(target, cause)))
+    }
+
+    /// Sets aside a cached object that a reader cannot decode into its type, unless it has changed since it was read.
+    pub fn set_aside_decoded(&self, metadata: &Metadata, cause: &str) {
+        let key = Key::new(metadata.namespace.as_deref(), &metadata.name);
+        let read = metadata.resource_version.as_ref().and_then(|version| version.parse().ok());
+        self.set_aside(&key, cause, |store| store.version(&key).filter(|cached| Some(*cached) == read));
+    }
+
+    /// Counts the object as unreadable until a version after `version` arrives, and names it in the log.
+    pub(crate) fn set_aside(&self, key: &Key, cause: &str, version: impl FnOnce(&Store) -> Option<u64>) {
+        if self.edit(|store| version(store).is_some_and(|version| store.set_aside(key, version, cause))) {
+            tracing::error!(object = %key.of_kind(&self.scope.kind), cause, "object set aside");
+        }
     }
 
     /// Adds an event handler. It runs after the store shows the event, and must not block.

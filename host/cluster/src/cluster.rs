@@ -1,7 +1,7 @@
 //! The entry to the API server: shared caches, live reads and writes.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     ops::Deref,
     sync::{Arc, Weak},
     time::Duration,
@@ -11,14 +11,15 @@ use bytes::Bytes;
 use davit_contract::{Change, Error, ErrorKind, Kind, ObjectRef, Query, Watch, Write};
 use http::Method;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     Cache, Key, Object,
-    api::{Api, KIND_NOT_SERVED, with_query},
+    api::{Api, KIND_NOT_SERVED, PATH_NOT_FOUND, with_query},
     cache::{Scope, SyncState},
+    decode::{self, Item},
     list,
     reflector::Reflector,
     store::Fields,
@@ -139,9 +140,20 @@ impl Cluster {
     /// Reads an object from the API server, and updates the caches with it.
     pub async fn get(&self, target: &ObjectRef) -> Result<Option<Bytes>, Error> {
         let path = self.api.resource(&target.kind).await?.object_path(target.namespace.as_deref(), &target.name)?;
-        match self.api.get(&path).await {
-            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
-            reply => Ok(Some(self.update_caches(target, reply?))),
+        let key = Key::from(target);
+        let with_version = |cache: Arc<Cache>| Some((cache.clone(), cache.store().version(&key)?));
+        let cached: Vec<_> = self.caches_covering(target).into_iter().filter_map(with_version).collect();
+        match self.api.get::<Box<RawValue>>(&path).await {
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                if error.reason != PATH_NOT_FOUND {
+                    cached.iter().for_each(|(cache, seen)| cache.apply(|store| store.not_found(&key, *seen)));
+                }
+                Ok(None)
+            }
+            reply => {
+                let object = decode::parse(&reply?).map_err(|cause| decode::unreadable(target, cause))?;
+                Ok(Some(self.update_caches(target, object)))
+            }
         }
     }
 
@@ -178,13 +190,27 @@ impl Cluster {
         self.api.requests.lock().clone()
     }
 
-    /// A consistent list from the API server, by kind, namespace and selector.
+    /// Returns how many objects are set aside, for each kind that is watched.
+    pub fn unreadable_counts(&self) -> BTreeMap<Kind, usize> {
+        let informers: Vec<_> = self.informers.lock().values().filter_map(Weak::upgrade).collect();
+        let mut counts = BTreeMap::new();
+        for cache in informers.iter().map(|informer| &informer.cache) {
+            // Caches of one kind can overlap, so their counts cannot be added up.
+            let count: &mut usize = counts.entry(cache.scope.kind.clone()).or_default();
+            *count = cache.store().unreadable_count().max(*count);
+        }
+        counts
+    }
+
+    /// A consistent list from the API server, by kind, namespace and selector. It leaves out unreadable objects.
     pub async fn list(&self, query: &Query) -> Result<Vec<Bytes>, Error> {
         let Query { kind, namespace, selector, .. } = query.clone();
         let path = self.api.resource(&kind).await?.collection_path(namespace.as_deref())?;
         let (mut objects, mut bytes) = (Vec::new(), 0);
-        let collect = |_, page: Vec<Object>| {
-            for json in page.iter().map(|object| Bytes::from(object.json.to_string())) {
+        let collect = |_, page: Vec<Item>| {
+            for item in page {
+                let Item::Readable(object) = item else { continue };
+                let json = Bytes::from(object.json.to_string());
                 bytes += json.len();
                 objects.push(json);
             }
@@ -210,7 +236,7 @@ impl Cluster {
         let namespace = target.namespace.as_deref();
         let path = resource.object_path(namespace, &target.name)?;
         let as_davit = |path: &str| with_query(path, &[("fieldManager", FIELD_MANAGER)]);
-        let reply = match change {
+        let reply: Result<Box<RawValue>, _> = match change {
             Change::Create(document) => {
                 self.api
                     .exchange(Method::POST, &as_davit(&resource.collection_path(namespace)?), JSON, Some(document))
@@ -236,7 +262,8 @@ impl Cluster {
             // A live read shows the caches whether the write landed. If that fails too, the watch shows it later.
             self.get(target).await.ok();
         }
-        Ok(self.update_caches(target, reply?))
+        let unreadable = |cause| Error { kind: ErrorKind::OutcomeUnknown, ..decode::unreadable(target, cause) };
+        Ok(self.update_caches(target, decode::parse(&reply?).map_err(unreadable)?))
     }
 
     fn update_caches(&self, target: &ObjectRef, reply: Value) -> Bytes {

@@ -3,6 +3,7 @@
 mod api;
 mod cache;
 mod cluster;
+mod decode;
 mod delta_queue;
 mod lease;
 mod list;
@@ -10,6 +11,7 @@ mod object;
 mod queue;
 mod reflector;
 mod store;
+mod throttle;
 mod trigger;
 
 pub use api::{KIND_NOT_SERVED, KubeconfigError, RequestCounts, configure, connect};

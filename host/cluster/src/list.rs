@@ -1,14 +1,14 @@
 //! Reads a collection page by page.
 
-use davit_contract::{Error, ErrorKind};
+use davit_contract::Error;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{json, value::RawValue};
 
 use crate::{
-    Object,
     api::{Api, with_query},
     cache::Scope,
+    decode::{Item, malformed},
 };
 
 const PAGE_SIZE: &str = "500";
@@ -16,7 +16,7 @@ const PAGE_SIZE: &str = "500";
 #[derive(Deserialize)]
 struct Page {
     metadata: ListMeta,
-    items: Vec<Value>,
+    items: Vec<Box<RawValue>>,
 }
 
 /// Passes each page to `take` together with the list's resourceVersion, and returns that resourceVersion.
@@ -24,15 +24,17 @@ pub async fn pages(
     api: &Api,
     path: &str,
     scope: &Scope,
-    mut take: impl FnMut(u64, Vec<Object>) -> Result<(), Error>,
+    mut take: impl FnMut(u64, Vec<Item>) -> Result<(), Error>,
 ) -> Result<u64, Error> {
     let (selector, mut next_page) = (scope.selector.to_string(), String::new());
-    let with_kind = |item| {
-        let mut object = object(item)?;
+    let with_kind = |raw: Box<RawValue>| {
+        let mut item = Item::decode(&raw)?;
         // The items in a list of a built-in kind have no apiVersion and no kind.
-        object.json["apiVersion"] = json!(scope.kind.api_version);
-        object.json["kind"] = json!(scope.kind.kind);
-        Ok(object)
+        if let Item::Readable(object) = &mut item {
+            object.json["apiVersion"] = json!(scope.kind.api_version);
+            object.json["kind"] = json!(scope.kind.kind);
+        }
+        Ok(item)
     };
     loop {
         let query = [("limit", PAGE_SIZE), ("labelSelector", &selector), ("continue", &next_page)];
@@ -46,12 +48,9 @@ pub async fn pages(
     }
 }
 
-pub fn malformed(cause: impl std::fmt::Display) -> Error {
-    ErrorKind::Unreachable.because(format!("the API server sent a malformed object: {cause}"))
-}
-
-pub fn object(json: Value) -> Result<Object, Error> {
-    Object::new(json).ok_or_else(|| malformed("it has no name or no numeric resourceVersion"))
+/// Returns the resourceVersion that the collection has now, at the cost of reading one object.
+pub async fn current_version(api: &Api, path: &str) -> Result<u64, Error> {
+    version_of(&api.get::<Page>(&with_query(path, &[("limit", "1")])).await?.metadata)
 }
 
 pub fn version_of(metadata: &ListMeta) -> Result<u64, Error> {

@@ -5,16 +5,17 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use davit_contract::{Error, ErrorKind};
 use http::StatusCode;
 use http_body_util::BodyExt;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ListMeta, Status};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::sync::watch;
 
 use crate::{
-    Cache,
+    Cache, Event, Object, Store,
     api::{Api, refusal, transport_error, with_query},
     cache::SyncState,
-    list::{self, malformed, object, version_of},
+    decode::{Item, malformed},
+    list::{self, version_of},
 };
 
 const WATCH_SECONDS: u64 = 120;
@@ -28,14 +29,27 @@ enum Phase {
     Watch { version: u64 },
 }
 
+/// One line of a watch. The object stays raw, so that the line can be framed whatever is in it.
 #[derive(Deserialize)]
-#[serde(tag = "type", content = "object", rename_all = "UPPERCASE")]
-enum WatchEvent {
-    Added(Value),
-    Modified(Value),
-    Deleted(Value),
-    Bookmark { metadata: ListMeta },
-    Error(Box<Status>),
+struct WatchEvent<'a> {
+    r#type: EventType,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+enum EventType {
+    Added,
+    Modified,
+    Deleted,
+    Bookmark,
+    Error,
+}
+
+#[derive(Deserialize)]
+struct Bookmark {
+    metadata: ListMeta,
 }
 
 pub struct Reflector {
@@ -77,6 +91,11 @@ impl Reflector {
         let path = resource.collection_path(scope.namespace.as_deref())?;
         let version = match self.phase {
             Phase::List => self.list(&path).await?,
+            // The API server accepts a watch from a version that it has not reached, and then sends nothing.
+            Phase::Watch { version } if list::current_version(&self.api, &path).await? < version => {
+                tracing::warn!(kind = %scope.kind, "the resourceVersion has gone backwards, as after a restore of etcd");
+                self.list(&path).await?
+            }
             Phase::Watch { version } => version,
         };
         self.phase = Phase::Watch { version };
@@ -107,11 +126,11 @@ impl Reflector {
 
     async fn list(&self, path: &str) -> Result<u64, Error> {
         let mut listed = HashSet::new();
-        let version = list::pages(&self.api, path, &self.cache.scope, |version, objects| {
+        let version = list::pages(&self.api, path, &self.cache.scope, |version, items| {
             self.cache.edit(|store| store.list_started(version));
-            for object in objects {
-                listed.insert(object.key.clone());
-                self.cache.apply(|store| store.listed(object));
+            for item in items {
+                listed.insert(item.object().key.clone());
+                self.put(item, Store::listed);
             }
             Ok(())
         });
@@ -147,22 +166,36 @@ impl Reflector {
     }
 
     /// Applies a watch event to the cache, and returns the resourceVersion to resume from.
-    fn apply(&self, event: WatchEvent) -> Result<u64, Error> {
-        match event {
-            WatchEvent::Added(json) | WatchEvent::Modified(json) => {
-                let object = object(json)?;
-                let version = object.version;
-                self.cache.apply(|store| store.watch_applied(object));
+    fn apply(&self, WatchEvent { r#type, object }: WatchEvent) -> Result<u64, Error> {
+        match r#type {
+            EventType::Added | EventType::Modified => {
+                let item = Item::decode(object)?;
+                let version = item.object().version;
+                self.put(item, Store::watch_applied);
                 Ok(version)
             }
-            WatchEvent::Deleted(json) => {
-                let last = object(json)?;
-                self.cache.apply(|store| store.watch_deleted(&last));
-                Ok(last.version)
+            EventType::Deleted => {
+                let last = Item::decode(object)?;
+                self.cache.apply(|store| store.watch_deleted(last.object()));
+                Ok(last.object().version)
             }
-            WatchEvent::Bookmark { metadata } => version_of(&metadata),
+            EventType::Bookmark => {
+                version_of(&serde_json::from_str::<Bookmark>(object.get()).map_err(malformed)?.metadata)
+            }
             // Whatever ended the watch in mid-stream, a fresh list is the safe way on.
-            WatchEvent::Error(status) => Err(refusal(StatusCode::GONE, *status, ErrorKind::Unreachable)),
+            EventType::Error => Err(refusal(
+                StatusCode::GONE,
+                serde_json::from_str(object.get()).map_err(malformed)?,
+                ErrorKind::Unreachable,
+            )),
+        }
+    }
+
+    /// Stores a readable object with `put`, and sets an unreadable one aside.
+    fn put(&self, item: Item, put: impl FnOnce(&mut Store, Object) -> Option<Event>) {
+        match item {
+            Item::Readable(object) => self.cache.apply(|store| put(store, object)),
+            Item::Unreadable(object, cause) => self.cache.set_aside(&object.key, &cause, |_| Some(object.version)),
         }
     }
 }

@@ -22,6 +22,12 @@ pub struct Store {
     watched: u64,
     /// The last version of each object that a reply showed to be gone, until the watch reports that too.
     removed: HashMap<Key, u64>,
+    /// The resourceVersion of the latest list that has begun.
+    list_version: u64,
+    /// The objects whose latest version cannot be read, with that version and the cause.
+    ///
+    /// An entry keeps the last version that could be read. Searches still find that, so the object does not seem deleted.
+    unreadable: BTreeMap<Key, (u64, String)>,
 }
 
 struct Entry {
@@ -89,6 +95,24 @@ fn labels_of(object: &Object) -> Labels {
 impl Store {
     pub fn get(&self, key: &Key) -> Option<Bytes> {
         self.entries.get(key).map(|entry| entry.json.clone())
+    }
+
+    pub fn version(&self, key: &Key) -> Option<u64> {
+        self.entries.get(key).map(|entry| entry.version)
+    }
+
+    /// Returns why the object's latest version cannot be read, if it is set aside.
+    pub fn why_unreadable(&self, key: &Key) -> Option<&str> {
+        self.unreadable.get(key).map(|(_, cause)| cause.as_str())
+    }
+
+    pub fn unreadable_count(&self) -> usize {
+        self.unreadable.len()
+    }
+
+    /// Notes that this version of an object cannot be read. Returns whether the object was readable until now.
+    pub fn set_aside(&mut self, key: &Key, version: u64, cause: &str) -> bool {
+        self.version(key) <= Some(version) && self.unreadable.insert(key.clone(), (version, cause.into())).is_none()
     }
 
     pub fn keys(&self) -> Vec<Key> {
@@ -166,6 +190,7 @@ impl Store {
 
     pub fn watch_deleted(&mut self, last: &Object) -> Option<Event> {
         self.watched = self.watched.max(last.version);
+        self.clear_unreadable(&last.key, last.version);
         if self.removed.get(&last.key).is_some_and(|version| *version <= last.version) {
             self.removed.remove(&last.key);
         }
@@ -174,10 +199,12 @@ impl Store {
 
     /// Prepares the store for the objects of a list at this resourceVersion.
     pub fn list_started(&mut self, version: u64) {
+        self.list_version = version;
         if version < self.watched {
             // The cluster was restored from a backup, so the versions that we hold mean nothing.
             self.entries.values_mut().for_each(|entry| entry.version = 0);
             self.removed.clear();
+            self.unreadable.clear();
             self.watched = 0;
         }
     }
@@ -187,6 +214,12 @@ impl Store {
             return None;
         }
         self.removed.remove(&object.key);
+        // The list has the truth about all that happened before it, even where a restore has taken an object back.
+        let is_taken_back = |cached: &u64| (object.version + 1..=self.list_version).contains(cached);
+        if self.version(&object.key).as_ref().is_some_and(is_taken_back) {
+            self.unreadable.remove(&object.key);
+            return self.replace(&object.key.clone(), Some(object));
+        }
         self.put(object)
     }
 
@@ -194,6 +227,7 @@ impl Store {
     pub fn list_ended(&mut self, version: u64, listed: &HashSet<Key>) -> Vec<Event> {
         self.watched = version;
         self.removed.retain(|key, last| listed.contains(key) || *last > version);
+        self.unreadable.retain(|key, _| listed.contains(key));
         let vanished = self.entries.iter().filter(|(key, entry)| entry.version <= version && !listed.contains(key));
         let vanished: Vec<_> = vanished.map(|(key, _)| key.clone()).collect();
         vanished.iter().filter_map(|key| Some(Event { is_inferred: true, ..self.replace(key, None)? })).collect()
@@ -220,6 +254,19 @@ impl Store {
         if self.entries.get(key)?.parse(key).uid() == uid { self.remove_early(key) } else { None }
     }
 
+    /// The API server answered that the object does not exist. `seen` is the version that was cached before the request
+    /// began; a later one may belong to a new object of that name, and so stays.
+    pub fn not_found(&mut self, key: &Key, seen: u64) -> Option<Event> {
+        let event = if self.version(key)? == seen { self.remove_early(key) } else { None };
+        event.map(|event| Event { is_inferred: true, ..event })
+    }
+
+    fn clear_unreadable(&mut self, key: &Key, up_to: u64) {
+        if self.unreadable.get(key).is_some_and(|(version, _)| *version <= up_to) {
+            self.unreadable.remove(key);
+        }
+    }
+
     fn remove_early(&mut self, key: &Key) -> Option<Event> {
         self.removed.insert(key.clone(), self.entries.get(key)?.version);
         self.replace(key, None)
@@ -227,7 +274,11 @@ impl Store {
 
     fn put(&mut self, object: Object) -> Option<Event> {
         let is_news = self.entries.get(&object.key).is_none_or(|entry| entry.version < object.version);
-        if is_news { self.replace(&object.key.clone(), Some(object)) } else { None }
+        if !is_news {
+            return None;
+        }
+        self.clear_unreadable(&object.key, object.version);
+        self.replace(&object.key.clone(), Some(object))
     }
 
     fn replace(&mut self, key: &Key, new: Option<Object>) -> Option<Event> {

@@ -126,9 +126,7 @@ impl LiveServices {
 #[async_trait]
 impl HostServices for LiveServices {
     fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
-        Ok(self
-            .as_written_in_dry_run(target)
-            .unwrap_or_else(|| self.version.cache(&target.kind).store().get(&target.into())))
+        Ok(self.as_written_in_dry_run(target).map_or_else(|| self.version.cache(&target.kind).get(target), Ok)?)
     }
 
     fn find(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {

@@ -170,3 +170,38 @@ fn an_index_with_a_star_has_an_object_under_each_item() {
     store.watch_applied(holding("3", json!([])));
     assert_eq!(found(&store), [0, 0, 0, 1]);
 }
+
+#[test]
+fn an_unreadable_version_keeps_the_last_readable_one_until_it_is_mended_or_deleted() {
+    let (mut store, key) = (store_of(&[]), Key::new(None, "a"));
+    store.watch_applied(object("a", 1, 1, "red"));
+    assert!(store.set_aside(&key, 2, "too deep") && !store.set_aside(&key, 3, "too deep"));
+    assert_eq!((store.why_unreadable(&key), store.count(&by_colour("red"))), (Some("too deep"), 1));
+    store.watch_applied(object("a", 4, 1, "blue"));
+    assert!(!store.set_aside(&key, 3, "late") && store.unreadable_count() == 0);
+    store.set_aside(&key, 5, "too deep");
+    store.watch_deleted(&object("a", 6, 1, "blue"));
+    assert_eq!((store.unreadable_count(), store.get(&key)), (0, None));
+}
+
+#[test]
+fn h12_a_live_404_evicts_only_the_version_that_was_cached_before_the_request() {
+    let (mut store, key) = (store_of(&[]), Key::new(None, "a"));
+    store.watch_applied(object("a", 3, 3, "red"));
+    assert_eq!(store.not_found(&key, 1), None);
+    assert!(store.not_found(&key, 3).is_some_and(|event| event.new.is_none() && event.is_inferred));
+    store.watch_deleted(&object("a", 4, 3, "red"));
+    store.watch_applied(object("a", 5, 5, "red"));
+    assert_eq!(store.version(&key), Some(5));
+}
+
+#[test]
+fn h03_a_list_takes_an_object_back_even_if_a_restored_cluster_has_overtaken_the_cache() {
+    let mut store = store_of(&[]);
+    store.watch_applied(object("restored", 50, 1, "red"));
+    store.replied(object("ours", 70, 2, "red"), &Selector::default());
+    store.list_started(60);
+    store.listed(object("restored", 10, 1, "blue"));
+    store.listed(object("ours", 20, 2, "blue"));
+    assert_eq!(["restored", "ours"].map(|name| store.version(&Key::new(None, name))), [Some(10), Some(70)]);
+}
