@@ -1,10 +1,12 @@
 //! The kinds of `davit.dev/v1alpha1`. Doc comments become the descriptions in their CRDs.
 
+mod decode;
 mod inquiry;
 mod plugin;
 mod policy;
 
 use davit_contract::crd::{Definition, Scope};
+pub use decode::{Decoded, decode};
 pub use inquiry::*;
 pub use plugin::*;
 pub use policy::*;

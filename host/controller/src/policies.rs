@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use davit_api::Policy;
+use davit_api::{Decoded, Policy, PolicySpec};
 use davit_cluster::{CacheHandle, Event, Subscription};
 use davit_contract::{Query, Resource, Watch};
 use davit_policy::{HeldKey, Rule};
@@ -70,13 +70,10 @@ impl PolicySync {
     fn load(&mut self) -> Vec<Policy> {
         let documents = self.cache.store().find(&Query::all(Policy::KIND));
         let engine = &self.runtime.gate.policies;
-        let policies: Vec<Policy> = match documents.iter().map(|json| serde_json::from_slice(json)).collect() {
-            Ok(policies) => policies,
-            Err(error) => {
-                tracing::error!(%error, "a Policy does not fit its definition; those in force stay as they are");
-                return Vec::new();
-            }
-        };
+        let policies: Vec<Decoded<PolicySpec>> = documents.iter().filter_map(|json| davit_api::decode(json)).collect();
+        for Decoded { object, spec_error } in &policies {
+            spec_error.iter().for_each(|error| self.cache.set_aside_decoded(&object.metadata, error));
+        }
         requeue(&self.runtime, engine.load(&policies));
         let limits = engine.limits();
         let is_watched = |limit: &Arc<Rule>| self.limit_watches.iter().any(|watch| Arc::ptr_eq(&watch.limit, limit));
@@ -86,7 +83,7 @@ impl PolicySync {
         for watch in &self.limit_watches {
             requeue(&self.runtime, engine.set_synced(&watch.limit, watch.cache.is_synced()));
         }
-        policies
+        policies.into_iter().map(|decoded| decoded.object).collect()
     }
 
     fn watch_limit(&self, limit: &Arc<Rule>) -> Option<LimitWatch> {

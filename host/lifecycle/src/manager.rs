@@ -68,7 +68,9 @@ impl PluginManager {
         });
         let (mut is_listed, mut is_listed_as_leader) = (false, false);
         loop {
-            if let Some(objects) = plugin_objects(&cache).filter(|_| is_listed) {
+            if is_listed {
+                let objects: BTreeMap<_, _> =
+                    plugin_objects(&cache).into_iter().map(|(name, decoded)| (name, decoded.object)).collect();
                 if is_listed_as_leader {
                     let suspended = objects.iter().filter(|(_, plugin)| plugin.spec.suspend);
                     runtime.set_suspended(suspended.map(|(name, _)| name.clone()).collect());

@@ -38,8 +38,10 @@ pub async fn write_statuses(cluster: Arc<Cluster>, leadership: Leadership, regis
     loop {
         failed.retain(|_, when| when.elapsed() < PAUSE_AFTER_ERROR);
         tokio::time::sleep(INTERVAL).await;
-        let Some(objects) = plugin_objects(&cache).filter(|_| cache.is_synced()) else { continue };
-        let entries = registry.entries();
+        if !cache.is_synced() {
+            continue;
+        }
+        let (objects, entries) = (plugin_objects(&cache), registry.entries());
         let stopped = entries.values().filter(|entry| is_stopped(entry));
         let kinds: Vec<_> = stopped.flat_map(|entry| &entry.footprint.finalizers).map(kind_of).collect();
         finalized.retain(|kind, _| kinds.contains(kind));
@@ -48,11 +50,14 @@ pub async fn write_statuses(cluster: Arc<Cluster>, leadership: Leadership, regis
             finalized.entry(kind).or_insert_with(|| cluster.watch(&watch)).synced(|_| {}).await;
         }
         for (name, entry) in entries.iter().filter(|(_, entry)| entry.phase != Phase::Starting) {
-            if failed.contains_key(name) || !leadership.holds() {
+            let decoded = objects.get(name);
+            // A status that was made from an unreadable spec would lose the last good version.
+            let is_unreadable = decoded.is_some_and(|decoded| decoded.spec_error.is_some());
+            if is_unreadable || failed.contains_key(name) || !leadership.holds() {
                 continue;
             }
             let stranded = is_stopped(entry).then(|| stranded(&entry.footprint.finalizers, &finalized));
-            let Some(change) = decide(name, objects.get(name), entry, stranded) else { continue };
+            let Some(change) = decide(name, decoded.map(|it| &it.object), entry, stranded) else { continue };
             match cluster.write(&Write { target: Plugin::KIND.named(name), change }).await {
                 Err(error) if !matches!(error.kind, ErrorKind::Conflict | ErrorKind::NotFound) => {
                     tracing::warn!(plugin = name, %error, "the status could not be written");

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use davit_api::{Holding, Mode, Policy};
+use davit_api::{Decoded, Holding, Mode, Policy, PolicySpec};
 use davit_contract::{Change, ObjectRef, PatchOptions, Resource, Write};
 use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
@@ -37,13 +37,15 @@ pub struct PolicyEngine {
 
 impl PolicyEngine {
     /// Replaces the loaded Policies, and returns the held objects whose Policy changed. Calls must not overlap.
-    pub fn load(&self, policies: &[Policy]) -> Vec<HeldKey> {
+    pub fn load(&self, decoded: &[Decoded<PolicySpec>]) -> Vec<HeldKey> {
+        let policies: Vec<_> = decoded.iter().map(|decoded| &decoded.object).collect();
         let old = self.policies.read().clone().unwrap_or_default();
         let previous = |policy: &Policy| old.get(policy.name()).filter(|old| old.uid == policy.metadata.uid);
-        let updated = |policy: &Policy| {
-            (policy.name().to_owned(), previous(policy).cloned().unwrap_or_default().updated_to(policy))
+        let updated = |decoded: &Decoded<PolicySpec>| {
+            let policy = &decoded.object;
+            (policy.name().to_owned(), previous(policy).cloned().unwrap_or_default().updated_to(decoded))
         };
-        let new: BTreeMap<_, _> = policies.iter().map(updated).collect();
+        let new: BTreeMap<_, _> = decoded.iter().map(updated).collect();
         {
             let mut rate_histories = self.rate_histories.lock();
             rate_histories

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use davit_api::{Holding, Mode, Policy, PolicySpec, PolicyStatus, Problem, RuleSpec};
+use davit_api::{Decoded, Holding, Mode, PolicySpec, PolicyStatus, Problem, RuleSpec};
 use davit_contract::Condition;
 use jiff::Timestamp;
 
@@ -22,11 +22,13 @@ pub struct LoadedPolicy {
     /// Every rule that has been enforced since the spec was last valid, or `None` before the first load.
     kept: Option<Vec<RuleSpec>>,
     problems: Vec<Problem>,
+    /// Why the spec cannot be decoded, if it cannot.
+    spec_error: Option<String>,
 }
 
 impl LoadedPolicy {
     /// Loads a new version of the Policy. An unchanged rule is reused, and so a limit keeps its counts and slots.
-    pub fn updated_to(&self, policy: &Policy) -> Self {
+    pub fn updated_to(&self, Decoded { object: policy, spec_error }: &Decoded<PolicySpec>) -> Self {
         let rule = |mode, spec: &RuleSpec| {
             let same_name = || self.rules.iter().filter(|known| known.spec.name == spec.name);
             same_name().find(|known| known.mode == mode && known.spec == *spec).cloned().unwrap_or_else(|| {
@@ -42,7 +44,8 @@ impl LoadedPolicy {
 
         // While the spec is invalid the earlier rules stay enforced, so an invalid edit can only refuse more.
         let stored = || serde_json::from_str(policy.status.enforced.as_ref()?).ok();
-        let mut kept = self.kept.clone().or_else(stored).filter(|_| !problems.is_empty()).unwrap_or_default();
+        let is_invalid = !problems.is_empty() || spec_error.is_some();
+        let mut kept = self.kept.clone().or_else(stored).filter(|_| is_invalid).unwrap_or_default();
         let enforced = if *mode == Mode::Enforce { &wanted[..] } else { &[] };
         rules.extend(kept.iter().filter(|spec| !enforced.contains(spec)).map(|spec| rule(Mode::Enforce, spec)));
         kept.extend(Vec::from_iter(enforced.iter().filter(|spec| !kept.contains(spec)).cloned()));
@@ -53,20 +56,23 @@ impl LoadedPolicy {
             rules,
             kept: Some(kept),
             problems,
+            spec_error: spec_error.clone(),
         }
     }
 
     pub fn status(&self, old: &PolicyStatus, mut holding: Vec<Holding>, now: Timestamp) -> PolicyStatus {
-        let (reason, message) = match self.problems.first() {
-            None => ("Valid", "its rules are in force".into()),
-            Some(Problem { rule, field, line, column, message }) => {
+        let (reason, message) = match (&self.spec_error, self.problems.first()) {
+            (Some(error), _) => {
+                ("Unreadable", format!("the spec cannot be read, so earlier rules stay in force: {error}"))
+            }
+            (None, None) => ("Valid", "its rules are in force".into()),
+            (None, Some(Problem { rule, field, line, column, message })) => {
                 ("InvalidRule", format!("rule {rule}, {field}, line {line}, column {column}: {message}"))
             }
         };
         let mut conditions = old.conditions.clone();
-        conditions.set(
-            Condition::new("Ready", self.problems.is_empty(), reason, &message, now).of_generation(self.generation),
-        );
+        conditions
+            .set(Condition::new("Ready", reason == "Valid", reason, &message, now).of_generation(self.generation));
         let held = holding.len() as i64;
         holding.truncate(MAX_LISTED);
         let enforced = self.kept.as_ref().map(|rules| serde_json::json!(rules).to_string());

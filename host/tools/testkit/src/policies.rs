@@ -1,6 +1,6 @@
 //! Policies that a test creates bind the rig's plugins at once.
 
-use davit_api::Policy;
+use davit_api::{Decoded, Policy, PolicySpec};
 use davit_contract::{ObjectRef, Resource};
 use serde_json::Value;
 
@@ -29,17 +29,19 @@ impl State {
     /// Brings each Policy's status up to date.
     pub fn report_policies(&mut self) {
         for policy in self.policies() {
-            if let Some(write) = self.gate.policies.status_update(&policy, self.now()) {
+            if let Some(write) = self.gate.policies.status_update(&policy.object, self.now()) {
                 self.api.write(&write, self.now()).expect("the Policy exists");
             }
         }
     }
 
-    fn policies(&self) -> Vec<Policy> {
+    /// The rig checks no schema, so a Policy that cannot be decoded is a mistake in the test.
+    fn policies(&self) -> Vec<Decoded<PolicySpec>> {
         let first = Policy::KIND.named("");
         let all = self.api.objects.range(first..).take_while(|(target, _)| target.kind == Policy::KIND);
         all.map(|(target, json)| {
-            serde_json::from_value(json.clone()).unwrap_or_else(|cause| panic!("{target}: {cause}"))
+            let object = serde_json::from_value(json.clone()).unwrap_or_else(|cause| panic!("{target}: {cause}"));
+            Decoded { object, spec_error: None }
         })
         .collect()
     }
