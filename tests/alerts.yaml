@@ -61,3 +61,22 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "3 Servers are in the state Error."}
+  - interval: 1m
+    input_series:
+      - {series: 'davit_unreadable_objects{group="a.example", kind="Widget"}', values: 1+0x60}
+      - {series: 'davit_unreadable_objects{group="", kind="Secret"}', values: 0+0x60}
+      - {series: 'davit_log_lines_dropped_total{stream="log"}', values: 0+9x60}
+      - {series: 'davit_log_lines_dropped_total{stream="audit"}', values: 0+0x30 1+1x30}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: DavitObjectsUnreadable, exp_alerts: []}
+      - eval_time: 1h
+        alertname: DavitObjectsUnreadable
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Widget}
+            exp_annotations: {summary: 'Objects of the kind Widget cannot be read. The log names them under "object set aside".'}
+      - {eval_time: 20m, alertname: DavitAuditLinesDropped, exp_alerts: []}
+      - eval_time: 1h
+        alertname: DavitAuditLinesDropped
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The audit log has lost lines, since the operator's output is not being read."}

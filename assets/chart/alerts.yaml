@@ -37,6 +37,17 @@ groups:
         labels: {severity: info}
         annotations:
           summary: The rule {{ $labels.rule }} of {{ $labels.policy }} has been holding objects for hours.
+      - alert: DavitObjectsUnreadable
+        expr: max by (kind) (davit_unreadable_objects) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Objects of the kind {{ $labels.kind }} cannot be read. The log names them under "object set aside".
+      - alert: DavitAuditLinesDropped
+        expr: max(increase(davit_log_lines_dropped_total{stream="audit"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The audit log has lost lines, since the operator's output is not being read.
       - alert: DavitServersInError
         expr: max(davit_objects{kind="Server", value="Error"}) > 0
         for: 15m

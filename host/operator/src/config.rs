@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use davit_controller::SetVerbosity;
 use davit_lifecycle::{Bundled, SettingValues};
 use davit_sandbox::Compiler;
-use davit_servers::CertificateFiles;
+use davit_servers::{CertificateFiles, DroppedLines};
 
 pub struct Config {
     pub client: kube::Client,
@@ -28,6 +28,7 @@ pub struct Config {
     /// In a dry run, effects are only reported, and no plugin listens.
     pub is_dry_run: bool,
     pub set_verbosity: SetVerbosity,
+    pub dropped_lines: DroppedLines,
 }
 
 pub struct LeaseConfig {

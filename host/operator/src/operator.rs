@@ -110,6 +110,7 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
             cluster: cluster.clone(),
             api_server: config.api_server,
             transport: transport.clone(),
+            dropped_lines: config.dropped_lines,
             lease: config.lease.map(|lease| (lease.name, leadership)),
         };
         services.push(Diagnostics { cluster, metrics, traces: gate.traces, is_secure }.serve(&address, files).await?);

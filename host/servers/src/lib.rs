@@ -20,7 +20,7 @@ pub use diagnostics::Diagnostics;
 pub use health::{Readiness, serve_health};
 pub use http::{ServeError, ServerHandle};
 pub use inquiries::Inquiries;
-pub use metrics::Metrics;
+pub use metrics::{DroppedLines, Metrics};
 pub use plugins::{PluginState, PluginSummary, Plugins};
 pub use ports::{PortError, PortPool, Ports};
 pub use tls::CertificateFiles;

@@ -16,6 +16,9 @@ use prometheus_client::{
 
 use crate::plugins::{PluginState, Plugins};
 
+/// Returns how many lines each stream of the log has dropped, by the stream's name.
+pub type DroppedLines = Box<dyn Fn() -> Vec<(&'static str, usize)> + Send + Sync>;
+
 /// The sources of the metrics. Each scrape reads them afresh, so a plugin that is gone leaves no gauge behind.
 pub struct Metrics {
     pub runtime: Arc<Runtime>,
@@ -24,6 +27,7 @@ pub struct Metrics {
     /// The API server's `host:port`, which labels the requests to it.
     pub api_server: String,
     pub transport: Transport,
+    pub dropped_lines: DroppedLines,
     /// The Lease's name and whether this replica has it, if there is an election.
     pub lease: Option<(String, Leadership)>,
 }
@@ -57,6 +61,7 @@ impl Metrics {
         self.add_api_server(&mut scrape);
         self.add_bmcs(&mut scrape);
         self.add_policies(&mut scrape);
+        self.add_log(&mut scrape);
         encode(&mut text, &scrape.0).expect("a string takes any text");
         text
     }
@@ -112,6 +117,11 @@ impl Metrics {
         if let Some((name, leadership)) = &self.lease {
             leader(&labels([("name", name)]), u8::from(leadership.holds()).into());
         }
+        let unreadable =
+            scrape.gauges("davit_unreadable_objects", "Objects that are set aside, since they cannot be read");
+        for (kind, count) in self.cluster.unreadable_counts() {
+            unreadable(&labels([("group", kind.group()), ("kind", &kind.kind)]), count as f64);
+        }
         let requests = scrape.counters("rest_client_requests", "Requests to the API server");
         for ((method, status), count) in self.cluster.request_counts() {
             requests(
@@ -130,6 +140,13 @@ impl Metrics {
         let silent = self.transport.unresponsive_count();
         bmcs(&labels([("state", "silent")]), silent as f64);
         bmcs(&labels([("state", "other")]), self.transport.bmc_count().saturating_sub(silent) as f64);
+    }
+
+    fn add_log(&self, scrape: &mut Scrape) {
+        let dropped = scrape.counters("davit_log_lines_dropped", "Lines that were dropped, since stderr was not read");
+        for (stream, count) in (self.dropped_lines)() {
+            dropped(&labels([("stream", stream)]), count as u64);
+        }
     }
 
     fn add_policies(&self, scrape: &mut Scrape) {

@@ -113,7 +113,7 @@ struct Metrics {
 }
 
 pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Result<()> {
-    let set_verbosity = args.logging.init();
+    let logging::Log { set_verbosity, dropped_lines, flush_guards: _flush_on_return } = args.logging.init();
     let shutdown = process::shutdown_signal()?;
     let bundled = select(args.plugins.as_deref(), manifests)?;
     let settings = plugin_flags::values(matches, manifests, &args.set)?;
@@ -158,6 +158,7 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
         metrics: args.metrics.config().filter(|_| is_live),
         is_dry_run: args.dry_run,
         set_verbosity,
+        dropped_lines,
     };
     Ok(operator::run(config, shutdown).await?)
 }
