@@ -19,6 +19,7 @@ mod grants;
 mod guides;
 mod hot_load;
 mod informers;
+mod isolation;
 mod leadership;
 mod maintenance;
 mod metrics;

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::{
     Api, Client,
@@ -25,6 +25,7 @@ use crate::{Process, Scratch};
 /// URL even so.
 const ETCD: &str = "unix://etcd:0";
 const ETCD_PEER: &str = "unix://etcd-peer:0";
+const ETCD_DATA: &str = "--data-dir=etcd-data";
 const API_SERVER: &str = "kube-apiserver";
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -91,18 +92,36 @@ impl ControlPlane {
     pub async fn start_with(api_flags: &'static [&'static str]) -> Result<Self> {
         let mut plane = Self { processes: Vec::new(), folder: Scratch::new()?, port: free_port()?, api_flags };
         plane.write_credentials()?;
-        plane.spawn(
+        plane.start_etcd()?;
+        plane.start_api_server().await?;
+        Ok(plane)
+    }
+
+    /// Replaces all data with a snapshot that `etcdctl snapshot save` wrote. Its revision is not bumped.
+    pub async fn restore(&mut self, snapshot: &str) -> Result<()> {
+        self.processes.clear();
+        fs::remove_dir_all(self.folder().join("etcd-data"))?;
+        // A killed etcd leaves its sockets behind.
+        for url in [ETCD, ETCD_PEER] {
+            fs::remove_file(self.folder().join(url.trim_start_matches("unix://")))?;
+        }
+        let status = self.etcdctl(&["snapshot", "restore", snapshot, ETCD_DATA], Stdio::null())?.exited().await?;
+        ensure!(status.success(), "etcdctl could not restore {snapshot}: {status}");
+        self.start_etcd()?;
+        self.start_api_server().await
+    }
+
+    fn start_etcd(&mut self) -> Result<()> {
+        self.spawn(
             "etcd",
             &[
-                "--data-dir=etcd-data",
+                ETCD_DATA,
                 "--unsafe-no-fsync",
                 &format!("--listen-client-urls={ETCD}"),
                 &format!("--advertise-client-urls={ETCD}"),
                 &format!("--listen-peer-urls={ETCD_PEER}"),
             ],
-        )?;
-        plane.start_api_server().await?;
-        Ok(plane)
+        )
     }
 
     /// Starts the API server and waits until it is ready. A new API server remembers no earlier versions of objects, so
