@@ -182,7 +182,7 @@ async fn h05_a_log_that_nobody_reads_stops_nothing() {
         davit.arg("--plugin-dir").arg(stage.plugin_dir()).env("ENABLE_WEBHOOKS", "false").stderr(log)
     });
     let mut operator = operator.unwrap();
-    reach_metric(&metrics, r#"davit_log_lines_dropped_total{stream="log"} 0"#).await;
+    assert_eq!(fixtures::edition(&stage, 0).await, 'A');
     // Each malformed request makes a debug line.
     let flood = async || {
         for _ in 0..2000 {
