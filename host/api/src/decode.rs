@@ -1,7 +1,7 @@
 //! Decodes one of Davit's own objects as far as it can be decoded.
 
 use davit_contract::{Metadata, Object, Spec};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 /// An object whose spec may be beyond its type, as can happen under another release's CRD.
@@ -27,8 +27,14 @@ pub fn decode<S: Spec>(json: &[u8]) -> Option<Decoded<S>> {
         Ok(spec) => (spec.unwrap_or_default(), None),
         Err(error) => (S::default(), Some(error.to_string())),
     };
-    let mut status = status.unwrap_or_default();
-    status.retain(|name, value| S::Status::deserialize(Value::from_iter([(name.clone(), value.clone())])).is_ok());
-    let status = S::Status::deserialize(Value::Object(status)).unwrap_or_default();
+    let status = readable_status(status.unwrap_or_default());
     Some(Decoded { object: Object { metadata, spec, status }, spec_error })
+}
+
+/// Fields are tried one by one only if the whole fails, since every Policy and Plugin is decoded each second.
+fn readable_status<T: Default + DeserializeOwned>(mut fields: Map<String, Value>) -> T {
+    T::deserialize(&fields).unwrap_or_else(|_| {
+        fields.retain(|name, value| T::deserialize(Value::from_iter([(name.clone(), value.clone())])).is_ok());
+        T::deserialize(&fields).unwrap_or_default()
+    })
 }
