@@ -171,7 +171,7 @@ mod tests {
     use super::*;
 
     const POD: Kind = Kind::new("v1", "Pod");
-    const SECRET: Kind = Kind::new("v1", "Secret");
+    const SECRET: Kind = Kind::SECRET;
 
     fn manifest() -> Manifest {
         Manifest {

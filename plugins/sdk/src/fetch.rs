@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The kind on which a manifest needs the verb `use` for [`Request::authorized`].
-pub const SECRET: Kind = Kind::new("v1", "Secret");
+pub const SECRET: Kind = Kind::SECRET;
 
 /// An outbound HTTP request that is being built.
 pub struct Request {

@@ -33,7 +33,7 @@ use crate::{
     settings::NAMESPACE,
 };
 
-const SECRET: Kind = Kind::new("v1", "Secret");
+const SECRET: Kind = Kind::SECRET;
 /// The condition whose value is the version that ran before the update. It turns True once another version runs, which
 /// shows that the image is no longer being written.
 const REPLACED: ConditionName = ConditionName("VersionReplaced", "Replaced");

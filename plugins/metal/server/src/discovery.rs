@@ -24,7 +24,7 @@ pub struct Secret {
 }
 
 impl Resource for Secret {
-    const KIND: Kind = Kind::new("v1", "Secret");
+    const KIND: Kind = Kind::SECRET;
 
     fn metadata(&self) -> &Metadata {
         &self.metadata

@@ -41,7 +41,7 @@ const STORAGE: &str = "storage.k8s.io/v1";
 
 kinds! {
     ServiceAccount = Kind::new("v1", "ServiceAccount");
-    Secret = Kind::new("v1", "Secret");
+    Secret = Kind::SECRET;
     Role = Kind::new(RBAC, "Role");
     ClusterRole = Kind::new(RBAC, "ClusterRole");
     RoleBinding = Kind::new(RBAC, "RoleBinding");
