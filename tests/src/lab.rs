@@ -109,9 +109,18 @@ impl Lab {
 
     /// Like [`Self::restart`], with extra settings that last until the next restart. The invariants ignore them.
     pub fn restart_with(&self, further: &[(&str, &str)]) {
+        self.start_plugins(&self.left_out, further);
+    }
+
+    /// Like [`Self::restart`], but the named plugin is not started.
+    pub fn restart_without(&self, plugin: &str) {
+        self.start_plugins(&[&self.left_out[..], &[plugin]].concat(), &[]);
+    }
+
+    fn start_plugins(&self, left_out: &[&str], further: &[(&str, &str)]) {
         let usual = self.settings.iter().map(|(name, value)| (*name, value.as_str()));
         let settings: Vec<_> = usual.chain(further.iter().copied()).collect();
-        for (_, component) in components::METAL.iter().filter(|(name, _)| !self.left_out.contains(name)) {
+        for (_, component) in components::METAL.iter().filter(|(name, _)| !left_out.contains(name)) {
             self.start(component, &settings).unwrap();
         }
     }

@@ -44,6 +44,26 @@ fn s02_a_higher_version_takes_the_server_and_keeps_it() {
 }
 
 #[test]
+fn a_server_status_that_lags_behind_the_machine_does_not_stand_in_for_a_reboot() {
+    let mut bench = Bench::new(BiosSettings, dell());
+    bench.lab = bench.lab.without_invariants();
+    bench.start(json!({}));
+    assert!(
+        bench.run(Duration::from_secs(600), || bench.service(|it| it.pending_bios_attribute(0, "fooreboot")).is_some())
+    );
+
+    // Without the `server` plugin, the Server's status stays as outdated as it is made here.
+    bench.stop_plugins();
+    bench.patch(&bench.server, json!({"status": {"powerState": "Off"}}));
+    bench.restart_without("server");
+    bench.pass_seconds(30);
+    assert!(!step_types(&bench.object(), 0).contains(&"RebootPowerOff"));
+
+    bench.restart();
+    bench.succeeds();
+}
+
+#[test]
 fn s03_s04_a_claimed_machine_waits_for_approval_and_reboots_only_if_it_must() {
     let always =
         ["SettingUpdateStartTime", "TurnServerOnCondition", "SkipServerRebootPostSettingUpdate", "IssueSettingsUpdate"];

@@ -5,7 +5,7 @@ use davit_sdk::{
     redfish::{CredentialsRef, FRESH, Method, Reply, SendOptions},
 };
 use metal_api::{Power, hold::HoldRequest};
-use metal_machine::{allowable_values, text};
+use metal_machine::{System, allowable_values, text};
 use serde_json::{Value, json};
 
 use super::{Progress, Scope};
@@ -133,7 +133,22 @@ impl<'a, S: FlowSpec> Actuator<'a, S> {
             self.scope.save()?;
             hold.ask_for(wanted)?;
         }
-        Ok(self.holds.iter().find_map(|hold| hold.await_power(wanted)).map(Progress::awaiting))
+        match self.holds.iter().find_map(|hold| hold.await_power(wanted)) {
+            Some(wait) => Ok(Some(Progress::awaiting(wait))),
+            None => self.confirm_power(wanted),
+        }
+    }
+
+    /// Asks the BMC itself, since a Server's status can still show the state from before the flow's last switch.
+    fn confirm_power(&self, wanted: &Power) -> Result<Option<Progress>> {
+        for server in self.holds.iter().map(|hold| &hold.server) {
+            let system =
+                System::from(self.connection.bmc.get(&server.locate(&self.connection.bmc)?, FRESH)?.success()?);
+            if system.power.is_none_or(|power| power.as_str() != wanted.as_str()) {
+                return Ok(Some(Progress::waiting_for("Power", format!("Server {} is to be {wanted}", server.name()))));
+            }
+        }
+        Ok(None)
     }
 
     /// Returns a wait while the BMC runs any update, even for another flow or machine: a restart would cut it short.
