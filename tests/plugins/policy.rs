@@ -236,8 +236,8 @@ fn the_examples_hold_a_made_up_reference_and_no_deletion_and_writes_are_pinned_t
         attempt("a", json!({"do": "patch", "document": {"spec": {"serverMaintenanceRef": {"name": "m"}}}})),
         Value::Null
     );
-    let merge = json!({"patch": [{"metadata": {"resourceVersion": version()}}, {"applyAs": null}]});
-    assert_has(&attempt("b", json!({"do": "patch", "options": {"applyAs": "user"}})), merge);
+    let apply = json!({"patch": [{"metadata": {"resourceVersion": version()}}, {"applyAs": "user"}]});
+    assert_has(&attempt("b", json!({"do": "patch", "options": {"applyAs": "user"}})), apply);
     let delete = json!({"delete": {"resourceVersion": version()}});
     assert_has(&attempt("c", json!({"do": "delete"})), delete);
 }

@@ -5,9 +5,21 @@ use std::str::FromStr;
 
 use http::uri::PathAndQuery;
 
-use crate::{error::Error, target::Origin};
+use crate::origin::Origin;
 
 const MAX_BYTES: usize = 4096;
+
+/// Why a text is not a [`Link`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LinkError {
+    /// A server might resolve the text to another path than it appears to name.
+    #[error("a Redfish path {0}")]
+    Disguised(&'static str),
+    #[error("a Redfish path must not exceed {MAX_BYTES} bytes")]
+    TooLong,
+    #[error("a Redfish path must contain only the characters of a URI")]
+    Characters,
+}
 
 /// The path and query of a link, exactly as they go on the wire.
 ///
@@ -17,16 +29,16 @@ const MAX_BYTES: usize = 4096;
 pub struct Link(PathAndQuery);
 
 impl Link {
-    pub(crate) fn fixed(path: &'static str) -> Self {
+    pub fn fixed(path: &'static str) -> Self {
         Self(PathAndQuery::from_static(path))
     }
 
-    pub(crate) fn service_root() -> Self {
+    pub fn service_root() -> Self {
         Self::fixed("/redfish/v1/")
     }
 
     /// Whether this resource can be read without logging in, so that reading it proves nothing about a password.
-    pub(crate) fn is_public(&self) -> bool {
+    pub fn is_public(&self) -> bool {
         let path = self.path().trim_end_matches('/');
         ["/redfish", "/redfish/v1", "/redfish/v1/odata", "/redfish/v1/$metadata"]
             .iter()
@@ -43,58 +55,61 @@ impl Link {
         self.0.path()
     }
 
-    pub(crate) fn uri(&self) -> http::Uri {
+    pub fn has_query(&self) -> bool {
+        self.0.query().is_some()
+    }
+
+    pub fn uri(&self) -> http::Uri {
         self.0.clone().into()
     }
 
-    pub(crate) fn with_parameter(&self, parameter: &str) -> Result<Self, Error> {
-        let separator = if self.0.query().is_some() { '&' } else { '?' };
+    pub fn with_parameter(&self, parameter: &str) -> Result<Self, LinkError> {
+        let separator = if self.has_query() { '&' } else { '?' };
         format!("{self}{separator}{parameter}").parse()
     }
 
     /// Whether the two links differ at most by a trailing slash and the case of the path.
-    pub(crate) fn names_same_resource(&self, other: &Self) -> bool {
+    pub fn names_same_resource(&self, other: &Self) -> bool {
         let [this, that] = [self, other].map(|link| link.path().trim_end_matches('/'));
         this.eq_ignore_ascii_case(that) && self.0.query() == other.0.query()
     }
 
     /// Parses the `location` of a redirect. Returns `None` if it is invalid or leaves `origin`.
-    pub(crate) fn within(origin: &Origin, location: &str) -> Option<Self> {
+    pub fn within(origin: &Origin, location: &str) -> Option<Self> {
         let named = match split_origin(location).0 {
             "" => return location.parse().ok(),
             host if host.starts_with("//") => format!("{}:{host}", origin.scheme()),
             named => named.to_owned(),
         };
-        if Origin::parse(&named).ok()? == *origin { location.parse().ok() } else { None }
+        if named.parse::<Origin>().ok()? == *origin { location.parse().ok() } else { None }
     }
 }
 
 impl FromStr for Link {
-    type Err = Error;
+    type Err = LinkError;
 
-    fn from_str(link: &str) -> Result<Self, Error> {
-        let invalid = |why: &str| Error::Invalid(format!("a Redfish path {why}"));
+    fn from_str(link: &str) -> Result<Self, LinkError> {
         if link.len() > MAX_BYTES {
-            return Err(invalid(&format!("must not exceed {MAX_BYTES} bytes")));
+            return Err(LinkError::TooLong);
         }
         let without_fragment = link.split_once('#').map_or(link, |(before, _)| before);
         let (_, target) = split_origin(without_fragment);
         if !target.starts_with('/') || target.starts_with("//") {
-            return Err(invalid("must start with one slash"));
+            return Err(LinkError::Disguised("must start with one slash"));
         }
         let path = fully_decoded(target.split_once('?').map_or(target, |(path, _)| path));
         if link.contains('\\') || path.contains(&b'\\') {
-            return Err(invalid("must not contain a backslash"));
+            return Err(LinkError::Disguised("must not contain a backslash"));
         }
         if path.iter().any(u8::is_ascii_control) {
-            return Err(invalid("must not contain a control character"));
+            return Err(LinkError::Disguised("must not contain a control character"));
         }
         if path.split(|byte| *byte == b'/').any(is_dot_segment) {
-            return Err(invalid("must not contain a dot segment"));
+            return Err(LinkError::Disguised("must not contain a dot segment"));
         }
         // Some member ids contain a space, which a request line cannot carry as given.
         let target = target.replace(' ', "%20");
-        target.parse().map(Self).map_err(|_| invalid("must contain only the characters of a URI"))
+        target.parse().map(Self).map_err(|_| LinkError::Characters)
     }
 }
 

@@ -231,39 +231,53 @@ impl Cluster {
     }
 
     /// Sends the write once. The caches show its result before this returns.
-    pub async fn write(&self, Write { target, change }: &Write) -> Result<Bytes, Error> {
-        let resource = self.api.resource(&target.kind).await?;
-        let namespace = target.namespace.as_deref();
-        let path = resource.object_path(namespace, &target.name)?;
-        let as_davit = |path: &str| with_query(path, &[("fieldManager", FIELD_MANAGER)]);
-        let reply: Result<Box<RawValue>, _> = match change {
-            Change::Create(document) => {
-                self.api
-                    .exchange(Method::POST, &as_davit(&resource.collection_path(namespace)?), JSON, Some(document))
-                    .await
-            }
-            Change::Patch(patch, options) => {
-                let path = if options.status { path + "/status" } else { path };
-                let (path, format) = match &options.apply_as {
-                    Some(manager) => (
-                        with_query(&path, &[("fieldManager", manager), ("force", "true")]),
-                        "application/apply-patch+yaml",
-                    ),
-                    None => (as_davit(&path), "application/merge-patch+json"),
-                };
-                self.api.exchange(Method::PATCH, &path, format, Some(patch)).await
-            }
-            Change::Delete(preconditions) => {
-                let options = json!({"preconditions": preconditions, "propagationPolicy": "Background"});
-                self.api.exchange(Method::DELETE, &path, JSON, Some(&options)).await
-            }
-        };
+    pub async fn write(&self, write: &Write) -> Result<Bytes, Error> {
+        let (reply, target) = (self.send(write, &[]).await, &write.target);
         if reply.as_ref().is_err_and(|error| error.kind == ErrorKind::OutcomeUnknown) {
             // A live read shows the caches whether the write landed. If that fails too, the watch shows it later.
             self.get(target).await.ok();
         }
         let unreadable = |cause| Error { kind: ErrorKind::OutcomeUnknown, ..decode::unreadable(target, cause) };
         Ok(self.update_caches(target, decode::parse(&reply?).map_err(unreadable)?))
+    }
+
+    /// Returns the object as a creation or a patch would leave it. The API server stores nothing.
+    pub async fn preview(&self, write: &Write) -> Result<Bytes, Error> {
+        assert!(!matches!(write.change, Change::Delete(_)), "a deletion ignores dryRun in its URL");
+        let reply = self.send(write, &[("dryRun", "All")]).await.map_err(|error| match error.kind {
+            ErrorKind::OutcomeUnknown => Error { kind: ErrorKind::Unreachable, ..error },
+            _ => error,
+        })?;
+        Ok(decode::parse(&reply).map_err(|cause| decode::unreadable(&write.target, cause))?.to_string().into())
+    }
+
+    /// `query` has further parameters for a creation or a patch.
+    async fn send(&self, Write { target, change }: &Write, query: &[(&str, &str)]) -> Result<Box<RawValue>, Error> {
+        let resource = self.api.resource(&target.kind).await?;
+        let namespace = target.namespace.as_deref();
+        let path = resource.object_path(namespace, &target.name)?;
+        let url = |path: &str, own: &[(&str, &str)]| with_query(path, &[own, query].concat());
+        let as_davit = [("fieldManager", FIELD_MANAGER)];
+        match change {
+            Change::Create(document) => {
+                let url = url(&resource.collection_path(namespace)?, &as_davit);
+                self.api.exchange(Method::POST, &url, JSON, Some(document)).await
+            }
+            Change::Patch(patch, options) => {
+                let path = if options.status { path + "/status" } else { path };
+                let (url, format) = match &options.apply_as {
+                    Some(manager) => {
+                        (url(&path, &[("fieldManager", manager), ("force", "true")]), "application/apply-patch+yaml")
+                    }
+                    None => (url(&path, &as_davit), "application/merge-patch+json"),
+                };
+                self.api.exchange(Method::PATCH, &url, format, Some(patch)).await
+            }
+            Change::Delete(preconditions) => {
+                let options = json!({"preconditions": preconditions, "propagationPolicy": "Background"});
+                self.api.exchange(Method::DELETE, &path, JSON, Some(&options)).await
+            }
+        }
     }
 
     fn update_caches(&self, target: &ObjectRef, reply: Value) -> Bytes {

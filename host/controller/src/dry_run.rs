@@ -10,6 +10,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use davit_address::Origin;
 use davit_contract::{Change, Fetch, Method, ObjectRef, Write};
 use davit_gate::AUDIT;
 use davit_services::{Fault, Outcome, RedfishWrite, Reply, ServiceResult};
@@ -67,9 +68,9 @@ impl DryRunCall {
         Ok(after)
     }
 
-    pub fn send(&mut self, origin: &str, write: &RedfishWrite) -> ServiceResult<Reply> {
+    pub fn send(&mut self, origin: &Origin, write: &RedfishWrite) -> ServiceResult<Reply> {
         let (path, body) =
-            (write.path.to_ascii_lowercase(), serde_json::from_slice::<Value>(&write.body).unwrap_or_default());
+            (write.link.path().to_ascii_lowercase(), serde_json::from_slice::<Value>(&write.body).unwrap_or_default());
         let impact =
             if path.contains("/updateservice") || path.ends_with("manager.reset") || body.get("Attributes").is_some() {
                 Impact::Firmware
@@ -81,7 +82,7 @@ impl DryRunCall {
         self.note(HostRequest::redfish_write(origin, write).to_string(), impact)?;
         // The call goes on past a plain patch such as a boot override, since a power-on usually follows.
         if (write.method, impact) == (Method::Patch, Impact::OtherRequest) {
-            self.patches.push((format!("{origin}{}", write.path), body));
+            self.patches.push((format!("{origin}{}", write.link), body));
             return Ok(Reply { status: 204, location: None, body: Vec::new() });
         }
         Err(Fault::DryRun.into())

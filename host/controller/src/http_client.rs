@@ -1,68 +1,60 @@
 //! Sends plugins' requests to HTTP servers that are not BMCs.
 
-use std::{
-    error::Error as _,
-    net::{IpAddr, SocketAddr},
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::{collections::HashMap, error::Error as _, net::SocketAddr, time::Duration};
 
 use bytes::Bytes;
+use davit_address::Origin;
 use davit_contract::{Error, ErrorKind, Fetch, Method};
 use davit_gate::Credential;
 use davit_redfish::Networks;
 use davit_services::Fetched;
 use http::header::{AUTHORIZATION, HeaderValue, SET_COOKIE};
-use reqwest::{
-    Client,
-    dns::{Addrs, Name, Resolve, Resolving},
-};
+use parking_lot::Mutex;
+use reqwest::Client;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REPLY_BYTES: usize = 4 << 20;
+const MAX_CLIENTS: usize = 64;
 
-/// The client is made on first use, so that an operator that never fetches needs no system certificates.
+/// A client for each origin and set of addresses, so that a request can go only to an address that was checked.
 #[derive(Default)]
-pub struct HttpClient(OnceLock<Result<Client, String>>);
+pub struct HttpClient(Mutex<HashMap<(Origin, Vec<SocketAddr>), Client>>);
 
-/// A granted name must not lead to a link-local address, where clouds hand out credentials.
-fn is_allowed(address: IpAddr) -> bool {
-    Networks::default().allows(address)
-}
-
-struct GuardedResolver;
-
-impl Resolve for GuardedResolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let allowed: Vec<SocketAddr> = found.filter(|address| is_allowed(address.ip())).collect();
-            if allowed.is_empty() {
-                return Err("the name has no unicast address that is not link-local".into());
+/// Returns the origin's addresses. A granted name must not lead to a link-local one, where clouds hand out credentials.
+async fn resolve(origin: &Origin) -> Result<Vec<SocketAddr>, Error> {
+    let unresolved = || ErrorKind::Unreachable.because(format!("cannot resolve {}", origin.host));
+    let mut addresses = match origin.ip() {
+        Some(address) => vec![SocketAddr::new(address, origin.port)],
+        None => {
+            match tokio::time::timeout(TIMEOUT, tokio::net::lookup_host((origin.host.to_string(), origin.port))).await {
+                Ok(Ok(found)) => found.collect(),
+                _ => return Err(unresolved()),
             }
-            Ok(Box::new(allowed.into_iter()) as Addrs)
-        })
-    }
-}
-
-fn check_literal(url: &url::Url) -> Result<(), Error> {
-    let address = match url.host() {
-        Some(url::Host::Ipv4(address)) => address.into(),
-        Some(url::Host::Ipv6(address)) => address.into(),
-        _ => return Ok(()),
+        }
     };
-    let refusal = || ErrorKind::Denied.because(format!("{address} is link-local or not unicast"));
-    is_allowed(address).then_some(()).ok_or_else(refusal)
+    addresses.retain(|address| Networks::default().allows(address.ip()));
+    addresses.sort();
+    let refusal = || ErrorKind::Denied.because(format!("{} is link-local or not unicast", origin.host));
+    Some(addresses).filter(|addresses| !addresses.is_empty()).ok_or_else(refusal)
 }
 
 impl HttpClient {
-    /// Sends the request once, with no retry and no redirect.
-    pub async fn fetch(&self, head: &Fetch, body: Bytes, credential: Option<Credential>) -> Result<Fetched, Error> {
+    /// Sends the request once, with no retry and no redirect. `may_send` is asked about each address that it may go to.
+    pub async fn fetch(
+        &self,
+        head: &Fetch,
+        body: Bytes,
+        credential: Option<Credential>,
+        may_send: impl Fn(SocketAddr) -> Result<(), Error>,
+    ) -> Result<Fetched, Error> {
         let invalid = |cause: &dyn std::fmt::Display| ErrorKind::Invalid.because(format!("{head}: {cause}"));
         let url = head.url.parse().map_err(|cause| invalid(&cause))?;
-        check_literal(&url)?;
+        let origin = Origin::of(&url).ok_or_else(|| invalid(&"it is not an HTTP URL"))?;
+        let addresses = resolve(&origin).await?;
+        let client = self.client(origin, addresses.clone())?;
+        addresses.into_iter().try_for_each(may_send)?;
         let method = head.method.to_string().parse().expect("the contract's methods are HTTP's");
-        let request = self.client()?.request(method, url).body(body);
+        let request = client.request(method, url).body(body);
         let request = head.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
         let (client, request) = request.build_split();
         let mut request = request.map_err(|_| invalid(&"a header is malformed"))?;
@@ -97,14 +89,22 @@ impl HttpClient {
         })
     }
 
-    fn client(&self) -> Result<&Client, Error> {
-        let build = || {
-            let direct = Client::builder().no_proxy().dns_resolver(Arc::new(GuardedResolver));
-            let once = direct.redirect(reqwest::redirect::Policy::none()).retry(reqwest::retry::never());
-            once.timeout(TIMEOUT).pool_max_idle_per_host(8).build().map_err(|cause| format!("{cause:?}"))
-        };
-        let client = self.0.get_or_init(build).as_ref();
-        client.map_err(|cause| ErrorKind::Unreachable.because(format!("the host has no HTTP client: {cause}")))
+    fn client(&self, origin: Origin, addresses: Vec<SocketAddr>) -> Result<Client, Error> {
+        let key = (origin, addresses);
+        if let Some(client) = self.0.lock().get(&key) {
+            return Ok(client.clone());
+        }
+        let direct = Client::builder().no_proxy().resolve_to_addrs(&key.0.host.to_string(), &key.1);
+        let once = direct.redirect(reqwest::redirect::Policy::none()).retry(reqwest::retry::never());
+        let client = once.timeout(TIMEOUT).pool_max_idle_per_host(8).build();
+        let client = client
+            .map_err(|cause| ErrorKind::Unreachable.because(format!("the host has no HTTP client: {cause:?}")))?;
+        let mut clients = self.0.lock();
+        if clients.len() >= MAX_CLIENTS {
+            clients.clear();
+        }
+        clients.insert(key, client.clone());
+        Ok(client)
     }
 }
 
@@ -112,10 +112,11 @@ impl HttpClient {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_literal_address_is_judged_however_it_is_spelled() {
-        let is_let_through = |url: &str| check_literal(&url.parse().unwrap()).is_ok();
-        assert!(is_let_through("http://192.0.2.1/") && is_let_through("https://[2001:db8::1]/"));
+    /// A literal address is not looked up, so this test sends nothing.
+    #[tokio::test]
+    async fn a_literal_address_is_judged_however_it_is_spelled() {
+        let is_let_through = async |url: &str| resolve(&url.parse().unwrap()).await.is_ok();
+        assert!(is_let_through("http://192.0.2.1/").await && is_let_through("https://[2001:db8::1]/").await);
         for url in [
             "http://169.254.1.1/",
             "http://0xa9fe0101/",
@@ -123,7 +124,7 @@ mod tests {
             "http://[fe80::1]/",
             "http://0.0.0.0/",
         ] {
-            assert!(!is_let_through(url), "{url}");
+            assert!(!is_let_through(url).await, "{url}");
         }
     }
 }

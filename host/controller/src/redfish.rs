@@ -4,7 +4,7 @@ use davit_contract::{Error, ErrorKind, Method};
 use davit_redfish as transport;
 use davit_services::{RedfishWrite, Reply};
 
-pub fn write(RedfishWrite { method, path, body, .. }: RedfishWrite) -> transport::Write {
+pub fn write(RedfishWrite { method, link, body, .. }: RedfishWrite) -> transport::Write {
     let method = match method {
         Method::Post => transport::Method::Post,
         Method::Patch => transport::Method::Patch,
@@ -12,7 +12,7 @@ pub fn write(RedfishWrite { method, path, body, .. }: RedfishWrite) -> transport
         Method::Delete => transport::Method::Delete,
         Method::Get => unreachable!("the contract cannot express GET as a write"),
     };
-    transport::Write { method, path, body }
+    transport::Write { method, link, body }
 }
 
 pub fn reply(transport::Reply { status, location, body }: transport::Reply) -> Reply {

@@ -1,17 +1,20 @@
 //! The real cluster and the real BMCs, as one call sees them from behind the gate.
 
-use std::{sync::Arc, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use davit_address::Link;
 use davit_cluster::Key;
-use davit_contract::{
-    BmcTarget, Error, ErrorKind, Fetch, Method, ObjectRef, Poll, Query, ReadOptions, Settings, Write,
-};
+use davit_contract::{Error, ErrorKind, Fetch, Method, ObjectRef, Poll, Query, ReadOptions, Settings, Write};
 use davit_gate::Credential;
 use davit_redfish::{Bmc, Credentials, Target};
-use davit_services::{Cause, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, ServiceResult};
+use davit_services::{
+    Backend, BmcHandle, Cause, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, SendCheck,
+    Sending, ServiceResult,
+};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use crate::{
     dry_run::DryRunCall,
@@ -32,11 +35,13 @@ pub struct LiveServices {
     /// Whether only the leader may write. A standby answers requests from the network too, and may write for them.
     needs_lease: bool,
     /// The BMCs that this call has opened, so that each login is resolved only once.
-    bmcs: Vec<(BmcTarget, Bmc)>,
+    bmcs: Vec<(BmcHandle, Bmc)>,
     /// The polls that this call has asked for. They replace the key's earlier ones when the call finishes.
     polls: Polls,
     /// Takes the effects in a dry run, in place of the cluster and the BMCs.
     dry_run: Option<DryRunCall>,
+    /// The gate's last check of the effect that it is about to pass on.
+    send_check: Option<SendCheck>,
 }
 
 impl LiveServices {
@@ -55,36 +60,41 @@ impl LiveServices {
 
     fn new(version: Arc<PluginVersion>, key: Option<ObjectRef>, needs_lease: bool) -> Self {
         let dry_run = version.dry_run().map(|_| DryRunCall::default());
-        Self { version, key, needs_lease, bmcs: Vec::new(), polls: Polls::new(), dry_run }
+        Self { version, key, needs_lease, bmcs: Vec::new(), polls: Polls::new(), dry_run, send_check: None }
     }
 
     fn as_written_in_dry_run(&self, target: &ObjectRef) -> Option<Option<Bytes>> {
         self.dry_run.as_ref()?.as_written(target)
     }
 
-    fn check_lease(&self) -> Result<(), Error> {
-        let may_act = !self.needs_lease || self.version.runtime.start.leadership.holds();
-        may_act
-            .then_some(())
-            .ok_or_else(|| ErrorKind::Denied.because("this replica is not the leader").with_reason("NotLeader"))
+    /// Returns what must pass when the next effect has done all its waiting: the Lease, and then the gate's check.
+    fn take_last_check(&mut self) -> impl Fn(Option<SocketAddr>) -> Result<(), Error> + use<> {
+        let leadership = self.needs_lease.then(|| self.version.runtime.start.leadership.clone());
+        let send_check = self.send_check.take();
+        move |address| {
+            if leadership.as_ref().is_some_and(|leadership| !leadership.holds()) {
+                return Err(ErrorKind::Denied.because("this replica is not the leader").with_reason("NotLeader"));
+            }
+            send_check.as_ref().map_or(Ok(()), |check| check(Sending { now: Timestamp::now(), address }))
+        }
     }
 
-    async fn open(&mut self, target: &BmcTarget) -> Result<Bmc, Error> {
-        if let Some((_, bmc)) = self.bmcs.iter().find(|(opened, _)| opened == target) {
+    async fn open(&mut self, handle @ BmcHandle { origin, target }: &BmcHandle) -> Result<Bmc, Error> {
+        if let Some((_, bmc)) = self.bmcs.iter().find(|(opened, _)| opened == handle) {
             return Ok(bmc.clone());
         }
         let (username, password) = match &target.credentials {
             Some(reference) => davit_gate::resolve_login(reference, self.secret(&reference.object).await?.as_deref())?,
             None => Default::default(),
         };
-        let (origin, certificate_sha256) = (target.origin.clone(), target.certificate_sha256.clone());
+        let (origin, certificate_sha256) = (origin.clone(), target.certificate_sha256.clone());
         let opened = self.version.runtime.transport.open(Target {
             origin,
             credentials: Credentials { username, password },
             certificate_sha256,
         });
         let bmc = opened.map_err(redfish::error)?;
-        self.bmcs.push((target.clone(), bmc.clone()));
+        self.bmcs.push((handle.clone(), bmc.clone()));
         Ok(bmc)
     }
 
@@ -124,6 +134,22 @@ impl LiveServices {
 }
 
 #[async_trait]
+impl Backend for LiveServices {
+    fn check_next_effect(&mut self, check: SendCheck) {
+        self.send_check = Some(check);
+    }
+
+    async fn preview(&mut self, write: &Write) -> Result<Option<Bytes>, Error> {
+        // A preview needs the right to write, which a dry run may lack.
+        if self.dry_run.is_some() {
+            return Ok(None);
+        }
+        let _permit = self.version.api_permits.acquire().await;
+        self.version.runtime.cluster.preview(write).await.map(Some)
+    }
+}
+
+#[async_trait]
 impl HostServices for LiveServices {
     fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         Ok(self.as_written_in_dry_run(target).map_or_else(|| self.version.cache(&target.kind).get(target), Ok)?)
@@ -150,13 +176,14 @@ impl HostServices for LiveServices {
     }
 
     async fn write(&mut self, write: Write) -> ServiceResult<Bytes> {
+        let last_check = self.take_last_check();
         if let Some(dry_run) = &mut self.dry_run {
             let cached = || self.version.caches().get(&write.target.kind)?.store().get(&(&write.target).into());
             let before = dry_run.as_written(&write.target).unwrap_or_else(cached);
             return dry_run.write(write, before);
         }
         let _permit = self.version.api_permits.acquire().await;
-        self.check_lease()?;
+        last_check(None)?;
         let written = self.version.runtime.cluster.write(&write).await;
         if let (Err(Error { kind: ErrorKind::OutcomeUnknown, .. }), Some(key)) = (&written, &self.key)
             && self.version.caches().contains_key(&write.target.kind)
@@ -166,39 +193,41 @@ impl HostServices for LiveServices {
         Ok(written?)
     }
 
-    async fn redfish_read(&mut self, target: &BmcTarget, path: &str, options: ReadOptions) -> ServiceResult<Reply> {
-        let bmc = self.open(target).await?;
+    async fn redfish_read(&mut self, handle: &BmcHandle, link: &Link, options: ReadOptions) -> ServiceResult<Reply> {
+        let (bmc, path) = (self.open(handle).await?, link.as_str());
         let max_age = Duration::from_millis(options.max_age_ms);
-        let reply = match (&target.credentials, options.members) {
+        let reply = match (&handle.target.credentials, options.members) {
             (None, _) => bmc.root().await,
             (Some(_), true) => bmc.members(path, max_age).await,
             (Some(_), false) => bmc.get(path, max_age).await,
         };
         let reply = reply.map_err(redfish::error)?;
         if let Some(poll) = options.poll {
-            self.poll(&bmc, (target.origin.clone(), path.into()), poll, &reply)?;
+            self.poll(&bmc, (handle.origin.to_string(), path.into()), poll, &reply)?;
         }
         Ok(match &self.dry_run {
-            Some(dry_run) => dry_run.as_patched(&format!("{}{path}", target.origin), redfish::reply(reply)),
+            Some(dry_run) => dry_run.as_patched(&format!("{}{path}", handle.origin), redfish::reply(reply)),
             None => redfish::reply(reply),
         })
     }
 
-    async fn redfish_write(&mut self, target: &BmcTarget, mut write: RedfishWrite) -> ServiceResult<Reply> {
+    async fn redfish_write(&mut self, handle: &BmcHandle, mut write: RedfishWrite) -> ServiceResult<Reply> {
+        let last_check = self.take_last_check();
         if let Some(dry_run) = &mut self.dry_run {
-            return dry_run.send(&target.origin, &write);
+            return dry_run.send(&handle.origin, &write);
         }
-        let bmc = self.open(target).await?;
+        let bmc = self.open(handle).await?;
         if let Some(login) = &write.options.login {
             write.body = davit_gate::add_login(&write.body, login, self.secret(&login.object).await?.as_deref())?;
         }
-        // The transport asks again just before it sends, since the request may have waited in the BMC's queue.
-        let leadership = &self.version.runtime.start.leadership;
-        Ok(redfish::reply(bmc.send(redfish::write(write), || leadership.holds()).await.map_err(redfish::error)?))
+        let refusal = Mutex::new(None);
+        let may_send = |address| last_check(Some(address)).map_err(|error| *refusal.lock() = Some(error)).is_ok();
+        let sent = bmc.send(redfish::write(write), may_send).await;
+        Ok(redfish::reply(sent.map_err(|error| refusal.into_inner().unwrap_or_else(|| redfish::error(error)))?))
     }
 
     async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched> {
-        let is_effect = request.method != Method::Get;
+        let (is_effect, last_check) = (request.method != Method::Get, self.take_last_check());
         if let Some(dry_run) = self.dry_run.as_mut().filter(|_| is_effect) {
             return Err(dry_run.fetch(&request).into());
         }
@@ -207,10 +236,8 @@ impl HostServices for LiveServices {
             None => None,
         };
         let _permit = self.version.api_permits.acquire().await;
-        if is_effect {
-            self.check_lease()?;
-        }
-        Ok(self.version.runtime.http_client.fetch(&request, body, credential).await?)
+        let may_send = |address| if is_effect { last_check(Some(address)) } else { Ok(()) };
+        Ok(self.version.runtime.http_client.fetch(&request, body, credential, may_send).await?)
     }
 
     fn now(&mut self) -> Timestamp {

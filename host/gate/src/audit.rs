@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use davit_contract::{Error, ErrorKind, ObjectRef};
-use davit_policy::Violation;
+use davit_policy::{HeldKey, Violation};
 use davit_services::{Digest, Failure, ServiceResult};
 
 /// The `tracing` target of the audit log's lines, which no log level may hide.
@@ -20,6 +20,10 @@ pub struct Caller {
 }
 
 impl Caller {
+    pub fn held_key(&self) -> Option<HeldKey> {
+        Some((self.plugin.clone(), self.key.clone()?))
+    }
+
     pub fn audit(&self, effect: &dyn Display, outcome: &str, detail: &str, violation: Option<&Violation>) {
         if self.is_dry_run {
             return;

@@ -1,218 +1,255 @@
-//! Applies the Policies to an effect: loads what their rules need, and acts on their decision.
+//! Sends effects under the Policies: loads what their rules need, has the effect judged, and records the result.
 
-use std::{fmt::Display, sync::Arc, time::Duration};
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
-use davit_contract::{Change, Error, ErrorKind, Manifest, Method, ObjectRef, PatchOptions, Write};
-use davit_policy::{Effect, EffectTarget, HeldKey, PolicyEngine, Reservation, Rule, RuleInput};
-use davit_services::{Failure, HostServices, RedfishWrite, ServiceResult};
-use serde_json::{Value, json};
+use bytes::Bytes;
+use davit_address::Origin;
+use davit_contract::{Change, Error, ErrorKind, Fetch, Manifest, ObjectRef, PatchOptions, Verb, Write};
+use davit_policy::{Effect, EffectTarget, PolicyEngine, RedfishEffect, Rule, RuleInput};
+use davit_services::{Backend, BmcHandle, Failure, Fetched, RedfishWrite, Reply, Sending, ServiceResult};
+use davit_trace::HostRequest;
+use parking_lot::Mutex;
+use serde_json::Value;
+use url::Url;
 
-use crate::audit::Caller;
+use crate::{
+    audit::Caller,
+    judgement::{Judge, Judgement, cannot_judge},
+    prediction::{can_create, pin, predict},
+};
 
-/// The wait after an effect is refused only because the Policies could not be consulted.
-const RETRY_SOON: Duration = Duration::from_secs(1);
+/// How often a write is judged and sent, if only the condition that the host has added makes it conflict.
+const MAX_ATTEMPTS: usize = 5;
+
+type Rules = Vec<Arc<Rule>>;
 
 /// Applies the Policies to the effects of one call.
 pub struct PolicyEnforcer {
-    policies: Arc<PolicyEngine>,
+    judge: Arc<Judge>,
     manifest: Arc<Manifest>,
-    pub caller: Caller,
-    has_violated: bool,
-}
-
-fn cannot_judge(why: impl Display) -> Error {
-    ErrorKind::Denied.because(format!("the Policies cannot be applied yet: {why}")).with_retry_after(RETRY_SOON)
 }
 
 impl PolicyEnforcer {
     pub fn new(policies: Arc<PolicyEngine>, manifest: Arc<Manifest>, caller: Caller) -> Self {
-        Self { policies, manifest, caller, has_violated: false }
+        Self { judge: Arc::new(Judge { policies, caller, has_found_violation: false.into() }), manifest }
     }
 
-    /// Judges a Kubernetes write. The caller must keep the returned reservations until the write is over.
-    pub async fn allow_write(
-        &mut self,
-        services: &mut impl HostServices,
-        write: &mut Write,
-    ) -> ServiceResult<Vec<Reservation>> {
-        let rules = self.rules(EffectTarget::Objects(&write.target.kind), write)?;
-        if rules.is_empty() {
-            return Ok(Vec::new());
-        }
-        let before = self.state_before(services, write).await?;
-        make_conditional(write, &before)?;
-        let after = predict(&write.change, &before);
-        let subjects = vec![if after.is_null() { before.clone() } else { after.clone() }];
-        let effect = Effect::Object { verb: write.verb(), target: &write.target, before, after };
-        self.judge(services, &rules, effect, subjects, &write.to_string()).await
+    pub fn caller(&self) -> &Caller {
+        &self.judge.caller
     }
 
-    pub async fn allow_redfish(
-        &mut self,
-        services: &mut impl HostServices,
-        origin: &str,
-        write: &RedfishWrite,
-        body: &Value,
-        summary: &str,
-    ) -> ServiceResult<()> {
-        let rules = self.rules(EffectTarget::Redfish(&write.path), &summary)?;
-        if rules.is_empty() {
-            return Ok(());
-        }
-        let mut subjects = Vec::new();
-        if rules.iter().any(|rule| rule.mentions("subjects")) {
-            for subject in &write.options.subjects {
-                subjects.extend(Some(load(services, subject).await?).filter(|found| !found.is_null()));
+    /// Judges a Kubernetes write, and sends it if it is allowed.
+    pub async fn write(&self, services: &mut impl Backend, write: Write) -> ServiceResult<Bytes> {
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let mut rules = self.rules(EffectTarget::Objects(&write.target.kind), &write.to_string())?;
+            if rules.is_empty() {
+                return self.send_write(services, write, rules, Value::Null).await;
+            }
+            let before = unless_only_audited(&mut rules, |_| true, self.state_before(services, &write).await)?;
+            // An enforced rule must see the version that is changed. A rule in Audit mode leaves the write alone.
+            let mut attempt = write.clone();
+            let is_pinned = rules.iter().any(|rule| rule.is_enforced()) && pin(&mut attempt.change, &before);
+            match self.send_write(services, attempt, rules, before).await {
+                Err(Failure::Error(Error { kind: ErrorKind::Conflict, .. }))
+                    if is_pinned && attempts < MAX_ATTEMPTS => {}
+                written => return written,
             }
         }
-        let effect = Effect::Redfish { method: write.method, origin, link: &write.path, body };
-        self.judge(services, &rules, effect, subjects, summary).await.map(drop)
     }
 
-    pub async fn allow_http(
-        &mut self,
-        services: &mut impl HostServices,
-        method: Method,
-        url: &url::Url,
-        body: &[u8],
-        summary: &str,
-    ) -> ServiceResult<()> {
-        let rules = self.rules(EffectTarget::Http, &summary)?;
-        if rules.is_empty() {
-            return Ok(());
+    pub async fn redfish_write(
+        &self,
+        services: &mut impl Backend,
+        bmc: &BmcHandle,
+        write: RedfishWrite,
+        body: Value,
+    ) -> ServiceResult<Reply> {
+        let summary = HostRequest::redfish_write(&bmc.origin, &write).to_string();
+        let effect = Effect::Redfish(RedfishEffect::new(write.method, &bmc.origin, &write.link, body));
+        let (mut rules, mut subjects) = (self.rules(effect.target(), &summary)?, Vec::new());
+        let needs_subjects = |rule: &Rule| rule.mentions("subjects");
+        for subject in &write.options.subjects {
+            if rules.iter().any(|rule| needs_subjects(rule)) {
+                let found = unless_only_audited(&mut rules, needs_subjects, load(services, subject).await)?;
+                subjects.extend(Some(found).filter(|found| !found.is_null()));
+            }
         }
-        let effect = Effect::Http { method, url, body: serde_json::from_slice(body).unwrap_or_default() };
-        self.judge(services, &rules, effect, Vec::new(), summary).await.map(drop)
+        let judgement = self.allow(services, rules, effect, subjects, summary).await?;
+        let reply = services.redfish_write(bmc, write).await;
+        if let Some(summary) = self.conclude(services, &judgement, &reply).await {
+            self.caller().audit_reply(&summary, &reply, |reply| reply.status);
+        }
+        reply
+    }
+
+    pub async fn fetch(
+        &self,
+        services: &mut impl Backend,
+        request: Fetch,
+        url: &Url,
+        body: Bytes,
+    ) -> ServiceResult<Fetched> {
+        let (summary, origin) = (request.to_string(), Origin::of(url).expect("a grant has only HTTP origins"));
+        let rules = self.rules(EffectTarget::Http, &summary)?;
+        let json = if rules.is_empty() { Value::Null } else { serde_json::from_slice(&body).unwrap_or_default() };
+        let effect = Effect::Http { method: request.method, origin, path: url.path().into(), body: json };
+        let judgement = self.allow(services, rules, effect, Vec::new(), summary).await?;
+        let reply = services.fetch(request, body).await;
+        if let Some(summary) = self.conclude(services, &judgement, &reply).await {
+            self.caller().audit_reply(&summary, &reply, |reply| reply.status);
+        }
+        reply
     }
 
     /// Ends the call. If no rule objected to any of its effects, its key is no longer reported as held.
     pub fn finish(&self) {
-        if let Some(held_key) = self.held_key().filter(|_| !self.has_violated) {
-            self.policies.set_hold(&held_key, None);
+        if let Some(held_key) = self.caller().held_key().filter(|_| !self.judge.has_found_violation.load(Relaxed)) {
+            self.judge.policies.set_hold(&held_key, None);
         }
     }
 
-    fn rules(&self, target: EffectTarget, effect: &dyn Display) -> Result<Vec<Arc<Rule>>, Error> {
-        self.policies.rules_for(target).ok_or_else(|| self.refuse(effect, cannot_judge("they are not loaded")))
-    }
-
-    fn refuse(&self, effect: &dyn Display, error: Error) -> Error {
-        self.caller.audit(effect, "refused", &error.message, None);
-        error
+    fn rules(&self, target: EffectTarget, summary: &str) -> Result<Rules, Error> {
+        let rules = self.judge.policies.rules_for(target);
+        rules.ok_or_else(|| self.judge.refuse(&summary, cannot_judge("they are not loaded")))
     }
 
     /// Returns the object before the write. It comes from the cache if that has the version that the write requires.
-    async fn state_before(&self, services: &mut impl HostServices, write: &Write) -> ServiceResult<Value> {
+    async fn state_before(&self, services: &mut impl Backend, write: &Write) -> ServiceResult<Value> {
         let version = match &write.change {
             Change::Create(_) => return Ok(Value::Null),
             Change::Patch(patch, _) => patch["metadata"]["resourceVersion"].as_str(),
             Change::Delete(_) => None,
         };
         if version.is_some() && self.manifest.watch(&write.target.kind).is_some() {
-            let cached = parse(services.cached(&write.target)?);
+            let cached = parse(services.cached(&write.target).unwrap_or_default());
             if cached["metadata"]["resourceVersion"].as_str() == version {
                 return Ok(cached);
             }
         }
-        load(services, &write.target).await
+        match load(services, &write.target).await? {
+            Value::Null if !can_create(&write.change) => {
+                Err(ErrorKind::NotFound.because(format!("{} does not exist", write.target)).into())
+            }
+            before => Ok(before),
+        }
     }
 
-    async fn judge(
-        &mut self,
-        services: &mut impl HostServices,
-        rules: &[Arc<Rule>],
-        effect: Effect<'_>,
+    async fn send_write(
+        &self,
+        services: &mut impl Backend,
+        write: Write,
+        mut rules: Rules,
+        before: Value,
+    ) -> ServiceResult<Bytes> {
+        let after = if rules.is_empty() { Ok(Value::Null) } else { state_after(services, &write, &before).await };
+        let after = unless_only_audited(&mut rules, |_| true, after)?;
+        let subjects = vec![if after.is_null() { before.clone() } else { after.clone() }];
+        let verb = if before.is_null() && can_create(&write.change) { Verb::Create } else { write.verb() };
+        let effect = Effect::Object { verb, target: write.target.clone(), before, after };
+        let judgement = self.allow(services, rules, effect, subjects, write.to_string()).await?;
+        let written = services.write(write).await;
+        if let Some(summary) = self.conclude(services, &judgement, &written).await {
+            self.caller().audit_denial(&summary, &written);
+        }
+        written
+    }
+
+    /// Judges an effect, and has the services judge it again when they are about to send it.
+    async fn allow(
+        &self,
+        services: &mut impl Backend,
+        mut rules: Rules,
+        effect: Effect,
         subjects: Vec<Value>,
-        summary: &str,
-    ) -> ServiceResult<Vec<Reservation>> {
-        let object = match &self.caller.key {
-            Some(key) if rules.iter().any(|rule| rule.mentions("object")) => parse(services.cached(key)?),
+        summary: String,
+    ) -> ServiceResult<Arc<Mutex<Judgement>>> {
+        let needs_object = |rule: &Rule| rule.mentions("object");
+        let object = match &self.caller().key {
+            Some(key) if rules.iter().any(|rule| needs_object(rule)) => {
+                unless_only_audited(&mut rules, needs_object, services.cached(key).map(parse))?
+            }
             _ => Value::Null,
         };
-        let current = self.rules(effect.target(), &summary)?;
-        if current.len() != rules.len()
-            || !current.iter().zip(rules).all(|(current, loaded_for)| Arc::ptr_eq(current, loaded_for))
-        {
-            return Err(self.refuse(&summary, cannot_judge("they have just changed")).into());
+        let (plugin, now) = (self.caller().plugin.clone(), services.now());
+        let input = RuleInput { plugin, object, effect, subjects, now, dialled: None };
+        let mut judgement = Judgement::new(self.judge.clone(), summary, input, rules);
+        judgement.decide(Sending { now, address: None })?;
+        if let Err(error) = self.record_rates(services, std::mem::take(&mut judgement.records)).await {
+            let refusal = cannot_judge(format!("a rate could not be recorded: {error}"));
+            return Err(self.judge.refuse(&judgement.summary, refusal).into());
         }
-        let input = RuleInput { plugin: &self.caller.plugin, object, effect, subjects, now: services.now() };
-        let on_behalf_of = self.caller.key.as_ref().map_or_else(|| self.caller.plugin.clone(), ToString::to_string);
-        let decision = self.policies.evaluate(rules, &input, &on_behalf_of);
-
-        let enforced = decision.violations.iter().filter(|violation| violation.is_enforced);
-        let refusal = enforced.max_by_key(|violation| violation.retry_after).cloned();
-        for violation in decision.violations.iter().filter(|violation| !violation.is_enforced).chain(&refusal) {
-            let outcome = if violation.is_enforced { "refused" } else { "would-refuse" };
-            self.caller.audit(&summary, outcome, &violation.message, Some(violation));
-        }
-        if let Some(held_key) = self.held_key().filter(|_| !decision.violations.is_empty()) {
-            self.has_violated = true;
-            self.policies.set_hold(&held_key, Some((summary.into(), decision.violations)));
-        }
-        if let Some(violation) = refusal {
-            return Err(ErrorKind::Denied.because(violation.message).with_retry_after(violation.retry_after).into());
-        }
-        for record in decision.records {
-            if let Err(Failure::Error(error)) = services.write(record).await {
-                return Err(self
-                    .refuse(&summary, cannot_judge(format!("a rate could not be recorded: {error}")))
-                    .into());
-            }
-        }
-        Ok(decision.reservations)
+        let judgement = Arc::new(Mutex::new(judgement));
+        let shared = judgement.clone();
+        services.check_next_effect(Box::new(move |sending| shared.lock().decide(sending)));
+        Ok(judgement)
     }
 
-    fn held_key(&self) -> Option<HeldKey> {
-        Some((self.caller.plugin.clone(), self.caller.key.clone()?))
+    /// Settles an effect's limits and rates. Returns its summary, unless the audit log has its refusal already.
+    async fn conclude<T: Sync>(
+        &self,
+        services: &mut impl Backend,
+        judgement: &Mutex<Judgement>,
+        answer: &ServiceResult<T>,
+    ) -> Option<String> {
+        let is_unknown = matches!(answer, Err(Failure::Error(Error { kind: ErrorKind::OutcomeUnknown, .. })));
+        let (records, summary) = {
+            let judgement = &mut *judgement.lock();
+            let may_have_happened = judgement.reservations.drain(..).filter(|_| answer.is_ok() || is_unknown);
+            may_have_happened.for_each(|reservation| reservation.finish(!is_unknown, services.now()));
+            (std::mem::take(&mut judgement.records), (!judgement.has_refused).then(|| judgement.summary.clone()))
+        };
+        // A rate that came to apply only at the moment of sending could not be recorded before it.
+        if let Err(error) = self.record_rates(services, records).await {
+            tracing::warn!(%error, "a rate could not be recorded");
+        }
+        summary
+    }
+
+    async fn record_rates(&self, services: &mut impl Backend, records: Vec<Write>) -> Result<(), Error> {
+        for record in records.into_iter().filter(|_| !self.caller().is_dry_run) {
+            if let Err(Failure::Error(error)) = services.write(record).await {
+                return Err(error);
+            }
+        }
+        Ok(())
     }
 }
 
-fn parse(object: Option<bytes::Bytes>) -> Value {
+/// Passes on what was loaded for the rules that `needs_it`. If that failed and none of them is enforced, they are
+/// dropped instead, since a rule in Audit mode must not make an effect fail.
+fn unless_only_audited(
+    rules: &mut Rules,
+    needs_it: impl Fn(&Rule) -> bool,
+    loaded: ServiceResult<Value>,
+) -> ServiceResult<Value> {
+    match loaded {
+        Err(Failure::Error(_)) if !rules.iter().any(|rule| needs_it(rule) && rule.is_enforced()) => {
+            rules.retain(|rule| !needs_it(rule));
+            Ok(Value::Null)
+        }
+        loaded => loaded,
+    }
+}
+
+fn parse(object: Option<Bytes>) -> Value {
     object.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
 }
 
 /// Reads an object for a rule. A failure is reported as a refusal, since the effect has certainly not been sent.
-async fn load(services: &mut impl HostServices, target: &ObjectRef) -> ServiceResult<Value> {
+async fn load(services: &mut impl Backend, target: &ObjectRef) -> ServiceResult<Value> {
     match services.live(target).await {
         Err(Failure::Error(error)) => Err(cannot_judge(format!("{target} could not be read: {error}")).into()),
         object => object.map(parse),
     }
 }
 
-/// Makes the write conditional on the version that is judged, and turns it into one whose result can be predicted.
-fn make_conditional(Write { target, change }: &mut Write, before: &Value) -> Result<(), Error> {
-    let version = before["metadata"]["resourceVersion"].as_str();
-    match (&mut *change, version) {
-        (Change::Create(_), _) => {}
-        (Change::Patch(document, PatchOptions { apply_as: Some(_), status: false }), None) => {
-            *change = Change::Create(document.take())
-        }
-        (_, None) => return Err(ErrorKind::NotFound.because(format!("{target} does not exist"))),
-        (Change::Delete(only), Some(version)) => {
-            only.resource_version = only.resource_version.take().or(Some(version.into()))
-        }
-        (Change::Patch(patch, options), Some(version)) => {
-            // An apply becomes a merge patch, since it could also remove fields that its manager set earlier.
-            options.apply_as = None;
-            if patch["metadata"]["resourceVersion"].as_str().is_none_or(str::is_empty) {
-                json_patch::merge(patch, &json!({"metadata": {"resourceVersion": version}}));
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Returns the object as a write would leave it, treating an apply as a merge patch.
-///
-/// A write to the status subresource changes only the status, and any other write leaves the status alone.
-pub fn predict(change: &Change, before: &Value) -> Value {
-    let (mut patch, is_for_status) = match change {
-        Change::Delete(_) => return Value::Null,
-        Change::Create(document) => (document.clone(), false),
-        Change::Patch(patch, options) => (patch.clone(), options.status),
+/// Returns the object after the write. Only the API server knows which fields an apply removes, so it is asked.
+async fn state_after(services: &mut impl Backend, write: &Write, before: &Value) -> ServiceResult<Value> {
+    let previewed = match write.change {
+        Change::Patch(_, PatchOptions { apply_as: Some(_), .. }) => services.preview(write).await?,
+        _ => None,
     };
-    patch.as_object_mut().into_iter().for_each(|fields| fields.retain(|name, _| (name == "status") == is_for_status));
-    let mut after = before.clone();
-    json_patch::merge(&mut after, &patch);
-    after
+    Ok(if previewed.is_some() { parse(previewed) } else { predict(&write.change, before) })
 }

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use davit_address::Link;
 use davit_contract::{
-    BmcTarget, Change, CredentialsRef, Error, ErrorKind, Fetch, Kind, Manifest, Method, ObjectRef, PatchOptions, Query,
+    Change, CredentialsRef, Error, ErrorKind, Fetch, Kind, Manifest, Method, ObjectRef, PatchOptions, Query,
     ReadOptions, Settings, Verb, Write,
 };
 use davit_policy::{Grant, Overstep};
 use davit_services::{
-    Failure, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, ServiceResult,
+    Backend, BmcHandle, Failure, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply,
+    ServiceResult,
 };
-use davit_trace::HostRequest;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -69,18 +70,19 @@ impl<S> Gate<S> {
         }
     }
 
-    fn check_redfish(&self, bmc: &BmcTarget, method: Method, path: &str) -> Result<(), Fault> {
-        match &bmc.credentials {
+    fn check_redfish(&self, bmc: &BmcHandle, method: Method, link: &Link) -> Result<(), Fault> {
+        let path = link.as_str();
+        match &bmc.target.credentials {
             Some(login) => self.check_login(login)?,
             None if method == Method::Get && path.trim_end_matches('/') == "/redfish/v1" => {}
             None => return Err(Fault::Contract(format!("it sent {method} {path:?} without a login"))),
         }
-        enforce(self.grant.check_redfish(method, path))
+        enforce(self.grant.check_redfish(method, link))
     }
 }
 
 #[async_trait]
-impl<S: HostServices> HostServices for Gate<S> {
+impl<S: Backend> HostServices for Gate<S> {
     fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         self.check_cache(&target.kind, target.namespace.as_deref())?;
         self.services.cached(target)
@@ -99,7 +101,7 @@ impl<S: HostServices> HostServices for Gate<S> {
     async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         enforce(self.grant.check_live_read(target))?;
         let answer = self.services.live(target).await;
-        self.enforcer.caller.audit_denial(&format_args!("get {target}"), &answer);
+        self.enforcer.caller().audit_denial(&format_args!("get {target}"), &answer);
         answer
     }
 
@@ -110,7 +112,7 @@ impl<S: HostServices> HostServices for Gate<S> {
         }
         query.selector.validate().map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?;
         let answer = self.services.list(query).await;
-        self.enforcer.caller.audit_denial(&format_args!("list {}", query.kind), &answer);
+        self.enforcer.caller().audit_denial(&format_args!("list {}", query.kind), &answer);
         answer
     }
 
@@ -118,22 +120,9 @@ impl<S: HostServices> HostServices for Gate<S> {
         write.change.verbs().iter().try_for_each(|verb| enforce(self.grant.check(*verb, &write.target)))?;
         stamp_identity(&mut write)?;
         let readable = self.grant.check(Verb::Read, &write.target).is_ok();
-        let reservations = self.enforcer.allow_write(&mut self.services, &mut write).await?;
-        let (target, summary) = (write.target.clone(), write.to_string());
-        let written = self.services.write(write).await;
-        self.enforcer.caller.audit_denial(&summary, &written);
-        let conclude = |is_certain| {
-            reservations.into_iter().for_each(|reservation| reservation.finish(is_certain, self.services.now()))
-        };
-        match written {
-            Ok(written) => {
-                conclude(true);
-                Ok(if readable { written } else { identity_of(&written) })
-            }
-            Err(Failure::Error(error)) if error.kind == ErrorKind::OutcomeUnknown => {
-                conclude(false);
-                Err(error.into())
-            }
+        let target = write.target.clone();
+        match self.enforcer.write(&mut self.services, write).await {
+            Ok(written) => Ok(if readable { written } else { identity_of(&written) }),
             // The API server quotes the object that it finds invalid, and errors get logged.
             Err(Failure::Error(error))
                 if error.kind == ErrorKind::Invalid && (!readable || self.manifest.holds_secrets(&target.kind)) =>
@@ -150,24 +139,27 @@ impl<S: HostServices> HostServices for Gate<S> {
         }
     }
 
-    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> ServiceResult<Reply> {
-        self.check_redfish(bmc, Method::Get, path)?;
-        if options.poll.is_some() && (options.members || bmc.credentials.is_none()) {
+    async fn redfish_read(&mut self, bmc: &BmcHandle, link: &Link, options: ReadOptions) -> ServiceResult<Reply> {
+        self.check_redfish(bmc, Method::Get, link)?;
+        if options.poll.is_some() && (options.members || bmc.target.credentials.is_none()) {
             return Err(Fault::Contract("only a single resource can be polled, and only with a login".into()).into());
         }
-        let answer = self.services.redfish_read(bmc, path, options).await;
-        self.enforcer.caller.audit_denial(&format_args!("GET {:.200}{path:.200}", bmc.origin), &answer);
+        // With a query such as `$expand` or `only`, a reply has other resources than the one that its path names.
+        let may_include_others = options.members || link.has_query();
+        let answer = self.services.redfish_read(bmc, link, options).await;
+        self.enforcer.caller().audit_denial(&format_args!("GET {}{:.200}", bmc.origin, link.as_str()), &answer);
+        if let Some(reply) = answer.as_ref().ok().filter(|_| may_include_others) {
+            enforce(self.grant.check_included(&reply.body))?;
+        }
         answer
     }
 
-    async fn redfish_write(&mut self, bmc: &BmcTarget, mut write: RedfishWrite) -> ServiceResult<Reply> {
-        self.check_redfish(bmc, write.method, &write.path)?;
+    async fn redfish_write(&mut self, bmc: &BmcHandle, mut write: RedfishWrite) -> ServiceResult<Reply> {
+        self.check_redfish(bmc, write.method, &write.link)?;
         if let Some(login) = &write.options.login {
             self.check_login(login)?;
             // Outside an action, the BMC could store the login, and the plugin could then read it back.
-            if write.method != Method::Post
-                || !write.path.split(['?', '#']).next().is_some_and(|it| it.contains("/Actions/"))
-            {
+            if write.method != Method::Post || !write.link.path().contains("/Actions/") {
                 return Err(Fault::Contract("only the body of an action can take a login".into()).into());
             }
         }
@@ -175,11 +167,7 @@ impl<S: HostServices> HostServices for Gate<S> {
             return Err(Fault::Contract(format!("a write has at most {MAX_SUBJECTS} subjects")).into());
         }
         let body = canonicalise(&mut write.body)?;
-        let summary = HostRequest::redfish_write(&bmc.origin, &write).to_string();
-        self.enforcer.allow_redfish(&mut self.services, &bmc.origin, &write, &body, &summary).await?;
-        let reply = self.services.redfish_write(bmc, write).await;
-        self.enforcer.caller.audit_reply(&summary, &reply, |reply| reply.status);
-        reply
+        self.enforcer.redfish_write(&mut self.services, bmc, write, body).await
     }
 
     async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched> {
@@ -188,13 +176,10 @@ impl<S: HostServices> HostServices for Gate<S> {
         request.authorization.iter().try_for_each(|it| enforce(self.grant.check(Verb::Use, &it.secret)))?;
         if request.method == Method::Get {
             let answer = self.services.fetch(request, body).await;
-            self.enforcer.caller.audit_denial(&summary, &answer);
+            self.enforcer.caller().audit_denial(&summary, &answer);
             return answer;
         }
-        self.enforcer.allow_http(&mut self.services, request.method, &url, &body, &summary).await?;
-        let answer = self.services.fetch(request, body).await;
-        self.enforcer.caller.audit_reply(&summary, &answer, |reply| reply.status);
-        answer
+        self.enforcer.fetch(&mut self.services, request, &url, body).await
     }
 
     fn now(&mut self) -> Timestamp {
@@ -214,6 +199,7 @@ impl<S: HostServices> HostServices for Gate<S> {
     }
 
     fn wake(&mut self, key: ObjectRef) -> Result<(), Fault> {
+        enforce(self.grant.check_host_change("wake a key"))?;
         if !self.manifest.controllers.iter().any(|controller| controller.kind == key.kind) {
             return Err(Fault::Contract(format!("it woke a {}, and has no controller for those", key.kind)));
         }
@@ -229,6 +215,7 @@ impl<S: HostServices> HostServices for Gate<S> {
     }
 
     fn set_version(&mut self, operand: String, version: Option<String>) -> Result<(), Fault> {
+        enforce(self.grant.check_host_change("set a version"))?;
         self.services.set_version(operand, version)
     }
 

@@ -8,11 +8,13 @@ mod credentials;
 mod enforcer;
 mod fetch;
 mod gate;
+mod judgement;
 mod operands;
 mod plugin;
+mod prediction;
 
 pub use audit::AUDIT;
 pub use credentials::{Credential, add_login, resolve_login};
-pub use enforcer::predict;
 pub use operands::OperandVersions;
 pub use plugin::{GateContext, GatedPlugin, Reconciled, SetupError};
+pub use prediction::predict;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use davit_contract::{Listener, Manifest, ManifestError, ObjectRef, Query, SettingError, Settings, Verdict, dns};
 use davit_policy::{Grant, Overstep, PolicyEngine, grants_for, missing_grants};
 use davit_services::{
-    Cause, Digest, Failure, Fault, HostServices, HttpRequest, HttpResponse, InformerEvent, Outcome, PluginExports,
-    ServiceResult,
+    Backend, Cause, Digest, Failure, Fault, HostServices, HttpRequest, HttpResponse, InformerEvent, Outcome,
+    PluginExports, ServiceResult,
 };
 use davit_trace::{CallInfo, Comparison, HostRequest, RecordedCall, Replay, Tape, TraceStore};
 
@@ -106,7 +106,7 @@ impl GatedPlugin {
     /// therefore shows what the plugin asked and was told, refusals included.
     pub async fn reconcile(
         &self,
-        mut services: impl HostServices + 'static,
+        mut services: impl Backend + 'static,
         key: ObjectRef,
         cause: Cause,
         woken_by: Option<String>,
@@ -153,7 +153,7 @@ impl GatedPlugin {
 
     pub async fn handle(
         &self,
-        services: impl HostServices + 'static,
+        services: impl Backend + 'static,
         listener: &Listener,
         request: HttpRequest,
     ) -> Result<HttpResponse, Fault> {
@@ -161,14 +161,14 @@ impl GatedPlugin {
         self.plugin.handle(services, request).await.inspect_err(|fault| self.audit(None, fault))
     }
 
-    pub async fn review(&self, services: impl HostServices + 'static, request: Vec<u8>) -> Result<Verdict, Fault> {
+    pub async fn review(&self, services: impl Backend + 'static, request: Vec<u8>) -> Result<Verdict, Fault> {
         let services = Box::new(self.gate(services, self.caches_only.clone(), None));
         self.plugin.review(services, request).await.inspect_err(|fault| self.audit(None, fault))
     }
 
     pub async fn notify(
         &self,
-        services: impl HostServices + 'static,
+        services: impl Backend + 'static,
         informer: &str,
         event: InformerEvent,
     ) -> Result<Outcome, Fault> {
@@ -178,7 +178,7 @@ impl GatedPlugin {
 
     pub async fn answer(
         &self,
-        services: impl HostServices + 'static,
+        services: impl Backend + 'static,
         question: &dns::Question,
     ) -> ServiceResult<dns::Answer> {
         let answer = self.plugin.answer(Box::new(self.gate(services, self.caches_only.clone(), None)), question).await;
@@ -194,7 +194,7 @@ impl GatedPlugin {
         controllers.filter_map(|controller| Some(controller.kind.named(controller.on_versions.as_ref()?)))
     }
 
-    fn gate<S: HostServices>(&self, services: S, grant: Arc<Grant>, key: Option<&ObjectRef>) -> Gate<S> {
+    fn gate<S: Backend>(&self, services: S, grant: Arc<Grant>, key: Option<&ObjectRef>) -> Gate<S> {
         let enforcer = PolicyEnforcer::new(self.context.policies.clone(), self.manifest.clone(), self.caller(key));
         Gate { services, grant, manifest: self.manifest.clone(), enforcer }
     }

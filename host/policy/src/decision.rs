@@ -1,8 +1,7 @@
 //! The Policies' decision about one effect.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use davit_api::Mode;
 use davit_contract::Write;
 use jiff::Timestamp;
 
@@ -28,6 +27,8 @@ pub struct Violation {
 #[derive(Default)]
 pub struct Decision {
     pub violations: Vec<Violation>,
+    /// The rules whose `when` was false, or that had nothing to count.
+    pub unconcerned: Vec<Arc<Rule>>,
     /// The slots that the effect takes in limits. The caller keeps them until the effect is over.
     pub reservations: Vec<Reservation>,
     /// The Policy status patches that count the effect against rates. The caller writes them before the effect.
@@ -40,7 +41,7 @@ impl Violation {
         Self {
             policy: rule.policy.clone(),
             rule: rule.spec.name.clone(),
-            is_enforced: rule.mode == Mode::Enforce,
+            is_enforced: rule.is_enforced(),
             message: Self::explain(rule, rule.spec.message.as_ref().unwrap_or(&cause)),
             // The retry falls on the full minute, which is when time windows in rules open.
             retry_after: Duration::from_secs((RETRY_SECONDS - now.as_second() % RETRY_SECONDS).unsigned_abs()),

@@ -1,5 +1,8 @@
 //! The description of an effect that rules are evaluated against.
 
+use std::net::SocketAddr;
+
+use davit_address::{Link, Origin};
 use davit_contract::{Kind, Method, ObjectRef, Verb};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -10,65 +13,90 @@ use crate::redfish_path;
 #[derive(Clone, Copy)]
 pub enum EffectTarget<'a> {
     Objects(&'a Kind),
-    /// A resource on a BMC, given by its link.
-    Redfish(&'a str),
+    Redfish(&'a RedfishEffect),
     Http,
 }
 
-pub enum Effect<'a> {
+pub enum Effect {
     /// A write to a Kubernetes object. `before` is null for a creation, and `after` for a deletion.
     Object {
         verb: Verb,
-        target: &'a ObjectRef,
+        target: ObjectRef,
         before: Value,
         after: Value,
     },
-    Redfish {
-        method: Method,
-        origin: &'a str,
-        link: &'a str,
-        body: &'a Value,
-    },
+    Redfish(RedfishEffect),
     /// A request to another HTTP server. `body` is null unless it is JSON.
     Http {
         method: Method,
-        url: &'a url::Url,
+        origin: Origin,
+        path: String,
         body: Value,
     },
 }
 
+/// A write to a BMC.
+pub struct RedfishEffect {
+    method: Method,
+    origin: Origin,
+    /// The path in the form that rules see.
+    pub(crate) path: String,
+    body: Value,
+}
+
+impl RedfishEffect {
+    pub fn new(method: Method, origin: &Origin, link: &Link, body: Value) -> Self {
+        Self { method, origin: origin.clone(), path: redfish_path::normalise(link.path()), body }
+    }
+}
+
 /// The values of the variables in a rule's `when`.
-pub struct RuleInput<'a> {
-    pub plugin: &'a str,
+pub struct RuleInput {
+    pub plugin: String,
     /// The object that is being reconciled, or null.
     pub object: Value,
-    pub effect: Effect<'a>,
+    pub effect: Effect,
     /// The objects that the effect acts on, such as the Servers behind a BMC.
     pub subjects: Vec<Value>,
     pub now: Timestamp,
+    /// The address that the effect's origin has resolved to, once that is known.
+    pub dialled: Option<SocketAddr>,
 }
 
-impl Effect<'_> {
+impl Effect {
     pub fn target(&self) -> EffectTarget<'_> {
         match self {
             Self::Object { target, .. } => EffectTarget::Objects(&target.kind),
-            Self::Redfish { link, .. } => EffectTarget::Redfish(link),
+            Self::Redfish(effect) => EffectTarget::Redfish(effect),
             Self::Http { .. } => EffectTarget::Http,
         }
     }
 
+    /// Returns the spellings of the origin's name and of its address. The first is the value of `effect.origin`.
+    pub(crate) fn origins(&self, dialled: Option<SocketAddr>) -> Option<[String; 4]> {
+        let (origin, shows_default_port) = match self {
+            Self::Object { .. } => return None,
+            Self::Redfish(RedfishEffect { origin, .. }) => (origin, true),
+            Self::Http { origin, .. } => (origin, false),
+        };
+        let [full, short] = origin.spellings();
+        let [full_address, short_address] = dialled.map_or_else(|| origin.clone(), |it| origin.at(it)).spellings();
+        let [first, second] = if shows_default_port { [full, short] } else { [short, full] };
+        Some([first, second, full_address, short_address])
+    }
+
     pub(crate) fn to_json(&self) -> Value {
+        let origin = self.origins(None).map(|[first, ..]| first);
         match self {
             Self::Object { verb, target, before, after } => {
                 let namespace = target.namespace.as_deref().unwrap_or_default();
                 json!({"verb": verb, "namespace": namespace, "name": target.name, "before": before, "after": after})
             }
-            Self::Http { method, url, body } => {
-                let origin = url.origin().ascii_serialization();
-                json!({"method": method, "origin": origin, "path": url.path(), "body": body})
+            Self::Http { method, path, body, .. } => {
+                json!({"method": method, "origin": origin, "path": path, "body": body})
             }
-            Self::Redfish { method, origin, link, body } => {
-                json!({"method": method, "origin": origin, "path": redfish_path::normalise(link), "body": body})
+            Self::Redfish(RedfishEffect { method, path, body, .. }) => {
+                json!({"method": method, "origin": origin, "path": path, "body": body})
             }
         }
     }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use davit_api::{Decoded, Holding, Mode, Policy, PolicySpec};
+use davit_api::{Decoded, Holding, Policy, PolicySpec};
 use davit_contract::{Change, ObjectRef, PatchOptions, Resource, Write};
 use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
@@ -75,6 +75,7 @@ impl PolicyEngine {
         let (plugin, effect, subjects) = (json!(input.plugin), input.effect.to_json(), json!(input.subjects));
         let scope =
             Scope::of([("plugin", &plugin), ("object", &input.object), ("effect", &effect), ("subjects", &subjects)])
+                .with_origins(input.effect.origins(input.dialled))
                 .at(input.now);
         let requirements: Vec<_> = rules.iter().map(|rule| (rule, rule.requirement(&input.effect, &scope))).collect();
 
@@ -87,7 +88,7 @@ impl PolicyEngine {
             let violation = match (requirement, &input.effect) {
                 (Requirement::Deny, _) => violation("it denies this".into()),
                 (Requirement::Failure(cause), _) => failure(&cause),
-                (Requirement::Slot { group, max }, &Effect::Object { target, .. }) => {
+                (Requirement::Slot { group, max }, Effect::Object { target, .. }) => {
                     match rule.counter.lock().admit(target, &group, max, input.now) {
                         Admission::Granted => {
                             slots.push((rule, target, group));
@@ -104,13 +105,16 @@ impl PolicyEngine {
                 (Requirement::Rate { max, window }, _) => {
                     let history = rate_histories.entry(rule.policy.clone()).or_default();
                     let Some(free_at) = history.full_until(&rule.spec.name, max, window, input.now) else {
-                        *rates.entry((&rule.policy, &rule.spec.name)).or_insert(false) |= rule.mode == Mode::Enforce;
+                        *rates.entry((&rule.policy, &rule.spec.name)).or_insert(false) |= rule.is_enforced();
                         continue;
                     };
                     let retry_after = free_at.duration_since(input.now).unsigned_abs() + Duration::from_millis(1);
                     Violation { retry_after, ..violation(format!("its rate of {max} in {window:?} is used up")) }
                 }
-                (Requirement::Nothing | Requirement::Slot { .. }, _) => continue,
+                (Requirement::Nothing | Requirement::Slot { .. }, _) => {
+                    decision.unconcerned.push(rule.clone());
+                    continue;
+                }
             };
             decision.violations.push(violation);
         }

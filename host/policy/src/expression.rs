@@ -7,7 +7,9 @@ use cel::{
     common::ast::{EntryExpr, Expr},
 };
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::any_origin::{self, STAND_INS};
 
 const MAX_BYTES: usize = 4096;
 const MAX_DEPTH: u16 = 32;
@@ -41,7 +43,7 @@ impl Expression {
         let compile = || {
             let parsed =
                 ENV.parser().max_recursion_depth(MAX_DEPTH).error_recovery_limit(1).parse_with_source_info(source);
-            let (tree, source_info) = parsed.map_err(|failure| {
+            let (mut tree, source_info) = parsed.map_err(|failure| {
                 let first = &failure.errors[0];
                 let message =
                     if first.msg.to_lowercase().contains("recursion") { too_deep() } else { first.msg.clone() };
@@ -53,6 +55,7 @@ impl Expression {
                 let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
                 CompileError { line: before.split('\n').count() as i64, column: column as i64, message }
             })?;
+            any_origin::widen(&mut tree);
             Ok(Self(tree))
         };
         std::thread::scope(|scope| {
@@ -66,6 +69,11 @@ impl Expression {
 
     pub fn mentions(&self, variable: &str) -> bool {
         self.0.references().has_variable(variable)
+    }
+
+    /// Whether the value can be another one by the time that the effect is sent.
+    pub fn depends_on_sending(&self) -> bool {
+        self.mentions("now") || self.mentions(STAND_INS[0])
     }
 
     pub fn evaluate_bool(&self, scope: &Scope) -> Result<bool, String> {
@@ -145,6 +153,13 @@ impl Scope {
         Self(context)
     }
 
+    pub fn with_origins(mut self, origins: Option<[String; 4]>) -> Self {
+        for (name, origin) in STAND_INS.into_iter().zip(origins.into_iter().flatten()) {
+            self.0.add_variable_from_value(name, from_json(&json!({"origin": origin})));
+        }
+        self
+    }
+
     pub fn at(mut self, now: Timestamp) -> Self {
         let now = chrono::DateTime::from_timestamp_millis(now.as_millisecond()).unwrap_or_default();
         self.0.add_variable_from_value("now", cel::Value::Timestamp(now.fixed_offset()));
@@ -172,8 +187,6 @@ fn from_json(value: &Value) -> cel::Value {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn evaluate(source: &str) -> Result<bool, String> {

@@ -1,14 +1,18 @@
 //! Checks each request of a plugin against the permissions that its manifest declares.
 
+use davit_address::Link;
 use davit_api::GROUP;
 use davit_contract::{
     HttpRule, Keys, Kind, Listener, Manifest, Method, ObjectRef, ObjectRule, RedfishRule, Verb, Watch,
 };
+use serde_json::Value;
 use url::Url;
 
 use crate::redfish_path;
 
 pub(crate) const ANY: &str = "*";
+/// The pattern of every resource on a BMC.
+const SERVICE: &str = "/redfish/v1/**";
 const DEFINITION: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 
 /// The permissions of one plugin call. Anything that the grant does not list is refused.
@@ -40,6 +44,10 @@ pub enum Overstep {
     Verbosity,
     #[error("it may not send {0} {1:?} to a BMC")]
     Redfish(Method, String),
+    #[error("it may not read {0:.200?}, which the BMC's reply includes")]
+    Included(String),
+    #[error("it may only read its caches here, and not {0}")]
+    HostChange(&'static str),
     #[error("it may not send {0} to {1}")]
     Http(Method, String),
     #[error("{0:?} is not an origin such as https://host:8443")]
@@ -104,9 +112,40 @@ impl Grant {
         allowed.then_some(()).ok_or_else(|| Overstep::Watch(watch.kind.clone()))
     }
 
-    pub fn check_redfish(&self, method: Method, path: &str) -> Result<(), Overstep> {
-        let allowed = self.redfish.iter().any(|rule| rule.method == method && redfish_path::matches(&rule.path, path));
-        allowed.then_some(()).ok_or_else(|| Overstep::Redfish(method, path.into()))
+    pub fn check_redfish(&self, method: Method, link: &Link) -> Result<(), Overstep> {
+        let allows = |rule: &RedfishRule| rule.method == method && redfish_path::matches(&rule.path, link.path());
+        self.redfish.iter().any(allows).then_some(()).ok_or_else(|| Overstep::Redfish(method, link.to_string()))
+    }
+
+    /// Checks each resource in a reply that can have other resources than the one that was asked for.
+    pub fn check_included(&self, reply: &[u8]) -> Result<(), Overstep> {
+        let covers_all = |rule: &RedfishRule| rule.method == Method::Get && redfish_path::covers(&rule.path, SERVICE);
+        if self.redfish.iter().any(covers_all) {
+            return Ok(());
+        }
+        self.check_resources(&serde_json::from_slice(reply).unwrap_or_default())
+    }
+
+    fn check_resources(&self, json: &Value) -> Result<(), Overstep> {
+        match json {
+            Value::Array(items) => items.iter().try_for_each(|item| self.check_resources(item)),
+            Value::Object(fields) => {
+                // An object that has only annotations is a link, and not the resource itself.
+                let has_content = fields.keys().any(|name| !name.starts_with('@'));
+                if let Some(id) = json["@odata.id"].as_str().filter(|_| has_content)
+                    && !id.parse().is_ok_and(|link| self.check_redfish(Method::Get, &link).is_ok())
+                {
+                    return Err(Overstep::Included(id.into()));
+                }
+                fields.values().try_for_each(|field| self.check_resources(field))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks a request that changes the host's own state: a wake-up, or the version of an operand.
+    pub fn check_host_change(&self, what: &'static str) -> Result<(), Overstep> {
+        if self.cached_only { Err(Overstep::HostChange(what)) } else { Ok(()) }
     }
 
     pub fn check_http(&self, method: Method, url: &Url) -> Result<(), Overstep> {
@@ -262,7 +301,7 @@ mod tests {
         for narrowed in [&listener, &full.caches_only()] {
             assert_eq!(narrowed.check(Verb::Read, &pod), Ok(()));
             assert!(narrowed.check(Verb::Patch, &pod).is_err());
-            assert!(narrowed.check_redfish(Method::Get, "/redfish/v1").is_err());
+            assert!(narrowed.check_redfish(Method::Get, &Link::service_root()).is_err());
         }
         assert_eq!(listener.check(Verb::Create, &pod), Ok(()));
         assert_eq!(full.caches_only().check_live_read(&pod), Err(Overstep::LiveRead(pod)));

@@ -1,5 +1,6 @@
 //! Decides what a plugin may touch, and what Policies allow. The crate does no I/O: the gate acts on its decisions.
 
+mod any_origin;
 mod decision;
 mod effect;
 mod engine;
@@ -12,9 +13,10 @@ mod rate;
 pub mod rbac;
 mod redfish_path;
 mod rule;
+mod syntax;
 
 pub use decision::{Decision, Violation};
-pub use effect::{Effect, EffectTarget, RuleInput};
+pub use effect::{Effect, EffectTarget, RedfishEffect, RuleInput};
 pub use engine::{HeldKey, PolicyEngine};
 pub use grant::{Grant, Overstep};
 pub use limit::Reservation;

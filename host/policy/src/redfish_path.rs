@@ -14,9 +14,8 @@ pub fn matches(pattern: &str, link: &str) -> bool {
     matches_segments(pattern, &path)
 }
 
-/// Normalises a link to the form that Policies see: no query, parameters, escapes, capitals or final slash.
-pub fn normalise(link: &str) -> String {
-    let path = link.split(['?', '#']).next().unwrap_or_default();
+/// Normalises a path to the form that Policies see: no parameters, escapes, capitals or final slash.
+pub fn normalise(path: &str) -> String {
     let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy().to_ascii_lowercase();
     let segments = decoded.split_terminator('/').map(|segment| segment.split(';').next().unwrap_or_default().trim());
     segments.collect::<Vec<_>>().join("/")

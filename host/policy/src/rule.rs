@@ -86,18 +86,28 @@ impl Rule {
 
     /// Whether the rule's `when` uses this variable. The caller need not load a variable that no rule uses.
     pub fn mentions(&self, variable: &str) -> bool {
-        self.compiled.as_ref().is_ok_and(|compiled| compiled.when.as_ref().is_some_and(|when| when.mentions(variable)))
+        self.when().is_some_and(|when| when.mentions(variable))
+    }
+
+    /// Whether the rule looks at the time or the origin, and so must be asked again when the effect is sent.
+    pub fn depends_on_sending(&self) -> bool {
+        self.when().is_some_and(Expression::depends_on_sending)
+    }
+
+    pub fn is_enforced(&self) -> bool {
+        self.mode == Mode::Enforce
+    }
+
+    fn when(&self) -> Option<&Expression> {
+        self.compiled.as_ref().ok()?.when.as_ref()
     }
 
     pub(crate) fn matches(&self, target: EffectTarget) -> bool {
         match target {
             EffectTarget::Objects(kind) => self.kind.as_ref().is_some_and(|own| own.same_as(kind)),
             EffectTarget::Http => self.spec.http.is_some(),
-            EffectTarget::Redfish(link) => self.spec.redfish.as_ref().is_some_and(|redfish| {
-                redfish
-                    .path
-                    .as_ref()
-                    .is_none_or(|pattern| redfish_path::matches_segments(pattern, &redfish_path::normalise(link)))
+            EffectTarget::Redfish(effect) => self.spec.redfish.as_ref().is_some_and(|redfish| {
+                redfish.path.as_ref().is_none_or(|pattern| redfish_path::matches_segments(pattern, &effect.path))
             }),
         }
     }
@@ -109,7 +119,7 @@ impl Rule {
         };
         match (when.as_ref().map_or(Ok(true), |when| when.evaluate_bool(scope)), action, effect) {
             (Err(cause), ..) => Requirement::Failure(format!("when failed: {cause}")),
-            (Ok(false), ..) | (_, Action::Limit { .. }, Effect::Redfish { .. } | Effect::Http { .. }) => {
+            (Ok(false), ..) | (_, Action::Limit { .. }, Effect::Redfish(_) | Effect::Http { .. }) => {
                 Requirement::Nothing
             }
             (_, Action::Deny, _) => Requirement::Deny,

@@ -1,6 +1,7 @@
 //! The caller's handle on one BMC.
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -63,8 +64,12 @@ impl Bmc {
     /// Sends a write, repeating it only after a response that proves it had no effect.
     ///
     /// `may_send` is asked before every attempt, once the queueing is over and the connection is
-    /// open. Dropping the future abandons the write with its outcome unknown.
-    pub async fn send(&self, write: Write, may_send: impl Fn() -> bool + Send + Sync) -> Result<Reply, Error> {
+    /// open, with the address that was dialled. Dropping the future abandons the write with its outcome unknown.
+    pub async fn send(
+        &self,
+        write: Write,
+        may_send: impl Fn(SocketAddr) -> bool + Send + Sync,
+    ) -> Result<Reply, Error> {
         let writer = Writer { session: self.session(), cache: self.reader.cache.device() };
         Box::pin(writer.write(write, &may_send)).await
     }

@@ -4,13 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use davit_address::Link;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use crate::{
-    link::Link,
-    lru::{ClientId, Epoch, Lru, StampedReply},
-};
+use crate::lru::{ClientId, Epoch, Lru, StampedReply};
 
 /// How recent a reply must be for a call to accept it. Age counts back from the start of the call, so a call that had
 /// to queue can use a reply that was read meanwhile.

@@ -8,6 +8,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
+use davit_address::Origin;
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use http::header::{self, HeaderMap};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -24,22 +25,23 @@ use crate::{
     config::Config,
     error::{Error, UnreachableReason},
     response::{Response, ResponseError},
-    target::Origin,
     tls,
 };
 
 pub(crate) struct Connection {
+    /// The address that was dialled.
+    pub address: SocketAddr,
     sender: http1::SendRequest<Full<Bytes>>,
 }
 
 impl Connection {
     pub async fn open(origin: &Origin, tls: TlsConnector, config: &Config) -> Result<Self, Error> {
         let open = async {
-            let stream = connect(origin, config).await?;
+            let (address, stream) = connect(origin, config).await?;
             if origin.https {
-                Self::over(origin, secure(origin, tls, stream).await?).await
+                Self::over(origin, address, secure(origin, tls, stream).await?).await
             } else {
-                Self::over(origin, stream).await
+                Self::over(origin, address, stream).await
             }
         };
         timeout(config.connect_timeout, open).await.map_err(|_| ResponseError::TimedOut.into_error(origin))?
@@ -47,6 +49,7 @@ impl Connection {
 
     async fn over(
         origin: &Origin,
+        address: SocketAddr,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     ) -> Result<Self, Error> {
         // Embedded web servers match header names by case and are careless with their own.
@@ -59,7 +62,7 @@ impl Connection {
             .map_err(|_| ResponseError::Closed.into_error(origin))?;
         // The driver ends when the sender is dropped, and its errors surface through the sender.
         tokio::spawn(driver);
-        Ok(Self { sender })
+        Ok(Self { address, sender })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -89,7 +92,7 @@ impl Connection {
 }
 
 /// Resolves the host once and connects only to its allowed addresses, so that DNS cannot change them after the check.
-async fn connect(origin: &Origin, config: &Config) -> Result<TcpStream, Error> {
+async fn connect(origin: &Origin, config: &Config) -> Result<(SocketAddr, TcpStream), Error> {
     let mut addresses = resolve(origin).await?;
     addresses.retain(|address| config.networks.allows(address.ip()));
     // The timeout is divided among the addresses, so that a silent one leaves time to try the next.
@@ -98,7 +101,7 @@ async fn connect(origin: &Origin, config: &Config) -> Result<TcpStream, Error> {
     for address in addresses {
         failure = match timeout(share, TcpStream::connect(address)).await {
             Ok(connected) => match connected.and_then(without_delay) {
-                Ok(stream) => return Ok(stream),
+                Ok(stream) => return Ok((address, stream)),
                 Err(error) => {
                     UnreachableReason::Unreachable.error(format!("cannot connect to {origin}: {}", error.kind()))
                 }

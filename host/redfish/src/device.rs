@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use davit_address::{Link, Origin};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep, timeout};
@@ -14,11 +15,10 @@ use crate::{
     config::Config,
     connection::Connection,
     error::{Error, UnreachableReason},
-    link::Link,
     lockout::{LoginBudget, LoginRefusal},
     request::{Auth, Request},
     response::ResponseError,
-    target::{Credentials, Origin},
+    target::Credentials,
     tasks::Tasks,
 };
 

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use davit_address::LinkError;
+
 /// A setting that cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -20,7 +22,7 @@ pub enum ConfigError {
 /// password or token.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// The origin, path or pin is malformed. Retrying does not help.
+    /// The path or pin is malformed. Retrying does not help.
     #[error("{0}")]
     Invalid(String),
     /// The address is outside the allowed networks, or `may_send` returned false. The request was not sent.
@@ -87,6 +89,12 @@ impl UnreachableReason {
 impl fmt::Display for UnreachableReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
+    }
+}
+
+impl From<LinkError> for Error {
+    fn from(error: LinkError) -> Self {
+        Self::Invalid(error.to_string())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use davit_address::{Link, Origin};
 use http::{StatusCode, header};
 use parking_lot::Mutex;
 use tokio::time::Instant;
@@ -12,12 +13,11 @@ use crate::{
     connection::Connection,
     device::Device,
     error::{Error, RequestError, UnreachableReason},
-    link::Link,
     lockout::{LoginOutcome, LoginRefusal},
     pool::Pool,
     request::{Auth, Request},
     response::{MessageKind, Response, ResponseError},
-    target::{Credentials, Origin, Pin},
+    target::{Credentials, Pin},
     tls::Tls,
 };
 
@@ -118,7 +118,7 @@ impl HttpClient {
         let _slot = device.request_slot().await?;
         let mut connection = self.connection(reuse).await?;
 
-        if !(request.may_send)() {
+        if !(request.may_send)(connection.address) {
             let refusal =
                 format!("{} {} was no longer allowed when it was about to be sent", request.method, request.link);
             return Err(Error::Denied(refusal).into());

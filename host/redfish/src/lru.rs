@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use davit_address::Link;
 use tokio::time::Instant;
 
-use crate::{link::Link, response::Reply};
+use crate::response::Reply;
 
 /// The approximate bytes that the two maps use for each entry.
 const ENTRY_OVERHEAD: usize = 320;

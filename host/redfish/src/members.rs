@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use davit_address::Link;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -10,7 +11,6 @@ use crate::{
     cache::Freshness,
     config::Config,
     error::{Error, UnreachableReason},
-    link::Link,
     read::Reader,
     response::Reply,
 };

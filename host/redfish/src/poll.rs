@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 use std::time::Duration;
 
+use davit_address::Link;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -13,7 +14,6 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::{
     cache::Freshness,
     error::{Error, UnreachableReason},
-    link::Link,
     lru::StampedReply,
     read::Reader,
     response::Reply,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use davit_address::Link;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -10,7 +11,6 @@ use crate::{
     cache::{ClientCache, Freshness},
     device::Device,
     error::{Error, RequestError},
-    link::Link,
     lru::StampedReply,
     request::Request,
     session::Session,

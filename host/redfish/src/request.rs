@@ -1,10 +1,13 @@
 //! The requests that go to a BMC, and their HTTP form.
 
+use std::net::SocketAddr;
+
 use bytes::Bytes;
+use davit_address::{Link, Origin};
 use http::header::{self, HeaderValue};
 use http_body_util::Full;
 
-use crate::{error::Error, link::Link, target::Origin};
+use crate::error::Error;
 
 const USER_AGENT: &str = concat!("davit/", env!("CARGO_PKG_VERSION"));
 
@@ -12,7 +15,7 @@ const USER_AGENT: &str = concat!("davit/", env!("CARGO_PKG_VERSION"));
 #[derive(Clone)]
 pub struct Write {
     pub method: Method,
-    pub path: String,
+    pub link: Link,
     /// The body, which is JSON or empty.
     pub body: Bytes,
 }
@@ -37,8 +40,9 @@ impl From<Method> for http::Method {
     }
 }
 
-/// The caller's last-moment check, asked once the connection is open. The request is sent only if it returns true.
-pub(crate) type MaySend<'a> = &'a (dyn Fn() -> bool + Send + Sync);
+/// The caller's last-moment check, which gets the address of the open connection. It must return true for the request
+/// to be sent.
+pub(crate) type MaySend<'a> = &'a (dyn Fn(SocketAddr) -> bool + Send + Sync);
 
 #[derive(Clone)]
 pub(crate) struct Request<'a> {
@@ -70,7 +74,7 @@ impl Request<'_> {
             body,
             if_match: None,
             accept_encoding: None,
-            may_send: &|| true,
+            may_send: &|_| true,
             on_password_accepted: &|| {},
         }
     }

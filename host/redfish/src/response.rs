@@ -3,15 +3,12 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use davit_address::{Link, Origin};
 use http::StatusCode;
 use http::header::{self, AsHeaderName, HeaderMap};
 use serde_json::Value;
 
-use crate::{
-    error::{Error, UnreachableReason},
-    link::Link,
-    target::Origin,
-};
+use crate::error::{Error, UnreachableReason};
 
 const MIN_WAIT: Duration = Duration::from_secs(1);
 const MAX_WAIT: Duration = Duration::from_secs(300);

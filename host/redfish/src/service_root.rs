@@ -1,5 +1,6 @@
 //! Reads the service root, which says where to log in and whether `$expand` is supported.
 
+use davit_address::Link;
 use http::StatusCode;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -7,7 +8,6 @@ use serde_json::Value;
 use crate::{
     error::{Error, RequestError, UnreachableReason},
     http_client::HttpClient,
-    link::Link,
     request::{Auth, Request},
     response::Response,
 };

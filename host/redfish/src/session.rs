@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
+use davit_address::{Link, Origin};
 use http::{Method, StatusCode};
 use serde_json::json;
 use tokio::sync::Mutex;
@@ -13,12 +14,10 @@ use tokio::time::Instant;
 use crate::{
     error::{Error, RequestError, UnreachableReason},
     http_client::HttpClient,
-    link::Link,
     redact::{RecentSecrets, Secrets},
     request::{Auth, Request},
     response::{MessageKind, Response},
     service_root::{self, ExpandSupport},
-    target::Origin,
     tasks::Tasks,
 };
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Once, Weak};
 
+use davit_address::Origin;
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -22,7 +23,7 @@ use crate::{
     pool::Pool,
     read::Reader,
     session::{DeviceSessions, Session},
-    target::{Identity, Origin, Target},
+    target::{Identity, Target},
     tasks::Tasks,
     tls::Tls,
 };

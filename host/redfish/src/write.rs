@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use davit_address::Link;
 use http::{StatusCode, header};
 
 use crate::{
     cache::DeviceCache,
     error::{Error, RequestError, UnreachableReason},
-    link::Link,
     request::{MaySend, Method, Request, Write},
     response::{MessageKind, Reply, Response},
     session::Session,
@@ -20,7 +20,7 @@ pub(crate) struct Writer<'a> {
 
 impl Writer<'_> {
     pub async fn write(&self, write: Write, may_send: MaySend<'_>) -> Result<Reply, Error> {
-        let request = Request { may_send, ..Request::new(write.method.into(), write.path.parse()?, write.body) };
+        let request = Request { may_send, ..Request::new(write.method.into(), write.link, write.body) };
         let response = match write.method {
             Method::Patch | Method::Put => self.write_conditionally(request).await?,
             Method::Post | Method::Delete => self.write_once(&request).await?,

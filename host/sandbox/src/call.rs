@@ -1,8 +1,9 @@
 //! The host's side of one call, shared by all generations: meter each request, decode it, and pass it on.
 
 use bytes::Bytes;
-use davit_contract::{BmcTarget, Change, ErrorKind, Fetch, Method, ObjectRef, Write};
-use davit_services::{Fault, Fetched, HostServices, Level, RedfishWrite, Reply, ServiceResult, one_line};
+use davit_address::{Link, LinkError};
+use davit_contract::{BmcTarget, Change, Error, ErrorKind, Fetch, Method, ObjectRef, Write};
+use davit_services::{BmcHandle, Fault, Fetched, HostServices, Level, RedfishWrite, Reply, ServiceResult, one_line};
 use serde::de::DeserializeOwned;
 use wasmtime::component::ResourceTable;
 
@@ -26,6 +27,21 @@ pub struct Call {
 fn decode<T: DeserializeOwned>(what: &str, json: &[u8]) -> ServiceResult<T> {
     serde_json::from_slice(json)
         .map_err(|cause| ErrorKind::Invalid.because(format!("malformed {what}: {cause}")).into())
+}
+
+/// Parses where a Redfish request goes. No grant covers a path that a BMC might resolve to another.
+fn parse_address(target: BmcTarget, method: Method, path: &str) -> ServiceResult<(BmcHandle, Link)> {
+    let link = match path.parse() {
+        Err(LinkError::Disguised(_)) => {
+            return Err(Fault::Overstep(format!("it may not send {method} {path:?} to a BMC")).into());
+        }
+        parsed => parsed.map_err(invalid_address)?,
+    };
+    Ok((BmcHandle { origin: target.origin.parse().map_err(invalid_address)?, target }, link))
+}
+
+fn invalid_address(cause: impl std::error::Error) -> Error {
+    ErrorKind::Invalid.because(cause.to_string()).with_reason("InvalidAddress")
 }
 
 impl Call {
@@ -74,21 +90,24 @@ impl Call {
         decode("BMC target", target)
     }
 
-    pub async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: &[u8]) -> ServiceResult<Reply> {
-        self.services()?.redfish_read(bmc, path, decode("options", options)?).await
+    pub async fn redfish_read(&mut self, bmc: BmcTarget, path: &str, options: &[u8]) -> ServiceResult<Reply> {
+        let services = self.services()?;
+        let (bmc, link) = parse_address(bmc, Method::Get, path)?;
+        services.redfish_read(&bmc, &link, decode("options", options)?).await
     }
 
     pub async fn redfish_write(
         &mut self,
-        bmc: &BmcTarget,
+        bmc: BmcTarget,
         method: Method,
-        path: String,
+        path: &str,
         body: Bytes,
         options: &[u8],
     ) -> ServiceResult<Reply> {
         self.meter.writes.spend()?;
         let services = self.services()?;
-        services.redfish_write(bmc, RedfishWrite { method, path, body, options: decode("options", options)? }).await
+        let (bmc, link) = parse_address(bmc, method, path)?;
+        services.redfish_write(&bmc, RedfishWrite { method, link, body, options: decode("options", options)? }).await
     }
 
     pub async fn fetch(&mut self, request: &[u8], body: Bytes) -> ServiceResult<Fetched> {

@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use davit_address::{Link, Origin};
 use davit_contract::{BmcTarget, Fetch, Method, ObjectRef, Query, ReadOptions, SendOptions, Settings, Write};
 use jiff::Timestamp;
 
@@ -23,8 +24,8 @@ pub trait HostServices: Send {
     /// Returns the object as it was written. The result of a deletion means nothing.
     async fn write(&mut self, write: Write) -> ServiceResult<Bytes>;
 
-    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> ServiceResult<Reply>;
-    async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> ServiceResult<Reply>;
+    async fn redfish_read(&mut self, bmc: &BmcHandle, link: &Link, options: ReadOptions) -> ServiceResult<Reply>;
+    async fn redfish_write(&mut self, bmc: &BmcHandle, write: RedfishWrite) -> ServiceResult<Reply>;
     async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched>;
 
     fn now(&mut self) -> Timestamp;
@@ -42,11 +43,19 @@ pub trait HostServices: Send {
     fn finish(&mut self);
 }
 
+/// A BMC that a plugin has opened.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BmcHandle {
+    /// The parsed form of `target.origin`. Requests are judged by this, and sent to this.
+    pub origin: Origin,
+    pub target: BmcTarget,
+}
+
 /// A request that changes something on a BMC.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RedfishWrite {
     pub method: Method,
-    pub path: String,
+    pub link: Link,
     pub body: Bytes,
     pub options: SendOptions,
 }

@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
+use davit_address::{Link, Origin};
 use davit_contract::{Change, Error, Fetch, Manifest, Method, ObjectRef, Query, Write};
 use davit_services::{Cause, Fault, Outcome, RedfishWrite};
 use jiff::Timestamp;
@@ -96,12 +97,16 @@ impl Trace {
 }
 
 impl HostRequest {
-    pub fn redfish_write(origin: &str, RedfishWrite { method, path, body, options }: &RedfishWrite) -> Self {
+    pub fn redfish_read(origin: &Origin, link: &Link, members: bool) -> Self {
+        Self::RedfishRead { origin: origin.to_string(), path: link.to_string(), members }
+    }
+
+    pub fn redfish_write(origin: &Origin, RedfishWrite { method, link, body, options }: &RedfishWrite) -> Self {
         let body = serde_json::from_slice(body).unwrap_or_default();
         Self::RedfishWrite {
-            origin: origin.into(),
+            origin: origin.to_string(),
             method: *method,
-            path: path.clone(),
+            path: link.to_string(),
             body,
             subjects: options.subjects.clone(),
         }
@@ -109,6 +114,15 @@ impl HostRequest {
 
     pub fn fetch(request: &Fetch, body: &[u8]) -> Self {
         Self::Fetch { method: request.method, url: request.url.clone(), body: payload(body) }
+    }
+
+    /// Gives a Redfish address its parsed form. The traces of release 0.1.0 have it as the plugin spelled it.
+    pub(crate) fn normalise_address(&mut self) {
+        if let Self::RedfishRead { origin, path, .. } | Self::RedfishWrite { origin, path, .. } = self
+            && let (Ok(parsed), Ok(link)) = (origin.parse::<Origin>(), path.parse::<Link>())
+        {
+            (*origin, *path) = (parsed.to_string(), link.to_string());
+        }
     }
 
     /// Returns the JSON that an effect sends. Reads and deletions have none.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_contract::{BmcTarget, Error, Fetch, Manifest, ObjectRef, Query, ReadOptions, Settings, Write};
+use davit_address::Link;
+use davit_contract::{Error, Fetch, Manifest, ObjectRef, Query, ReadOptions, Settings, Write};
 use davit_services::{
-    Failure, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, ServiceResult,
+    BmcHandle, Failure, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, ServiceResult,
 };
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -178,13 +179,13 @@ impl<S: HostServices> HostServices for Recorder<S> {
         self.noted(HostRequest::Write(write), answer, |object| RawAnswer::Object(Some(object)))
     }
 
-    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> ServiceResult<Reply> {
-        let ask = HostRequest::RedfishRead { origin: bmc.origin.clone(), path: path.into(), members: options.members };
-        let answer = self.services.redfish_read(bmc, path, options).await;
+    async fn redfish_read(&mut self, bmc: &BmcHandle, link: &Link, options: ReadOptions) -> ServiceResult<Reply> {
+        let ask = HostRequest::redfish_read(&bmc.origin, link, options.members);
+        let answer = self.services.redfish_read(bmc, link, options).await;
         self.noted(ask, answer, RawAnswer::Reply)
     }
 
-    async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> ServiceResult<Reply> {
+    async fn redfish_write(&mut self, bmc: &BmcHandle, write: RedfishWrite) -> ServiceResult<Reply> {
         let ask = HostRequest::redfish_write(&bmc.origin, &write);
         let answer = self.services.redfish_write(bmc, write).await;
         self.noted(ask, answer, RawAnswer::Reply)

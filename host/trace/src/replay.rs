@@ -4,11 +4,13 @@ use std::{collections::VecDeque, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use davit_address::Link;
 use davit_contract::{
-    BmcTarget, Fetch, Manifest, ObjectRef, Query, ReadOptions, Setting, SettingError, SettingType, Settings, Write,
+    Fetch, Manifest, ObjectRef, Query, ReadOptions, Setting, SettingError, SettingType, Settings, Write,
 };
 use davit_services::{
-    Fault, Fetched, HostServices, Level, OperandVersion, Outcome, PluginExports, RedfishWrite, Reply, ServiceResult,
+    Backend, BmcHandle, Fault, Fetched, HostServices, Level, OperandVersion, Outcome, PluginExports, RedfishWrite,
+    Reply, ServiceResult,
 };
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -32,8 +34,9 @@ pub async fn replay(
     };
     let settings =
         Settings::resolve(&plugin.manifest().settings, |setting| Ok(given(setting)?.or_else(|| recorded(setting))))?;
-    let replay =
-        Replay::new(trace.steps.clone(), vec![Arc::new(plugin.manifest().clone())], true, trace.outcome.clone());
+    let mut steps = trace.steps.clone();
+    steps.iter_mut().for_each(|step| step.ask.normalise_address());
+    let replay = Replay::new(steps, vec![Arc::new(plugin.manifest().clone())], true, trace.outcome.clone());
     let player = replay.player.clone();
     let services = Playback { player, settings, now: trace.started, random: VecDeque::new(), caches: None };
     Ok(replay.compare(&plugin.reconcile(Box::new(services), trace.key.clone(), trace.cause).await))
@@ -56,7 +59,7 @@ impl Replay {
         caches: impl HostServices + 'static,
         shares_random: bool,
         admit: impl Fn(&mut HostRequest) -> bool,
-    ) -> (Self, impl HostServices + 'static) {
+    ) -> (Self, impl Backend + 'static) {
         let mut steps = recorded.recording.steps();
         steps.retain_mut(|step| admit(&mut step.ask));
         let replay = Self::new(steps, vec![recorded.call.manifest.clone(), shadow], false, recorded.outcome.clone());
@@ -194,6 +197,8 @@ fn reply(value: Value) -> Reply {
     }
 }
 
+impl Backend for Playback {}
+
 #[async_trait]
 impl HostServices for Playback {
     fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
@@ -221,16 +226,11 @@ impl HostServices for Playback {
         self.answer(HostRequest::Write(write)).map(|written| bytes(&written))
     }
 
-    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> ServiceResult<Reply> {
-        self.answer(HostRequest::RedfishRead {
-            origin: bmc.origin.clone(),
-            path: path.into(),
-            members: options.members,
-        })
-        .map(reply)
+    async fn redfish_read(&mut self, bmc: &BmcHandle, link: &Link, options: ReadOptions) -> ServiceResult<Reply> {
+        self.answer(HostRequest::redfish_read(&bmc.origin, link, options.members)).map(reply)
     }
 
-    async fn redfish_write(&mut self, bmc: &BmcTarget, write: RedfishWrite) -> ServiceResult<Reply> {
+    async fn redfish_write(&mut self, bmc: &BmcHandle, write: RedfishWrite) -> ServiceResult<Reply> {
         self.answer(HostRequest::redfish_write(&bmc.origin, &write)).map(reply)
     }
 

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use axum::response::IntoResponse;
-use davit_redfish::{Config, Error, Link, Method, Networks, Transport, UnreachableReason};
+use davit_address::Link;
+use davit_redfish::{Config, Error, Method, Networks, Transport, UnreachableReason};
 use davit_sim::{BmcConfig, Scheme};
 use http::StatusCode;
 use serde_json::json;
@@ -55,15 +56,6 @@ async fn nothing_connects_outside_the_networks_by_address_or_by_name() {
 }
 
 #[test]
-fn an_origin_is_only_a_scheme_host_and_port() {
-    for origin in ["", "bmc:443", "ftp://bmc:21", "https://::1:443", "https://bmc/x", "https://u:hunter2@bmc"] {
-        let error = transport().open(target(origin, "bar")).unwrap_err();
-        assert!(matches!(error, Error::Invalid(_)), "{origin}");
-        assert!(!error.to_string().contains("hunter2"));
-    }
-}
-
-#[test]
 fn a_link_keeps_only_its_path_and_query() {
     for (link, sent) in [
         ("https://user@other:8443/a/B/?$skip=5#/x", "/a/B/?$skip=5"),
@@ -85,8 +77,6 @@ async fn a_path_that_could_resolve_elsewhere_is_never_sent() {
     let malformed = ["/a\\b", "/a%5Cb", "/a%00", "/a\r\nX: y", "/a?\r\n", "", "a", "//host", "//host//a"];
     for path in dotted.into_iter().chain(malformed) {
         assert!(matches!(bmc.get(path, FRESH).await, Err(Error::Invalid(_))), "{path:?}");
-        let outcome = bmc.send(write(Method::Post, path, json!({})), always).await;
-        assert!(matches!(outcome, Err(Error::Invalid(_))), "{path:?}");
     }
     assert_eq!(server.count(""), 0);
 }

@@ -1,6 +1,7 @@
 //! Fixtures and helpers that the tests share.
 
 use std::fmt::Debug;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use davit_redfish::{Bmc, Config, Credentials, Error, Method, Reply, Target, Transport, UnreachableReason, Write};
@@ -26,7 +27,7 @@ pub async fn serve(config: BmcConfig, scheme: Scheme) -> RunningBmc {
 
 pub fn target(origin: &str, password: &str) -> Target {
     let credentials = Credentials { username: "foo".into(), password: password.into() };
-    Target { origin: origin.into(), credentials, certificate_sha256: None }
+    Target { origin: origin.parse().unwrap(), credentials, certificate_sha256: None }
 }
 
 pub fn transport() -> Transport {
@@ -77,7 +78,7 @@ impl Rig {
 }
 
 pub fn write(method: Method, path: &str, body: Value) -> Write {
-    Write { method, path: path.into(), body: body.to_string().into() }
+    Write { method, link: path.parse().unwrap(), body: body.to_string().into() }
 }
 
 pub fn force_off() -> Write {
@@ -88,7 +89,7 @@ pub fn light_indicator() -> Write {
     write(Method::Patch, SYSTEM, json!({"IndicatorLED": "Lit"}))
 }
 
-pub fn always() -> bool {
+pub fn always(_: SocketAddr) -> bool {
     true
 }
 

@@ -75,7 +75,7 @@ async fn a_changed_etag_is_a_conflict_and_is_not_pushed_through_q09() {
 async fn permission_is_asked_again_before_each_attempt() {
     let rig = Rig::new(&[Quirk::Q09c]).await;
     let asked = AtomicUsize::new(0);
-    let outcome = rig.bmc.send(light_indicator(), || asked.fetch_add(1, SeqCst) == 0).await;
+    let outcome = rig.bmc.send(light_indicator(), |_| asked.fetch_add(1, SeqCst) == 0).await;
     assert!(matches!(outcome, Err(Error::Denied(_))), "{outcome:?}");
     assert_eq!(rig.statuses("PATCH", SYSTEM), [412]);
 }
@@ -87,7 +87,7 @@ async fn permission_withdrawn_while_a_write_queues_stops_it() {
     let leading = AtomicBool::new(true);
     let queue_behind = async {
         eventually("the only slot is taken", async || server.count("GET /held") == 1).await;
-        let mut send = Box::pin(bmc.send(force_off(), || leading.load(SeqCst)));
+        let mut send = Box::pin(bmc.send(force_off(), |_| leading.load(SeqCst)));
         assert!(futures::poll!(&mut send).is_pending());
         leading.store(false, SeqCst);
         server.release();

@@ -81,7 +81,7 @@ impl redfish::HostBmc for Call {
 
     async fn read(&mut self, bmc: Resource<BmcTarget>, path: String, options: Json) -> Lowered<redfish::Reply> {
         let bmc = self.bmcs.get(&bmc)?.clone();
-        lower(self.redfish_read(&bmc, &path, &options).await, Into::into)
+        lower(self.redfish_read(bmc, &path, &options).await, Into::into)
     }
 
     async fn send(
@@ -93,7 +93,7 @@ impl redfish::HostBmc for Call {
         options: Json,
     ) -> Lowered<redfish::Reply> {
         let bmc = self.bmcs.get(&bmc)?.clone();
-        lower(self.redfish_write(&bmc, method.into(), path, body.into(), &options).await, Into::into)
+        lower(self.redfish_write(bmc, method.into(), &path, body.into(), &options).await, Into::into)
     }
 
     fn drop(&mut self, bmc: Resource<BmcTarget>) -> Result<()> {

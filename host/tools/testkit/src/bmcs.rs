@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
+use davit_address::Origin;
 use davit_contract::{Error, ErrorKind, Method};
 use davit_services::Reply;
 use davit_sim::{Delivery, Service};
@@ -32,9 +33,13 @@ pub struct Connection {
 }
 
 impl Bmcs {
-    /// The number of the BMC that answers at `origin`.
+    /// The number of the BMC that answers at `origin`, however that is spelled.
     pub fn at(&self, origin: &str) -> Option<usize> {
-        self.origins.get(origin).copied()
+        let by_meaning = || {
+            let wanted: Origin = origin.parse().ok()?;
+            self.origins.iter().find_map(|(own, number)| (own.parse().as_ref() == Ok(&wanted)).then_some(number))
+        };
+        self.origins.get(origin).or_else(by_meaning).copied()
     }
 
     pub fn service(&self, number: usize) -> Option<&Service> {

@@ -4,11 +4,12 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_contract::{
-    BmcTarget, Error, ErrorKind, Fetch, Method, ObjectRef, Query, ReadOptions, Settings, Watch, Write,
-};
+use davit_address::Link;
+use davit_contract::{Error, ErrorKind, Fetch, Method, ObjectRef, Query, ReadOptions, Settings, Watch, Write};
 use davit_gate::{Credential, GatedPlugin};
-use davit_services::{Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, ServiceResult};
+use davit_services::{
+    Backend, BmcHandle, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, ServiceResult,
+};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -32,7 +33,7 @@ pub struct TestServices {
     pub key: Option<ObjectRef>,
 }
 
-fn connect(state: &State, bmc: &BmcTarget) -> Result<Connection, Error> {
+fn connect(state: &State, BmcHandle { target: bmc, .. }: &BmcHandle) -> Result<Connection, Error> {
     let login = bmc.credentials.as_ref().map(|reference| {
         let secret = state.api.objects.get(&reference.object).map(ToString::to_string);
         davit_gate::resolve_login(reference, secret.as_ref().map(String::as_bytes))
@@ -70,6 +71,8 @@ fn perform<T>(
     }
 }
 
+impl Backend for TestServices {}
+
 #[async_trait]
 impl HostServices for TestServices {
     fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
@@ -104,8 +107,8 @@ impl HostServices for TestServices {
         })
     }
 
-    async fn redfish_read(&mut self, bmc: &BmcTarget, path: &str, options: ReadOptions) -> ServiceResult<Reply> {
-        let mut state = self.state.lock();
+    async fn redfish_read(&mut self, bmc: &BmcHandle, link: &Link, options: ReadOptions) -> ServiceResult<Reply> {
+        let (mut state, path) = (self.state.lock(), link.as_str());
         let (connection, now) = (connect(&state, bmc)?, state.elapsed);
         if options.members {
             return Ok(state.bmcs.members(&connection, path, now)?);
@@ -126,13 +129,14 @@ impl HostServices for TestServices {
 
     async fn redfish_write(
         &mut self,
-        bmc: &BmcTarget,
-        RedfishWrite { method, path, mut body, options }: RedfishWrite,
+        bmc: &BmcHandle,
+        RedfishWrite { method, link, mut body, options }: RedfishWrite,
     ) -> ServiceResult<Reply> {
-        let mut state = self.state.lock();
+        let (mut state, path) = (self.state.lock(), link.to_string());
         let (connection, now) = (connect(&state, bmc)?, state.elapsed);
         let json: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let effect = Effect::Redfish { origin: bmc.origin.clone(), method, path: path.clone(), body: json.clone() };
+        let effect =
+            Effect::Redfish { origin: connection.origin.clone(), method, path: path.clone(), body: json.clone() };
         if let Some(login) = &options.login {
             let secret = state.api.objects.get(&login.object).map(ToString::to_string);
             body = davit_gate::add_login(&body, login, secret.as_ref().map(String::as_bytes))?;
