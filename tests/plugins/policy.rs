@@ -86,7 +86,7 @@ fn an_invalid_edit_opens_no_gate_whatever_else_it_changes() {
         let policy = lab.get(&POLICY.named("guard"));
         assert_has(&policy["status"]["errors"], json!([{"rule": "other", "field": "when", "line": 2, "column": 3}]));
         assert!(
-            why(&policy).starts_with("InvalidRule: rule other, when, line 2, column 3: objet is not one of plugin, ")
+            why(&policy).starts_with("InvalidRule: rule other, when, line 2, column 3: there is no variable objet ")
         );
         assert_has(&lab.get(&server), state("Reserved", "On"));
 

@@ -1,6 +1,6 @@
 //! The Policy kind, whose rules restrict the effects of every plugin.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use davit_contract::{Conditions, Kind, Object, Spec};
 use schemars::JsonSchema;
@@ -90,6 +90,25 @@ pub struct RedfishMatch {
     /// every path matches.
     #[schemars(pattern(r"^/"))]
     pub path: Option<String>,
+    /// Matches only the writes that do at least one of these things.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 16))]
+    pub does: Option<Vec<Consequence>>,
+}
+
+/// Something that a write to a BMC does. One write can do several of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Consequence {
+    PowerOn,
+    PowerOff,
+    Restart,
+    PowerCut,
+    BmcRestart,
+    BootOverride,
+    Flash,
+    Settings,
+    Erase,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -122,7 +141,7 @@ pub struct Rate {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct PolicyStatus {
-    /// Ready is False while a rule is invalid.
+    /// Ready is False while a rule is invalid or cannot do what it says.
     pub conditions: Conditions,
     /// What is wrong with the rules.
     pub errors: Vec<Problem>,
@@ -148,6 +167,13 @@ pub struct Problem {
     pub column: i64,
     /// What is wrong.
     pub message: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { rule, field, line, column, message } = self;
+        write!(f, "rule {rule}, {field}, line {line}, column {column}: {message}")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

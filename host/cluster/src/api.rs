@@ -141,6 +141,26 @@ impl Api {
         Ok(resource)
     }
 
+    /// Returns every kind that the API server serves, at each of its versions.
+    pub async fn served_kinds(&self) -> Result<Vec<Kind>, Error> {
+        self.throttle.check("/apis")?;
+        let lists =
+            tokio::try_join!(self.client.list_core_api_versions_aggregated(), self.client.list_api_groups_aggregated());
+        let (core, others) = lists.map_err(|cause| transport_error(ErrorKind::Unreachable, &cause))?;
+        let mut kinds = Vec::new();
+        for group in core.items.into_iter().chain(others.items) {
+            let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+            for version in group.versions {
+                let api_version = format!("{name}/{}", version.version.unwrap_or_default());
+                let api_version = api_version.trim_start_matches('/').to_owned();
+                let names = version.resources.into_iter().filter_map(|resource| resource.response_kind?.kind);
+                kinds.extend(names.map(|kind| Kind { api_version: api_version.clone().into(), kind: kind.into() }));
+            }
+        }
+        let too_old = || ErrorKind::Invalid.because("the API server has no aggregated discovery");
+        Some(kinds).filter(|kinds| !kinds.is_empty()).ok_or_else(too_old)
+    }
+
     /// Discards what discovery said about a kind, whose definition may have been removed or replaced.
     pub fn forget(&self, kind: &Kind) {
         self.resources.lock().remove(kind);

@@ -162,6 +162,11 @@ impl Cluster {
         self.api.resource(kind).await.map(drop)
     }
 
+    /// Returns every kind that the API server serves, at each of its versions.
+    pub async fn served_kinds(&self) -> Result<Vec<Kind>, Error> {
+        self.api.served_kinds().await
+    }
+
     /// Waits until the cache is current, and logs `consequence` with each reason why it is not.
     ///
     /// A cluster that does not serve the kind has no such objects, so that ends the wait. Any other failure does not,

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use davit_api::{Decoded, Policy, PolicySpec};
 use davit_cluster::{CacheHandle, Event, Subscription};
 use davit_contract::{Query, Resource, Watch};
-use davit_policy::{HeldKey, Rule};
+use davit_policy::{Catalog, HeldKey, Rule};
 use davit_services::Cause;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -15,6 +15,9 @@ use crate::{queue::ControllerId, runtime::Runtime};
 
 /// A Policy's status is written at most this often, and so is at most this late.
 const STATUS_INTERVAL: Duration = Duration::from_secs(1);
+/// How often the kinds that rules name are looked up again, since definitions come and go.
+const KIND_CHECK_INTERVAL: Duration = Duration::from_secs(30);
+const KIND_CHECK_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// The watch that tells one limit which objects it counts.
 struct LimitWatch {
@@ -27,13 +30,16 @@ struct PolicySync {
     runtime: Arc<Runtime>,
     cache: CacheHandle,
     limit_watches: Vec<LimitWatch>,
+    /// The rules whose kinds were last looked up, and when.
+    checked: (Vec<Arc<Rule>>, Instant),
 }
 
 /// Runs until it is aborted. The gate refuses every effect until this has loaded the Policies.
 pub async fn follow_policies(runtime: Arc<Runtime>) {
     let cache = runtime.cluster.watch(&Watch::new(Policy::KIND));
     let (changed, _subscription) = cache.signal_changes();
-    let (mut sync, start) = (PolicySync { runtime: runtime.clone(), cache, limit_watches: Vec::new() }, &runtime.start);
+    let (start, checked) = (&runtime.start, (Vec::new(), Instant::now()));
+    let mut sync = PolicySync { runtime: runtime.clone(), cache, limit_watches: Vec::new(), checked };
     // A standby loads the Policies too, since its listeners can cause writes.
     sync.wait_for_list().await;
     let mut reported = Instant::now();
@@ -49,8 +55,9 @@ pub async fn follow_policies(runtime: Arc<Runtime>) {
         if is_new_leader {
             start.set_policies_current();
         }
-        if start.leadership.holds() && reported.elapsed() >= STATUS_INTERVAL {
+        if start.leadership.holds() && !runtime.is_dry_run() && reported.elapsed() >= STATUS_INTERVAL {
             reported = Instant::now();
+            sync.check_kinds().await;
             sync.write_statuses(&policies).await;
         }
         tokio::select! {
@@ -97,6 +104,25 @@ impl PolicySync {
             }
         });
         Some(LimitWatch { limit: limit.clone(), cache, _subscription: subscription })
+    }
+
+    /// Has the rules check their kinds against discovery, if any rule is new or the last check is old.
+    async fn check_kinds(&mut self) {
+        let (rules, (checked, at)) = (self.runtime.gate.policies.rules_on_objects(), &self.checked);
+        let is_current =
+            |rule| at.elapsed() < KIND_CHECK_INTERVAL && checked.iter().any(|other| Arc::ptr_eq(other, rule));
+        if rules.iter().all(is_current) {
+            return;
+        }
+        match timeout(KIND_CHECK_TIMEOUT, self.runtime.cluster.served_kinds()).await {
+            Ok(Ok(kinds)) => {
+                let catalog = Catalog { kinds, is_complete: true };
+                rules.iter().for_each(|rule| rule.check_kind(&catalog));
+            }
+            Ok(Err(error)) => tracing::warn!(%error, "the kinds that Policies name could not be checked"),
+            Err(_) => tracing::warn!("the kinds that Policies name could not be checked in time"),
+        }
+        self.checked = (rules, Instant::now());
     }
 
     async fn write_statuses(&self, policies: &[Policy]) {

@@ -1,13 +1,14 @@
 //! The description of an effect that rules are evaluated against.
 
-use std::net::SocketAddr;
+use std::{collections::BTreeSet, net::SocketAddr};
 
 use davit_address::{Link, Origin};
+use davit_api::Consequence;
 use davit_contract::{Kind, Method, ObjectRef, Verb};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::redfish_path;
+use crate::{consequence, redfish_path};
 
 /// What an effect writes to. This is known without any I/O, and selects the rules to evaluate.
 #[derive(Clone, Copy)]
@@ -42,11 +43,13 @@ pub struct RedfishEffect {
     /// The path in the form that rules see.
     pub(crate) path: String,
     body: Value,
+    pub does: BTreeSet<Consequence>,
 }
 
 impl RedfishEffect {
     pub fn new(method: Method, origin: &Origin, link: &Link, body: Value) -> Self {
-        Self { method, origin: origin.clone(), path: redfish_path::normalise(link.path()), body }
+        let path = redfish_path::normalise(link.path());
+        Self { method, origin: origin.clone(), does: consequence::of(method, &path, &body), path, body }
     }
 }
 
@@ -95,8 +98,8 @@ impl Effect {
             Self::Http { method, path, body, .. } => {
                 json!({"method": method, "origin": origin, "path": path, "body": body})
             }
-            Self::Redfish(RedfishEffect { method, path, body, .. }) => {
-                json!({"method": method, "origin": origin, "path": path, "body": body})
+            Self::Redfish(RedfishEffect { method, path, body, does, .. }) => {
+                json!({"method": method, "origin": origin, "path": path, "body": body, "does": does})
             }
         }
     }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::{
     decision::{Decision, Violation},
     effect::{Effect, EffectTarget, RuleInput},
-    expression::Scope,
+    environment::Scope,
     limit::{Admission, Reservation},
     policy::LoadedPolicy,
     rate::RateHistory,
@@ -87,7 +87,11 @@ impl PolicyEngine {
             let failure = |cause: &str| Violation::failure(rule, cause, input.now);
             let violation = match (requirement, &input.effect) {
                 (Requirement::Deny, _) => violation("it denies this".into()),
-                (Requirement::Failure(cause), _) => failure(&cause),
+                (Requirement::Invalid(field), _) => failure(&format!("{field} is invalid")),
+                (Requirement::Failure(field, cause), _) => {
+                    rule.note_failure(field, &cause, input.now);
+                    failure(&format!("{field} failed: {cause}"))
+                }
                 (Requirement::Slot { group, max }, Effect::Object { target, .. }) => {
                     match rule.counter.lock().admit(target, &group, max, input.now) {
                         Admission::Granted => {
@@ -140,6 +144,10 @@ impl PolicyEngine {
         decision
     }
 
+    pub fn rules_on_objects(&self) -> Vec<Arc<Rule>> {
+        self.rules(|rule| rule.spec.objects.is_some()).unwrap_or_default()
+    }
+
     pub fn limits(&self) -> Vec<Arc<Rule>> {
         self.rules(|rule| rule.counted_kind().is_some()).unwrap_or_default()
     }
@@ -180,6 +188,22 @@ impl PolicyEngine {
             *counts.entry((policy.clone(), rule.clone(), *is_enforced)).or_default() += 1;
         }
         counts
+    }
+
+    /// Returns the effect that an enforced rule refused in this reconcile's latest call, with that rule's violation.
+    pub fn refusal(&self, key: &HeldKey) -> Option<(String, Violation)> {
+        let holds = self.holds.lock();
+        let (effect, violations) = holds.get(key)?;
+        Some((effect.clone(), violations.iter().find(|violation| violation.is_enforced)?.clone()))
+    }
+
+    /// Returns each held reconcile, once for each enforced rule that has refused its effect.
+    pub fn refusals(&self) -> Vec<(HeldKey, String, Violation)> {
+        let holds = self.holds.lock();
+        let all = holds.iter().flat_map(|(key, (effect, all))| all.iter().map(move |it| (key, effect, it)));
+        all.filter(|(.., it)| it.is_enforced)
+            .map(|(key, effect, it)| (key.clone(), effect.clone(), it.clone()))
+            .collect()
     }
 
     pub fn forget_holds_of(&self, plugin: &str) {

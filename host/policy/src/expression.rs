@@ -1,15 +1,16 @@
 //! Compiles and evaluates CEL expressions, with limits on their size, depth and loops.
 
-use std::sync::{Arc, LazyLock};
-
 use cel::{
-    Context, Env, ExecutionError, IdedExpr,
+    ExecutionError, IdedExpr,
     common::ast::{EntryExpr, Expr},
 };
-use jiff::Timestamp;
-use serde_json::{Value, json};
 
-use crate::any_origin::{self, STAND_INS};
+use crate::{
+    any_origin::{self, STAND_INS},
+    environment::{ENV, NAMESPACES, Scope},
+    lint::{self, EffectKind},
+    suggest::did_you_mean,
+};
 
 const MAX_BYTES: usize = 4096;
 const MAX_DEPTH: u16 = 32;
@@ -18,9 +19,7 @@ const MAX_NESTED_LOOPS: u8 = 2;
 /// The stack size of the parser's thread. The parser takes a dozen frames for each level of nesting.
 const PARSER_STACK_BYTES: usize = 32 << 20;
 
-static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
-
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct CompileError {
     pub line: i64,
     pub column: i64,
@@ -33,10 +32,15 @@ impl From<String> for CompileError {
     }
 }
 
-pub struct Expression(IdedExpr);
+pub struct Expression {
+    tree: IdedExpr,
+    /// The parts that cannot do what they say. They are only reported, so the expression keeps its meaning.
+    pub mistakes: Vec<CompileError>,
+}
 
 impl Expression {
-    pub fn compile(source: &str, variables: &[&str]) -> Result<Self, CompileError> {
+    /// `effects` says what the variable `effect` describes, if there is one.
+    pub fn compile(source: &str, variables: &[&str], effects: Option<EffectKind>) -> Result<Self, CompileError> {
         if source.len() > MAX_BYTES {
             return Err(format!("it is longer than {MAX_BYTES} bytes").into());
         }
@@ -49,14 +53,16 @@ impl Expression {
                     if first.msg.to_lowercase().contains("recursion") { too_deep() } else { first.msg.clone() };
                 CompileError { line: first.pos.0.max(1) as i64, column: first.pos.1.max(1) as i64, message }
             })?;
-            check(&tree, &mut variables.to_vec(), 0, 0).map_err(|(id, message)| {
+            let locate = |(id, message): (u64, String)| {
                 let before =
                     source_info.offset_for(id).and_then(|(start, _)| source.get(..start as usize)).unwrap_or_default();
                 let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
                 CompileError { line: before.split('\n').count() as i64, column: column as i64, message }
-            })?;
+            };
+            check(&tree, &mut variables.to_vec(), 0, 0).map_err(locate)?;
+            let mistakes = lint::mistakes(&mut tree, effects).into_iter().map(locate).collect();
             any_origin::widen(&mut tree);
-            Ok(Self(tree))
+            Ok(Self { tree, mistakes })
         };
         std::thread::scope(|scope| {
             let parser = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, compile);
@@ -68,7 +74,7 @@ impl Expression {
     }
 
     pub fn mentions(&self, variable: &str) -> bool {
-        self.0.references().has_variable(variable)
+        self.tree.references().has_variable(variable)
     }
 
     /// Whether the value can be another one by the time that the effect is sent.
@@ -91,12 +97,17 @@ impl Expression {
     }
 
     fn evaluate(&self, scope: &Scope) -> Result<cel::Value, String> {
-        scope.0.resolve(&self.0).map_err(|error| match error {
-            ExecutionError::NoSuchKey(_)
-            | ExecutionError::UndeclaredReference(_)
-            | ExecutionError::NoSuchOverload(_) => error.to_string(),
+        scope.resolve(&self.tree).map_err(|error| match error {
+            ExecutionError::NoSuchKey(_) | ExecutionError::NoSuchOverload(_) => error.to_string(),
+            ExecutionError::UndeclaredReference(name) => format!("there is no function {name}"),
             // The other errors quote their operands, which may be secret.
-            _ => "an operation cannot be applied to its operands".into(),
+            ExecutionError::FunctionError { function, .. } if function == "timezone" => {
+                "its time zone is unknown".into()
+            }
+            ExecutionError::FunctionError { function, .. } => format!("the function {function} refuses its arguments"),
+            ExecutionError::IndexOutOfBounds(_) => "it reads past the end of a list".into(),
+            ExecutionError::DivisionByZero(_) | ExecutionError::RemainderByZero(_) => "it divides by zero".into(),
+            _ => "an operator is applied to a value of the wrong type".into(),
         })
     }
 }
@@ -111,11 +122,17 @@ fn check<'a>(tree: &'a IdedExpr, known: &mut Vec<&'a str>, depth: u16, loops: u8
     let parts: Vec<&IdedExpr> = match &tree.expr {
         _ if depth > MAX_DEPTH => return Err((tree.id, too_deep())),
         Expr::Ident(name)
-            if name.starts_with('@') || name == "optional" || known.contains(&&**name) || TYPES.contains(&&**name) =>
+            if name.starts_with('@')
+                || NAMESPACES.contains(&&**name)
+                || known.contains(&&**name)
+                || TYPES.contains(&&**name) =>
         {
             Vec::new()
         }
-        Expr::Ident(name) => return Err((tree.id, format!("{name} is not one of {}", known.join(", ")))),
+        Expr::Ident(name) => {
+            let advice = did_you_mean(name, known.iter().copied());
+            return Err((tree.id, format!("there is no variable {name} here, only {}{advice}", known.join(", "))));
+        }
         Expr::Comprehension(_) if loops == MAX_NESTED_LOOPS => {
             return Err((tree.id, format!("it nests more than {MAX_NESTED_LOOPS} loops")));
         }
@@ -143,54 +160,14 @@ fn check<'a>(tree: &'a IdedExpr, known: &mut Vec<&'a str>, depth: u16, loops: u8
     parts.into_iter().try_for_each(|part| check(part, known, depth + 1, loops))
 }
 
-/// The variables of an evaluation.
-pub struct Scope(Context<'static, 'static>);
-
-impl Scope {
-    pub fn of<'a>(variables: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Self {
-        let mut context = Context::with_env(ENV.clone());
-        variables.into_iter().for_each(|(name, value)| context.add_variable_from_value(name, from_json(value)));
-        Self(context)
-    }
-
-    pub fn with_origins(mut self, origins: Option<[String; 4]>) -> Self {
-        for (name, origin) in STAND_INS.into_iter().zip(origins.into_iter().flatten()) {
-            self.0.add_variable_from_value(name, from_json(&json!({"origin": origin})));
-        }
-        self
-    }
-
-    pub fn at(mut self, now: Timestamp) -> Self {
-        let now = chrono::DateTime::from_timestamp_millis(now.as_millisecond()).unwrap_or_default();
-        self.0.add_variable_from_value("now", cel::Value::Timestamp(now.fixed_offset()));
-        self
-    }
-}
-
-/// Converts JSON to CEL. The library's own conversion makes positive numbers unsigned, and then `n + 1` fails.
-fn from_json(value: &Value) -> cel::Value {
-    match value {
-        Value::Null => cel::Value::Null,
-        Value::Bool(truth) => cel::Value::Bool(*truth),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| cel::Value::Float(number.as_f64().unwrap_or_default()), cel::Value::Int)
-        }
-        Value::String(text) => text.as_str().into(),
-        Value::Array(items) => cel::Value::List(Arc::new(items.iter().map(from_json).collect())),
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(name, field)| (name.clone(), from_json(field)))
-            .collect::<std::collections::HashMap<_, _>>()
-            .into(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn evaluate(source: &str) -> Result<bool, String> {
-        let expression = Expression::compile(source, &["a", "now"])
+        let expression = Expression::compile(source, &["a", "now"], None)
             .map_err(|error| format!("{}:{}: {}", error.line, error.column, error.message))?;
         let a = json!({"n": 1, "list": [1, 2], "password": "hunter2"});
         expression.evaluate_bool(&Scope::of([("a", &a)]).at("2030-01-05T23:30:00Z".parse().unwrap()))
@@ -204,6 +181,7 @@ mod tests {
             "a.list.all(x, a.list.exists(y, x == y))",
             "now.getDayOfWeek() == 6 && now.getDayOfWeek('Europe/Berlin') == 0",
             "a.password.matches('^h.*2$')",
+            "'A/b'.lowerAscii().split('/') == ['a', 'b'] && strings.quote('a').size() == 3",
             &format!("{}true", "1 == 1 && ".repeat(200)),
             &format!("{}1 == 30", "1 + ".repeat(29)),
         ] {
@@ -216,13 +194,14 @@ mod tests {
         for (source, error) in [
             ("a.n ==\n  == 1", "2:3: Syntax error"),
             ("", "1:1: Syntax error"),
-            ("true &&\n objet.n == 1", "2:2: objet is not one of a, now"),
-            ("a.list.all(x, true) && x", "1:24: x is not one of"),
+            ("true &&\n objet.n == 1", "2:2: there is no variable objet here, only a, now"),
+            ("a.list.all(x, true) && x", "1:24: there is no variable x"),
             ("a.list.all(x, a.list.all(y, a.list.all(z, true)))", "it nests more than 2 loops"),
             (&format!("{}true{}", "(".repeat(2000), ")".repeat(2000)), "it is nested more than 32 deep"),
             (&format!("{}1 == 1", "1+".repeat(2000)), "it is nested more than 32 deep"),
             (&" ".repeat(4097), "it is longer than 4096 bytes"),
             ("a.missing", "No such key: missing"),
+            ("now.getHours(a.password) == 1", "its time zone is unknown"),
             ("a.n", "it is neither true nor false"),
             ("int(a.password) > 0", ""),
             ("a.password - 1 > 0", ""),

@@ -11,6 +11,9 @@ use crate::rule::Rule;
 /// The most held objects that the status lists.
 const MAX_LISTED: usize = 20;
 
+/// The most problems that the status lists. Every rule can have an invalid field.
+const MAX_PROBLEMS: usize = 128;
+
 /// The most rules that stay enforced during a long run of invalid edits.
 const MAX_KEPT: usize = 256;
 
@@ -19,6 +22,8 @@ pub struct LoadedPolicy {
     pub uid: Option<String>,
     pub generation: Option<i64>,
     pub rules: Vec<Arc<Rule>>,
+    /// How many of the first `rules` are those of the present spec.
+    own_rules: usize,
     /// Every rule that has been enforced since the spec was last valid, or `None` before the first load.
     kept: Option<Vec<RuleSpec>>,
     problems: Vec<Problem>,
@@ -54,6 +59,7 @@ impl LoadedPolicy {
             uid: policy.metadata.uid.clone(),
             generation: policy.metadata.generation,
             rules,
+            own_rules: wanted.len(),
             kept: Some(kept),
             problems,
             spec_error: spec_error.clone(),
@@ -61,21 +67,27 @@ impl LoadedPolicy {
     }
 
     pub fn status(&self, old: &PolicyStatus, mut holding: Vec<Holding>, now: Timestamp) -> PolicyStatus {
-        let (reason, message) = match (&self.spec_error, self.problems.first()) {
-            (Some(error), _) => {
+        let own = &self.rules[..self.own_rules];
+        let mistakes: Vec<_> = own.iter().flat_map(|rule| rule.mistakes()).collect();
+        let failures: Vec<_> = own.iter().filter_map(|rule| rule.recent_failure(now)).collect();
+        let (reason, message) = match (&self.spec_error, self.problems.first(), mistakes.first(), failures.first()) {
+            (Some(error), ..) => {
                 ("Unreadable", format!("the spec cannot be read, so earlier rules stay in force: {error}"))
             }
-            (None, None) => ("Valid", "its rules are in force".into()),
-            (None, Some(Problem { rule, field, line, column, message })) => {
-                ("InvalidRule", format!("rule {rule}, {field}, line {line}, column {column}: {message}"))
+            (_, Some(problem), ..) => ("InvalidRule", problem.to_string()),
+            (_, _, Some(mistake), _) => ("IneffectiveRule", mistake.to_string()),
+            (.., Some(Problem { rule, message, .. })) => {
+                ("Valid", format!("its rules are in force, but look at the rule {rule}: {message}"))
             }
+            _ => ("Valid", "its rules are in force".into()),
         };
+        let errors = self.problems.iter().cloned().chain(mistakes).chain(failures).take(MAX_PROBLEMS).collect();
         let mut conditions = old.conditions.clone();
         conditions
             .set(Condition::new("Ready", reason == "Valid", reason, &message, now).of_generation(self.generation));
         let held = holding.len() as i64;
         holding.truncate(MAX_LISTED);
         let enforced = self.kept.as_ref().map(|rules| serde_json::json!(rules).to_string());
-        PolicyStatus { conditions, errors: self.problems.clone(), held, holding, enforced, spent: old.spent.clone() }
+        PolicyStatus { conditions, errors, held, holding, enforced, spent: old.spent.clone() }
     }
 }

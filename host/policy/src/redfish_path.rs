@@ -21,6 +21,22 @@ pub fn normalise(path: &str) -> String {
     segments.collect::<Vec<_>>().join("/")
 }
 
+/// Says why no path, or not the intended one, falls under a rule's pattern.
+pub fn objection(pattern: &str) -> Option<&'static str> {
+    let segments: Vec<_> = pattern.split_terminator('/').skip(1).collect();
+    if segments.iter().any(|segment| segment.contains('*') && !matches!(*segment, "*" | "**")) {
+        Some("* stands only for a whole segment; use `when` to test a part of one")
+    } else if segments.iter().rev().skip(1).any(|segment| *segment == "**") {
+        Some("whatever follows ** is ignored")
+    } else if pattern.contains(['?', '%', ';']) || segments.contains(&"") {
+        Some("a path has no query, escape, parameter or empty segment")
+    } else if !segments.first().is_some_and(|first| first.eq_ignore_ascii_case("redfish") || first.starts_with('*')) {
+        Some("a BMC's paths start with /redfish/v1")
+    } else {
+        None
+    }
+}
+
 /// Whether every path that falls under the pattern `inner` also falls under `outer`.
 pub fn covers(outer: &str, inner: &str) -> bool {
     let open_end = |pattern: &str| pattern.split('/').position(|segment| segment == "**");

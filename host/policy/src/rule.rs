@@ -4,19 +4,25 @@ use std::time::Duration;
 
 use davit_api::{Mode, Problem, RuleSpec};
 use davit_contract::{Kind, parse_duration};
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
+    catalog::Catalog,
     effect::{Effect, EffectTarget},
-    expression::{CompileError, Expression, Scope},
+    environment::Scope,
+    expression::{CompileError, Expression},
     limit::LimitCounter,
+    lint::EffectKind,
     redfish_path,
 };
 
 const VARIABLES: [&str; 5] = ["plugin", "object", "effect", "subjects", "now"];
 const MEMBER: &str = "member";
 const MAX_WINDOW: Duration = Duration::from_secs(7 * 24 * 3600);
+/// How long the status shows that a rule has failed.
+const FAILURE_SHOWN_FOR: SignedDuration = SignedDuration::from_hours(1);
 
 pub struct Rule {
     pub(crate) policy: String,
@@ -25,6 +31,10 @@ pub struct Rule {
     pub(crate) compiled: Result<Compiled, Problem>,
     pub(crate) counter: Mutex<LimitCounter>,
     kind: Option<Kind>,
+    /// Why the rule's kind matches nothing, as of the latest [`Self::check_kind`].
+    kind_objection: Mutex<Option<String>>,
+    /// When an evaluation last failed, and why.
+    last_failure: Mutex<Option<(Timestamp, Problem)>>,
 }
 
 pub(crate) struct Compiled {
@@ -42,8 +52,10 @@ enum Action {
 pub(crate) enum Requirement {
     Nothing,
     Deny,
-    /// The rule cannot be evaluated, for this reason.
-    Failure(String),
+    /// The rule's field of this name does not compile.
+    Invalid(String),
+    /// The expression in this field of the rule has failed, for this reason.
+    Failure(&'static str, String),
     /// The effect needs a slot in this group of a limit.
     Slot {
         group: String,
@@ -58,13 +70,7 @@ pub(crate) enum Requirement {
 
 impl Rule {
     pub(crate) fn new(policy: &str, mode: Mode, spec: RuleSpec) -> Self {
-        let compiled = compile(&spec).map_err(|(field, CompileError { line, column, message })| Problem {
-            rule: spec.name.clone(),
-            field: field.into(),
-            line,
-            column,
-            message,
-        });
+        let compiled = compile(&spec).map_err(|(field, error)| problem(&spec, field, error));
         Self {
             policy: policy.into(),
             mode,
@@ -72,7 +78,44 @@ impl Rule {
             compiled,
             spec,
             counter: Mutex::default(),
+            kind_objection: Mutex::default(),
+            last_failure: Mutex::default(),
         }
+    }
+
+    pub fn check_kind(&self, catalog: &Catalog) {
+        let objection = self.kind.as_ref().and_then(|kind| catalog.objection(kind, self.spec.limit.is_some()));
+        *self.kind_objection.lock() = objection;
+    }
+
+    /// Returns the parts of the rule that cannot do what they say. The rule is applied as it is written all the same.
+    pub(crate) fn mistakes(&self) -> Vec<Problem> {
+        let pattern = self.spec.redfish.as_ref().and_then(|redfish| redfish.path.as_deref());
+        let matchers = [
+            ("objects", self.kind_objection.lock().clone()),
+            ("redfish.path", pattern.and_then(redfish_path::objection).map(Into::into)),
+        ];
+        let mut found: Vec<_> =
+            matchers.into_iter().filter_map(|(field, why)| Some(problem(&self.spec, field, why?.into()))).collect();
+        let mut expressions = vec![("when", self.when())];
+        if let Ok(Compiled { action: Action::Limit { counts, per, .. }, .. }) = &self.compiled {
+            expressions.extend([("limit.counts", Some(counts)), ("limit.per", per.as_ref())]);
+        }
+        for (field, expression) in expressions {
+            let mistakes = expression.into_iter().flat_map(|expression| &expression.mistakes);
+            found.extend(mistakes.map(|mistake| problem(&self.spec, field, mistake.clone())));
+        }
+        found
+    }
+
+    pub(crate) fn note_failure(&self, field: &str, cause: &str, now: Timestamp) {
+        let message = format!("it has failed for an effect in the last hour: {cause}");
+        *self.last_failure.lock() = Some((now, problem(&self.spec, field, message.into())));
+    }
+
+    pub(crate) fn recent_failure(&self, now: Timestamp) -> Option<Problem> {
+        let (time, problem) = self.last_failure.lock().clone()?;
+        (now.duration_since(time) < FAILURE_SHOWN_FOR).then_some(problem)
     }
 
     /// Returns the kind whose objects this rule counts, if the rule is a valid limit.
@@ -108,6 +151,7 @@ impl Rule {
             EffectTarget::Http => self.spec.http.is_some(),
             EffectTarget::Redfish(effect) => self.spec.redfish.as_ref().is_some_and(|redfish| {
                 redfish.path.as_ref().is_none_or(|pattern| redfish_path::matches_segments(pattern, &effect.path))
+                    && redfish.does.as_ref().is_none_or(|any| any.iter().any(|one| effect.does.contains(one)))
             }),
         }
     }
@@ -115,10 +159,10 @@ impl Rule {
     pub(crate) fn requirement(&self, effect: &Effect, scope: &Scope) -> Requirement {
         let Compiled { when, action } = match &self.compiled {
             Ok(compiled) => compiled,
-            Err(problem) => return Requirement::Failure(format!("{} is invalid", problem.field)),
+            Err(problem) => return Requirement::Invalid(problem.field.clone()),
         };
         match (when.as_ref().map_or(Ok(true), |when| when.evaluate_bool(scope)), action, effect) {
-            (Err(cause), ..) => Requirement::Failure(format!("when failed: {cause}")),
+            (Err(cause), ..) => Requirement::Failure("when", cause),
             (Ok(false), ..) | (_, Action::Limit { .. }, Effect::Redfish(_) | Effect::Http { .. }) => {
                 Requirement::Nothing
             }
@@ -126,32 +170,48 @@ impl Rule {
             (_, &Action::Rate { max, window }, _) => Requirement::Rate { max, window },
             (_, &Action::Limit { max, .. }, Effect::Object { after, .. }) => match self.group_of(after) {
                 Ok(group) => group.map_or(Requirement::Nothing, |group| Requirement::Slot { group, max }),
-                Err(cause) => Requirement::Failure(cause),
+                Err((field, cause)) => Requirement::Failure(field, cause),
             },
         }
     }
 
     /// Returns the group in which this limit counts the object, or `None` if it does not count it.
-    pub(crate) fn group_of(&self, object: &Value) -> Result<Option<String>, String> {
+    pub(crate) fn group_of(&self, object: &Value) -> Result<Option<String>, (&'static str, String)> {
         let (Ok(Compiled { action: Action::Limit { counts, per, .. }, .. }), false) =
             (&self.compiled, object.is_null())
         else {
             return Ok(None);
         };
         let scope = Scope::of([(MEMBER, object)]);
-        let is_counted = counts.evaluate_bool(&scope).map_err(|cause| format!("limit.counts failed: {cause}"))?;
+        let is_counted = counts.evaluate_bool(&scope).map_err(|cause| ("limit.counts", cause))?;
         let group = || {
             per.as_ref()
                 .map_or(Ok(String::new()), |per| per.evaluate_string(&scope))
-                .map_err(|cause| format!("limit.per failed: {cause}"))
+                .map_err(|cause| ("limit.per", cause))
         };
         is_counted.then(group).transpose()
     }
 }
 
+/// Returns all that can be found wrong with a rule without applying it.
+pub fn problems_of(spec: &RuleSpec, catalog: &Catalog) -> Vec<Problem> {
+    let rule = Rule::new("", Mode::Audit, spec.clone());
+    rule.check_kind(catalog);
+    rule.compiled.as_ref().err().cloned().into_iter().chain(rule.mistakes()).collect()
+}
+
+fn problem(spec: &RuleSpec, field: &str, CompileError { line, column, message }: CompileError) -> Problem {
+    Problem { rule: spec.name.clone(), field: field.into(), line, column, message }
+}
+
 fn compile(spec: &RuleSpec) -> Result<Compiled, (&'static str, CompileError)> {
+    let effects = match (&spec.objects, &spec.redfish) {
+        (Some(_), _) => EffectKind::Objects,
+        (None, Some(_)) => EffectKind::Redfish,
+        (None, None) => EffectKind::Http,
+    };
     let expression = |field, source: &String, variables: &[&str]| {
-        Expression::compile(source, variables).map_err(|error| (field, error))
+        Expression::compile(source, variables, Some(effects)).map_err(|error| (field, error))
     };
     let when = spec.when.as_ref().map(|source| expression("when", source, &VARIABLES)).transpose()?;
     let action = match (&spec.limit, &spec.rate) {
