@@ -12,6 +12,7 @@
 mod controllers;
 mod dispatch;
 mod dry_run;
+mod dry_run_report;
 mod http_client;
 mod informer;
 mod informer_queue;
@@ -31,7 +32,7 @@ mod weak_map;
 
 pub use controllers::Controllers;
 pub use dispatch::CallObserver;
-pub use dry_run::DryRunReport;
+pub use dry_run_report::{BlindSpots, DryRunReport};
 pub use metrics::{Labels, ReconcileMetrics, controller_labels, labels};
 pub use policies::follow_policies;
 pub use queue::{ControllerQueue, QueueStats};

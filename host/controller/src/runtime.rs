@@ -10,7 +10,7 @@ use davit_services::OperandVersion;
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    dry_run::DryRunReport,
+    dry_run_report::DryRunReport,
     http_client::HttpClient,
     informer_queue::InformerQueue,
     metrics::ReconcileMetrics,
@@ -66,8 +66,7 @@ impl Runtime {
             transport,
             http_client: HttpClient::default(),
             gate,
-            // A dry run applies no Policies, so it need not wait for them.
-            start: StartConditions::new(leadership, dry_run.is_some()),
+            start: StartConditions::new(leadership),
             dry_run,
             queues: WeakMap::default(),
             informer_queues: WeakMap::default(),

@@ -292,7 +292,7 @@ impl HostServices for LiveServices {
 
     fn finish(&mut self) {
         if let Some((report, call)) = self.version.dry_run().zip(self.dry_run.take()) {
-            report.add(self.version.name(), self.key.clone(), call);
+            report.add(self.version.name(), self.key.clone(), call.plan);
         }
         if let Some(object) = &self.key {
             self.version.queue(&object.kind).replace_polls(&object.into(), std::mem::take(&mut self.polls));

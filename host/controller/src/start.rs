@@ -13,9 +13,8 @@ pub struct StartConditions {
 }
 
 impl StartConditions {
-    pub fn new(leadership: Leadership, policies_are_current: bool) -> Self {
-        let policies_are_current = watch::Sender::new(policies_are_current);
-        Self { leadership, policies_are_current, suspended: watch::Sender::default() }
+    pub fn new(leadership: Leadership) -> Self {
+        Self { leadership, policies_are_current: watch::Sender::default(), suspended: watch::Sender::default() }
     }
 
     pub fn policies_are_current(&self) -> bool {

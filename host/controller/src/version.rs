@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::{sync::Semaphore, task::JoinHandle};
 
 use crate::{
-    dry_run::DryRunReport,
+    dry_run_report::{DryRunReport, Obstacle},
     informer_queue::InformerQueue,
     log_limiter::LogLimiter,
     queue::{ControllerId, ControllerQueue},
@@ -180,9 +180,23 @@ impl PluginVersion {
             .set_followers(self.name(), self.plugin.keys_following_versions().map(with_queue).collect());
     }
 
+    fn obstacle(&self, object: &ObjectRef, result: &Result<Outcome, Fault>) -> Option<Obstacle> {
+        match (self.runtime.gate.policies.refusal(&(self.name().into(), object.clone())), result) {
+            (Some((effect, violation)), _) => Some(Obstacle::Held { effect, message: violation.message }),
+            (None, Ok(Outcome::Done | Outcome::AgainAfter(_))) => None,
+            (None, Ok(Outcome::Transient(error) | Outcome::Terminal(error))) => {
+                Some(Obstacle::Failed(error.to_string()))
+            }
+            (None, Err(fault)) => Some(Obstacle::Failed(fault.to_string())),
+        }
+    }
+
     /// Logs how a call ended, and remembers a fault for the Plugin's status.
     pub(crate) fn report_call(&self, object: &ObjectRef, result: Result<Outcome, Fault>, retry_in: Option<Duration>) {
         let (plugin, retry_in) = (self.name(), retry_in.map(tracing::field::debug));
+        if let Some(report) = self.runtime.dry_run.as_ref().filter(|_| self.role == Role::Active) {
+            report.set_obstacle(plugin, object, self.obstacle(object, &result));
+        }
         match &result {
             Err(fault) => self.faults.lock().insert(object.clone(), fault.to_string()),
             Ok(_) => self.faults.lock().remove(object),

@@ -21,13 +21,13 @@ use crate::{
 pub struct GateContext {
     pub policies: Arc<PolicyEngine>,
     pub traces: Arc<TraceStore>,
-    /// In a dry run nothing is sent, so nothing is audited.
+    /// In a dry run nothing is sent, so nothing is audited, and no rate is recorded.
     pub is_dry_run: bool,
 }
 
 impl GateContext {
-    /// Makes a context with no Policies, for calls that only show what a plugin asks for.
-    pub fn for_dry_run() -> Self {
+    /// Makes a context with no Policies, for a shadow, whose calls only show what it asks for.
+    pub fn for_shadow() -> Self {
         let context = Self { is_dry_run: true, ..Self::default() };
         context.policies.load(&[]);
         context

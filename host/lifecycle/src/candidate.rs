@@ -57,7 +57,7 @@ impl Candidate {
                 Progress::New => Progress::Compiled(Arc::new(context.loader.compile(name, &self.source).await?)),
                 Progress::Compiled(plugin) => {
                     let is_active = self.role == Role::Active;
-                    let gate = if is_active { context.runtime.gate().clone() } else { GateContext::for_dry_run() };
+                    let gate = if is_active { context.runtime.gate().clone() } else { GateContext::for_shadow() };
                     let plugin = context.loader.configure(plugin.clone(), &self.source, gate).await?;
                     self.meet_prerequisites(context, plugin.manifest()).await?;
                     Progress::Watching(Arc::new(PluginVersion::new(context.runtime.clone(), plugin, self.role)))

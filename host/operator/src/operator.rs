@@ -2,15 +2,15 @@
 
 use std::{future::pending, io, path::PathBuf, sync::Arc, time::Duration};
 
-use davit_cluster::{Cluster, Election, Leadership};
-use davit_controller::{DryRunReport, Runtime, RuntimeConfig, follow_policies};
+use davit_cluster::{Cluster, Election, KIND_NOT_SERVED, Leadership};
+use davit_controller::{BlindSpots, DryRunReport, Runtime, RuntimeConfig, follow_policies};
 use davit_gate::GateContext;
 use davit_lifecycle::{
     EssentialPluginFailed, LifecycleConfig, PluginDir, PluginManager, PluginRegistry, ReadinessCheck, write_statuses,
 };
 use davit_redfish::Transport;
 use davit_sandbox::{LoadError, Sandbox};
-use davit_servers::{Diagnostics, Inquiries, Metrics, ServeError, serve_admission, serve_health};
+use davit_servers::{Diagnostics, Inquiries, Metrics, PluginState, Plugins, ServeError, serve_admission, serve_health};
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -60,7 +60,7 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
 
     // The controller runtime.
     let dry_run = config.is_dry_run.then(Arc::<DryRunReport>::default);
-    let gate = if config.is_dry_run { GateContext::for_dry_run() } else { GateContext::default() };
+    let gate = GateContext { is_dry_run: config.is_dry_run, ..GateContext::default() };
     let runtime = Arc::new(Runtime::new(RuntimeConfig {
         cluster: cluster.clone(),
         leadership: leadership.clone(),
@@ -87,13 +87,14 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
     // The background tasks.
     let (mut reporters, mut services) = (JoinSet::new(), Vec::new());
     if let Some(report) = dry_run {
-        reporters.spawn(async move { report.log_totals().await });
+        let (cluster, registry) = (cluster.clone(), registry.clone());
+        reporters.spawn(async move { report.log_totals(|| blind_spots(&cluster, &*registry)).await });
     } else {
         let (cluster, leadership, traces) = (cluster.clone(), leadership.clone(), gate.traces.clone());
         reporters.spawn(write_statuses(cluster.clone(), leadership.clone(), registry.clone()));
         reporters.spawn(Inquiries { cluster, leadership, identity, traces, plugins: registry.clone() }.run());
-        services.push(AbortOnDropHandle::new(tokio::spawn(follow_policies(runtime.clone()))));
     }
+    services.push(AbortOnDropHandle::new(tokio::spawn(follow_policies(runtime.clone()))));
 
     // The servers.
     if let Some(WebhookConfig { address, files }) = config.webhook {
@@ -162,6 +163,15 @@ impl Operator {
         self.reporters.abort_all();
         self.plugins.stop().await;
         (result, timeout(DRAIN_TIMEOUT, self.runtime.drain()).await.is_ok())
+    }
+}
+
+/// A plugin whose kinds the cluster lacks is no blind spot, since it has no objects to look at.
+fn blind_spots(cluster: &Cluster, plugins: &dyn Plugins) -> BlindSpots {
+    let stuck = plugins.summaries().into_iter().filter(|it| it.state == PluginState::NotReady && it.active.is_none());
+    BlindSpots {
+        unreadable_objects: cluster.unreadable_counts().values().sum(),
+        plugins_not_running: stuck.filter(|plugin| plugin.reason != KIND_NOT_SERVED).count(),
     }
 }
 
