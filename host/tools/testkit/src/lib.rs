@@ -27,5 +27,6 @@ pub use garbage::Propagation;
 pub use load::{load, replay, sandbox, try_load};
 pub use matching::has;
 pub use observer::{Author, Observer, Step};
+pub use policies::Held;
 pub use replies::Canned;
 pub use rig::Rig;

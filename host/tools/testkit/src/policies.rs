@@ -6,7 +6,27 @@ use serde_json::Value;
 
 use crate::state::State;
 
+/// An object whose latest effect a Policy has refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Held {
+    pub policy: String,
+    pub rule: String,
+    /// The object that the plugin was reconciling.
+    pub object: ObjectRef,
+    /// The refused effect, as the audit log words it.
+    pub effect: String,
+}
+
 impl State {
+    pub fn held(&self) -> Vec<Held> {
+        let mut all = self.gate.policies.refusals();
+        all.retain(|((plugin, _), ..)| self.subject.as_ref().is_none_or(|subject| subject == plugin));
+        all.into_iter()
+            .map(|((_, object), effect, by)| Held { policy: by.policy, rule: by.rule, object, effect })
+            .collect()
+    }
+
     /// Updates the Policies and their counts. It must be called after each write.
     pub fn tell_policies(&mut self, written: &ObjectRef) {
         let (engine, is_policy) = (self.gate.policies.clone(), written.kind == Policy::KIND);

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
-    Canned, Effect, LogLine, Mishap, Observer, admission,
+    Canned, Effect, Held, LogLine, Mishap, Observer, admission,
     load::{block_on, given, load},
     services::TestServices,
     state::{Running, State},
@@ -99,7 +99,7 @@ impl Rig {
         self.state.lock().bmcs.replies.0.push(reply);
     }
 
-    /// Has `take_effects` and `sabotage` pass over all other plugins.
+    /// Has `take_effects`, `held` and `sabotage` pass over all other plugins.
     pub fn focus_on(&self, plugin: &str) {
         self.state.lock().subject = Some(plugin.into());
     }
@@ -128,6 +128,11 @@ impl Rig {
     /// Returns the effects that were carried out since this method was last called.
     pub fn take_effects(&self) -> Vec<Effect> {
         std::mem::take(&mut self.state.lock().effects)
+    }
+
+    /// Returns the objects that Policies hold at present, once for each rule.
+    pub fn held(&self) -> Vec<Held> {
+        self.state.lock().held()
     }
 
     /// What plugins have logged, and the errors that their passes ended with.

@@ -1,8 +1,8 @@
 //! Checks what a step of a case expects.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use davit_contract::{Change, Method, Verb};
-use davit_testkit::{Effect, Rig, has};
+use davit_testkit::{Effect, Held, Rig, has};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -16,6 +16,29 @@ pub struct Expectations {
     objects: Vec<Document>,
     absent: Vec<Document>,
     logs: Vec<String>,
+    /// Every object that a Policy holds at the end of the step, in any order.
+    held: Option<Vec<Refusal>>,
+}
+
+/// A refusal by a Policy, of which a case gives the fields that it cares about.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Refusal {
+    policy: String,
+    rule: Option<String>,
+    /// The name of the object that was being reconciled.
+    name: Option<String>,
+    /// A part of the effect's description.
+    effect: Option<String>,
+}
+
+impl Refusal {
+    fn fits(&self, held: &Held) -> bool {
+        self.policy == held.policy
+            && self.rule.as_ref().is_none_or(|rule| *rule == held.rule)
+            && self.name.as_ref().is_none_or(|name| *name == held.object.name)
+            && self.effect.as_ref().is_none_or(|part| held.effect.contains(part))
+    }
 }
 
 /// An effect, of which a case gives the fields that it cares about.
@@ -81,7 +104,11 @@ pub fn describe(effect: &Effect) -> String {
 
 impl Expectations {
     pub fn is_empty(&self) -> bool {
-        self.effects.is_none() && self.objects.is_empty() && self.absent.is_empty() && self.logs.is_empty()
+        self.effects.is_none()
+            && self.objects.is_empty()
+            && self.absent.is_empty()
+            && self.logs.is_empty()
+            && self.held.is_none()
     }
 
     pub fn check_objects(&self, rig: &Rig) -> Result<()> {
@@ -93,6 +120,19 @@ impl Expectations {
             ensure!(rig.get(target).is_null(), "{target} should not exist");
         }
         Ok(())
+    }
+
+    pub fn check_held(&self, held: &[Held]) -> Result<()> {
+        let Some(expected) = &self.held else { return Ok(()) };
+        let describe =
+            |it: &Held| format!("rule {} of Policy {} holds {} at {}", it.rule, it.policy, it.object, it.effect);
+        if let Some(surprise) = held.iter().find(|it| !expected.iter().any(|refusal| refusal.fits(it))) {
+            bail!("{}, which the case does not expect", describe(surprise));
+        }
+        match expected.iter().position(|refusal| !held.iter().any(|it| refusal.fits(it))) {
+            Some(at) => bail!("the Policy {} holds nothing that fits item {} of held", expected[at].policy, at + 1),
+            None => Ok(()),
+        }
     }
 
     pub fn check_conduct(&self, effects: &[Effect], log: &[String]) -> Result<()> {

@@ -42,6 +42,7 @@ impl Case {
                 let own = rig.take_effects();
                 if fate.is_none() {
                     step.expect.check_conduct(&own, &log()[logged..])?;
+                    step.expect.check_held(&rig.held())?;
                 }
                 effects.extend(own);
                 step.expect.check_objects(&rig)
