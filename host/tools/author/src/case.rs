@@ -3,7 +3,7 @@
 mod expect;
 mod run;
 
-use std::{collections::BTreeMap, fs::File, io::Read, path::Path, time::Duration};
+use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use davit_contract::{Method, ObjectRef, parse_duration};
@@ -13,7 +13,6 @@ use serde_json::Value;
 use self::expect::Expectations;
 
 const FORMAT: u32 = 1;
-const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_WAIT: Duration = Duration::from_secs(31 * 24 * 3600);
 
 #[derive(Deserialize)]
@@ -99,10 +98,7 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::E
 /// Reads a YAML file in which each document is a case.
 pub fn read(file: &Path) -> Result<Vec<Case>> {
     let read = || {
-        let mut text = String::new();
-        File::open(file)?.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)?;
-        ensure!(text.len() as u64 <= MAX_FILE_BYTES, "it is larger than {} MiB", MAX_FILE_BYTES >> 20);
-        let cases: Vec<Case> = serde_saphyr::from_multiple(&text)?;
+        let cases: Vec<Case> = crate::yaml::read(file)?;
         ensure!(!cases.is_empty(), "it has no case");
         for case in &cases {
             ensure!(case.steps.iter().any(|step| !step.expect.is_empty()), "the case {:?} expects nothing", case.name);

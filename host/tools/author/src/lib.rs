@@ -3,6 +3,8 @@
 pub mod case;
 mod describe;
 pub mod install;
+pub mod policy_check;
 pub mod project;
+mod yaml;
 
 pub use describe::describe;

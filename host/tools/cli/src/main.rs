@@ -2,6 +2,7 @@
 
 mod dev;
 mod plugin;
+mod policy;
 mod sim;
 
 use std::{
@@ -48,6 +49,9 @@ enum Tool {
     /// Write, test and ship plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Check Policies
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// Report this machine's addresses to the registry, as the discovery agent
     Probe(davit_probe::Args),
     /// Open a Server's serial console through its BMC
@@ -71,6 +75,7 @@ async fn run(tool: Tool, mut parser: clap::Command) -> Result<()> {
         Tool::Dev(args) => dev::run(args).await,
         Tool::Sim(args) => sim::run(args).await,
         Tool::Plugin(command) => plugin::run(command).await,
+        Tool::Policy(command) => policy::run(command),
         Tool::Probe(args) => {
             logging::to_console(LevelFilter::INFO);
             davit_probe::run(args).await

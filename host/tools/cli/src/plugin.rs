@@ -104,6 +104,6 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 /// Prints text that quotes plugins, BMCs or users, without the control characters that could drive a terminal.
-fn print_plain(text: &str) -> Result<()> {
+pub fn print_plain(text: &str) -> Result<()> {
     Ok(write!(stdout(), "{}", text.replace(|c: char| c.is_control() && c != '\n', " "))?)
 }
