@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -12,7 +12,7 @@ use davit_api::{NamespacedName, OciSource, Source};
 use davit_cluster::Cluster;
 use davit_contract::Kind;
 use davit_oci::Repository;
-use davit_sandbox::{Digest, MAX_COMPONENT_BYTES};
+use davit_sandbox::{Digest, MAX_COMPONENT_BYTES, disk_cache};
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
 
@@ -44,6 +44,7 @@ impl Fetcher {
             && let Ok(bytes) = read_file(copy).await
             && Digest::of(&bytes).to_string() == source.digest
         {
+            disk_cache::mark_used(copy);
             return Ok(bytes);
         }
         let bytes = match (&source.oci, &source.config_map) {
@@ -56,7 +57,7 @@ impl Fetcher {
             // A mismatch is not final, since GitOps may apply the Plugin before the ConfigMap of the same commit.
             return Err(StartError::Waiting(format!("its source has {found}, and not {}", source.digest)));
         }
-        if let Some(Err(error)) = copy.as_ref().map(|copy| keep(copy, &bytes)) {
+        if let Some(Err(error)) = copy.as_ref().map(|copy| disk_cache::store(copy, &[&bytes])) {
             tracing::warn!(?copy, %error, "the component could not be cached");
         }
         Ok(bytes)
@@ -94,14 +95,4 @@ async fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     tokio::fs::File::open(path).await?.take(MAX_COMPONENT_BYTES as u64 + 1).read_to_end(&mut bytes).await?;
     Ok(bytes)
-}
-
-/// Writes the file in one step, so that no reader sees half of it.
-fn keep(copy: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = copy.parent().expect("it is inside the cache");
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    file.persist(copy)?;
-    Ok(())
 }

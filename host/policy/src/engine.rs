@@ -22,6 +22,9 @@ use crate::{
     rule::{Requirement, Rule},
 };
 
+/// The most holds that are remembered. A key that has no object and never runs again would keep its hold for good.
+const MAX_HOLDS: usize = 50_000;
+
 /// Identifies a held reconcile: the plugin's name, and the object that it was reconciling.
 pub type HeldKey = (String, ObjectRef);
 
@@ -179,6 +182,9 @@ impl PolicyEngine {
             Some(hold) => holds.insert(key.clone(), hold),
             None => holds.remove(key),
         };
+        if holds.len() > MAX_HOLDS {
+            holds.pop_last();
+        }
     }
 
     /// How many objects each rule holds, or would hold if it were enforced, by Policy and rule.

@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    fs::{self, File},
+    fs::File,
     hash::{DefaultHasher, Hash, Hasher},
     io::{self, Read, Write},
     os::unix::fs::MetadataExt,
@@ -16,7 +16,7 @@ use sha2::{Digest as _, Sha256};
 use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore};
 use wasmtime::{Config, Engine, component::Component};
 
-use crate::{LoadError, limits::MAX_COMPONENT_BYTES};
+use crate::{LoadError, disk_cache, limits::MAX_COMPONENT_BYTES};
 
 const MAX_CPU_SECONDS: u64 = 300;
 const DEFAULT_MEMORY_MIB: u32 = 2048;
@@ -64,7 +64,10 @@ impl Compiler {
         let entry = self.cache.as_ref().map(|folder| folder.join(&name));
         let mut folders = self.precompiled.iter().chain(&self.cache);
         let code = match folders.find_map(|folder| read_entry(&folder.join(&name), digest)) {
-            Some(code) => code,
+            Some(code) => {
+                entry.iter().for_each(|entry| disk_cache::mark_used(entry));
+                code
+            }
             None => {
                 let _permit = self.permits.acquire().await;
                 let code = match &self.child {
@@ -73,7 +76,9 @@ impl Compiler {
                     }
                     None => engine.precompile_component(bytes).map_err(|cause| LoadError::Damaged(explain(&cause)))?,
                 };
-                if let Some(Err(error)) = entry.as_ref().map(|entry| write_entry(entry, digest, &code)) {
+                if let Some(Err(error)) =
+                    entry.as_ref().map(|entry| disk_cache::store(entry, &[&seal(digest, &code), &code]))
+                {
                     tracing::warn!(?entry, %error, "compiled code could not be cached");
                 }
                 code
@@ -172,14 +177,4 @@ fn read_entry(entry: &Path, digest: Digest) -> Option<Vec<u8>> {
     file.read_exact(&mut checksum).ok()?;
     file.read_to_end(&mut code).ok()?;
     (checksum == seal(digest, &code)).then_some(code)
-}
-
-fn write_entry(entry: &Path, digest: Digest, code: &[u8]) -> io::Result<()> {
-    let folder = entry.parent().expect("an entry is inside the cache");
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&seal(digest, code))?;
-    file.write_all(code)?;
-    file.persist(entry)?;
-    Ok(())
 }

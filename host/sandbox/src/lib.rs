@@ -7,6 +7,7 @@ mod adapter;
 mod call;
 mod compiler;
 mod cpu;
+pub mod disk_cache;
 mod error;
 mod generations;
 mod limits;

@@ -1,10 +1,14 @@
 //! A summary of each call that had an effect or failed. Summaries are small, so they outlast the traces.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    num::NonZeroUsize,
+};
 
 use davit_api::{EffectSummary, Pass};
 use davit_contract::{Change, ObjectRef, Write};
 use davit_services::Cause;
+use lru::LruCache;
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -13,6 +17,8 @@ use crate::{HostRequest, RecordedCall, recorder::RawAnswer};
 const MAX_BYTES: usize = 12 << 20;
 /// About the memory that an entry takes for each object that it concerns.
 const OVERHEAD_BYTES: usize = 200;
+/// A key that has no object and never runs again would keep its error for good, so the oldest make way.
+const MAX_LAST_ERRORS: NonZeroUsize = NonZeroUsize::new(8192).unwrap();
 const MAX_PASSES: usize = 50;
 const MAX_EFFECTS: usize = 16;
 const MAX_FIELDS: usize = 12;
@@ -29,12 +35,17 @@ impl Entry {
     }
 }
 
-#[derive(Default)]
 pub struct History {
     /// The entries, oldest first, and their total size.
     entries: Mutex<(VecDeque<Entry>, usize)>,
     /// For each plugin and key, why the latest call failed or had an effect refused.
-    last_errors: Mutex<HashMap<(String, ObjectRef), String>>,
+    last_errors: Mutex<LruCache<(String, ObjectRef), String>>,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self { entries: Mutex::default(), last_errors: Mutex::new(LruCache::sparse(MAX_LAST_ERRORS)) }
+    }
 }
 
 impl History {
@@ -44,9 +55,9 @@ impl History {
         let last_error = if recorded.has_failed { Some(recorded.outcome.clone()) } else { refusal };
         let caller = (recorded.call.manifest.name.clone(), recorded.call.key.clone());
         let is_new_error = match last_error {
-            Some(last_error) => self.last_errors.lock().insert(caller, last_error.clone()) != Some(last_error),
+            Some(last_error) => self.last_errors.lock().put(caller, last_error.clone()) != Some(last_error),
             None => {
-                self.last_errors.lock().remove(&caller);
+                self.last_errors.lock().pop(&caller);
                 false
             }
         };
@@ -80,7 +91,7 @@ impl History {
     }
 
     pub fn last_error(&self, plugin: &str, key: &ObjectRef) -> Option<String> {
-        self.last_errors.lock().get(&(plugin.into(), key.clone())).cloned()
+        self.last_errors.lock().peek(&(plugin.into(), key.clone())).cloned()
     }
 }
 
