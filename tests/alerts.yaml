@@ -67,7 +67,14 @@ tests:
       - {series: 'davit_unreadable_objects{group="", kind="Secret"}', values: 0+0x60}
       - {series: 'davit_log_lines_dropped_total{stream="log"}', values: 0+9x60}
       - {series: 'davit_log_lines_dropped_total{stream="audit"}', values: 0+0x30 1+1x30}
+      - {series: 'davit_cache_stale_seconds{group="", kind="Secret"}', values: 0+0x30 60+60x30}
     alert_rule_test:
+      - {eval_time: 31m, alertname: DavitCacheStale, exp_alerts: []}
+      - eval_time: 1h
+        alertname: DavitCacheStale
+        exp_alerts:
+          - exp_labels: {severity: critical, kind: Secret}
+            exp_annotations: {summary: "The cache of Secret no longer follows the cluster. `/readyz` says why."}
       - {eval_time: 1m, alertname: DavitObjectsUnreadable, exp_alerts: []}
       - eval_time: 1h
         alertname: DavitObjectsUnreadable

@@ -43,6 +43,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Objects of the kind {{ $labels.kind }} cannot be read. The log names them under "object set aside".
+      - alert: DavitCacheStale
+        expr: max by (kind) (davit_cache_stale_seconds) > 120
+        labels: {severity: critical}
+        annotations:
+          summary: The cache of {{ $labels.kind }} no longer follows the cluster. `/readyz` says why.
       - alert: DavitAuditLinesDropped
         expr: max(increase(davit_log_lines_dropped_total{stream="audit"}[10m])) > 0
         labels: {severity: warning}

@@ -1,9 +1,15 @@
 //! A store that a watch keeps current, with the handlers that hear of its events.
 
-use std::sync::{Arc, Weak};
+use std::{
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Instant,
+};
 
 use bytes::Bytes;
-use davit_contract::{Error, Kind, Metadata, ObjectRef, Selector};
+use davit_contract::{Error, ErrorKind, Kind, Metadata, ObjectRef, Selector};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use tokio::sync::{Notify, watch};
 
@@ -22,11 +28,18 @@ pub enum SyncState {
     Starting,
     /// `list_generation` is how often `Cluster::relist_all` had been called when the cache last began to list.
     Synced {
-        namespaced: bool,
         list_generation: u64,
     },
-    /// The cache is empty or falling behind, for this reason.
-    Failing(String),
+    /// The cluster lacks the kind, and so has no such objects.
+    NotServed(String),
+    Failing(Staleness),
+}
+
+/// Since when a cache has been empty or falling behind, and why.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Staleness {
+    pub since: Instant,
+    pub reason: String,
 }
 
 type EventHandler = dyn Fn(&Event) + Send + Sync;
@@ -37,6 +50,10 @@ pub struct Subscription(#[expect(dead_code, reason = "the cache has only a weak 
 pub struct Cache {
     pub(crate) scope: Scope,
     pub(crate) state: watch::Sender<SyncState>,
+    /// The kind's scope. It is known before the first object arrives.
+    pub(crate) is_namespaced: AtomicBool,
+    /// Whether a list has ever been completed.
+    pub(crate) has_listed: AtomicBool,
     store: RwLock<Store>,
     /// The lock is kept until every handler has had an event, so that all of them get events in order.
     handlers: Mutex<Vec<Weak<EventHandler>>>,
@@ -47,6 +64,8 @@ impl Cache {
         Self {
             scope,
             state: watch::Sender::new(SyncState::Starting),
+            is_namespaced: false.into(),
+            has_listed: false.into(),
             store: RwLock::default(),
             handlers: Mutex::default(),
         }
@@ -56,9 +75,29 @@ impl Cache {
         self.store.read()
     }
 
+    /// Returns the store, or an error if it is empty only because its kind could not be listed.
+    pub fn listed(&self) -> Result<RwLockReadGuard<'_, Store>, Error> {
+        match (!self.has_listed.load(Relaxed)).then(|| self.staleness()).flatten() {
+            Some(Staleness { reason, .. }) => {
+                let error =
+                    ErrorKind::Unreachable.because(format!("{} has not been listed: {reason}", self.scope.kind));
+                Err(error.with_reason("NotListed"))
+            }
+            None => Ok(self.store()),
+        }
+    }
+
+    pub fn is_namespaced(&self) -> bool {
+        self.is_namespaced.load(Relaxed)
+    }
+
+    pub fn staleness(&self) -> Option<Staleness> {
+        if let SyncState::Failing(staleness) = &*self.state.borrow() { Some(staleness.clone()) } else { None }
+    }
+
     /// Returns the cached object, or an error if it is set aside, so that nobody acts on an outdated version.
     pub fn get(&self, target: &ObjectRef) -> Result<Option<Bytes>, Error> {
-        let (store, key) = (self.store(), Key::from(target));
+        let (store, key) = (self.listed()?, Key::from(target));
         store.why_unreadable(&key).map_or_else(|| Ok(store.get(&key)), |cause| Err(unreadable(target, cause)))
     }
 

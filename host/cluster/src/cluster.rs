@@ -18,7 +18,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{
     Cache, Key, Object,
     api::{Api, KIND_NOT_SERVED, PATH_NOT_FOUND, with_query},
-    cache::{Scope, SyncState},
+    cache::{Scope, Staleness, SyncState},
     decode::{self, Item},
     list,
     reflector::Reflector,
@@ -51,23 +51,15 @@ pub struct CacheHandle {
 }
 
 impl CacheHandle {
-    /// Waits until the cache is current, and returns whether its kind is namespaced.
-    /// `on_failure` gets each new reason why the cache cannot sync. An optional watch gives up at the first failure.
-    pub async fn synced(&self, on_failure: impl Fn(&str)) -> bool {
-        let (mut states, mut reported) = (self.state.subscribe(), String::new());
+    /// Waits until the cache is current. `on_failure` gets each new reason why the cache cannot sync. An optional watch
+    /// gives up at the first failure.
+    pub async fn synced(&self, on_failure: impl Fn(&str)) {
+        let (mut states, mut reported) = (self.state.subscribe(), None);
         loop {
-            let state = states.borrow_and_update().clone();
-            match state {
-                SyncState::Synced { namespaced, list_generation }
-                    if list_generation == *self.list_generation.borrow() =>
-                {
-                    return namespaced;
-                }
-                SyncState::Failing(_) if self.is_optional => return false,
-                SyncState::Failing(reason) if reason != reported => {
-                    on_failure(&reason);
-                    reported = reason;
-                }
+            let outcome = self.outcome(&states.borrow_and_update());
+            match outcome {
+                Some(Ok(())) => return,
+                Some(Err(reason)) if reported.as_ref() != Some(&reason) => on_failure(reported.insert(reason)),
                 _ => {}
             }
             states.changed().await.expect("the cache, which we hold, is the sender");
@@ -75,21 +67,31 @@ impl CacheHandle {
     }
 
     /// Like [`Self::synced`], but returns the first failure.
-    pub async fn try_sync(&self) -> Result<bool, String> {
+    pub async fn try_sync(&self) -> Result<(), String> {
         let mut states = self.state.subscribe();
-        let is_over = |state: &SyncState| match state {
-            SyncState::Synced { list_generation, .. } => *list_generation == *self.list_generation.borrow(),
-            other => *other != SyncState::Starting,
-        };
-        let state = states.wait_for(is_over).await.expect("the cache, which we hold, is the sender").clone();
-        match state {
-            SyncState::Failing(reason) if !self.is_optional => Err(reason),
-            state => Ok(matches!(state, SyncState::Synced { namespaced: true, .. })),
+        loop {
+            if let Some(outcome) = self.outcome(&states.borrow_and_update()) {
+                return outcome;
+            }
+            states.changed().await.expect("the cache, which we hold, is the sender");
         }
     }
 
     pub fn is_synced(&self) -> bool {
-        matches!(*self.state.borrow(), SyncState::Synced { list_generation, .. } if list_generation == *self.list_generation.borrow())
+        *self.state.borrow() == SyncState::Synced { list_generation: *self.list_generation.borrow() }
+    }
+
+    /// Returns how a wait for this cache ends in this state, or `None` if it goes on.
+    fn outcome(&self, state: &SyncState) -> Option<Result<(), String>> {
+        match state {
+            SyncState::Starting => None,
+            SyncState::Synced { list_generation } => {
+                (*list_generation == *self.list_generation.borrow()).then_some(Ok(()))
+            }
+            SyncState::NotServed(reason) | SyncState::Failing(Staleness { reason, .. }) => {
+                Some(if self.is_optional { Ok(()) } else { Err(reason.clone()) })
+            }
+        }
     }
 }
 
@@ -197,14 +199,23 @@ impl Cluster {
 
     /// Returns how many objects are set aside, for each kind that is watched.
     pub fn unreadable_counts(&self) -> BTreeMap<Kind, usize> {
-        let informers: Vec<_> = self.informers.lock().values().filter_map(Weak::upgrade).collect();
         let mut counts = BTreeMap::new();
-        for cache in informers.iter().map(|informer| &informer.cache) {
+        for cache in self.caches() {
             // Caches of one kind can overlap, so their counts cannot be added up.
             let count: &mut usize = counts.entry(cache.scope.kind.clone()).or_default();
             *count = cache.store().unreadable_count().max(*count);
         }
         counts
+    }
+
+    /// Returns for each kind that is watched the staleness of its worst cache, or `None` if all are current.
+    pub fn staleness(&self) -> BTreeMap<Kind, Option<Staleness>> {
+        let mut by_kind = BTreeMap::new();
+        for cache in self.caches() {
+            let worst: &mut Option<Staleness> = by_kind.entry(cache.scope.kind.clone()).or_default();
+            *worst = worst.take().into_iter().chain(cache.staleness()).min_by_key(|staleness| staleness.since);
+        }
+        by_kind
     }
 
     /// A consistent list from the API server, by kind, namespace and selector. It leaves out unreadable objects.
@@ -295,6 +306,10 @@ impl Cluster {
         let Some(object) = Object::new(reply) else { return Bytes::from_static(b"{}") };
         caches.iter().for_each(|cache| cache.apply(|store| store.replied(object.clone(), &cache.scope.selector)));
         object.to_bytes()
+    }
+
+    fn caches(&self) -> Vec<Arc<Cache>> {
+        self.informers.lock().values().filter_map(|informer| Some(informer.upgrade()?.cache.clone())).collect()
     }
 
     fn caches_covering(&self, target: &ObjectRef) -> Vec<Arc<Cache>> {

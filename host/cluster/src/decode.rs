@@ -56,6 +56,11 @@ struct Identity {
     resource_version: String,
 }
 
+/// Returns an object's resourceVersion, without parsing the rest.
+pub fn version_of(object: &[u8]) -> Option<u64> {
+    serde_json::from_slice::<Envelope>(object).ok()?.metadata.resource_version.parse().ok()
+}
+
 /// Parses a document, and skips `metadata.managedFields` unparsed. Any user can nest that field, in any kind.
 pub fn parse(raw: &RawValue) -> serde_json::Result<Value> {
     serde_json::from_str::<Fields<true>>(raw.get()).map(|fields| Value::Object(fields.0))

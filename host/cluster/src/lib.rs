@@ -15,8 +15,9 @@ mod throttle;
 mod trigger;
 
 pub use api::{KIND_NOT_SERVED, KubeconfigError, RequestCounts, configure, connect};
-pub use cache::{Cache, Subscription};
+pub use cache::{Cache, Staleness, Subscription};
 pub use cluster::{CacheHandle, Cluster};
+pub use decode::version_of;
 pub use delta_queue::DeltaQueue;
 pub use lease::{Election, Leadership};
 pub use object::{Event, Key, Object};

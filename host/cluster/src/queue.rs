@@ -110,6 +110,17 @@ impl WorkQueue {
         }
     }
 
+    /// Queues a key for a change, but lets it sleep on until `not_before`. An earlier timer of the key still holds.
+    pub fn push_at(&mut self, key: Key, not_before: Instant, now: Instant) {
+        match self.state(&key) {
+            Some(KeyState::Sleeping { until }) if not_before > now => {
+                self.enter(&key, Some(KeyState::Sleeping { until: until.min(not_before) }))
+            }
+            None if not_before > now => self.enter(&key, Some(KeyState::Sleeping { until: not_before })),
+            _ => self.push(key, Cause::Change),
+        }
+    }
+
     /// Removes a key that is due and has not started.
     pub fn withdraw(&mut self, key: &Key) {
         if matches!(self.entries.get(key), Some(Entry { state: KeyState::Ready { .. }, .. })) {

@@ -1,8 +1,13 @@
 //! Keeps one cache current: list, then watch, for ever.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    collections::HashSet,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::{Duration, Instant},
+};
 
 use davit_contract::{Error, ErrorKind};
+use davit_supervise::contain;
 use http::StatusCode;
 use http_body_util::BodyExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
@@ -12,8 +17,8 @@ use tokio::sync::watch;
 
 use crate::{
     Cache, Event, Object, Store,
-    api::{Api, refusal, transport_error, with_query},
-    cache::SyncState,
+    api::{Api, KIND_NOT_SERVED, refusal, transport_error, with_query},
+    cache::{Staleness, SyncState},
     decode::{Item, malformed},
     list::{self, version_of},
 };
@@ -77,8 +82,15 @@ impl Reflector {
 
     async fn follow(&mut self, list_generation: u64) {
         loop {
-            if let Err(error) = self.step(list_generation).await {
-                self.recover_from(error);
+            match contain(self.step(list_generation)).await {
+                Ok(Ok(())) => {}
+                Ok(Err(error)) => self.recover_from(error),
+                Err(panic) => {
+                    self.phase = Phase::List;
+                    self.recover_from(
+                        ErrorKind::Unreachable.because(format!("its watch has failed in the host: {panic}")),
+                    );
+                }
             }
             // The pause follows a clean end too, in case a proxy ends every watch at once.
             tokio::time::sleep(self.retry).await;
@@ -89,6 +101,7 @@ impl Reflector {
         let scope = &self.cache.scope;
         let resource = self.api.resource(&scope.kind).await?;
         let path = resource.collection_path(scope.namespace.as_deref())?;
+        self.cache.is_namespaced.store(resource.namespaced, Relaxed);
         let version = match self.phase {
             Phase::List => self.list(&path).await?,
             // The API server accepts a watch from a version that it has not reached, and then sends nothing.
@@ -99,7 +112,7 @@ impl Reflector {
             Phase::Watch { version } => version,
         };
         self.phase = Phase::Watch { version };
-        let watch = self.watch(&path, version, SyncState::Synced { namespaced: resource.namespaced, list_generation });
+        let watch = self.watch(&path, version, SyncState::Synced { list_generation });
         tokio::time::timeout(Duration::from_secs(WATCH_SECONDS) + WATCH_GRACE, watch).await.unwrap_or(Ok(()))
     }
 
@@ -121,7 +134,11 @@ impl Reflector {
         if was_synced {
             tracing::warn!(%kind, %error, "watch interrupted");
         }
-        self.cache.state.send_replace(SyncState::Failing(error.message));
+        let since = self.cache.staleness().map_or_else(Instant::now, |earlier| earlier.since);
+        self.cache.state.send_replace(match error.reason.as_str() {
+            KIND_NOT_SERVED => SyncState::NotServed(error.message),
+            _ => SyncState::Failing(Staleness { since, reason: error.message }),
+        });
     }
 
     async fn list(&self, path: &str) -> Result<u64, Error> {
@@ -135,6 +152,7 @@ impl Reflector {
             Ok(())
         });
         let version = version.await?;
+        self.cache.has_listed.store(true, Relaxed);
         self.cache.apply(|store| store.list_ended(version, &listed));
         tracing::info!(kind = %self.cache.scope.kind, objects = listed.len(), "listed");
         Ok(version)

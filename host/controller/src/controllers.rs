@@ -1,9 +1,9 @@
 //! Starts and stops the controllers and informers of one version of a plugin.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use davit_cluster::Subscription;
-use davit_contract::Kind;
+use davit_supervise::vital;
 use tokio::task::JoinSet;
 
 use crate::{
@@ -24,12 +24,12 @@ pub struct Controllers {
 }
 
 impl Controllers {
-    /// Queues the version's events from now on, but calls nothing yet. `namespaced` has the scope of each kind.
-    pub fn new(version: Arc<PluginVersion>, namespaced: &HashMap<Kind, bool>) -> Self {
+    /// Queues the version's events from now on, but calls nothing yet.
+    pub fn new(version: Arc<PluginVersion>) -> Self {
         let (mut triggers, mut informer_queues) = (Vec::new(), Vec::new());
         if version.role != Role::Shadow {
             for controller in &version.manifest().controllers {
-                triggers.extend(triggers::subscribe(&version, controller, namespaced[&controller.kind]));
+                triggers.extend(triggers::subscribe(&version, controller));
             }
             informer_queues
                 .extend(version.manifest().informers.iter().map(|informer| version.informer_queue(informer)));
@@ -46,10 +46,12 @@ impl Controllers {
             Role::DryRun => {}
         }
         for controller in &version.manifest().controllers {
-            dispatchers.spawn(dispatch::dispatch(version.clone(), controller.clone(), observer.clone()));
+            let dispatch = dispatch::dispatch(version.clone(), controller.clone(), observer.clone());
+            dispatchers.spawn(vital("a controller", dispatch));
         }
         for (informer, queue) in version.manifest().informers.iter().zip(informer_queues) {
-            dispatchers.spawn(informer::deliver(version.clone(), informer.clone(), queue.clone()));
+            dispatchers
+                .spawn(vital("an informer", informer::deliver(version.clone(), informer.clone(), queue.clone())));
         }
     }
 

@@ -1,11 +1,14 @@
 //! Takes keys from a controller's queue, and reconciles each in a task of its own.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use davit_cluster::{Key, Requeue};
-use davit_contract::{Controller, Error, ErrorKind, Kind};
+use davit_cluster::Key;
+use davit_contract::{Controller, Error, ErrorKind, Kind, ObjectRef};
 use davit_gate::Reconciled;
-use davit_services::Outcome;
+use davit_services::{Cause, Fault, Outcome};
 use davit_trace::RecordedCall;
 
 use crate::{
@@ -34,23 +37,38 @@ pub async fn dispatch(version: Arc<PluginVersion>, controller: Controller, obser
 
 async fn reconcile(version: Arc<PluginVersion>, kind: Kind, item: WorkItem, observer: CallObserver) {
     let WorkItem { key, cause, woken_by, waited } = item;
-    let (object, queue, started) = (key.of_kind(&kind), version.queue(&kind), Instant::now());
-    let result = match confirm_writes(&version, queue, &key).await {
-        Err(error) => Ok(Outcome::Transient(error)),
-        Ok(()) => {
-            let services = LiveServices::for_key(version.clone(), object.clone());
-            let Reconciled { result, recorded } =
-                version.plugin.reconcile(services, object.clone(), cause, woken_by.as_deref().map(Into::into)).await;
-            let result = if version.dry_run().is_some() { dry_run::slow_down(result) } else { result };
-            if version.role == Role::Active {
-                version.runtime.metrics.count(version.name(), &kind, &result, waited, started.elapsed());
-                observer(&version, recorded);
-            }
-            result
-        }
-    };
-    let retry_in = queue.finish(&key, Requeue::after_call(&result));
+    let (object, queue) = (key.of_kind(&kind), version.queue(&kind));
+    let result = contain_panic(call(&version, &object, cause, woken_by, waited, observer)).await;
+    let retry_in = queue.finish(&key, &result);
     version.report_call(&object, result, retry_in);
+}
+
+async fn call(
+    version: &Arc<PluginVersion>,
+    object: &ObjectRef,
+    cause: Cause,
+    woken_by: Option<Arc<str>>,
+    waited: Duration,
+    observer: CallObserver,
+) -> Result<Outcome, Fault> {
+    let started = Instant::now();
+    if let Err(error) = confirm_writes(version, version.queue(&object.kind), &object.into()).await {
+        return Ok(Outcome::Transient(error));
+    }
+    let services = LiveServices::for_key(version.clone(), object.clone());
+    let Reconciled { result, recorded } =
+        version.plugin.reconcile(services, object.clone(), cause, woken_by.as_deref().map(Into::into)).await;
+    let result = if version.dry_run().is_some() { dry_run::slow_down(result) } else { result };
+    if version.role == Role::Active {
+        version.runtime.metrics.count(version.name(), &object.kind, &result, waited, started.elapsed());
+        observer(version, recorded);
+    }
+    result
+}
+
+/// Turns a panic of the host into a fault of the one call, whose key then backs off like any other.
+pub async fn contain_panic(call: impl Future<Output = Result<Outcome, Fault>>) -> Result<Outcome, Fault> {
+    davit_supervise::contain(call).await.unwrap_or_else(|panic| Err(Fault::Crash(format!("in the host: {panic}"))))
 }
 
 /// Reads live each object that the key's earlier calls wrote to without getting a reply, which updates the caches.

@@ -6,7 +6,7 @@ use davit_cluster::{Key, Requeue};
 use davit_contract::Informer;
 use davit_services::{Fault, InformerEvent, Outcome};
 
-use crate::{informer_queue::InformerQueue, services::LiveServices, version::PluginVersion};
+use crate::{dispatch::contain_panic, informer_queue::InformerQueue, services::LiveServices, version::PluginVersion};
 
 /// Starts a call for each of the informer's events, until it is aborted. A call that has started runs to its end.
 pub async fn deliver(version: Arc<PluginVersion>, informer: Informer, queue: Arc<InformerQueue>) {
@@ -25,7 +25,8 @@ async fn notify(
     key: Key,
     event: InformerEvent,
 ) {
-    let result = version.plugin.notify(LiveServices::for_event(version.clone()), &informer.name, event).await;
+    let services = LiveServices::for_event(version.clone());
+    let result = contain_panic(version.plugin.notify(services, &informer.name, event)).await;
     let result = if matches!(result, Err(Fault::DryRun)) { Ok(Outcome::Done) } else { result };
     let retry_in = queue.finish(&key, Requeue::after_call(&result));
     version.report_call(&key.of_kind(&informer.kind), result, retry_in);

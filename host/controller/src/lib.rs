@@ -3,7 +3,7 @@
 //! A reconcile passes these files in order:
 //!
 //! 1. `triggers` turns a cache's event into keys.
-//! 2. `queue` keeps each key until its call may start.
+//! 2. `queue` keeps each key until its call may start, which `pacing` can put off.
 //! 3. `dispatch` starts the call, and requeues the key by its outcome.
 //! 4. `services` answers the requests that the gate lets through.
 //!
@@ -13,12 +13,14 @@ mod controllers;
 mod dispatch;
 mod dry_run;
 mod dry_run_report;
+mod events;
 mod http_client;
 mod informer;
 mod informer_queue;
 mod log_limiter;
 mod metrics;
 mod operands;
+mod pacing;
 mod policies;
 mod queue;
 mod redfish;

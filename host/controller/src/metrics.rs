@@ -32,6 +32,7 @@ pub struct ReconcileMetrics {
     terminal_errors: Counters,
     panics: Counters,
     retries: Counters,
+    dropped_events: Counters,
     durations: Histograms,
     waits: Histograms,
 }
@@ -39,8 +40,18 @@ pub struct ReconcileMetrics {
 impl Default for ReconcileMetrics {
     fn default() -> Self {
         let histograms = || Histograms::new_with_constructor(|| Histogram::new(BUCKET_SECONDS));
-        let [reconciles, errors, terminal_errors, panics, retries] = std::array::from_fn(|_| Counters::default());
-        Self { reconciles, errors, terminal_errors, panics, retries, durations: histograms(), waits: histograms() }
+        let [reconciles, errors, terminal_errors, panics, retries, dropped_events] =
+            std::array::from_fn(|_| Counters::default());
+        Self {
+            reconciles,
+            errors,
+            terminal_errors,
+            panics,
+            retries,
+            dropped_events,
+            durations: histograms(),
+            waits: histograms(),
+        }
     }
 }
 
@@ -71,6 +82,10 @@ impl ReconcileMetrics {
         self.reconciles.get_or_create(&labels).inc();
     }
 
+    pub(crate) fn count_dropped_event(&self, plugin: &str) {
+        self.dropped_events.get_or_create(&labels([("plugin", plugin)])).inc();
+    }
+
     pub fn register(&self, registry: &mut Registry) {
         for (name, help, counters) in [
             ("controller_runtime_reconcile", "Reconciles, by result", &self.reconciles),
@@ -78,6 +93,7 @@ impl ReconcileMetrics {
             ("controller_runtime_terminal_reconcile_errors", "Reconciles that gave up", &self.terminal_errors),
             ("controller_runtime_reconcile_panics", "Calls that the host stopped", &self.panics),
             ("workqueue_retries", "Keys that were queued again with backoff", &self.retries),
+            ("davit_events_dropped", "Kubernetes Events that were beyond a limit", &self.dropped_events),
         ] {
             registry.register(name, help, counters.clone());
         }

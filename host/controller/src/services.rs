@@ -1,12 +1,16 @@
 //! The real cluster and the real BMCs, as one call sees them from behind the gate.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use davit_address::Link;
 use davit_cluster::Key;
-use davit_contract::{Error, ErrorKind, Fetch, Method, ObjectRef, Poll, Query, ReadOptions, Settings, Write};
+use davit_contract::{Change, Error, ErrorKind, Fetch, Method, ObjectRef, Poll, Query, ReadOptions, Settings, Write};
 use davit_gate::Credential;
 use davit_redfish::{Bmc, Credentials, Target};
 use davit_services::{
@@ -18,7 +22,8 @@ use parking_lot::Mutex;
 
 use crate::{
     dry_run::DryRunCall,
-    queue::Polls,
+    events::{self, Plan},
+    queue::{ChangeSource, Polls},
     redfish,
     version::{PluginVersion, Role},
 };
@@ -108,6 +113,51 @@ impl LiveServices {
         self.version.runtime.cluster.get(target).await
     }
 
+    async fn send(&self, write: Write) -> Result<Bytes, Error> {
+        let written = self.version.runtime.cluster.write(&write).await;
+        let Some(key) = self.key.as_ref().filter(|_| self.version.caches().contains_key(&write.target.kind)) else {
+            return written;
+        };
+        let queue = self.version.queue(&key.kind);
+        match &written {
+            Ok(object) => {
+                davit_cluster::version_of(object).into_iter().for_each(|it| queue.note_write(&key.into(), it))
+            }
+            Err(Error { kind: ErrorKind::OutcomeUnknown, .. }) => {
+                queue.add_unconfirmed_writes(key.into(), [write.target])
+            }
+            Err(_) => {}
+        }
+        written
+    }
+
+    /// An Event that is merged or dropped still counts as created, since the plugin can do nothing about that.
+    async fn create_event(&self, Write { target, change }: Write) -> Result<Bytes, Error> {
+        let Change::Create(event) = change else { unreachable!("only a creation comes here") };
+        let (events, as_asked) = (&self.version.events, Bytes::from(event.to_string()));
+        // The second round creates an Event whose predecessor could not be counted on.
+        for _ in 0..2 {
+            let plan = events.lock().plan(target.clone(), event.clone(), Instant::now());
+            match plan {
+                Plan::Create(write, series) => {
+                    return self.send(write).await.inspect(|_| events.lock().created(series, target));
+                }
+                Plan::Exists => return Err(ErrorKind::Conflict.because(format!("{target} exists already"))),
+                Plan::Drop => {
+                    self.version.runtime.metrics.count_dropped_event(self.version.name());
+                    break;
+                }
+                Plan::Count(patch) => match self.send(patch.clone()).await {
+                    Err(Error { kind: ErrorKind::NotFound | ErrorKind::Denied, .. }) => {
+                        events.lock().forget(&patch.target)
+                    }
+                    counted => return counted.map(|_| as_asked),
+                },
+            }
+        }
+        Ok(as_asked)
+    }
+
     fn poll(&mut self, bmc: &Bmc, at: (String, String), poll: Poll, seen: &davit_redfish::Reply) -> Result<(), Fault> {
         let Some(object) = &self.key else { return Ok(()) };
         if poll.fields.len() > MAX_POLLED_FIELDS || poll.fields.iter().any(|field| field.len() > MAX_POLLED_FIELD_BYTES)
@@ -156,11 +206,11 @@ impl HostServices for LiveServices {
     }
 
     fn find(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
-        Ok(self.version.cache(&query.kind).store().find(query))
+        Ok(self.version.cache(&query.kind).listed()?.find(query))
     }
 
     fn count(&mut self, query: &Query) -> ServiceResult<usize> {
-        Ok(self.version.cache(&query.kind).store().count(query))
+        Ok(self.version.cache(&query.kind).listed()?.count(query))
     }
 
     async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
@@ -184,13 +234,7 @@ impl HostServices for LiveServices {
         }
         let _permit = self.version.api_permits.acquire().await;
         last_check(None)?;
-        let written = self.version.runtime.cluster.write(&write).await;
-        if let (Err(Error { kind: ErrorKind::OutcomeUnknown, .. }), Some(key)) = (&written, &self.key)
-            && self.version.caches().contains_key(&write.target.kind)
-        {
-            self.version.queue(&key.kind).add_unconfirmed_writes(key.into(), [write.target]);
-        }
-        Ok(written?)
+        Ok(if events::is_creation(&write) { self.create_event(write).await } else { self.send(write).await }?)
     }
 
     async fn redfish_read(&mut self, handle: &BmcHandle, link: &Link, options: ReadOptions) -> ServiceResult<Reply> {
@@ -271,7 +315,9 @@ impl HostServices for LiveServices {
         }
         let woken_by =
             self.key.as_ref().map_or("an informer or a request".into(), |own| format!("its pass over {own}"));
-        self.version.queue(&key.kind).wake(Key::from(&key), &woken_by)
+        let caller = self.key.as_ref().filter(|own| own.kind == key.kind).map(Key::from);
+        let source = caller.as_ref().map_or(ChangeSource::Other, ChangeSource::Call);
+        self.version.queue(&key.kind).wake(Key::from(&key), source, &woken_by)
     }
 
     fn set_verbosity(&mut self, level: u8) -> Result<Option<u8>, Fault> {
@@ -295,7 +341,9 @@ impl HostServices for LiveServices {
             report.add(self.version.name(), self.key.clone(), call.plan);
         }
         if let Some(object) = &self.key {
-            self.version.queue(&object.kind).replace_polls(&object.into(), std::mem::take(&mut self.polls));
+            let key = Key::from(object);
+            let has_object = self.version.cache(&object.kind).store().version(&key).is_some();
+            self.version.queue(&object.kind).replace_polls(&key, std::mem::take(&mut self.polls), has_object);
         }
     }
 }

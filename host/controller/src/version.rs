@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap},
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use davit_cluster::{CacheHandle, initial_keys};
@@ -16,6 +16,7 @@ use tokio::{sync::Semaphore, task::JoinHandle};
 
 use crate::{
     dry_run_report::{DryRunReport, Obstacle},
+    events::EventCorrelator,
     informer_queue::InformerQueue,
     log_limiter::LogLimiter,
     queue::{ControllerId, ControllerQueue},
@@ -44,6 +45,7 @@ pub struct PluginVersion {
     pub role: Role,
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) api_permits: Semaphore,
+    pub(crate) events: Mutex<EventCorrelator>,
     caches: HashMap<Kind, CacheHandle>,
     queues: HashMap<Kind, Arc<ControllerQueue>>,
     dry_run: Option<Arc<DryRunReport>>,
@@ -65,6 +67,7 @@ impl PluginVersion {
             queues: controllers.iter().map(|controller| (controller.kind.clone(), queue(&controller.kind))).collect(),
             dry_run: if role == Role::DryRun { Some(Arc::default()) } else { runtime.dry_run.clone() },
             api_permits: Semaphore::new(MAX_CONCURRENT_API_REQUESTS),
+            events: Mutex::new(EventCorrelator::new(Instant::now())),
             faults: Mutex::default(),
             log_limiter: LogLimiter::new(),
             plugin,
@@ -119,13 +122,12 @@ impl PluginVersion {
         self.queue(&controller.kind).push(keys, Cause::Start, None);
     }
 
-    /// Waits until every cache is current, and returns whether each kind is namespaced. Fails as soon as a cache does.
-    pub async fn sync(&self) -> Result<HashMap<Kind, bool>, String> {
-        let mut scopes = HashMap::new();
+    /// Waits until every cache is current. Fails as soon as a cache does.
+    pub async fn sync(&self) -> Result<(), String> {
         for watch in &self.manifest().watches {
-            scopes.insert(watch.kind.clone(), self.cache(&watch.kind).try_sync().await?);
+            self.cache(&watch.kind).try_sync().await?;
         }
-        Ok(scopes)
+        Ok(())
     }
 
     /// Runs a call in a task that a shutdown waits for, and that no caller can cancel halfway through a write.

@@ -2,6 +2,7 @@
 
 use std::{io, sync::Arc, time::Duration};
 
+use davit_supervise::vital;
 use parking_lot::RwLock;
 use socket2::{Domain, Socket, Type};
 use tokio::{
@@ -47,8 +48,9 @@ impl Server {
         tcp.listen(MAX_CONCURRENT as i32)?;
         let (current, stop) = (CurrentResponder::default(), CancellationToken::new());
         let connections = serve_connections(TcpListener::from_std(tcp.into())?, current.clone(), stop.clone());
-        tokio::spawn(stop.clone().run_until_cancelled_owned(connections));
-        tokio::spawn(stop.clone().run_until_cancelled_owned(serve_datagrams(Arc::new(udp), current.clone())));
+        tokio::spawn(stop.clone().run_until_cancelled_owned(vital("the DNS server", connections)));
+        let datagrams = serve_datagrams(Arc::new(udp), current.clone());
+        tokio::spawn(stop.clone().run_until_cancelled_owned(vital("the DNS server", datagrams)));
         Ok(Self { current, _stop: stop.drop_guard() })
     }
 

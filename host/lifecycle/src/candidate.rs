@@ -63,9 +63,9 @@ impl Candidate {
                     Progress::Watching(Arc::new(PluginVersion::new(context.runtime.clone(), plugin, self.role)))
                 }
                 Progress::Watching(version) => {
-                    let namespaced = version.sync().await.map_err(StartError::Waiting)?;
+                    version.sync().await.map_err(StartError::Waiting)?;
                     let ports = std::mem::take(&mut self.ports);
-                    let running = Running::new(version.clone(), self.source.clone(), ports, &namespaced);
+                    let running = Running::new(version.clone(), self.source.clone(), ports);
                     self.progress = Progress::New;
                     return Ok(running);
                 }

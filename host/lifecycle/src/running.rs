@@ -1,8 +1,7 @@
 //! A version of a plugin together with all that calls it: its controllers, its informers and its ports.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
-use davit_contract::Kind;
 use davit_controller::{CallObserver, Controllers, PluginVersion};
 use davit_servers::Ports;
 
@@ -16,14 +15,9 @@ pub struct Running {
 }
 
 impl Running {
-    /// The version's events are queued from now on. `namespaced` has the scope of each kind that it watches.
-    pub fn new(
-        version: Arc<PluginVersion>,
-        source: PluginSource,
-        ports: Ports,
-        namespaced: &HashMap<Kind, bool>,
-    ) -> Self {
-        Self { controllers: Controllers::new(version.clone(), namespaced), version, source: Arc::new(source), ports }
+    /// The version's events are queued from now on.
+    pub fn new(version: Arc<PluginVersion>, source: PluginSource, ports: Ports) -> Self {
+        Self { controllers: Controllers::new(version.clone()), version, source: Arc::new(source), ports }
     }
 
     pub fn start(&mut self, observer: CallObserver) {

@@ -11,6 +11,7 @@ use davit_lifecycle::{
 use davit_redfish::Transport;
 use davit_sandbox::{LoadError, Sandbox};
 use davit_servers::{Diagnostics, Inquiries, Metrics, PluginState, Plugins, ServeError, serve_admission, serve_health};
+use davit_supervise::{TaskFailed, vital};
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -32,6 +33,8 @@ pub enum RunError {
     Sandbox(#[from] LoadError),
     #[error(transparent)]
     Plugin(#[from] EssentialPluginFailed),
+    #[error(transparent)]
+    Task(#[from] TaskFailed),
     #[error("lost the Lease")]
     LeaseLost,
 }
@@ -46,7 +49,7 @@ struct Operator {
     _services: Vec<AbortOnDropHandle<()>>,
 }
 
-/// Runs until `shutdown` completes, the Lease is lost, or an essential plugin fails.
+/// Runs until `shutdown` completes, the Lease is lost, or an essential plugin or a vital task fails.
 pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(), RunError> {
     let open = |path: PathBuf| PluginDir::open(path.clone()).map_err(|cause| RunError::PluginDir(path, cause));
     let plugin_dir = config.plugin_dir.map(open).transpose()?;
@@ -88,20 +91,24 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
     let (mut reporters, mut services) = (JoinSet::new(), Vec::new());
     if let Some(report) = dry_run {
         let (cluster, registry) = (cluster.clone(), registry.clone());
-        reporters.spawn(async move { report.log_totals(|| blind_spots(&cluster, &*registry)).await });
+        let totals = async move { report.log_totals(|| blind_spots(&cluster, &*registry)).await };
+        reporters.spawn(vital("the dry run's report", totals));
     } else {
         let (cluster, leadership, traces) = (cluster.clone(), leadership.clone(), gate.traces.clone());
-        reporters.spawn(write_statuses(cluster.clone(), leadership.clone(), registry.clone()));
-        reporters.spawn(Inquiries { cluster, leadership, identity, traces, plugins: registry.clone() }.run());
+        let statuses = write_statuses(cluster.clone(), leadership.clone(), registry.clone());
+        reporters.spawn(vital("the task that writes the Plugins' status", statuses));
+        let inquiries = Inquiries { cluster, leadership, identity, traces, plugins: registry.clone() };
+        reporters.spawn(vital("the task that answers Inquiries", inquiries.run()));
     }
-    services.push(AbortOnDropHandle::new(tokio::spawn(follow_policies(runtime.clone()))));
+    let policies = vital("the task that follows the Policies", follow_policies(runtime.clone()));
+    services.push(AbortOnDropHandle::new(tokio::spawn(policies)));
 
     // The servers.
     if let Some(WebhookConfig { address, files }) = config.webhook {
         services.push(serve_admission(&address, files, registry.clone()).await?);
     }
     if let Some(address) = config.health_address {
-        let readiness = ReadinessCheck::new(registry.clone(), gate.policies.clone(), bundled_names);
+        let readiness = ReadinessCheck::new(cluster.clone(), registry.clone(), gate.policies.clone(), bundled_names);
         services.push(serve_health(&address, move || readiness.check()).await?);
     }
     if let Some(MetricsConfig { address, is_secure, files }) = config.metrics {
@@ -158,6 +165,7 @@ impl Operator {
         let result = tokio::select! {
             () = shutdown => Ok(()),
             error = self.plugins.run() => Err(error.into()),
+            error = davit_supervise::failed() => Err(error.into()),
         };
         tracing::info!("shutting down");
         self.reporters.abort_all();

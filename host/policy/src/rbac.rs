@@ -47,6 +47,8 @@ pub fn needs(manifest: &Manifest) -> BTreeSet<Need> {
         add(has(Verb::Delete), "", &["delete"], false);
         // The host reads an object for a Policy, and after a write whose outcome is unknown.
         add(!is_event(kind), "", &["get"], true);
+        // The host counts a repeated Event on the first one, and creates another if it may not.
+        add(is_event(kind) && has(Verb::Create) && !has(Verb::Patch), "", &["patch"], true);
         // With OwnerReferencesPermissionEnforcement, changing an object's owners needs `delete` on that object, and
         // `blockOwnerDeletion` needs `update` on the owner's `finalizers`.
         add(has(Verb::Create) && has(Verb::Patch), "", &["delete"], true);

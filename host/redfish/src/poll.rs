@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use davit_address::Link;
+use davit_supervise::contain;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -62,6 +63,8 @@ enum Observation {
 impl Observation {
     fn of(reply: &Reply, json: Option<&Value>, fields: &[String]) -> Self {
         let digest = match json {
+            // An error's text can differ in every reply, as when it has a reference number.
+            _ if reply.status >= 400 => 0,
             None => digest(&reply.body),
             Some(json) if fields.is_empty() => digest(json),
             Some(json) => digest(fields.iter().map(|field| json.pointer(field)).collect::<Vec<_>>()),
@@ -162,7 +165,8 @@ async fn run(poller: Arc<Poller>, reader: Arc<Reader>, link: Link) {
             () = sleep_until(tick) => {}
             () = reschedule.notified() => continue,
         }
-        if let Some(wait) = Box::pin(poll_once(&poller, &reader, &link)).await {
+        // A panic loses one poll. It must not end the task, whose entry would then stay and never be polled.
+        if let Ok(Some(wait)) = contain(Box::pin(poll_once(&poller, &reader, &link))).await {
             sleep(wait).await;
         }
     }

@@ -1,5 +1,6 @@
 //! Runs the transport's background tasks, and ends them at shutdown.
 
+use davit_supervise::vital;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -12,7 +13,7 @@ pub(crate) struct Tasks {
 
 impl Tasks {
     pub fn spawn_until_shutdown(&self, task: impl Future<Output = ()> + Send + 'static) {
-        tokio::spawn(self.shutdown.clone().run_until_cancelled_owned(task));
+        tokio::spawn(self.shutdown.clone().run_until_cancelled_owned(vital("the Redfish transport", task)));
     }
 
     /// Runs a logout in the background. A shutdown waits for logouts and does not cancel them.

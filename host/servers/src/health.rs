@@ -16,7 +16,10 @@ pub async fn serve_health(
 ) -> Result<ServerHandle, ServeError> {
     Ok(serve(bind(address).await?, None, move |request| {
         std::future::ready(Ok(match request.uri().path() {
-            "/healthz" => text(StatusCode::OK, "ok"),
+            "/healthz" => match davit_supervise::failure() {
+                Some(failure) => text(StatusCode::INTERNAL_SERVER_ERROR, &failure.to_string()),
+                None => text(StatusCode::OK, "ok"),
+            },
             "/readyz" => {
                 let Readiness { is_ready, waiting } = readiness();
                 let (status, verdict) =

@@ -122,6 +122,12 @@ impl Metrics {
         for (kind, count) in self.cluster.unreadable_counts() {
             unreadable(&labels([("group", kind.group()), ("kind", &kind.kind)]), count as f64);
         }
+        let stale =
+            scrape.gauges("davit_cache_stale_seconds", "How long a cache has been unable to follow the cluster");
+        for (kind, staleness) in self.cluster.staleness() {
+            let seconds = staleness.map_or(0.0, |staleness| staleness.since.elapsed().as_secs_f64());
+            stale(&labels([("group", kind.group()), ("kind", &kind.kind)]), seconds);
+        }
         let requests = scrape.counters("rest_client_requests", "Requests to the API server");
         for ((method, status), count) in self.cluster.request_counts() {
             requests(

@@ -114,6 +114,8 @@ struct Metrics {
 
 pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Result<()> {
     let logging::Log { set_verbosity, dropped_lines, flush_guards: _flush_on_return } = args.logging.init();
+    // The default hook writes to stderr itself, which blocks if nobody reads that.
+    std::panic::set_hook(Box::new(|panic| tracing::error!(%panic, "panic")));
     let shutdown = process::shutdown_signal()?;
     let bundled = select(args.plugins.as_deref(), manifests)?;
     let settings = plugin_flags::values(matches, manifests, &args.set)?;

@@ -71,7 +71,8 @@ fn declare<S: SetSpec>(manifest: &mut Manifest) {
 /// of this kind, because any of them may select it, or may have selected it before.
 fn reconcile_kind<S: SetSpec>(key: &ObjectRef) -> Result<Option<Next>> {
     if key.kind == <S::Child as FlowSpec>::Target::KIND {
-        cache::search::<Object<S>>().all()?.iter().for_each(|set| runtime::wake(&set.key()));
+        // A kind of Set that cannot be listed must not stop the others. Its Sets are queued once it has been.
+        cache::search::<Object<S>>().all().iter().flatten().for_each(|set| runtime::wake(&set.key()));
     }
     (key.kind == S::KIND).then(|| reconcile::set::<S>(&key.name)).transpose()
 }
