@@ -219,7 +219,13 @@ impl Cluster {
     }
 
     /// A consistent list from the API server, by kind, namespace and selector. It leaves out unreadable objects.
-    pub async fn list(&self, query: &Query) -> Result<Vec<Bytes>, Error> {
+    ///
+    /// `charge` gets the size of each object, and can end the list.
+    pub async fn list(
+        &self,
+        query: &Query,
+        mut charge: impl FnMut(usize) -> Result<(), Error>,
+    ) -> Result<Vec<Bytes>, Error> {
         let Query { kind, namespace, selector, .. } = query.clone();
         let path = self.api.resource(&kind).await?.collection_path(namespace.as_deref())?;
         let (mut objects, mut bytes) = (Vec::new(), 0);
@@ -227,6 +233,7 @@ impl Cluster {
             for item in page {
                 let Item::Readable(object) = item else { continue };
                 let json = Bytes::from(object.json.to_string());
+                charge(json.len())?;
                 bytes += json.len();
                 objects.push(json);
             }

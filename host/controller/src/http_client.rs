@@ -39,13 +39,15 @@ async fn resolve(origin: &Origin) -> Result<Vec<SocketAddr>, Error> {
 }
 
 impl HttpClient {
-    /// Sends the request once, with no retry and no redirect. `may_send` is asked about each address that it may go to.
+    /// Sends the request once, with no retry and no redirect. `may_send` is asked about each address that it may go to,
+    /// and `charge` about each part of the reply.
     pub async fn fetch(
         &self,
         head: &Fetch,
         body: Bytes,
         credential: Option<Credential>,
         may_send: impl Fn(SocketAddr) -> Result<(), Error>,
+        mut charge: impl FnMut(usize) -> Result<(), Error>,
     ) -> Result<Fetched, Error> {
         let invalid = |cause: &dyn std::fmt::Display| ErrorKind::Invalid.because(format!("{head}: {cause}"));
         let url = head.url.parse().map_err(|cause| invalid(&cause))?;
@@ -72,6 +74,7 @@ impl HttpClient {
         };
         let (mut response, mut body) = (client.execute(request).await.map_err(failure)?, Vec::new());
         while let Some(chunk) = response.chunk().await.map_err(failure)? {
+            charge(2 * chunk.len()).map_err(|error| Error { kind: lost, ..error })?;
             body.extend(chunk);
             if body.len() > MAX_REPLY_BYTES {
                 return Err(lost.because(format!("{head}: the answer is larger than {} MiB", MAX_REPLY_BYTES >> 20)));

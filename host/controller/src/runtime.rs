@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use davit_budget::Budget;
 use davit_cluster::{Cluster, Leadership};
 use davit_contract::{Kind, Selector};
 use davit_gate::GateContext;
@@ -26,6 +27,7 @@ pub struct RuntimeConfig {
     pub leadership: Leadership,
     pub transport: Transport,
     pub gate: GateContext,
+    pub budget: Budget,
     /// In a dry run, this takes every effect, and nothing is sent.
     pub dry_run: Option<Arc<DryRunReport>>,
     pub set_verbosity: SetVerbosity,
@@ -48,6 +50,7 @@ pub struct Runtime {
     pub(crate) transport: Transport,
     pub(crate) http_client: HttpClient,
     pub(crate) gate: GateContext,
+    pub(crate) budget: Budget,
     pub(crate) start: StartConditions,
     pub(crate) dry_run: Option<Arc<DryRunReport>>,
     pub(crate) queues: WeakMap<ControllerId, ControllerQueue>,
@@ -60,12 +63,15 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    pub fn new(RuntimeConfig { cluster, leadership, transport, gate, dry_run, set_verbosity }: RuntimeConfig) -> Self {
+    pub fn new(
+        RuntimeConfig { cluster, leadership, transport, gate, budget, dry_run, set_verbosity }: RuntimeConfig,
+    ) -> Self {
         Self {
             cluster,
             transport,
             http_client: HttpClient::default(),
             gate,
+            budget,
             start: StartConditions::new(leadership),
             dry_run,
             queues: WeakMap::default(),

@@ -103,6 +103,12 @@ impl LiveServices {
         Ok(bmc)
     }
 
+    /// Returns a function that charges the parts of one reply to the plugin, until the function is dropped.
+    fn reply_meter(&self) -> impl FnMut(usize) -> Result<(), Error> + use<> {
+        let mut charge = self.version.replies.charge();
+        move |bytes| charge.grow(bytes).map_err(|it| ErrorKind::Unreachable.because(it.to_string()).with_reason("Busy"))
+    }
+
     async fn secret(&self, object: &ObjectRef) -> Result<Option<Bytes>, Error> {
         let cached = self.version.caches().get(&object.kind).and_then(|cache| cache.store().get(&object.into()));
         if cached.is_some() { Ok(cached) } else { self.get(object).await }
@@ -222,7 +228,7 @@ impl HostServices for LiveServices {
 
     async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
         let _permit = self.version.api_permits.acquire().await;
-        Ok(self.version.runtime.cluster.list(query).await?)
+        Ok(self.version.runtime.cluster.list(query, self.reply_meter()).await?)
     }
 
     async fn write(&mut self, write: Write) -> ServiceResult<Bytes> {
@@ -281,7 +287,7 @@ impl HostServices for LiveServices {
         };
         let _permit = self.version.api_permits.acquire().await;
         let may_send = |address| if is_effect { last_check(Some(address)) } else { Ok(()) };
-        Ok(self.version.runtime.http_client.fetch(&request, body, credential, may_send).await?)
+        Ok(self.version.runtime.http_client.fetch(&request, body, credential, may_send, self.reply_meter()).await?)
     }
 
     fn now(&mut self) -> Timestamp {

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use davit_budget::{Account, Pool};
 use davit_cluster::{CacheHandle, initial_keys};
 use davit_contract::{Controller, Error, ErrorKind, Informer, Kind, Manifest, ObjectRef, Watch};
 use davit_gate::GatedPlugin;
@@ -45,6 +46,8 @@ pub struct PluginVersion {
     pub role: Role,
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) api_permits: Semaphore,
+    /// The account for the replies to the plugin's live lists and HTTP requests.
+    pub(crate) replies: Account,
     pub(crate) events: Mutex<EventCorrelator>,
     caches: HashMap<Kind, CacheHandle>,
     queues: HashMap<Kind, Arc<ControllerQueue>>,
@@ -67,6 +70,7 @@ impl PluginVersion {
             queues: controllers.iter().map(|controller| (controller.kind.clone(), queue(&controller.kind))).collect(),
             dry_run: if role == Role::DryRun { Some(Arc::default()) } else { runtime.dry_run.clone() },
             api_permits: Semaphore::new(MAX_CONCURRENT_API_REQUESTS),
+            replies: Account::new(&runtime.budget, Pool::Replies),
             events: Mutex::new(EventCorrelator::new(Instant::now())),
             faults: Mutex::default(),
             log_limiter: LogLimiter::new(),

@@ -2,13 +2,14 @@
 
 use std::{io, sync::Arc, time::Duration};
 
+use davit_budget::Account;
 use davit_supervise::vital;
 use parking_lot::RwLock;
 use socket2::{Domain, Socket, Type};
 use tokio::{
     net::{TcpListener, TcpStream, UdpSocket},
     sync::{OwnedSemaphorePermit, Semaphore},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -23,6 +24,10 @@ use crate::{
 const MAX_CONCURRENT: usize = 1024;
 /// The time limit for a connection's next query to arrive, and for its reply to leave.
 const TCP_TIMEOUT: Duration = Duration::from_secs(10);
+/// A connection of this age takes no further query.
+const TCP_LIFETIME: Duration = Duration::from_secs(120);
+/// What a connection is charged for its task. Its messages are charged while they are on their way.
+const CONNECTION_BYTES: usize = 8 << 10;
 
 type CurrentResponder = Arc<RwLock<Arc<Responder>>>;
 
@@ -33,8 +38,8 @@ pub struct Server {
 }
 
 impl Server {
-    /// Starts listening. The server replies SERVFAIL until it is given a responder.
-    pub fn bind(binding: Binding) -> io::Result<Self> {
+    /// Starts listening. The server replies SERVFAIL until it is given a responder. TCP is charged to `account`.
+    pub fn bind(binding: Binding, account: Account) -> io::Result<Self> {
         let open = |r#type| {
             let socket = Socket::new(Domain::for_address(binding.address), r#type, None)?;
             if binding.address.is_ipv6() {
@@ -47,7 +52,7 @@ impl Server {
         let (udp, tcp) = (UdpSocket::from_std(open(Type::DGRAM)?.into())?, open(Type::STREAM)?);
         tcp.listen(MAX_CONCURRENT as i32)?;
         let (current, stop) = (CurrentResponder::default(), CancellationToken::new());
-        let connections = serve_connections(TcpListener::from_std(tcp.into())?, current.clone(), stop.clone());
+        let connections = serve_connections(TcpListener::from_std(tcp.into())?, current.clone(), account, stop.clone());
         tokio::spawn(stop.clone().run_until_cancelled_owned(vital("the DNS server", connections)));
         let datagrams = serve_datagrams(Arc::new(udp), current.clone());
         tokio::spawn(stop.clone().run_until_cancelled_owned(vital("the DNS server", datagrams)));
@@ -84,7 +89,12 @@ async fn serve_datagrams(socket: Arc<UdpSocket>, current: CurrentResponder) {
     }
 }
 
-async fn serve_connections(listener: TcpListener, current: CurrentResponder, stop: CancellationToken) {
+async fn serve_connections(
+    listener: TcpListener,
+    current: CurrentResponder,
+    account: Account,
+    stop: CancellationToken,
+) {
     let permits = Arc::new(Semaphore::new(MAX_CONCURRENT));
     loop {
         let permit = acquire(&permits).await;
@@ -92,6 +102,7 @@ async fn serve_connections(listener: TcpListener, current: CurrentResponder, sto
             Ok((client, _)) => drop(tokio::spawn(stop.clone().run_until_cancelled_owned(serve_connection(
                 client,
                 current.clone(),
+                account.clone(),
                 permit,
             )))),
             // The process is most likely out of file descriptors, so wait before accepting again.
@@ -103,14 +114,20 @@ async fn serve_connections(listener: TcpListener, current: CurrentResponder, sto
 async fn serve_connection(
     mut client: TcpStream,
     current: CurrentResponder,
+    account: Account,
     _permit: OwnedSemaphorePermit,
 ) -> io::Result<()> {
     client.set_nodelay(true)?;
-    loop {
-        let packet = timeout(TCP_TIMEOUT, stream::read(&mut client)).await??;
+    let (opened, _charge) = (Instant::now(), account.try_admit(CONNECTION_BYTES).ok_or(io::ErrorKind::OutOfMemory)?);
+    while opened.elapsed() < TCP_LIFETIME {
+        let mut charge = account.charge();
+        let mut pay = |bytes| charge.grow(bytes).map_err(io::Error::other);
+        let packet = timeout(TCP_TIMEOUT, stream::read_if(&mut client, &mut pay)).await??;
         let responder = current.read().clone();
         if let Some(reply) = responder.respond(&packet, Transport::Tcp).await {
+            pay(2 * reply.len())?;
             timeout(TCP_TIMEOUT, stream::write(&mut client, &reply)).await??;
         }
     }
+    Ok(())
 }

@@ -8,7 +8,14 @@ use tokio::{
 };
 
 pub async fn read(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
-    let mut message = vec![0; stream.read_u16().await?.into()];
+    read_if(stream, |_| Ok(())).await
+}
+
+/// Reads a message, if `accept` takes its length.
+pub async fn read_if(stream: &mut TcpStream, accept: impl FnOnce(usize) -> io::Result<()>) -> io::Result<Vec<u8>> {
+    let length = stream.read_u16().await?.into();
+    accept(length)?;
+    let mut message = vec![0; length];
     stream.read_exact(&mut message).await?;
     Ok(message)
 }

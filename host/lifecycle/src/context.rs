@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use davit_budget::Budget;
 use davit_cluster::{Cluster, Leadership};
 use davit_controller::Runtime;
 use davit_sandbox::Sandbox;
@@ -15,6 +16,7 @@ pub struct LifecycleConfig {
     pub runtime: Arc<Runtime>,
     pub registry: Arc<PluginRegistry>,
     pub sandbox: Sandbox,
+    pub budget: Budget,
     pub settings: SettingValues,
     /// The folder that keeps the components that Plugin objects name.
     pub cache_dir: Option<PathBuf>,
@@ -31,8 +33,8 @@ pub(crate) struct Context {
 
 impl Context {
     pub fn new(config: LifecycleConfig) -> Self {
-        let LifecycleConfig { cluster, leadership, runtime, registry, sandbox, settings, cache_dir } = config;
+        let LifecycleConfig { cluster, leadership, runtime, registry, sandbox, budget, settings, cache_dir } = config;
         let loader = Loader { fetcher: Fetcher { cluster: cluster.clone(), cache_dir }, sandbox, settings };
-        Self { cluster, leadership, runtime, registry, loader, ports: PortPool::default() }
+        Self { cluster, leadership, runtime, registry, loader, ports: PortPool::new(budget) }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use davit_budget::Budget;
 use davit_controller::SetVerbosity;
 use davit_lifecycle::{Bundled, SettingValues};
 use davit_sandbox::Compiler;
@@ -16,6 +17,7 @@ pub struct Config {
     pub plugin_dir: Option<PathBuf>,
     pub settings: SettingValues,
     pub compiler: Compiler,
+    pub budget: Budget,
     /// The folder that keeps the components that Plugin objects name.
     pub cache_dir: Option<PathBuf>,
     pub redfish: davit_redfish::Config,

@@ -69,6 +69,7 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         leadership: leadership.clone(),
         transport: transport.clone(),
         gate: gate.clone(),
+        budget: config.budget.clone(),
         dry_run: dry_run.clone(),
         set_verbosity: config.set_verbosity,
     }));
@@ -81,7 +82,8 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         leadership: leadership.clone(),
         runtime: runtime.clone(),
         registry: registry.clone(),
-        sandbox: Sandbox::new(config.compiler)?,
+        sandbox: Sandbox::new(config.compiler)?.within(config.budget.clone()),
+        budget: config.budget.clone(),
         settings: config.settings,
         cache_dir: config.cache_dir,
     };
@@ -105,11 +107,11 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
 
     // The servers.
     if let Some(WebhookConfig { address, files }) = config.webhook {
-        services.push(serve_admission(&address, files, registry.clone()).await?);
+        services.push(serve_admission(&address, files, registry.clone(), &config.budget).await?);
     }
     if let Some(address) = config.health_address {
         let readiness = ReadinessCheck::new(cluster.clone(), registry.clone(), gate.policies.clone(), bundled_names);
-        services.push(serve_health(&address, move || readiness.check()).await?);
+        services.push(serve_health(&address, &config.budget, move || readiness.check()).await?);
     }
     if let Some(MetricsConfig { address, is_secure, files }) = config.metrics {
         let metrics = Metrics {
@@ -118,12 +120,13 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
             cluster: cluster.clone(),
             api_server: config.api_server,
             transport: transport.clone(),
+            budget: config.budget.clone(),
             dropped_lines: config.dropped_lines,
             lease: config.lease.map(|lease| (lease.name, leadership)),
         };
         services.push(Diagnostics { cluster, metrics, traces: gate.traces, is_secure }.serve(&address, files).await?);
     }
-    tracing::info!("operator started");
+    tracing::info!(memory_limit_mib = config.budget.limit() >> 20, "operator started");
 
     let mut operator = Operator { plugins, runtime, reporters, _services: services };
     let result = operator.run_under(election, shutdown).await;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use davit_budget::Budget;
+
 use crate::{error::ConfigError, networks::Networks};
 
 /// The settings and limits of a transport, which apply to every BMC.
@@ -40,6 +42,10 @@ pub struct Config {
     pub max_idle_connections: usize,
     /// The largest size of a reply, before and after decompression, and of a whole collection.
     pub max_reply_bytes: usize,
+    /// The most memory that a reply or a collection may take once it is parsed.
+    pub max_parsed_bytes: usize,
+    /// The budget that replies count against until their callers have dropped them.
+    pub budget: Budget,
     /// The largest total size of the whole fleet's cached replies.
     pub max_cache_bytes: usize,
     /// The most pages in a collection.
@@ -67,6 +73,8 @@ impl Default for Config {
             max_requests_per_bmc: 3,
             max_idle_connections: 256,
             max_reply_bytes: 16 << 20,
+            max_parsed_bytes: 96 << 20,
+            budget: Budget::default(),
             max_cache_bytes: 64 << 20,
             max_pages: 100,
             max_members: 2000,

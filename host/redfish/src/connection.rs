@@ -3,16 +3,14 @@
 //! The module uses hyper's bare connection and not a client library, so nothing beneath it retries,
 //! redirects or picks a proxy, and it is always known whether a request may have left.
 
-use std::io::{self, Read};
+use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
 use davit_address::Origin;
-use flate2::read::{MultiGzDecoder, ZlibDecoder};
-use http::header::{self, HeaderMap};
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper::body::Incoming;
+use davit_budget::Account;
+use http_body_util::Full;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use rustls::pki_types::ServerName;
@@ -22,11 +20,15 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_rustls::TlsConnector;
 
 use crate::{
+    body,
     config::Config,
     error::{Error, UnreachableReason},
     response::{Response, ResponseError},
     tls,
 };
+
+/// The largest read buffer of a connection, and so the largest header of a reply.
+const MAX_BUFFER_BYTES: usize = 64 << 10;
 
 pub(crate) struct Connection {
     /// The address that was dialled.
@@ -54,6 +56,7 @@ impl Connection {
     ) -> Result<Self, Error> {
         // Embedded web servers match header names by case and are careless with their own.
         let (sender, driver) = http1::Builder::new()
+            .max_buf_size(MAX_BUFFER_BYTES)
             .title_case_headers(true)
             .allow_spaces_after_header_name_in_responses(true)
             .allow_obsolete_multiline_headers_in_responses(true)
@@ -74,7 +77,8 @@ impl Connection {
         &mut self,
         request: http::Request<Full<Bytes>>,
         time_limit: Duration,
-        size_limit: usize,
+        config: &Config,
+        memory: &Account,
     ) -> Result<Response, ResponseError> {
         let deadline = Instant::now() + time_limit;
         let response = async {
@@ -86,7 +90,7 @@ impl Connection {
             .map_err(|_| ResponseError::TimedOut)?
             .map_err(|error| if error.is_parse() { ResponseError::NotHttp } else { ResponseError::Closed })?
             .into_parts();
-        let body = timeout_at(deadline, read_body(body, &head.headers, size_limit)).await;
+        let body = timeout_at(deadline, body::read(body, &head.headers, config, memory.charge())).await;
         Ok(Response::new(head.status, head.headers, body.unwrap_or(Err(ResponseError::TimedOut))))
     }
 }
@@ -144,32 +148,4 @@ async fn secure(
         Some(reason) => UnreachableReason::Tls.error(format!("TLS with {origin} failed: {reason}")),
         None => UnreachableReason::Unreachable.error(format!("{origin} hung up during the TLS handshake")),
     })
-}
-
-/// Reads the body and decodes it by its `Content-Encoding`, even if no compression was asked for. Some resources exist
-/// only in compressed form.
-async fn read_body(body: Incoming, headers: &HeaderMap, limit: usize) -> Result<Bytes, ResponseError> {
-    let raw = match Limited::new(body, limit).collect().await {
-        Ok(collected) => collected.to_bytes(),
-        Err(error) if error.is::<LengthLimitError>() => return Err(ResponseError::TooLarge(limit)),
-        Err(_) => return Err(ResponseError::Closed),
-    };
-    let encoding = headers.get(header::CONTENT_ENCODING).filter(|_| !raw.is_empty());
-    match encoding.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
-        Some(b"gzip" | b"x-gzip") => inflate(MultiGzDecoder::new(&raw[..]), limit),
-        Some(b"deflate") => inflate(ZlibDecoder::new(&raw[..]), limit),
-        // The body is copied, because a slice would pin the connection's whole read buffer in the cache.
-        None | Some(b"" | b"identity") => Ok(Bytes::copy_from_slice(&raw)),
-        Some(_) => Err(ResponseError::Undecodable),
-    }
-}
-
-fn inflate(decoder: impl Read, limit: usize) -> Result<Bytes, ResponseError> {
-    let mut body = Vec::new();
-    let one_too_many = (limit as u64).saturating_add(1);
-    match decoder.take(one_too_many).read_to_end(&mut body) {
-        Ok(length) if length > limit => Err(ResponseError::TooLarge(limit)),
-        Ok(_) => Ok(body.into_boxed_slice().into()),
-        Err(_) => Err(ResponseError::Undecodable),
-    }
 }

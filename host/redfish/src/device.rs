@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use davit_address::{Link, Origin};
+use davit_budget::{Account, Pool};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep, timeout};
@@ -28,6 +29,8 @@ pub(crate) struct Device {
     pub origin: Origin,
     pub config: Arc<Config>,
     pub logins: Mutex<LoginBudget>,
+    /// The account that this BMC's replies are charged to.
+    pub memory: Account,
     request_slots: Semaphore,
     password_slot: Semaphore,
     /// True from a timeout until a probe no longer times out.
@@ -49,6 +52,7 @@ impl Device {
         Self {
             origin,
             logins: Mutex::new(LoginBudget::new(config.login_pause)),
+            memory: Account::new(&config.budget, Pool::Replies),
             request_slots: Semaphore::new(config.max_requests_per_bmc),
             password_slot: Semaphore::new(1),
             silent: AtomicBool::new(false),
@@ -122,7 +126,7 @@ impl Device {
         };
         match Connection::open(&self.origin, tls, config).await {
             Ok(mut connection) => {
-                let sent = connection.send(request, config.read_timeout, config.max_reply_bytes);
+                let sent = connection.send(request, config.read_timeout, config, &self.memory);
                 let error = sent.await.map_or_else(Some, |response| response.body_error);
                 !matches!(error, Some(ResponseError::TimedOut))
             }

@@ -127,7 +127,7 @@ impl HttpClient {
             device.logins.lock().charge(&self.credentials, Instant::now());
         }
         let time_limit = if request.is_read() { config.read_timeout } else { config.write_timeout };
-        let sent = connection.send(message, time_limit, config.max_reply_bytes).await;
+        let sent = connection.send(message, time_limit, config, &device.memory).await;
         let status = sent.as_ref().ok().map(|response| response.status.as_u16());
         *self.request_counts.lock().entry((request.method.clone(), status)).or_default() += 1;
 

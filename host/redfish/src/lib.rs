@@ -8,7 +8,7 @@
 //! 4. `session` logs in where `service_root` says, adds the token, and redacts the response.
 //! 5. `http_client` follows redirects, retries what is safe, and asks the caller's permission just before sending.
 //! 6. `device` limits concurrent requests and failed logins, and fails calls at once while the BMC is silent.
-//! 7. `connection` checks the address, connects, and sends the request once.
+//! 7. `connection` checks the address, connects, sends the request once, and has `body` read the reply.
 //!
 //! A *device* is one origin, and its limits are shared by all callers. A *client* is a device used with one set of
 //! credentials and one certificate pin. Each client has its own session, connections, cached replies and polls.
@@ -16,6 +16,7 @@
 //! The other modules hold the values and data structures that the layers use, and import no layer above `connection`.
 
 mod bmc;
+mod body;
 mod cache;
 mod config;
 mod connection;

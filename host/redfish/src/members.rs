@@ -3,22 +3,26 @@
 use std::collections::HashSet;
 
 use davit_address::Link;
+use davit_budget::Charge;
 use futures::{StreamExt, stream};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use crate::{
+    body,
     cache::Freshness,
     config::Config,
     error::{Error, UnreachableReason},
     read::Reader,
-    response::Reply,
+    response::{Reply, ResponseError},
 };
 
 const ID: &str = "@odata.id";
 
 enum Member {
-    Whole(Value),
+    /// The resource as text, which is many times smaller than parsed JSON.
+    Whole(String),
     Linked(String),
     Failed(String),
 }
@@ -35,11 +39,14 @@ struct CollectionReader<'a> {
     config: &'a Config,
     collection: &'a Link,
     freshness: Freshness,
+    /// The charge for the pages and members that have been read so far.
+    charge: Mutex<Charge>,
 }
 
 pub(crate) async fn read(reader: &Reader, collection: &Link, freshness: Freshness) -> Result<Reply, Error> {
     let config = &reader.device.config;
-    let members = CollectionReader { reader, config, collection, freshness };
+    let members =
+        CollectionReader { reader, config, collection, freshness, charge: Mutex::new(reader.device.memory.charge()) };
     timeout(config.collection_timeout, members.run()).await.map_err(|_| {
         UnreachableReason::Timeout.error(format!("{collection} on {} took too long to read", reader.device.origin))
     })?
@@ -54,12 +61,10 @@ impl CollectionReader<'_> {
         let config = self.config;
         let mut fetched =
             stream::iter(listed).map(|member| self.fetch_member(member)).buffered(config.max_requests_per_bmc);
-        // Members are kept as text, which is several times smaller than parsed JSON.
         let (mut members, mut failed, mut bytes) = (Vec::new(), Vec::new(), 0);
         while let Some(member) = fetched.next().await {
             match member? {
-                Member::Whole(resource) => {
-                    let text = resource.to_string();
+                Member::Whole(text) => {
                     bytes += text.len();
                     self.check_limit(bytes, config.max_reply_bytes, "bytes")?;
                     members.push(text);
@@ -68,7 +73,18 @@ impl CollectionReader<'_> {
             }
         }
         let body = format!(r#"{{"members":[{}],"failed":{}}}"#, members.join(","), json!(failed));
-        Ok(Reply { status: 200, location: None, body: body.into() })
+        let body = body::charge_for_parsing(body, config, self.reader.device.memory.charge());
+        Ok(Reply {
+            status: 200,
+            location: None,
+            body: body.map_err(|error| error.into_error(&self.reader.device.origin))?,
+        })
+    }
+
+    /// Charges what is kept of a reply: its members, and their copies while they are joined.
+    fn keep(&self, reply: &Reply) -> Result<(), Error> {
+        let charged = self.charge.lock().grow(2 * reply.body.len());
+        charged.map_err(|_| ResponseError::NoMemory.into_error(&self.reader.device.origin))
     }
 
     /// Lists with `$expand` if that is offered and works, and otherwise without.
@@ -115,13 +131,14 @@ impl CollectionReader<'_> {
                 status => return Err(self.bad_reply(&format!("has a page that answers {status}"))),
             }
             self.check_limit(bytes, config.max_reply_bytes, "bytes")?;
+            self.keep(&reply)?;
             let entries;
             (entries, next) = self.parse_page(&reply)?;
             for entry in entries {
                 // Members may repeat when the collection changes between pages.
                 match entry[ID].as_str().map(str::to_owned) {
                     Some(id) if !listed.insert(id.trim_end_matches('/').to_owned()) => {}
-                    Some(_) if expanded && is_whole(&entry) => members.push(Member::Whole(entry)),
+                    Some(_) if expanded && is_whole(&entry) => members.push(Member::Whole(entry.to_string())),
                     Some(id) => members.push(Member::Linked(id)),
                     None => members.push(Member::Failed(format!("{}#/Members/{}", self.collection, members.len()))),
                 }
@@ -159,12 +176,13 @@ impl CollectionReader<'_> {
             }
             Err(error) => return Err(error),
         };
+        self.keep(&reply)?;
         Ok(match serde_json::from_slice(&reply.body) {
             Ok(Value::Object(mut resource)) if reply.status == 200 && !resource.contains_key("error") => {
                 if !resource.get(ID).is_some_and(Value::is_string) {
                     resource.insert(ID.into(), id.into());
                 }
-                Member::Whole(resource.into())
+                Member::Whole(Value::Object(resource).to_string())
             }
             _ => Member::Failed(id),
         })

@@ -3,18 +3,23 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use bytes::Bytes;
 use davit_address::Link;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::{
+    body,
     cache::{ClientCache, Freshness},
     device::Device,
     error::{Error, RequestError},
     lru::StampedReply,
     request::Request,
+    response::Reply,
     session::Session,
 };
+
+const LARGE_REPLY_BYTES: usize = 64 << 10;
 
 type ResourceLock = tokio::sync::Mutex<()>;
 
@@ -34,21 +39,35 @@ impl Reader {
 
     pub async fn read(&self, link: &Link, freshness: Freshness) -> Result<StampedReply, Error> {
         if let Some(cached) = self.cache.get(link, freshness) {
-            return Ok(cached);
+            return self.charged(cached);
         }
         let _guard = self.device.queue(self.lock_for(link).lock_owned()).await?;
         if let Some(cached) = self.cache.get(link, freshness) {
-            return Ok(cached);
+            return self.charged(cached);
         }
         let (started, epoch) = (Instant::now(), self.cache.device().epoch());
         // The future is boxed, because otherwise every sleeping poll would reserve room for a whole request's state.
         let outcome = Box::pin(self.session.send(&Request::get(link.clone()))).await;
         let outcome = outcome.map(|response| StampedReply { reply: response.into_reply(), started, epoch });
         match &outcome {
-            Ok(stamped) if is_cacheable(stamped.reply.status) => self.cache.insert(link, stamped.clone()),
+            Ok(stamped) if is_cacheable(stamped.reply.status) => {
+                // The cache has a limit of its own, so its copy has no charge.
+                let reply = Reply { body: Bytes::copy_from_slice(&stamped.reply.body), ..stamped.reply.clone() };
+                self.cache.insert(link, StampedReply { reply, ..*stamped });
+            }
             _ => self.cache.remove(link),
         }
         outcome.map_err(RequestError::into_read_error)
+    }
+
+    /// Charges a large reply from the cache like one from the network, since its reader parses it again.
+    fn charged(&self, mut cached: StampedReply) -> Result<StampedReply, Error> {
+        let Device { config, memory, origin, .. } = &*self.device;
+        if cached.reply.body.len() > LARGE_REPLY_BYTES {
+            let charged = body::charge_for_parsing(cached.reply.body, config, memory.charge());
+            cached.reply.body = charged.map_err(|error| error.into_error(origin))?;
+        }
+        Ok(cached)
     }
 
     fn lock_for(&self, link: &Link) -> Arc<ResourceLock> {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use davit_address::{Link, Origin};
+use davit_budget::Exhausted;
 use http::StatusCode;
 use http::header::{self, AsHeaderName, HeaderMap};
 use serde_json::Value;
@@ -30,7 +31,15 @@ pub(crate) enum ResponseError {
     TimedOut,
     NotHttp,
     TooLarge(usize),
+    TooManyValues(usize),
+    NoMemory,
     Undecodable,
+}
+
+impl From<Exhausted> for ResponseError {
+    fn from(_: Exhausted) -> Self {
+        Self::NoMemory
+    }
 }
 
 impl ResponseError {
@@ -40,6 +49,14 @@ impl ResponseError {
             Self::TimedOut => (UnreachableReason::Timeout, "did not answer in time".into()),
             Self::NotHttp => (UnreachableReason::BadReply, "did not answer in HTTP".into()),
             Self::TooLarge(limit) => (UnreachableReason::BadReply, format!("sent more than {limit} bytes")),
+            Self::TooManyValues(limit) => {
+                let what = format!("sent so many JSON values that reading them would take over {} MiB", limit >> 20);
+                (UnreachableReason::BadReply, what)
+            }
+            Self::NoMemory => (
+                UnreachableReason::Busy,
+                "sent a reply for which the operator has no memory to spare at present".into(),
+            ),
             Self::Undecodable => (UnreachableReason::BadReply, "sent a body that cannot be decoded".into()),
         };
         cause.error(format!("{origin} {what}"))

@@ -59,24 +59,36 @@ impl Call {
     }
 
     pub fn find(&mut self, query: &[u8]) -> ServiceResult<Vec<Bytes>> {
+        self.meter.charge_document(query)?;
         let found = self.services()?.find(&decode("query", query)?)?;
         self.if_they_fit(found)
     }
 
     pub fn count(&mut self, query: &[u8]) -> ServiceResult<usize> {
+        self.meter.charge_document(query)?;
         self.services()?.count(&decode("query", query)?)
     }
 
+    pub async fn get(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
+        let found = self.services()?.live(target).await?;
+        self.meter.charge_record(found.as_ref().map_or(0, Bytes::len))?;
+        Ok(found)
+    }
+
     pub async fn list(&mut self, query: &[u8]) -> ServiceResult<Vec<Bytes>> {
+        self.meter.charge_document(query)?;
         let found = self.services()?.list(&decode("query", query)?).await?;
+        self.meter.charge_record(found.iter().map(Bytes::len).sum())?;
         self.if_they_fit(found)
     }
 
     pub async fn create(&mut self, target: ObjectRef, document: &[u8]) -> ServiceResult<Bytes> {
+        self.meter.charge_document(document)?;
         self.write(target, decode("document", document).map(Change::Create)).await
     }
 
     pub async fn patch(&mut self, target: ObjectRef, patch: &[u8], options: &[u8]) -> ServiceResult<Bytes> {
+        [patch, options].into_iter().try_for_each(|json| self.meter.charge_document(json))?;
         let change = decode("patch", patch).and_then(|patch| Ok(Change::Patch(patch, decode("options", options)?)));
         self.write(target, change).await
     }
@@ -87,13 +99,17 @@ impl Call {
 
     pub fn open_bmc(&mut self, target: &[u8]) -> ServiceResult<BmcTarget> {
         self.meter.open_bmcs.spend()?;
+        self.meter.charge_document(target)?;
         decode("BMC target", target)
     }
 
     pub async fn redfish_read(&mut self, bmc: BmcTarget, path: &str, options: &[u8]) -> ServiceResult<Reply> {
+        self.meter.charge_document(options)?;
         let services = self.services()?;
         let (bmc, link) = parse_address(bmc, Method::Get, path)?;
-        services.redfish_read(&bmc, &link, decode("options", options)?).await
+        let reply = services.redfish_read(&bmc, &link, decode("options", options)?).await?;
+        self.meter.charge_record(reply.body.len())?;
+        Ok(reply)
     }
 
     pub async fn redfish_write(
@@ -105,17 +121,21 @@ impl Call {
         options: &[u8],
     ) -> ServiceResult<Reply> {
         self.meter.writes.spend()?;
+        [&body[..], options].into_iter().try_for_each(|json| self.meter.charge_document(json))?;
         let services = self.services()?;
         let (bmc, link) = parse_address(bmc, method, path)?;
         services.redfish_write(&bmc, RedfishWrite { method, link, body, options: decode("options", options)? }).await
     }
 
     pub async fn fetch(&mut self, request: &[u8], body: Bytes) -> ServiceResult<Fetched> {
+        [request, &body[..]].into_iter().try_for_each(|json| self.meter.charge_document(json))?;
         let request = decode::<Fetch>("request", request);
         if request.as_ref().is_ok_and(|request| request.method != Method::Get) {
             self.meter.writes.spend()?;
         }
-        self.services()?.fetch(request?, body).await
+        let reply = self.services()?.fetch(request?, body).await?;
+        self.meter.charge_record(reply.body.len())?;
+        Ok(reply)
     }
 
     pub fn log(&mut self, level: Level, message: &str, source: Option<&str>) -> Result<(), Fault> {

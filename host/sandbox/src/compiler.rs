@@ -10,6 +10,7 @@ use std::{
     process::Stdio,
 };
 
+use davit_budget::Budget;
 use davit_services::{Digest, one_line};
 use rustix::process::{Resource, Rlimit, geteuid, setrlimit};
 use sha2::{Digest as _, Sha256};
@@ -58,7 +59,13 @@ impl Compiler {
         Self { precompiled, ..self }
     }
 
-    pub(crate) async fn compile(&self, engine: &Engine, bytes: &[u8], digest: Digest) -> Result<Component, LoadError> {
+    pub(crate) async fn compile(
+        &self,
+        engine: &Engine,
+        bytes: &[u8],
+        digest: Digest,
+        budget: &Budget,
+    ) -> Result<Component, LoadError> {
         check_header(bytes)?;
         let name = entry_name(engine, digest);
         let entry = self.cache.as_ref().map(|folder| folder.join(&name));
@@ -70,6 +77,7 @@ impl Compiler {
             }
             None => {
                 let _permit = self.permits.acquire().await;
+                let _room = budget.make_room((self.memory_mib as usize) << 20).await;
                 let code = match &self.child {
                     Some((program, argument)) => {
                         compile_in_child(Command::new(program).arg(argument), self.memory_mib, bytes).await?

@@ -8,11 +8,18 @@ use std::{
     time::{Duration, Instant},
 };
 
+use davit_budget::{Charge, footprint};
 use davit_services::Fault;
 
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
 /// The host's memory for one slot of a WebAssembly table.
 const TABLE_SLOT_BYTES: usize = size_of::<usize>();
+/// What a call is charged for its stack, which wasmtime limits to this.
+pub const STACK_BYTES: usize = 512 << 10;
+/// The most that is kept in order to trace one call.
+const MAX_RECORDED_BYTES: usize = 4 << 20;
+/// How many parsed copies of a document there can be at once: the request, its record, and what a Policy sees.
+const DOCUMENT_COPIES: usize = 3;
 
 /// A plugin's limits. All but `total_memory` apply to each call alone.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +76,11 @@ pub struct Meter {
     started: Instant,
     memory: usize,
     plugin_memory: Arc<AtomicUsize>,
+    /// What the call costs the process's budget. It only grows, and it starts with enough for most calls.
+    charge: Charge,
+    /// The host's memory for the call's trace, and for the largest document that the plugin has handed over.
+    recorded: usize,
+    largest_document: usize,
     host_calls: Quota,
     pub writes: Quota,
     pub log_lines: Quota,
@@ -76,12 +88,15 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn new(limits: Limits, plugin_memory: Arc<AtomicUsize>) -> Self {
+    pub fn new(limits: Limits, plugin_memory: Arc<AtomicUsize>, charge: Charge) -> Self {
         Self {
             limits,
             started: Instant::now(),
             memory: 0,
             plugin_memory,
+            charge,
+            recorded: 0,
+            largest_document: 0,
             host_calls: Quota::new("host calls", limits.host_calls),
             writes: Quota::new("writes", limits.writes),
             log_lines: Quota::new("log entries", limits.log_lines),
@@ -105,12 +120,37 @@ impl Meter {
         }
     }
 
+    /// The bytes of the instance's memories and tables.
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
+    /// Charges a document that the plugin has handed to the host, before the host parses it.
+    pub fn charge_document(&mut self, json: &[u8]) -> Result<(), Fault> {
+        let parsed = footprint(json);
+        self.largest_document = self.largest_document.max(parsed * DOCUMENT_COPIES);
+        self.charge_record(parsed)
+    }
+
+    /// Charges something that stays in the call's trace.
+    pub fn charge_record(&mut self, bytes: usize) -> Result<(), Fault> {
+        self.recorded = (self.recorded + bytes).min(MAX_RECORDED_BYTES);
+        self.charge_budget()
+    }
+
+    fn charge_budget(&mut self) -> Result<(), Fault> {
+        let needed = STACK_BYTES + self.memory + self.recorded + self.largest_document;
+        let Some(missing) = needed.checked_sub(self.charge.bytes()) else { return Ok(()) };
+        self.charge.grow(missing).map_err(|exhausted| Fault::TotalMemory(exhausted.share))
+    }
+
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.check_room_for(bytes)?;
         self.memory += bytes;
         if self.plugin_memory.fetch_add(bytes, Relaxed) + bytes > self.limits.total_memory {
             return Err(Fault::TotalMemory(self.limits.total_memory).into());
         }
+        self.charge_budget()?;
         Ok(true)
     }
 }

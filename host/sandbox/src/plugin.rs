@@ -3,6 +3,7 @@
 use std::sync::{Arc, atomic::AtomicUsize};
 
 use async_trait::async_trait;
+use davit_budget::{Account, Budget, Pool};
 use davit_contract::{Manifest, ObjectRef, Settings, Verdict, dns};
 use davit_services::{
     Cause, Digest, Fault, HostServices, HttpRequest, HttpResponse, InformerEvent, MAX_MESSAGE_BYTES, Outcome,
@@ -15,8 +16,11 @@ use crate::{
     adapter::{Export, ExportAdapter, Guest},
     call::Call,
     cpu::{CpuMeter, LongCallLock},
-    limits::Meter,
+    limits::{Meter, STACK_BYTES},
 };
+
+/// What a call is charged at its start, besides the memory that its instance begins with. Most calls need no more.
+const HEADROOM_BYTES: usize = STACK_BYTES + (512 << 10);
 
 /// A compiled and linked plugin. It is called through [`PluginExports`].
 pub struct Plugin {
@@ -25,6 +29,12 @@ pub struct Plugin {
     limits: Limits,
     /// The bytes of memory that all of this plugin's running calls have together.
     memory: Arc<AtomicUsize>,
+    /// The memory that a fresh instance has.
+    initial_memory: usize,
+    /// The budget's account for reconciles and informers.
+    work: Account,
+    /// The account for all other calls. A reconcile that holds memory may be waiting for its own plugin's webhook.
+    requests: Account,
     long_calls: LongCallLock,
     linked: InstancePre<Call>,
     exports: Box<dyn ExportAdapter>,
@@ -37,10 +47,17 @@ impl Plugin {
         exports: Box<dyn ExportAdapter>,
         digest: Digest,
         limits: Limits,
+        budget: &Budget,
     ) -> Result<Self, LoadError> {
         let (manifest, memory, long_calls) = Default::default();
-        let mut plugin = Self { manifest, digest, limits, memory, long_calls, linked, exports };
-        let described = plugin.call(None, async |guest| plugin.exports.describe(guest).await).await?;
+        let [work, requests] = std::array::from_fn(|_| Account::new(budget, Pool::Calls));
+        let mut plugin =
+            Self { manifest, digest, limits, memory, initial_memory: 0, work, requests, long_calls, linked, exports };
+        let describe = plugin.call(&plugin.requests, None, async |guest| {
+            Ok((guest.store.data().meter.memory(), plugin.exports.describe(guest).await?))
+        });
+        let (initial_memory, described) = describe.await?;
+        plugin.initial_memory = initial_memory;
         plugin.manifest = Manifest::parse(&described)?;
         plugin.check_exports().await?;
         Ok(plugin)
@@ -56,7 +73,8 @@ impl Plugin {
 
     /// Returns the plugin's reason for refusing these settings, if it refuses them.
     pub async fn check(&self, settings: &Settings) -> Result<Option<String>, Fault> {
-        let checked = self.call(None, async |guest| self.exports.check(guest, serde_json::to_vec(settings)?).await);
+        let checked = self
+            .call(&self.requests, None, async |guest| self.exports.check(guest, serde_json::to_vec(settings)?).await);
         Ok(checked.await?.err().map(|reason| one_line(&reason)))
     }
 
@@ -70,19 +88,21 @@ impl Plugin {
             (Export::Informer, !informers.is_empty()),
             (Export::DnsZone, dns.is_some()),
         ];
-        let missing = self.call(None, async |mut guest| {
+        let missing = self.call(&self.requests, None, async |mut guest| {
             Ok(needs.into_iter().find(|(export, is_needed)| *is_needed && !self.exports.has(&mut guest, *export)))
         });
         missing.await?.map_or(Ok(()), |(export, _)| Err(LoadError::Export(export.name())))
     }
 
-    /// Runs `invoke` on a fresh instance within the plugin's limits, and then finishes the call.
+    /// Waits for memory, runs `invoke` on a fresh instance within the plugin's limits, and then finishes the call.
     async fn call<T>(
         &self,
+        account: &Account,
         services: Option<Box<dyn HostServices>>,
         invoke: impl AsyncFnOnce(Guest<'_>) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
-        let call = Call::new(services, Meter::new(self.limits, self.memory.clone()));
+        let charge = account.admit(self.initial_memory + HEADROOM_BYTES).await;
+        let call = Call::new(services, Meter::new(self.limits, self.memory.clone(), charge));
         let mut store = Store::new(self.linked.engine(), call);
         store.limiter(|call| &mut call.meter);
         store.set_hostcall_fuel(MAX_MESSAGE_BYTES);
@@ -111,7 +131,7 @@ impl PluginExports for Plugin {
     }
 
     async fn reconcile(&self, services: Box<dyn HostServices>, key: ObjectRef, cause: Cause) -> Result<Outcome, Fault> {
-        self.call(Some(services), async |guest| self.exports.reconcile(guest, key, cause).await).await
+        self.call(&self.work, Some(services), async |guest| self.exports.reconcile(guest, key, cause).await).await
     }
 
     async fn notify(
@@ -120,22 +140,24 @@ impl PluginExports for Plugin {
         name: &str,
         event: InformerEvent,
     ) -> Result<Outcome, Fault> {
-        let taken = self.call(Some(services), async |guest| self.exports.notify(guest, name, event).await);
+        let taken = self.call(&self.work, Some(services), async |guest| self.exports.notify(guest, name, event).await);
         Ok(taken.await?.map_or_else(Outcome::Transient, |()| Outcome::Done))
     }
 
     async fn handle(&self, services: Box<dyn HostServices>, request: HttpRequest) -> Result<HttpResponse, Fault> {
-        self.call(Some(services), async |guest| self.exports.handle(guest, request).await).await
+        self.call(&self.requests, Some(services), async |guest| self.exports.handle(guest, request).await).await
     }
 
     async fn review(&self, services: Box<dyn HostServices>, request: Vec<u8>) -> Result<Verdict, Fault> {
-        let verdict = self.call(Some(services), async |guest| self.exports.review(guest, request).await).await?;
+        let verdict =
+            self.call(&self.requests, Some(services), async |guest| self.exports.review(guest, request).await).await?;
         serde_json::from_slice(&verdict).map_err(|cause| Fault::Contract(format!("malformed verdict: {cause}")))
     }
 
     async fn answer(&self, services: Box<dyn HostServices>, question: &dns::Question) -> ServiceResult<dns::Answer> {
-        let answer =
-            self.call(Some(services), async |guest| self.exports.answer(guest, serde_json::to_vec(question)?).await);
+        let answer = self.call(&self.requests, Some(services), async |guest| {
+            self.exports.answer(guest, serde_json::to_vec(question)?).await
+        });
         let answer = serde_json::from_slice(&answer.await??);
         Ok(answer.map_err(|cause| Fault::Contract(one_line(&format!("malformed DNS answer: {cause}"))))?)
     }

@@ -1,28 +1,37 @@
 //! Validating webhooks: the host speaks AdmissionReview, and plugins give the verdicts.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use davit_budget::Budget;
 use davit_contract::{AdmissionRule, Operation, Verdict};
 use davit_controller::{LiveServices, PluginVersion};
 use http::{Method, StatusCode};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
-use tokio::sync::Semaphore;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
 
 use crate::{
-    http::{Rejection, Request, Response, ServeError, ServerHandle, bind, read_body, serve, typed},
+    http::{ServeError, ServerHandle, bind, serve},
+    message::{Rejection, Request, Response, read_body, typed},
     plugins::{PluginState, Plugins},
     tls::{self, CertificateFiles},
 };
 
 /// A review has the old and the new object, so this is room for two of the largest that the API server takes.
 const MAX_BODY_BYTES: usize = 7 << 20;
-/// Reviews have a limit of their own, so that reconciles which wait for a review cannot starve it.
-const CONCURRENT_REVIEWS: usize = 32;
+/// Each plugin's reviews have a limit of their own, so that neither reconciles nor a slow plugin can starve them.
+const CONCURRENT_REVIEWS: usize = 16;
+/// The API server gives up on a webhook after this long by default.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize)]
-struct Review {
-    request: Box<RawValue>,
+struct Review<'a> {
+    #[serde(borrow)]
+    request: &'a RawValue,
 }
 
 #[derive(Deserialize)]
@@ -35,17 +44,19 @@ struct Subject {
 
 struct Webhooks {
     plugins: Arc<dyn Plugins>,
-    permits: Semaphore,
+    /// The permits for reviews, by the plugin's name.
+    permits: Mutex<HashMap<String, Arc<Semaphore>>>,
 }
 
 pub async fn serve_admission(
     address: &str,
     files: CertificateFiles,
     plugins: Arc<dyn Plugins>,
+    budget: &Budget,
 ) -> Result<ServerHandle, ServeError> {
     let tls = tls::acceptor(Some(files)).map_err(ServeError::Certificate)?;
-    let webhooks = Arc::new(Webhooks { plugins, permits: Semaphore::new(CONCURRENT_REVIEWS) });
-    Ok(serve(bind(address).await?, Some(tls), move |request| webhooks.clone().answer(request)))
+    let webhooks = Arc::new(Webhooks { plugins, permits: Mutex::default() });
+    Ok(serve(bind(address).await?, Some(tls), budget, move |request| webhooks.clone().answer(request)))
 }
 
 impl Webhooks {
@@ -64,12 +75,13 @@ impl Webhooks {
             return Err(Rejection(StatusCode::METHOD_NOT_ALLOWED, "a review must be posted".into()));
         }
         let malformed = |cause| Rejection(StatusCode::BAD_REQUEST, format!("malformed AdmissionReview: {cause}"));
-        let Review { request } = serde_json::from_slice(&read_body(body, MAX_BODY_BYTES).await?).map_err(malformed)?;
+        let body = read_body(body, MAX_BODY_BYTES).await?;
+        let Review { request } = serde_json::from_slice(&body).map_err(malformed)?;
         let subject: Subject = serde_json::from_str(request.get()).map_err(malformed)?;
 
-        let _permit = self.permits.acquire().await;
         let mut verdict = Verdict::Allow;
         for (version, _) in rules.iter().filter(|(_, rule)| rule.operations.contains(&subject.operation)) {
+            let _permit = self.permit_for(version.name()).await?;
             let reviewed =
                 version.plugin.review(LiveServices::for_request(version.clone()), request.get().into()).await;
             verdict = reviewed.map_err(|fault| {
@@ -91,6 +103,14 @@ impl Webhooks {
         };
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
         Ok(typed(StatusCode::OK, "application/json", review.to_string()))
+    }
+
+    async fn permit_for(&self, plugin: &str) -> Result<OwnedSemaphorePermit, Rejection> {
+        let new = || Arc::new(Semaphore::new(CONCURRENT_REVIEWS));
+        let permits = self.permits.lock().entry(plugin.into()).or_insert_with(new).clone();
+        let busy =
+            |_| Rejection(StatusCode::TOO_MANY_REQUESTS, format!("too many reviews wait for the plugin {plugin}"));
+        Ok(timeout(QUEUE_TIMEOUT, permits.acquire_owned()).await.map_err(busy)?.expect("it is never closed"))
     }
 
     /// Returns the warning for a path whose plugin was turned off on purpose. Such a plugin must not lock its objects,

@@ -9,7 +9,8 @@ use http::{HeaderMap, StatusCode, header::AUTHORIZATION};
 use serde_json::json;
 
 use crate::{
-    http::{Rejection, Request, Response, ServeError, ServerHandle, bind, serve, typed},
+    http::{ServeError, ServerHandle, bind, serve},
+    message::{Rejection, Request, Response, typed},
     metrics::Metrics,
     tls::{self, CertificateFiles},
 };
@@ -32,8 +33,8 @@ impl Diagnostics {
     /// Without `files`, a secure server signs its own certificate.
     pub async fn serve(self, address: &str, files: Option<CertificateFiles>) -> Result<ServerHandle, ServeError> {
         let tls = self.is_secure.then(|| tls::acceptor(files)).transpose().map_err(ServeError::Certificate)?;
-        let diagnostics = Arc::new(self);
-        Ok(serve(bind(address).await?, tls, move |request| diagnostics.clone().answer(request)))
+        let (budget, diagnostics) = (self.metrics.budget.clone(), Arc::new(self));
+        Ok(serve(bind(address).await?, tls, &budget, move |request| diagnostics.clone().answer(request)))
     }
 
     async fn answer(self: Arc<Self>, request: Request) -> Result<Response, Rejection> {

@@ -1,8 +1,12 @@
 //! Serves `/healthz` and `/readyz`.
 
+use davit_budget::Budget;
 use http::StatusCode;
 
-use crate::http::{ServeError, ServerHandle, bind, serve, text};
+use crate::{
+    http::{ServeError, ServerHandle, bind, serve},
+    message::text,
+};
 
 pub struct Readiness {
     pub is_ready: bool,
@@ -12,9 +16,10 @@ pub struct Readiness {
 
 pub async fn serve_health(
     address: &str,
+    budget: &Budget,
     readiness: impl Fn() -> Readiness + Send + Sync + 'static,
 ) -> Result<ServerHandle, ServeError> {
-    Ok(serve(bind(address).await?, None, move |request| {
+    Ok(serve(bind(address).await?, None, budget, move |request| {
         std::future::ready(Ok(match request.uri().path() {
             "/healthz" => match davit_supervise::failure() {
                 Some(failure) => text(StatusCode::INTERNAL_SERVER_ERROR, &failure.to_string()),

@@ -1,32 +1,27 @@
-//! The HTTP server under the plugins' listeners, the webhooks, the metrics and the health probes.
+//! Accepts connections for the plugins' listeners, the webhooks, the metrics and the health probes.
 
-use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{collections::VecDeque, io, net::SocketAddr, sync::Arc, time::Duration};
 
-use bytes::Bytes;
-use http::{StatusCode, header::CONTENT_TYPE};
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper::{
-    body::{Body, Incoming},
-    server::conn::http1,
-    service::service_fn,
-};
-use hyper_util::rt::{TokioIo, TokioTimer};
+use davit_budget::{Account, Budget, Charge, Pool};
+use davit_supervise::vital;
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpSocket},
-    task::JoinSet,
-    time::timeout,
+    task::{AbortHandle, JoinSet},
+    time::{Instant, timeout, timeout_at},
 };
 use tokio_rustls::TlsAcceptor;
 use tokio_util::task::AbortOnDropHandle;
 
-const MAX_CONNECTIONS: usize = 1024;
-const MAX_HEADER_BYTES: usize = 32 * 1024;
-/// The time allowed for each of the TLS handshake, the header and the body. It is the idle timeout too.
-const READ_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::{
+    connection,
+    message::{READ_TIMEOUT, Rejection, Request, Response},
+};
 
-pub type Request = http::Request<Incoming>;
-pub type Response = http::Response<Full<Bytes>>;
+const MAX_CONNECTIONS: usize = 1024;
+/// What a connection is charged for its task and its buffers, without TLS and with it.
+const CONNECTION_BYTES: [usize; 2] = [48 << 10, 96 << 10];
+/// A full server closes its oldest connection for a new one, once that has had this long to make its request.
+const GRACE: Duration = Duration::from_secs(1);
 
 /// A server runs until its handle is dropped.
 pub type ServerHandle = AbortOnDropHandle<()>;
@@ -50,83 +45,71 @@ pub async fn bind(address: &str) -> Result<TcpListener, ServeError> {
     bound.map_err(|cause| ServeError::Listen(address.into(), cause))
 }
 
-/// Answers each request on the listener with `handler`.
+/// Answers each request on the listener with `handler`, within one account of the budget.
 pub fn serve<F: Future<Output = Result<Response, Rejection>> + Send + 'static>(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
+    budget: &Budget,
     handler: impl Fn(Request) -> F + Send + Sync + 'static,
 ) -> ServerHandle {
-    let handler = Arc::new(handler);
-    AbortOnDropHandle::new(tokio::spawn(async move {
-        let mut connections = JoinSet::new();
+    let (handler, account) = (Arc::new(handler), Account::new(budget, Pool::Listeners));
+    AbortOnDropHandle::new(tokio::spawn(vital("an HTTP server", async move {
+        let mut open = OpenConnections::default();
         loop {
-            let accepted = tokio::select! {
-                Some(_) = connections.join_next() => continue,
-                accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => accepted,
-            };
-            let Ok((stream, _)) = accepted else {
+            let Ok((stream, _)) = listener.accept().await else {
                 // The process is most likely out of file descriptors, so it waits for some connections to end.
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
             };
+            let Some(charge) = open.make_room(&account, CONNECTION_BYTES[usize::from(tls.is_some())]).await else {
+                continue;
+            };
             stream.set_nodelay(true).ok();
-            let (tls, handler) = (tls.clone(), handler.clone());
-            connections.spawn(async move {
+            let (tls, account, handler) = (tls.clone(), account.clone(), handler.clone());
+            open.add(async move {
+                let _charge = charge;
                 match tls {
-                    None => serve_connection(stream, handler).await,
+                    None => connection::serve(stream, account, &*handler).await,
                     Some(tls) => {
                         if let Ok(Ok(stream)) = timeout(READ_TIMEOUT, tls.accept(stream)).await {
-                            serve_connection(stream, handler).await;
+                            connection::serve(stream, account, &*handler).await;
                         }
                     }
                 }
             });
         }
-    }))
+    })))
 }
 
-async fn serve_connection<F: Future<Output = Result<Response, Rejection>>>(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-    handler: Arc<impl Fn(Request) -> F>,
-) {
-    let service = service_fn(|request| {
-        let response = handler(request);
-        async { Ok::<_, Infallible>(response.await.unwrap_or_else(Into::into)) }
-    });
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).max_buf_size(MAX_HEADER_BYTES);
-    if let Err(error) = http.serve_connection(TokioIo::new(stream), service).await {
-        tracing::debug!(%error, "connection ended");
+#[derive(Default)]
+struct OpenConnections {
+    tasks: JoinSet<()>,
+    /// The connections with the times at which they were accepted, oldest first. Some may have ended.
+    by_age: VecDeque<(Instant, AbortHandle)>,
+}
+
+impl OpenConnections {
+    fn add(&mut self, connection: impl Future<Output = ()> + Send + 'static) {
+        self.by_age.push_back((Instant::now(), self.tasks.spawn(connection)));
     }
-}
 
-/// The status and the line of text with which a request is turned away.
-pub struct Rejection(pub StatusCode, pub String);
-
-impl From<Rejection> for Response {
-    fn from(Rejection(status, line): Rejection) -> Self {
-        text(status, &line)
+    /// Returns the charge for one more connection, or `None` if there is no memory even for a single one.
+    ///
+    /// Old connections are closed to make room. Otherwise slow clients could keep out all others, even health probes.
+    async fn make_room(&mut self, account: &Account, bytes: usize) -> Option<Charge> {
+        loop {
+            while self.tasks.try_join_next().is_some() {}
+            self.by_age.retain(|(_, connection)| !connection.is_finished());
+            if self.by_age.len() < MAX_CONNECTIONS
+                && let Some(charge) = account.try_admit(bytes)
+            {
+                return Some(charge);
+            }
+            let (accepted, oldest) = self.by_age.front()?;
+            if timeout_at(*accepted + GRACE, self.tasks.join_next()).await.is_err() {
+                oldest.abort();
+                self.tasks.join_next().await;
+            }
+        }
     }
-}
-
-pub async fn read_body(body: Incoming, limit: usize) -> Result<Bytes, Rejection> {
-    let too_large = || Rejection(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is larger than {limit} bytes"));
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
-    }
-    match timeout(READ_TIMEOUT, Limited::new(body, limit).collect()).await {
-        Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(error)) => Err(Rejection(StatusCode::BAD_REQUEST, format!("the body could not be read: {error}"))),
-        Err(_) => Err(Rejection(StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive in {READ_TIMEOUT:?}"))),
-    }
-}
-
-pub fn text(status: StatusCode, line: &str) -> Response {
-    typed(status, "text/plain; charset=utf-8", format!("{line}\n"))
-}
-
-pub fn typed(status: StatusCode, content_type: &'static str, body: String) -> Response {
-    let response = http::Response::builder().status(status).header(CONTENT_TYPE, content_type);
-    response.body(body.into()).expect("the status and the header are valid")
 }

@@ -4,12 +4,14 @@
 //! The servers do not know how plugins are found or started. They see them through the trait [`Plugins`].
 
 mod admission;
+mod connection;
 mod diagnostics;
 mod dns;
 mod health;
 mod http;
 mod inquiries;
 mod listener;
+mod message;
 mod metrics;
 mod plugins;
 mod ports;

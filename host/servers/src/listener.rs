@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use davit_budget::Budget;
 use davit_contract::Listener;
 use davit_controller::{LiveServices, PluginVersion};
 use davit_services::{Fault, HttpRequest, HttpResponse};
@@ -9,7 +10,10 @@ use http::StatusCode;
 use parking_lot::RwLock;
 use tokio::{sync::Semaphore, time::timeout};
 
-use crate::http::{Rejection, Request, Response, ServeError, ServerHandle, bind, read_body, serve};
+use crate::{
+    http::{ServeError, ServerHandle, bind, serve},
+    message::{Rejection, Request, Response, read_body},
+};
 
 const CONCURRENT_REQUESTS: usize = 16;
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -32,13 +36,13 @@ impl HttpListener {
         *self.route.to.write() = destination;
     }
 
-    pub async fn bind(plugin: &str, address: &str) -> Result<Self, ServeError> {
+    pub async fn bind(plugin: &str, address: &str, budget: &Budget) -> Result<Self, ServeError> {
         let socket = bind(address).await?;
         let bound = socket.local_addr().map_err(|cause| ServeError::Listen(address.into(), cause))?;
         tracing::info!(plugin, address = %bound, "listening");
         let route = Arc::new(Route { to: RwLock::default(), permits: Arc::new(Semaphore::new(CONCURRENT_REQUESTS)) });
         let served = route.clone();
-        Ok(Self { route, _server: serve(socket, None, move |request| served.clone().answer(request)) })
+        Ok(Self { route, _server: serve(socket, None, budget, move |request| served.clone().answer(request)) })
     }
 }
 

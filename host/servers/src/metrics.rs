@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use davit_budget::{Budget, Pool, Usage};
 use davit_cluster::{Cluster, Leadership};
 use davit_controller::{Labels, Runtime, controller_labels, labels};
 use davit_redfish::Transport;
@@ -27,6 +28,7 @@ pub struct Metrics {
     /// The API server's `host:port`, which labels the requests to it.
     pub api_server: String,
     pub transport: Transport,
+    pub budget: Budget,
     pub dropped_lines: DroppedLines,
     /// The Lease's name and whether this replica has it, if there is an election.
     pub lease: Option<(String, Leadership)>,
@@ -61,6 +63,7 @@ impl Metrics {
         self.add_api_server(&mut scrape);
         self.add_bmcs(&mut scrape);
         self.add_policies(&mut scrape);
+        self.add_memory(&mut scrape);
         self.add_log(&mut scrape);
         encode(&mut text, &scrape.0).expect("a string takes any text");
         text
@@ -146,6 +149,18 @@ impl Metrics {
         let silent = self.transport.unresponsive_count();
         bmcs(&labels([("state", "silent")]), silent as f64);
         bmcs(&labels([("state", "other")]), self.transport.bmc_count().saturating_sub(silent) as f64);
+    }
+
+    fn add_memory(&self, scrape: &mut Scrape) {
+        let sizes = scrape.gauges("davit_memory_budget_bytes", "The size of a pool of the memory budget");
+        let uses = scrape.gauges("davit_memory_used_bytes", "What is charged to a pool of the memory budget");
+        let refused = scrape.counters("davit_memory_refusals", "Requests for memory that were beyond a share");
+        for pool in Pool::ALL {
+            let (Usage { size, used, refusals }, labels) = (self.budget.usage(pool), labels([("pool", pool.name())]));
+            sizes(&labels, size as f64);
+            uses(&labels, used as f64);
+            refused(&labels, refusals);
+        }
     }
 
     fn add_log(&self, scrape: &mut Scrape) {

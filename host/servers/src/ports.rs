@@ -2,6 +2,7 @@
 
 use std::{io, net::SocketAddr, sync::Arc};
 
+use davit_budget::{Account, Budget, Pool};
 use davit_contract::Manifest;
 use davit_controller::{PluginVersion, WeakMap};
 use davit_dns::{Binding, Responder};
@@ -20,10 +21,16 @@ pub enum PortError {
 }
 
 /// The open ports of all plugins, by plugin and address. Versions of a plugin share them, so a swap drops no client.
-#[derive(Default)]
 pub struct PortPool {
+    budget: Budget,
     http: WeakMap<(String, String), HttpListener>,
     dns: WeakMap<(String, Binding), davit_dns::Server>,
+}
+
+impl PortPool {
+    pub fn new(budget: Budget) -> Self {
+        Self { budget, http: WeakMap::default(), dns: WeakMap::default() }
+    }
 }
 
 /// The ports of one version of a plugin. A port closes when the last version that has it is dropped.
@@ -43,7 +50,7 @@ impl Ports {
             let key = (plugin.clone(), listener.address.clone());
             self.http.push(match pool.http.get(&key) {
                 Some(open) => open,
-                None => pool.http.insert(key, HttpListener::bind(plugin, &listener.address).await?),
+                None => pool.http.insert(key, HttpListener::bind(plugin, &listener.address, &pool.budget).await?),
             });
         }
         let declared = manifest.dns.as_ref().map(davit_dns::parse).transpose().map_err(PortError::Invalid)?;
@@ -52,7 +59,7 @@ impl Ports {
         let server = match pool.dns.get(&key) {
             Some(open) => open,
             None => {
-                let bound = bind_dns(plugin, binding);
+                let bound = bind_dns(plugin, binding, &pool.budget);
                 pool.dns.insert(key, bound.map_err(|cause| ServeError::Listen(binding.address.to_string(), cause))?)
             }
         };
@@ -77,8 +84,8 @@ impl Ports {
     }
 }
 
-fn bind_dns(plugin: &str, binding: Binding) -> io::Result<davit_dns::Server> {
-    let server = davit_dns::Server::bind(binding)?;
+fn bind_dns(plugin: &str, binding: Binding, budget: &Budget) -> io::Result<davit_dns::Server> {
+    let server = davit_dns::Server::bind(binding, Account::new(budget, Pool::Listeners))?;
     tracing::info!(plugin, address = %binding.address, "listening");
     if !binding.is_port_53() {
         tracing::warn!(plugin, "DNS is not on port 53, which is where most clients look");

@@ -1,6 +1,6 @@
 //! Sets up the process for a command: its limits, its allocator, its TLS provider and its async runtime.
 
-use std::{env, io, path::PathBuf, process::ExitCode};
+use std::{env, fs, io, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use davit_sandbox::Compiler;
@@ -28,6 +28,14 @@ pub fn compiler(cache: Option<PathBuf>) -> io::Result<Compiler> {
     // On Linux, this path leads to the running build even after its file has been replaced.
     let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
     Ok(Compiler::in_child(program, COMPILE, cache))
+}
+
+/// Returns the memory limit of the container that this process runs in, if it has one.
+pub(crate) fn container_memory_limit() -> Option<usize> {
+    // Without a limit, cgroup v2 says "max", and v1 gives a number beyond any machine.
+    let files = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
+    let limit: usize = files.into_iter().find_map(|file| fs::read_to_string(file).ok())?.trim().parse().ok()?;
+    (limit < 1 << 50).then_some(limit)
 }
 
 /// Completes on SIGINT or SIGTERM, which are caught from this call on.

@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, env, fs, path::PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::ArgMatches;
+use davit_budget::Budget;
 use davit_contract::Manifest;
 use davit_lifecycle::Bundled;
 use davit_redfish::Networks;
@@ -43,6 +44,9 @@ pub struct Args {
     /// Compile one plugin at a time, within this much memory; by default two, with 2048 each
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
     compile_memory: Option<u32>,
+    /// The memory that the operator and its compiles must stay within; by default the container's limit, or else 1536
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(256..))]
+    memory_limit: Option<u32>,
     /// Where Redfish may connect; by default any unicast address that is not link-local
     #[arg(long, value_name = "CIDR,…")]
     bmc_networks: Option<Networks>,
@@ -140,6 +144,9 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
     }
     let namespace = args.leader_election_namespace.unwrap_or_else(|| client.default_namespace().into());
     let is_live = !args.dry_run;
+    let memory_limit = args.memory_limit.map(|mib| (mib as usize) << 20).or_else(process::container_memory_limit);
+    let (budget, usual) =
+        (memory_limit.map_or_else(Budget::default, Budget::for_limit), davit_redfish::Config::default());
     let config = Config {
         client,
         bundled,
@@ -152,8 +159,11 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
             networks: args.bmc_networks.unwrap_or_default(),
             ca_pem,
             opens_sessions: is_live,
-            ..Default::default()
+            max_cache_bytes: usual.max_cache_bytes.min(budget.limit() / 24),
+            budget: budget.clone(),
+            ..usual
         },
+        budget,
         lease: (args.leader_elect && is_live).then(|| LeaseConfig { namespace, name: LEASE_NAME.into() }),
         webhook: is_live.then(|| args.webhook.config()).flatten(),
         health_address: unless_off(args.health_probe_bind_address).filter(|_| is_live),

@@ -49,7 +49,7 @@ impl cache::Host for Call {
 
 impl cluster::Host for Call {
     async fn get(&mut self, target: ObjectRef) -> Lowered<Option<Json>> {
-        lower(self.services()?.live(&target.into()).await, object)
+        lower(Call::get(self, &target.into()).await, object)
     }
 
     async fn list(&mut self, query: Json) -> Lowered<Vec<Json>> {
