@@ -106,7 +106,9 @@ impl LiveServices {
     /// Returns a function that charges the parts of one reply to the plugin, until the function is dropped.
     fn reply_meter(&self) -> impl FnMut(usize) -> Result<(), Error> + use<> {
         let mut charge = self.version.replies.charge();
-        move |bytes| charge.grow(bytes).map_err(|it| ErrorKind::Unreachable.because(it.to_string()).with_reason("Busy"))
+        move |bytes| {
+            charge.grow(bytes).map_err(|it| ErrorKind::Unreachable.because(it.to_string()).with_reason("NoMemory"))
+        }
     }
 
     async fn secret(&self, object: &ObjectRef) -> Result<Option<Bytes>, Error> {

@@ -56,6 +56,10 @@ pub enum UnreachableReason {
     Busy,
     /// The response breaks the protocol or a limit.
     BadReply,
+    /// Parsing the response would take more memory than any may.
+    TooManyValues,
+    /// The BMC's share of the memory budget has no room for the response at present.
+    NoMemory,
 }
 
 impl UnreachableReason {
@@ -69,14 +73,16 @@ impl UnreachableReason {
             Self::PasswordChangeRequired => "PasswordChangeRequired",
             Self::Busy => "Busy",
             Self::BadReply => "BadReply",
+            Self::TooManyValues => "TooManyValues",
+            Self::NoMemory => "NoMemory",
         }
     }
 
     /// Builds an error with the default retry delay, which is longer for faults that need a person to fix them.
     pub(crate) fn error(self, message: String) -> Error {
         let seconds = match self {
-            Self::Unreachable | Self::Timeout | Self::Busy => 5,
-            Self::Tls | Self::Unauthorized | Self::PasswordChangeRequired | Self::BadReply => 60,
+            Self::Unreachable | Self::Timeout | Self::Busy | Self::NoMemory => 5,
+            Self::Tls | Self::Unauthorized | Self::PasswordChangeRequired | Self::BadReply | Self::TooManyValues => 60,
         };
         self.error_with_delay(Duration::from_secs(seconds), message)
     }

@@ -51,7 +51,7 @@ impl ResponseError {
             Self::TooLarge(limit) => (UnreachableReason::BadReply, format!("sent more than {limit} bytes")),
             Self::TooManyValues(limit) => {
                 let what = format!("sent so many JSON values that reading them would take over {} MiB", limit >> 20);
-                (UnreachableReason::BadReply, what)
+                (UnreachableReason::TooManyValues, what)
             }
             Self::NoMemory => (
                 UnreachableReason::Busy,
