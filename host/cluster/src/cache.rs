@@ -108,6 +108,11 @@ impl Cache {
         self.set_aside(&key, cause, |store| store.version(&key).filter(|cached| Some(*cached) == read));
     }
 
+    /// Counts an object that one plugin cannot decode, if it is still at this version. Returns whether that is news.
+    pub fn count_as_undecodable(&self, key: &Key, resource_version: &str) -> bool {
+        resource_version.parse().is_ok_and(|version| self.edit(|store| store.count_as_undecodable(key, version)))
+    }
+
     /// Counts the object as unreadable until a version after `version` arrives, and names it in the log.
     pub(crate) fn set_aside(&self, key: &Key, cause: &str, version: impl FnOnce(&Store) -> Option<u64>) {
         if self.edit(|store| version(store).is_some_and(|version| store.set_aside(key, version, cause))) {

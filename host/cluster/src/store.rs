@@ -28,6 +28,8 @@ pub struct Store {
     ///
     /// An entry keeps the last version that could be read. Searches still find that, so the object does not seem deleted.
     unreadable: BTreeMap<Key, (u64, String)>,
+    /// The objects whose cached version some plugin cannot decode. They are only counted, since others may be able to.
+    undecodable: BTreeSet<Key>,
 }
 
 struct Entry {
@@ -107,7 +109,11 @@ impl Store {
     }
 
     pub fn unreadable_count(&self) -> usize {
-        self.unreadable.len()
+        self.unreadable.len() + self.undecodable.iter().filter(|key| !self.unreadable.contains_key(key)).count()
+    }
+
+    pub fn count_as_undecodable(&mut self, key: &Key, version: u64) -> bool {
+        self.version(key) == Some(version) && self.undecodable.insert(key.clone())
     }
 
     /// Notes that this version of an object cannot be read. Returns whether the object was readable until now.
@@ -282,6 +288,7 @@ impl Store {
     }
 
     fn replace(&mut self, key: &Key, new: Option<Object>) -> Option<Event> {
+        self.undecodable.remove(key);
         let previous = match &new {
             Some(object) => self.entries.insert(key.clone(), Entry::of(object)),
             None => Some(self.entries.remove(key)?),

@@ -221,6 +221,13 @@ impl HostServices for LiveServices {
         Ok(self.version.cache(&query.kind).listed()?.count(query))
     }
 
+    fn report_unreadable(&mut self, target: &ObjectRef, resource_version: &str, cause: &str) -> Result<(), Fault> {
+        if self.version.cache(&target.kind).count_as_undecodable(&target.into(), resource_version) {
+            tracing::error!(plugin = self.version.name(), object = %target, cause, "object set aside");
+        }
+        Ok(())
+    }
+
     async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         match self.as_written_in_dry_run(target) {
             Some(object) => Ok(object),

@@ -98,6 +98,13 @@ impl<S: Backend> HostServices for Gate<S> {
         self.services.count(query)
     }
 
+    fn report_unreadable(&mut self, target: &ObjectRef, resource_version: &str, cause: &str) -> Result<(), Fault> {
+        self.check_cache(&target.kind, target.namespace.as_deref())?;
+        // A decoder's message can quote a value.
+        let cause = if self.manifest.holds_secrets(&target.kind) { "it does not fit the plugin's type" } else { cause };
+        self.services.report_unreadable(target, resource_version, cause)
+    }
+
     async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         enforce(self.grant.check_live_read(target))?;
         let answer = self.services.live(target).await;

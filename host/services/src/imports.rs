@@ -17,6 +17,7 @@ pub trait HostServices: Send {
     fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>>;
     fn find(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>>;
     fn count(&mut self, query: &Query) -> ServiceResult<usize>;
+    fn report_unreadable(&mut self, target: &ObjectRef, resource_version: &str, cause: &str) -> Result<(), Fault>;
 
     /// Reads one object from the API server.
     async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>>;

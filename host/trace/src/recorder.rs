@@ -164,6 +164,10 @@ impl<S: HostServices> HostServices for Recorder<S> {
         self.noted(HostRequest::Count(query.clone()), answer, |count| RawAnswer::Plain(count.into()))
     }
 
+    fn report_unreadable(&mut self, target: &ObjectRef, resource_version: &str, cause: &str) -> Result<(), Fault> {
+        self.services.report_unreadable(target, resource_version, cause)
+    }
+
     async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         let answer = self.services.live(target).await;
         self.noted(HostRequest::Live(target.clone()), answer, RawAnswer::Object)

@@ -214,6 +214,10 @@ impl HostServices for Playback {
         self.read_cache(HostRequest::Count(query.clone()), number, |caches| caches.count(query))
     }
 
+    fn report_unreadable(&mut self, _: &ObjectRef, _: &str, _: &str) -> Result<(), Fault> {
+        Ok(())
+    }
+
     async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         self.answer(HostRequest::Live(target.clone())).map(object)
     }

@@ -5,23 +5,37 @@ use std::marker::PhantomData;
 use davit_contract::Query;
 
 use crate::{
-    Resource, Result, Selector, Stored,
+    Error, Resource, Result, Selector, Stored,
     bindings::{davit::operator::cache as host, encode},
+    stored::Unreadable,
 };
 
+/// The most unreadable objects that one search reports, since a call may make only so many requests.
+const MAX_REPORTS: usize = 64;
+
+/// Returns the object, or an error with the reason `Unreadable` if it does not fit `R`.
 pub fn get<R: Resource>(namespace: Option<&str>, name: &str) -> Result<Option<Stored<R>>> {
-    host::get(&(&R::KIND.object(namespace, name)).into())?.map(Stored::parse).transpose()
+    let found = host::get(&(&R::KIND.object(namespace, name)).into())?;
+    found.map(|json| Stored::try_parse(json).map_err(|unreadable| report(*unreadable))).transpose()
 }
 
-/// Starts a search among all cached objects of a kind.
+/// Has the host name and count the object, and returns the error for a reader that cannot do without it.
+fn report(unreadable: Unreadable) -> Error {
+    host::report_unreadable(&(&unreadable.target).into(), &unreadable.resource_version, &unreadable.cause);
+    unreadable.into_error()
+}
+
+/// Starts a search among all cached objects of a kind. It passes over objects that do not fit `R`, unless it is
+/// [strict](Search::strict).
 pub fn search<R: Resource>() -> Search<R> {
-    Search { query: Query::all(R::KIND), kind: PhantomData }
+    Search { query: Query::all(R::KIND), is_strict: false, kind: PhantomData }
 }
 
 /// A query of the cache, which [`search`] starts.
 #[derive(Clone)]
 pub struct Search<R> {
     query: Query,
+    is_strict: bool,
     kind: PhantomData<R>,
 }
 
@@ -43,12 +57,21 @@ impl<R: Resource> Search<R> {
         self
     }
 
+    /// Makes the search fail at a match that does not fit `R`. Use it wherever overlooking an object could do harm, as
+    /// when asking whether anybody uses a machine.
+    pub fn strict(mut self) -> Self {
+        self.is_strict = true;
+        self
+    }
+
+    /// Counts the matches, whether or not they fit `R`.
     pub fn count(&self) -> Result<u32> {
         Ok(host::count(&encode(&self.query))?)
     }
 
     pub fn all(&self) -> Result<Vec<Stored<R>>> {
-        host::find(&encode(&self.query))?.into_iter().map(Stored::parse).collect()
+        let mut skipped = 0;
+        host::find(&encode(&self.query))?.into_iter().filter_map(|json| self.decode(json, &mut skipped)).collect()
     }
 
     /// Returns the first match for which `accept` is true. The search starts at a position that `seed` picks, and wraps
@@ -57,17 +80,33 @@ impl<R: Resource> Search<R> {
         const LARGEST_PAGE: u32 = 256;
         let total = self.count()?;
         let start = u32::try_from(seed % u64::from(total.max(1))).expect("below a u32");
-        let mut seen = 0;
+        let (mut seen, mut skipped) = (0, 0);
         while seen < total {
             let size = (seen + 1).min(LARGEST_PAGE).min(total - seen);
             for json in host::find(&encode(&Query { offset: start + seen, limit: Some(size), ..self.query.clone() }))? {
-                let candidate = Stored::parse(json)?;
-                if accept(&candidate)? {
+                if let Some(candidate) = self.decode(json, &mut skipped).transpose()?
+                    && accept(&candidate)?
+                {
                     return Ok(Some(candidate));
                 }
             }
             seen += size;
         }
         Ok(None)
+    }
+
+    /// Returns `None` for an object that is passed over.
+    fn decode(&self, json: Vec<u8>, skipped: &mut usize) -> Option<Result<Stored<R>>> {
+        match Stored::try_parse(json) {
+            Ok(object) => Some(Ok(object)),
+            Err(unreadable) if self.is_strict => Some(Err(report(*unreadable))),
+            Err(unreadable) => {
+                *skipped += 1;
+                if *skipped <= MAX_REPORTS {
+                    report(*unreadable);
+                }
+                None
+            }
+        }
     }
 }

@@ -3,10 +3,11 @@
 use std::ops::Deref;
 
 use davit_contract::{PatchOptions, Preconditions};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Resource, Result,
+    Error, ErrorKind, ObjectRef, Resource, Result,
     bindings::{davit::operator::cluster as host, decode, encode},
     cluster,
     patch::{document, merge_patch},
@@ -19,6 +20,32 @@ pub struct Stored<R> {
     typed: R,
 }
 
+/// An object that does not fit the plugin's type.
+pub(crate) struct Unreadable {
+    pub target: ObjectRef,
+    pub resource_version: String,
+    pub cause: String,
+}
+
+impl Unreadable {
+    pub fn into_error(self) -> Error {
+        ErrorKind::Invalid.because(format!("{} cannot be read: {}", self.target, self.cause)).with_reason("Unreadable")
+    }
+}
+
+#[derive(Default, Deserialize)]
+struct Envelope {
+    metadata: Identity,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Identity {
+    namespace: Option<String>,
+    name: String,
+    resource_version: String,
+}
+
 impl<R> Deref for Stored<R> {
     type Target = R;
 
@@ -29,7 +56,22 @@ impl<R> Deref for Stored<R> {
 
 impl<R: Resource> Stored<R> {
     pub(crate) fn parse(json: Vec<u8>) -> Result<Self> {
-        Ok(Self { typed: decode(&R::KIND.kind, &json)?, json })
+        Self::try_parse(json).map_err(|unreadable| unreadable.into_error())
+    }
+
+    pub(crate) fn try_parse(json: Vec<u8>) -> Result<Self, Box<Unreadable>> {
+        match serde_json::from_slice(&json) {
+            Ok(typed) => Ok(Self { typed, json }),
+            Err(cause) => {
+                let Envelope { metadata } = serde_json::from_slice(&json).unwrap_or_default();
+                let target = R::KIND.object(metadata.namespace.as_deref(), &metadata.name);
+                Err(Box::new(Unreadable {
+                    target,
+                    resource_version: metadata.resource_version,
+                    cause: cause.to_string(),
+                }))
+            }
+        }
     }
 
     /// Writes what `edit` changes, provided that nobody has changed the object since it was read.

@@ -42,6 +42,10 @@ impl cache::Host for Call {
         lower(Call::find(self, &query), objects)
     }
 
+    fn report_unreadable(&mut self, target: ObjectRef, resource_version: String, cause: String) -> Result<()> {
+        Ok(self.services()?.report_unreadable(&target.into(), &resource_version, &one_line(&cause))?)
+    }
+
     fn count(&mut self, query: Json) -> Lowered<u32> {
         lower(Call::count(self, &query), |count| u32::try_from(count).unwrap_or(u32::MAX))
     }

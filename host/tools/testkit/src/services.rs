@@ -87,6 +87,11 @@ impl HostServices for TestServices {
         Ok(self.state.lock().plugins[self.plugin].stores[&query.kind].count(query))
     }
 
+    fn report_unreadable(&mut self, target: &ObjectRef, _: &str, cause: &str) -> Result<(), Fault> {
+        self.log(Level::Error, &format!("{target} is set aside: {cause}"), None);
+        Ok(())
+    }
+
     async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         let mut state = self.state.lock();
         let object = state.api.objects.get(target).cloned();

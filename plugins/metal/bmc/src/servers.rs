@@ -30,7 +30,7 @@ pub fn ensure_all(bmc: &Bmc, systems: &[Result<System, String>], may_create: boo
 }
 
 fn servers_of(bmc: &Bmc) -> Result<Vec<Stored<Server>>> {
-    cache::search().field(BMC_NAME, bmc.name()).all()
+    cache::search().strict().field(BMC_NAME, bmc.name()).all()
 }
 
 /// Whether some system that can boot has no Server.

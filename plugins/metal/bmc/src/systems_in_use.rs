@@ -25,7 +25,7 @@ pub fn reconcile(name: &str) -> Result<Next> {
 /// Updates the list from the BMC's Servers, and stamps it with `uid`. Another UID than the BMC's marks it as restored.
 pub fn update(bmc: &mut Stored<Bmc>, uid: Option<String>) -> Result<()> {
     let mut record = SystemsInUse { bmc: uid, ..SystemsInUse::of(&**bmc).unwrap_or_default() };
-    for server in cache::search::<Server>().field(BMC_NAME, bmc.name()).all()? {
+    for server in cache::search::<Server>().strict().field(BMC_NAME, bmc.name()).all()? {
         let Some(uri) = server.spec.system_uri() else { continue };
         if tenancy::is_in_use(&server) {
             record.in_use.insert(uri.into());

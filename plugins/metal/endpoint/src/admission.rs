@@ -16,7 +16,7 @@ pub fn endpoint(request: &Request) -> Result<Verdict> {
             return Ok(Verdict::Allow);
         }
     }
-    let same_mac = cache::search::<Endpoint>().field(MAC_ADDRESS, mac);
+    let same_mac = cache::search::<Endpoint>().strict().field(MAC_ADDRESS, mac);
     Ok(match same_mac.first_from(0, |other| Ok(other.name() != endpoint.name()))? {
         None => Verdict::Allow,
         Some(other) => Verdict::Invalid {

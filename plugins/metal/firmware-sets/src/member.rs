@@ -152,7 +152,7 @@ pub fn observe<S: SetSpec>(set: &Object<S>) -> Result<BTreeMap<String, Member>> 
 /// Visits objects a page at a time. Returns a conflict if the list changes meanwhile, because a missed object could
 /// break a rollout limit.
 fn scan<R: Resource>(selector: &Selector, mut visit: impl FnMut(&R)) -> Result<()> {
-    let search = cache::search::<R>().matching(selector);
+    let search = cache::search::<R>().strict().matching(selector);
     let (mut seen, mut last, mut is_in_order) = (0, String::new(), true);
     search.first_from(0, |object| {
         is_in_order &= object.name() > last.as_str();

@@ -44,7 +44,7 @@ fn in_progress(flow: &impl Resource, force: &str) -> String {
 
 fn uniqueness<S: FlowSpec>(flow: &Object<S>) -> Result<Verdict> {
     let Some(target) = flow.spec.target() else { return Ok(Verdict::Allow) };
-    let same_target = cache::search::<Object<S>>().field(S::TARGET_NAME, target);
+    let same_target = cache::search::<Object<S>>().strict().field(S::TARGET_NAME, target);
     Ok(same_target.first_from(0, |other| Ok(other.name() != flow.name()))?.map_or(Verdict::Allow, |other| {
         Verdict::Invalid {
             field: S::DUPLICATE_FIELD.into(),

@@ -31,14 +31,14 @@ pub fn describe_work<S: FlowSpec>(spec: &S) -> String {
 
 /// Adopts the flow's maintenances again after a restore from backup has given the flow a new UID.
 pub fn adopt_restored<S: FlowSpec>(flow: &Object<S>) -> Result<()> {
-    let mut found = cache::search::<ServerMaintenance>().field(REASON, &flow.key().to_string()).all()?;
+    let mut found = cache::search::<ServerMaintenance>().strict().field(REASON, &flow.key().to_string()).all()?;
     found.retain(|it| it.metadata.is_adoptable_by(flow) && !it.metadata.is_deleting());
     found.iter_mut().try_for_each(|own| own.update(|own| own.metadata.set_controller(flow)))
 }
 
 /// Returns the maintenances that the flow owns, including those that are being deleted.
 fn owned<S: FlowSpec>(flow: &Object<S>) -> Result<Vec<Stored<ServerMaintenance>>> {
-    cache::search().field(OWNER_UID, flow.metadata.uid.as_deref().unwrap_or_default()).all()
+    cache::search().strict().field(OWNER_UID, flow.metadata.uid.as_deref().unwrap_or_default()).all()
 }
 
 /// Returns the maintenances that the flow owns or refers to, except those that are ending.

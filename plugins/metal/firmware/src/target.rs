@@ -85,7 +85,7 @@ impl Target for Bmc {
     }
 
     fn servers(&self) -> Result<Vec<Stored<Server>>> {
-        cache::search().field(BMC_NAME, self.name()).all()
+        cache::search().strict().field(BMC_NAME, self.name()).all()
     }
 
     fn check_affected_systems(&self, servers: &[Stored<Server>], systems: &[Result<System, String>]) -> Result<()> {

@@ -119,7 +119,7 @@ fn bound_server(claim: &ServerClaim) -> Result<Option<Stored<Server>>> {
     if let Some(name) = claim.spec.server_name().filter(|name| claim.metadata.is_deleting() && !name.is_empty()) {
         return Ok(cluster::get::<Server>(None, name)?.filter(|server| tenancy::holds(claim, server)));
     }
-    let naming = cache::search::<Server>().field(CLAIM_NAMESPACE, claim.namespace().unwrap_or_default());
+    let naming = cache::search::<Server>().strict().field(CLAIM_NAMESPACE, claim.namespace().unwrap_or_default());
     Ok(naming.field(CLAIM_NAME, claim.name()).all()?.into_iter().find(|server| tenancy::holds(claim, server)))
 }
 

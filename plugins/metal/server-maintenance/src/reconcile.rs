@@ -34,7 +34,7 @@ pub fn maintenance(key: &ObjectRef) -> Result<Next> {
 }
 
 pub fn maintenances_for(server: &str) -> Result<Vec<Stored<ServerMaintenance>>> {
-    cache::search().field(SERVER_NAME, server).all()
+    cache::search().strict().field(SERVER_NAME, server).all()
 }
 
 /// The objects that [`Facts`] are made of.

@@ -102,9 +102,9 @@ fn boot(server: &Server, reference: Option<&FullRef>) -> Result<BootConfig> {
 }
 
 fn claimants(server: &Server) -> Result<Vec<Claimant>> {
-    let mut claims = cache::search::<ServerClaim>().field(SERVER_NAME, server.name()).all()?;
+    let mut claims = cache::search::<ServerClaim>().strict().field(SERVER_NAME, server.name()).all()?;
     if let Some(fingerprint) = server.metadata.annotation(names::FINGERPRINT) {
-        let by_machine = cache::search::<ServerClaim>().field(CLAIMED_MACHINE, fingerprint).all()?;
+        let by_machine = cache::search::<ServerClaim>().strict().field(CLAIMED_MACHINE, fingerprint).all()?;
         claims.extend(by_machine.into_iter().filter(|claim| claim.spec.server_name() != Some(server.name())));
     }
     let with_boot = |claim: Stored<ServerClaim>| {
@@ -117,12 +117,12 @@ fn claimants(server: &Server) -> Result<Vec<Claimant>> {
 /// The other Servers for the machine that this Server has recorded. They need not have an identity record yet.
 pub fn twins(server: &Server) -> Result<Vec<Server>> {
     let Some(identity) = Identity::of(server) else { return Ok(Vec::new()) };
-    let mut found = cache::search::<Server>().field(FINGERPRINT, &identity.fingerprint()).all()?;
+    let mut found = cache::search::<Server>().strict().field(FINGERPRINT, &identity.fingerprint()).all()?;
     if let Some(uuid) = &identity.uuid {
         found.extend(registry::servers_with(uuid)?);
     }
     if let Some(serial) = &identity.serial {
-        found.extend(cache::search().field(SERIAL_NUMBER, serial).all()?);
+        found.extend(cache::search().strict().field(SERIAL_NUMBER, serial).all()?);
     }
     found.sort_by(|a, b| a.name().cmp(b.name()));
     found.dedup_by(|a, b| a.name() == b.name());

@@ -113,7 +113,7 @@ pub fn servers_with(system_uuid: &str) -> Result<Vec<Stored<Server>>> {
     let mut servers = Vec::new();
     for uuid in uuid::byte_orders(system_uuid) {
         for field in [SYSTEM_UUID, UUID] {
-            servers.extend(cache::search().field(field, &uuid).all()?);
+            servers.extend(cache::search().strict().field(field, &uuid).all()?);
         }
     }
     Ok(servers)

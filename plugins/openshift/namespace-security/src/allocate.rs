@@ -34,7 +34,7 @@ pub fn waiting_namespaces(pool: &Pool) -> Result<Next> {
     }
     let mut allocations = Allocations::load_or_rebuild(pool)?;
     // The RangeAllocation lacks the ranges that were set by hand since the last repair.
-    let in_use = namespace::blocks_in_use(&cache::search().all()?, pool.uids);
+    let in_use = namespace::blocks_in_use(&cache::search().strict().all()?, pool.uids);
     let lowest = |allocations: &Allocations| {
         Vec::from_iter(
             pool.free(|index| in_use.contains(index) || allocations.taken.contains(index)).take(waiting.len()),
