@@ -66,7 +66,7 @@ rules:
   - {apiGroups: ["metal.ironcore.dev"], resources: [endpoints], verbs: [get, list, patch, watch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [endpoints/finalizers], verbs: [update]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [endpoints/status], verbs: [patch]}
-  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   - {apiGroups: ["davit.dev"], resources: [inquiries], verbs: [delete, get, list, watch]}
   - {apiGroups: ["davit.dev"], resources: [inquiries/status], verbs: [patch]}
   - {apiGroups: ["davit.dev"], resources: [plugins], verbs: [create, delete, get, list, watch]}

@@ -1,7 +1,7 @@
 # Generated from the bundled plugins by `make generate`.
 bios-settings:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biossettings"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biossettings/finalizers"],"verbs":["update"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biossettings/status"],"verbs":["patch"]},"setting":""}
@@ -15,7 +15,7 @@ bios-settings:
     - {"admissionReviewVersions":["v1"],"clientConfig":{"service":{"path":"/validate-metal-ironcore-dev-v1alpha1-biossettings"}},"failurePolicy":"Fail","name":"biossettings.bios-settings.davit.dev","rules":[{"apiGroups":["metal.ironcore.dev"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE","DELETE"],"resources":["biossettings"]}],"sideEffects":"None"}
 bios-version:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biosversions"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biosversions/finalizers"],"verbs":["update"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biosversions/status"],"verbs":["patch"]},"setting":""}
@@ -30,7 +30,7 @@ bios-version:
     - {"admissionReviewVersions":["v1"],"clientConfig":{"service":{"path":"/validate-metal-ironcore-dev-v1alpha1-biosversion"}},"failurePolicy":"Fail","name":"biosversion.bios-version.davit.dev","rules":[{"apiGroups":["metal.ironcore.dev"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE","DELETE"],"resources":["biosversions"]}],"sideEffects":"None"}
 bmc:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs/finalizers"],"verbs":["update"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs/status"],"verbs":["patch"]},"setting":""}
@@ -42,7 +42,7 @@ bmc:
   webhooks: []
 bmc-settings:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsettings"],"verbs":["get","list","patch","watch"]},"setting":""}
@@ -57,7 +57,7 @@ bmc-settings:
     - {"admissionReviewVersions":["v1"],"clientConfig":{"service":{"path":"/validate-metal-ironcore-dev-v1alpha1-bmcsettings"}},"failurePolicy":"Fail","name":"bmcsettings.bmc-settings.davit.dev","rules":[{"apiGroups":["metal.ironcore.dev"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE","DELETE"],"resources":["bmcsettings"]}],"sideEffects":"None"}
 bmc-version:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcversions"],"verbs":["get","list","patch","watch"]},"setting":""}
@@ -83,7 +83,7 @@ cluster-dns:
   webhooks: []
 csi-driver-set:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["cloudcredential.openshift.io"],"resources":["credentialsrequests"],"verbs":["create","delete","get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["cloudcredential.openshift.io"],"resources":["credentialsrequests/finalizers"],"verbs":["update"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["operator.openshift.io"],"resources":["cloudcredentials"],"verbs":["get","list","watch"]},"setting":""}
@@ -113,7 +113,7 @@ csi-driver-set:
   webhooks: []
 endpoint:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["create","delete","get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs/finalizers"],"verbs":["update"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["create","delete","get","list","patch","watch"]},"setting":""}
@@ -126,7 +126,7 @@ endpoint:
     - {"admissionReviewVersions":["v1"],"clientConfig":{"service":{"path":"/validate-metal-ironcore-dev-v1alpha1-bmcsecret"}},"failurePolicy":"Fail","name":"bmcsecret.endpoint.davit.dev","rules":[{"apiGroups":["metal.ironcore.dev"],"apiVersions":["v1alpha1"],"operations":["UPDATE"],"resources":["bmcsecrets"]}],"sideEffects":"None"}
 firmware-sets:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biossettings"],"verbs":["create","delete","get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biossettings/finalizers"],"verbs":["update"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biossettingssets"],"verbs":["get","list","patch","watch"]},"setting":""}
@@ -154,14 +154,14 @@ firmware-sets:
   webhooks: []
 namespace-security:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["security.internal.openshift.io"],"resources":["rangeallocations"],"verbs":["create","delete","get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["security.internal.openshift.io"],"resources":["rangeallocations/finalizers"],"verbs":["update"]},"setting":""}
   webhooks: []
 server:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biossettings"],"verbs":["delete","get"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["get","list","watch"]},"setting":""}
@@ -182,7 +182,7 @@ server:
     - {"admissionReviewVersions":["v1"],"clientConfig":{"service":{"path":"/validate-metal-ironcore-dev-v1alpha1-server"}},"failurePolicy":"Fail","name":"server.server.davit.dev","rules":[{"apiGroups":["metal.ironcore.dev"],"apiVersions":["v1alpha1"],"operations":["DELETE"],"resources":["servers"]}],"sideEffects":"None"}
 server-claim:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverbootconfigurations"],"verbs":["create","delete","get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverbootconfigurations/finalizers"],"verbs":["update"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverclaims"],"verbs":["get","list","patch","watch"]},"setting":""}
@@ -194,7 +194,7 @@ server-claim:
   webhooks: []
 server-maintenance:
   rules:
-    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biossettings"],"verbs":["get","list"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biosversions"],"verbs":["get","list"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsettings"],"verbs":["get","list"]},"setting":""}

@@ -122,6 +122,24 @@ spec:
                     redfish:
                       description: Matches writes to BMCs.
                       properties:
+                        does:
+                          description: Matches only the writes that do at least one of these things.
+                          items:
+                            description: Something that a write to a BMC does. One write can do several of these.
+                            enum:
+                            - power-on
+                            - power-off
+                            - restart
+                            - power-cut
+                            - bmc-restart
+                            - boot-override
+                            - flash
+                            - settings
+                            - erase
+                            type: string
+                          maxItems: 16
+                          minItems: 1
+                          type: array
                         path:
                           description: >-
                             A path pattern, compared by segment and ignoring case. * is one segment, and a
@@ -154,7 +172,7 @@ spec:
             description: Whether the Policy is valid, and what it holds back.
             properties:
               conditions:
-                description: Ready is False while a rule is invalid.
+                description: Ready is False while a rule is invalid or cannot do what it says.
                 items:
                   description: One aspect of an object's state, and why it is so.
                   properties:
