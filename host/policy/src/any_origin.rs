@@ -11,8 +11,9 @@ use davit_address::Origin;
 
 use crate::syntax::{field_of_effect, operands, text};
 
-/// The variables that stand in for `effect`, each with one spelling as its `origin`.
-pub const STAND_INS: [&str; 4] = ["@effect0", "@effect1", "@effect2", "@effect3"];
+/// The variables that stand in for `effect`, each with one spelling as its `origin`. No rule can spell these names.
+/// They must not start with `@`, since the library leaves such names out of an expression's references.
+pub const STAND_INS: [&str; 4] = ["effect#0", "effect#1", "effect#2", "effect#3"];
 
 const COMPARISONS: [&str; 3] = [operators::EQUALS, operators::NOT_EQUALS, operators::IN];
 const TEXT_TESTS: [&str; 4] = ["contains", "endsWith", "matches", "startsWith"];
