@@ -1,6 +1,9 @@
 //! Tests of the `bios-settings` plugin.
 
-use davit_tests::firmware::{Flow::BiosSettings, *};
+use davit_tests::{
+    firmware::{Flow::BiosSettings, *},
+    policies::guard,
+};
 
 use super::*;
 
@@ -47,10 +50,10 @@ fn s02_a_higher_version_takes_the_server_and_keeps_it() {
 fn a_server_status_that_lags_behind_the_machine_does_not_stand_in_for_a_reboot() {
     let mut bench = Bench::new(BiosSettings, dell());
     bench.lab = bench.lab.without_invariants();
+    let keep_on = bench.create(guard(json!({"redfish": {"does": ["power-off"]}, "deny": {}})));
     bench.start(json!({}));
-    assert!(
-        bench.run(Duration::from_secs(600), || bench.service(|it| it.pending_bios_attribute(0, "fooreboot")).is_some())
-    );
+    assert!(bench.run(Duration::from_secs(600), || !bench.held().is_empty()));
+    assert!(step_types(&bench.object(), 0).contains(&"IssueSettingsUpdate"));
 
     // Without the `server` plugin, the Server's status stays as outdated as it is made here.
     bench.stop_plugins();
@@ -59,6 +62,7 @@ fn a_server_status_that_lags_behind_the_machine_does_not_stand_in_for_a_reboot()
     bench.pass_seconds(30);
     assert!(!step_types(&bench.object(), 0).contains(&"RebootPowerOff"));
 
+    bench.delete(&keep_on);
     bench.restart();
     bench.succeeds();
 }
