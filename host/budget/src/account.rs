@@ -38,6 +38,8 @@ pub struct Exhausted {
 pub struct Charge {
     account: Account,
     bytes: usize,
+    /// The account's share when this work was admitted. Work that others start later does not take that away.
+    promised: usize,
 }
 
 impl Account {
@@ -47,7 +49,7 @@ impl Account {
 
     /// Returns a charge of nothing, which can grow.
     pub fn charge(&self) -> Charge {
-        Charge { account: self.clone(), bytes: 0 }
+        Charge { account: self.clone(), bytes: 0, promised: 0 }
     }
 
     /// Charges the start of new work, if that leaves a quarter of the share for the work in progress to grow into.
@@ -62,21 +64,25 @@ impl Account {
     pub async fn admit(&self, bytes: usize) -> Charge {
         let _turn = self.0.queue.lock().await;
         // Work that could never be admitted starts with less, and fails when it grows.
-        let at_most = |ledger: &Ledger| self.0.pool.share(ledger.size(false), 0) / 2;
+        let at_most = |ledger: &Ledger| self.0.pool.share(ledger.size(true), 0) / 2;
         self.0.budget.wait_for(|ledger| self.admit_into(ledger, bytes.min(at_most(ledger)))).await
     }
 
     fn admit_into(&self, ledger: &mut Ledger, bytes: usize) -> Option<Charge> {
-        let has_room = self.0.used.load(Relaxed) + bytes <= self.share(ledger, true) / 4 * 3;
-        has_room.then(|| {
+        let share = self.share(ledger, 0);
+        (self.0.used.load(Relaxed) + bytes <= share / 4 * 3).then(|| {
             self.add(ledger, bytes);
-            Charge { account: self.clone(), bytes }
+            Charge { account: self.clone(), bytes, promised: share }
         })
     }
 
-    fn share(&self, ledger: &Ledger, is_for_new_work: bool) -> usize {
-        let others = ledger.used[self.0.pool as usize] - self.0.used.load(Relaxed);
-        self.0.pool.share(ledger.size(is_for_new_work), others)
+    /// Returns the most that the account may have: its fair share, or as much of `promised` as is still free.
+    fn share(&self, ledger: &Ledger, promised: usize) -> usize {
+        let (pool, budget) = (self.0.pool, ledger.size(false));
+        let others = ledger.used[pool as usize] - self.0.used.load(Relaxed);
+        let kept = promised.min(pool.unreserved(budget).saturating_sub(others));
+        let free = pool.size(budget).saturating_sub(others);
+        pool.share(ledger.size(true), others).max(kept).min(free).max(pool.guaranteed())
     }
 
     fn add(&self, ledger: &mut Ledger, bytes: usize) {
@@ -94,7 +100,7 @@ impl Charge {
     pub fn grow(&mut self, bytes: usize) -> Result<(), Exhausted> {
         let Shared { budget, pool, used, .. } = &*self.account.0;
         let mut ledger = budget.0.ledger.lock();
-        let share = self.account.share(&ledger, false);
+        let share = self.account.share(&ledger, self.promised);
         if bytes > 0 && used.load(Relaxed).saturating_add(bytes) > share {
             ledger.refusals[*pool as usize] += 1;
             return Err(Exhausted { share });
@@ -160,7 +166,7 @@ mod tests {
             let hogs: Vec<_> = (0..greedy).map(|_| hog(&budget, pool)).collect();
             let admitted = Account::new(&budget, pool).try_admit(modest).expect("a modest account is served");
             let more: Vec<_> = (0..1000).map(|_| hog(&budget, pool)).collect();
-            assert!(budget.usage(pool).used <= budget.usage(pool).size);
+            assert!(budget.usage(pool).used <= budget.usage(pool).size + more.len() * pool.guaranteed());
             drop((hogs, more, admitted.attach("released with its data")));
             assert_eq!(budget.usage(pool).used, 0);
         }
@@ -178,11 +184,30 @@ mod tests {
     }
 
     #[test]
+    fn work_that_others_start_later_does_not_stop_a_call_from_growing() {
+        let budget = Budget::default();
+        let fill = |account: Account| Vec::from_iter(std::iter::from_fn(|| account.try_admit(2 * MIB)));
+        let mut running: [_; 3] = std::array::from_fn(|_| fill(Account::new(&budget, Pool::Calls)));
+        assert_eq!(running[0][0].grow(40 * MIB), Ok(()));
+        assert!(running[0][0].grow(40 * MIB).is_err(), "the reserve is for accounts that need little");
+    }
+
+    #[test]
+    fn a_port_takes_a_connection_even_when_the_others_have_filled_the_pool() {
+        let (budget, pool) = (Budget::default(), Pool::Listeners);
+        let mut others = Account::new(&budget, pool).charge();
+        others.insist(budget.usage(pool).size);
+        assert!(Account::new(&budget, pool).try_admit(MIB).is_some());
+    }
+
+    #[test]
     fn a_compile_waits_for_the_calls_in_progress_and_then_shrinks_the_budget() {
         let budget = Budget::default();
         let (account, calls) = (Account::new(&budget, Pool::Calls), hog(&budget, Pool::Calls));
         let mut compile = pin!(budget.make_room(1024 * MIB));
-        assert!(compile.as_mut().now_or_never().is_none() && account.try_admit(MIB).is_none());
+        assert!(compile.as_mut().now_or_never().is_none() && account.try_admit(8 * MIB).is_none());
+        let mut review = account.try_admit(MIB).expect("a small call need not wait for the compile");
+        assert!(review.grow(8 * MIB).is_err());
         drop(calls);
         let room = compile.now_or_never().unwrap();
         assert_eq!(Pool::ALL.map(|pool| budget.usage(pool).size / MIB), [180, 72, 36]);

@@ -76,7 +76,7 @@ impl Budget {
         let is_within = |ledger: &Ledger, pool: Pool| ledger.used[pool as usize] <= pool.size(ledger.size(true));
         let mut room = Room { budget: self.clone(), bytes, is_taken: false };
         self.0.ledger.lock().wanted += bytes;
-        // Calls that have started may still grow, so that making room stops none of them.
+        // Calls that have started may grow as they were promised, until they all fit into the smaller pool.
         self.wait_for(|ledger| is_within(ledger, Pool::Calls).then(|| ledger.taken += bytes)).await;
         room.is_taken = true;
         self.wait_for(|ledger| Pool::ALL.into_iter().all(|pool| is_within(ledger, pool)).then_some(())).await;
