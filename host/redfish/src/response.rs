@@ -54,7 +54,7 @@ impl ResponseError {
                 (UnreachableReason::TooManyValues, what)
             }
             Self::NoMemory => (
-                UnreachableReason::Busy,
+                UnreachableReason::NoMemory,
                 "sent a reply for which the operator has no memory to spare at present".into(),
             ),
             Self::Undecodable => (UnreachableReason::BadReply, "sent a body that cannot be decoded".into()),

@@ -152,3 +152,15 @@ async fn a_collection_has_a_time_limit_and_keeps_to_the_request_budget() {
     assert_eq!(cause(outcome), UnreachableReason::Timeout);
     assert_eq!(server.count("GET /held"), config.max_requests_per_bmc);
 }
+
+#[tokio::test]
+async fn a_member_that_does_not_fit_into_memory_fails_the_collection_and_is_not_left_out() {
+    let server = Scripted::start(|line, _| match line {
+        "GET /all" => page(&["/large"], None),
+        "GET /large" => answer(200, json!({"Oem": "x".repeat(2 << 20)})),
+        _ => None,
+    })
+    .await;
+    let bmc = server.bmc_with(Config { budget: davit_budget::Budget::for_limit(16 << 20), ..Config::default() });
+    assert_eq!(cause(bmc.members("/all", FRESH).await), UnreachableReason::NoMemory);
+}
