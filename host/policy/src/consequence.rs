@@ -35,13 +35,16 @@ pub fn of(method: Method, path: &str, body: &Value) -> BTreeSet<Consequence> {
     for state in fields(body, "PowerState") {
         found.extend(if is(state, "On") { &[PowerOn][..] } else { &[PowerOff, PowerCut] });
     }
-    let is_edit = actions.is_empty() && matches!(method, Method::Patch | Method::Put);
-    let has_settings = ["bios", "settings", "managers", "secureboot", "accountservice", "updateservice"];
+    let is_plain = |methods: &[Method]| actions.is_empty() && methods.contains(&method);
+    let has_settings = ["bios", "settings", "managers", "updateservice"].into_iter().any(is_under);
+    // Here the members of a collection, such as accounts and keys, are settings too.
+    let is_security = ["secureboot", "accountservice"].into_iter().any(is_under);
     found.extend(
         [
             (BootOverride, has("Boot") || (is_under("virtualmedia") && has("Image"))),
-            (Flash, actions.is_empty() && method == Method::Post && is_under("updateservice")),
-            (Settings, has("Attributes") || (is_edit && has_settings.into_iter().any(is_under))),
+            (Flash, is_plain(&[Method::Post, Method::Put]) && is_under("updateservice")),
+            (Settings, has("Attributes") || (is_plain(&[Method::Patch, Method::Put]) && has_settings)),
+            (Settings, actions.is_empty() && is_security),
             (Erase, method == Method::Delete && is_under("volumes")),
         ]
         .into_iter()
@@ -114,6 +117,9 @@ mod tests {
             (Method::Post, "managers/1/virtualmedia/cd/actions/virtualmedia.insertmedia", json!({}), &[BootOverride]),
             (Method::Post, "updateservice/actions/updateservice.simpleupdate", json!({}), &[Flash]),
             (Method::Post, "updateservice/upload", json!({}), &[Flash]),
+            (Method::Put, "updateservice/upload", json!({}), &[Flash, Settings]),
+            (Method::Post, "accountservice/accounts", json!({}), &[Settings]),
+            (Method::Delete, "systems/1/secureboot/securebootdatabases/pk/certificates/1", json!({}), &[Settings]),
             (Method::Patch, "systems/1/bios/settings", json!({"Attributes": {}}), &[Settings]),
             (Method::Post, "systems/1/bios/actions/bios.resetbios", json!({}), &[Settings]),
             (Method::Patch, "managers/1/networkprotocol", json!({"NTP": {}}), &[Settings]),

@@ -14,11 +14,11 @@ pub fn matches(pattern: &str, link: &str) -> bool {
     matches_segments(pattern, &path)
 }
 
-/// Normalises a path to the form that Policies see: no parameters, escapes, capitals or final slash.
+/// Normalises a path to the form that Policies see: no parameters, escapes, capitals or empty segments.
 pub fn normalise(path: &str) -> String {
     let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy().to_ascii_lowercase();
-    let segments = decoded.split_terminator('/').map(|segment| segment.split(';').next().unwrap_or_default().trim());
-    segments.collect::<Vec<_>>().join("/")
+    let segments = decoded.split('/').map(|segment| segment.split(';').next().unwrap_or_default().trim());
+    segments.filter(|segment| !segment.is_empty()).flat_map(|segment| ["/", segment]).collect()
 }
 
 /// Says why no path, or not the intended one, falls under a rule's pattern.
@@ -73,6 +73,13 @@ mod tests {
             ("/redfish/v1/Systems/**", "/redfish/v1/SystemsX/1", false),
         ] {
             assert_eq!(matches(pattern, link), expected, "{pattern} on {link}");
+        }
+    }
+
+    #[test]
+    fn a_segment_that_a_server_would_strip_to_nothing_is_left_out() {
+        for path in ["/A/b/", "/a/b/;x", "/a/b/%20", "/a/;x/b"] {
+            assert_eq!(super::normalise(path), "/a/b", "{path}");
         }
     }
 

@@ -149,8 +149,8 @@ fn as_in_a_path(text: &str, test: Test) -> String {
     if text.ends_with('/') && matches!(test, Test::StartsWith | Test::Contains) {
         part.push('/');
     }
-    if !part.is_empty() && !part.starts_with('/') && matches!(test, Test::Equals | Test::StartsWith) {
-        part.insert(0, '/');
+    if !part.is_empty() && !text.starts_with('/') && !matches!(test, Test::Equals | Test::StartsWith) {
+        part.remove(0);
     }
     part
 }
