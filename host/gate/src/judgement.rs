@@ -10,7 +10,7 @@ use std::{
 };
 
 use davit_contract::{Error, ErrorKind, Write};
-use davit_policy::{PolicyEngine, Reservation, Rule, RuleInput};
+use davit_policy::{PolicyEngine, Reservation, Rule, RuleInput, Spent};
 use davit_services::Sending;
 
 use crate::audit::Caller;
@@ -49,6 +49,7 @@ pub struct Judgement {
     pub reservations: Vec<Reservation>,
     /// The status patches that count the effect against rates, and have not been written yet.
     pub records: Vec<Write>,
+    spent: Vec<Spent>,
     /// Whether this judgement has refused the effect, and has put that into the audit log.
     pub has_refused: bool,
 }
@@ -64,6 +65,7 @@ impl Judgement {
             pending,
             reservations: Vec::new(),
             records: Vec::new(),
+            spent: Vec::new(),
             has_refused: false,
         }
     }
@@ -71,7 +73,13 @@ impl Judgement {
     /// Decides whether the effect may be sent at this moment.
     pub fn decide(&mut self, Sending { now, address }: Sending) -> Result<(), Error> {
         (self.input.now, self.input.dialled) = (now, address);
-        self.evaluate().inspect_err(|_| self.has_refused = true)
+        let verdict = self.evaluate();
+        self.has_refused |= verdict.is_err();
+        // These effects are asked for again and again, and would use a rate up without ever being sent.
+        if self.has_refused || self.judge.caller.is_dry_run {
+            self.spent.drain(..).for_each(|spent| self.judge.policies.refund(spent));
+        }
+        verdict
     }
 
     fn evaluate(&mut self) -> Result<(), Error> {
@@ -90,6 +98,7 @@ impl Judgement {
         self.pending = decision.unconcerned.into_iter().filter(|rule| rule.depends_on_sending()).collect();
         self.reservations.extend(decision.reservations);
         self.records.extend(decision.records);
+        self.spent.extend(decision.spent);
 
         let enforced = decision.violations.iter().filter(|violation| violation.is_enforced);
         let refusal = enforced.max_by_key(|violation| violation.retry_after).cloned();

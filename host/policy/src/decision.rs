@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use davit_contract::Write;
 use jiff::Timestamp;
 
-use crate::{limit::Reservation, rule::Rule};
+use crate::{limit::Reservation, rate::Spent, rule::Rule};
 
 /// How often a held object is retried, in case its rule depends on `now` or `subjects`. A changed Policy or a freed
 /// slot wakes the object at once.
@@ -33,6 +33,8 @@ pub struct Decision {
     pub reservations: Vec<Reservation>,
     /// The Policy status patches that count the effect against rates. The caller writes them before the effect.
     pub records: Vec<Write>,
+    /// The entries that the effect has made in rates.
+    pub spent: Vec<Spent>,
 }
 
 impl Violation {

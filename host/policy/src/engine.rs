@@ -18,7 +18,7 @@ use crate::{
     environment::Scope,
     limit::{Admission, Reservation},
     policy::LoadedPolicy,
-    rate::RateHistory,
+    rate::{RateHistory, Spent},
     rule::{Requirement, Rule},
 };
 
@@ -140,11 +140,19 @@ impl PolicyEngine {
                     self.rules(|other| (&other.policy, &other.spec.name) == (policy, rule)).unwrap_or_default();
                 let window = same_name.iter().filter_map(|other| other.window()).max().unwrap_or_default();
                 let history = rate_histories.entry(policy.clone()).or_default();
-                let entries = history.record(rule, window, input.now, on_behalf_of);
+                let (time, entries) = history.record(rule, window, input.now, on_behalf_of);
+                decision.spent.push(Spent { policy: policy.clone(), rule: rule.clone(), time });
                 decision.records.extend(is_enforced.then(|| status_patch(policy, json!({"spent": {rule: entries}}))));
             }
         }
         decision
+    }
+
+    /// Gives a rate back the room that an effect has taken, because the effect will never be sent.
+    pub fn refund(&self, Spent { policy, rule, time }: Spent) {
+        if let Some(history) = self.rate_histories.lock().get_mut(&policy) {
+            history.refund(&rule, time);
+        }
     }
 
     pub fn rules_on_objects(&self) -> Vec<Arc<Rule>> {

@@ -27,4 +27,5 @@ pub use engine::{HeldKey, PolicyEngine};
 pub use grant::{Grant, Overstep};
 pub use limit::Reservation;
 pub use plugin_grants::{grants_for, missing_grants};
+pub use rate::Spent;
 pub use rule::{Rule, problems_of};

@@ -13,6 +13,13 @@ use serde_json::{Value, json};
 /// The two differ if the clock was ahead: an effect that lies in the future counts from when that is first noticed.
 type Effects = BTreeMap<Timestamp, Timestamp>;
 
+/// One effect's entry in a rate.
+pub struct Spent {
+    pub(crate) policy: String,
+    pub(crate) rule: String,
+    pub(crate) time: Timestamp,
+}
+
 /// The effects that each rate rule of one Policy has let pass, by the rule's name.
 #[derive(Default)]
 pub struct RateHistory(HashMap<String, Effects>);
@@ -34,9 +41,16 @@ impl RateHistory {
         Some(*oldest + window).filter(|until| *until > now)
     }
 
-    /// Records an effect and drops the expired ones. Returns the change as a merge patch of the rule's entries in
-    /// `status.spent`, so that concurrent patches can land in any order.
-    pub fn record(&mut self, rule: &str, window: Duration, now: Timestamp, object: &str) -> Value {
+    /// Stops counting the effect that is stored under `time`. It stays as an expired one, which `restore` leaves alone.
+    pub fn refund(&mut self, rule: &str, time: Timestamp) {
+        if let Some(counts_from) = self.0.get_mut(rule).and_then(|effects| effects.get_mut(&time)) {
+            *counts_from = Timestamp::UNIX_EPOCH;
+        }
+    }
+
+    /// Records an effect and drops the expired ones. Returns the time under which it is stored, and the change as a
+    /// merge patch of the rule's entries in `status.spent`, so that concurrent patches can land in any order.
+    pub fn record(&mut self, rule: &str, window: Duration, now: Timestamp, object: &str) -> (Timestamp, Value) {
         let effects = self.0.entry(rule.into()).or_default();
         let expired = effects.extract_if(.., |_, counts_from| *counts_from < now - window);
         let mut entries: Value = expired.map(|(stored, _)| (stored.to_string(), Value::Null)).collect();
@@ -47,7 +61,7 @@ impl RateHistory {
         }
         effects.insert(time, now);
         entries[time.to_string()] = json!(object);
-        entries
+        (time, entries)
     }
 }
 
@@ -68,7 +82,7 @@ mod tests {
             history.restore("rule", [tomorrow].into_iter());
             let later = now + window + Duration::from_secs(1);
             assert_eq!(history.full_until("rule", 1, window, later), None);
-            let patch = history.record("rule", window, later, "b");
+            let (_, patch) = history.record("rule", window, later, "b");
             assert_eq!(patch, json!({tomorrow.to_string(): null, later.to_string(): "b"}));
             assert_eq!(history.full_until("rule", 1, window, later), Some(later + window));
         }
