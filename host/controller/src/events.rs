@@ -49,8 +49,9 @@ pub struct Series(u64);
 struct Stored {
     event: ObjectRef,
     count: u64,
-    /// The name under which the plugin has last asked for it.
+    /// The name under which the plugin has last asked for it, and when that was passed on.
     asked_as: String,
+    sent_at: Instant,
 }
 
 /// What is remembered of one plugin's Events. The keys are hashes, so that a plugin cannot choose their size.
@@ -88,11 +89,12 @@ impl EventCorrelator {
         }
         let series = Series(if is_combined { similar } else { exact });
         let earlier = self.stored.get_mut(&series).filter(|_| is_core);
-        if earlier.as_ref().is_some_and(|earlier| earlier.asked_as == target.name) {
+        // The API server deletes an Event after an hour, so one that is still asked for is renewed.
+        if earlier.as_ref().is_some_and(|it| it.asked_as == target.name && now - it.sent_at <= QUIET_PERIOD) {
             return Plan::Exists;
         }
         let count = earlier.map(|earlier| {
-            (earlier.count, earlier.asked_as) = (earlier.count + 1, target.name.clone());
+            (earlier.count, earlier.asked_as, earlier.sent_at) = (earlier.count + 1, target.name.clone(), now);
             (earlier.event.clone(), earlier.count)
         });
         if !take(self.object_buckets.get_or_insert_mut(object, || now), PER_OBJECT, now)
@@ -110,8 +112,8 @@ impl EventCorrelator {
         }
     }
 
-    pub fn created(&mut self, series: Series, event: ObjectRef) {
-        self.stored.put(series, Stored { asked_as: event.name.clone(), event, count: 1 });
+    pub fn created(&mut self, series: Series, event: ObjectRef, now: Instant) {
+        self.stored.put(series, Stored { asked_as: event.name.clone(), sent_at: now, event, count: 1 });
     }
 
     /// Notes that an Event cannot be counted on, as when it has expired, so that the next one is created.
@@ -151,7 +153,7 @@ mod tests {
         let event = json!({"involvedObject": {"name": about}, "reason": "Broken", "message": message.to_string()});
         match events.plan(CORE_EVENT.named(&name.to_string()), event, now) {
             Plan::Create(write, series) => {
-                events.created(series, write.target);
+                events.created(series, write.target, now);
                 "create".into()
             }
             Plan::Count(Write { target, change: Change::Patch(patch, _) }) => {
@@ -180,8 +182,10 @@ mod tests {
             [1, 1, 2, 2].map(|name| plan(&mut events, name, 0, 0, now)),
             ["create", "Exists", "2 on 1", "Exists"]
         );
+        let later = now + 2 * QUIET_PERIOD;
+        assert_eq!(plan(&mut events, 2, 0, 0, later), "3 on 1");
         events.forget(&CORE_EVENT.named("1"));
-        assert_eq!(plan(&mut events, 3, 0, 0, now), "create");
+        assert_eq!(plan(&mut events, 3, 0, 0, later), "create");
     }
 
     #[test]

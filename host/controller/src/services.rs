@@ -50,7 +50,8 @@ pub struct LiveServices {
 }
 
 impl LiveServices {
-    pub(crate) fn for_key(version: Arc<PluginVersion>, key: ObjectRef) -> Self {
+    /// Makes the services for a reconcile.
+    pub fn for_key(version: Arc<PluginVersion>, key: ObjectRef) -> Self {
         Self::new(version, Some(key), true)
     }
 
@@ -148,7 +149,7 @@ impl LiveServices {
             let plan = events.lock().plan(target.clone(), event.clone(), Instant::now());
             match plan {
                 Plan::Create(write, series) => {
-                    return self.send(write).await.inspect(|_| events.lock().created(series, target));
+                    return self.send(write).await.inspect(|_| events.lock().created(series, target, Instant::now()));
                 }
                 Plan::Exists => return Err(ErrorKind::Conflict.because(format!("{target} exists already"))),
                 Plan::Drop => {
