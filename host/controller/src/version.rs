@@ -178,7 +178,7 @@ impl PluginVersion {
         self.runtime.informer_queues.get_or_insert_with(id, || InformerQueue::new(self.runtime.cluster.watch(&watch)))
     }
 
-    /// Has the keys that follow operands' versions queued from now on, in place of the previous version's keys.
+    /// Registers the keys to queue whenever a plugin sets an operand's version. They replace this plugin's earlier ones.
     pub(crate) fn follow_operand_versions(&self) {
         let with_queue = |key: ObjectRef| (key.clone(), Arc::downgrade(self.queue(&key.kind)));
         self.runtime

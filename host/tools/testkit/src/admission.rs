@@ -41,7 +41,8 @@ pub async fn admit(state: &Arc<Mutex<State>>, write: &Write) -> Result<(), Error
     Ok(())
 }
 
-/// Returns the reviewers and their request. Webhooks see no status write, and none that the API server refuses.
+/// Returns the plugins that must review a write, and the request for them. Returns `None` if no webhook would see the
+/// write, as when it is to the status or the API server would refuse it anyway.
 fn prepare(shared: &Arc<Mutex<State>>, write: &Write) -> Option<(Vec<TestServices>, Vec<u8>)> {
     let state = shared.lock();
     if !state.applies_admission || matches!(&write.change, Change::Patch(_, options) if options.status) {
