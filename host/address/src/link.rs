@@ -145,8 +145,8 @@ fn fully_decoded(path: &str) -> Vec<u8> {
     decoded
 }
 
-/// Whether a segment is `.` or `..`. Some servers drop `;parameters` before they resolve a segment, so those are
-/// ignored.
+/// Whether a segment is `.` or `..`. Some servers drop `;parameters` and surrounding spaces before they resolve a
+/// segment, so those are ignored.
 fn is_dot_segment(segment: &[u8]) -> bool {
-    matches!(segment, [b'.'] | [b'.', b'.'] | [b'.', b';', ..] | [b'.', b'.', b';', ..])
+    matches!(String::from_utf8_lossy(segment).split(';').next().map(str::trim), Some("." | ".."))
 }

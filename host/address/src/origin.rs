@@ -81,6 +81,7 @@ impl FromStr for Origin {
         let is_bare = |url: &Url| {
             url.username().is_empty()
                 && url.password().is_none()
+                && url.domain().is_none_or(|name| !name.split_terminator('.').any(str::is_empty))
                 && url.path() == "/"
                 && url.query().is_none()
                 && url.fragment().is_none()
