@@ -18,7 +18,7 @@ GENERATED := crds wit/schemas host/bundle/manifests.json assets/chart/plugins.ya
 BUILD_RELEASE = cargo fetch --locked --target host-tuple && cargo build --locked --release --config \
 	"build.rustflags=[$$(printf '"--remap-path-prefix=%s=",' "$(CURDIR)" "$${CARGO_HOME:-$$HOME/.cargo}"/registry/src/*)]"
 
-.PHONY: demo test model build bench lint generate conformance upgrade-test soak image dist tools debug harness
+.PHONY: demo test model build bench lint generate conformance upgrade-test soak pressure cycles image dist tools debug harness
 .NOTPARALLEL:
 
 demo: debug
@@ -47,6 +47,10 @@ bench: harness
 
 soak: harness
 	target/release/davit-soak $(RELEASE) --seeds $(SEEDS) $(SOAK)
+
+# ENDURANCE holds further arguments.
+pressure cycles: harness
+	target/release/davit-endurance $@ $(RELEASE) $(ENDURANCE)
 
 image: harness
 	@command -v buildah >/dev/null || { echo "Install buildah." >&2; exit 1; }

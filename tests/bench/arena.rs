@@ -12,11 +12,9 @@ use davit_cluster::{Cluster, Event};
 use davit_contract::{Kind, Watch};
 use davit_dev::{BootController, ControlPlane, Scratch, davit_crds, fleet, free_port, metal_crds};
 use davit_sim::{BmcConfig, RunningBmc, Scheme, Simulator, Vendor};
-use davit_tests::{Api, Operator, eventually, firmware::made_by, objects::*};
+use davit_tests::{Api, Operator, eventually, firmware::made_by, objects::*, usage};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-
-use crate::usage;
 
 const LATENCY: Duration = Duration::from_millis(100);
 const FLAGS: &str = "--probe-os-image=os --probe-image=probe --metrics-bind-address=0 --zap-log-level=error \

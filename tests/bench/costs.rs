@@ -7,14 +7,13 @@ use std::{
 
 use davit_dev::{ControlPlane, Process, metal_crds};
 use davit_testkit::Rig;
-use davit_tests::{Api, Lab, fixtures, objects::*};
+use davit_tests::{Api, Lab, fixtures, objects::*, usage};
 use futures::{StreamExt, stream};
 use serde_json::json;
 
 use crate::{
     arena::{Arena, Contender},
     results::Results,
-    usage,
 };
 
 /// Measures status patches of discovered Servers, with no operator running and no watches.

@@ -5,7 +5,7 @@ use std::{fs, path::Path, time::Duration};
 use davit_dev::Process;
 use davit_tests::{
     dns::{Resolver, service},
-    run,
+    run, usage,
 };
 use serde_json::json;
 use tokio::process::Command;
@@ -13,7 +13,6 @@ use tokio::process::Command;
 use crate::{
     arena::{Arena, Contender},
     results::Results,
-    usage,
 };
 
 const SERVICES: usize = 10_000;

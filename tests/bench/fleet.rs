@@ -9,6 +9,7 @@ use davit_tests::{
     firmware::{Flow, steps},
     fixtures,
     objects::*,
+    usage,
 };
 use serde_json::json;
 use tokio::time::sleep;
@@ -16,7 +17,6 @@ use tokio::time::sleep;
 use crate::{
     arena::{Arena, Contender},
     results::{Results, percentile},
-    usage,
 };
 
 /// The peer operator notices a registration only at a resync, so a long interval would dominate the measurement.

@@ -5,7 +5,6 @@ mod costs;
 mod dns;
 mod fleet;
 mod results;
-mod usage;
 
 use std::{path::PathBuf, time::Duration};
 

@@ -3,7 +3,8 @@
 use std::{fs, path::Path};
 
 use davit_dev::{Process, Scratch};
-use davit_tests::{delivery::Registry, fixtures, run};
+use davit_tests::{delivery::Registry, fixtures, objects::Edit, policies::denying_redfish, run};
+use serde_json::json;
 use tokio::process::Command;
 
 use crate::DAVIT;
@@ -93,6 +94,26 @@ async fn a_new_project_overwrites_nothing_and_needs_a_usable_name() {
     ] {
         let printed =
             run(Command::new(DAVIT).args(["plugin", "new", name]).current_dir(folder.path())).await.unwrap_err();
+        assert!(printed.contains(cause), "{printed}");
+    }
+}
+
+#[tokio::test]
+async fn a_case_can_say_what_a_policy_holds() {
+    let case = |held| {
+        let apply = [denying_redfish("true"), fixtures::order("order", "power-off", "http://127.0.0.1:8000")];
+        let step = json!({"apply": apply, "expect": {"effects": [], "held": held}});
+        json!({"format": 1, "name": "held", "steps": [step]}).to_string()
+    };
+    let (plugin, held) =
+        (fixtures::mighty_rogue(), json!({"policy": "guard", "rule": "rule", "name": "order", "effect": "ForceOff"}));
+    assert!(test(&plugin, &case(json!([held]))).await.unwrap().starts_with("ok "));
+    for (expected, cause) in [
+        (json!([]), "rule rule of Policy guard holds ConfigMap default/order at POST http://127.0.0.1:8000/"),
+        (json!([held.clone().with(json!({"effect": "Nmi"}))]), "which the case does not expect"),
+        (json!([held, {"policy": "other"}]), "the Policy other holds nothing that fits item 2 of held"),
+    ] {
+        let printed = test(&plugin, &case(expected)).await.unwrap_err();
         assert!(printed.contains(cause), "{printed}");
     }
 }

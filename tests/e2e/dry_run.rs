@@ -2,10 +2,10 @@
 
 use davit_contract::Kind;
 use davit_sim::{BmcConfig, Scheme};
-use davit_tests::{firmware::Flow, objects::*};
+use davit_tests::{Stage, copy_plugin, firmware::Flow, fixtures, objects::*, policies::guard};
 use serde_json::{Value, json};
 
-use crate::running;
+use crate::{DAVIT, running};
 
 #[tokio::test]
 async fn a_dry_run_needs_only_to_read_changes_nothing_and_tells_what_is_next() {
@@ -69,4 +69,39 @@ async fn a_dry_run_needs_only_to_read_changes_nothing_and_tells_what_is_next() {
     let leases = stage.list(&Kind::new("coordination.k8s.io/v1", "Lease")).await;
     assert!(leases.iter().all(|lease| lease["metadata"]["namespace"] != "default"));
     drop(occupant);
+}
+
+#[tokio::test]
+async fn h22_a_dry_run_shows_what_is_held_and_counts_no_failure_as_settled() {
+    let stage = Stage::new(DAVIT).await;
+    let policy = stage.apply(guard(json!({"redfish": {}, "message": "frozen", "deny": {}}))).await;
+    let orders = [("held", "power-off"), ("crashing", "panic"), ("quiet", "remember")];
+    stage.apply_all(orders.map(|(name, act)| fixtures::order(name, act, "http://127.0.0.1:1"))).await;
+    let time = "9999-12-31T23:59:59Z";
+    let condition = json!({"type": "A", "status": "True", "reason": "B", "message": "", "lastTransitionTime": time});
+    stage.apply(claim("odd", json!({})).with(json!({"status": {"conditions": [condition]}}))).await;
+    copy_plugin(&stage.plugin_dir(), "rogue", &fixtures::mighty_rogue());
+    copy_plugin(&stage.plugin_dir(), "damaged", b"not a component");
+
+    let dry = stage.operator(&["--dry-run", "--plugins=server-claim"]);
+    let totals = json!({"power": 0, "settled": 1, "held": 1, "failed": 2, "unreadable": 1, "plugins_not_running": 1});
+    dry.logs(1, totals.with(json!({"message": "dry run totals"}))).await;
+    let held = dry.logs(1, json!({"message": "dry run held", "object": "ConfigMap default/held"})).await;
+    assert!(
+        held["effect"].as_str().unwrap().ends_with("(ForceOff)") && held["why"].as_str().unwrap().ends_with("frozen")
+    );
+    dry.logs(1, json!({"message": "dry run failed", "object": "ServerClaim default/odd"})).await;
+    assert_eq!(stage.get(&policy).await["status"], Value::Null);
+}
+
+#[tokio::test]
+async fn what_a_dry_run_only_plans_uses_no_rate_up() {
+    let stage = Stage::new(DAVIT).await;
+    stage.apply(guard(json!({"redfish": {}, "rate": {"max": 1, "window": "1h"}}))).await;
+    stage.apply_all(["one", "two"].map(|name| fixtures::order(name, "power-off", "http://127.0.0.1:1"))).await;
+    copy_plugin(&stage.plugin_dir(), "rogue", &fixtures::mighty_rogue());
+    let dry = stage.operator(&["--dry-run", "--plugins=none"]);
+    for object in ["ConfigMap default/one", "ConfigMap default/two"] {
+        dry.logs(1, json!({"message": "dry run", "object": object, "weight": "Power"})).await;
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use davit_contract::Kind;
+use davit_contract::{AdmissionRule, Kind, Operation};
+use davit_dev::free_port;
 use davit_sim::{BmcConfig, PowerState, RunningBmc, Scheme};
 use davit_tests::{Operator, Stage, commands_to, copy_plugin, eventually, fixtures, objects::*, policies::*};
 use serde_json::{Value, json};
@@ -11,30 +12,33 @@ use tokio::{
     net::TcpListener,
 };
 
-use crate::DAVIT;
+use crate::{DAVIT, http_client, webhooks::issue_certificate};
 
 const PASSWORD: &str = "correct-Horse-battery";
-const RESET: &str = "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset";
+pub const RESET: &str = "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset";
 
 pub struct Attempts {
     // The operator is declared first so that it is dropped before the stage, which the next test reuses.
-    operator: Operator,
+    pub operator: Operator,
     pub stage: Stage,
     count: Cell<usize>,
 }
 
 impl Attempts {
     pub async fn by(component: &[u8]) -> Self {
-        let stage = Stage::new(DAVIT).await;
+        Self::on(Stage::new(DAVIT).await, component, &[]).await
+    }
+
+    pub async fn on(stage: Stage, component: &[u8], flags: &[&str]) -> Self {
         stage.apply(davit_dev::fleet::secret("foo", PASSWORD)).await;
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "default", "name": "s"}});
         stage.apply(secret.with(annotation("note", PASSWORD))).await;
         copy_plugin(&stage.plugin_dir(), "rogue", component);
-        Self { operator: stage.operator(&["--plugins=none"]), stage, count: Cell::new(0) }
+        Self { operator: stage.operator(&[&["--plugins=none"], flags].concat()), stage, count: Cell::new(0) }
     }
 
     /// Has the plugin make a request, and returns the host's answer or the reason why the call was stopped.
-    async fn make(&self, request: Value) -> String {
+    pub async fn make(&self, request: Value) -> String {
         let name = format!("attempt-{}", self.count.replace(self.count.get() + 1));
         let order = self.stage.apply(fixtures::raw_order(&name, request)).await;
         let result = eventually(async || {
@@ -55,7 +59,7 @@ impl Attempts {
         assert!(!self.operator.text().contains("Horse"), "the plugin has logged the password");
     }
 
-    async fn bmc(&self) -> RunningBmc {
+    pub async fn bmc(&self) -> RunningBmc {
         let config = BmcConfig { password: PASSWORD.into(), power: Some(PowerState::On), ..BmcConfig::default() };
         self.stage.simulate(config, Scheme::Http).await
     }
@@ -66,7 +70,7 @@ fn login(user_key: &str) -> Value {
     json!({"object": BMC_SECRET.named("simulator"), "username": field(user_key), "password": field("password")})
 }
 
-fn to_bmc(action: &str, origin: &str, path: &str) -> Value {
+pub fn to_bmc(action: &str, origin: &str, path: &str) -> Value {
     json!({"do": action, "bmc": {"origin": origin, "credentials": login("username")}, "path": path, "body": "{}"})
 }
 
@@ -200,4 +204,46 @@ async fn a_use_grant_yields_no_password_and_no_spelling_gets_past_a_path_or_a_ru
         () = careless_bmc(listener, bystander.url()) => panic!("the BMC has stopped"),
     }
     assert_eq!((commands_to(&bmc), bystander.traffic().connections), (vec![json!({"ResetType": "Nmi"})], 0));
+}
+
+#[tokio::test]
+async fn h21_neither_a_query_nor_a_collection_reads_past_the_grant() {
+    let readable = ["/redfish/v1/Systems", "/redfish/v1/Managers"].map(|path| json!({"method": "GET", "path": path}));
+    let amendment = json!({"objects": [{"kind": BMC_SECRET, "verbs": ["use"]}], "redfish": readable});
+    let attempts = Attempts::by(&fixtures::amended_rogue(amendment)).await;
+    let bmc = attempts.bmc().await;
+    let read = |path: &str| to_bmc("read", &bmc.url(), &format!("/redfish/v1/{path}"));
+    let members = |path| read(path).with(json!({"options": {"members": true}}));
+    attempts
+        .all_end_in([
+            (read("Managers"), "ok 200"),
+            (read("Systems?$expand=."), "PowerState"),
+            (members("Systems"), "PowerState"),
+            (read("Managers?$expand=."), "it may not read \"/redfish/v1/Managers/"),
+            (read("Managers?%24expand=."), "it may not read \"/redfish/v1/Managers/"),
+            (members("Managers"), "it may not read \"/redfish/v1/Managers/"),
+        ])
+        .await;
+}
+
+#[tokio::test]
+async fn h21_a_review_reads_caches_and_changes_nothing() {
+    let (stage, port) = (Stage::new(DAVIT).await, free_port().unwrap());
+    let rule = AdmissionRule { kind: CONFIG_MAP, operations: vec![Operation::Create] };
+    let amendment = json!({"objects": [{"kind": CONFIG_MAP, "verbs": ["read"]}], "admission": [rule]});
+    let certificate = reqwest::Certificate::from_pem(issue_certificate(&stage).as_bytes()).unwrap();
+    let flags = [format!("--webhook-cert-path={}", stage.folder.path().display()), format!("--webhook-port={port}")];
+    let attempts = Attempts::on(stage, &fixtures::amended_rogue(amendment), &[&flags[0], &flags[1]]).await;
+    attempts.operator.runs("rogue", 1).await;
+    let client = http_client().tls_certs_only([certificate]).build().unwrap();
+    for (action, expected) in
+        [("cache-get", "\"ok \""), ("wake", "and not wake a key"), ("set-version", "and not set a version")]
+    {
+        let object = fixtures::raw_order("a", json!({"do": action, "target": local(&CONFIG_MAP, "a")}));
+        let kind = json!({"group": "", "kind": "ConfigMap"});
+        let review = json!({"request": {"uid": "1", "operation": "CREATE", "kind": kind, "object": object}});
+        let response = client.post(format!("https://127.0.0.1:{port}{}", rule.path())).json(&review).send().await;
+        let answer = response.unwrap().text().await.unwrap();
+        assert!(answer.contains(expected), "{action}: {answer}");
+    }
 }

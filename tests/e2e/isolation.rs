@@ -7,30 +7,28 @@ use std::{
 };
 
 use axum::{
-    body::Body,
     extract::Request,
     http::{self, StatusCode, header::CONTENT_TYPE},
     response::IntoResponse,
 };
-use davit_contract::{Kind, ObjectRef};
-use davit_dev::{Process, davit_crds, free_port, metal_crds};
+use davit_contract::{Controller, Keys, Kind, ObjectRef, Trigger, Watch};
+use davit_dev::{Process, davit_crds, free_port};
 use davit_sim::{BmcConfig, PowerState, Scheme};
-use davit_tests::{Stage, commands_to, copy_plugin, eventually, fixtures, objects::*, policies::*};
+use davit_tests::{
+    Stage, commands_to, copy_plugin, eventually, fixtures,
+    link::Link,
+    objects::*,
+    policies::*,
+    relay::{Relay, Stop},
+};
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, net::TcpStream, sync::Mutex, time::timeout};
 
-use crate::{DAVIT, request, serve};
+use crate::{DAVIT, forward, grants::to_bmc, reach_metric, request, serve};
 
 const CLAIMS: &str = "/apis/metal.ironcore.dev/v1alpha1/namespaces/default/serverclaims";
 const WIDGETS: &str = "/apis/a.example/v1/widgets";
 const WIDGET: Kind = Kind::new("a.example/v1", "Widget");
-
-/// A control plane of the test's own, since the others could not clean up after it.
-async fn own_stage() -> Stage {
-    let mut stage = Stage::bare(DAVIT).await;
-    stage.install(&[davit_crds(), metal_crds()].concat()).await;
-    stage
-}
 
 fn nested(depth: usize) -> Value {
     (0..depth).fold(json!({}), |inner, _| json!({"f:a": inner}))
@@ -48,17 +46,9 @@ async fn is_reconciled(stage: &Stage, claim: &ObjectRef) {
     stage.until(claim, "a condition", |claim| claim["status"]["conditions"].is_array()).await;
 }
 
-async fn reach_metric(address: &str, sample: &str) {
-    eventually(async || {
-        let (_, page) = request("GET", &format!("http://{address}/metrics"), "").await?;
-        page.lines().any(|line| line == sample).then_some(()).ok_or(format!("no {sample}"))
-    })
-    .await;
-}
-
 #[tokio::test]
 async fn h01_deep_managed_fields_stop_no_claim_not_even_their_own() {
-    let stage = own_stage().await;
+    let stage = Stage::own(DAVIT).await;
     let mut operator = stage.operator(&[]);
     is_reconciled(&stage, &stage.apply(claim("before", json!({}))).await).await;
     let fields =
@@ -80,7 +70,7 @@ async fn h01_deep_managed_fields_stop_no_claim_not_even_their_own() {
 
 #[tokio::test]
 async fn h01_an_object_that_cannot_be_parsed_is_named_and_counted_until_it_is_mended() {
-    let mut stage = own_stage().await;
+    let mut stage = Stage::own(DAVIT).await;
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let definition = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -125,7 +115,7 @@ async fn h01_an_object_that_cannot_be_parsed_is_named_and_counted_until_it_is_me
 
 #[tokio::test]
 async fn h02_a_policy_that_cannot_be_read_opens_nothing_and_blocks_no_other() {
-    let stage = own_stage().await;
+    let stage = Stage::own(DAVIT).await;
     let mut later_crd = davit_crds().into_iter().find(|crd| crd["spec"]["names"]["kind"] == "Policy").unwrap();
     let modes = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/mode/enum";
     later_crd.pointer_mut(modes).unwrap().as_array_mut().unwrap().push(json!("Later"));
@@ -153,7 +143,7 @@ async fn h02_a_policy_that_cannot_be_read_opens_nothing_and_blocks_no_other() {
 
 #[tokio::test]
 async fn h03_the_caches_notice_a_restore_of_etcd() {
-    let mut stage = own_stage().await;
+    let mut stage = Stage::own(DAVIT).await;
     let operator = stage.operator(&[]);
     is_reconciled(&stage, &stage.apply(claim("before", json!({}))).await).await;
     let mut save = stage.plane().etcdctl(&["snapshot", "save", "snapshot"], Stdio::null()).unwrap();
@@ -222,19 +212,10 @@ async fn h07_a_throttled_operator_waits_as_long_as_it_is_told() {
             return (StatusCode::TOO_MANY_REQUESTS, header, "Too many requests, please try again later.")
                 .into_response();
         }
-        let (head, body) = request.into_parts();
-        let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
-        let mut forwarded = http::Request::builder().method(head.method).uri(head.uri).body(body.into()).unwrap();
-        forwarded.headers_mut().extend(head.headers.get(CONTENT_TYPE).map(|format| (CONTENT_TYPE, format.clone())));
-        client.send(forwarded).await.unwrap().map(Body::new)
+        forward(&client, request).await
     }))
     .await;
-    let kubeconfig = json!({
-        "current-context": "proxy",
-        "contexts": [{"name": "proxy", "context": {"cluster": "proxy"}}],
-        "clusters": [{"name": "proxy", "cluster": {"server": format!("http://{proxy}")}}],
-    });
-    let _operator = stage.operator(&["--kubeconfig", &stage.file("proxy", kubeconfig.to_string())]);
+    let _operator = stage.operator(&["--kubeconfig", &stage.kubeconfig_via(proxy)]);
     is_reconciled(&stage, &stage.apply(claim("before", json!({}))).await).await;
 
     throttling.lock().await.0 = true;
@@ -242,4 +223,80 @@ async fn h07_a_throttled_operator_waits_as_long_as_it_is_told() {
     stage.reach_count(&CLAIM, 51, |claim| claim["status"]["conditions"].is_array()).await;
     let turned_away = throttling.lock().await.2;
     assert!((1..=60).contains(&turned_away), "{turned_away} requests were turned away");
+}
+
+#[tokio::test]
+async fn h02_a_claim_that_does_not_fit_a_plugins_type_is_set_aside_and_fails_no_search() {
+    let (stage, metrics) = (Stage::own(DAVIT).await, format!("127.0.0.1:{}", free_port().unwrap()));
+    let time = "9999-12-31T23:59:59Z";
+    let condition = json!({"type": "A", "status": "True", "reason": "B", "message": "", "lastTransitionTime": time});
+    let odd = |number| claim(&format!("odd-{number}"), json!({})).with(json!({"status": {"conditions": [condition]}}));
+    let odd = stage.apply_all((0..20).map(odd)).await;
+    let operator = stage.operator(&["--metrics-secure=false", "--metrics-bind-address", &metrics]);
+    let waiting = stage.apply(claim("waiting", json!({}))).await;
+    stage.reach_reason(&waiting, "NoMatchingServer").await;
+
+    // The Server's arrival makes the plugin search all the claims that wait.
+    let server = stage.apply(ignored_server("free")).await;
+    stage.reach(&server, json!({"spec": {"serverClaimRef": {"name": "waiting"}}})).await;
+    let failed = json!({"message": "reconcile failed", "plugin": "server-claim", "object": server.to_string()});
+    assert_eq!(operator.entries(failed), [Value::Null; 0]);
+    operator
+        .logs(1, json!({"message": "object set aside", "plugin": "server-claim", "object": odd[0].to_string()}))
+        .await;
+    let count =
+        |count| format!(r#"davit_unreadable_objects{{group="metal.ironcore.dev",kind="ServerClaim"}} {count}.0"#);
+    reach_metric(&metrics, &count(20)).await;
+    stage.delete(&odd[0]).await;
+    reach_metric(&metrics, &count(19)).await;
+}
+
+#[tokio::test]
+async fn h12_an_object_that_a_live_read_finds_gone_leaves_the_cache_at_once() {
+    let stage = Stage::new(DAVIT).await;
+    let (link, machine) =
+        (Link::open(stage.api.0.clone()).await, stage.simulate(BmcConfig::default(), Scheme::Http).await);
+    let (relay, doomed) = (Relay::to(&machine).await, stage.apply(fixtures::order("doomed", "remember", "")).await);
+    relay.stop(Stop::BeforeRequest(&["Systems"]));
+    let pause = to_bmc("read", &format!("http://{}", relay.address), "/redfish/v1/Systems/1");
+    let requests = json!([pause, {"do": "get", "target": doomed}, {"do": "cache-get", "target": doomed}]);
+    let order = stage.apply(fixtures::raw_order("order", requests)).await;
+    copy_plugin(&stage.plugin_dir(), "rogue", &fixtures::mighty_rogue());
+    let operator = stage.operator(&["--plugins=none", "--kubeconfig", &stage.kubeconfig_via(link.address)]);
+    relay.caught().await;
+    link.set_stalled(true);
+    stage.delete(&doomed).await;
+    relay.resume();
+    assert_eq!(
+        operator.logs(1, json!({"plugin": "rogue", "object": order.to_string()})).await["message"],
+        "order: ok "
+    );
+}
+
+#[tokio::test]
+async fn h13_an_optional_watch_that_fails_is_not_empty_and_finds_its_scope_later() {
+    let stage = Stage::new(DAVIT).await;
+    let rule = |group| json!({"apiGroups": [group], "resources": ["*"], "verbs": ["*"]});
+    let kubeconfig = stage.kubeconfig_of("partial").await;
+    stage.allow("partial", json!([rule(""), rule("davit.dev")])).await;
+    let amendment = json!({
+        "objects": [{"kind": CLAIM, "verbs": ["read"]}],
+        "watches": [Watch::new(CLAIM).optional()],
+        "controllers": [Controller::new(CLAIM).trigger(Trigger::new(CONFIG_MAP, Keys::Owner))],
+    });
+    copy_plugin(&stage.plugin_dir(), "rogue", &fixtures::amended_rogue(amendment));
+    let operator = stage.operator(&["--plugins=none", "--zap-log-level=debug", "--kubeconfig", &kubeconfig]);
+    let count = async |name: &str, more: Value| {
+        let order = fixtures::raw_order(name, json!({"do": "count", "query": {"kind": CLAIM}})).with(more);
+        let logged = json!({"plugin": "rogue", "object": stage.apply(order).await.to_string(), "level": "INFO"});
+        operator.logs(1, logged).await["message"].as_str().unwrap().to_owned()
+    };
+    let answer = count("before", json!({})).await;
+    assert!(answer.starts_with("before: NotListed: ") && answer.contains("forbidden"), "{answer}");
+
+    stage.allow("partial", json!([rule(""), rule("davit.dev"), rule("metal.ironcore.dev")])).await;
+    operator.logs(1, json!({"message": "listed", "kind": CLAIM.to_string()})).await;
+    let owner = json!({"apiVersion": CLAIM.api_version, "kind": CLAIM.kind, "name": "owner", "uid": "1"});
+    assert_eq!(count("after", json!({"metadata": {"ownerReferences": [owner]}})).await, "after: ok 0");
+    operator.logs(1, json!({"message": "reconciled", "object": "ServerClaim default/owner"})).await;
 }

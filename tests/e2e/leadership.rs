@@ -1,7 +1,15 @@
 //! Tests of leader election.
 
-use davit_contract::Kind;
-use davit_tests::{Stage, objects::*};
+use std::sync::Arc;
+
+use davit_cluster::{Cluster, Election};
+use davit_contract::{Kind, Settings};
+use davit_controller::{LiveServices, PluginVersion, Role, Runtime, RuntimeConfig};
+use davit_gate::{GateContext, GatedPlugin};
+use davit_redfish::Transport;
+use davit_services::{Cause, Outcome};
+use davit_sim::{BmcConfig, Scheme};
+use davit_tests::{Stage, commands_to, fixtures, objects::*};
 use serde_json::json;
 
 use crate::DAVIT;
@@ -30,4 +38,35 @@ async fn only_the_holder_of_the_lease_acts_and_it_hands_over_when_it_ends() {
     stage.patch(&lease, json!({"spec": {"holderIdentity": "metal-operator"}})).await;
     assert_eq!(standby.process.exited().await.unwrap().code(), Some(1));
     assert!(standby.text().contains("lost the Lease"));
+}
+
+/// A replica that loses the Lease exits, so only the runtime itself can show what a call in flight is told until then.
+#[tokio::test]
+async fn a_call_on_a_replica_without_the_lease_sends_nothing() {
+    let stage = Stage::new(DAVIT).await;
+    let machine = stage.simulate(BmcConfig::default(), Scheme::Http).await;
+    let orders = ["sign", "power-off"].map(|act| fixtures::order(act, act, &machine.url()));
+    let orders = stage.apply_all(orders).await;
+    let (cluster, gate) = (Arc::new(Cluster::new(stage.api.0.clone())), GateContext::default());
+    gate.policies.load(&[]);
+    let election = Election::new(cluster.clone(), "default", "never-taken", "standby".into());
+    let runtime = Runtime::new(RuntimeConfig {
+        cluster,
+        leadership: election.leadership(),
+        transport: Transport::new(Default::default()).unwrap(),
+        gate: gate.clone(),
+        budget: davit_budget::Budget::default(),
+        dry_run: None,
+        set_verbosity: Box::new(drop),
+    });
+    let rogue = tokio::task::spawn_blocking(|| davit_testkit::load(&fixtures::mighty_rogue())).await.unwrap();
+    let plugin = GatedPlugin::new(rogue, Settings::default(), gate).await.unwrap();
+    let version = Arc::new(PluginVersion::new(Arc::new(runtime), plugin, Role::Active));
+    version.sync().await.unwrap();
+    for order in &orders {
+        let services = LiveServices::for_key(version.clone(), order.clone());
+        let result = version.plugin.reconcile(services, order.clone(), Cause::Change, None).await.result;
+        assert!(matches!(&result, Ok(Outcome::Transient(error)) if error.reason == "NotLeader"), "{result:?}");
+    }
+    assert_eq!((&stage.get(&orders[0]).await["data"]["signed"], commands_to(&machine).len()), (&json!(null), 0));
 }

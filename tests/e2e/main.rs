@@ -3,6 +3,7 @@
 //! A test whose name starts with `s` and a number is that scenario of metal-operator's behaviour.
 
 mod authoring;
+mod backoff;
 mod chart;
 mod claims;
 mod command_line;
@@ -11,21 +12,26 @@ mod deletion;
 mod delivery;
 mod dns;
 mod dry_run;
+mod effects;
 mod explain;
 mod fetch;
 mod firmware;
 mod gitops;
 mod grants;
 mod guides;
+mod health;
 mod hot_load;
 mod informers;
 mod isolation;
 mod leadership;
 mod maintenance;
+mod memory;
 mod metrics;
 mod namespace_security;
+mod odd_objects;
 mod onboarding;
 mod policy;
+mod policy_checks;
 mod processes;
 mod redfish;
 mod registry;
@@ -40,8 +46,9 @@ mod traces;
 mod upgrade;
 mod webhooks;
 
+use axum::{body::Body, extract::Request, http::header::CONTENT_TYPE, response::Response};
 use davit_dev::BootController;
-use davit_tests::{Operator, Stage};
+use davit_tests::{Operator, Stage, eventually};
 
 const DAVIT: &str = env!("CARGO_BIN_EXE_davit");
 
@@ -72,4 +79,22 @@ async fn serve(routes: axum::Router) -> (String, tokio::task::JoinSet<std::io::R
     let address = listener.local_addr().unwrap().to_string();
     server.spawn(axum::serve(listener, routes).into_future());
     (address, server)
+}
+
+/// Passes a request that a test's proxy has received on to the API server.
+async fn forward(client: &kube::Client, request: Request) -> Response {
+    let (head, body) = request.into_parts();
+    let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
+    let mut forwarded = Request::builder().method(head.method).uri(head.uri).body(body.into()).unwrap();
+    forwarded.headers_mut().extend(head.headers.get(CONTENT_TYPE).map(|format| (CONTENT_TYPE, format.clone())));
+    client.send(forwarded).await.unwrap().map(Body::new)
+}
+
+/// Waits until the plain metrics at this address have the line.
+async fn reach_metric(address: &str, sample: &str) {
+    eventually(async || {
+        let (_, page) = request("GET", &format!("http://{address}/metrics"), "").await?;
+        page.lines().any(|line| line == sample).then_some(()).ok_or(format!("no {sample}"))
+    })
+    .await;
 }

@@ -23,6 +23,8 @@ fn a_call_that_exceeds_a_limit_is_stopped_with_the_reason() {
         ("flood-log", "it made more than 100 log entries in one call"),
         ("flood-host", "it made more than 10000 host calls in one call"),
         ("send-too-much", "it handed the host more than 4 MiB at once"),
+        ("read-beyond-memory", "it crashed: wasm trap: out of bounds memory access"),
+        ("open-network", "it broke the contract: it called instance-network of wasi:sockets/instance-network"),
     ] {
         let fault = obey(act).1.unwrap_err();
         assert!(fault.starts_with(reason), "{act}: {fault}");
@@ -51,4 +53,12 @@ fn a_call_that_oversteps_its_grant_is_stopped_before_any_effect() {
 fn the_reply_to_a_write_is_no_way_to_read() {
     let (rig, result) = obey("read-by-writing");
     assert_eq!((result, rig.log()), (Ok(Outcome::Done), vec!["{}".to_owned()]));
+}
+
+#[test]
+fn a_call_finds_no_file_and_nothing_that_an_earlier_call_left_in_memory() {
+    assert_eq!(obey("list-directories").0.log(), ["0 directories"]);
+    let (rig, _) = obey("remember");
+    rig.reconcile("rogue", &rig.create(fixtures::order("again", "remember", ""))).unwrap();
+    assert_eq!(rig.log(), ["0 earlier calls"; 2]);
 }

@@ -37,6 +37,16 @@ impl Stage {
         self.file(&format!("{account}.kubeconfig"), config.with(users).to_string())
     }
 
+    /// Returns the path of a kubeconfig for a proxy that takes plain HTTP.
+    pub fn kubeconfig_via(&self, proxy: impl std::fmt::Display) -> String {
+        let config = json!({
+            "current-context": "proxy",
+            "contexts": [{"name": "proxy", "context": {"cluster": "proxy"}}],
+            "clusters": [{"name": "proxy", "cluster": {"server": format!("http://{proxy}")}}],
+        });
+        self.file("proxy.kubeconfig", config.to_string())
+    }
+
     /// Gives a service account exactly these rules in all namespaces, and waits until the last rule takes effect.
     pub async fn allow(&self, account: &str, rules: Value) {
         let named = |kind| json!({"apiVersion": RBAC, "kind": kind, "metadata": {"name": account}});

@@ -12,6 +12,7 @@ pub fn example(name: &str) -> Value {
     let yaml = match name {
         "fleet-freeze" => include_str!("../../assets/policies/fleet-freeze.yaml"),
         "maintenance-window" => include_str!("../../assets/policies/maintenance-window.yaml"),
+        "no-power-cut" => include_str!("../../assets/policies/no-power-cut.yaml"),
         "power-off-rate" => include_str!("../../assets/policies/power-off-rate.yaml"),
         "rack-disruption" => include_str!("../../assets/policies/rack-disruption.yaml"),
         _ => panic!("there is no example {name}"),

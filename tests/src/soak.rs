@@ -3,7 +3,6 @@
 mod accidents;
 mod faults;
 mod history;
-mod link;
 mod observer;
 mod replicas;
 mod tenants;

@@ -70,6 +70,13 @@ impl Stage {
         Self::on(davit, None, TURNS.acquire().await.unwrap()).await
     }
 
+    /// Like [`Self::new`] without the login, on a control plane of its own. Others could not clean up after some tests.
+    pub async fn own(davit: &str) -> Self {
+        let mut stage = Self::bare(davit).await;
+        stage.install(&shared_crds()).await;
+        stage
+    }
+
     /// Like [`Self::bare`], for the pod's binary. That has no command to fill the compile cache, so the testkit does.
     pub async fn for_pod(operator: &str) -> Self {
         let fill_cache =

@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::link::Link;
+use crate::link::Link;
 use crate::{Api, Operator, precompile};
 
 const FLAGS: &str = "run --leader-elect --probe-os-image=os --probe-image=probe --enforce-first-boot \

@@ -1,4 +1,4 @@
-//! A proxy between one replica and the API server, which can be cut or made to delay watch events.
+//! A proxy between an operator and the API server, which can be cut or made to delay watch events.
 
 use std::{io, net::SocketAddr};
 
