@@ -18,7 +18,7 @@ GENERATED := crds wit/schemas host/bundle/manifests.json assets/chart/plugins.ya
 BUILD_RELEASE = cargo fetch --locked --target host-tuple && cargo build --locked --release --config \
 	"build.rustflags=[$$(printf '"--remap-path-prefix=%s=",' "$(CURDIR)" "$${CARGO_HOME:-$$HOME/.cargo}"/registry/src/*)]"
 
-.PHONY: demo test model build bench lint generate conformance upgrade-test soak pressure cycles image dist tools debug harness
+.PHONY: demo test model build bench lint generate conformance upgrade-test soak pressure cycles fuzz image dist tools debug harness
 .NOTPARALLEL:
 
 demo: debug
@@ -51,6 +51,14 @@ soak: harness
 # ENDURANCE holds further arguments.
 pressure cycles: harness
 	target/release/davit-endurance $@ $(RELEASE) $(ENDURANCE)
+
+# What the fuzzer learns stays in target/fuzz. Move a finding from there to tests/fuzz/inputs to make it a test.
+fuzz: FUZZ_SECONDS ?= 600
+fuzz: tools
+	@command -v cargo-fuzz >/dev/null || { echo "Run: cargo install cargo-fuzz" >&2; exit 1; }
+	@mkdir -p target/fuzz/corpus
+	cargo fuzz run --fuzz-dir tests/fuzz --features libfuzzer-sys --sanitizer none parsers \
+		target/fuzz/corpus tests/fuzz/inputs -- -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=target/fuzz/
 
 image: harness
 	@command -v buildah >/dev/null || { echo "Install buildah." >&2; exit 1; }

@@ -11,3 +11,4 @@ mod wire;
 pub use config::{Binding, parse};
 pub use responder::{Responder, Zone};
 pub use server::Server;
+pub use wire::Transport;

@@ -44,11 +44,12 @@ impl Responder {
     }
 
     /// Returns the reply to a UDP query that has been answered before, without parsing the query.
-    pub(crate) fn cached_reply(&self, packet: &[u8]) -> Option<Vec<u8>> {
+    pub fn cached_reply(&self, packet: &[u8]) -> Option<Vec<u8>> {
         self.cache.lock().at_generation(self.zone.as_ref()?.generation())?.reply(packet)
     }
 
-    pub(crate) async fn respond(&self, packet: &[u8], transport: Transport) -> Option<Vec<u8>> {
+    /// Returns `None` for a packet that gets no reply.
+    pub async fn respond(&self, packet: &[u8], transport: Transport) -> Option<Vec<u8>> {
         let (mut exchange, generation) =
             (Exchange::parse(packet, transport)?, self.zone.as_ref().map(|zone| zone.generation()));
         exchange.reply.metadata.recursion_available = self.forwarder.is_some();

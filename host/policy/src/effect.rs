@@ -51,6 +51,11 @@ impl RedfishEffect {
         let path = redfish_path::normalise(link.path());
         Self { method, origin: origin.clone(), does: consequence::of(method, &path, &body), path, body }
     }
+
+    /// Returns the path as rules see it.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
 }
 
 /// The values of the variables in a rule's `when`.
