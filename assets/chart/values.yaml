@@ -53,6 +53,7 @@ cacheVolume:
   emptyDir: {}
 
 # The container's memory limit is the sum of these two, so that compiling a plugin cannot get the operator killed.
+# The operator derives its memory budget from that limit.
 memory:
   operatorMiB: 512
   compileMiB: 1024
