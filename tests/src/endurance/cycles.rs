@@ -17,13 +17,15 @@ const PATIENCE: Duration = Duration::from_secs(120);
 pub struct Plan {
     pub davit: String,
     pub cycles: usize,
-    /// The power that the claims ask for. With `Off` a cycle sends nothing to the BMC, and is much quicker.
+    /// The power that the claims ask for. With `Off` no machine is switched, and a cycle is quicker.
     pub power: String,
     /// How many times the memory is sampled.
     pub samples: usize,
 }
 
-/// Runs the cycles, and returns the operator's resident memory in MiB at even steps. Each sample is printed too.
+/// Runs the cycles, and returns the operator's anonymous memory in MiB at even steps. Each sample is printed too.
+///
+/// Pages of files are left out, since the kernel takes them back as it likes, which could hide a leak.
 pub async fn run(plan: &Plan) -> Vec<f64> {
     let stage = Stage::own(&plan.davit).await;
     let (operator, _boot) = (stage.operator(&["--power-budget=1000000"]), stage.boot_controller());
@@ -61,7 +63,7 @@ pub async fn run(plan: &Plan) -> Vec<f64> {
             writes.push(create(made, &claim["spec"]["serverRef"]));
             (made, done) = (made + 1, done + 1);
             if done.is_multiple_of(plan.cycles / plan.samples) {
-                let mib = *samples.push_mut(memory_mib(operator.process.id(), "VmRSS"));
+                let mib = *samples.push_mut(memory_mib(operator.process.id(), "RssAnon"));
                 println!("{done} cycles, {:.0?}: {mib:.1} MiB", started.elapsed());
             }
         }
