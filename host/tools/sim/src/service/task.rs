@@ -109,8 +109,10 @@ impl Service {
         let report = self.report_at(path)?;
         match report.progress {
             Progress::Completed if self.config.tree.vendor() == Vendor::Hpe => {
-                let success = Message::new("Base.1.4.Success", "Successfully Completed Request");
-                Ok(success.status(200).into_reply(&self.config))
+                // A message without arguments needs no `MessageArgs`, and clients of iLO expect only strings here.
+                let (id, text) = ("Base.1.4.Success", "Successfully Completed Request");
+                let error = json!({ "code": id, "message": text, "@Message.ExtendedInfo": [{ "MessageId": id }] });
+                Ok(Reply::json(StatusCode::OK, &json!({ "error": error })))
             }
             Progress::Completed => Ok(Reply::empty(StatusCode::NO_CONTENT)),
             Progress::Failed(_) if self.has(Quirk::Q32) => Ok(Reply::json(StatusCode::OK, &self.task(&report))),

@@ -61,7 +61,8 @@ fn dell_names_the_task_in_location_and_refuses_if_match() {
 fn hpes_monitor_ends_with_the_success_envelope() {
     let (mut bmc, answer) = started(Vendor::Hpe, &[], "bios-1.1.0.bin");
     bmc.wait(6);
-    bmc.get(answer.json()["TaskMonitor"].as_str().unwrap()).assert(200, "Success");
+    let ended = bmc.get(answer.json()["TaskMonitor"].as_str().unwrap());
+    assert_eq!((ended.status(), ended.messages()), (200, json!([{ "MessageId": "Base.1.4.Success" }])));
 }
 
 #[test]
