@@ -4,6 +4,7 @@
 //! little state in which this BMC differs from it. A service has no sockets and no clock, so a test can drive it with
 //! simulated time. A [`Simulator`] puts services on the network. `docs/simulator.md` is the manual.
 
+mod accounts;
 mod attributes;
 mod bios;
 mod boot;
@@ -18,12 +19,13 @@ mod service;
 mod tree;
 mod vendor;
 
+pub use accounts::AccountView;
 pub use boot::{Boot, BootOverride, BootSource, OverrideEnabled};
 pub use config::{BmcConfig, ImageCredentials};
 pub use machine::{MachineView, PowerState};
 pub use network::{RunningBmc, Scheme, Simulator, Traffic};
 pub use probe::Registration;
 pub use quirk::{Quirk, UnknownQuirk};
-pub use service::{Delivery, LoggedRequest, MAX_REQUEST_BYTES, RequestTotals, Service, SubmittedUpdate};
+pub use service::{Delivery, LoggedRequest, MAX_REQUEST_BYTES, QueuedEvent, RequestTotals, Service, SubmittedUpdate};
 pub use tree::{CaptureError, Tree};
 pub use vendor::{UnknownVendor, Vendor};

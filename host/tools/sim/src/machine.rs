@@ -115,12 +115,16 @@ pub(crate) struct Machine {
     /// How often the machine has booted, including the boots that have been dropped from `boots`.
     pub boot_count: usize,
     phase: Phase,
+    /// The last power state that was added to `power_changes`, or the one that the machine started in.
+    noted_power: PowerState,
+    power_changes: Vec<PowerState>,
 }
 
 impl Machine {
     pub fn new(system: Arc<System>, config: &BmcConfig) -> Self {
         let until = config.power_delay;
-        let phase = match config.power.unwrap_or(system.power) {
+        let power = config.power.unwrap_or(system.power);
+        let phase = match power {
             PowerState::Off => Phase::Off,
             PowerState::PoweringOn => Phase::PoweringOn { until },
             PowerState::On => Phase::RunningFromDisk,
@@ -142,6 +146,8 @@ impl Machine {
             ignores_shutdown: false,
             job_pending: false,
             phase,
+            noted_power: power,
+            power_changes: Vec::new(),
             boots: Vec::new(),
             boot_count: 0,
             system,
@@ -223,6 +229,7 @@ impl Machine {
     /// so the outcome does not depend on how often this is called.
     pub fn settle(&mut self, now: Duration, config: &BmcConfig) {
         loop {
+            self.note_power(config);
             self.phase = match self.phase {
                 Phase::PoweringOn { until } if until <= now && config.has(Quirk::Q21) => Phase::Off,
                 Phase::PoweringOn { until } if until <= now => self.boot(until, config),
@@ -246,6 +253,28 @@ impl Machine {
                 Some(until)
             }
             Phase::RunningProbe { next_registration } => Some(next_registration),
+        }
+    }
+
+    /// When the machine finishes powering on or off.
+    pub fn next_power_change(&self) -> Option<Duration> {
+        match self.phase {
+            Phase::PoweringOn { until } | Phase::PoweringOff { until, .. } => Some(until),
+            Phase::Off | Phase::SelfTest { .. } | Phase::RunningFromDisk | Phase::RunningProbe { .. } => None,
+        }
+    }
+
+    /// The power states that the machine has entered since the last call, oldest first.
+    pub fn take_power_changes(&mut self) -> Vec<PowerState> {
+        std::mem::take(&mut self.power_changes)
+    }
+
+    /// Notes a new power state, unless it lasts no time and so no client can read it.
+    fn note_power(&mut self, config: &BmcConfig) {
+        let is_instant = config.power_delay.is_zero() && self.next_power_change().is_some();
+        if !is_instant && self.power() != self.noted_power {
+            self.noted_power = self.power();
+            self.power_changes.push(self.noted_power);
         }
     }
 

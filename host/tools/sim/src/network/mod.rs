@@ -1,6 +1,8 @@
 //! Runs simulated BMCs on real sockets and with the real clock.
 
+mod client;
 mod connection;
+mod events;
 mod registry;
 mod tls;
 
@@ -62,11 +64,13 @@ impl Simulator {
             service: Mutex::new(Service::new(config)),
             started: Instant::now(),
             rescheduled: Notify::new(),
+            events_changed: Notify::new(),
             hanging: AtomicBool::new(false),
             traffic: Mutex::default(),
         });
         let (mut listeners, mut reporter) = (JoinSet::new(), JoinSet::new());
         listeners.spawn(connection::accept(listener, acceptor.clone(), bmc.clone()));
+        reporter.spawn(events::deliver(bmc.clone()));
         if let Some(registry) = registry {
             reporter.spawn(registry.report(bmc.clone()));
         }
@@ -87,7 +91,7 @@ pub struct RunningBmc {
     certificate_pem: Option<String>,
     acceptor: Option<TlsAcceptor>,
     listeners: JoinSet<()>,
-    /// Posts the machines' registrations, if there is a registry.
+    /// Posts the BMC's events, and the machines' registrations if there is a registry.
     reporter: JoinSet<()>,
 }
 
@@ -173,6 +177,8 @@ struct Bmc {
     started: Instant,
     /// Wakes the task that posts registrations when the time of the service's next change has moved.
     rescheduled: Notify,
+    /// Wakes the task that posts events when one was raised, or the time of the next one has moved.
+    events_changed: Notify,
     hanging: AtomicBool,
     traffic: Mutex<Traffic>,
 }
@@ -182,10 +188,14 @@ impl Bmc {
         let mut service = self.service.lock();
         let now = self.started.elapsed();
         let planned = service.next_change();
+        let events = (service.events_raised(), service.next_power_event());
         service.settle(now);
         let result = f(&mut service, now);
         if service.next_change() != planned {
             self.rescheduled.notify_one();
+        }
+        if (service.events_raised(), service.next_power_event()) != events {
+            self.events_changed.notify_one();
         }
         result
     }

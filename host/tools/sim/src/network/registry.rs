@@ -1,16 +1,13 @@
 //! Posts the registrations of a BMC's machines, as their probes would.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use http::StatusCode;
 use tokio::task::JoinSet;
 use url::Url;
 
-use super::{Bmc, tls};
+use super::{Bmc, client};
 use crate::Registration;
-
-const POST_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub(super) struct RegistryClient {
@@ -25,15 +22,8 @@ impl RegistryClient {
         if endpoint.scheme() != "http" {
             return Err(format!("the registry URL {base:?} must start with http://"));
         }
-        let client = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls::client_config_without_roots().map_err(|error| error.to_string())?)
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            // A burst from a large fleet must not leave thousands of connections open.
-            .pool_max_idle_per_host(16)
-            .timeout(POST_TIMEOUT)
-            .build()
-            .map_err(|error| format!("cannot create the registry's client: {error}"))?;
+        let client =
+            client::builder()?.build().map_err(|error| format!("cannot create the registry's client: {error}"))?;
         Ok(Self { client, endpoint })
     }
 

@@ -1,4 +1,4 @@
-//! Authentication: passwords, sessions and the BMC's only account.
+//! Authentication: passwords and sessions.
 
 use std::time::Duration;
 
@@ -8,28 +8,29 @@ use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::Service;
+use super::account::account_uri;
 use super::fault::{Fault, Message};
 use super::route::Route;
 use super::wire::{Delivery, Reply, Request};
-use crate::{Quirk, identity::fingerprint, tree::ACCOUNT};
+use crate::{Quirk, identity::fingerprint};
 
 const TOKEN: HeaderName = HeaderName::from_static("x-auth-token");
 /// Bounds the memory that a client which never logs out can take.
 const MAX_SESSIONS: usize = 1024;
-const FAILURES_BEFORE_LOCK: u32 = 5;
 
 #[derive(Default)]
 pub(super) struct Access {
     sessions: Vec<Session>,
     logins: u64,
-    failures: u32,
-    locked_until: Duration,
+    failed_logins: u64,
     /// Whether sessions were dropped and no client has had a 401 for its token since.
     loss_unreported: bool,
 }
 
 struct Session {
     id: u64,
+    /// The id of the account. A session ends when its account is removed.
+    account: u64,
     token: String,
     last_used: Duration,
 }
@@ -44,6 +45,10 @@ impl Access {
         self.sessions.retain(|session| now - session.last_used < timeout);
     }
 
+    pub fn end_sessions_of(&mut self, account: u64) {
+        self.sessions.retain(|session| session.account != account);
+    }
+
     pub fn drop_sessions(&mut self) {
         self.loss_unreported |= !self.sessions.is_empty();
         self.sessions.clear();
@@ -51,21 +56,37 @@ impl Access {
 }
 
 impl Service {
-    pub(super) fn authorize(&mut self, request: &Request, route: Route) -> Result<(), Fault> {
-        if let Some(token) = request.header(TOKEN) {
-            self.check_token(token)?;
+    /// How often a user name and password were refused, in a session login or in Basic authentication.
+    pub fn failed_logins(&self) -> u64 {
+        self.access.failed_logins
+    }
+
+    /// Returns the id of the account that sent the request.
+    pub(super) fn authorize(&mut self, request: &Request, route: Route) -> Result<u64, Fault> {
+        let account = if let Some(token) = request.header(TOKEN) {
+            self.check_token(token)?
         } else {
             let (username, password) = basic_credentials(request)
                 .ok_or_else(|| Fault::unauthorized("Send a session token or Basic credentials."))?;
-            self.check_password(&username, &password)?;
+            self.check_password(&username, &password)?
+        };
+        if self.must_change_password(account) && !self.is_allowed_before_password_change(account, request, route) {
+            return Err(password_change_required(account).status(403));
         }
+        Ok(account)
+    }
 
-        let logs_out = request.method() == Method::DELETE && matches!(route, Route::Session(_));
-        if self.has(Quirk::Q05) && route != Route::Account && !logs_out {
-            let text = format!("Change the password with a PATCH of {ACCOUNT} first.");
-            return Err(Message::base("PasswordChangeRequired", text).arg(ACCOUNT).status(403));
+    /// An account that must change its password may only read itself, change the password and log out.
+    fn is_allowed_before_password_change(&self, account: u64, request: &Request, route: Route) -> bool {
+        match (request.method(), route) {
+            (&Method::GET | &Method::HEAD, Route::Account(_, id)) => id == account,
+            (&Method::PATCH, Route::Account(_, id)) => {
+                let mut names = request.object().into_iter().flat_map(|body| body.keys());
+                id == account && names.all(|name| name == "Password" || name.contains('@'))
+            }
+            (&Method::DELETE, Route::Session(id)) => self.session_account(id) == Some(account),
+            _ => false,
         }
-        Ok(())
     }
 
     pub(super) fn log_in(&mut self, request: &Request) -> Result<Reply, Fault> {
@@ -76,7 +97,7 @@ impl Service {
                 Message::base("PropertyMissing", text).arg(name).status(400)
             })
         };
-        self.check_password(field("UserName")?, field("Password")?)?;
+        let account = self.check_password(field("UserName")?, field("Password")?)?;
         self.check_free_slot()?;
 
         self.access.logins += 1;
@@ -88,46 +109,22 @@ impl Service {
             let host = request.header(header::HOST).unwrap_or("localhost");
             location = format!("https://{host}{location}");
         }
-        let mut reply = Reply::json(StatusCode::CREATED, &self.session_document(id))
-            .header(TOKEN, &token)
-            .header(header::LOCATION, &location);
+        self.access.sessions.push(Session { id, account, token: token.clone(), last_used: self.now });
+        let mut document = self.session_document(id);
+        if self.must_change_password(account) {
+            document["@Message.ExtendedInfo"] = json!([password_change_required(account).to_json("Critical")]);
+        }
+        let mut reply =
+            Reply::json(StatusCode::CREATED, &document).header(TOKEN, &token).header(header::LOCATION, &location);
         if self.has(Quirk::Q16) && id == 1 {
             reply = reply.deliver(Delivery::After(self.config.slow_reply / 5));
         }
-        self.access.sessions.push(Session { id, token, last_used: self.now });
         Ok(reply)
     }
 
     pub(super) fn log_out(&mut self, id: u64) -> Reply {
         self.access.sessions.retain(|session| session.id != id);
         Reply::empty(StatusCode::NO_CONTENT)
-    }
-
-    pub(super) fn patch_account(&mut self, request: &Request) -> Result<Reply, Fault> {
-        let (shown, changes) = self.begin_patch(request)?;
-        if let Some(name) = changes.keys().find(|name| *name != "Password") {
-            return Err(super::patch::unwritable_property(&shown, name));
-        }
-        let password = changes["Password"].as_str().filter(|password| !password.is_empty());
-        // Unlike other errors, this one does not quote the value, which is a password.
-        let refused = || Message::base("PropertyValueError", "Password must be a non-empty string.");
-        self.config.password = password.ok_or_else(|| refused().status(400))?.to_owned();
-        self.config.quirks.remove(&Quirk::Q05);
-        Ok(Reply::done(&self.config))
-    }
-
-    pub(super) fn account_document(&self) -> Value {
-        json!({
-            "@odata.id": ACCOUNT,
-            "@odata.type": "#ManagerAccount.v1_10_0.ManagerAccount",
-            "Id": ACCOUNT.rsplit('/').next(),
-            "Name": "User Account",
-            "UserName": self.config.username,
-            "Password": null,
-            "RoleId": "Administrator",
-            "Enabled": true,
-            "PasswordChangeRequired": self.has(Quirk::Q05),
-        })
     }
 
     pub(super) fn sessions_document(&self, path: &str) -> Value {
@@ -147,37 +144,36 @@ impl Service {
             "@odata.type": "#Session.v1_5_0.Session",
             "Id": id.to_string(),
             "Name": "User Session",
-            "UserName": self.config.username,
+            "UserName": self.session_account(id).map(|account| &self.accounts.members[&account].user_name),
         })
+    }
+
+    fn session_account(&self, id: u64) -> Option<u64> {
+        self.access.sessions.iter().find(|session| session.id == id).map(|session| session.account)
     }
 
     fn session_uri(&self, id: u64) -> String {
         format!("{}/{id}", self.sessions_uri())
     }
 
-    fn check_token(&mut self, token: &str) -> Result<(), Fault> {
+    fn check_token(&mut self, token: &str) -> Result<u64, Fault> {
         if let Some(session) = self.access.sessions.iter_mut().find(|it| it.token == token) {
             session.last_used = self.now;
-            return Ok(());
+            return Ok(session.account);
         }
         let fault = Fault::unauthorized("The token belongs to no open session.");
         let truncated = std::mem::take(&mut self.access.loss_unreported) && self.has(Quirk::Q02);
         Err(if truncated { fault.deliver(Delivery::Truncated) } else { fault })
     }
 
-    fn check_password(&mut self, username: &str, password: &str) -> Result<(), Fault> {
-        let locked = self.has(Quirk::Q03) && self.now < self.access.locked_until;
-        if !locked && username == self.config.username && password == self.config.password {
-            self.access.failures = 0;
-            return Ok(());
+    fn check_password(&mut self, username: &str, password: &str) -> Result<u64, Fault> {
+        let lock_time = self.has(Quirk::Q03).then_some(self.config.lock_time);
+        if let Some((id, account)) = self.accounts.find(username)
+            && account.try_login(password, self.now, lock_time)
+        {
+            return Ok(id);
         }
-        if self.has(Quirk::Q03) {
-            self.access.failures += 1;
-            if locked || self.access.failures >= FAILURES_BEFORE_LOCK {
-                self.access.failures = 0;
-                self.access.locked_until = self.now.saturating_add(self.config.lock_time);
-            }
-        }
+        self.access.failed_logins += 1;
         // As on real BMCs, a lock looks just like a wrong password.
         Err(Fault::unauthorized("The user name or password is wrong."))
     }
@@ -193,6 +189,11 @@ impl Service {
         }
         Ok(())
     }
+}
+
+fn password_change_required(account: u64) -> Message {
+    let uri = account_uri(account);
+    Message::base("PasswordChangeRequired", format!("Change the password with a PATCH of {uri} first.")).arg(uri)
 }
 
 fn basic_credentials(request: &Request) -> Option<(String, String)> {

@@ -30,6 +30,10 @@ impl Message {
         self
     }
 
+    pub fn to_json(&self, severity: &str) -> Value {
+        json!({ "MessageId": self.id, "Message": self.text, "MessageArgs": self.args, "Severity": severity })
+    }
+
     pub fn status(self, status: u16) -> Fault {
         let status = StatusCode::from_u16(status).expect("callers name a real status");
         Fault(Box::new(Details { status, messages: vec![self], header: None, delivery: None }))
@@ -65,6 +69,11 @@ impl Fault {
 
     pub fn restarting() -> Self {
         Message::base("ServiceShuttingDown", "The BMC is restarting.").status(503).deliver(Delivery::Dropped)
+    }
+
+    pub fn already_exists(kind: &str, name: &str, value: &str) -> Self {
+        let text = format!("A resource of type {kind} with the {name} {value} already exists.");
+        Message::base("ResourceAlreadyExists", text).arg(kind).arg(name).arg(value).status(409)
     }
 
     pub fn property_unknown(name: &str) -> Self {
@@ -137,12 +146,8 @@ impl Fault {
 fn envelope(status: StatusCode, messages: &[Message], config: &BmcConfig) -> Value {
     let terse = config.has(Quirk::Q12c);
     let severity = if status.is_success() && messages.len() == 1 { "OK" } else { "Warning" };
-    let mut entries = messages.iter().map(|Message { id, text, args }| {
-        if terse {
-            json!({ "MessageID": id, "MessageArgs": args })
-        } else {
-            json!({ "MessageId": id, "Message": text, "MessageArgs": args, "Severity": severity })
-        }
+    let mut entries = messages.iter().map(|message| {
+        if terse { json!({ "MessageID": message.id, "MessageArgs": message.args }) } else { message.to_json(severity) }
     });
     let info: Value = if config.has(Quirk::Q12b) { entries.next().into() } else { entries.collect() };
     let (code, text) = match messages {

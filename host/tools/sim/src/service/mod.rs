@@ -1,11 +1,14 @@
-//! One BMC as a state machine: requests and time go in, responses and registrations come out.
+//! One BMC as a state machine: requests and time go in, responses, registrations and events come out.
 
 mod access;
+mod account;
+mod account_write;
 mod attributes;
 mod bios_settings;
 mod boot_patch;
 mod document_quirks;
 mod etag;
+mod event;
 mod fault;
 mod inventory;
 mod log;
@@ -27,13 +30,16 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::Method;
 
+pub use event::QueuedEvent;
 pub use log::{LoggedRequest, RequestTotals};
 pub use update::SubmittedUpdate;
 pub use wire::{Delivery, MAX_REQUEST_BYTES};
 
+use crate::accounts::{Accounts, CONFIGURED_ID, Layout};
 use crate::{BmcConfig, MachineView, PowerState, Quirk, Registration, machine::Machine, probe::REGISTRATION_INTERVAL};
 use access::Access;
 use attributes::AttributeView;
+use event::Events;
 use fault::{Fault, Message};
 use log::RequestLog;
 use manager::ManagerState;
@@ -53,7 +59,9 @@ pub struct Service {
     machines: Vec<Machine>,
     manager: ManagerState,
     subscriptions: Subscriptions,
+    events: Events,
     updates: Updates,
+    accounts: Accounts,
     access: Access,
     readiness: Readiness,
     /// When the BMC answers again after a restart (quirk Q02).
@@ -70,8 +78,10 @@ impl Service {
             now: Duration::ZERO,
             machines: systems.map(|system| Machine::new(system.clone(), &config)).collect(),
             manager: ManagerState::new(&config.tree),
-            subscriptions: Subscriptions::default(),
+            subscriptions: Subscriptions::new(&config.tree),
+            events: Events::default(),
             updates: Updates::default(),
+            accounts: Accounts::new(&config),
             access: Access::default(),
             readiness: Readiness::default(),
             down_until: Duration::ZERO,
@@ -89,6 +99,7 @@ impl Service {
         self.settle(now);
         let request = Request::new(request);
         let reply = self.answer(&request).unwrap_or_else(|fault| fault.into_reply(&self.config));
+        self.raise_power_events();
         let response = reply.encode(&request, &self.config);
         self.log.record(self.config.index, self.now, request, response.status());
         response
@@ -135,6 +146,7 @@ impl Service {
     /// If `system` is not a position in [`Self::machines`].
     pub fn set_power(&mut self, system: usize, power: PowerState) {
         self.machines[system].force(power, self.now, &self.config);
+        self.raise_power_events();
     }
 
     /// Sets the UUID under which a machine registers, as the probe's `--server-uuid` does.
@@ -152,9 +164,11 @@ impl Service {
         }
     }
 
-    /// Changes the password without a Redfish request, and ends all sessions.
+    /// Changes the configured login's password without a Redfish request, and ends all sessions.
     pub fn set_password(&mut self, password: &str) {
-        password.clone_into(&mut self.config.password);
+        if let Some(account) = self.accounts.members.get_mut(&CONFIGURED_ID) {
+            account.password = Some(password.to_owned());
+        }
         self.drop_sessions();
     }
 
@@ -210,6 +224,7 @@ impl Service {
         for machine in &mut self.machines {
             machine.settle(self.now, &self.config);
         }
+        self.raise_power_events();
     }
 
     fn is_restarting(&self) -> bool {
@@ -226,13 +241,13 @@ impl Service {
         }
 
         let route = self.route(request.path());
-        match (request.method(), route) {
+        let caller = match (request.method(), route) {
             (&Method::POST, Route::Sessions) => return self.log_in(request),
             (&Method::POST, Route::DisabledSessions) => return Err(Fault::method_not_allowed(route)),
             // The root needs no login unless there is a query, since `$expand` would show protected resources.
-            (_, Route::Versions | Route::Root) if request.query().is_empty() => {}
-            _ => self.authorize(request, route)?,
-        }
+            (_, Route::Versions | Route::Root) if request.query().is_empty() => None,
+            _ => Some(self.authorize(request, route)?),
+        };
 
         if let Some((part, status)) = &self.read_fault
             && request.is_read()
@@ -254,7 +269,12 @@ impl Service {
             (&Method::DELETE, Route::Subscription(id)) => Ok(self.unsubscribe(id)),
             (&Method::POST, Route::SimpleUpdate) => self.simple_update(request),
             (_, Route::TaskMonitor) if request.is_read() => self.monitor(request.path()),
-            (&Method::PATCH, Route::Account) => self.patch_account(request),
+            (&Method::POST, Route::Accounts(Layout::Collection)) => self.create_account(request),
+            (&Method::PATCH, Route::Account(_, id)) => self.patch_account(id, request),
+            (&Method::DELETE, Route::Account(Layout::Collection, id)) => Ok(self.delete_account(id)),
+            (&Method::POST, Route::ChangePassword(id)) => {
+                self.change_password(id, caller.expect("only the root is open without a login"), request)
+            }
             (&Method::DELETE, Route::Session(id)) => Ok(self.log_out(id)),
             _ if request.is_read() && !route.is_action() => self.read(request),
             _ => Err(Fault::method_not_allowed(route)),

@@ -60,7 +60,9 @@ impl Service {
             Route::Versions => json!({ "v1": "/redfish/v1/" }),
             Route::Sessions | Route::DisabledSessions => self.sessions_document(path),
             Route::Session(id) => self.session_document(id),
-            Route::Account => self.account_document(),
+            Route::AccountService => self.account_service_document(path)?,
+            Route::Accounts(_) => self.accounts_document(),
+            Route::Account(_, id) => self.account_document(id),
             Route::System(system) => self.system_document(&self.machines[system])?,
             Route::Settings(system) => self.settings_document(&self.machines[system], path),
             Route::ResetInfo(system) => self.reset_info_document(system, path),
@@ -78,11 +80,13 @@ impl Service {
                 let mut document = self.plain_document(path)?;
                 self.show_firmware(path, &mut document);
                 self.show_bios_registry(path, &mut document);
+                self.show_event_formats(path, &mut document);
                 self.list_tasks(path, &mut document);
                 document
             }
             Route::SystemReset(_)
             | Route::ManagerReset(_)
+            | Route::ChangePassword(_)
             | Route::SimpleUpdate
             | Route::TaskMonitor
             | Route::Missing => {

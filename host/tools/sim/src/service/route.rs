@@ -4,7 +4,8 @@ use super::Service;
 use super::attributes::AttributeView;
 use crate::{
     Quirk,
-    tree::{ACCOUNT, ROOT, STANDARD_SESSIONS, System, link},
+    accounts::Layout,
+    tree::{ROOT, STANDARD_SESSIONS, System, link},
 };
 
 /// The resource or action that a path names. Systems and managers are identified by their position in the tree.
@@ -16,7 +17,10 @@ pub(super) enum Route {
     /// The standard path of the sessions on a BMC that has them elsewhere (quirk Q04a). It takes no login.
     DisabledSessions,
     Session(u64),
-    Account,
+    AccountService,
+    Accounts(Layout),
+    Account(Layout, u64),
+    ChangePassword(u64),
     System(usize),
     Settings(usize),
     SystemReset(usize),
@@ -40,15 +44,16 @@ pub(super) enum Route {
 
 impl Route {
     pub fn is_action(self) -> bool {
-        matches!(self, Self::SystemReset(_) | Self::ManagerReset(_) | Self::SimpleUpdate)
+        matches!(self, Self::SystemReset(_) | Self::ManagerReset(_) | Self::SimpleUpdate | Self::ChangePassword(_))
     }
 
     pub fn allowed_methods(self) -> &'static str {
         match self {
             _ if self.is_action() => "POST",
-            Self::Sessions | Self::Subscriptions => "GET, HEAD, POST",
+            Self::Sessions | Self::Subscriptions | Self::Accounts(Layout::Collection) => "GET, HEAD, POST",
             Self::Session(_) | Self::Subscription(_) => "GET, HEAD, DELETE",
-            Self::Account
+            Self::Account(Layout::Collection, _) => "GET, HEAD, PATCH, DELETE",
+            Self::Account(Layout::Slots, _)
             | Self::System(_)
             | Self::Settings(_)
             | Self::Bios(_, AttributeView::Pending)
@@ -65,12 +70,12 @@ impl Service {
         match path {
             "/redfish" => Route::Versions,
             ROOT => Route::Root,
-            ACCOUNT => Route::Account,
             _ if path == self.sessions_uri() => Route::Sessions,
             STANDARD_SESSIONS => Route::DisabledSessions,
             _ if tree.update_service().action.as_deref() == Some(path) => Route::SimpleUpdate,
             _ => (self.session_route(path))
                 .or_else(|| self.system_route(path))
+                .or_else(|| self.account_route(path))
                 .or_else(|| self.bios_route(path).map(|(system, view)| Route::Bios(system, view)))
                 .or_else(|| self.manager_route(path))
                 .or_else(|| self.task_route(path))

@@ -65,11 +65,6 @@ impl Service {
         }
     }
 
-    /// The event subscriptions that clients have made, oldest first.
-    pub fn subscriptions(&self) -> Vec<Value> {
-        self.subscriptions.members.values().cloned().collect()
-    }
-
     /// How often a `Manager.Reset` was accepted.
     pub fn manager_resets(&self) -> usize {
         self.manager.resets

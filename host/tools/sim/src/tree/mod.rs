@@ -26,8 +26,7 @@ pub(crate) const STANDARD_SESSIONS: &str = "/redfish/v1/SessionService/Sessions"
 pub(crate) const SUBSCRIPTIONS: &str = "/redfish/v1/EventService/Subscriptions";
 pub(crate) const JOBS: &str = "/redfish/v1/JobService/Jobs";
 const STANDARD_TASKS: &str = "/redfish/v1/TaskService/Tasks";
-/// The URI of the only account. Its number is not 1, so that a client which guesses it fails.
-pub(crate) const ACCOUNT: &str = "/redfish/v1/AccountService/Accounts/3";
+pub(crate) const ACCOUNTS: &str = "/redfish/v1/AccountService/Accounts";
 
 /// A Redfish tree. Clones share the documents.
 #[derive(Clone)]
@@ -143,6 +142,12 @@ impl Tree {
 
     pub(crate) fn root(&self) -> &Value {
         self.get(ROOT).expect("a tree without a root is refused when it is read")
+    }
+
+    /// The URI and the document of a service that the root links under `name`, if the tree has both.
+    pub(crate) fn service(&self, name: &str) -> Option<(&str, &Value)> {
+        let uri = link(&self.root()[name])?;
+        Some((uri, self.get(uri).filter(|document| document.get("error").is_none())?))
     }
 
     pub(crate) fn systems(&self) -> &[Arc<System>] {

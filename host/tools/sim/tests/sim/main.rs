@@ -1,9 +1,12 @@
 //! Tests of the simulator: `Service` with simulated time, and `Simulator` over real sockets.
 
 mod access;
+mod accounts;
 mod bios;
 mod boot;
 mod captures;
+mod event_delivery;
+mod events;
 mod machines;
 mod manager;
 mod network;

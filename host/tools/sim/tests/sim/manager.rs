@@ -8,7 +8,6 @@ use crate::support::*;
 const OWN: &str = "/redfish/v1/Managers/BMC/Oem/Dell/DellAttributes/iDRAC.Embedded.1";
 const HOSTS: &str = "/redfish/v1/Managers/BMC/Oem/Dell/DellAttributes/System.Embedded.1";
 const PROTOCOL: &str = "/redfish/v1/Managers/BMC/NetworkProtocol";
-const SUBSCRIPTIONS: &str = "/redfish/v1/EventService/Subscriptions";
 
 #[test]
 fn dell_attributes_apply_at_once_or_at_a_manager_reset() {
@@ -67,16 +66,4 @@ fn a_frozen_attribute_keeps_the_value_that_it_drifted_to() {
         bmc.reset_manager();
         assert_eq!(bmc.service.manager_attribute(name), Some(json!(5)));
     }
-}
-
-#[test]
-fn a_subscription_is_posted_listed_and_deleted() {
-    let mut bmc = Bmc::with(&[]);
-    bmc.post(SUBSCRIPTIONS, json!({})).assert(400, "PropertyMissing");
-    let created = bmc.post(SUBSCRIPTIONS, json!({ "Destination": "https://events.example" }));
-    let uri = created.header("location");
-    assert_eq!(link(&bmc.read(SUBSCRIPTIONS)["Members"][0]), uri);
-    assert_eq!(bmc.read(uri)["Destination"], "https://events.example");
-    bmc.authorized("DELETE", uri, &[], "");
-    assert!(bmc.service.subscriptions().is_empty());
 }

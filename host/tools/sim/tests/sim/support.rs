@@ -14,6 +14,7 @@ pub const RESET: &str = "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset";
 pub const MANAGER: &str = "/redfish/v1/Managers/BMC";
 pub const MANAGER_RESET: &str = "/redfish/v1/Managers/BMC/Actions/Manager.Reset";
 pub const SESSIONS: &str = "/redfish/v1/SessionService/Sessions";
+pub const SUBSCRIPTIONS: &str = "/redfish/v1/EventService/Subscriptions";
 
 pub fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)

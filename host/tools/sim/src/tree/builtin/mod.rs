@@ -4,7 +4,7 @@ mod settings;
 
 use serde_json::{Value, json};
 
-use super::{ACCOUNT, Documents, JOBS, ROOT, STANDARD_SESSIONS, STANDARD_TASKS, normalize};
+use super::{ACCOUNTS, Documents, JOBS, ROOT, STANDARD_SESSIONS, STANDARD_TASKS, normalize};
 use crate::{
     Vendor,
     identity::{mac_from, uuid_from},
@@ -252,9 +252,14 @@ impl Builder {
     }
 
     fn account_service(&mut self) -> Value {
-        let uri = format!("{ROOT}/AccountService");
-        let accounts = self.collection(&format!("{uri}/Accounts"), "ManagerAccount", &[link_to(ACCOUNT)]);
-        self.add(&uri, "AccountService.v1_12_0", "Account Service", json!({ "Accounts": accounts }))
+        // The minimum is low so that the default password, `bar`, meets it.
+        let body = json!({
+            "ServiceEnabled": true,
+            "MinPasswordLength": 3,
+            "MaxPasswordLength": 32,
+            "Accounts": link_to(ACCOUNTS),
+        });
+        self.add(&format!("{ROOT}/AccountService"), "AccountService.v1_12_0", "Account Service", body)
     }
 
     fn session_service(&mut self) -> Value {

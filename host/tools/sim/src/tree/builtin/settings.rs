@@ -105,7 +105,11 @@ impl Builder {
     }
 
     pub(super) fn event_service(&mut self) -> Value {
-        let body = json!({ "Subscriptions": link_to(crate::tree::SUBSCRIPTIONS) });
+        let body = json!({
+            "ServiceEnabled": true,
+            "EventFormatTypes": ["Event", "MetricReport"],
+            "Subscriptions": link_to(crate::tree::SUBSCRIPTIONS),
+        });
         self.add(&format!("{ROOT}/EventService"), "EventService.v1_8_0", "Event Service", body)
     }
 }
