@@ -9,6 +9,8 @@ spec:
     kind: BIOSSettings
     listKind: BIOSSettingsList
     plural: biossettings
+    shortNames:
+    - bioss
     singular: biossettings
   scope: Cluster
   versions:
@@ -275,8 +277,8 @@ spec:
                 type: integer
               state:
                 description: >-
-                  Pending; InProgress, which a BIOSVersion calls Processing; Applied for settings
-                  and Completed for a version; or Failed.
+                  Pending; InProgress; Applied for settings and Completed for a version; or
+                  Failed.
                 type: string
             type: object
         type: object

@@ -9,6 +9,8 @@ spec:
     kind: BIOSSettingsSet
     listKind: BIOSSettingsSetList
     plural: biossettingssets
+    shortNames:
+    - biosss
     singular: biossettingsset
   scope: Cluster
   versions:

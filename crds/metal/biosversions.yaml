@@ -9,6 +9,8 @@ spec:
     kind: BIOSVersion
     listKind: BIOSVersionList
     plural: biosversions
+    shortNames:
+    - biosv
     singular: biosversion
   scope: Cluster
   versions:
@@ -75,6 +77,9 @@ spec:
                       name:
                         default: ""
                         description: The object's name.
+                        type: string
+                      namespace:
+                        description: The Secret's namespace. The default is the operator's --manager-namespace.
                         type: string
                     type: object
                     x-kubernetes-map-type: atomic
@@ -213,8 +218,8 @@ spec:
                 type: integer
               state:
                 description: >-
-                  Pending; InProgress, which a BIOSVersion calls Processing; Applied for settings
-                  and Completed for a version; or Failed.
+                  Pending; InProgress; Applied for settings and Completed for a version; or
+                  Failed.
                 type: string
               upgradeTask:
                 description: The BMC's task for the update.

@@ -9,6 +9,8 @@ spec:
     kind: BIOSVersionSet
     listKind: BIOSVersionSetList
     plural: biosversionsets
+    shortNames:
+    - biosvs
     singular: biosversionset
   scope: Cluster
   versions:
@@ -78,6 +80,9 @@ spec:
                           name:
                             default: ""
                             description: The object's name.
+                            type: string
+                          namespace:
+                            description: The Secret's namespace. The default is the operator's --manager-namespace.
                             type: string
                         type: object
                         x-kubernetes-map-type: atomic

@@ -124,13 +124,18 @@ spec:
                 x-kubernetes-validations:
                 - message: endpointRef cannot be changed
                   rule: self == oldSelf
+              hostname:
+                description: >-
+                  A name for the DNS record template to use. Connections still go to the IP
+                  address.
+                type: string
               protocol:
                 description: How to talk to the BMC.
                 properties:
                   name:
                     description: >-
-                      Redfish; RedfishLocal, which changes power by PATCH, for mockups; or
-                      RedfishKube, which is Redfish.
+                      Redfish, or RedfishKube, which is the same. RedfishLocal and
+                      RedfishWithRegistryPatch are for mockups, and change power by PATCH.
                     type: string
                   port:
                     description: The TCP port.
@@ -198,11 +203,18 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
+              eventsSubscriptionLink:
+                description: The path of the BMC's subscription for events.
+                type: string
               firmwareVersion:
                 description: The BMC's firmware version.
                 type: string
               ip:
                 description: The IP address in use.
+                type: string
+              lastResetTime:
+                description: When the BMC last restarted.
+                format: date-time
                 type: string
               macAddress:
                 description: The MAC address that belongs to the IP address in use.
@@ -210,6 +222,9 @@ spec:
                 type: string
               manufacturer:
                 description: The BMC's manufacturer.
+                type: string
+              metricsReportSubscriptionLink:
+                description: The path of the BMC's subscription for metric reports.
                 type: string
               model:
                 description: The BMC's model.
@@ -224,7 +239,10 @@ spec:
                 description: The BMC's part number.
                 type: string
               state:
-                description: The BMC's Redfish state, normally Enabled.
+                default: Pending
+                description: >-
+                  The BMC's Redfish state, normally Enabled. It is Pending before the first
+                  reading and during a reset.
                 type: string
             type: object
         type: object

@@ -82,8 +82,28 @@ spec:
               serverMaintenanceRefs:
                 description: The maintenances under which the work is done, one for each Server of the BMC.
                 items:
-                  description: One Server's maintenance.
+                  description: >-
+                    One Server's maintenance. The reference is both nested and flat, since
+                    metal-operator's releases keep one or the other.
                   properties:
+                    apiVersion:
+                      description: The object's group and version.
+                      type: string
+                    fieldPath:
+                      description: The path of a field, if the reference is to one part of the object.
+                      type: string
+                    kind:
+                      description: The object's kind.
+                      type: string
+                    name:
+                      description: The object's name.
+                      type: string
+                    namespace:
+                      description: The object's namespace, if it has one.
+                      type: string
+                    resourceVersion:
+                      description: The `resourceVersion` of the object, if the reference is to one version of it.
+                      type: string
                     serverMaintenanceRef:
                       description: The ServerMaintenance.
                       properties:
@@ -112,7 +132,13 @@ spec:
                           type: string
                       type: object
                       x-kubernetes-map-type: atomic
+                    uid:
+                      description: >-
+                        The object's UID, which distinguishes it from an earlier or later object of the
+                        same name.
+                      type: string
                   type: object
+                  x-kubernetes-map-type: atomic
                 type: array
               settings:
                 additionalProperties:
@@ -121,6 +147,117 @@ spec:
                   Values by the name of a Dell attribute, or JSON objects by "PATCH <path>" or
                   "POST <path>".
                 type: object
+              variables:
+                description: Values that the settings can use as $(KEY). A variable can use earlier ones.
+                items:
+                  description: A named value.
+                  properties:
+                    key:
+                      description: The name, by which a setting uses the value as $(KEY).
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    valueFrom:
+                      description: Where the value comes from.
+                      properties:
+                        configMapKeyRef:
+                          description: An entry of a ConfigMap.
+                          properties:
+                            key:
+                              description: The entry's key.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: >-
+                                The object's namespace, which must be the operator's
+                                --firmware-source-namespace.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          - key
+                          type: object
+                        fieldRef:
+                          description: A field of the BMCSettings itself.
+                          properties:
+                            fieldPath:
+                              description: >-
+                                JSON names joined by dots, with an optional final `[key]`, such as
+                                spec.BMCRef.name.
+                              maxLength: 256
+                              minLength: 1
+                              type: string
+                          required:
+                          - fieldPath
+                          type: object
+                        objectFieldRef:
+                          description: A field of a BMC.
+                          properties:
+                            fieldPath:
+                              description: >-
+                                JSON names joined by dots, with an optional final `[key]`, such as
+                                spec.BMCRef.name.
+                              maxLength: 256
+                              minLength: 1
+                              type: string
+                            kind:
+                              description: The object's kind, which must be BMC.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          - fieldPath
+                          type: object
+                        secretKeyRef:
+                          description: An entry of a Secret.
+                          properties:
+                            key:
+                              description: The entry's key.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The object's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: >-
+                                The object's namespace, which must be the operator's
+                                --firmware-source-namespace.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          - key
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give exactly one source
+                        rule: "[has(self.fieldRef), has(self.objectFieldRef), has(self.configMapKeyRef), has(self.secretKeyRef)].exists_one(given, given)"
+                  required:
+                  - key
+                  - valueFrom
+                  type: object
+                maxItems: 64
+                type: array
               version:
                 description: The firmware version that the settings are meant for.
                 type: string
@@ -187,8 +324,8 @@ spec:
                 type: integer
               state:
                 description: >-
-                  Pending; InProgress, which a BIOSVersion calls Processing; Applied for settings
-                  and Completed for a version; or Failed.
+                  Pending; InProgress; Applied for settings and Completed for a version; or
+                  Failed.
                 type: string
             type: object
         type: object

@@ -9,6 +9,8 @@ spec:
     kind: BMCVersionSet
     listKind: BMCVersionSetList
     plural: bmcversionsets
+    shortNames:
+    - bmcvs
     singular: bmcversionset
   scope: Cluster
   versions:
@@ -114,6 +116,9 @@ spec:
                             default: ""
                             description: The object's name.
                             type: string
+                          namespace:
+                            description: The Secret's namespace. The default is the operator's --manager-namespace.
+                            type: string
                         type: object
                         x-kubernetes-map-type: atomic
                       transferProtocol:
@@ -144,8 +149,28 @@ spec:
                   serverMaintenanceRefs:
                     description: The maintenances under which the work is done, one for each Server of the BMC.
                     items:
-                      description: One Server's maintenance.
+                      description: >-
+                        One Server's maintenance. The reference is both nested and flat, since
+                        metal-operator's releases keep one or the other.
                       properties:
+                        apiVersion:
+                          description: The object's group and version.
+                          type: string
+                        fieldPath:
+                          description: The path of a field, if the reference is to one part of the object.
+                          type: string
+                        kind:
+                          description: The object's kind.
+                          type: string
+                        name:
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace, if it has one.
+                          type: string
+                        resourceVersion:
+                          description: The `resourceVersion` of the object, if the reference is to one version of it.
+                          type: string
                         serverMaintenanceRef:
                           description: The ServerMaintenance.
                           properties:
@@ -174,7 +199,13 @@ spec:
                               type: string
                           type: object
                           x-kubernetes-map-type: atomic
+                        uid:
+                          description: >-
+                            The object's UID, which distinguishes it from an earlier or later object of the
+                            same name.
+                          type: string
                       type: object
+                      x-kubernetes-map-type: atomic
                     type: array
                   updatePolicy:
                     description: Force tells the BMC to skip its own checks, such as the one against downgrades.

@@ -73,6 +73,51 @@ spec:
           status:
             description: The state that the boot controller reports.
             properties:
+              conditions:
+                description: BootStateReceived tells that the machine has reported its boot.
+                items:
+                  description: One aspect of an object's state, and why it is so.
+                  properties:
+                    lastTransitionTime:
+                      description: The time at which the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause of the status in a sentence, for people to read.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The object's `metadata.generation` that the condition is based on.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause of the status as one CamelCase word, for programs to read.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: Whether the condition is true, false or unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The aspect that the condition describes, in CamelCase.
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
               state:
                 description: Pending until an external boot controller writes Ready or Error.
                 type: string

@@ -146,6 +146,17 @@ spec:
                       type: string
                   type: object
                 type: array
+              userDataRef:
+                description: >-
+                  The Secret of type metal.ironcore.dev/user-data that the metadata service gives
+                  to the machine.
+                properties:
+                  name:
+                    default: ""
+                    description: The object's name.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
             required:
             - power
             - image

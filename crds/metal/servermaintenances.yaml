@@ -9,6 +9,8 @@ spec:
     kind: ServerMaintenance
     listKind: ServerMaintenanceList
     plural: servermaintenances
+    shortNames:
+    - sm
     singular: servermaintenance
   scope: Namespaced
   versions:
@@ -47,6 +49,9 @@ spec:
           spec:
             description: The Server to take out of service, and what to do with it meanwhile.
             properties:
+              locatorLED:
+                description: "The state of the machine's LED during the maintenance: Lit, Blinking or Off."
+                type: string
               policy:
                 description: "Decides when a claimed Server is taken: OwnerApproval waits for the claim's approval, and Enforced does not. With no policy, the maintenance waits until the claim is gone."
                 enum:
@@ -55,9 +60,10 @@ spec:
                 - ""
                 type: string
               priority:
+                default: 0
                 description: >-
                   Of the maintenances that could take the Server, the highest priority goes
-                  first, and then the oldest. The default is 0.
+                  first, then an Enforced one, and then the oldest.
                 format: int32
                 type: integer
               serverBootConfigurationTemplate:

@@ -15,7 +15,7 @@ spec:
   scope: Cluster
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.uuid
+    - jsonPath: .spec['systemUUID','uuid']
       name: UUID
       type: string
     - jsonPath: .status.manufacturer
@@ -96,8 +96,8 @@ spec:
                     properties:
                       name:
                         description: >-
-                          Redfish; RedfishLocal, which changes power by PATCH, for mockups; or
-                          RedfishKube, which is Redfish.
+                          Redfish, or RedfishKube, which is the same. RedfishLocal and
+                          RedfishWithRegistryPatch are for mockups, and change power by PATCH.
                         type: string
                       port:
                         description: The TCP port.
@@ -209,6 +209,7 @@ spec:
                 description: "The desired power state: On or Off. A claim or maintenance that holds the Server sets this."
                 type: string
               reclaimPolicy:
+                default: Recycle
                 description: >-
                   Recycle, the default, makes a released Server Available. Retain keeps it
                   Released until serverClaimRef is cleared by hand.
@@ -287,6 +288,7 @@ spec:
                   description: A mark that keeps claims away.
                   properties:
                     effect:
+                      default: NoBind
                       description: NoBind, the default. Evict is accepted and does nothing.
                       enum:
                       - NoBind
@@ -304,15 +306,14 @@ spec:
                   type: object
                 type: array
               unclaimable:
+                default: false
                 description: >-
                   If true, no claim can bind the Server. A claim that already holds it is not
                   affected.
                 type: boolean
               uuid:
-                description: The same as systemUUID.
+                description: The same as systemUUID, for metal-operator before v0.4.0.
                 type: string
-            required:
-            - uuid
             type: object
           status:
             description: The machine as last seen.
@@ -377,22 +378,51 @@ spec:
                 description: The machine's model.
                 type: string
               networkInterfaces:
-                description: The machine's addresses, as reported during discovery.
+                description: The machine's network interfaces, as reported during discovery.
                 items:
-                  description: One address of a network interface.
+                  description: A network interface.
                   properties:
-                    ip:
-                      description: The IP address.
+                    carrierStatus:
+                      description: Whether the link is up or down.
                       type: string
+                    ip:
+                      description: The first of ips, if there is one.
+                      type: string
+                    ips:
+                      description: The interface's IP addresses.
+                      items:
+                        type: string
+                      type: array
                     macAddress:
                       description: The interface's MAC address.
                       type: string
                     name:
                       description: The interface's name in the discovery system.
                       type: string
+                    neighbors:
+                      description: The devices that announce themselves on this link by LLDP.
+                      items:
+                        description: A device at the other end of a link.
+                        properties:
+                          macAddress:
+                            description: The device's chassis ID, which is usually a MAC address.
+                            type: string
+                          portDescription:
+                            description: The device's description of its port.
+                            type: string
+                          portID:
+                            description: The device's name for its port.
+                            type: string
+                          systemDescription:
+                            description: The device's description of itself.
+                            type: string
+                          systemName:
+                            description: The device's name.
+                            type: string
+                        type: object
+                      type: array
                   required:
                   - name
-                  - ip
                   - macAddress
                   type: object
                 type: array
@@ -445,7 +475,7 @@ spec:
                 description: The machine's stock-keeping unit.
                 type: string
               state:
-                description: Initial, Discovery, Available, Reserved, Released, Maintenance or Error.
+                description: Initial, Discovery, Available, Reserved, Released, Maintenance, Parked or Error.
                 type: string
               storages:
                 description: The machine's storage, as found during discovery.

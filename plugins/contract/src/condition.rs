@@ -89,6 +89,10 @@ impl Conditions {
         }
     }
 
+    pub fn holds(&self, r#type: &str) -> bool {
+        self.get(r#type).is_some_and(Condition::holds)
+    }
+
     pub fn remove(&mut self, r#type: &str) {
         self.0.retain(|condition| condition.r#type != r#type);
     }

@@ -120,6 +120,11 @@ impl FullRef {
         self.name() == object.name() && self.namespace() == object.namespace()
     }
 
+    /// Whether this reference has the object's namespace and name, and no other UID. Some CRDs prune the UID.
+    pub fn refers_to(&self, object: &impl Resource) -> bool {
+        self.names(object) && (self.uid.is_none() || self.uid == object.metadata().uid)
+    }
+
     /// Whether this reference has the object's namespace, name and UID.
     pub fn identifies(&self, object: &impl Resource) -> bool {
         self.names(object) && self.uid == object.metadata().uid

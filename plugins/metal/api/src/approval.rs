@@ -1,9 +1,11 @@
 //! The maintenance requests that are listed on a claim, and its owner's approval of them.
 
+use davit_sdk::Metadata;
 use serde::{Deserialize, Serialize};
 
 use crate::{ServerClaim, names, record::Record};
 
+const NAMES: [&str; 2] = [names::MAINTENANCE_APPROVAL, names::MAINTENANCE_APPROVED];
 const YES: [&str; 9] = ["", "true", "yes", "y", "approved", "approve", "ok", "on", "1"];
 const NO: [&str; 8] = ["false", "no", "n", "denied", "deny", "rejected", "off", "0"];
 /// The number of hexadecimal digits in a [`Request`]'s id.
@@ -45,10 +47,10 @@ impl Requests {
     }
 }
 
-/// The value of a claim's approval annotation.
+/// The value of a claim's approval, which is a label or an annotation under either of [`NAMES`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Approval {
-    /// The annotation is absent, or is a refusal.
+    /// The approval is absent, or is a refusal.
     None,
     /// Approves every request that the claim lists.
     Listed,
@@ -59,8 +61,25 @@ pub enum Approval {
 }
 
 impl Approval {
+    /// The widest of the claim's approvals.
     pub fn on(claim: &ServerClaim) -> Self {
-        claim.metadata.annotation(names::MAINTENANCE_APPROVAL).map_or(Self::None, Self::parse)
+        let places = [&claim.metadata.annotations, &claim.metadata.labels];
+        let given = places.into_iter().flat_map(|place| NAMES.map(|name| place.get(name))).flatten();
+        given.map(|text| Self::parse(text)).fold(Self::None, |first, second| match (first, second) {
+            (Self::Listed, _) | (_, Self::Listed) => Self::Listed,
+            (Self::Ids(first), Self::Ids(second)) => Self::Ids([first, second].concat()),
+            (ids @ Self::Ids(_), _) | (_, ids @ Self::Ids(_)) => ids,
+            (Self::None, other) | (other, _) => other,
+        })
+    }
+
+    /// Removes every label and annotation that approves something.
+    pub fn withdraw(claim: &mut Metadata) {
+        for place in [&mut claim.annotations, &mut claim.labels] {
+            place.retain(|name, text| {
+                !NAMES.contains(&name.as_str()) || matches!(Self::parse(text), Self::None | Self::Unreadable)
+            });
+        }
     }
 
     fn parse(text: &str) -> Self {

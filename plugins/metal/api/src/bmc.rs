@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use davit_sdk::{Conditions, Kind, LocalRef, Metadata, Resource, is_default, open_enum};
+use davit_sdk::{Conditions, Kind, LocalRef, Metadata, Resource, Timestamp, is_default, open_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -54,13 +54,16 @@ pub struct BmcSpec {
     pub bmc_uuid: Option<String>,
     /// The BMCSettings that apply. The operator sets this.
     pub bmc_settings_ref: Option<LocalRef>,
+    /// A name for the DNS record template to use. Connections still go to the IP address.
+    pub hostname: Option<String>,
 }
 
 /// A protocol and its port.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Protocol {
-    /// Redfish; RedfishLocal, which changes power by PATCH, for mockups; or RedfishKube, which is Redfish.
+    /// Redfish, or RedfishKube, which is the same. RedfishLocal and RedfishWithRegistryPatch are for mockups, and change
+    /// power by PATCH.
     pub name: ProtocolName,
     /// The TCP port.
     pub port: i32,
@@ -106,8 +109,16 @@ pub struct BmcStatus {
     pub firmware_version: Option<String>,
     /// The power state of the BMC itself, or Unknown.
     pub power_state: Option<String>,
-    /// The BMC's Redfish state, normally Enabled.
+    /// The BMC's Redfish state, normally Enabled. It is Pending before the first reading and during a reset.
+    #[schemars(extend("x-default" = "Pending"))]
     pub state: Option<String>,
+    /// When the BMC last restarted.
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub last_reset_time: Option<Timestamp>,
+    /// The path of the BMC's subscription for events.
+    pub events_subscription_link: Option<String>,
+    /// The path of the BMC's subscription for metric reports.
+    pub metrics_report_subscription_link: Option<String>,
     /// Ready tells whether the operator can work with the BMC, or why not.
     #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Conditions,

@@ -33,6 +33,8 @@ pub struct ServerClaimSpec {
     /// The taints that the Server may have.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tolerations: Vec<Toleration>,
+    /// The Secret of type metal.ironcore.dev/user-data that the metadata service gives to the machine.
+    pub user_data_ref: Option<LocalRef>,
 }
 
 impl ServerClaimSpec {
@@ -96,6 +98,9 @@ pub struct BootConfigurationStatus {
     /// Pending until an external boot controller writes Ready or Error.
     #[serde(default, skip_serializing_if = "is_default")]
     pub state: BootState,
+    /// BootStateReceived tells that the machine has reported its boot.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conditions: Conditions,
 }
 
 open_enum!(BootState { Pending, Ready, Error });

@@ -3,8 +3,9 @@
 use davit_sdk::crd::{Definition, Scope};
 
 use crate::{
-    BiosSettings, BiosSettingsSet, BiosVersion, BiosVersionSet, Bmc, BmcSecret, BmcSettings, BmcSettingsSet,
+    BiosSettings, BiosSettingsSet, BiosVersion, BiosVersionSet, Bmc, BmcSecret, BmcSettings, BmcSettingsSet, BmcUser,
     BmcVersion, BmcVersionSet, BootConfiguration, Endpoint, Server, ServerClaim, ServerMaintenance,
+    ServerReadinessRule,
 };
 
 const READY_REASON: &str = r#".status.conditions[?(@.type=="Ready")].reason"#;
@@ -15,7 +16,7 @@ pub fn all() -> impl Iterator<Item = Definition> {
     lifecycle().into_iter().chain(firmware().map(explained)).chain(sets().map(explained))
 }
 
-fn lifecycle() -> [Definition; 7] {
+fn lifecycle() -> [Definition; 9] {
     [
         Definition::of::<Endpoint>("endpoints", Scope::Cluster, "A device seen on the management network.")
             .short_name("mep")
@@ -43,7 +44,7 @@ fn lifecycle() -> [Definition; 7] {
         .wide("Reason", READY_REASON),
         Definition::of::<Server>("servers", Scope::Cluster, "A physical machine.")
             .short_name("srv")
-            .text("UUID", ".spec.uuid")
+            .text("UUID", ".spec['systemUUID','uuid']")
             .text("Manufacturer", ".status.manufacturer")
             .text("Model", ".status.model")
             .wide("SKU", ".status.sku")
@@ -77,18 +78,38 @@ fn lifecycle() -> [Definition; 7] {
             Scope::Namespaced,
             "Takes a Server out of service until this object is deleted.",
         )
+        .short_name("sm")
         .text("Server", ".spec.serverRef.name")
         .text("Policy", ".spec.policy")
         .text("BootConfiguration", ".spec.serverBootConfigurationTemplate.name")
         .text("Reason", r".metadata.annotations.metal\.ironcore\.dev\/reason")
         .text("State", ".status.state")
         .age(),
+        Definition::of::<BmcUser>("bmcusers", Scope::Cluster, "An account on a BMC, with a password that can rotate.")
+            .short_name("bmcu")
+            .text("ID", ".status.id")
+            .text("UserName", ".spec.userName")
+            .text("RoleID", ".spec.roleID")
+            .date("LastRotation", ".status.lastRotation")
+            .date("PasswordExpiration", ".status.passwordExpiration")
+            .age()
+            .wide("Reason", READY_REASON),
+        Definition::of::<ServerReadinessRule>(
+            "serverreadinessrules",
+            Scope::Cluster,
+            "Keeps claims away from Servers that lack some conditions.",
+        )
+        .text("Mode", ".spec.enforcementMode")
+        .text("Taint", ".spec.taint.key")
+        .age()
+        .wide("Reason", READY_REASON),
     ]
 }
 
 fn firmware() -> [Definition; 4] {
     [
         Definition::of::<BiosSettings>("biossettings", Scope::Cluster, "The BIOS settings that a Server should have.")
+            .short_name("bioss")
             .text("BIOSVersion", ".spec.version")
             .text("ServerRef", ".spec.serverRef.name")
             .text("ServerMaintenanceRef", ".spec.serverMaintenanceRef.name")
@@ -96,6 +117,7 @@ fn firmware() -> [Definition; 4] {
             .date("AppliedOn", ".status.lastAppliedTime")
             .age(),
         Definition::of::<BiosVersion>("biosversions", Scope::Cluster, "The BIOS version that a Server should run.")
+            .short_name("biosv")
             .text("BIOSVersion", ".spec.version")
             .text("ForceUpdate", ".spec.updateType")
             .text("ServerRef", ".spec.serverRef.name")
@@ -111,6 +133,7 @@ fn firmware() -> [Definition; 4] {
             .text("BMCRef", ".spec.BMCRef.name")
             .text("ServerRef", ".spec.serverRef.name"),
         Definition::of::<BmcVersion>("bmcversions", Scope::Cluster, "The firmware version that a BMC should run.")
+            .short_name("bmcv")
             .text("BMCVersion", ".spec.version")
             .text("updateType", ".spec.updateType")
             .text("BMCRef", ".spec.bmcRef.name")
@@ -134,14 +157,17 @@ fn sets() -> [Definition; 4] {
     };
     let bios_settings =
         Definition::of::<BiosSettingsSet>("biossettingssets", Scope::Cluster, "BIOS settings for many Servers.")
+            .short_name("biosss")
             .text("BIOSVersion", ".spec.biosSettingsTemplate.version")
             .text("TotalServers", ".status.fullyLabeledServers");
     let bios_version =
         Definition::of::<BiosVersionSet>("biosversionsets", Scope::Cluster, "A BIOS version for many Servers.")
+            .short_name("biosvs")
             .text("BIOSVersion", ".spec.biosVersionTemplate.version")
             .number("selectedServers", ".status.fullyLabeledServers");
     let bmc_version =
         Definition::of::<BmcVersionSet>("bmcversionsets", Scope::Cluster, "A firmware version for many BMCs.")
+            .short_name("bmcvs")
             .text("BMCVersion", ".spec.bmcVersionTemplate.version")
             .number("selectedBMCs", ".status.fullyLabeledBMCs");
     let bmc_settings = Definition::of::<BmcSettingsSet>("bmcsettingssets", Scope::Cluster, "Settings for many BMCs.")

@@ -6,7 +6,7 @@ use davit_sdk::{Conditions, FullRef, LocalRef, Timestamp, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{FlowState, FlowStatus, Terms, kind};
+use crate::{FlowState, FlowStatus, Terms, Variable, kind};
 
 kind!(BiosSettings = "BIOSSettings", BiosSettingsSpec, BiosSettingsStatus);
 kind!(BiosVersion = "BIOSVersion", BiosVersionSpec, VersionStatus);
@@ -107,6 +107,10 @@ pub struct BmcSettingsTemplate {
     /// Values by the name of a Dell attribute, or JSON objects by "PATCH <path>" or "POST <path>".
     #[serde(default, skip_serializing_if = "is_default")]
     pub settings: BTreeMap<String, String>,
+    /// Values that the settings can use as $(KEY). A variable can use earlier ones.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 64))]
+    pub variables: Vec<Variable>,
     #[serde(flatten)]
     pub terms: Terms,
     /// The maintenances under which the work is done, one for each Server of the BMC.
@@ -114,12 +118,26 @@ pub struct BmcSettingsTemplate {
     pub server_maintenance_refs: Vec<MaintenanceEntry>,
 }
 
-/// One Server's maintenance.
+/// One Server's maintenance. The reference is both nested and flat, since metal-operator's releases keep one or the other.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MaintenanceEntry {
     /// The ServerMaintenance.
     pub server_maintenance_ref: Option<FullRef>,
+    #[serde(flatten)]
+    pub flat: FullRef,
+}
+
+impl MaintenanceEntry {
+    pub fn reference(&self) -> Option<&FullRef> {
+        self.server_maintenance_ref.as_ref().or(self.flat.name.is_some().then_some(&self.flat))
+    }
+}
+
+impl From<FullRef> for MaintenanceEntry {
+    fn from(reference: FullRef) -> Self {
+        Self { server_maintenance_ref: Some(reference.clone()), flat: reference }
+    }
 }
 
 /// A firmware version and how to install it.
@@ -136,15 +154,48 @@ pub struct Update {
 
 /// A firmware image.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[serde(from = "StoredImage", into = "StoredImage")]
+#[schemars(with = "StoredImage")]
 pub struct Image {
+    pub uri: String,
+    pub transfer_protocol: Option<String>,
+    pub secret_ref: Option<LocalRef>,
+    /// The `namespace` of `secretRef`. It is kept apart, since the type of `secret_ref` is released.
+    pub secret_namespace: Option<String>,
+}
+
+/// A firmware image.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct StoredImage {
     /// The image's address, as the BMC sees it.
     #[serde(rename = "URI")]
-    pub uri: String,
+    uri: String,
     /// The protocol with which the BMC fetches the image, such as HTTPS.
-    pub transfer_protocol: Option<String>,
+    transfer_protocol: Option<String>,
     /// The Secret that holds the login for the image server.
-    pub secret_ref: Option<LocalRef>,
+    secret_ref: Option<SecretRef>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct SecretRef {
+    #[serde(flatten)]
+    local: LocalRef,
+    /// The Secret's namespace. The default is the operator's --manager-namespace.
+    namespace: Option<String>,
+}
+
+impl From<StoredImage> for Image {
+    fn from(StoredImage { uri, transfer_protocol, secret_ref }: StoredImage) -> Self {
+        let (secret_ref, namespace) = secret_ref.map(|it| (it.local, it.namespace)).unzip();
+        Self { uri, transfer_protocol, secret_ref, secret_namespace: namespace.flatten() }
+    }
+}
+
+impl From<Image> for StoredImage {
+    fn from(Image { uri, transfer_protocol, secret_ref, secret_namespace: namespace }: Image) -> Self {
+        Self { uri, transfer_protocol, secret_ref: secret_ref.map(|local| SecretRef { local, namespace }) }
+    }
 }
 
 /// The BIOS version, and the Server that should run it.

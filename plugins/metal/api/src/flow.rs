@@ -32,8 +32,7 @@ pub struct RetryPolicy {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FlowStatus {
-    /// Pending; InProgress, which a BIOSVersion calls Processing; Applied for settings and Completed
-    /// for a version; or Failed.
+    /// Pending; InProgress; Applied for settings and Completed for a version; or Failed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub state: FlowState,
     /// Ready tells what the flow is waiting for, or why it failed. The other conditions record what has been done, so

@@ -53,7 +53,9 @@ pub fn request(owner: &impl Resource, namespace: &str, spec: ServerMaintenanceSp
             return Ok(Hold::Waiting(Readiness::waiting_for("Release", "an earlier maintenance is ending")));
         }
         Some(mut own) => {
-            own.update(|own| own.spec = spec)?;
+            // The API server fills in a priority of 0, which is no difference.
+            let priority = spec.priority.or(own.spec.priority.filter(|priority| *priority == 0));
+            own.update(|own| own.spec = ServerMaintenanceSpec { priority, ..spec })?;
             own
         }
     };
@@ -103,7 +105,7 @@ pub fn create(
 /// Whether the Server is in state Maintenance for this maintenance.
 pub fn is_granted(server: &Server, maintenance: &ServerMaintenance) -> bool {
     server.status.state == ServerState::Maintenance
-        && server.spec.server_maintenance_ref.as_ref().is_some_and(|holder| holder.identifies(maintenance))
+        && server.spec.server_maintenance_ref.as_ref().is_some_and(|holder| holder.refers_to(maintenance))
 }
 
 /// Derives the name from the owner's UID, so that a repeated request never creates a second maintenance.

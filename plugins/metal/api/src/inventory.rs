@@ -83,16 +83,42 @@ pub struct Volume {
     pub volume_usage: Option<String>,
 }
 
-/// One address of a network interface.
+/// A network interface.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NetworkInterface {
     /// The interface's name in the discovery system.
     pub name: String,
-    /// The IP address.
+    /// The first of ips, if there is one.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub ip: String,
+    /// The interface's IP addresses.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ips: Vec<String>,
     /// The interface's MAC address.
     pub mac_address: String,
+    /// Whether the link is up or down.
+    pub carrier_status: Option<String>,
+    /// The devices that announce themselves on this link by LLDP.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub neighbors: Vec<Neighbor>,
+}
+
+/// A device at the other end of a link.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Neighbor {
+    /// The device's chassis ID, which is usually a MAC address.
+    pub mac_address: Option<String>,
+    /// The device's name for its port.
+    #[serde(rename = "portID")]
+    pub port_id: Option<String>,
+    /// The device's description of its port.
+    pub port_description: Option<String>,
+    /// The device's name.
+    pub system_name: Option<String>,
+    /// The device's description of itself.
+    pub system_description: Option<String>,
 }
 
 /// A Kubernetes quantity.

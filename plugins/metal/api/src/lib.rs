@@ -4,6 +4,7 @@
 
 pub mod approval;
 mod bmc;
+pub mod bmc_reset;
 mod claim;
 pub mod crds;
 mod firmware;
@@ -13,11 +14,15 @@ mod inventory;
 mod maintenance;
 pub mod names;
 pub mod operation;
+pub mod parking;
+mod readiness_rule;
 mod ready;
 pub mod record;
 mod server;
 mod sets;
 pub mod tenancy;
+mod user;
+mod variable;
 
 pub use bmc::*;
 pub use claim::*;
@@ -25,9 +30,12 @@ pub use firmware::*;
 pub use flow::*;
 pub use inventory::*;
 pub use maintenance::*;
+pub use readiness_rule::*;
 pub use ready::{Blocker, HasConditions, READY, Readiness};
 pub use server::*;
 pub use sets::*;
+pub use user::*;
+pub use variable::*;
 
 const API_VERSION: &str = "metal.ironcore.dev/v1alpha1";
 

@@ -4,7 +4,7 @@ use davit_sdk::{Conditions, LocalRef, is_default, open_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BootConfigurationSpec, Power, kind};
+use crate::{BootConfigurationSpec, Led, Power, kind};
 
 kind!(ServerMaintenance = "ServerMaintenance", ServerMaintenanceSpec, ServerMaintenanceStatus);
 
@@ -25,9 +25,13 @@ pub struct ServerMaintenanceSpec {
     pub server_power: Power,
     /// What to boot during the maintenance.
     pub server_boot_configuration_template: Option<BootTemplate>,
-    /// Of the maintenances that could take the Server, the highest priority goes first, and then the oldest. The
-    /// default is 0.
+    /// Of the maintenances that could take the Server, the highest priority goes first, then an Enforced one, and then
+    /// the oldest.
+    #[schemars(extend("x-default" = 0))]
     pub priority: Option<i32>,
+    /// The state of the machine's LED during the maintenance: Lit, Blinking or Off.
+    #[serde(rename = "locatorLED", default, skip_serializing_if = "is_default")]
+    pub locator_led: Led,
 }
 
 open_enum!(MaintenancePolicy { OwnerApproval, Enforced });

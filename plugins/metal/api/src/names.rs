@@ -5,13 +5,15 @@ use davit_sdk::Resource;
 pub const SERVER_FINALIZER: &str = "metal.ironcore.dev/server";
 pub const CLAIM_FINALIZER: &str = "metal.ironcore.dev/serverclaim";
 pub const MAINTENANCE_FINALIZER: &str = "metal.ironcore.dev/servermaintenance";
-/// Davit never adds this metal-operator finalizer, but removes it when the BMC is deleted.
+/// On a BMC that has event subscriptions, or that metal-operator has managed.
 pub const BMC_FINALIZER: &str = "metal.ironcore.dev/bmc";
 /// Davit never adds this metal-operator finalizer, but removes it when the Endpoint is deleted.
 pub const ENDPOINT_FINALIZER: &str = "metal.ironcore.dev/endpoint";
+pub const BMC_SETTINGS_FINALIZER: &str = "metal.ironcore.dev/bmcsettings";
+/// What release 0.1.0, and metal-operator before v0.2.0, had in place of [`BMC_SETTINGS_FINALIZER`].
+pub const FORMER_BMC_SETTINGS_FINALIZER: &str = "firmware.ironcore.dev/out-of-band-management";
 
-/// The value `ignore` pauses reconciliation of any kind. On a Server, a claim, a flow or a Set, another value requests
-/// a one-time operation.
+/// A spelling of `ignore` pauses reconciliation of any kind. Most other values request a one-time operation.
 pub const OPERATION: &str = "metal.ironcore.dev/operation";
 /// With this token, an operation is carried out once however often its annotation is applied.
 pub const OPERATION_TOKEN: &str = "davit.dev/operation-token";
@@ -27,10 +29,13 @@ pub const CERTIFICATE_PIN: &str = "davit.dev/certificate-sha256";
 pub const BOOT_CONFIGURATION_TYPE: &str = "metal.ironcore.dev/type";
 pub const IS_DEFAULT_OS_IMAGE: &str = "metal.ironcore.dev/is-default-os-image";
 
+/// A label and an annotation on a claim whose machine a maintenance wants.
 pub const MAINTENANCE_NEEDED: &str = "metal.ironcore.dev/maintenance-needed";
 pub const MAINTENANCE_REASON: &str = "metal.ironcore.dev/maintenance-reason";
 /// On a claim: its owner's approval of maintenances. See [`crate::approval::Approval`].
 pub const MAINTENANCE_APPROVAL: &str = "metal.ironcore.dev/maintenance-approval";
+/// The name of [`MAINTENANCE_APPROVAL`] from metal-operator v0.5.0 on.
+pub const MAINTENANCE_APPROVED: &str = "metal.ironcore.dev/maintenance-approved";
 /// On a maintenance whose owner switches the power itself: a description of the work for the claim's owner to approve.
 pub const WORK: &str = "davit.dev/work";
 /// `true` on a maintenance that leaves the discovered data valid. It is copied to the free Server that the maintenance
@@ -66,7 +71,7 @@ pub const ROLLOUT: &str = "davit.dev/rollout";
 
 /// Whether a user has asked that the object be left alone. Its deletion is still handled.
 pub fn is_ignored(object: &impl Resource) -> bool {
-    object.metadata().annotation(OPERATION) == Some("ignore")
+    crate::operation::Ignore::of(object.metadata()).is_some()
 }
 
 /// Whether the claim that the Server names has released it. The state `Released` cannot tell, since a maintenance

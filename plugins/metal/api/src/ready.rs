@@ -3,8 +3,8 @@
 use davit_sdk::{Condition, Conditions, Error, ErrorKind, Resource, Result, Stored, event, runtime};
 
 use crate::{
-    BiosSettingsSet, BiosVersionSet, Bmc, BmcSettingsSet, BmcVersionSet, Endpoint, Server, ServerClaim,
-    ServerMaintenance,
+    BiosSettingsSet, BiosVersionSet, Bmc, BmcSettingsSet, BmcUser, BmcVersionSet, Endpoint, Server, ServerClaim,
+    ServerMaintenance, ServerReadinessRule,
 };
 
 pub const READY: &str = "Ready";
@@ -166,5 +166,5 @@ macro_rules! has_conditions {
     )+};
 }
 
-has_conditions!(Bmc, Endpoint, Server, ServerClaim, ServerMaintenance);
+has_conditions!(Bmc, BmcUser, Endpoint, Server, ServerClaim, ServerMaintenance, ServerReadinessRule);
 has_conditions!(BiosSettingsSet, BiosVersionSet, BmcSettingsSet, BmcVersionSet);

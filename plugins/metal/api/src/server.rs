@@ -12,7 +12,8 @@ kind!(Server = "Server", ServerSpec, ServerStatus);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerSpec {
-    /// The same as systemUUID.
+    /// The same as systemUUID, for metal-operator before v0.4.0.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub uuid: String,
     /// The machine's UUID, under which its discovery agent registers.
     #[serde(rename = "systemUUID")]
@@ -52,11 +53,12 @@ pub struct ServerSpec {
     #[serde(default, skip_serializing_if = "is_default")]
     pub taints: Vec<Taint>,
     /// If true, no claim can bind the Server. A claim that already holds it is not affected.
+    #[schemars(extend("x-default" = false))]
     pub unclaimable: Option<bool>,
     /// Recycle, the default, makes a released Server Available. Retain keeps it Released until
     /// serverClaimRef is cleared by hand.
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(extend("enum" = ["Recycle", "Retain"]))]
+    #[schemars(extend("enum" = ["Recycle", "Retain"], "x-default" = "Recycle"))]
     pub reclaim_policy: ReclaimPolicy,
 }
 
@@ -106,7 +108,7 @@ pub struct Taint {
     pub value: Option<String>,
     /// NoBind, the default. Evict is accepted and does nothing.
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(extend("enum" = ["NoBind", "Evict"]))]
+    #[schemars(extend("enum" = ["NoBind", "Evict"], "x-default" = "NoBind"))]
     pub effect: TaintEffect,
 }
 
@@ -114,7 +116,7 @@ pub struct Taint {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerStatus {
-    /// Initial, Discovery, Available, Reserved, Released, Maintenance or Error.
+    /// Initial, Discovery, Available, Reserved, Released, Maintenance, Parked or Error.
     #[serde(default, skip_serializing_if = "is_default")]
     pub state: ServerState,
     /// On, Off, PoweringOn, PoweringOff or Paused.
@@ -142,7 +144,7 @@ pub struct ServerStatus {
     /// The machine's storage, as found during discovery.
     #[serde(default, skip_serializing_if = "is_default")]
     pub storages: Vec<Storage>,
-    /// The machine's addresses, as reported during discovery.
+    /// The machine's network interfaces, as reported during discovery.
     #[serde(default, skip_serializing_if = "is_default")]
     pub network_interfaces: Vec<NetworkInterface>,
     /// Ready tells what the Server is waiting for. The other conditions record the work in progress and when it began.
@@ -152,6 +154,21 @@ pub struct ServerStatus {
 
 open_enum!(ServerState { Initial, Discovery, Available, Reserved, Released, Maintenance, Error });
 open_enum!(PowerState { On, Off, PoweringOn, PoweringOff });
+
+impl ServerState {
+    /// The state `Parked`. It is no variant, since a new one would break plugins that match on the state.
+    pub fn parked() -> Self {
+        Self::Other("Parked".into())
+    }
+}
+
+impl Taint {
+    /// Whether both are one taint. An absent value is empty, and an absent effect is `NoBind`.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let parts = |it: &Self| (it.value.clone().unwrap_or_default(), it.effect == TaintEffect::Evict);
+        self.key == other.key && parts(self) == parts(other)
+    }
+}
 
 impl ServerSpec {
     /// `systemUUID`, or `uuid` where only that is given.

@@ -4,7 +4,7 @@ use davit_sdk::{FullRef, Resource};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    PowerState, Server, ServerClaim, ServerState, Taint, TaintEffect, Toleration, TolerationOperator, names,
+    PowerState, Server, ServerClaim, ServerState, Taint, TaintEffect, Toleration, TolerationOperator, names, parking,
     record::Record,
 };
 
@@ -30,8 +30,11 @@ pub fn holds(claim: &ServerClaim, server: &Server) -> bool {
 
 /// A taint that keeps the claim from binding the Server.
 pub fn untolerated_taint<'a>(claim: &ServerClaim, server: &'a Server) -> Option<&'a Taint> {
-    let mut blocking = server.spec.taints.iter().filter(|taint| taint.effect != TaintEffect::Evict);
-    blocking.find(|taint| !claim.spec.tolerations.iter().any(|toleration| tolerates(toleration, taint)))
+    server.spec.taints.iter().find(|taint| keeps_out(taint, claim))
+}
+
+pub fn keeps_out(taint: &Taint, claim: &ServerClaim) -> bool {
+    taint.effect != TaintEffect::Evict && !claim.spec.tolerations.iter().any(|toleration| tolerates(toleration, taint))
 }
 
 fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
@@ -165,6 +168,7 @@ pub fn why_possibly_in_use(server: &Server) -> Option<String> {
 pub fn is_in_use(server: &Server) -> bool {
     tenant(server).is_some()
         || server.spec.server_maintenance_ref.is_some()
+        || parking::is_parked(server)
         || server.metadata.annotation(names::OWNER_UNKNOWN) == Some("true")
 }
 

@@ -1,0 +1,31 @@
+//! The request for a BMC's reset and the record of one, which every plugin that talks to the BMC respects.
+
+use std::time::Duration;
+
+use davit_sdk::{Setting, SettingType, Timestamp, runtime::remaining};
+
+use crate::{Bmc, operation};
+
+/// The condition that is True from just before a reset is sent until the BMC answers again.
+pub const RESET: &str = "Reset";
+/// The operation that asks for a reset by Redfish, or by SSH if that fails with a server error.
+pub const GRACEFUL: &str = "graceful-restart-bmc";
+/// The operation that asks for a reset by SSH.
+pub const BY_SSH: &str = "force-ssh-reset-bmc";
+/// metal-operator v0.1.0's name for [`GRACEFUL`].
+pub const FORCE_RESET: &str = "ForceReset";
+
+pub fn waiting_setting() -> Setting {
+    Setting::new("bmc-reset-waiting-interval", SettingType::Duration, "How long a BMC is left alone after a reset")
+        .or("2m")
+}
+
+/// The operation by which a reset of the BMC is requested, if one is.
+pub fn requested(bmc: &Bmc) -> Option<&str> {
+    operation::requested(&bmc.metadata).filter(|it| [GRACEFUL, BY_SSH, FORCE_RESET].contains(it))
+}
+
+/// For how much longer the BMC is left alone. A BMC that is restarting can report a running machine as off.
+pub fn waiting_time(bmc: &Bmc, interval: Duration, now: Timestamp) -> Option<Duration> {
+    remaining(bmc.status.conditions.get(RESET).filter(|reset| reset.holds())?.last_transition_time, interval, now)
+}

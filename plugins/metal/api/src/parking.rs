@@ -1,0 +1,19 @@
+//! The record of parking, which hands a machine to an outside tool.
+
+use crate::{Server, operation};
+
+/// The marker on a parked Server, which counts by its presence. The state `Parked` follows it.
+pub const MARKER: &str = "metal.ironcore.dev/parked";
+
+pub fn is_parked(server: &Server) -> bool {
+    server.metadata.annotation(MARKER).is_some()
+}
+
+pub fn is_requested(server: &Server) -> bool {
+    operation::requested(&server.metadata) == Some(operation::PARK)
+}
+
+/// Why nothing may take the Server or drive its machine, as a phrase to follow the Server's name.
+pub fn obstacle(server: &Server) -> Option<&'static str> {
+    is_parked(server).then_some("is parked").or(is_requested(server).then_some("is to be parked"))
+}
