@@ -12,7 +12,7 @@ use davit_sdk::{
     redfish::{Method, RedfishRule},
     runtime,
 };
-use metal_api::{Bmc, BmcSecret, BmcSettings, Endpoint, Server};
+use metal_api::{Bmc, BmcSecret, BmcSettings, Endpoint, Server, bmc_reset};
 use metal_machine::access;
 use serde::Deserialize;
 
@@ -32,6 +32,8 @@ pub struct Settings {
     server_resync_interval: Duration,
     #[serde(deserialize_with = "runtime::duration")]
     restore_grace_period: Duration,
+    #[serde(deserialize_with = "runtime::duration")]
+    bmc_reset_waiting_interval: Duration,
 }
 
 impl Plugin for BmcPlugin {
@@ -60,6 +62,7 @@ impl Plugin for BmcPlugin {
             "/spec/serverMaintenanceRef",
             "/metadata/annotations/davit.dev~1released",
             "/metadata/annotations/davit.dev~1owner-unknown",
+            "/metadata/annotations/metal.ironcore.dev~1parked",
         ];
         // Only some annotations: the list of systems in use changes with each claim, which needs no read of the BMC.
         let own_fields = [
@@ -73,7 +76,12 @@ impl Plugin for BmcPlugin {
         let help = "How long a restored BMC waits for its Servers to be restored before it creates new ones";
         let restore_grace = Setting::new("restore-grace-period", SettingType::Duration, help).or("1m");
         Manifest {
-            settings: vec![access::insecure_setting(), access::resync_setting(), restore_grace],
+            settings: vec![
+                access::insecure_setting(),
+                access::resync_setting(),
+                bmc_reset::waiting_setting(),
+                restore_grace,
+            ],
             objects: objects.into_iter().chain(access::permissions()).collect(),
             redfish: vec![RedfishRule::new(Method::Get, "/redfish/**")],
             watches: vec![

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use davit_sdk::{Next, Resource, Result, Stored, cache, cluster, redfish};
-use metal_api::{Bmc, BmcSettings, BmcStatus, EndpointSpec, HasConditions, Readiness, mac_digits, names};
+use davit_sdk::{Next, Resource, Result, Stored, cache, cluster, redfish, runtime};
+use metal_api::{Bmc, BmcSettings, BmcStatus, EndpointSpec, HasConditions, Readiness, bmc_reset, mac_digits, names};
 use metal_machine::{
     Manager, System,
     access::{self, Access},
@@ -13,6 +13,8 @@ use crate::{Settings, servers, systems_in_use};
 
 /// The plugin's own writes trigger another reconcile at once, which reuses readings up to this age.
 const MAX_READING_AGE: Duration = Duration::from_secs(10);
+/// How long a deleted BMC waits for the `bmc-events` plugin to end its subscriptions. That plugin may be turned off.
+const UNSUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(30);
 
 struct Observed {
     addresses: EndpointSpec,
@@ -23,11 +25,13 @@ struct Observed {
 pub fn bmc(name: &str, settings: &Settings) -> Result<Next> {
     let Some(mut bmc) = cache::get::<Bmc>(None, name)? else { return Ok(Next::Done) };
     if bmc.metadata.is_deleting() {
-        finalize(&mut bmc)?;
-        return Ok(Next::Done);
+        return finalize(&mut bmc);
     }
     if names::is_ignored(&*bmc) {
         return Ok(Next::Done);
+    }
+    if let Some(wait) = bmc_reset::waiting_time(&bmc, settings.bmc_reset_waiting_interval, runtime::now()) {
+        return Ok(Next::After(wait));
     }
     let observed = observe(&bmc, settings).map_err(|error| Bmc::report_failure(&mut bmc, error))?;
     let restore_wait = systems_in_use::restore_wait(&bmc, settings.restore_grace_period);
@@ -48,11 +52,16 @@ pub fn bmc(name: &str, settings: &Settings) -> Result<Next> {
     errors.into_iter().next().map_or(Ok(restore_wait.filter(|_| lacks_servers).map_or(Next::Done, Next::After)), Err)
 }
 
-fn finalize(bmc: &mut Stored<Bmc>) -> Result<()> {
+fn finalize(bmc: &mut Stored<Bmc>) -> Result<Next> {
     if let Some(settings) = bmc.spec.bmc_settings_ref.as_ref().filter(|settings| !settings.name.is_empty()) {
         cluster::delete(&BmcSettings::KIND.named(&settings.name))?;
     }
-    bmc.update(|bmc| bmc.metadata.remove_finalizer(names::BMC_FINALIZER))
+    let links = [&bmc.status.events_subscription_link, &bmc.status.metrics_report_subscription_link];
+    let since = bmc.metadata.deletion_timestamp.filter(|_| links.into_iter().flatten().any(|link| !link.is_empty()));
+    match since.and_then(|since| runtime::remaining(since, UNSUBSCRIBE_TIMEOUT, runtime::now())) {
+        Some(wait) => Ok(Next::After(wait)),
+        None => bmc.update(|bmc| bmc.metadata.remove_finalizer(names::BMC_FINALIZER)).map(|()| Next::Done),
+    }
 }
 
 fn observe(bmc: &Bmc, settings: &Settings) -> Result<Observed> {
@@ -78,7 +87,9 @@ fn describe(Observed { addresses, manager, .. }: &Observed, status: &mut BmcStat
     status.serial_number = manager.serial_number.clone();
     status.firmware_version = manager.firmware_version.clone();
     status.power_state = manager.power_state.clone().or(Some("Unknown".into()));
-    status.state = manager.state.clone();
+    // The API server would turn an absent state into `Pending`.
+    status.state = manager.state.clone().or(Some("Enabled".into()));
+    status.last_reset_time = manager.last_reset_time.or(status.last_reset_time);
 }
 
 /// Formats a MAC address for the status, whose schema would reject the whole write for a malformed one. The spec takes

@@ -134,8 +134,11 @@ fn attach(server: &mut Server, bmc: &Bmc, system: &System) {
     inherit_labels(&mut server.metadata, bmc);
     server.spec.bmc_ref = Some(bmc.name().into());
     server.spec.system_uri = Some(system.uri().into());
-    server.spec.system_uuid = Some(uuid.clone());
-    server.spec.uuid = uuid;
+    // Newer CRDs prune `uuid`, so its absence is no reason for a write.
+    if !is_identified || !server.spec.uuid.is_empty() {
+        server.spec.uuid.clone_from(&uuid);
+    }
+    server.spec.system_uuid = Some(uuid);
 }
 
 fn inherit_labels(server: &mut Metadata, bmc: &Bmc) {

@@ -55,12 +55,12 @@ impl Plugin for EndpointPlugin {
                     Endpoint::KIND,
                     ["/spec", "/metadata/annotations", "/metadata/deletionTimestamp"],
                 )
-                .trigger(Trigger::new(Bmc::KIND, Keys::Owner).on_fields([
+                .trigger(Trigger::new(Bmc::KIND, Keys::ReferencedAt("/metadata".into())).on_fields([
                     "/spec",
                     "/metadata/ownerReferences",
                     "/metadata/annotations/davit.dev~1systems",
                 ]))
-                .trigger(Trigger::new(BmcSecret::KIND, Keys::Owner)),
+                .trigger(Trigger::new(BmcSecret::KIND, Keys::ReferencedAt("/metadata".into()))),
             ],
             admission: vec![
                 AdmissionRule { kind: Endpoint::KIND, operations: vec![Operation::Create, Operation::Update] },

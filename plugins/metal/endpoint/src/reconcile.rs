@@ -25,7 +25,8 @@ pub fn endpoint(name: &str, settings: &Settings) -> Result<Next> {
 /// Copies the BMC's list of systems in use to the Endpoint. An Endpoint that is restored before its BMC recreates that
 /// BMC, which then needs the list.
 fn copy_systems_in_use(endpoint: &mut Stored<Endpoint>) -> Result<()> {
-    let bmc = cache::get::<Bmc>(None, endpoint.name())?.filter(|bmc| endpoint.controls(&**bmc));
+    let bmc =
+        cache::get::<Bmc>(None, endpoint.name())?.filter(|bmc| bmc.spec.endpoint_ref == Some(endpoint.name().into()));
     let in_use = bmc.and_then(|bmc| SystemsInUse::of(&*bmc));
     endpoint.update(|endpoint| in_use.iter().for_each(|in_use| in_use.store(&mut endpoint.metadata)))
 }
@@ -70,7 +71,8 @@ fn configure<'a>(bmc: &'a mut Bmc, endpoint: &Endpoint, entry: &Entry) -> &'a mu
     &mut bmc.metadata
 }
 
-/// Creates or corrects an object that has the Endpoint's name and is owned by it.
+/// Creates or corrects an object that has the Endpoint's name. One that has no owner gets none, since metal-operator's
+/// main branch takes the owner away so that the object outlives the Endpoint.
 fn ensure_owned<R: Resource + Default>(
     endpoint: &Endpoint,
     existing: Option<Stored<R>>,
@@ -80,7 +82,12 @@ fn ensure_owned<R: Resource + Default>(
         Some(other) if !other.metadata().is_adoptable_by(endpoint) => {
             Err(persistent_error("NameTaken", format!("{} exists and belongs to something else", other.key())))
         }
-        Some(mut object) => object.update(|object| fill(object).set_controller(endpoint)),
+        Some(mut object) => object.update(|object| {
+            let metadata = fill(object);
+            if metadata.controller().is_some() {
+                metadata.set_controller(endpoint);
+            }
+        }),
         None => {
             let mut object = R::default();
             let metadata = fill(&mut object);

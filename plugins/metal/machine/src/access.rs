@@ -38,14 +38,20 @@ pub struct Access {
 impl Access {
     /// Access without a login, which is enough to read the service root.
     pub fn anonymous(host: &str, protocol: &Protocol, insecure: bool) -> Result<Self> {
-        if matches!(protocol.name, ProtocolName::Unset | ProtocolName::Other(_)) {
-            let message =
-                format!("the protocol {:?} is not Redfish, RedfishLocal or RedfishKube", protocol.name.as_str());
-            return Err(persistent_error("UnknownProtocol", message));
-        }
+        let name = match &protocol.name {
+            ProtocolName::Other(name) if name == "RedfishWithRegistryPatch" => ProtocolName::RedfishLocal,
+            unknown @ (ProtocolName::Unset | ProtocolName::Other(_)) => {
+                let known = "Redfish, RedfishLocal, RedfishKube or RedfishWithRegistryPatch";
+                return Err(persistent_error(
+                    "UnknownProtocol",
+                    format!("the protocol {:?} is not {known}", unknown.as_str()),
+                ));
+            }
+            known => known.clone(),
+        };
         let target =
             BmcTarget { origin: origin(host, protocol, insecure)?, credentials: None, certificate_sha256: None };
-        Ok(Self { target, protocol: protocol.name.clone() })
+        Ok(Self { target, protocol: name })
     }
 
     pub fn to_bmc(bmc: &Bmc, insecure: bool) -> Result<Self> {

@@ -23,6 +23,7 @@ const VENDORS_NEEDING_EVERY_PROPERTY: [&str; 2] = ["supermicro", "asrock"];
 pub(crate) struct Boot {
     pub has_override: bool,
     is_from_network: bool,
+    is_continuous: bool,
     mode: Option<String>,
     order: Vec<String>,
 }
@@ -33,6 +34,7 @@ impl Boot {
         Self {
             has_override: boot.get(TARGET).is_some(),
             is_from_network: boot[TARGET] == "Pxe" && (boot[ENABLED] == "Once" || boot[ENABLED] == "Continuous"),
+            is_continuous: boot[ENABLED] == "Continuous",
             mode: text(&boot[MODE]),
             order: boot["BootOrder"].as_array().into_iter().flatten().filter_map(text).collect(),
         }
@@ -47,6 +49,11 @@ fn is_temporary_failure(reply: &Reply) -> bool {
 impl System {
     pub fn boot_order(&self) -> Vec<&str> {
         self.boot.order.iter().map(String::as_str).collect()
+    }
+
+    /// Whether the boot override sends every boot to the network, and not only the next.
+    pub fn always_boots_from_network(&self) -> bool {
+        self.boot.is_from_network && self.boot.is_continuous
     }
 
     fn boot_mode(&self) -> Option<&str> {
@@ -82,6 +89,11 @@ impl Machine {
                 && shown.mode.as_deref() == Some("Legacy");
             Ok(shown.is_from_network && !fell_back_to_legacy)
         })
+    }
+
+    pub fn clear_boot_override(&self, system: &System) -> Result<()> {
+        let requests = [json!({ENABLED: "Disabled", TARGET: "None"}), json!({ENABLED: "Disabled"})];
+        self.write_boot(system, ENABLED, &requests, |_, _, reply| Ok(reply.is_success()))
     }
 
     /// Writes the persistent boot order. Many BMCs show the new order only after the next boot.

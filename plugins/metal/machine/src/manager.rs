@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use davit_sdk::{Result, redfish};
-use serde_json::Value;
+use davit_sdk::{Result, Timestamp, redfish};
+use serde_json::{Value, json};
 
-use crate::{System, collection, links, persistent_error, same_resource, text};
+use crate::{System, allowable_values, collection, links, persistent_error, same_resource, text};
 
 /// One reading of a Redfish Manager. A property that is absent, empty or of another type is `None`.
 #[derive(Clone, Debug)]
@@ -19,6 +19,7 @@ pub struct Manager {
     pub firmware_version: Option<String>,
     pub power_state: Option<String>,
     pub state: Option<String>,
+    pub last_reset_time: Option<Timestamp>,
     /// The action `#Manager.Reset`.
     pub reset: Option<Value>,
     /// The link to the manager's EthernetInterfaces.
@@ -41,6 +42,7 @@ impl From<Value> for Manager {
             firmware_version: text(&manager["FirmwareVersion"]),
             power_state: text(&manager["PowerState"]),
             state: text(&manager["Status"]["State"]),
+            last_reset_time: text(&manager["LastResetTime"]).and_then(|time| time.parse().ok()),
             reset: Some(&manager["Actions"]["#Manager.Reset"]).filter(|action| action.is_object()).cloned(),
             interfaces: redfish::link(&manager["EthernetInterfaces"]).map(str::to_owned),
             is_bmc: manager["ManagerType"] == "BMC",
@@ -55,6 +57,21 @@ impl Manager {
     /// Finds the BMC's manager, by `uuid` if that is given. `host` is a system that the BMC is known to manage.
     pub fn find(bmc: &redfish::Bmc, uuid: Option<&str>, host: Option<&System>, max_age: Duration) -> Result<Self> {
         choose(bmc.members(&collection(bmc, "Managers")?, max_age)?.members, uuid, host)
+    }
+
+    /// The link and the body of the POST that restarts the manager, gracefully if it offers that.
+    pub fn reset_request(&self, bmc: &redfish::Bmc) -> Result<(String, Value)> {
+        let missing = || persistent_error("UnsupportedReset", "the manager has no reset action");
+        let action = self.reset.as_ref().ok_or_else(missing)?;
+        let offered = allowable_values(bmc, action, "ResetType")?;
+        let is_only_forced =
+            offered.iter().any(|it| it == "ForceRestart") && offered.iter().all(|it| it != "GracefulRestart");
+        let body = match (offered.is_empty(), is_only_forced) {
+            (true, _) if action["@Redfish.ActionInfo"].is_null() => json!({}),
+            (_, true) => json!({"ResetType": "ForceRestart"}),
+            (_, false) => json!({"ResetType": "GracefulRestart"}),
+        };
+        Ok((text(&action["target"]).ok_or_else(missing)?, body))
     }
 }
 
@@ -100,8 +117,6 @@ fn choose(managers: Vec<Value>, uuid: Option<&str>, host: Option<&System>) -> Re
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn chosen(managers: Value, uuid: Option<&str>, managed_by: &str) -> String {

@@ -5,7 +5,10 @@ use davit_sdk::{
     cache::{self, Search},
     runtime, stable_hash,
 };
-use metal_api::{PowerState, Readiness, Server, ServerClaim, ServerMaintenance, ServerState, names, tenancy};
+use metal_api::{
+    PowerState, Readiness, RuleVerdict, Server, ServerClaim, ServerMaintenance, ServerReadinessRule, ServerState,
+    names, parking, tenancy,
+};
 
 use crate::{CLAIM_NAME, POWER_STATE, SERVER_NAME, STATE};
 
@@ -70,6 +73,8 @@ pub fn unavailability(server: &Server) -> Result<Option<String>> {
         "is being deleted".into()
     } else if spec.server_claim_ref.is_some() {
         "is claimed".into()
+    } else if let Some(why) = parking::obstacle(server) {
+        why.into()
     } else if status.state != ServerState::Available {
         format!("is in state {:?}, not Available", status.state.as_str())
     } else if status.power_state != PowerState::Off {
@@ -101,7 +106,19 @@ pub fn mismatch(server: &Server, claim: &ServerClaim) -> Option<String> {
         return Some("is not the machine that the claim had".into());
     }
     let taint = tenancy::untolerated_taint(claim, server);
-    taint.map(|taint| format!("has the taint {:?}, which the claim does not tolerate", taint.key))
+    let tainted = taint.map(|taint| format!("has the taint {:?}, which the claim does not tolerate", taint.key));
+    tainted
+        .or_else(|| unmet_rule(server, claim).map(|rule| format!("does not meet ServerReadinessRule {}", rule.name())))
+}
+
+/// A rule whose taint would keep the claim out. A new Server or a new rule may not have led to the taint yet. Where the
+/// rules cannot be read, the taints alone decide.
+fn unmet_rule(server: &Server, claim: &ServerClaim) -> Option<Stored<ServerReadinessRule>> {
+    cache::search::<ServerReadinessRule>().all().ok()?.into_iter().find(|rule| {
+        RuleVerdict::of(rule, &server.metadata, &server.status.conditions) == RuleVerdict::Unmet
+            && !names::is_ignored(&**rule)
+            && tenancy::keeps_out(&rule.spec.taint, claim)
+    })
 }
 
 /// Whether the claim was bound to a machine before, and the Server that it names manages a different one.

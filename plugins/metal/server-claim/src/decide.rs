@@ -5,7 +5,7 @@ use metal_api::{
     Blocker, BootConfiguration, BootConfigurationSpec, BootState, Power, PowerState, READY, Readiness, Server,
     ServerClaim, ServerState,
     approval::Requests,
-    is_for_discovery, names,
+    is_for_discovery, names, parking,
     record::Record,
     tenancy::{self, Workload},
 };
@@ -97,6 +97,9 @@ fn is_own_boot(claim: &ServerClaim, boot: &BootConfiguration) -> bool {
 
 fn step_for_bound_claim(claim: &ServerClaim, server: &Server, boot: Option<&BootConfiguration>) -> Step {
     let (name, unbound) = (server.name(), |readiness| Step::Report { is_bound: false, readiness });
+    if let Some(why) = parking::obstacle(server) {
+        return unbound(Readiness::waiting_for("Unpark", format!("Server {name} {why}")));
+    }
     if server.spec.server_maintenance_ref.is_some() || server.status.state == ServerState::Maintenance {
         return unbound(Readiness::waiting_for("Maintenance", format!("Server {name} is in maintenance")));
     }
@@ -122,7 +125,7 @@ fn step_for_bound_claim(claim: &ServerClaim, server: &Server, boot: Option<&Boot
     if !claim.controls(boot) || boot.spec != wanted {
         return Step::UpdateBootConfiguration;
     }
-    let is_referenced = server.spec.boot_configuration_ref.as_ref().is_some_and(|reference| reference.identifies(boot));
+    let is_referenced = server.spec.boot_configuration_ref.as_ref().is_some_and(|reference| reference.refers_to(boot));
     if !is_referenced || server.spec.power != claim.spec.power {
         return Step::UpdateServerSpec;
     }
@@ -237,6 +240,7 @@ mod tests {
             ("RecordBinding", |scenario| annotate(&mut server(scenario).metadata, names::FINGERPRINT, Some("f"))),
             ("WaitingForMaintenance", |scenario| server(scenario).status.state = ServerState::Maintenance),
             ("CreateBootConfiguration", |scenario| scenario.boot = None),
+            ("WaitingForUnpark", |scenario| annotate(&mut server(scenario).metadata, parking::MARKER, Some(""))),
             ("UpdateServerSpec", |scenario| scenario.claim.spec.power = Power::Off),
             ("WaitingForPower", |scenario| server(scenario).status.power_state = PowerState::Off),
             ("WaitingForBoot", |scenario| run_instead(scenario, Workload::Nothing)),

@@ -12,7 +12,7 @@ use davit_sdk::{
     Cause, Controller, Keys, Manifest, Next, NoSettings, ObjectRef, ObjectRule, Plugin, Resource, Result, Setting,
     SettingType, Trigger, Verb, Watch, event,
 };
-use metal_api::{BootConfiguration, Server, ServerClaim, ServerMaintenance};
+use metal_api::{BootConfiguration, Server, ServerClaim, ServerMaintenance, ServerReadinessRule};
 
 const CONCURRENCY: &str = "server-claim-max-concurrent-reconciles";
 
@@ -55,13 +55,16 @@ impl Plugin for ServerClaimPlugin {
                 ObjectRule::new(Server::KIND, [Verb::Read, Verb::Patch]),
                 ObjectRule::new(BootConfiguration::KIND, [Verb::Read, Verb::Create, Verb::Patch, Verb::Delete]),
                 ObjectRule::new(ServerMaintenance::KIND, [Verb::Read]),
+                ObjectRule::new(ServerReadinessRule::KIND, [Verb::Read]),
                 event::permission(),
             ],
             watches: vec![
                 Watch::new(ServerClaim::KIND).index([SERVER_NAME]),
                 Watch::new(Server::KIND).index([CLAIM_NAMESPACE, CLAIM_NAME]).index([STATE, POWER_STATE, CLAIM_NAME]),
                 Watch::new(BootConfiguration::KIND),
-                Watch::new(ServerMaintenance::KIND).index([SERVER_NAME]),
+                // Some of metal-operator's releases lack one of these kinds.
+                Watch::new(ServerMaintenance::KIND).index([SERVER_NAME]).optional(),
+                Watch::new(ServerReadinessRule::KIND).optional(),
             ],
             controllers: vec![claims, free_servers],
             ..davit_sdk::manifest!()

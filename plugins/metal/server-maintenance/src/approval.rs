@@ -84,13 +84,16 @@ pub fn publish_requests(claim: &mut ServerClaim, queue: &[&ServerMaintenance], h
     let has_new_work = requests.0.iter().any(|request| request.needs_approval && !covered.contains(&request.id));
     let (approval, metadata) = (Approval::on(claim), &mut claim.metadata);
     match approval {
-        Approval::Listed | Approval::Ids(_) if covered.is_empty() => {
-            annotate(metadata, names::MAINTENANCE_APPROVAL, None)
+        Approval::Listed | Approval::Ids(_) if covered.is_empty() => Approval::withdraw(metadata),
+        Approval::Listed if has_new_work => {
+            Approval::withdraw(metadata);
+            annotate(metadata, names::MAINTENANCE_APPROVAL, Some(&covered.join(",")));
         }
-        Approval::Listed if has_new_work => annotate(metadata, names::MAINTENANCE_APPROVAL, Some(&covered.join(","))),
         _ => {}
     }
     annotate(metadata, names::MAINTENANCE_NEEDED, (!queue.is_empty()).then_some("true"));
+    metadata.labels.remove(names::MAINTENANCE_NEEDED);
+    metadata.labels.extend((!queue.is_empty()).then(|| (names::MAINTENANCE_NEEDED.into(), "true".into())));
     annotate(metadata, names::MAINTENANCE_REASON, holder.iter().chain(queue).find_map(|it| reason(it)));
     if queue.is_empty() { annotate(metadata, Requests::ANNOTATION, None) } else { requests.store(metadata) }
 }
@@ -135,6 +138,6 @@ pub mod tests {
         publish_requests(&mut claim, &[&second], None);
         assert_eq!(Approval::on(&claim), Approval::None);
         publish_requests(&mut claim, &[], None);
-        assert!(claim.metadata.annotations.is_empty());
+        assert!(claim.metadata.annotations.is_empty() && claim.metadata.labels.is_empty());
     }
 }

@@ -25,12 +25,18 @@ pub fn reconcile(key: &ObjectRef) -> Result<Next> {
     let server = claim.spec.server_name().map(|name| cache::get::<Server>(None, name)).transpose()?.flatten();
     let server = server.filter(|server| tenancy::holds(&claim, server));
     let holder = server.as_ref().and_then(|server| server.spec.server_maintenance_ref.as_ref());
-    let is_holder = |maintenance: &ServerMaintenance| holder.is_some_and(|holder| holder.identifies(maintenance));
+    let is_holder = |maintenance: &ServerMaintenance| holder.is_some_and(|holder| holder.refers_to(maintenance));
     let maintenances = server.as_ref().map(|server| maintenances_for(server.name())).transpose()?.unwrap_or_default();
     let mut queue: Vec<_> = maintenances.iter().map(|it| &**it).collect();
     queue.retain(|maintenance| is_holder(maintenance) || !maintenance.metadata.is_deleting());
     queue.sort_by_key(|maintenance| (maintenance.metadata.creation_timestamp, maintenance.key()));
 
+    // metal-maintenance-operator asks by the label alone, and the approval is then for its work.
+    let is_asked_by_another = claim.metadata.labels.contains_key(names::MAINTENANCE_NEEDED)
+        && claim.metadata.annotation(names::MAINTENANCE_NEEDED).is_none();
+    if is_asked_by_another && queue.is_empty() {
+        return Ok(Next::Done);
+    }
     let before = Requests::of(&*claim).unwrap_or_default();
     let is_in_advance = before.0.is_empty() && matches!(Approval::on(&claim), Approval::Listed | Approval::Ids(_));
     claim.update(|claim| approval::publish_requests(claim, &queue, queue.iter().copied().find(|it| is_holder(it))))?;

@@ -5,11 +5,14 @@ use std::cmp::Reverse;
 use davit_sdk::Resource;
 use metal_api::{
     BootConfiguration, BootState, MaintenancePolicy, MaintenanceState, Power, Readiness, Server, ServerClaim,
-    ServerMaintenance, is_for_discovery, names,
+    ServerMaintenance, is_for_discovery, names, parking,
     tenancy::{self, qualified_name},
 };
 
-use crate::approval::{self, GRANTED};
+use crate::{
+    approval::{self, GRANTED},
+    locator,
+};
 
 /// A Server, its claim, and the maintenances that want it.
 pub struct Facts<'a> {
@@ -26,6 +29,8 @@ pub enum Step {
     Take,
     /// Set the annotation [`GRANTED`] to this value.
     RecordGrant(String),
+    /// Copy `locatorLED` into the Server's spec.
+    ShowLocator,
     CreateBootConfiguration,
     UpdateBootConfiguration,
     DeleteBootConfiguration,
@@ -62,7 +67,14 @@ impl<'a> Facts<'a> {
     /// Why a maintenance may not take the Server even when no other has it.
     fn ineligibility(&self, maintenance: &ServerMaintenance) -> Option<Readiness> {
         let policy = &maintenance.spec.policy;
-        let obstacle = invalid_spec(maintenance).or_else(|| self.duplicate_server());
+        // A request to park waits for the maintenance that has the Server already.
+        let is_holder = self.server.spec.server_maintenance_ref.as_ref().is_some_and(|it| it.names(maintenance));
+        let parked = || {
+            parking::obstacle(self.server)
+                .filter(|_| !is_holder)
+                .map(|why| Readiness::waiting_for("Unpark", format!("Server {} {why}", self.server.name())))
+        };
+        let obstacle = invalid_spec(maintenance).or_else(|| self.duplicate_server()).or_else(parked);
         if *policy == MaintenancePolicy::Enforced || obstacle.is_some() {
             return obstacle;
         }
@@ -97,7 +109,8 @@ impl<'a> Facts<'a> {
                 && self.ineligibility(waiting).is_none()
         });
         eligible.min_by_key(|waiting| {
-            (Reverse(waiting.spec.priority.unwrap_or(0)), waiting.metadata.creation_timestamp, waiting.key())
+            let urgency = (waiting.spec.priority.unwrap_or(0), waiting.spec.policy == MaintenancePolicy::Enforced);
+            (Reverse(urgency), waiting.metadata.creation_timestamp, waiting.key())
         })
     }
 
@@ -106,9 +119,13 @@ impl<'a> Facts<'a> {
         let pending = |why| Step::Report(MaintenanceState::Pending, why);
         match &self.server.spec.server_maintenance_ref {
             Some(holder) if holder.identifies(maintenance) => self.step_for_holder(maintenance, boot),
-            // A restored or moved maintenance has a new UID and takes the Server again, which stays in maintenance.
+            // The name alone is no proof of a grant: a restored maintenance has a new UID, and newer CRDs prune the UID.
             Some(holder) if holder.names(maintenance) => {
-                self.ineligibility(maintenance).filter(|_| !self.was_granted(maintenance)).map_or(Step::Take, pending)
+                match self.ineligibility(maintenance).filter(|_| !self.was_granted(maintenance)) {
+                    Some(ineligibility) => pending(ineligibility),
+                    None if holder.refers_to(maintenance) => self.step_for_holder(maintenance, boot),
+                    None => Step::Take,
+                }
             }
             _ if maintenance.status.state == MaintenanceState::Failed => failed(),
             Some(holder) => {
@@ -124,7 +141,7 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// Whether a maintenance that the Server names under an old UID may go on without a new approval.
+    /// Whether a maintenance that the Server names without its UID may go on without a new approval.
     fn was_granted(&self, maintenance: &ServerMaintenance) -> bool {
         let grant = approval::grant(maintenance, self.server);
         tenancy::tenant(self.server).is_none()
@@ -152,6 +169,9 @@ impl<'a> Facts<'a> {
         if let Some(grant) = grant.filter(|grant| maintenance.metadata.annotation(GRANTED) != Some(grant)) {
             return Step::RecordGrant(grant);
         }
+        if locator::is_due(self.server, maintenance) {
+            return Step::ShowLocator;
+        }
         let Some(template) = &maintenance.spec.server_boot_configuration_template else {
             return if has_its_power { ready() } else { Step::UpdateServerSpec { with_power: true } };
         };
@@ -174,7 +194,7 @@ impl<'a> Facts<'a> {
             return Step::UpdateBootConfiguration;
         }
         let is_referenced =
-            spec.maintenance_boot_configuration_ref.as_ref().is_some_and(|reference| reference.identifies(boot));
+            spec.maintenance_boot_configuration_ref.as_ref().is_some_and(|reference| reference.refers_to(boot));
         match boot.status.state {
             BootState::Error => failed(),
             BootState::Ready if is_referenced && has_its_power => ready(),

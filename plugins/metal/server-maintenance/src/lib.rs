@@ -5,6 +5,7 @@
 mod approval;
 mod claim;
 mod decide;
+mod locator;
 mod owner;
 mod reconcile;
 
@@ -52,7 +53,7 @@ impl Plugin for ServerMaintenancePlugin {
                         "/status/powerState",
                     ]))
                     .trigger(Trigger::new(BootConfiguration::KIND, Keys::ReferencedAt("/metadata".into()))),
-                Controller::on_fields(ServerClaim::KIND, ["/metadata/annotations", SERVER_NAME])
+                Controller::on_fields(ServerClaim::KIND, ["/metadata/annotations", "/metadata/labels", SERVER_NAME])
                     .trigger(Trigger::new(Server::KIND, Keys::ReferencedAt(CLAIM.into())).on_fields([CLAIM])),
                 Controller::on_fields(Server::KIND, ["/spec/serverMaintenanceRef"]).trigger(
                     Trigger::new(ServerMaintenance::KIND, Keys::ReferencedAt("/spec/serverRef".into())).on_fields([

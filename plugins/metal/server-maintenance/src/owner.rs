@@ -6,7 +6,7 @@
 use davit_sdk::{Object, ObjectRule, OwnerReference, Resource, Result, Spec, Verb, cluster};
 use metal_api::{
     BiosSettings, BiosSettingsSpec, BiosVersion, BiosVersionSpec, BmcSettings, BmcSettingsSpec, BmcVersion,
-    BmcVersionSpec, ServerMaintenance,
+    BmcVersionSpec, ServerMaintenance, names,
 };
 
 const FOREGROUND_DELETION: &str = "foregroundDeletion";
@@ -19,14 +19,17 @@ pub fn permissions() -> [ObjectRule; 4] {
 /// Whether the owner is being deleted in the foreground, and has not yet removed its own finalizer.
 pub fn is_finishing(maintenance: &ServerMaintenance) -> Result<bool> {
     let Some(owner) = maintenance.metadata.controller() else { return Ok(false) };
-    Ok(is_finishing_as::<BiosSettingsSpec>(owner, "metal.ironcore.dev/biossettings")?
-        || is_finishing_as::<BiosVersionSpec>(owner, "metal.ironcore.dev/biosversion")?
-        || is_finishing_as::<BmcSettingsSpec>(owner, "firmware.ironcore.dev/out-of-band-management")?
-        || is_finishing_as::<BmcVersionSpec>(owner, "metal.ironcore.dev/bmcversion")?)
+    Ok(is_finishing_as::<BiosSettingsSpec>(owner, &["metal.ironcore.dev/biossettings"])?
+        || is_finishing_as::<BiosVersionSpec>(owner, &["metal.ironcore.dev/biosversion"])?
+        || is_finishing_as::<BmcSettingsSpec>(
+            owner,
+            &[names::BMC_SETTINGS_FINALIZER, names::FORMER_BMC_SETTINGS_FINALIZER],
+        )?
+        || is_finishing_as::<BmcVersionSpec>(owner, &["metal.ironcore.dev/bmcversion"])?)
 }
 
 /// [`is_finishing`] for one kind of owner. It reads live, since a cache could show the maintenance's deletion first.
-fn is_finishing_as<S: Spec>(owner: &OwnerReference, finalizer: &str) -> Result<bool> {
+fn is_finishing_as<S: Spec>(owner: &OwnerReference, finalizers: &[&str]) -> Result<bool> {
     if owner.api_version != S::KIND.api_version || owner.kind != S::KIND.kind {
         return Ok(false);
     }
@@ -35,6 +38,6 @@ fn is_finishing_as<S: Spec>(owner: &OwnerReference, finalizer: &str) -> Result<b
         metadata.uid.as_ref() == Some(&owner.uid)
             && metadata.is_deleting()
             && metadata.has_finalizer(FOREGROUND_DELETION)
-            && metadata.has_finalizer(finalizer)
+            && finalizers.iter().any(|finalizer| metadata.has_finalizer(finalizer))
     }))
 }

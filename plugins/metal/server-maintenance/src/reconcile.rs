@@ -15,7 +15,7 @@ use crate::{
     approval::{self, GRANTED},
     claim,
     decide::{Facts, Step},
-    owner,
+    locator, owner,
 };
 
 const REQUEUE_DELAY: Duration = Duration::from_secs(5);
@@ -92,6 +92,7 @@ fn advance(maintenance: &mut Stored<ServerMaintenance>) -> Result<Next> {
             other => other?,
         },
         Step::RecordGrant(grant) => maintenance.update(|it| annotate(&mut it.metadata, GRANTED, Some(&grant)))?,
+        Step::ShowLocator => observed.server.update(|server| locator::show(server, maintenance))?,
         Step::CreateBootConfiguration => {
             let metadata = Metadata::named(maintenance.namespace(), maintenance.name()).owned_by(&**maintenance);
             cluster::create(&BootConfiguration::new(metadata, template.unwrap_or_default()))?;
@@ -142,6 +143,7 @@ fn hand_over(server: &mut Server, next: Option<&ServerMaintenance>) {
         };
         let keeps = next.metadata.annotation(names::KEEPS_DISCOVERY).filter(|it| *it == "true" && is_discovered);
         annotate(&mut server.metadata, names::KEEPS_DISCOVERY, keeps);
+        locator::show(server, next);
     }
     // A restored maintenance keeps its boot configuration and its boot record.
     if former.zip(next).is_some_and(|(former, next)| former.names(next)) {
@@ -160,7 +162,7 @@ fn reconcile_deletion(maintenance: &mut Stored<ServerMaintenance>) -> Result<Nex
     let server = cache::get::<Server>(None, &maintenance.spec.server_ref.name)?;
     let holder = server.as_ref().and_then(|server| server.spec.server_maintenance_ref.as_ref());
     let is_holder = maintenance.metadata.has_finalizer(names::MAINTENANCE_FINALIZER)
-        && holder.is_some_and(|holder| holder.identifies(&**maintenance));
+        && holder.is_some_and(|holder| holder.refers_to(&**maintenance));
     if is_holder && owner::is_finishing(maintenance)? {
         advance(maintenance).map(|_| Next::After(REQUEUE_DELAY))
     } else {
@@ -168,14 +170,18 @@ fn reconcile_deletion(maintenance: &mut Stored<ServerMaintenance>) -> Result<Nex
     }
 }
 
-fn release_server(mut observed: Observed) -> Result<()> {
+fn release_server(mut observed: Observed, holder: &ServerMaintenance) -> Result<()> {
+    let pass_on = |server: &mut Server, next: Option<&ServerMaintenance>| {
+        locator::restore(server, holder);
+        hand_over(server, next);
+    };
     if let Some(next) = observed.facts().next_in_line().cloned() {
         observed.confirm_approval(&next)?;
     }
     if let Some(next) = observed.facts().next_in_line().cloned()
         && is_still_wanted(&next)?
     {
-        match observed.server.update(|server| hand_over(server, Some(&next))) {
+        match observed.server.update(|server| pass_on(server, Some(&next))) {
             // If `next` was deleted meanwhile, its finalizer may have missed this write, so undo the write below.
             Ok(()) if is_still_wanted(&next)? => return Ok(()),
             // A Policy that keeps the next maintenance from starting must not keep this one from ending.
@@ -183,7 +189,7 @@ fn release_server(mut observed: Observed) -> Result<()> {
             _ => {}
         }
     }
-    observed.server.update(|server| hand_over(server, None))
+    observed.server.update(|server| pass_on(server, None))
 }
 
 fn is_still_wanted(maintenance: &ServerMaintenance) -> Result<bool> {
@@ -200,7 +206,9 @@ fn finalize(maintenance: &mut Stored<ServerMaintenance>) -> Result<()> {
     let server = name.map(|name| cluster::get::<Server>(None, name)).transpose()?.flatten();
     let names_this_maintenance =
         |it: &Stored<Server>| it.spec.server_maintenance_ref.as_ref().is_some_and(|it| it.names(&**maintenance));
-    server.filter(names_this_maintenance).map_or(Ok(()), |server| release_server(Observed::for_server(server)?))?;
+    server
+        .filter(names_this_maintenance)
+        .map_or(Ok(()), |server| release_server(Observed::for_server(server)?, maintenance))?;
     let boot = cache::get::<BootConfiguration>(maintenance.namespace(), maintenance.name())?;
     if let Some(boot) = boot.filter(|boot| maintenance.controls(&**boot)) {
         boot.delete()?;

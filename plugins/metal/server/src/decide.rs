@@ -6,6 +6,7 @@
 mod holders;
 mod operations;
 mod ownership;
+mod parking;
 mod power;
 mod states;
 #[cfg(test)]
@@ -15,7 +16,7 @@ use std::time::Duration;
 
 use davit_sdk::{Error, FullRef, Timestamp};
 use metal_api::{
-    BootState, Power, PowerState, Readiness, Server, ServerClaim, ServerMaintenance, ServerState, names,
+    BootState, Power, PowerState, Readiness, Server, ServerClaim, ServerMaintenance, ServerState, names, operation,
     tenancy::{self, BootRecord, Workload},
 };
 use metal_machine::{System, identity::Identity};
@@ -24,6 +25,7 @@ pub use self::{
     holders::holder_name,
     operations::{OperationAction, Requester},
     ownership::outranks,
+    parking::can_park_in,
 };
 use crate::{
     records::{Adjustment, PowerChange},
@@ -43,6 +45,10 @@ pub struct Facts<'a> {
     pub claim: Option<ServerClaim>,
     /// The maintenance that `spec.serverMaintenanceRef` identifies.
     pub maintenance: Option<ServerMaintenance>,
+    /// Whether that reference names a maintenance of metal-maintenance-operator, which drives the machine itself.
+    pub is_held_elsewhere: bool,
+    /// For how much longer the BMC is left alone after a reset.
+    pub bmc_reset_wait: Option<Duration>,
     /// Claims that name the Server or its machine, and do not hold it.
     pub claimants: Vec<Claimant>,
     /// The Server's twins: other Server objects for the same physical machine.
@@ -111,7 +117,15 @@ pub enum Step {
     Adopt {
         record: BootRecord,
         may_be_owned: bool,
+        /// Whether to drop the pending operation, which metal-operator may have ignored for a long time.
+        drops_operation: bool,
     },
+    /// Write the marker, and mark the operation done.
+    Park,
+    /// Remove the marker, and mark the operation done.
+    Unpark,
+    /// Clear the boot override if metal-operator's maintenance has left it on the network, and forget that maintenance.
+    EndInheritedMaintenance,
     Enter(ServerState),
     /// Set an annotation on the Server, or remove it.
     Annotate(&'static str, Option<String>),
@@ -161,6 +175,8 @@ pub enum ReleaseCause {
     Stray,
     /// `--holder-grace-period` has passed.
     AfterGrace,
+    /// metal-operator saw the claim's deletion, and had begun to release the Server.
+    Inherited,
 }
 
 /// Report `readiness`, and do nothing until something changes or `timeout` has passed.
@@ -212,14 +228,21 @@ pub fn next_step(facts: &Facts) -> Step {
 
 /// The Server's next step, whether or not it is being deleted.
 fn step_ignoring_deletion(facts: &Facts) -> Step {
-    if let Some(step) = facts.adopt().or_else(|| facts.sync_state_with_holder()).or_else(|| facts.refill_budget()) {
+    let without_bmc = facts.adopt().or_else(|| facts.follow_parking_marker());
+    if let Some(step) = without_bmc.or_else(|| facts.sync_state_with_holder()).or_else(|| facts.refill_budget()) {
         return step;
+    }
+    if let Some(left) = facts.bmc_reset_wait {
+        return wait(Readiness::waiting_for("BMC", "the BMC is restarting"), Some(left));
     }
     let (system, seen) = match facts.read_result {
         ReadResult::NotRead => return Step::ReadMachine,
-        ReadResult::Failed(error) => return Step::Fail(error.clone()),
+        ReadResult::Failed(error) => return facts.park_unreachable().unwrap_or_else(|| Step::Fail(error.clone())),
         ReadResult::Read(system, seen) => (system, seen),
     };
+    if let Some(step) = facts.stay_parked() {
+        return step;
+    }
     let owned =
         facts.check_identity(system, seen).or_else(|| facts.return_to_claim()).or_else(|| facts.check_duplicate());
     if let Some(step) = owned.or_else(|| facts.server_operation()) {
@@ -229,7 +252,8 @@ fn step_ignoring_deletion(facts: &Facts) -> Step {
         return stuck("PowerStateUnknown", "the BMC does not say whether the machine is on, so nothing is sent to it");
     };
     let machine = VerifiedMachine { facts, system, power };
-    machine.determine_workload().or_else(|| machine.adjust()).unwrap_or_else(|| machine.step_for_state())
+    let first = machine.determine_workload().or_else(|| machine.park()).or_else(|| machine.end_inherited_maintenance());
+    first.or_else(|| machine.adjust()).unwrap_or_else(|| machine.step_for_state())
 }
 
 /// The facts about a Server whose machine is confirmed to be its own, and whose power state is known.
@@ -272,7 +296,7 @@ fn is_stopping_former_tenant(server: &Server, step: &Step) -> bool {
 }
 
 fn is_forced(server: &Server) -> bool {
-    server.metadata.annotation(names::FORCE_UPDATE) == Some(names::FORCE_UPDATE_OR_DELETE)
+    operation::forces_deletion(&server.metadata)
 }
 
 impl Facts<'_> {

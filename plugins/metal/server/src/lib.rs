@@ -54,7 +54,9 @@ impl Plugin for ServerPlugin {
             .into_iter()
             .chain([SERIAL_NUMBER, FINGERPRINT, DUPLICATE_OF, release_brake::FIELD])
             .fold(Watch::new(Server::KIND).tally("/status/state"), |watch, field| watch.index([field]));
-        let others = [Bmc::KIND, BmcSecret::KIND, Endpoint::KIND, BootConfiguration::KIND, ServerMaintenance::KIND];
+        let others = [Bmc::KIND, BmcSecret::KIND, Endpoint::KIND, BootConfiguration::KIND];
+        // metal-operator's main branch has no maintenances.
+        let maintenances = Watch::new(ServerMaintenance::KIND).optional();
         let claims = Watch::new(ServerClaim::KIND).index([SERVER_NAME]).index([CLAIMED_MACHINE]);
         Manifest {
             settings: settings::declared(),
@@ -64,7 +66,10 @@ impl Plugin for ServerPlugin {
                 RedfishRule::new(Method::Patch, "/redfish/v1/Systems/**"),
                 RedfishRule::new(Method::Post, "/redfish/v1/Systems/*/Actions/*"),
             ],
-            watches: [servers, claims, registry::watch()].into_iter().chain(others.map(Watch::new)).collect(),
+            watches: [servers, claims, maintenances, registry::watch()]
+                .into_iter()
+                .chain(others.map(Watch::new))
+                .collect(),
             controllers: vec![controller(), Controller::new(Registration::KIND)],
             listeners: vec![registry::listener()],
             admission: vec![AdmissionRule { kind: Server::KIND, operations: vec![Operation::Delete] }],
@@ -81,7 +86,7 @@ impl Plugin for ServerPlugin {
 
     fn reconcile(key: &ObjectRef, cause: Cause) -> Result<Next> {
         if key.kind == Registration::KIND {
-            registry::reconcile(key)
+            registry::reconcile(key, &runtime::settings()?)
         } else {
             reconcile::server(&key.name, cause, &runtime::settings()?)
         }
@@ -110,7 +115,8 @@ fn permissions() -> Vec<ObjectRule> {
         ObjectRule::new(BiosSettings::KIND, [Verb::Delete]),
         event::permission(),
     ];
-    let read_only = [Bmc::KIND, ServerMaintenance::KIND].map(|kind| ObjectRule::new(kind, [Verb::Read]));
+    let read_only = [Bmc::KIND, ServerMaintenance::KIND, observe::ForeignMaintenance::KIND]
+        .map(|kind| ObjectRule::new(kind, [Verb::Read]));
     own.into_iter().chain(read_only).chain(access::permissions()).collect()
 }
 

@@ -1,12 +1,13 @@
 //! Gathers the facts that a Server's next step depends on.
 
-use davit_sdk::{FullRef, Resource, Result, Stored, cache, cluster, runtime};
+use davit_sdk::{ErrorKind, FullRef, Kind, Metadata, Resource, Result, Stored, cache, cluster, runtime};
 use metal_api::{
-    Bmc, BootConfiguration, Server, ServerClaim, ServerMaintenance, is_for_discovery, names,
+    Bmc, BootConfiguration, Server, ServerClaim, ServerMaintenance, bmc_reset, is_for_discovery, names,
     record::Record,
     tenancy::{self, SystemsInUse},
 };
 use metal_machine::identity::Identity;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     CLAIMED_MACHINE, FINGERPRINT, SERIAL_NUMBER, SERVER_NAME,
@@ -16,6 +17,9 @@ use crate::{
     registry, release_brake,
     settings::Settings,
 };
+
+/// The error reason that the host gives for a kind that the cluster lacks.
+const KIND_NOT_SERVED: &str = "KindNotServed";
 
 /// Where a Server's claim and maintenance are read.
 #[derive(Clone, Copy)]
@@ -42,12 +46,11 @@ pub fn facts<'a>(
     source: Source,
     settings: &'a Settings,
 ) -> Result<Facts<'a>> {
-    let spec = &server.spec;
+    let (spec, now) = (&server.spec, runtime::now());
     let claim = source.get::<ServerClaim>(spec.server_claim_ref.as_ref())?.map(|claim| (*claim).clone());
     let is_bound = claim.as_ref().is_some_and(|claim| tenancy::holds(claim, server));
     let maintenance = source.get::<ServerMaintenance>(spec.server_maintenance_ref.as_ref())?.filter(|found| {
-        // A reference that was written by hand has no UID.
-        let is_meant = |reference: &FullRef| reference.uid.is_none() || reference.identifies(&**found);
+        let is_meant = |reference: &FullRef| reference.refers_to(&**found);
         found.spec.server_ref.name == server.name() && spec.server_maintenance_ref.as_ref().is_some_and(is_meant)
     });
     let is_counted = server.metadata.annotation(release_brake::UNASKED_RELEASE).is_some();
@@ -62,7 +65,10 @@ pub fn facts<'a>(
     Ok(Facts {
         server,
         claim,
+        is_held_elsewhere: maintenance.is_none() && is_held_elsewhere(server)?,
         maintenance: maintenance.map(|maintenance| (*maintenance).clone()),
+        bmc_reset_wait: bmc(server)?
+            .and_then(|bmc| bmc_reset::waiting_time(&bmc, settings.bmc_reset_waiting_interval, now)),
         claimants: if is_bound { Vec::new() } else { claimants(server)? },
         twins,
         unasked_releases: if is_counted { release_brake::count_others(server)? } else { 0 },
@@ -74,19 +80,50 @@ pub fn facts<'a>(
         has_discovery_objects: discovery::boot_configuration(server, settings)?.is_some(),
         agent,
         settings,
-        now: runtime::now(),
+        now,
     })
 }
 
+/// A ServerMaintenance of metal-maintenance-operator, which Davit respects and does not reconcile.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ForeignMaintenance {
+    metadata: Metadata,
+}
+
+impl Resource for ForeignMaintenance {
+    const KIND: Kind = Kind::new("maintenance.metal.ironcore.dev/v1alpha1", "ServerMaintenance");
+
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+}
+
+/// Reads live and without a watch, since few clusters have the kind.
+fn is_held_elsewhere(server: &Server) -> Result<bool> {
+    let reference = server.spec.server_maintenance_ref.as_ref();
+    let Some((namespace, name)) = reference.and_then(|it| Some((it.namespace()?, it.name.as_deref()?))) else {
+        return Ok(false);
+    };
+    if namespace.is_empty() || name.is_empty() {
+        return Ok(false);
+    }
+    match cluster::get::<ForeignMaintenance>(Some(namespace), name) {
+        Err(error) if error.kind == ErrorKind::NotFound || error.reason == KIND_NOT_SERVED => Ok(false),
+        found => Ok(found?.is_some()),
+    }
+}
+
+fn bmc(server: &Server) -> Result<Option<Stored<Bmc>>> {
+    Ok(server.spec.bmc_ref.as_ref().map(|bmc| cache::get(None, &bmc.name)).transpose()?.flatten())
+}
+
 pub fn has_lost_bmc(server: &Server) -> Result<bool> {
-    let bmc = server.spec.bmc_ref.as_ref().map(|bmc| cache::get::<Bmc>(None, &bmc.name)).transpose()?;
-    Ok(bmc.is_some_and(|found| found.is_none()))
+    Ok(server.spec.bmc_ref.is_some() && bmc(server)?.is_none())
 }
 
 /// Whether the BMC lists the machine as in use. The list of an ignored or terminating BMC is stale, and does not count.
 fn is_listed_in_use(server: &Server) -> Result<bool> {
-    let bmc = server.spec.bmc_ref.as_ref().map(|bmc| cache::get::<Bmc>(None, &bmc.name)).transpose()?.flatten();
-    let list = bmc.filter(|bmc| !bmc.metadata.is_deleting() && !names::is_ignored(&**bmc));
+    let list = bmc(server)?.filter(|bmc| !bmc.metadata.is_deleting() && !names::is_ignored(&**bmc));
     let list = list.and_then(|bmc| SystemsInUse::of(&*bmc)).zip(server.spec.system_uri());
     Ok(list.is_some_and(|(list, uri)| list.in_use.contains(uri)))
 }

@@ -90,7 +90,9 @@ impl BudgetUsage {
 fn desired_state(server: &Server) -> String {
     let power = &server.spec.power;
     match (&server.status.state, &server.spec.server_maintenance_ref, tenancy::tenant(server)) {
-        (_, Some(maintenance), _) => format!("maintenance {} {power}", maintenance.uid.as_deref().unwrap_or_default()),
+        (_, Some(maintenance), _) => {
+            format!("maintenance {} {power}", maintenance.uid.as_deref().unwrap_or(maintenance.name()))
+        }
         (_, None, Some(claim)) => format!("claim {} {power}", qualified_name(claim)),
         (ServerState::Initial | ServerState::Discovery, ..) => "discovery".into(),
         _ => "free".into(),

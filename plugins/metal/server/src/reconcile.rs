@@ -31,13 +31,20 @@ struct Reconciler<'a> {
     draft: Server,
     /// The reading of the machine. `None` until a step needs it.
     reading: Option<Result<Reading>>,
-    cause: Cause,
+    /// Whether the hardware may have changed unseen, as before a start or while the Server was parked.
+    is_inventory_stale: bool,
     settings: &'a Settings,
 }
 
 pub fn server(name: &str, cause: Cause, settings: &Settings) -> Result<Next> {
     let Some(server) = cache::get::<Server>(None, name)? else { return Ok(Next::Done) };
-    let mut reconciler = Reconciler { draft: (*server).clone(), server, reading: None, cause, settings };
+    let mut reconciler = Reconciler {
+        draft: (*server).clone(),
+        server,
+        reading: None,
+        is_inventory_stale: cause == Cause::Start,
+        settings,
+    };
     reconciler.run().map_err(|error| Server::report_failure(&mut reconciler.server, error))
 }
 
@@ -74,7 +81,10 @@ impl Reconciler<'_> {
             Step::Wait(wait) => return self.wait(&wait).map(Some),
             Step::Finalize => return self.finalize().map(|()| Some(Next::Done)),
             Step::ReadMachine => self.read(),
-            Step::Adopt { record, may_be_owned } => self.adopt(&record, may_be_owned),
+            Step::Adopt { record, may_be_owned, drops_operation } => self.adopt(&record, may_be_owned, drops_operation),
+            Step::Park => self.set_parked(true),
+            Step::Unpark => self.set_parked(false),
+            Step::EndInheritedMaintenance => self.end_inherited_maintenance(),
             Step::Enter(state) => self.enter(state),
             Step::Annotate(name, value) => self.edit(|server| annotate(&mut server.metadata, name, value.as_deref())),
             Step::DropHolder(release) => self.drop_holder(release),

@@ -13,6 +13,8 @@ const POWER_IN_TRANSITION: &str = "PowerInTransition";
 const DISCOVERY: &str = "Discovering";
 const HOLDER_MISSING: &str = "HolderMissing";
 pub const POWERING_ON: &str = "PoweringOn";
+/// True while metal-operator shuts down a machine whose claim it has seen deleted.
+pub const WAITING_FOR_POWER_OFF: &str = "WaitingForPowerOff";
 pub const INVENTORY_PARTIAL: &str = "InventoryPartial";
 
 const COMMANDS: [(PowerCommand, &str); 3] = [

@@ -2,28 +2,30 @@
 //!
 //! Each registration is a ConfigMap, so it counts whichever replica received it.
 
+mod boot_state;
 mod matching;
+mod report;
 mod routes;
-
-use std::{net::IpAddr, time::Duration};
 
 use davit_sdk::{
     Kind, Listener, Metadata, Next, ObjectRef, ObjectRule, Resource, Result, Selector, Stored, Verb, Watch, cache,
     runtime,
 };
-use metal_api::{NetworkInterface, Server};
+use metal_api::{BootConfiguration, NetworkInterface, Server};
 use metal_machine::uuid;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use self::report::Report;
 pub use self::{matching::match_registrations, routes::serve};
-use crate::{SYSTEM_UUID, UUID, settings};
+use crate::{
+    SYSTEM_UUID, UUID,
+    settings::{self, Settings},
+};
 
 const LABEL: &str = "davit.dev/registration";
 const REGISTERED_UUID: &str = "fold:/data/systemUUID";
-const MAX_BODY_BYTES: u32 = 64 * 1024;
-/// An agent that is still running posts again every 30 seconds.
-const LIFETIME: Duration = Duration::from_secs(600);
+const MAX_BODY_BYTES: u32 = 1 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Registration {
@@ -39,22 +41,6 @@ struct Contents {
     system_uuid: String,
     /// A [`Report`], as JSON.
     report: String,
-}
-
-/// The data that a discovery agent reports.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Report {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    network_interfaces: Option<Vec<Interface>>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Interface {
-    name: String,
-    ip_address: String,
-    mac_address: String,
 }
 
 impl Resource for Registration {
@@ -75,18 +61,8 @@ impl Registration {
         serde_json::from_str(&self.data.report).unwrap_or_default()
     }
 
-    fn macs(&self) -> impl Iterator<Item = String> {
-        self.report().network_interfaces.into_iter().flatten().map(|found| found.mac_address)
-    }
-
-    /// The interfaces in the order reported, leaving out any without a valid IP address.
     pub fn interfaces(&self) -> Vec<NetworkInterface> {
-        let printable = |text: String| text.replace(char::is_control, "");
-        let usable = |found: Interface| {
-            let ip = found.ip_address.parse::<IpAddr>().ok()?.to_string();
-            Some(NetworkInterface { name: printable(found.name), ip, mac_address: printable(found.mac_address) })
-        };
-        self.report().network_interfaces.into_iter().flatten().filter_map(usable).collect()
+        self.report().interfaces()
     }
 }
 
@@ -105,6 +81,7 @@ pub fn listener() -> Listener {
         writes: vec![
             ObjectRule::new(Registration::KIND, [Verb::Create, Verb::Patch, Verb::Delete])
                 .in_namespace(settings::NAMESPACE),
+            ObjectRule::new(BootConfiguration::KIND, [Verb::PatchStatus]),
         ],
     }
 }
@@ -120,12 +97,16 @@ pub fn servers_with(system_uuid: &str) -> Result<Vec<Stored<Server>>> {
 }
 
 /// Wakes a registration's Server, and later removes the registration if nothing has used it.
-pub fn reconcile(key: &ObjectRef) -> Result<Next> {
+pub fn reconcile(key: &ObjectRef, settings: &Settings) -> Result<Next> {
     let Some(registration) = cache::get::<Registration>(key.namespace.as_deref(), &key.name)? else {
         return Ok(Next::Done);
     };
     let now = runtime::now();
-    let Some(left) = runtime::remaining(registration.metadata.creation_timestamp.unwrap_or(now), LIFETIME, now) else {
+    let Some(left) = runtime::remaining(
+        registration.metadata.creation_timestamp.unwrap_or(now),
+        settings.registry_data_max_age,
+        now,
+    ) else {
         return registration.delete().map(|()| Next::Done);
     };
     servers_with(&registration.data.system_uuid)?.iter().for_each(|server| runtime::wake(&server.key()));

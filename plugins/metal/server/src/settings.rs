@@ -1,5 +1,6 @@
 //! The `server` plugin's settings, which become flags of the operator.
 
+use metal_api::bmc_reset;
 use std::time::Duration;
 
 use davit_sdk::{
@@ -35,6 +36,10 @@ pub struct Settings {
     pub power_polling_interval: Duration,
     #[serde(deserialize_with = "duration")]
     pub power_polling_timeout: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub bmc_reset_waiting_interval: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub registry_data_max_age: Duration,
     #[serde(default, deserialize_with = "optional_duration")]
     pub holder_grace_period: Option<Duration>,
     pub release_brake: u32,
@@ -56,6 +61,7 @@ pub fn declared() -> Vec<Setting> {
     vec![
         access::insecure_setting(),
         access::resync_setting(),
+        bmc_reset::waiting_setting(),
         Setting::new("manager-namespace", Text, "Where discovery keeps its objects").or("default"),
         Setting::new("probe-os-image", Text, "The operating system that a machine boots for discovery").required(),
         Setting::new("probe-image", Text, "The container image of the discovery agent"),
@@ -87,8 +93,11 @@ pub fn declared() -> Vec<Setting> {
             .or("$(registry-protocol)://$(registry-address):$(registry-port)")
             .required(),
         Setting::new("registry-bind-address", Text, "Where the registry listens, as host:port").or(":$(registry-port)"),
+        Setting::new("registry-data-max-age", Span, "How long after its arrival an unused registration is kept")
+            .or("10m"),
         Setting::new(CONCURRENCY, Number, "Reconcile at most this many Servers at once"),
         Setting::new("registry-resync-interval", Span, "Has no effect: a registration wakes its Server at once"),
+        Setting::new("registry-client-timeout", Span, "Has no effect: the operator never calls its own registry"),
         Setting::new("resource-polling-interval", Span, "Has no effect: a failed read is retried with backoff"),
         Setting::new("resource-polling-timeout", Span, "Has no effect: a failed read is retried with backoff"),
     ]

@@ -2,14 +2,14 @@
 
 use davit_sdk::{Resource, runtime::remaining};
 use metal_api::{
-    Readiness, Server, ServerState, names, operation,
+    Power, READY, Readiness, Server, ServerState, names, operation, parking,
     record::Record,
     tenancy::{self, BootRecord, Workload, qualified_name},
 };
 
 use super::{Awaited, Facts, ReleaseCause, Step, Wait};
 use crate::{
-    records::{DiscoveredInterfaces, ServerConditions},
+    records::{DiscoveredInterfaces, ServerConditions, WAITING_FOR_POWER_OFF},
     release_brake::{self, BRAKED, PENDING, UNASKED_RELEASE},
 };
 
@@ -28,10 +28,15 @@ impl Facts<'_> {
         let (server, state) = (self.server, &self.server.status.state);
         let has_finalizer = server.metadata.has_finalizer(names::SERVER_FINALIZER);
         if let Some(record) = BootRecord::current(server) {
-            return (!has_finalizer && !server.metadata.is_deleting())
-                .then_some(Step::Adopt { record, may_be_owned: false });
+            return (!has_finalizer && !server.metadata.is_deleting()).then_some(Step::Adopt {
+                record,
+                may_be_owned: false,
+                drops_operation: false,
+            });
         }
-        let (tenant, maintenance) = (tenancy::tenant(server), server.spec.server_maintenance_ref.as_ref());
+        // metal-operator marks a released Server only by its state.
+        let tenant = tenancy::tenant(server).filter(|_| *state != Released);
+        let maintenance = server.spec.server_maintenance_ref.as_ref();
         let earlier = BootRecord::of(server);
         let is_restored =
             earlier.as_ref().map_or(has_finalizer && *state == Unset, |it| it.server != server.metadata.uid);
@@ -43,12 +48,19 @@ impl Facts<'_> {
             (Some(earlier), Some(tenant), _) if earlier.workload.image_for(tenant).is_some() => earlier.workload,
             (Some(_), ..) | (None, Some(_), _) => Workload::Unknown,
             (None, None, Available | Released) => Workload::Nothing,
+            (None, None, _) if *state == ServerState::parked() => Workload::Nothing,
             (None, None, Discovery) if has_agent => Workload::Discovery,
             (None, None, _) if self.annotation(names::POWER_OFF_AFTER_MAINTENANCE).is_some() => Workload::Nothing,
             (None, None, _) => Workload::Unknown,
         };
-        let earlier_maintenance = maintenance.filter(|_| *state == Maintenance).and_then(|it| it.uid.clone());
+        let uid_of_holder = || self.maintenance.as_ref()?.metadata.uid.clone();
+        let earlier_maintenance =
+            maintenance.filter(|_| *state == Maintenance).and_then(|it| it.uid.clone().or_else(uid_of_holder));
+        // Every release of Davit writes `Ready` on a Server, and metal-operator never does.
+        let is_taken_over = *state != Unset && server.status.conditions.get(READY).is_none();
         Some(Step::Adopt {
+            drops_operation: is_taken_over
+                && operation::requested(&server.metadata).is_some_and(operation::is_bare_reset),
             record: BootRecord::new(server, workload, earlier_maintenance),
             may_be_owned: is_restored && tenant.is_none() && maintenance.is_none(),
         })
@@ -59,11 +71,11 @@ impl Facts<'_> {
         use ServerState::{Available, Initial, Maintenance, Released, Reserved, Unset};
         let (spec, state) = (&self.server.spec, &self.server.status.state);
         let enter = |wanted| (*state != wanted).then_some(Step::Enter(wanted));
+        let is_missing = self.maintenance.is_none() && !self.is_held_elsewhere;
         let step = match (&spec.server_maintenance_ref, &spec.server_claim_ref) {
+            _ if parking::is_parked(self.server) => None,
             (_, None) if names::is_released(self.server) => self.ensure_annotation(names::RELEASED, None),
-            (Some(_), _) => {
-                enter(Maintenance).or_else(|| self.maintenance.is_none().then(|| self.handle_missing_holder()))
-            }
+            (Some(_), _) => enter(Maintenance).or_else(|| is_missing.then(|| self.handle_missing_holder())),
             (None, Some(_)) if names::is_released(self.server) || *state == Released => enter(Released),
             (None, Some(_)) => {
                 enter(Reserved).or_else(|| self.tenant().is_none().then(|| self.handle_missing_holder()))
@@ -83,9 +95,20 @@ impl Facts<'_> {
     /// restored, so its absence alone does not free the Server.
     fn handle_missing_holder(&self) -> Step {
         let (server, settings) = (self.server, self.settings);
-        let references = (&server.spec.server_maintenance_ref, &server.spec.server_claim_ref, &self.claim);
-        if matches!(references, (None, Some(reference), Some(claim)) if reference.identifies(claim)) {
-            return Step::DropHolder(ReleaseCause::Stray);
+        if let (None, Some(reference)) = (&server.spec.server_maintenance_ref, &server.spec.server_claim_ref) {
+            let is_unprovisioned = server.spec.boot_configuration_ref.is_none();
+            // Without a UID, the claim may be a later one of that name. Then only a machine that never ran is a stray.
+            let never_ran = is_unprovisioned && self.workload() == Workload::Nothing;
+            if self.claim.as_ref().is_some_and(|it| reference.identifies(it) || (reference.refers_to(it) && never_ran))
+            {
+                return Step::DropHolder(ReleaseCause::Stray);
+            }
+            if is_unprovisioned
+                && server.spec.power == Power::Off
+                && server.status.conditions.holds(WAITING_FOR_POWER_OFF)
+            {
+                return Step::DropHolder(ReleaseCause::Inherited);
+            }
         }
         if operation::requested(server.metadata()) == Some(operation::RELEASE) {
             return Step::DropHolder(ReleaseCause::Asked);

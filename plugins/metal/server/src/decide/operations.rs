@@ -3,7 +3,7 @@
 use davit_sdk::{Metadata, Resource};
 use metal_api::{
     Power, PowerState, names,
-    operation::{self, DISCOVER, REIMAGE, RELEASE, RETRY},
+    operation::{self, DISCOVER, PARK, REIMAGE, RELEASE, RETRY},
     tenancy::Workload,
 };
 
@@ -50,11 +50,11 @@ impl Facts<'_> {
             RETRY => OperationAction::Refill,
             RELEASE => ignored("release is only for a Server whose claim or maintenance is missing"),
             DISCOVER if has_holder => ignored("a Server that has a claim or a maintenance is not discovered"),
-            // `discover_operation` handles this later, once it is known that no claim has the machine.
-            DISCOVER => return None,
-            reset_type => self.within_budget(
+            // These are handled later, once it is known whose the machine is.
+            DISCOVER | PARK => return None,
+            reset => self.within_budget(
                 &self.server.metadata,
-                OperationAction::Reset { reset_type: reset_type.into(), boot_into: None },
+                OperationAction::Reset { reset_type: operation::reset_type(reset).into(), boot_into: None },
             ),
         };
         Some(Step::RunOperation(Requester::Administrator, action))
@@ -82,7 +82,7 @@ impl VerifiedMachine<'_> {
         let is_running = *self.power == PowerState::On
             && claim.spec.power != Power::Off
             && facts.workload().image_for(&claim.full_ref()).is_some();
-        let action = match operation::requested(&claim.metadata)? {
+        let action = match operation::reset_type(operation::requested(&claim.metadata)?) {
             REIMAGE => facts.within_budget(&claim.metadata, OperationAction::Reimage),
             reset_type if !RESTARTS.contains(&reset_type) => {
                 let message = format!("a claim takes {} or {REIMAGE}, not {reset_type:?}", RESTARTS.join(", "));

@@ -78,7 +78,7 @@ impl VerifiedMachine<'_> {
         let readiness = match timeout {
             Some(_) if pending.is_some_and(|pending| pending.is_repeat) => self.power_timed_out(wanted),
             Some(_) => Readiness::waiting_for("Power", format!("the machine is to be {wanted}")),
-            None if first == PowerCommand::Shutdown && settings.enforce_power_off => {
+            None if first == PowerCommand::Shutdown && settings.enforce_power_off && !self.facts.is_parking() => {
                 return send_power(
                     PowerCommand::ForceOff,
                     pending.is_some_and(|it| it.command == PowerCommand::ForceOff),
@@ -92,7 +92,7 @@ impl VerifiedMachine<'_> {
 
     fn send_power(&self, change: PowerChange, boot_into: Option<Workload>) -> Step {
         let Facts { server, settings, now, .. } = self.facts;
-        if self.facts.is_power_outdated() {
+        if self.facts.is_power_outdated() && !self.facts.is_parking() {
             let message = "spec.power does not yet match what the claim or maintenance asks for";
             return wait(Readiness::waiting_for("Holder", message), None);
         }
@@ -109,7 +109,7 @@ impl VerifiedMachine<'_> {
 
     fn power_timed_out(&self, wanted: &Power) -> Readiness {
         let (settings, actual) = (self.facts.settings, self.power);
-        let could_cut = *wanted == Power::Off && !settings.enforce_power_off;
+        let could_cut = *wanted == Power::Off && !settings.enforce_power_off && !self.facts.is_parking();
         let hint = if could_cut { "; --enforce-power-off would cut its power" } else { "" };
         let timeout = settings.power_polling_timeout;
         Readiness::stuck(

@@ -18,6 +18,8 @@ use crate::{
 
 /// The requeue delay while another Server is discovered first, since the end of its turn triggers no reconcile.
 const TURN_REQUEUE: Duration = Duration::from_secs(10);
+/// The requeue delay under another operator's maintenance, which is not watched.
+const HELD_ELSEWHERE_REQUEUE: Duration = Duration::from_secs(60);
 
 fn ready(reason: &str, message: &str) -> Step {
     wait(Readiness::ready(reason, message), None)
@@ -51,6 +53,13 @@ impl Facts<'_> {
 }
 
 impl VerifiedMachine<'_> {
+    /// metal-operator v0.6.0 boots a machine in maintenance from the network for ever, and undoes that only at the end.
+    pub(super) fn end_inherited_maintenance(&self) -> Option<Step> {
+        let server = self.facts.server;
+        BootRecord::current(server)?.earlier_maintenance?;
+        (server.status.state != ServerState::Maintenance).then_some(Step::EndInheritedMaintenance)
+    }
+
     pub(super) fn adjust(&self) -> Option<Step> {
         let Facts { server, settings, now, .. } = self.facts;
         let is_due = |adjustment: &Adjustment| {
@@ -83,6 +92,10 @@ impl VerifiedMachine<'_> {
             Reserved | Released => {
                 self.shut_down().unwrap_or(Step::Enter(if is_undiscovered { Initial } else { Available }))
             }
+            Maintenance if facts.is_held_elsewhere => wait(
+                Readiness::ready("Maintenance", "metal-maintenance-operator has the machine"),
+                Some(HELD_ELSEWHERE_REQUEUE),
+            ),
             Maintenance => {
                 self.maintenance().unwrap_or_else(|| ready("Maintenance", "the machine is as its maintenance asks"))
             }

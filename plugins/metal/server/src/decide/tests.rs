@@ -61,7 +61,8 @@ impl Scenario {
         tenancy::record_boot(&mut server, Workload::Nothing);
         let settings = json!({
             "insecure": true, "manager-namespace": "default", "probe-os-image": "probe", "registry-url": "",
-            "enforce-first-boot": false, "enforce-power-off": false, "release-brake": 2, "power-budget": 5,
+            "enforce-first-boot": false, "enforce-power-off": false, "bmc-reset-waiting-interval": 120_000, "registry-data-max-age": 600_000,
+            "release-brake": 2, "power-budget": 5,
             "server-resync-interval": 120_000, "discovery-timeout": 1_800_000,
             "power-polling-interval": 5_000, "power-polling-timeout": 120_000,
         });
@@ -173,6 +174,8 @@ impl Scenario {
         let system = json!({"UUID": self.seen.uuid, "PowerState": self.power}).into();
         let claimant = |claim: &ServerClaim| Claimant { claim: claim.clone(), has_boot_configuration: false };
         let facts = Facts {
+            is_held_elsewhere: false,
+            bmc_reset_wait: None,
             server: &self.server,
             claim: self.claim.clone(),
             maintenance: self.maintenance.clone(),
@@ -206,7 +209,7 @@ fn describe(step: Step) -> String {
         Step::SendPower { change, boot_into: Some(workload) } => {
             format!("send {:?} into {}", change.command, name(workload))
         }
-        Step::Adopt { record, may_be_owned: false } => format!("adopt as {}", name(record.workload)),
+        Step::Adopt { record, may_be_owned: false, .. } => format!("adopt as {}", name(record.workload)),
         Step::Adopt { may_be_owned: true, .. } => "adopt in doubt".into(),
         Step::Annotate(_, value) => format!("note {}", value.as_deref().unwrap_or("nothing")),
         Step::RunOperation(_, OperationAction::Decline { reason, .. }) => reason.into(),

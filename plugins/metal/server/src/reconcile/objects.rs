@@ -2,7 +2,7 @@
 
 use davit_sdk::{ErrorKind, FullRef, Resource, Result, Stored, cluster, event, runtime};
 use metal_api::{
-    BiosSettings, BootConfiguration, Power, ReclaimPolicy, Server, ServerClaim, ServerState, names, operation,
+    BiosSettings, BootConfiguration, Power, ReclaimPolicy, Server, ServerClaim, ServerState, names, operation, parking,
     record::{Record, annotate},
     tenancy::{self, BootRecord, Workload},
 };
@@ -28,8 +28,9 @@ fn mark_owner_unchecked(server: &mut Server) {
 }
 
 impl Reconciler<'_> {
-    pub(super) fn adopt(&mut self, record: &BootRecord, may_be_owned: bool) -> Result<()> {
+    pub(super) fn adopt(&mut self, record: &BootRecord, may_be_owned: bool, drops_operation: bool) -> Result<()> {
         use ServerState::{Available, Released, Reserved};
+        let dropped = operation::requested(&self.draft.metadata).filter(|_| drops_operation).map(str::to_owned);
         self.edit(|server| {
             if !server.metadata.is_deleting() {
                 server.metadata.add_finalizer(names::SERVER_FINALIZER);
@@ -39,12 +40,40 @@ impl Reconciler<'_> {
             if may_be_owned {
                 mark_owner_unchecked(server);
             }
-            if matches!(server.status.state, Available | Reserved | Released)
-                && DiscoveredInterfaces::of(server).is_none()
-            {
+            if drops_operation {
+                operation::mark_done(&mut server.metadata);
+            }
+            if server.status.state == Released && server.spec.server_claim_ref.is_some() {
+                annotate(&mut server.metadata, names::RELEASED, Some("true"));
+            }
+            let is_discovered =
+                matches!(server.status.state, Available | Reserved | Released) || parking::is_parked(server);
+            if is_discovered && DiscoveredInterfaces::of(server).is_none() {
                 DiscoveredInterfaces(server.status.network_interfaces.clone()).store(&mut server.metadata);
             }
-        })
+        })?;
+        if let Some(dropped) = dropped {
+            let message = format!(
+                "{dropped:?} was left from metal-operator and is not sent; if it is still wanted, set it again"
+            );
+            event::warn(&*self.server, "OperationIgnored", &message);
+        }
+        Ok(())
+    }
+
+    /// Writes or removes the marker, and marks the operation done in the same write.
+    pub(super) fn set_parked(&mut self, is_parked: bool) -> Result<()> {
+        let was_parked = parking::is_parked(&self.draft);
+        self.edit(|server| {
+            annotate(&mut server.metadata, parking::MARKER, is_parked.then_some("true"));
+            operation::mark_done(&mut server.metadata);
+        })?;
+        match (was_parked, is_parked) {
+            (false, true) => event::note(&*self.server, "Parked", "the machine is off, and is left to an outside tool"),
+            (true, false) => event::note(&*self.server, "Unparking", "the operator takes the machine back"),
+            _ => {}
+        }
+        Ok(())
     }
 
     pub(super) fn enter(&mut self, state: ServerState) -> Result<()> {
@@ -59,6 +88,10 @@ impl Reconciler<'_> {
                 annotate(&mut server.metadata, names::DISCOVERY_DUE, None);
             }
         })?;
+        if self.draft.status.state == ServerState::parked() {
+            self.is_inventory_stale = true;
+            event::note(&*self.server, "Resumed", &format!("the Server goes from Parked to {state}"));
+        }
         let status = &mut self.draft.status;
         if std::mem::replace(&mut status.state, state) != status.state {
             status.conditions.set_discovery_attempt(None);
@@ -75,7 +108,7 @@ impl Reconciler<'_> {
             match release {
                 ReleaseCause::Asked => operation::mark_done(metadata),
                 ReleaseCause::AfterGrace => release_brake::record_release(metadata, runtime::now()),
-                ReleaseCause::Stray => {}
+                ReleaseCause::Stray | ReleaseCause::Inherited => {}
             }
             if spec.server_maintenance_ref.take().is_some() {
                 spec.maintenance_boot_configuration_ref = None;
@@ -98,7 +131,8 @@ impl Reconciler<'_> {
             (server.spec.uuid, server.spec.system_uuid) = (new.clone().unwrap_or_default(), new);
             record_identity(server, identity);
         })?;
-        let message = format!("the UUID changed from {old} to {}, and the serial number stayed", self.draft.spec.uuid);
+        let message =
+            format!("the UUID changed from {old} to {}, and the serial number stayed", self.draft.spec.system_uuid());
         event::warn(&*self.server, "IdentityChanged", &message);
         Ok(())
     }

@@ -80,7 +80,8 @@ impl Reconciler<'_> {
         claim.iter_mut().try_for_each(|claim| claim.update(|claim| operation::mark_done(&mut claim.metadata)))?;
         self.draft.status.conditions.remove(reset_condition(requester));
         self.save_status()?;
-        self.read_again()
+        // A parked Server drops an operation before its machine is read.
+        if self.reading.is_some() { self.read_again() } else { Ok(()) }
     }
 
     /// Reads the claim live. Fails with a conflict if it differs from the cached copy on which the step was decided.

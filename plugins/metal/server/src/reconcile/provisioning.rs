@@ -8,7 +8,7 @@ use davit_sdk::{
 use metal_api::{
     Power, ServerState, ServerStatus,
     record::Record,
-    tenancy::{self, Workload},
+    tenancy::{self, BootRecord, Workload},
 };
 use metal_machine::PowerCommand;
 
@@ -93,6 +93,20 @@ impl Reconciler<'_> {
         self.read_again()
     }
 
+    pub(super) fn end_inherited_maintenance(&mut self) -> Result<()> {
+        let Reading { machine, system, .. } = self.reading();
+        if system.always_boots_from_network() {
+            match machine.clear_boot_override(system) {
+                Err(refusal) if refusal.kind == ErrorKind::Invalid => {
+                    event::warn(&*self.server, "BootOverrideKept", &refusal.message)
+                }
+                other => other?,
+            }
+        }
+        self.store(&BootRecord::new(&self.draft, tenancy::workload(&self.draft), None))?;
+        self.read_again()
+    }
+
     pub(super) fn begin_discovery(&mut self) -> Result<()> {
         // Arm first: if the BMC refused after provisioning, every retry would replace the keys.
         self.arm_network_boot()?;
@@ -121,13 +135,21 @@ impl Reconciler<'_> {
 
     pub(super) fn finish_discovery(&mut self) -> Result<()> {
         let registrations = self.registrations()?;
-        let interfaces = registrations.first().map(|found| found.interfaces()).unwrap_or_default();
         self.take_inventory()?;
+        self.draft.status.network_interfaces =
+            registrations.first().map(|found| found.interfaces()).unwrap_or_default();
+        match self.save_status() {
+            // metal-operator's CRDs before v0.2.0 refuse an interface without an address.
+            Err(error) if error.kind == ErrorKind::Invalid => {
+                self.draft.status.network_interfaces.retain(|it| !it.ip.is_empty())
+            }
+            other => other?,
+        }
+        let interfaces = DiscoveredInterfaces(self.draft.status.network_interfaces.clone());
         self.edit(|server| {
-            DiscoveredInterfaces(interfaces.clone()).store(&mut server.metadata);
+            interfaces.store(&mut server.metadata);
             tenancy::record_boot(server, Workload::Discovery);
         })?;
-        self.draft.status.network_interfaces = interfaces;
         self.enter(ServerState::Available)?;
         registrations.iter().try_for_each(Stored::delete)
     }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use davit_sdk::{
-    Cause, Condition, Next, Resource, Result, event,
+    Condition, Next, Resource, Result, event,
     runtime::{self, Level},
 };
-use metal_api::{HasConditions, PowerState, READY, Server, ServerState, names, record::Record};
+use metal_api::{HasConditions, PowerState, READY, Server, ServerState, names, parking, record::Record};
 use metal_machine::{identity::IdentityMatch, inventory::InventoryReader};
 
 use super::{Reading, Reconciler, operations, reading::poll_interval};
@@ -14,7 +14,10 @@ use crate::{
     adjustment,
     decide::{self, Awaited, Wait},
     observe,
-    records::{Adjustment, DiscoveredInterfaces, INVENTORY_PARTIAL, POWERING_ON, ServerConditions, WriteOutcome},
+    records::{
+        Adjustment, DiscoveredInterfaces, INVENTORY_PARTIAL, POWERING_ON, ServerConditions, WAITING_FOR_POWER_OFF,
+        WriteOutcome,
+    },
     release_brake,
 };
 
@@ -36,6 +39,10 @@ impl Reconciler<'_> {
         Server::report(&mut self.server, &wait.readiness, |server| server.status = status)?;
         if is_new_reason && wait.readiness.reason() == decide::DELETION_WAITS {
             event::warn(&*self.server, decide::DELETION_WAITS, &wait.readiness.to_condition().message);
+        }
+        if parking::is_requested(&self.server) && !decide::can_park_in(&self.server.status.state) {
+            let message = format!("a Server is not parked in state {}, so the request waits", self.server.status.state);
+            event::warn(&*self.server, "ParkDeferred", &message);
         }
         let mut timeouts = vec![wait.timeout, release_brake::remaining_window(&self.server, runtime::now())];
         if let Some(Reading { machine, system, .. }) = self.successful_reading() {
@@ -72,7 +79,7 @@ impl Reconciler<'_> {
         let lacks_storage = status.conditions.discovery_attempt().is_some() && status.storages.is_empty();
         self.successful_reading().is_some_and(|reading| {
             let has_booted = reading.system.is_on() && status.power_state != PowerState::On;
-            has_booted || lacks_storage || self.cause == Cause::Start || status.processors.is_empty()
+            has_booted || lacks_storage || self.is_inventory_stale || status.processors.is_empty()
         })
     }
 
@@ -120,6 +127,16 @@ impl Reconciler<'_> {
         status.conditions.set_power_change(pending);
         if system.is_off() && pending.is_none() {
             status.conditions.remove(POWERING_ON);
+        }
+        // Left True, the condition would later free this Server from a claim that has merely vanished.
+        if system.is_off() && status.conditions.holds(WAITING_FOR_POWER_OFF) {
+            status.conditions.set(Condition::new(
+                WAITING_FOR_POWER_OFF,
+                false,
+                "PowerOffConfirmed",
+                "the machine is off",
+                runtime::now(),
+            ));
         }
         let is_in_transition = matches!(status.power_state, PowerState::PoweringOn | PowerState::PoweringOff);
         let since = is_in_transition.then(|| status.conditions.in_transition_since().unwrap_or_else(runtime::now));

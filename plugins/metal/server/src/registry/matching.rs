@@ -32,7 +32,7 @@ pub fn match_registrations(
             agent.waits_for = others.iter().find(|other| goes_first(other, server)).map(|first| first.name().into());
             registrations.retain(|_| agent.waits_for.is_none());
         } else {
-            registrations.retain(|found| found.macs().any(|mac| macs.contains(&mac_digits(&mac))));
+            registrations.retain(|found| found.report().macs().any(|mac| macs.contains(&mac_digits(mac))));
         }
     }
     Ok((AgentState { is_registered: !registrations.is_empty(), ..agent }, registrations))

@@ -8,14 +8,17 @@ use davit_sdk::{
 use metal_api::Server;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
+use serde_json::json;
 
-use super::{Contents, LABEL, Registration, Report, servers_with};
+use super::{Contents, LABEL, Registration, Report, boot_state, servers_with};
 use crate::settings::Settings;
 
 /// Anybody may post, and every registration takes room in etcd. Beyond this many, only the UUIDs of known Servers are
 /// accepted, so unknown senders cannot crowd them out.
 const MAX_OPEN_REGISTRATIONS: u32 = 256;
 const MAX_UUID_BYTES: usize = 128;
+/// The limit on the part of a report that reaches the Server, whose annotations may take 256 KiB together.
+const MAX_INTERFACES_BYTES: usize = 96 << 10;
 
 #[derive(Deserialize)]
 struct Post {
@@ -44,11 +47,12 @@ fn route(request: &Request, namespace: &str) -> Result<Response> {
     let unknown = || http::text(404, "no such registration");
     Ok(match (request.method.as_str(), path.strip_prefix("/systems/"), path.strip_prefix("/delete/")) {
         ("POST", ..) if path == "/register" => register(&request.body, namespace)?,
+        ("POST", ..) if path == "/bootstate" => boot_state::receive(&request.body)?,
         ("GET", Some(uuid), _) => find(uuid)?.map_or_else(unknown, |found| http::json(200, &found.report())),
         ("DELETE", _, Some(uuid)) => {
             find(uuid)?.as_ref().map(Stored::delete).transpose()?.map_or_else(unknown, |()| http::empty(200))
         }
-        (_, None, None) if path != "/register" => http::text(404, "no such route"),
+        (_, None, None) if !["/register", "/bootstate"].contains(&path) => http::text(404, "no such route"),
         _ => http::text(405, "the route does not take this method"),
     })
 }
@@ -64,12 +68,19 @@ fn register(body: &[u8], namespace: &str) -> Result<Response> {
             &format!("malformed registration: systemUUID is longer than {MAX_UUID_BYTES} bytes"),
         ));
     }
-    let interfaces = data.and_then(|report| report.network_interfaces).filter(|interfaces| !interfaces.is_empty());
-    let report = serde_json::to_string(&Report { network_interfaces: interfaces }).expect("a report is plain data");
+    let (mut report, is_known) = (data.unwrap_or_default(), is_known(&system_uuid)?);
+    let inventory = std::mem::take(&mut report.inventory);
+    if json!(report).to_string().len().max(json!(report.interfaces()).to_string().len()) > MAX_INTERFACES_BYTES {
+        let message = format!("the interfaces and their neighbours take more than {MAX_INTERFACES_BYTES} bytes");
+        return Ok(http::text(413, &message));
+    }
+    // Unknown senders could otherwise fill etcd with inventories.
+    report.inventory = if is_known { inventory } else { Default::default() };
+    let report = json!(report).to_string();
     let name = Registration::name_for(&system_uuid);
     let data = Contents { system_uuid, report };
     let existing = match cache::get::<Registration>(Some(namespace), &name)? {
-        None if !has_room_for(&data.system_uuid)? => {
+        None if !is_known && cache::search::<Registration>().count()? >= MAX_OPEN_REGISTRATIONS => {
             return Ok(http::text(429, "the registry is full of unknown machines"));
         }
         None => {
@@ -87,13 +98,12 @@ fn register(body: &[u8], namespace: &str) -> Result<Response> {
     Ok(http::empty(201))
 }
 
-fn has_room_for(system_uuid: &str) -> Result<bool> {
+fn is_known(system_uuid: &str) -> Result<bool> {
     // Only a few spellings of a Server's UUID count as known, or mixed case would allow endless registrations.
     let is_plain = system_uuid == system_uuid.to_lowercase() || system_uuid == system_uuid.to_uppercase();
     let spells = |server: &Stored<Server>| {
         let own = server.spec.system_uuid();
         own == system_uuid || (is_plain && metal_machine::uuid::same(own, system_uuid))
     };
-    Ok(cache::search::<Registration>().count()? < MAX_OPEN_REGISTRATIONS
-        || servers_with(system_uuid)?.iter().any(spells))
+    Ok(servers_with(system_uuid)?.iter().any(spells))
 }
