@@ -79,9 +79,11 @@ rules:
   - {apiGroups: ["metal.ironcore.dev"], resources: [serverclaims], verbs: [get, list, patch, watch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [serverclaims/finalizers], verbs: [update]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [serverclaims/status], verbs: [patch]}
+  - {apiGroups: ["maintenance.metal.ironcore.dev"], resources: [servermaintenances], verbs: [get, list]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servermaintenances], verbs: [get, list, patch, watch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servermaintenances/finalizers], verbs: [update]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servermaintenances/status], verbs: [patch]}
+  - {apiGroups: ["metal.ironcore.dev"], resources: [serverreadinessrules], verbs: [get, list, watch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servers], verbs: [create, delete, get, list, patch, watch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servers/finalizers], verbs: [update]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servers/status], verbs: [patch]}

@@ -162,11 +162,13 @@ namespace-security:
 server:
   rules:
     - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["maintenance.metal.ironcore.dev"],"resources":["servermaintenances"],"verbs":["get","list"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biossettings"],"verbs":["delete","get"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["endpoints"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverbootconfigurations"],"verbs":["delete","get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverbootconfigurations/status"],"verbs":["patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverclaims"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servermaintenances"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","patch","watch"]},"setting":""}
@@ -189,6 +191,7 @@ server-claim:
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverclaims/finalizers"],"verbs":["update"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverclaims/status"],"verbs":["patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servermaintenances"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverreadinessrules"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers/finalizers"],"verbs":["update"]},"setting":""}
   webhooks: []

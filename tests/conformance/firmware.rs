@@ -113,6 +113,6 @@ async fn pruned_fields_cause_neither_a_second_reset_nor_endless_retries() {
 
     let set = Flow::BmcVersion.set("set", json!({"bmcVersionTemplate": Flow::BmcVersion.update_to("corrupt")}));
     stage.reach(&stage.apply(set).await, json!({"status": {"failedBMCVersion": 1}})).await;
-    stage.reach_count(&Flow::BmcVersion.kind(), 1, |child| why(child).starts_with("BMCUpgradeTaskFailed")).await;
+    stage.reach_count(&Flow::BmcVersion.kind(), 1, |child| why(child).starts_with("UpgradeTaskFailed")).await;
     assert_eq!(machine.with(|service| service.updates().len()), 1);
 }

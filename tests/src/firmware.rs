@@ -50,7 +50,7 @@ impl Flow {
     }
 
     pub fn running(self) -> Value {
-        in_state(self.pick(["InProgress", "Processing", "InProgress", "InProgress"]))
+        in_state("InProgress")
     }
 
     /// The state of a flow that has succeeded, which is also the reason of its `Ready` condition.
@@ -156,13 +156,14 @@ pub fn recorded(r#type: &str, status: &str, reason: &str) -> Value {
 
 /// Returns the types of the conditions, without the types that only Davit writes and metal-operator does not.
 pub fn baseline_types(conditions: &Value) -> Vec<&str> {
-    const OURS: [&str; 11] = [
+    const OURS: [&str; 12] = [
         "Abandoned",
         "BMCReturned",
         "Deadline",
         "Failure",
         "HardwareWritten",
         "Ready",
+        "ResetIssued",
         "RetryOfFailedResourceIssued",
         "Revision",
         "SettingsAccepted",

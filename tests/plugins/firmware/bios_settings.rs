@@ -53,7 +53,7 @@ fn a_server_status_that_lags_behind_the_machine_does_not_stand_in_for_a_reboot()
     let keep_on = bench.create(guard(json!({"redfish": {"does": ["power-off"]}, "deny": {}})));
     bench.start(json!({}));
     assert!(bench.run(Duration::from_secs(600), || !bench.held().is_empty()));
-    assert!(step_types(&bench.object(), 0).contains(&"IssueSettingsUpdate"));
+    assert!(step_types(&bench.object(), 0).contains(&"SettingsUpdateIssued"));
 
     // Without the `server` plugin, the Server's status stays as outdated as it is made here.
     bench.stop_plugins();
@@ -69,8 +69,7 @@ fn a_server_status_that_lags_behind_the_machine_does_not_stand_in_for_a_reboot()
 
 #[test]
 fn s03_s04_a_claimed_machine_waits_for_approval_and_reboots_only_if_it_must() {
-    let always =
-        ["SettingUpdateStartTime", "TurnServerOnCondition", "SkipServerRebootPostSettingUpdate", "IssueSettingsUpdate"];
+    let always = ["SettingsUpdateStartTime", "ServerPowerOn", "RebootPostUpdate", "SettingsUpdateIssued"];
     for (name, reboot) in [("abc", &[][..]), ("fooreboot", &["RebootPowerOff", "RebootPowerOn"])] {
         let bench = Bench::new(BiosSettings, dell());
         bench.patch(&local(&CLAIM, "claim"), json!({"spec": {"power": "Off"}}));
@@ -128,8 +127,8 @@ fn s09_f12_a_bad_flow_fails_with_the_allowed_values_before_anything_is_asked_for
     let bench = Bench::new(BiosSettings, dell());
     let abc = || json!({"abc": "x"});
     for (changes, complaint) in [
-        (steps(&[("a", 1, abc()), ("a", 2, json!({}))]), r#"DuplicateKeysFound: two steps are named "a""#),
-        (steps(&[("a", 1, abc()), ("b", 2, abc())]), "DuplicateKeysFound: two steps set abc"),
+        (steps(&[("a", 1, abc()), ("a", 2, json!({}))]), r#"SettingsDuplicateKeysFound: two steps are named "a""#),
+        (steps(&[("a", 1, abc()), ("b", 2, abc())]), "SettingsDuplicateKeysFound: two steps set abc"),
         (
             steps(&[("a", 1, abc()), ("b", 2, json!({"Nope": "1"}))]),
             "SettingsValidationFailed: Nope is not an attribute",
@@ -184,9 +183,7 @@ fn s11_steps_renamed_in_mid_reboot_leave_only_the_new_entries() {
 
 #[test]
 fn f4_foreign_pending_values_stop_the_flow_whenever_they_appear() {
-    for (is_early, reason) in
-        [(true, "PendingBIOSSettingsFound"), (false, "UnexpectedPendingSettingsPostSettingUpdate")]
-    {
+    for (is_early, reason) in [(true, "PendingSettingsFound"), (false, "UnexpectedPendingSettings")] {
         let bench = Bench::new(BiosSettings, machine(Vendor::Hpe, &[]));
         bench.start(asking());
         if !is_early {
@@ -215,7 +212,7 @@ fn f11_a_step_that_times_out_waiting_for_power_fails_the_whole_flow() {
     bench.start(json!({}));
     let flow = bench.fails("TimedOut: gave up after 480s (WaitingForPower)");
     assert_eq!(flow["status"]["flowState"][0]["flowState"], "Failed");
-    assert_eq!(step_types(&flow, 0).last(), Some(&"TimedOutDuringSettingUpdate"));
+    assert_eq!(step_types(&flow, 0).last(), Some(&"SettingsTimedOut"));
     bench.pass_seconds(600);
     assert_eq!(bench.object(), flow);
 

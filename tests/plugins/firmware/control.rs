@@ -52,7 +52,7 @@ fn a_retry_policy_is_spent_and_a_new_goal_refills_it() {
     let bench = Bench::with(BmcVersion, dell(), &[("default-failed-auto-retry-count", "5")]);
     bench.start(BmcVersion.update_to("corrupt").with(json!({"retryPolicy": {"maxAttempts": 2}})));
     bench.says("WaitingForRetry");
-    assert_eq!(bench.fails("BMCUpgradeTaskFailed")["status"]["failedAttempts"], 3);
+    assert_eq!(bench.fails("UpgradeTaskFailed")["status"]["failedAttempts"], 3);
     assert_eq!(bench.submissions(), 3);
     bench.edit(BmcVersion.template());
     assert_eq!(bench.succeeds()["status"]["failedAttempts"], Value::Null);

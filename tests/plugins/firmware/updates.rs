@@ -87,7 +87,7 @@ fn f1_a_request_that_may_have_been_lost_is_not_repeated_even_by_a_retry_policy()
     let bench = Bench::new(BmcVersion, dell());
     bench.spoil(SIMPLE_UPDATE, Mishap::RequestLost);
     bench.start(json!({"retryPolicy": {"maxAttempts": 3}}));
-    bench.fails("IssueBMCUpgradeFailed: the request for the update may not have arrived");
+    bench.fails("UpgradeIssueFailed: the request for the update may not have arrived");
     bench.pass_seconds(600);
     assert_eq!((bench.submissions(), bench.resets(), bench.maintenances()), (0, 0, 1));
 }
@@ -193,7 +193,7 @@ fn f9_a_hung_task_a_wrong_version_and_a_silent_acceptance_all_end() {
     bench.service(|service| service.set_update_status(Some(204)));
     bench.start(json!({}));
     let flow = bench.fails("the BMC shows no sign of the update");
-    assert_eq!(condition(&flow, "BIOSVersionUpgradeIssued")["reason"], "IssueBIOSUpgradeFailed");
+    assert_eq!(condition(&flow, "VersionUpgradeIssued")["reason"], "UpgradeIssueFailed");
     assert_eq!(bench.take_redfish_bodies().len(), 1);
 }
 
@@ -202,7 +202,7 @@ fn f9_a_refusal_gives_the_machine_back_and_a_busy_bmc_is_asked_again() {
     let bench = Bench::new(BiosVersion, dell());
     bench.service(|service| service.set_update_status(Some(400)));
     bench.start(json!({}));
-    bench.fails("IssueBIOSUpgradeFailed: the BMC answered POST");
+    bench.fails("UpgradeIssueFailed: the BMC answered POST");
     bench.reach(&bench.server, state("Reserved", "On"));
 
     bench.service(|service| service.set_update_status(Some(409)));

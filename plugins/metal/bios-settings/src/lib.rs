@@ -14,7 +14,10 @@ use metal_api::{BiosSettingsSpec, BiosSettingsStatus, FlowState, Server};
 use metal_firmware::{
     Actuator, Connection, Flow, FlowPlugin, Milestone, Progress, Scope,
     hardware::DRIFT_MAX_AGE,
-    journal::{ConditionName, Journal},
+    journal::{
+        ConditionName, Journal,
+        steps::{AWAITED_VERSION, DUPLICATE_KEYS, FOUND_PENDING},
+    },
 };
 
 use crate::{
@@ -23,11 +26,8 @@ use crate::{
     step_status::{ISSUED, REPEATED, TIMED_OUT, VERIFIED},
 };
 
-const DUPLICATE_KEYS: ConditionName = ConditionName("DuplicateKeysCheck", "DuplicateKeysFound");
-const FOUND_PENDING: ConditionName = ConditionName("PendingSettingStateCheck", "PendingBIOSSettingsFound");
-const AWAITED_VERSION: ConditionName = ConditionName("PendingBIOSVersionUpdate", "PendingBIOSVersionUpgrade");
-const MAINTENANCE_CREATED: ConditionName = ConditionName("ServerMaintenanceCreated", "CreatedServerMaintenance");
-const MAINTENANCE_DELETED: ConditionName = ConditionName("ServerMaintenanceDeleted", "DeleteServerMaintenance");
+const MAINTENANCE_CREATED: ConditionName = ConditionName("ServerMaintenanceCreated", "ServerMaintenanceHasBeenCreated");
+const MAINTENANCE_DELETED: ConditionName = ConditionName("ServerMaintenanceDeleted", "ServerMaintenanceHasBeenDeleted");
 
 pub struct BiosSettingsFlow;
 pub type BiosSettingsPlugin = FlowPlugin<BiosSettingsFlow>;

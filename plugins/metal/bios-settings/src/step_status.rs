@@ -3,23 +3,18 @@
 use davit_sdk::Conditions;
 use metal_api::{BiosSettingsStatus, FlowState, FlowStep, FlowStepStatus};
 use metal_firmware::journal::ConditionName;
+pub use metal_firmware::journal::steps::{
+    STEP_POWERED_ON as POWERED_ON, STEP_SKIPS_REBOOT as SKIP_REBOOT, STEP_STARTED as STARTED,
+    STEP_TIMED_OUT as TIMED_OUT, STEP_WRITTEN as ISSUED, UNEXPECTED_PENDING,
+};
 
-pub const STARTED: ConditionName = ConditionName("SettingUpdateStartTime", "SettingsUpdateStarted");
-pub const POWERED_ON: ConditionName = ConditionName("TurnServerOnCondition", "ServerPoweredOn");
 pub const BMC_RESET: ConditionName = ConditionName("BMCReset", "ResetIssued");
-pub const SKIP_REBOOT: ConditionName =
-    ConditionName("SkipServerRebootPostSettingUpdate", "SkipRebootPostSettingUpdate");
 pub const DO_NOT_SKIP_REBOOT: ConditionName = ConditionName(SKIP_REBOOT.0, "RebootPostSettingUpdate");
 /// Set once the BMC has accepted the values. The condition's value is the BMC's job for them, if it named one.
 pub const ACCEPTED: ConditionName = ConditionName("SettingsAccepted", "Accepted");
-/// Set once the values are seen to be pending or in force.
-pub const ISSUED: ConditionName = ConditionName("IssueSettingsUpdate", "IssuedBIOSSettingUpdate");
-pub const UNEXPECTED_PENDING: ConditionName =
-    ConditionName("UnknownPendingSettingStateCheck", "UnexpectedPendingSettingsPostSettingUpdate");
-pub const REBOOT_OFF: ConditionName = ConditionName("RebootPowerOff", "RebootPowerOffCompleted");
-pub const REBOOT_ON: ConditionName = ConditionName("RebootPowerOn", "RebootPowerOnCompleted");
-pub const VERIFIED: ConditionName = ConditionName("VerifySettingsPostUpdate", "VerificationComplete");
-pub const TIMED_OUT: ConditionName = ConditionName("TimedOutDuringSettingUpdate", "TimeoutOutDuringUpdate");
+pub const REBOOT_OFF: ConditionName = ConditionName("RebootPowerOff", "PowerOffCompletedDuringReboot");
+pub const REBOOT_ON: ConditionName = ConditionName("RebootPowerOn", "PowerOnCompletedDuringReboot");
+pub const VERIFIED: ConditionName = ConditionName("VerifySettingsPostUpdate", "VerificationCompleted");
 /// Set on the flow, not on a step, when a step that had been applied is needed again.
 pub const REPEATED: ConditionName = ConditionName("StepRepeated", "SettingsDidNotLast");
 

@@ -4,13 +4,13 @@ use davit_sdk::{Manifest, Result};
 use metal_api::{BiosVersionSpec, Power, Update};
 use metal_firmware::{
     Actuator, FlowPlugin, Progress,
-    journal::{ConditionName, Journal},
-    update::{Component, UpdateConditions, Updating, journal},
+    journal::{
+        Journal,
+        steps::{SEEN_OFF, SEEN_ON},
+    },
+    update::{Component, RestartConditions, Updating, journal},
 };
 use metal_machine::LONG_LIVED;
-
-const POWERED_OFF: ConditionName = ConditionName("BIOSVersionUpgradePowerOff", "RebootPowerOff");
-const POWERED_ON: ConditionName = ConditionName("BIOSVersionUpgradePowerOn", "RebootPowerOn");
 
 pub struct Bios;
 pub type BiosVersionPlugin = FlowPlugin<Updating<Bios>>;
@@ -20,15 +20,7 @@ davit_sdk::export!(BiosVersionPlugin);
 impl Component for Bios {
     type Spec = BiosVersionSpec;
 
-    const CONDITIONS: UpdateConditions = UpdateConditions {
-        issued: ConditionName("BIOSVersionUpgradeIssued", "UpgradeIssued"),
-        not_issued: "IssueBIOSUpgradeFailed",
-        flashed: ConditionName("BIOSVersionUpgradeCompleted", "taskCompleted"),
-        task_failed: "BiosUpgradeTaskFailed",
-        restarting: POWERED_OFF,
-        restarted: POWERED_ON,
-        verified: ConditionName("BIOSVersionUpgradeVerification", "VerifedBIOSVersionUpdate"),
-    };
+    const RESTART: RestartConditions = RestartConditions { first: SEEN_OFF, last: SEEN_ON };
     const INVENTORY_NAMES: &[&str] = &["bios", "uefi", "system rom"];
 
     fn manifest() -> Manifest {
@@ -51,10 +43,10 @@ impl Component for Bios {
     }
 
     fn restart(actuator: &mut Actuator<BiosVersionSpec>) -> Result<Progress> {
-        if actuator.scope.conditions().is_true(POWERED_OFF) {
-            actuator.switch_power(&Power::On, journal, POWERED_ON)
+        if actuator.scope.conditions().is_true(SEEN_OFF) {
+            actuator.switch_power(&Power::On, journal, SEEN_ON)
         } else {
-            actuator.switch_power(&Power::Off, journal, POWERED_OFF)
+            actuator.switch_power(&Power::Off, journal, SEEN_OFF)
         }
     }
 }

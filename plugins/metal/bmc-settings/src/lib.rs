@@ -6,23 +6,24 @@ mod plan;
 mod request_setting;
 
 use davit_sdk::{
-    Conditions, Manifest, Result, Setting, SettingType, Truth,
+    Condition, Conditions, Manifest, Result, Setting, SettingType, Truth,
     redfish::{FRESH, Method, RedfishRule},
-    stable_hash,
+    runtime, stable_hash,
 };
 use metal_api::{Bmc, BmcSettingsSpec, FlowState, FlowStatus};
 use metal_firmware::{
     Actuator, Connection, Flow, FlowPlugin, Progress, Request, Scope,
     hardware::DRIFT_MAX_AGE,
-    journal::{BMC_RETURNED, ConditionName, Journal},
+    journal::{
+        BMC_RETURNED, ConditionName, Journal,
+        steps::{
+            CHANGES_ISSUED as ISSUED, CHANGES_VERIFIED as VERIFIED, NO_RESET_REQUIRED, RESET_AFTER_SETTINGS as RESET,
+        },
+    },
 };
 
 use crate::plan::Plan;
 
-const ISSUED: ConditionName = ConditionName("ChangesIssued", "ChangesIssued");
-/// This condition is False while a reset is needed and has not been sent.
-const RESET: ConditionName = ConditionName("ResetPostSettingApply", "ResetIssued");
-const VERIFIED: ConditionName = ConditionName("ChangesVerified", "ChangesVerified");
 const POWERED_OFF: ConditionName = ConditionName("PoweredOff", "BMCPoweredOff");
 const FOUND_PENDING: ConditionName = ConditionName("PendingSettingStateCheck", "PendingBMCSettingsFound");
 
@@ -35,9 +36,9 @@ enum Phase {
 
 impl Phase {
     fn of(journal: &Conditions) -> Self {
-        match (journal.is_true(ISSUED), journal.truth(RESET)) {
+        match (journal.is_true(ISSUED), journal.get(RESET.0)) {
             (false, _) => Self::Write,
-            (true, Some(_)) if !journal.is_true(BMC_RETURNED) => Self::Reset,
+            (true, Some(reset)) if reset.reason != NO_RESET_REQUIRED && !journal.is_true(BMC_RETURNED) => Self::Reset,
             (true, _) => Self::Verify,
         }
     }
@@ -88,9 +89,23 @@ impl Flow for BmcSettingsFlow {
         Ok((!differing.is_empty()).then(|| format!("the BMC has other values for {}", differing.join(", "))))
     }
 
-    /// Always false, because metal-operator records no conditions for this kind.
-    fn shows_writes(_: &FlowStatus) -> bool {
-        false
+    fn shows_writes(status: &FlowStatus) -> bool {
+        status.conditions.is_true(ISSUED)
+    }
+
+    fn inherit(scope: &mut Scope<BmcSettingsSpec>) {
+        // Values that were written for an earlier spec do not count.
+        let generation = scope.metadata().generation;
+        if scope
+            .conditions()
+            .get(ISSUED.0)
+            .is_some_and(|it| it.observed_generation.is_some_and(|own| Some(own) < generation))
+        {
+            scope.journal().remove(ISSUED.0);
+            if scope.conditions().is_true(RESET) {
+                scope.journal().remove(RESET.0);
+            }
+        }
     }
 
     fn is_committed(status: &FlowStatus) -> bool {
@@ -123,11 +138,17 @@ fn write(actuator: &mut Actuator<BmcSettingsSpec>) -> Result<Progress> {
         actuator
             .scope
             .journal()
-            .set_false(RESET.with_reason("ResetNeeded"), "the values take effect when the BMC restarts");
+            .set_false(RESET.with_reason("ResetRequired"), "the values take effect when the BMC restarts");
     }
     let Some(request) = plan.requests.into_iter().find(|request| should_send(actuator.scope.conditions(), request))
     else {
-        actuator.scope.journal().set_true(ISSUED, "the BMC has been sent all values");
+        let issued = Condition::new(ISSUED.0, true, ISSUED.1, "the BMC has been sent all values", runtime::now());
+        let issued = issued.of_generation(actuator.scope.metadata().generation);
+        let journal = actuator.scope.journal();
+        journal.set(issued);
+        if journal.truth(RESET).is_none() {
+            journal.set_true(RESET.with_reason(NO_RESET_REQUIRED), "the values take effect at once");
+        }
         if plan.needs_reset {
             actuator.scope.note_written();
         }

@@ -7,11 +7,9 @@ use davit_sdk::{
 use metal_api::{BmcVersionSpec, Update};
 use metal_firmware::{
     Actuator, FlowPlugin, Progress,
-    journal::{BMC_RETURNED, ConditionName, Journal},
-    update::{Attempt, Component, UpdateConditions, Updating, journal},
+    journal::{BMC_RETURNED, Journal, steps::RESET_AFTER_UPDATE as RESET},
+    update::{Attempt, Component, RestartConditions, Updating, journal},
 };
-
-const RESET: ConditionName = ConditionName("BMCVersionUpgradeReboot", "RebootOfBMCTriggered");
 
 pub struct Bmc;
 pub type BmcVersionPlugin = FlowPlugin<Updating<Bmc>>;
@@ -21,15 +19,7 @@ davit_sdk::export!(BmcVersionPlugin);
 impl Component for Bmc {
     type Spec = BmcVersionSpec;
 
-    const CONDITIONS: UpdateConditions = UpdateConditions {
-        issued: ConditionName("BMCVersionUpgradeIssued", "UpgradeIssued"),
-        not_issued: "IssueBMCUpgradeFailed",
-        flashed: ConditionName("BMCVersionUpgradeCompleted", "taskCompleted"),
-        task_failed: "BMCUpgradeTaskFailed",
-        restarting: RESET,
-        restarted: BMC_RETURNED,
-        verified: ConditionName("BMCVersionUpgradeVerification", "VerifedBMCVersionUpdate"),
-    };
+    const RESTART: RestartConditions = RestartConditions { first: RESET, last: BMC_RETURNED };
     const INVENTORY_NAMES: &[&str] = &["bmc", "idrac", "ilo"];
 
     fn manifest() -> Manifest {

@@ -6,6 +6,7 @@
 mod kinds;
 mod member;
 mod plan;
+mod propagation;
 mod reconcile;
 
 use davit_sdk::{

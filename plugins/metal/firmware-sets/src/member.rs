@@ -6,13 +6,13 @@ use davit_sdk::{ErrorKind, Kind, Metadata, Object, Resource, Result, Selector, S
 use metal_api::{Blocker, READY, names};
 use metal_firmware::{
     FlowSpec, Stage, Status,
-    journal::{Journal, WRITTEN},
-    operation::Operation,
+    journal::{Journal, RETRIED, WRITTEN},
+    operation::{Operation, PROPAGATED_RETRIES},
     status,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::SetSpec;
+use crate::{kinds::SetSpec, propagation};
 
 /// Values of [`names::ROLLOUT`].
 pub const MANAGED: &str = "managed";
@@ -84,7 +84,13 @@ pub struct Child {
     pub state: MemberState,
     pub is_owned: bool,
     pub is_deleting: bool,
+    /// The child has a pending operation or an `ignore`, which the Set must not overwrite.
     pub has_operation: bool,
+    /// The child has the annotation for operations, with whatever value.
+    pub is_annotated: bool,
+    pub has_propagated_ignore: bool,
+    /// The child's last retry came from a Set's `retry-child`.
+    pub was_retried_by_set: bool,
     /// The child has the template's spec, but lacks the annotation that lets the Set edit it.
     pub awaits_adoption: bool,
     /// The child reports that it waits for the Set to let it repair drift or use its retry policy.
@@ -218,7 +224,10 @@ fn summarize_child<S: SetSpec>(set: &Object<S>, flow: &Object<S::Child>, target:
         state,
         is_owned,
         is_deleting,
-        has_operation,
+        has_operation: has_operation || names::is_ignored(flow),
+        is_annotated: flow.metadata.annotation(names::OPERATION).is_some(),
+        has_propagated_ignore: propagation::has_propagated_ignore(&flow.metadata),
+        was_retried_by_set: journal.get(RETRIED.0).is_some_and(|it| PROPAGATED_RETRIES.contains(&it.message.as_str())),
         awaits_adoption: is_owned && is_current && mark.is_none(),
         awaits_rollout: is_blocked_by(Blocker::Rollout),
         can_be_withdrawn: status::can_be_withdrawn(flow) && !names::is_ignored(flow),

@@ -3,13 +3,14 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use davit_sdk::{ErrorKind, Metadata, Next, Object, Result, Stored, cache, cluster};
-use metal_api::{Readiness, names, record::annotate};
+use metal_api::{Readiness, names, operation::Ignore, record::annotate};
 use metal_firmware::{FlowSpec, Stage, operation::Operation};
 
 use crate::{
     kinds::{Counts, SetSpec},
     member::{self, Child, MANAGED, Member, MemberState, QUEUED},
     plan::Plan,
+    propagation,
 };
 
 /// The most edits in one pass. The rest follow in the next pass, which also lets a pause or a failure take effect.
@@ -28,22 +29,40 @@ enum Edit<'a> {
     /// Sets the child's rollout annotation to this value.
     Annotate(&'a Child, &'static str),
     Abort(&'a Child),
+    /// Puts this spelling of `ignore` on the child, or takes it back.
+    SetIgnore(&'a Child, Option<&'static str>),
     Delete(&'a Child),
 }
 
 pub fn set<S: SetSpec>(name: &str) -> Result<Next> {
     let Some(mut set) = cache::get::<Object<S>>(None, name)? else { return Ok(Next::Done) };
     let is_deleting = set.metadata.is_deleting();
-    if names::is_ignored(&*set) && !is_deleting {
+    let ignore = Ignore::of(&set.metadata).filter(|_| !is_deleting);
+    if matches!(ignore, Some(Ignore::Itself | Ignore::Propagated)) {
         return Ok(Next::Done);
     }
-    if !is_deleting {
+    if !is_deleting && ignore != Some(Ignore::ChildrenAndItself) {
         set.update(|set| set.metadata.add_finalizer(S::FINALIZER))?;
     }
     let members = member::observe(&set)?;
     let plan = Plan::new(&set.spec.rollout().cloned().unwrap_or_default(), &members);
     let counts = counts(&members, &plan);
 
+    let edits = edits_for_propagation(&set.metadata, &members);
+    if !edits.is_empty() {
+        return apply_all(&set, &edits).map(|()| Next::After(Duration::ZERO));
+    }
+    match ignore {
+        Some(Ignore::Children) => {
+            let readiness = Readiness::waiting_for(
+                "Resume",
+                format!("the annotation {} leaves the children alone", names::OPERATION),
+            );
+            return S::report(&mut set, &readiness, counts).map(|()| Next::Done);
+        }
+        Some(_) => return Ok(Next::Done),
+        None => {}
+    }
     if let Some(operation) = Operation::requested_of(&set.metadata) {
         let edits = edits_for_operation(operation, &members);
         apply_all(&set, &edits)?;
@@ -97,6 +116,20 @@ fn counts(members: &Members, plan: &Plan) -> Counts {
         } += 1;
     }
     counts
+}
+
+/// Returns the edits that make the children follow the Set's `ignore-child` or `retry-child`.
+fn edits_for_propagation<'a>(set: &Metadata, members: &'a Members) -> Vec<Edit<'a>> {
+    let (ignore, retries) = (propagation::ignore_for_children(set), propagation::retry_for_children(set).is_some());
+    let edits = children(members).filter_map(|(_, child)| match ignore {
+        Some(_) if !child.is_annotated => Some(Edit::SetIgnore(child, ignore)),
+        None if child.has_propagated_ignore && Ignore::of(set).is_none() => Some(Edit::SetIgnore(child, None)),
+        _ if retries && child.state == MemberState::Failed && !child.was_retried_by_set => {
+            Some(Edit::Annotate(child, QUEUED))
+        }
+        _ => None,
+    });
+    edits.collect()
 }
 
 /// Returns the edits that pass an operation on to the children. A retry or an acknowledgement only queues them, so that
@@ -162,6 +195,9 @@ fn apply<S: SetSpec>(set: &Object<S>, edit: &Edit) -> Result<()> {
             let needs_retry = child.stage == Stage::Failed && !child.awaits_rollout;
             let operation = if needs_retry { Operation::Retry } else { Operation::Acknowledge };
             operation.request_of(&mut flow.metadata);
+            if let Some(spelling) = propagation::retry_for_children(&set.metadata).filter(|_| needs_retry) {
+                annotate(&mut flow.metadata, names::OPERATION, Some(spelling));
+            }
             let maintenances = flow.spec.maintenances();
             flow.spec = spec_for(target);
             flow.spec.set_maintenances(maintenances);
@@ -169,6 +205,9 @@ fn apply<S: SetSpec>(set: &Object<S>, edit: &Edit) -> Result<()> {
             mark(&mut flow.metadata, MANAGED);
         }),
         Edit::Annotate(child, value) => get_if_unchanged::<S>(child)?.update(|flow| mark(&mut flow.metadata, value)),
+        Edit::SetIgnore(child, operation) => {
+            get_if_unchanged::<S>(child)?.update(|flow| propagation::set_ignore(&mut flow.metadata, operation))
+        }
         Edit::Abort(child) => {
             get_if_unchanged::<S>(child)?.update(|flow| Operation::Abort.request_of(&mut flow.metadata))
         }

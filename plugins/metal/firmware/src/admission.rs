@@ -1,7 +1,10 @@
 //! The admission webhook: allows one flow of a kind per target, and protects a running flow from edits and deletion.
 
 use davit_sdk::{Object, Operation, Resource, Result, Verdict, admission::Request, cache};
-use metal_api::names::{FORCE_UPDATE, FORCE_UPDATE_ONLY, FORCE_UPDATE_OR_DELETE, OPERATION};
+use metal_api::{
+    names::{FORCE_UPDATE, FORCE_UPDATE_ONLY, FORCE_UPDATE_OR_DELETE, OPERATION},
+    operation,
+};
 
 use crate::{FlowSpec, Stage, Status, status};
 
@@ -18,7 +21,7 @@ fn update<S: FlowSpec>(old: &Object<S>, new: &Object<S>) -> Result<Verdict> {
     if old.spec.without_maintenances() == new.spec.without_maintenances() {
         return Ok(Verdict::Allow);
     }
-    let is_forced = matches!(new.metadata.annotation(FORCE_UPDATE), Some(FORCE_UPDATE_ONLY | FORCE_UPDATE_OR_DELETE));
+    let is_forced = operation::forces_update(&new.metadata);
     if old.status.stage() == Stage::Running && !old.spec.maintenances().is_empty() && !is_forced {
         let message = format!("Forbidden: {}", in_progress(old, FORCE_UPDATE_ONLY));
         return Ok(Verdict::Invalid { field: "spec".into(), reason: "FieldValueForbidden".into(), message });
@@ -27,7 +30,7 @@ fn update<S: FlowSpec>(old: &Object<S>, new: &Object<S>) -> Result<Verdict> {
 }
 
 fn deletion<S: FlowSpec>(flow: &Object<S>) -> Result<Verdict> {
-    let is_forced = flow.metadata.annotation(FORCE_UPDATE) == Some(FORCE_UPDATE_OR_DELETE);
+    let is_forced = operation::forces_deletion(&flow.metadata);
     // A Server's or BMC's finalizer deletes its settings flows, and must not wait for an approval that may never come.
     let target = flow.spec.target().map(|name| cache::get::<S::Target>(None, name)).transpose()?.flatten();
     let goes_with_target = status::can_be_withdrawn(flow) && target.is_some_and(|it| it.metadata().is_deleting());

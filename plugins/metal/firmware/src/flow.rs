@@ -17,6 +17,7 @@ mod failure;
 mod pass;
 mod scope;
 mod settings_ref;
+mod takeover;
 mod work;
 
 pub use actuator::{Actuator, Request, SendOutcome};
@@ -53,8 +54,8 @@ pub trait Flow {
     /// Whether the conditions that metal-operator left show that it wrote to the machine.
     fn shows_writes(status: &StatusOf<Self>) -> bool;
 
-    /// Adds the conditions that metal-operator does not keep, on taking over a flow in which it wrote to the machine.
-    fn inherit(_run: &mut Scope<Self::Spec>) {}
+    /// Adds the conditions that metal-operator does not keep, on taking over a flow that it has started.
+    fn inherit(_scope: &mut Scope<Self::Spec>) {}
 
     /// Whether a change has started that must be completed before another may start.
     fn is_committed(status: &StatusOf<Self>) -> bool;

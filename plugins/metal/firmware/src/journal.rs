@@ -2,6 +2,8 @@
 //!
 //! A True condition means that the step is done. Unknown means that a request was about to be sent, and may have been.
 
+pub mod steps;
+
 use std::time::Duration;
 
 use davit_sdk::{Condition, Conditions, Truth, runtime};

@@ -1,14 +1,17 @@
 //! Common traits over the four kinds of flow, whose specs and statuses name the same things differently.
 
-use davit_sdk::{FullRef, Spec, stable_hash};
+use davit_sdk::{Conditions, FullRef, Spec, stable_hash};
 use metal_api::{
     BiosSettingsSpec, BiosSettingsStatus, BiosSettingsTemplate, BiosVersionSpec, BiosVersionTemplate, Bmc,
     BmcSettingsSpec, BmcSettingsTemplate, BmcVersionSpec, BmcVersionTemplate, FlowState, FlowStatus, MaintenanceEntry,
-    Server, Terms, VersionStatus,
+    Server, Terms, VersionStatus, names,
 };
 use serde_json::{Value, json};
 
-use crate::Target;
+use crate::{
+    Target,
+    renames::{self, Rename},
+};
 
 /// A flow's `status.state`, with the kinds' different names for the same state merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +25,9 @@ pub enum Stage {
 pub trait Status: Clone + Default + PartialEq {
     fn flow(&self) -> &FlowStatus;
     fn flow_mut(&mut self) -> &mut FlowStatus;
+
+    /// The flow's conditions, and those of its steps.
+    fn journals(&mut self) -> Vec<&mut Conditions>;
 
     fn stage(&self) -> Stage {
         match self.flow().state {
@@ -38,7 +44,9 @@ pub trait FlowSpec: Spec<Status: Status> {
     type Template: Clone;
 
     const FINALIZER: &str;
-    const RUNNING: FlowState;
+    /// An earlier name of the finalizer, which counts like it.
+    const FORMER_FINALIZER: &str = Self::FINALIZER;
+    const RENAMES: &[Rename];
     const FINISHED: FlowState;
     /// The JSON pointer to the target's name.
     const TARGET_NAME: &str;
@@ -103,12 +111,11 @@ macro_rules! accessors {
 
         fn maintenances(&self) -> Vec<FullRef> {
             let entries = self.template.server_maintenance_refs.iter();
-            entries.filter_map(|entry| entry.server_maintenance_ref.clone()).collect()
+            entries.filter_map(|entry| entry.reference().cloned()).collect()
         }
 
         fn set_maintenances(&mut self, references: Vec<FullRef>) {
-            let entry = |reference| MaintenanceEntry { server_maintenance_ref: Some(reference) };
-            self.template.server_maintenance_refs = references.into_iter().map(entry).collect();
+            self.template.server_maintenance_refs = references.into_iter().map(MaintenanceEntry::from).collect();
         }
     };
 }
@@ -117,7 +124,7 @@ impl FlowSpec for BiosSettingsSpec {
     type Template = BiosSettingsTemplate;
 
     const FINALIZER: &str = "metal.ironcore.dev/biossettings";
-    const RUNNING: FlowState = FlowState::InProgress;
+    const RENAMES: &[Rename] = renames::OF_BIOS_SETTINGS;
     const FINISHED: FlowState = FlowState::Applied;
     const TARGET_NAME: &str = "/spec/serverRef/name";
     const DUPLICATE_FIELD: &str = "spec.ServerRef";
@@ -138,7 +145,7 @@ impl FlowSpec for BiosVersionSpec {
     type Template = BiosVersionTemplate;
 
     const FINALIZER: &str = "metal.ironcore.dev/biosversion";
-    const RUNNING: FlowState = FlowState::Processing;
+    const RENAMES: &[Rename] = renames::OF_BIOS_VERSION;
     const FINISHED: FlowState = FlowState::Completed;
     const TARGET_NAME: &str = "/spec/serverRef/name";
     const DUPLICATE_FIELD: &str = "spec.ServerRef.Name";
@@ -158,8 +165,9 @@ impl FlowSpec for BiosVersionSpec {
 impl FlowSpec for BmcSettingsSpec {
     type Template = BmcSettingsTemplate;
 
-    const FINALIZER: &str = "firmware.ironcore.dev/out-of-band-management";
-    const RUNNING: FlowState = FlowState::InProgress;
+    const FINALIZER: &str = names::BMC_SETTINGS_FINALIZER;
+    const FORMER_FINALIZER: &str = names::FORMER_BMC_SETTINGS_FINALIZER;
+    const RENAMES: &[Rename] = renames::OF_BMC_SETTINGS;
     const FINISHED: FlowState = FlowState::Applied;
     const TARGET_NAME: &str = "/spec/BMCRef/name";
     const DUPLICATE_FIELD: &str = "spec.BMCRef";
@@ -180,7 +188,7 @@ impl FlowSpec for BmcVersionSpec {
     type Template = BmcVersionTemplate;
 
     const FINALIZER: &str = "metal.ironcore.dev/bmcversion";
-    const RUNNING: FlowState = FlowState::InProgress;
+    const RENAMES: &[Rename] = renames::OF_BMC_VERSION;
     const FINISHED: FlowState = FlowState::Completed;
     const TARGET_NAME: &str = "/spec/bmcRef/name";
     const DUPLICATE_FIELD: &str = "spec.BMCRef";
@@ -198,7 +206,7 @@ impl FlowSpec for BmcVersionSpec {
 }
 
 macro_rules! status {
-    ($status:ty $(, $field:ident)?) => {
+    ($status:ty $(, $field:ident $(, $steps:ident)?)?) => {
         impl Status for $status {
             fn flow(&self) -> &FlowStatus {
                 let status = self;
@@ -211,10 +219,16 @@ macro_rules! status {
                 $(let status = &mut status.$field;)?
                 status
             }
+
+            fn journals(&mut self) -> Vec<&mut Conditions> {
+                let journals = std::iter::once(&mut self$(.$field)?.conditions);
+                $($(let journals = journals.chain(self.$steps.iter_mut().map(|step| &mut step.conditions));)?)?
+                journals.collect()
+            }
         }
     };
 }
 
 status!(FlowStatus);
-status!(BiosSettingsStatus, flow);
+status!(BiosSettingsStatus, flow, flow_state);
 status!(VersionStatus, flow);

@@ -13,6 +13,7 @@ mod kinds;
 mod maintenance;
 pub mod operation;
 mod plugin;
+mod renames;
 mod settings;
 pub mod status;
 mod target;

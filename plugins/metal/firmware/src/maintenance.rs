@@ -106,7 +106,11 @@ pub fn request<S: FlowSpec>(
         }
         holds.push(HoldRequest { server, maintenance });
     }
-    flow.update(|flow| flow.spec.set_maintenances(holds.iter().map(|it| it.maintenance.full_ref()).collect()))?;
+    // Some CRDs prune parts of a reference, which is no reason to write it again.
+    let listed = flow.spec.maintenances();
+    if listed.len() != holds.len() || listed.iter().zip(&holds).any(|(it, hold)| !it.refers_to(&*hold.maintenance)) {
+        flow.update(|flow| flow.spec.set_maintenances(holds.iter().map(|it| it.maintenance.full_ref()).collect()))?;
+    }
     Ok(holds)
 }
 

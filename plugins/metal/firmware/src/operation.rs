@@ -7,6 +7,9 @@ use metal_api::names::{OPERATION, OPERATION_DONE, OPERATION_TOKEN};
 pub const FIELDS: [&str; 2] =
     ["/metadata/annotations/metal.ironcore.dev~1operation", "/metadata/annotations/davit.dev~1operation-token"];
 
+/// The spellings of a retry that a Set has put on its child: from metal-operator v0.7.0 on, and before.
+pub const PROPAGATED_RETRIES: [&str; 2] = ["retry-propagated", "retry-failed-state-resource-propagated"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Abort,
@@ -24,9 +27,11 @@ impl Operation {
     }
 
     pub fn requested_of(object: &Metadata) -> Option<Self> {
-        let text = object.annotation(OPERATION)?;
-        let is_done = done_for_token(object).contains(&text);
-        [Self::Abort, Self::Retry, Self::Acknowledge].into_iter().find(|known| known.as_str() == text && !is_done)
+        let operation = match object.annotation(OPERATION)? {
+            text if text == "retry-failed-state-resource" || PROPAGATED_RETRIES.contains(&text) => Self::Retry,
+            text => [Self::Abort, Self::Retry, Self::Acknowledge].into_iter().find(|known| known.as_str() == text)?,
+        };
+        (!done_for_token(object).contains(&operation.as_str())).then_some(operation)
     }
 
     pub fn request_of(self, object: &mut Metadata) {

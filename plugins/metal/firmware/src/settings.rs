@@ -1,5 +1,6 @@
 //! The settings that all firmware plugins share.
 
+use metal_api::bmc_reset;
 use std::time::Duration;
 
 use davit_sdk::{
@@ -31,11 +32,15 @@ pub struct Settings {
     pub firmware_drift_interval: Duration,
     #[serde(deserialize_with = "duration")]
     pub bmc_reset_delay: Duration,
+    #[serde(deserialize_with = "duration")]
+    pub bmc_reset_waiting_interval: Duration,
 }
 
 pub fn declared() -> Vec<Setting> {
     vec![
         access::insecure_setting(),
+        bmc_reset::waiting_setting(),
+        Setting::new("maintenance-resync-interval", Span, "Has no effect: see --firmware-polling-interval"),
         Setting::new("manager-namespace", Text, "Where the operator keeps its own objects").or("default"),
         Setting::new("default-failed-auto-retry-count", Number, "Retries of a failed flow that has no retryPolicy")
             .or("0"),

@@ -4,18 +4,23 @@
 //! has sent is not safe, so conditions that do not survive a write go into an annotation.
 
 use davit_sdk::{Conditions, Object, Result, Stored};
-use metal_api::names;
+use metal_api::{FlowState, names};
 use serde_json::json;
 
 use crate::{
     FlowSpec, Stage, Status,
     journal::{Journal, REVISION},
+    renames,
 };
 
 pub fn read<S: FlowSpec>(object: &Object<S>) -> S::Status {
     let mut status = object.status.clone();
     if let Some(kept) = object.metadata.annotation(names::CONDITIONS).filter(|_| lacks_conditions(object)) {
         status.flow_mut().conditions = serde_json::from_str(kept).unwrap_or_default();
+    }
+    status.journals().into_iter().for_each(|journal| renames::translate(journal, S::RENAMES));
+    if status.stage() == Stage::Running {
+        status.flow_mut().state = FlowState::InProgress;
     }
     status
 }
@@ -37,6 +42,9 @@ pub(crate) fn write<S: FlowSpec>(object: &mut Stored<Object<S>>, status: &S::Sta
     let is_known_to_prune = lacks_conditions(object) && object.metadata.annotation(names::CONDITIONS).is_some();
     object.update(|object| {
         object.status = status.clone();
+        if status.stage() == Stage::Running {
+            object.status.journals().into_iter().for_each(|journal| renames::mirror(journal, S::RENAMES));
+        }
         if is_known_to_prune {
             annotate(object);
         }

@@ -24,6 +24,9 @@ pub trait Target: Resource {
     const IS_ONE_SERVER: bool;
 
     fn access(&self, insecure: bool) -> Result<Access>;
+
+    /// Returns the target's BMC object as it is now. A Server with inline access has none.
+    fn bmc(&self) -> Result<Option<Stored<Bmc>>>;
     /// Returns the path of the target's Redfish resource.
     fn locate(&self, bmc: &redfish::Bmc) -> Result<String>;
     /// Returns the path of the Redfish manager of the target's BMC.
@@ -43,6 +46,10 @@ impl Target for Server {
 
     fn access(&self, insecure: bool) -> Result<Access> {
         Access::to_server(self, insecure)
+    }
+
+    fn bmc(&self) -> Result<Option<Stored<Bmc>>> {
+        Ok(self.spec.bmc_ref.as_ref().map(|bmc| cache::get(None, &bmc.name)).transpose()?.flatten())
     }
 
     fn locate(&self, _: &redfish::Bmc) -> Result<String> {
@@ -74,6 +81,10 @@ impl Target for Bmc {
 
     fn access(&self, insecure: bool) -> Result<Access> {
         Access::to_bmc(self, insecure)
+    }
+
+    fn bmc(&self) -> Result<Option<Stored<Bmc>>> {
+        cache::get(None, self.name())
     }
 
     fn locate(&self, bmc: &redfish::Bmc) -> Result<String> {

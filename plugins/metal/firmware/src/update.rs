@@ -26,10 +26,13 @@ use metal_api::{Update, VersionStatus};
 pub use self::attempt::Attempt;
 use self::decide::Phase;
 use crate::{
-    Actuator, Flow, FlowSpec, Milestone, Progress, Scope,
+    Actuator, Flow, FlowSpec, Milestone, Progress, Scope, Stage, Status,
     flow::ConnectionOf,
     hardware::DRIFT_MAX_AGE,
-    journal::{ConditionName, Journal},
+    journal::{
+        ConditionName, Journal,
+        steps::{IMAGE_SENT, NOT_SENT},
+    },
     settings::NAMESPACE,
 };
 
@@ -37,12 +40,14 @@ const SECRET: Kind = Kind::SECRET;
 /// The condition whose value is the version that ran before the update. It turns True once another version runs, which
 /// shows that the image is no longer being written.
 const REPLACED: ConditionName = ConditionName("VersionReplaced", "Replaced");
+/// Set on an update that was taken over before it recorded its image.
+const MAY_BE_SENT: ConditionName = ConditionName("ImageMayBeSent", "Inherited");
 
 /// The steps that differ between updating a BIOS and updating a BMC.
 pub trait Component: Sized {
     type Spec: FlowSpec<Status = VersionStatus>;
 
-    const CONDITIONS: UpdateConditions;
+    const RESTART: RestartConditions;
     /// The names that firmware inventories use for this component, in lower case.
     const INVENTORY_NAMES: &[&str];
 
@@ -61,17 +66,10 @@ pub trait Component: Sized {
     fn restart(actuator: &mut Actuator<Self::Spec>) -> Result<Progress>;
 }
 
-/// metal-operator's condition types and reasons for the steps, so that either operator can resume the other's update.
-pub struct UpdateConditions {
-    pub issued: ConditionName,
-    pub not_issued: &'static str,
-    pub flashed: ConditionName,
-    pub task_failed: &'static str,
-    /// The condition for the first step of the restart.
-    pub restarting: ConditionName,
-    /// The condition for the last step of the restart.
-    pub restarted: ConditionName,
-    pub verified: ConditionName,
+/// The conditions of the restart that makes an image run.
+pub struct RestartConditions {
+    pub first: ConditionName,
+    pub last: ConditionName,
 }
 
 /// The [`Flow`] that updates a component.
@@ -113,15 +111,19 @@ impl<C: Component> Flow for Updating<C> {
     }
 
     fn shows_writes(status: &VersionStatus) -> bool {
-        Phase::of(status, &C::CONDITIONS) != Phase::Unsent
+        Phase::of(status, &C::RESTART) != Phase::Unsent
     }
 
     fn inherit(scope: &mut Scope<C::Spec>) {
-        Attempt::at(C::update(scope.spec())).record(scope.journal());
+        if scope.has_written() {
+            Attempt::at(C::update(scope.spec())).record(scope.journal());
+        } else if scope.status.stage() == Stage::Running {
+            scope.journal().set_true(MAY_BE_SENT, "metal-operator records an image only after sending it");
+        }
     }
 
     fn is_committed(status: &VersionStatus) -> bool {
-        match Phase::of(status, &C::CONDITIONS) {
+        match Phase::of(status, &C::RESTART) {
             Phase::Unsent | Phase::TaskFailed => false,
             Phase::Restarted => !status.flow.conditions.is_true(REPLACED),
             Phase::Untracked | Phase::Flashing(_) | Phase::Flashed => true,
@@ -133,10 +135,9 @@ impl<C: Component> Flow for Updating<C> {
     }
 
     fn record(status: &mut VersionStatus, milestone: Milestone) {
-        let UpdateConditions { issued, not_issued, .. } = C::CONDITIONS;
-        if matches!(milestone, Milestone::Failed) && Phase::of(status, &C::CONDITIONS) == Phase::Untracked {
-            flashing::note_task_unnamed(journal(status), issued);
-            journal(status).set_status(issued.0, Truth::Unknown, not_issued, "no task was found for the request");
+        if matches!(milestone, Milestone::Failed) && Phase::of(status, &C::RESTART) == Phase::Untracked {
+            flashing::note_task_unnamed(journal(status));
+            journal(status).set_status(IMAGE_SENT.0, Truth::Unknown, NOT_SENT, "no task was found for the request");
         }
     }
 }

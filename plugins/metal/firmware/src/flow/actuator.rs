@@ -4,9 +4,9 @@ use davit_sdk::{
     Conditions, Error, ErrorKind, Resource, Result,
     redfish::{CredentialsRef, FRESH, Method, Reply, SendOptions},
 };
-use metal_api::{Power, hold::HoldRequest};
-use metal_machine::{System, allowable_values, text};
-use serde_json::{Value, json};
+use metal_api::{Power, bmc_reset, hold::HoldRequest};
+use metal_machine::System;
+use serde_json::Value;
 
 use super::{Progress, Scope};
 use crate::{
@@ -84,7 +84,12 @@ impl<'a, S: FlowSpec> Actuator<'a, S> {
                 Err(error)
             };
         }
-        let unsent = match self.connection.bmc.send_with(request.method, &request.link, &request.body, &options) {
+        // A reset looks for intents after it was requested, so looking for a request after the intent leaves no gap.
+        let sent = self.is_reset_requested().and_then(|is_requested| match is_requested {
+            true => Err(ErrorKind::Conflict.because("a reset of the BMC was requested")),
+            false => self.connection.bmc.send_with(request.method, &request.link, &request.body, &options),
+        });
+        let unsent = match sent {
             Ok(reply) if reply.is_success() => {
                 accept(&mut self.scope.status, &reply);
                 return self.scope.save_despite_conflict().map(|()| SendOutcome::Accepted);
@@ -174,12 +179,18 @@ impl<'a, S: FlowSpec> Actuator<'a, S> {
     /// Resets the BMC at most once, and waits for it to answer again. Then sets [`BMC_RETURNED`].
     pub fn restart_bmc(&mut self, conditions_of: ConditionsSelector<S>, condition: ConditionName) -> Result<Progress> {
         let delay = self.scope.settings.bmc_reset_delay;
+        let is_requested = self.is_reset_requested()?;
         let journal = conditions_of(&mut self.scope.status);
-        if !journal.has_tried(condition) {
+        if is_requested {
+            if !journal.has_tried(condition) {
+                journal.set_true(condition, "a reset is requested on the BMC object, and serves this flow too");
+            }
+        } else if !journal.has_tried(condition) {
             if let Some(wait) = self.await_updates()? {
                 return Ok(wait);
             }
-            let request = self.reset_request()?;
+            let (link, body) = self.connection.manager()?.reset_request(&self.connection.bmc)?;
+            let request = Request::new(Method::Post, &link, body);
             let accept =
                 |status: &mut _, _: &_| conditions_of(status).set_true(condition, "the BMC has accepted a reset");
             if let SendOutcome::Refused(refusal) =
@@ -194,18 +205,8 @@ impl<'a, S: FlowSpec> Actuator<'a, S> {
         Ok(Progress::waiting_for("BMC", "the BMC is restarting"))
     }
 
-    fn reset_request(&self) -> Result<Request> {
-        let missing = || metal_machine::persistent_error("UnsupportedReset", "the manager has no reset action");
-        let action = &self.connection.manager()?.reset.ok_or_else(missing)?;
-        let offered = allowable_values(&self.connection.bmc, action, "ResetType")?;
-        let is_only_forced =
-            offered.iter().any(|it| it == "ForceRestart") && offered.iter().all(|it| it != "GracefulRestart");
-        let body = match (offered.is_empty(), is_only_forced) {
-            (true, _) if action["@Redfish.ActionInfo"].is_null() => json!({}),
-            (_, true) => json!({"ResetType": "ForceRestart"}),
-            (_, false) => json!({"ResetType": "GracefulRestart"}),
-        };
-        Ok(Request::new(Method::Post, &text(&action["target"]).ok_or_else(missing)?, body))
+    fn is_reset_requested(&self) -> Result<bool> {
+        Ok(self.connection.target.bmc()?.is_some_and(|bmc| bmc_reset::requested(&bmc).is_some()))
     }
 }
 

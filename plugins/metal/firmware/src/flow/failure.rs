@@ -76,7 +76,7 @@ impl<F: Flow> Pass<F> {
         }
         if is_asked_to_retry {
             drift::reset_budget(self.scope.journal());
-            self.retry(0);
+            self.retry(0, self.scope.object.metadata.annotation(names::OPERATION).map(str::to_owned));
             return self.scope.finish_operation().map(|()| None);
         }
         if ends_maintenance {
@@ -101,7 +101,11 @@ impl<F: Flow> Pass<F> {
 
     /// Retries the flow, and counts the attempt against its retry policy.
     pub fn retry_by_policy(&mut self) {
-        self.retry(if self.observe().goal == Goal::Changed { 0 } else { self.scope.status.flow().failed_attempts });
+        let request = self.scope.conditions().get(RETRIED.0).map(|retried| retried.message.clone());
+        self.retry(
+            if self.observe().goal == Goal::Changed { 0 } else { self.scope.status.flow().failed_attempts },
+            request,
+        );
     }
 
     fn may_be_flashing(&mut self) -> bool {
@@ -122,11 +126,13 @@ impl<F: Flow> Pass<F> {
         (1..=limit).contains(&failures) && !is_aborted && !is_spent && !F::is_committed(&scope.status)
     }
 
-    fn retry(&mut self, failed_attempts: i32) {
+    /// `request` is the operation that last asked for a retry. As in metal-operator it becomes the condition's message, by
+    /// which a Set knows the children that its `retry-child` has reached.
+    fn retry(&mut self, failed_attempts: i32, request: Option<String>) {
         let keeps_maintenance = self.scope.conditions().get(ABANDONED).is_none();
         self.scope.start_over();
         self.scope.status.flow_mut().failed_attempts = failed_attempts;
         let retried = if keeps_maintenance { RETRIED_IN_MAINTENANCE } else { RETRIED };
-        self.scope.journal().set_true(retried, "the attempt before this one failed");
+        self.scope.journal().set_true(retried, request.as_deref().unwrap_or("the attempt before this one failed"));
     }
 }

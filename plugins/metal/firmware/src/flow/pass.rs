@@ -13,7 +13,7 @@ use super::{
     scope::{ACCEPTED, INHERITED},
     settings_ref,
 };
-use crate::{Connection, FlowSpec, Stage, Status, Target, journal::REVISION, maintenance, operation::Operation};
+use crate::{Connection, FlowSpec, Stage, Status, journal::REVISION, maintenance, operation::Operation};
 
 /// A pass ends after this many steps and is requeued at once, so that it stays within the host's limits.
 const MAX_STEPS: usize = 32;
@@ -41,11 +41,12 @@ pub(super) struct Pass<F: Flow> {
 
 pub fn reconcile<F: Flow>(name: &str) -> Result<Next> {
     let Some(mut object) = cache::get::<Object<F::Spec>>(None, name)? else { return Ok(Next::Done) };
-    if !object.metadata.is_deleting() && !names::is_ignored(&*object) {
+    let finalizers = [F::Spec::FINALIZER, F::Spec::FORMER_FINALIZER];
+    if !finalizers.iter().any(|finalizer| object.metadata.has_finalizer(finalizer)) {
+        if object.metadata.is_deleting() || names::is_ignored(&*object) {
+            return Ok(Next::Done);
+        }
         object.update(|object| object.metadata.add_finalizer(F::Spec::FINALIZER))?;
-    }
-    if !object.metadata.has_finalizer(F::Spec::FINALIZER) {
-        return Ok(Next::Done);
     }
     let target = object.spec.target().map(|name| cache::get(None, name)).transpose()?.flatten();
     let mut pass = Pass::<F> { scope: Scope::new(object)?, target };
@@ -72,32 +73,6 @@ impl<F: Flow> Pass<F> {
             None => persistent_error("NoTarget", format!("the spec names no {}", TargetOf::<F>::KIND.kind)),
         };
         Connection::open(self.target.clone().ok_or_else(missing)?, self.scope.settings.insecure)
-    }
-
-    /// Starts the journal of a flow that is new, or that is being taken over from metal-operator.
-    fn start_journal(&mut self) -> Result<()> {
-        let scope = &mut self.scope;
-        if scope.status.stage() == Stage::Pending {
-            scope.start_over();
-            return Ok(());
-        }
-        if F::shows_writes(&scope.status) {
-            scope.note_written();
-            F::inherit(scope);
-        }
-        // metal-operator was stuck if it had its maintenances and sent nothing, or has lost one. Users do not expect
-        // such a flow to start acting, so it needs their acknowledgement.
-        let namespace = &scope.settings.manager_namespace;
-        let was_stuck = match &self.target {
-            Some(target) if scope.status.stage() == Stage::Running => {
-                maintenance::has_lost_any(&scope.object, scope.has_written(), namespace)?
-                    || (!scope.has_written()
-                        && maintenance::are_all_granted(&scope.object, &target.servers()?, namespace)?)
-            }
-            _ => false,
-        };
-        scope.note_revision(if was_stuck || scope.status.stage() == Stage::Finished { INHERITED } else { ACCEPTED });
-        Ok(())
     }
 
     pub fn observe(&self) -> Facts {
@@ -169,7 +144,10 @@ impl<F: Flow> Pass<F> {
         if let Some(target) = self.target.as_mut().filter(|_| F::USES_SETTINGS_REF) {
             settings_ref::release(&self.scope.object, target)?;
         }
-        self.scope.object.update(|object| object.metadata.remove_finalizer(F::Spec::FINALIZER))?;
+        self.scope.object.update(|object| {
+            object.metadata.remove_finalizer(F::Spec::FINALIZER);
+            object.metadata.remove_finalizer(F::Spec::FORMER_FINALIZER);
+        })?;
         Ok(Requeue::Never)
     }
 

@@ -1,6 +1,6 @@
 //! Keeps a flow object and its unsaved status during one reconcile.
 
-use davit_sdk::{Conditions, ErrorKind, Object, Resource, Result, Stored, cluster, event, runtime};
+use davit_sdk::{Conditions, ErrorKind, Metadata, Object, Resource, Result, Stored, cluster, event, runtime};
 use metal_api::{FlowState, READY, Readiness, record::ConditionValues};
 
 use super::{
@@ -36,6 +36,10 @@ impl<S: FlowSpec> Scope<S> {
 
     pub fn spec(&self) -> &S {
         &self.object.spec
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        &self.object.metadata
     }
 
     pub fn conditions(&self) -> &Conditions {

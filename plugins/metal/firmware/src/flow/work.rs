@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use davit_sdk::{Resource, Result, Spec, Truth, event, runtime, stable_hash};
-use metal_api::{MaintenancePolicy, Readiness, hold::HoldRequest};
+use metal_api::{FlowState, MaintenancePolicy, Readiness, bmc_reset, hold::HoldRequest};
 use metal_machine::{LONG_LIVED, persistent_error};
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     FlowSpec, Stage, Status, Target,
-    journal::{ConditionName, Journal},
+    journal::{ConditionName, Journal, steps::RESET_BEFORE_WORK},
     maintenance,
 };
 
@@ -29,6 +29,9 @@ impl<F: Flow> Pass<F> {
     pub fn work(&mut self) -> Result<Option<Requeue>> {
         if let Some(requeue) = self.acquire_settings_ref()? {
             return Ok(Some(requeue));
+        }
+        if self.awaits_bmc_reset()? {
+            return Ok(Some(Requeue::WithDeadline(Readiness::waiting_for("BMC", "the BMC is being reset"))));
         }
         let connection = self.connection()?;
         let progress = match self.prepare(&connection)? {
@@ -51,6 +54,17 @@ impl<F: Flow> Pass<F> {
             }
         }
         Ok(None)
+    }
+
+    /// Whether the BMC is restarting, or is to be reset before the flow changes anything more. A change that has begun
+    /// goes on, since the reset waits for that.
+    fn awaits_bmc_reset(&self) -> Result<bool> {
+        let Some(bmc) = self.target.as_ref().map(|target| target.bmc()).transpose()?.flatten() else {
+            return Ok(false);
+        };
+        let interval = self.scope.settings.bmc_reset_waiting_interval;
+        Ok(bmc_reset::waiting_time(&bmc, interval, runtime::now()).is_some()
+            || (bmc_reset::requested(&bmc).is_some() && !F::is_committed(&self.scope.status)))
     }
 
     fn acquire_settings_ref(&mut self) -> Result<Option<Requeue>> {
@@ -86,7 +100,7 @@ impl<F: Flow> Pass<F> {
                     &connection.target.servers()?,
                     &metal_machine::systems(&connection.bmc, LONG_LIVED)?,
                 )?;
-                scope.status.flow_mut().state = F::Spec::RUNNING;
+                scope.status.flow_mut().state = FlowState::InProgress;
                 scope.save()?;
             }
             // Release the machine, because this flow may be waiting for another flow that needs it.
@@ -123,6 +137,11 @@ impl<F: Flow> Pass<F> {
             });
         }
         self.scope.enter_period(Period::Work);
+        if !self.scope.conditions().is_true(RESET_BEFORE_WORK) {
+            let message =
+                "no reset is needed first; this keeps metal-operator from sending one if it takes the flow back";
+            self.scope.journal().set_true(RESET_BEFORE_WORK, message);
+        }
         F::work(&mut Actuator::new(&mut self.scope, connection, holds))
     }
 

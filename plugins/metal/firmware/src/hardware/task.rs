@@ -142,12 +142,26 @@ pub fn running_updates(bmc: &Bmc) -> Result<Vec<RunningUpdate>> {
             None => describe(task),
         };
         if let (Some(Report { outcome: Outcome::Running, .. }), Some(uri)) = (report, redfish::link(task)) {
-            let request: Value =
-                task["Payload"]["JsonBody"].as_str().and_then(|it| it.parse().ok()).unwrap_or_default();
-            running.push(RunningUpdate { uri: path_of(uri).into(), image: text(&request["ImageURI"]) });
+            running.push(RunningUpdate { uri: path_of(uri).into(), image: image_of(task) });
         }
     }
     Ok(running)
+}
+
+/// Returns the path of a task that may be for this image: a running update that names no other image, or else the last
+/// task that names this one.
+pub fn find_update(bmc: &Bmc, image: &str) -> Result<Option<String>> {
+    if let Some(running) = running_updates(bmc)?.into_iter().find(|it| it.image.as_ref().is_none_or(|own| own == image))
+    {
+        return Ok(Some(running.uri));
+    }
+    let tasks = list(bmc)?;
+    let last = tasks.iter().rfind(|task| image_of(task).is_some_and(|own| own == image));
+    Ok(last.and_then(redfish::link).map(|uri| path_of(uri).into()))
+}
+
+fn image_of(task: &Value) -> Option<String> {
+    text(&task["Payload"]["JsonBody"].as_str()?.parse::<Value>().ok()?["ImageURI"])
 }
 
 fn list(bmc: &Bmc) -> Result<Vec<Value>> {

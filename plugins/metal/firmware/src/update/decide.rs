@@ -3,8 +3,14 @@
 use davit_sdk::Truth;
 use metal_api::VersionStatus;
 
-use super::UpdateConditions;
-use crate::{hardware::task::RunningUpdate, journal::Journal};
+use super::RestartConditions;
+use crate::{
+    hardware::task::RunningUpdate,
+    journal::{
+        Journal,
+        steps::{IMAGE_SENT, TASK_ENDED, TASK_FAILED},
+    },
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase<'a> {
@@ -18,14 +24,14 @@ pub enum Phase<'a> {
 }
 
 impl<'a> Phase<'a> {
-    pub fn of(status: &'a VersionStatus, names: &UpdateConditions) -> Self {
+    pub fn of(status: &'a VersionStatus, restart: &RestartConditions) -> Self {
         let journal = &status.flow.conditions;
         let task = status.upgrade_task.as_ref().and_then(|task| task.uri.as_deref()).filter(|uri| !uri.is_empty());
-        match journal.get(names.flashed.0).filter(|end| end.status == Truth::True) {
-            _ if !journal.has_tried(names.issued) => Self::Unsent,
+        match journal.get(TASK_ENDED.0).filter(|end| end.status == Truth::True) {
+            _ if !journal.has_tried(IMAGE_SENT) => Self::Unsent,
             None => task.map_or(Self::Untracked, Self::Flashing),
-            Some(end) if end.reason == names.task_failed => Self::TaskFailed,
-            Some(_) if journal.is_true(names.restarted) => Self::Restarted,
+            Some(end) if end.reason == TASK_FAILED => Self::TaskFailed,
+            Some(_) if journal.is_true(restart.last) => Self::Restarted,
             Some(_) => Self::Flashed,
         }
     }

@@ -12,7 +12,7 @@ use crate::{
     Scope,
     flow::ConnectionOf,
     hardware::task::{self, Outcome},
-    journal::{ConditionName, Journal},
+    journal::{ConditionName, Journal, steps::IMAGE_SENT},
 };
 
 /// The condition whose transition time is when the BMC accepted the image without naming a task.
@@ -20,16 +20,16 @@ const TASK_UNNAMED: ConditionName = ConditionName("TaskUnnamed", "AcceptedWithou
 
 /// Whether the flash may still be being written. If the BMC cannot say, assumes so until the update timeout has passed.
 pub fn is_possible<C: Component>(scope: &mut Scope<C::Spec>, connection: Result<&ConnectionOf<Updating<C>>>) -> bool {
-    let (status, names, limit) = (scope.status.clone(), &C::CONDITIONS, scope.settings.work_timeout);
+    let (status, limit) = (scope.status.clone(), scope.settings.work_timeout);
     let is_recent = |condition| status.flow.conditions.is_recent(condition, limit);
-    let answer = match Phase::of(&status, names) {
-        Phase::Flashing(uri) if is_recent(names.issued) => {
+    let answer = match Phase::of(&status, &C::RESTART) {
+        Phase::Flashing(uri) if is_recent(IMAGE_SENT) => {
             connection.and_then(|connection| is_running::<C>(scope, connection, uri))
         }
-        Phase::Untracked if is_recent(names.issued) => {
+        Phase::Untracked if is_recent(IMAGE_SENT) => {
             connection.and_then(|connection| may_run_untracked::<C>(scope, connection))
         }
-        Phase::Flashed | Phase::Restarted if is_recent(names.restarting) => {
+        Phase::Flashed | Phase::Restarted if is_recent(C::RESTART.first) => {
             connection.and_then(|connection| runs_former_version::<C>(scope, connection))
         }
         _ => Ok(false),
@@ -37,9 +37,9 @@ pub fn is_possible<C: Component>(scope: &mut Scope<C::Spec>, connection: Result<
     answer.unwrap_or(true)
 }
 
-/// Copies the time at which the BMC accepted the image, because a failure overwrites the `issued` condition.
-pub fn note_task_unnamed(journal: &mut Conditions, issued: ConditionName) {
-    if let Some(accepted) = journal.get(issued.0).filter(|record| record.holds()).cloned() {
+/// Copies the time at which the BMC accepted the image, because a failure overwrites [`IMAGE_SENT`].
+pub fn note_task_unnamed(journal: &mut Conditions) {
+    if let Some(accepted) = journal.get(IMAGE_SENT.0).filter(|record| record.holds()).cloned() {
         journal.restart(Condition { r#type: TASK_UNNAMED.0.into(), reason: TASK_UNNAMED.1.into(), ..accepted });
     }
 }

@@ -6,7 +6,7 @@ use davit_sdk::{Conditions, Result, Truth, redfish::FRESH};
 use metal_api::{Task, VersionStatus, record::ConditionValues};
 
 use super::{
-    Attempt, Component, REPLACED,
+    Attempt, Component, MAY_BE_SENT, REPLACED,
     decide::{FirmwareState, Phase, Preflight, SearchResult},
     journal,
     request::Action,
@@ -17,7 +17,10 @@ use crate::{
         staged,
         task::{self, Outcome, Report},
     },
-    journal::{ConditionName, Journal},
+    journal::{
+        ConditionName, Journal,
+        steps::{IMAGE_SENT, NOT_SENT, TASK_ENDED, TASK_FAILED, VERSION_VERIFIED},
+    },
 };
 
 /// The condition whose transition time is when the BMC first showed no sign of the update.
@@ -26,13 +29,13 @@ pub const TASK_MISSING: ConditionName = ConditionName("TaskMissing", "NoSignOfUp
 pub const TASK_MISSING_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub fn take_next<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
-    match Phase::of(&actuator.scope.status.clone(), &C::CONDITIONS) {
+    match Phase::of(&actuator.scope.status.clone(), &C::RESTART) {
         Phase::Unsent => submit::<C>(actuator),
         Phase::Untracked => search::<C>(actuator),
         Phase::Flashing(uri) => follow::<C>(actuator, uri),
         Phase::TaskFailed => {
-            let end = actuator.scope.conditions().get(C::CONDITIONS.flashed.0);
-            Ok(Progress::failed(C::CONDITIONS.task_failed, end.map_or("", |end| &end.message)))
+            let end = actuator.scope.conditions().get(TASK_ENDED.0);
+            Ok(Progress::failed(TASK_FAILED, end.map_or("", |end| &end.message)))
         }
         Phase::Flashed => C::restart(actuator),
         Phase::Restarted => verify::<C>(actuator),
@@ -64,21 +67,34 @@ fn submit<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
     if let Some(wait) = C::await_readiness(actuator)? {
         return Ok(wait);
     }
-    let (firmware, issued) = (read_firmware_state::<C>(actuator.connection)?, C::CONDITIONS.issued);
+    let firmware = read_firmware_state::<C>(actuator.connection)?;
     let attempt = Attempt::at(C::update(actuator.scope.spec()));
     let note_versions = |status: &mut VersionStatus| {
         journal(status).set_false(REPLACED.with_reason("NotYet"), &firmware.installed);
         journal(status).set_value(REPLACED.0, &firmware.installed);
         attempt.record(journal(status));
     };
+    if actuator.scope.conditions().is_true(MAY_BE_SENT)
+        && firmware.installed != attempt.version
+        && let Some(uri) = task::find_update(&actuator.connection.bmc, &C::update(actuator.scope.spec()).image.uri)?
+    {
+        actuator.scope.note_written();
+        note_versions(&mut actuator.scope.status);
+        actuator
+            .scope
+            .journal()
+            .set_true(IMAGE_SENT, "the BMC has a task for the image, which metal-operator has sent");
+        actuator.scope.status.upgrade_task = Some(task_at(uri));
+        return Ok(Progress::Advanced);
+    }
     match firmware.preflight(actuator.scope.spec().version()) {
         Preflight::AlreadyInstalled => return Ok(Progress::Finished),
         Preflight::AwaitOther(other) => return Ok(Progress::waiting_for("OtherUpdate", other)),
         Preflight::AlreadyStaged => {
             actuator.scope.note_written();
             note_versions(&mut actuator.scope.status);
-            actuator.scope.journal().set_true(issued, "the image was found staged, and was not submitted");
-            actuator.scope.journal().set_true(C::CONDITIONS.flashed, "the image is staged");
+            actuator.scope.journal().set_true(IMAGE_SENT, "the image was found staged, and was not submitted");
+            actuator.scope.journal().set_true(TASK_ENDED, "the image is staged");
             return Ok(Progress::Advanced);
         }
         Preflight::Submit => {}
@@ -90,17 +106,17 @@ fn submit<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
     };
     let intend = |status: &mut VersionStatus| {
         note_versions(status);
-        journal(status).set_unconfirmed(issued);
+        journal(status).set_unconfirmed(IMAGE_SENT);
     };
     let sent = actuator.send(request, intend, |status, reply| {
-        journal(status).set_true(issued, "the BMC has accepted the image");
+        journal(status).set_true(IMAGE_SENT, "the BMC has accepted the image");
         status.upgrade_task = task::path_from_reply(reply.location.as_deref(), &reply.body).map(task_at);
     })?;
     Ok(match sent {
         SendOutcome::Accepted | SendOutcome::Unknown => Progress::Advanced,
         SendOutcome::Refused(refusal) => {
-            actuator.scope.journal().set_false(issued.with_reason(C::CONDITIONS.not_issued), &refusal.message);
-            Progress::failed(C::CONDITIONS.not_issued, refusal.message)
+            actuator.scope.journal().set_false(IMAGE_SENT.with_reason(NOT_SENT), &refusal.message);
+            Progress::failed(NOT_SENT, refusal.message)
         }
     })
 }
@@ -111,14 +127,12 @@ fn task_at(uri: String) -> Task {
 
 fn follow<C: Component>(actuator: &mut Actuator<C::Spec>, uri: &str) -> Result<Progress> {
     let Report { outcome, task } = task::read(&actuator.connection.bmc, uri)?;
-    let flashed = C::CONDITIONS.flashed;
+
     match &outcome {
         Outcome::Missing => return search::<C>(actuator),
-        Outcome::Failed(cause) => {
-            actuator.scope.journal().set_true(flashed.with_reason(C::CONDITIONS.task_failed), cause)
-        }
+        Outcome::Failed(cause) => actuator.scope.journal().set_true(TASK_ENDED.with_reason(TASK_FAILED), cause),
         Outcome::Succeeded => match actuator.await_updates()? {
-            None => actuator.scope.journal().set_true(flashed, "the task has succeeded"),
+            None => actuator.scope.journal().set_true(TASK_ENDED, "the task has succeeded"),
             Some(wait) => return Ok(wait),
         },
         Outcome::Running => {}
@@ -132,19 +146,19 @@ fn follow<C: Component>(actuator: &mut Actuator<C::Spec>, uri: &str) -> Result<P
     let state = task.state.filter(|state| state.len() < 64 && state.bytes().all(|byte| byte.is_ascii_alphabetic()));
     let state = state.as_deref().unwrap_or("Unknown");
     let message = format!("the task is {state}, at {} percent", task.percentage_complete.unwrap_or(0));
-    actuator.scope.journal().set_status(flashed.0, Truth::False, state, &message);
+    actuator.scope.journal().set_status(TASK_ENDED.0, Truth::False, state, &message);
     Ok(Progress::waiting_for("Task", message))
 }
 
 /// Looks for an update whose task is unknown or gone. It never submits the image again, and never restarts the machine
 /// without evidence that the image is flashed.
 fn search<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
-    let (found, names) = (search_for_update::<C>(actuator.scope, actuator.connection)?, &C::CONDITIONS);
+    let found = search_for_update::<C>(actuator.scope, actuator.connection)?;
     let known_task = actuator.scope.status.upgrade_task.as_ref().and_then(|task| task.uri.clone());
     let journal = actuator.scope.journal();
     match found {
         SearchResult::Flashed => {
-            journal.set_true(names.flashed, "the BMC shows the image as staged or installed, but no task for it")
+            journal.set_true(TASK_ENDED, "the BMC shows the image as staged or installed, but no task for it")
         }
         SearchResult::FoundTask(uri) if known_task.as_ref() != Some(&uri) => {
             actuator.scope.status.upgrade_task = Some(task_at(uri))
@@ -155,14 +169,14 @@ fn search<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
         SearchResult::NoSign => {
             note_task_missing(journal);
             // A BMC that accepts an image without naming a task may flash it without showing any progress.
-            let is_task_unnamed = journal.is_true(names.issued) && known_task.is_none();
+            let is_task_unnamed = journal.is_true(IMAGE_SENT) && known_task.is_none();
             return Ok(match known_task {
                 _ if is_task_unnamed || journal.is_recent(TASK_MISSING, TASK_MISSING_TIMEOUT) => {
                     Progress::waiting_for("Task", "the BMC shows no sign of the update yet")
                 }
                 Some(_) => Progress::failed("TaskVanished", "the task is gone, and has left no new version"),
                 None => Progress::failed(
-                    names.not_issued,
+                    NOT_SENT,
                     "the request for the update may not have arrived, and was not repeated; \
                      the BMC shows no sign of it",
                 ),
@@ -170,8 +184,8 @@ fn search<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
         }
     }
     actuator.scope.journal().remove(TASK_MISSING.0);
-    if !actuator.scope.conditions().is_true(names.issued) {
-        actuator.scope.journal().set_true(names.issued, "the request was not confirmed, but the BMC has acted on it");
+    if !actuator.scope.conditions().is_true(IMAGE_SENT) {
+        actuator.scope.journal().set_true(IMAGE_SENT, "the request was not confirmed, but the BMC has acted on it");
     }
     Ok(Progress::Advanced)
 }
@@ -185,10 +199,10 @@ fn verify<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
         return Ok(Progress::Advanced);
     }
     if running == wanted {
-        journal.set_true(C::CONDITIONS.verified, &format!("the machine runs {running:?}"));
+        journal.set_true(VERSION_VERIFIED, &format!("the machine runs {running:?}"));
         return Ok(Progress::Finished);
     }
-    let reset_hint = if journal.is_true(C::CONDITIONS.restarting) { "" } else { "; the BMC never confirmed its reset" };
+    let reset_hint = if journal.is_true(C::RESTART.first) { "" } else { "; the BMC never confirmed its reset" };
     Ok(Progress::waiting_for(
         "Version",
         format!("after its restart the machine runs {running:?}, not {wanted:?}{reset_hint}"),

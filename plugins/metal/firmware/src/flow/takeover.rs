@@ -1,0 +1,62 @@
+//! Starts the journal of a flow that is new, or that is being taken over from metal-operator.
+
+use davit_sdk::{Result, event};
+use metal_api::names;
+
+use super::{
+    Flow,
+    pass::Pass,
+    scope::{ACCEPTED, INHERITED},
+};
+use crate::{
+    Stage, Status, Target,
+    journal::steps::{MAINTENANCE_WAITING, RESET_BEFORE_WORK},
+    maintenance,
+    operation::Operation,
+};
+
+impl<F: Flow> Pass<F> {
+    pub fn start_journal(&mut self) -> Result<()> {
+        let stage = self.scope.status.stage();
+        match stage {
+            Stage::Pending => {
+                self.scope.start_over();
+                return Ok(());
+            }
+            Stage::Failed => self.inherit_failure()?,
+            Stage::Running | Stage::Finished => {}
+        }
+        if F::shows_writes(&self.scope.status) {
+            self.scope.note_written();
+        }
+        F::inherit(&mut self.scope);
+        let needs_acknowledgement = stage == Stage::Finished || (stage == Stage::Running && self.was_stuck()?);
+        self.scope.note_revision(if needs_acknowledgement { INHERITED } else { ACCEPTED });
+        Ok(())
+    }
+
+    fn inherit_failure(&mut self) -> Result<()> {
+        let (object, status) = (&mut self.scope.object, self.scope.status.flow_mut());
+        // The releases that write `observedGeneration` count retries there, and not failures.
+        status.failed_attempts += i32::from(status.observed_generation.is_some());
+        // metal-operator v0.2.0 to v0.6.2 ignores this spelling, so it may be months old.
+        if object.metadata.annotation(names::OPERATION) == Some(Operation::Retry.as_str()) {
+            object.update(|object| Operation::mark_done(&mut object.metadata))?;
+            let message =
+                "retry was left from metal-operator and is not carried out; if it is still wanted, set it again";
+            event::warn(&**object, "OperationIgnored", message);
+        }
+        Ok(())
+    }
+
+    /// Whether metal-operator has lost a maintenance, or had them all and recorded no step. Users do not expect such a
+    /// flow to start acting, so it needs their acknowledgement.
+    fn was_stuck(&self) -> Result<bool> {
+        let (scope, Some(target)) = (&self.scope, &self.target) else { return Ok(false) };
+        let (flow, namespace) = (&scope.object, &scope.settings.manager_namespace);
+        let has_begun = scope.has_written()
+            || [RESET_BEFORE_WORK.0, MAINTENANCE_WAITING].iter().any(|it| scope.conditions().get(it).is_some());
+        Ok(maintenance::has_lost_any(flow, scope.has_written(), namespace)?
+            || (!has_begun && maintenance::are_all_granted(flow, &target.servers()?, namespace)?))
+    }
+}
