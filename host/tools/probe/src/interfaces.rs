@@ -1,89 +1,140 @@
-//! Lists the machine's network addresses, and picks those that are reported to the registry.
+//! Lists the machine's network interfaces, and picks those that are reported to the registry.
 
-use std::{io, net::IpAddr};
+use std::{net::IpAddr, path::Path};
 
+use anyhow::Result;
 use getifaddrs::{InterfaceFlags, getifaddrs};
 use serde::Serialize;
 
+use crate::sysfs;
+
 const VIRTUAL_PREFIXES: [&str; 2] = ["tun", "docker0"];
 
-/// One address of one interface, as the registry takes it.
+/// One interface, as the registry takes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Interface {
     pub name: String,
-    pub ip_address: IpAddr,
     pub mac_address: String,
+    pub ip_addresses: Vec<IpAddr>,
+    /// The first usable address, for old registries, which read no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ip_address: Option<IpAddr>,
+    pub carrier_status: Carrier,
 }
 
-/// One address of one interface, as the kernel has it.
-#[derive(Clone, Copy)]
-struct Candidate<'a> {
-    name: &'a str,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Carrier {
+    Up,
+    Down,
+}
+
+/// One interface, as the kernel has it.
+struct Link {
+    name: String,
     flags: InterfaceFlags,
-    mac: Option<[u8; 6]>,
-    ip: IpAddr,
+    mac: Option<String>,
+    ips: Vec<IpAddr>,
 }
 
-pub fn of_this_machine() -> io::Result<Vec<Interface>> {
-    let entries: Vec<_> = getifaddrs()?.collect();
-    let candidates = entries.iter().filter_map(|entry| {
+pub fn list(root: &Path) -> Result<Vec<Interface>> {
+    let mut links: Vec<Link> = Vec::new();
+    for entry in getifaddrs()? {
         // An address may carry a label, as in eth0:1.
-        let name = entry.name.split(':').next()?;
-        let mac = entries.iter().filter(|link| link.name == name).find_map(|link| link.address.mac_addr());
-        Some(Candidate { name, flags: entry.flags, mac, ip: entry.address.ip_addr()? })
-    });
-    Ok(candidates.filter_map(reportable).collect())
+        let name = entry.name.split(':').next().unwrap_or_default();
+        let position = links.iter().position(|link| link.name == name).unwrap_or_else(|| {
+            links.push(Link { name: name.into(), flags: entry.flags, mac: None, ips: Vec::new() });
+            links.len() - 1
+        });
+        let link = &mut links[position];
+        link.ips.extend(entry.address.ip_addr());
+        if let Some(mac) = entry.address.mac_addr() {
+            link.mac = Some(full_address(root, name, mac.map(|byte| format!("{byte:02x}")).join(":")));
+        }
+    }
+    Ok(links.into_iter().filter_map(reportable).collect())
 }
 
-fn reportable(Candidate { name, flags, mac, ip }: Candidate) -> Option<Interface> {
-    let mac = mac.filter(|mac| *mac != [0; 6])?;
-    let is_up = flags.contains(InterfaceFlags::UP);
-    let is_loopback = flags.contains(InterfaceFlags::LOOPBACK) || ip.is_loopback();
-    let is_virtual = VIRTUAL_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-    let is_derived_from_mac = ip.to_string().contains("ff:fe");
-    (is_up && !is_loopback && !is_virtual && !is_derived_from_mac).then(|| Interface {
-        name: name.into(),
-        ip_address: ip,
-        mac_address: mac.map(|byte| format!("{byte:02x}")).join(":"),
+/// getifaddrs cuts a hardware address to 6 bytes, and InfiniBand's has 20. The prefix is compared because sysfs may
+/// show another network namespace.
+fn full_address(root: &Path, name: &str, prefix: String) -> String {
+    let full = sysfs::text(&root.join("sys/class/net").join(name), "address");
+    full.filter(|full| full.starts_with(&prefix)).unwrap_or(prefix)
+}
+
+fn reportable(Link { name, flags, mac, mut ips }: Link) -> Option<Interface> {
+    if flags.contains(InterfaceFlags::LOOPBACK) || VIRTUAL_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+        return None;
+    }
+    ips.retain(|ip| !ip.is_loopback());
+    let is_usable = flags.contains(InterfaceFlags::UP) && mac.is_some();
+    let is_derived_from_mac = |ip: &IpAddr| ip.to_string().contains("ff:fe");
+    Some(Interface {
+        name,
+        mac_address: mac.unwrap_or_default(),
+        ip_address: ips.iter().copied().find(|ip| is_usable && !is_derived_from_mac(ip)),
+        ip_addresses: ips,
+        carrier_status: if flags.contains(InterfaceFlags::RUNNING) { Carrier::Up } else { Carrier::Down },
     })
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+    use crate::sysfs::Fixture;
 
-    fn eth0(ip: &str) -> Candidate<'static> {
-        let mac = Some([0x02, 0x00, 0x5e, 0x10, 0x0a, 0xff]);
-        Candidate { name: "eth0", flags: InterfaceFlags::UP, mac, ip: ip.parse().unwrap() }
+    const MAC: &str = "02:00:5e:10:0a:ff";
+    const SLAAC: &str = "2001:db8::5eff:fe10:aff";
+
+    fn eth0(ips: &[&str]) -> Link {
+        let ips = ips.iter().map(|ip| ip.parse().unwrap()).collect();
+        Link { name: "eth0".into(), flags: InterfaceFlags::UP | InterfaceFlags::RUNNING, mac: Some(MAC.into()), ips }
     }
 
     #[test]
-    fn an_address_is_reported_with_its_name_and_mac() {
-        let Interface { name, ip_address, mac_address } = reportable(eth0("192.0.2.7")).unwrap();
-        assert_eq!(format!("{name} {ip_address} {mac_address}"), "eth0 192.0.2.7 02:00:5e:10:0a:ff");
+    fn an_interface_has_all_its_addresses_and_the_first_usable_one() {
+        assert_eq!(
+            json!(reportable(eth0(&["127.0.0.2", SLAAC, "2001:db8::7", "fe80::7"]))),
+            json!({
+                "name": "eth0", "macAddress": MAC, "carrierStatus": "up",
+                "ipAddresses": [SLAAC, "2001:db8::7", "fe80::7"], "ipAddress": "2001:db8::7",
+            })
+        );
     }
 
     #[test]
-    fn only_addresses_that_others_can_use_are_reported() {
-        let usual = eth0("192.0.2.7");
-        let loopback = InterfaceFlags::UP | InterfaceFlags::LOOPBACK;
-        for (case, candidate, is_reported) in [
-            ("IPv6", eth0("2001:db8::7"), true),
-            ("link-local", eth0("fe80::7"), true),
-            ("another bridge", Candidate { name: "docker1", ..usual }, true),
-            ("tun inside the name", Candidate { name: "neptune", ..usual }, true),
-            ("down", Candidate { flags: InterfaceFlags::empty(), ..usual }, false),
-            ("loopback interface", Candidate { flags: loopback, ..usual }, false),
-            ("no MAC", Candidate { mac: None, ..usual }, false),
-            ("zero MAC", Candidate { mac: Some([0; 6]), ..usual }, false),
-            ("tunnel", Candidate { name: "tunl0", ..usual }, false),
-            ("Docker's bridge", Candidate { name: "docker0", ..usual }, false),
-            ("IPv4 loopback", eth0("127.0.0.2"), false),
-            ("IPv6 loopback", eth0("::1"), false),
-            ("derived from the MAC", eth0("2001:db8::5eff:fe10:aff"), false),
-        ] {
-            assert_eq!(reportable(candidate).is_some(), is_reported, "{case}");
+    fn a_link_without_a_carrier_is_reported_as_down() {
+        assert_eq!(
+            json!(reportable(Link { flags: InterfaceFlags::UP, ..eth0(&[]) })),
+            json!({"name": "eth0", "macAddress": MAC, "carrierStatus": "down", "ipAddresses": []})
+        );
+    }
+
+    #[test]
+    fn an_address_is_not_usable_on_a_disabled_link_or_without_a_mac() {
+        let usual = || eth0(&["192.0.2.7"]);
+        for link in [Link { flags: InterfaceFlags::empty(), ..usual() }, Link { mac: None, ..usual() }] {
+            let interface = reportable(link).unwrap();
+            assert_eq!((interface.ip_address, interface.ip_addresses), (None, usual().ips));
         }
+    }
+
+    #[test]
+    fn only_loopback_tunnels_and_dockers_bridge_are_left_out() {
+        for (name, is_reported) in [("docker1", true), ("neptune", true), ("tunl0", false), ("docker0", false)] {
+            assert_eq!(reportable(Link { name: name.into(), ..eth0(&[]) }).is_some(), is_reported, "{name}");
+        }
+        assert_eq!(reportable(Link { flags: InterfaceFlags::LOOPBACK, ..eth0(&[]) }), None);
+    }
+
+    #[test]
+    fn a_long_hardware_address_is_completed_from_sysfs() {
+        let (fixture, long) = (Fixture::new(), format!("{MAC}:00:01"));
+        fixture.write("sys/class/net", &[("ib0/address", long.as_str()), ("eth0/address", "02:00:00:00:00:01")]);
+        assert_eq!(full_address(fixture.root(), "ib0", MAC.into()), long);
+        assert_eq!(full_address(fixture.root(), "eth0", MAC.into()), MAC);
     }
 }

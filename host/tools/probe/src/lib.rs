@@ -1,25 +1,28 @@
-//! `davit probe`: the agent that runs on a machine during discovery, and reports its addresses to the registry.
+//! `davit probe`: the agent that runs on a machine during discovery, and reports it to the registry.
 //!
 //! The registry is the operator's `/register` endpoint. The agent repeats its registration until it is stopped.
 
+mod agent;
+mod hardware;
 mod interfaces;
+mod lldp;
+mod machine;
+mod program;
+mod registration;
+mod registry;
+mod sysfs;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use davit_contract::parse_duration;
-use reqwest::{Client, StatusCode, redirect};
-use serde_json::{Value, json};
-use tokio::time::sleep;
-use url::Url;
-
-pub use self::interfaces::Interface;
+use anyhow::{Context, Result, ensure};
 use davit_common::signals;
+use davit_contract::{parse_bool, parse_duration};
 
-/// How often the first registration is attempted before the agent gives up.
-const FIRST_ATTEMPTS: u32 = 8;
-/// How many times the delay between attempts at the first registration doubles.
-const DOUBLINGS: u32 = 3;
+pub use self::{
+    agent::{Agent, Timing},
+    interfaces::{Carrier, Interface},
+    machine::Machine,
+};
 
 // The two required flags are declared optional and checked in `run`, because clap would exit with status 2, not 1.
 #[derive(clap::Args)]
@@ -33,6 +36,41 @@ pub struct Args {
     /// The first delay between attempts to register
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = parse_duration)]
     duration: Duration,
+    /// How long a request to the registry may take; 0 means no limit
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = parse_duration)]
+    registry_client_timeout: Duration,
+    /// The delay between runs of lldpctl while no LLDP neighbor is known
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = parse_duration)]
+    lldp_sync_interval: Duration,
+    /// How long the first registration waits for an LLDP neighbor
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
+    lldp_sync_duration: Duration,
+    #[command(flatten)]
+    _ignored: IgnoredArgs,
+}
+
+// metalprobe gets these flags from controller-runtime, so an ignition that was written for it may pass them.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Accepted as in metalprobe, without effect")]
+struct IgnoredArgs {
+    /// The probe does not use the cluster
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<String>,
+    /// The log is always text
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, value_parser = parse_bool)]
+    zap_devel: Option<Option<bool>>,
+    /// The log is always text
+    #[arg(long, value_name = "FORMAT")]
+    zap_encoder: Option<String>,
+    /// The level is always info
+    #[arg(long, value_name = "LEVEL")]
+    zap_log_level: Option<String>,
+    /// The log has no stack traces
+    #[arg(long, value_name = "LEVEL")]
+    zap_stacktrace_level: Option<String>,
+    /// Times are always RFC 3339
+    #[arg(long, value_name = "ENCODING")]
+    zap_time_encoding: Option<String>,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -42,105 +80,13 @@ pub async fn run(args: Args) -> Result<()> {
     };
     let registry = required(args.registry_url, "--registry-url")?;
     let uuid = required(args.server_uuid, "--server-uuid")?;
-    let interfaces = interfaces::of_this_machine().context("cannot list the network interfaces")?;
-    let timing = Timing { first_retry: args.duration, ..Timing::default() };
-    Agent::new(&registry, &uuid, &interfaces, timing)?.run_until(stop).await
-}
-
-#[derive(Clone, Copy)]
-pub struct Timing {
-    pub first_retry: Duration,
-    pub repost: Duration,
-    pub request_timeout: Duration,
-}
-
-impl Default for Timing {
-    fn default() -> Self {
-        let [first_retry, repost, request_timeout] = [5, 30, 10].map(Duration::from_secs);
-        Self { first_retry, repost, request_timeout }
-    }
-}
-
-impl Timing {
-    fn retry_delays(self) -> impl Iterator<Item = Duration> {
-        (0..FIRST_ATTEMPTS - 1).map(move |n| self.first_retry.saturating_mul(1 << n.min(DOUBLINGS)))
-    }
-}
-
-/// Keeps one machine registered.
-pub struct Agent {
-    client: Client,
-    endpoint: Url,
-    registration: Value,
-    timing: Timing,
-}
-
-impl Agent {
-    pub fn new(registry: &str, uuid: &str, interfaces: &[Interface], timing: Timing) -> Result<Self> {
-        let endpoint = Url::parse(&format!("{}/register", registry.trim_end_matches('/')));
-        let endpoint = endpoint.ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let endpoint = endpoint.with_context(|| format!("--registry-url {registry:?} is not an http or https URL"))?;
-        let data = match interfaces {
-            [] => json!({}),
-            _ => json!({"networkInterfaces": interfaces}),
-        };
-        let client = client_for(&endpoint, timing.request_timeout)?;
-        Ok(Self { client, endpoint, registration: json!({"systemUUID": uuid, "data": data}), timing })
-    }
-
-    /// Registers the machine, and renews the registration until `stop` completes. Fails only if the first registration
-    /// never succeeds.
-    pub async fn run_until(&self, stop: impl Future<Output = ()>) -> Result<()> {
-        tokio::select! {
-            failure = self.stay_registered() => failure,
-            () = stop => Ok(()),
-        }
-    }
-
-    async fn stay_registered(&self) -> Result<()> {
-        let mut delays = self.timing.retry_delays();
-        while let Err(cause) = self.post().await {
-            let Some(delay) = delays.next() else {
-                bail!("cannot register in {FIRST_ATTEMPTS} attempts: {cause:#}");
-            };
-            tracing::warn!("cannot register, trying again in {delay:?}: {cause:#}");
-            sleep(delay).await;
-        }
-        tracing::info!("registered");
-        loop {
-            sleep(self.timing.repost).await;
-            if let Err(cause) = self.post().await {
-                tracing::warn!("cannot renew the registration: {cause:#}");
-            }
-        }
-    }
-
-    async fn post(&self) -> Result<()> {
-        let request = self.client.post(self.endpoint.clone()).json(&self.registration);
-        let status = request.send().await?.status();
-        ensure!(matches!(status, StatusCode::OK | StatusCode::CREATED), "the registry answered {status}");
-        Ok(())
-    }
-}
-
-fn client_for(endpoint: &Url, timeout: Duration) -> Result<Client> {
-    #[expect(deprecated, reason = "the project uses ring, which lacks post-quantum key exchange")]
-    let provider = rustls::crypto::ring::default_provider();
-    // An error only means that a provider is installed already.
-    provider.install_default().ok();
-    let client = Client::builder().no_proxy().redirect(redirect::Policy::none()).timeout(timeout);
-    // Loading the system's authorities fails in an image that has none, and HTTP needs none.
-    let client = if endpoint.scheme() == "http" { client.tls_certs_only([]) } else { client };
-    client.build().context("cannot set up the connection to the registry")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_delay_doubles_up_to_a_limit() {
-        let seconds: Vec<_> = Timing::default().retry_delays().map(|delay| delay.as_secs()).collect();
-        assert_eq!(seconds, [5, 10, 20, 40, 40, 40, 40]);
-    }
+    ensure!(!args.lldp_sync_interval.is_zero(), "--lldp-sync-interval must be above zero");
+    let timing = Timing {
+        first_retry: args.duration,
+        repost: Duration::from_secs(30),
+        request_timeout: Some(args.registry_client_timeout).filter(|timeout| !timeout.is_zero()),
+        lldp_interval: args.lldp_sync_interval,
+        lldp_wait: args.lldp_sync_duration,
+    };
+    Agent::new(&registry, &uuid, Machine::local()?, timing)?.run_until(stop).await
 }
