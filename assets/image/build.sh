@@ -3,6 +3,7 @@
 # The argument is the davit binary, and davit-operator must be in the same folder.
 set -euo pipefail
 davit=$1
+here=$(dirname "$0")
 operator=$(dirname "$davit")/davit-operator
 version=$("$davit" --version | cut -d' ' -f2)
 certificates=${CA_CERTIFICATES:-/etc/ssl/certs/ca-certificates.crt}
@@ -11,19 +12,13 @@ trap 'rm -rf "$context"' EXIT
 
 install -D -m 755 -t "$context/bin" "$davit" "$operator"
 install -D -m 644 "$certificates" "$context/root/etc/ssl/certs/ca-certificates.crt"
-# The loader stays where the binary names it, and the libraries go where the loader looks.
-{ ldd "$davit" && ldd "$operator"; } | while read -r name _ path _; do
-  if [[ $name == /* ]]; then
-    install -D -m 755 "$name" "$context/root$name"
-  elif [[ $path == /* ]]; then
-    install -D -m 755 "$path" "$context/root/usr/lib/$name"
-  fi
-done
+"$here/libraries.sh" "$context/root" "$davit" "$operator"
+"$here/probe-root.sh" "$context/probe"
 "$davit" plugin inspect --compile-cache "$context/precompiled" >/dev/null
-chmod -R u=rwX,go=rX "$context/root" "$context/precompiled"
+chmod -R u=rwX,go=rX "$context/root" "$context/probe" "$context/precompiled"
 
 for target in davit davit-probe; do
-  buildah build --quiet --isolation chroot --file "$(dirname "$0")/Containerfile" \
+  buildah build --quiet --isolation chroot --file "$here/Containerfile" \
     --target "$target" --tag "$target:$version" "$context" >/dev/null
   echo "$target:$version"
 done
