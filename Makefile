@@ -94,7 +94,7 @@ lint: debug $(VENV)/installed
 		host/tools/sim/check_with_sushy.py plugins/examples/python/vendor_label.py tests/conformance/check_schema.py \
 		tests/released/*.py
 	cd host/tools/observe/page && biome ci --error-on-warnings --colors=off . && CONDA_PREFIX=$(TOOLS) tsc
-	shellcheck .ci/run assets/image/build.sh tests/released/build.sh
+	shellcheck .ci/run assets/image/*.sh host/tools/probe/fixtures/* tests/released/build.sh
 	promtool check rules assets/chart/alerts.yaml && promtool test rules tests/alerts.yaml
 	@rm -rf target/generated
 	$(call generate_into,target/generated)

@@ -7,6 +7,7 @@ mod crds;
 mod data;
 mod dns;
 mod firmware;
+mod ignition;
 mod openshift;
 mod page;
 mod python;

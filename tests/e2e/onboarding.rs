@@ -101,7 +101,10 @@ async fn discover(stage: &Stage, name: &str, simulated: &RunningBmc) -> Value {
     let key = ssh_key::PrivateKey::from_openssh(text(&keys["data"]["pem"])).unwrap().public_key().to_openssh().unwrap();
     assert_eq!(text(&keys["data"]["pub"]), format!("{key}\n"));
     let ignition = text(&ignition["data"]["ignition"]);
-    assert!(ignition.contains(&format!("foo:latest --registry-url=http://{} --server-uuid={uuid}", stage.registry)));
+    assert!(ignition.contains(&format!(
+        "foo:latest metalprobe ./launch.sh --registry-url=http://{} --server-uuid={uuid}",
+        stage.registry
+    )));
     let user = &serde_saphyr::from_str::<Value>(&ignition).unwrap()["passwd"]["users"][0];
     assert_has(user, json!({"name": "metal", "ssh_authorized_keys": [key]}));
     assert!(bcrypt::verify(text(&keys["data"]["password"]), user["password_hash"].as_str().unwrap()).unwrap());

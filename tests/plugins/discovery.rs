@@ -44,9 +44,10 @@ fn the_keys_parse_the_hash_verifies_and_the_ignition_names_them() {
     assert_has(&ignition, json!({"variant": "fcos", "version": "1.3.0", "passwd": {"users": [user]}}));
     assert!(bcrypt::verify(password, ignition["passwd"]["users"][0]["password_hash"].as_str().unwrap()).unwrap());
     let uuid = server["spec"]["systemUUID"].as_str().unwrap();
-    let command =
-        format!("--privileged --network host foo:latest --registry-url=http://localhost:30000 --server-uuid={uuid}\n");
-    assert!(ignition["systemd"]["units"][1]["contents"].as_str().unwrap().contains(&command));
+    let command = format!(
+        "--net-host foo:latest metalprobe ./launch.sh --registry-url=http://localhost:30000 --server-uuid={uuid}\n"
+    );
+    assert!(ignition["systemd"]["units"][2]["contents"].as_str().unwrap().contains(&command));
 }
 
 #[test]

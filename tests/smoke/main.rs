@@ -121,6 +121,9 @@ async fn start_probe(api: &Api, command: &[String]) -> Process {
     let secret = api.get(&local(&SECRET, "bmc-system-0")).await;
     let ignition =
         String::from_utf8(BASE64_STANDARD.decode(secret["data"]["ignition"].as_str().unwrap()).unwrap()).unwrap();
-    let (_, flags) = ignition.lines().find_map(|line| line.split_once("--network host probe ")).unwrap();
-    Process::spawn(&command[0], |buildah| buildah.args(&command[1..]).args(flags.split_whitespace())).unwrap()
+    let (_, flags) = ignition.lines().find_map(|line| line.split_once("./launch.sh ")).unwrap();
+    Process::spawn(&command[0], |buildah| {
+        buildah.args(&command[1..]).args(flags.split_whitespace()).arg("--lldp-sync-duration=0")
+    })
+    .unwrap()
 }
