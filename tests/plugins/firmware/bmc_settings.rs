@@ -106,6 +106,10 @@ fn f10_hpe_and_lenovo_take_documents_though_the_manager_shows_no_power_state() {
         let (servers, subscriptions) =
             bench.service(|it| (it.manager_attribute("/NTP/NTPServers"), it.subscriptions()));
         assert_eq!((servers, subscriptions.len(), bench.resets()), (Some(json!(["ntp.example"])), 1, 0));
+        assert_eq!(
+            bench.take_requests(Method::Post).iter().filter(|(path, _)| path.ends_with("/Subscriptions")).count(),
+            1
+        );
     }
 }
 
