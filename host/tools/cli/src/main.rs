@@ -1,5 +1,6 @@
 //! The `davit` command, which has the operator and all the tools.
 
+mod cordon;
 mod dev;
 mod plugin;
 mod policy;
@@ -56,6 +57,10 @@ enum Tool {
     Probe(davit_probe::Args),
     /// Open a Server's serial console through its BMC
     Console(davit_console::Args),
+    /// Keep new claims from binding a Server; one that holds it stays
+    Cordon(cordon::Args),
+    /// Let claims bind a cordoned Server again
+    Uncordon(cordon::Args),
     /// Copy the metal objects to another cluster
     Move(davit_move::Args),
     /// Print the completion script for a shell
@@ -81,6 +86,8 @@ async fn run(tool: Tool, mut parser: clap::Command) -> Result<()> {
             davit_probe::run(args).await
         }
         Tool::Console(args) => davit_console::run(args).await,
+        Tool::Cordon(args) => cordon::run(args, true).await,
+        Tool::Uncordon(args) => cordon::run(args, false).await,
         Tool::Move(args) => davit_move::run(args).await,
         Tool::Explain(args) => explain::run(args).await,
         Tool::Status(args) => status::run(args).await,
