@@ -103,6 +103,15 @@ pub struct Grants {
     /// Whether the plugin may change how much the operator logs.
     #[serde(skip_serializing_if = "is_default")]
     pub verbosity: bool,
+    /// Whether the plugin may have secrets that it may use put into its requests to BMCs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sends_secrets: bool,
+    /// The commands that the plugin may run on BMCs over SSH.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ssh: Vec<String>,
+    /// The names of the metrics that the plugin may add to the operator's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub metrics: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

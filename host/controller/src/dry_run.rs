@@ -8,7 +8,7 @@ use std::{collections::HashMap, time::Duration};
 use bytes::Bytes;
 use davit_address::Origin;
 use davit_api::Consequence;
-use davit_contract::{Change, Fetch, Method, ObjectRef, Write};
+use davit_contract::{Change, Fetch, Method, ObjectRef, SshCommand, Write};
 use davit_policy::RedfishEffect;
 use davit_services::{Fault, Outcome, RedfishWrite, Reply, ServiceResult};
 use davit_trace::HostRequest;
@@ -84,6 +84,13 @@ impl DryRunCall {
             return Ok(Reply { status: 204, location: None, body: Vec::new() });
         }
         Err(Fault::DryRun.into())
+    }
+
+    /// Reports a command over SSH and ends the call.
+    pub fn ssh(&mut self, origin: &Origin, command: &SshCommand) -> Fault {
+        let does = RedfishEffect::ssh(origin, &command.command).does;
+        let impact = does.into_iter().map(Impact::from).max().unwrap_or(Impact::OtherRequest);
+        self.note(HostRequest::ssh(origin, command).to_string(), impact).err().unwrap_or(Fault::DryRun)
     }
 
     /// Reports an HTTP effect and ends the call, since the server's reply cannot be predicted.

@@ -1,8 +1,9 @@
 //! Converts between the host's types and those of the Redfish transport.
 
-use davit_contract::{Error, ErrorKind, Method};
+use davit_contract::{Error, ErrorKind, Method, SshCommand};
 use davit_redfish as transport;
-use davit_services::{RedfishWrite, Reply};
+use davit_services::{Ran, RedfishWrite, Reply};
+use std::time::Duration;
 
 pub fn write(RedfishWrite { method, link, body, .. }: RedfishWrite) -> transport::Write {
     let method = match method {
@@ -17,6 +18,14 @@ pub fn write(RedfishWrite { method, link, body, .. }: RedfishWrite) -> transport
 
 pub fn reply(transport::Reply { status, location, body }: transport::Reply) -> Reply {
     Reply { status, location, body: body.into() }
+}
+
+pub fn command(SshCommand { command, port, host_key, timeout_ms, .. }: SshCommand) -> transport::Command {
+    transport::Command { line: command, port, host_key, timeout: Duration::from_millis(timeout_ms) }
+}
+
+pub fn ran(transport::Ran { exit_status, output, host_key }: transport::Ran) -> Ran {
+    Ran { exit_status, output, host_key }
 }
 
 pub fn error(error: transport::Error) -> Error {

@@ -16,6 +16,7 @@ use crate::{
     informer_queue::InformerQueue,
     metrics::ReconcileMetrics,
     operands::Operands,
+    plugin_metrics::PluginMetrics,
     queue::{ControllerId, ControllerQueue},
     start::StartConditions,
     verbosity::{SetVerbosity, Verbosity},
@@ -56,6 +57,7 @@ pub struct Runtime {
     pub(crate) queues: WeakMap<ControllerId, ControllerQueue>,
     pub(crate) informer_queues: WeakMap<InformerId, InformerQueue>,
     pub(crate) operands: Operands,
+    pub plugin_metrics: PluginMetrics,
     pub(crate) verbosity: Verbosity,
     pub(crate) metrics: ReconcileMetrics,
     /// The calls in flight, which a shutdown waits for.
@@ -77,6 +79,7 @@ impl Runtime {
             queues: WeakMap::default(),
             informer_queues: WeakMap::default(),
             operands: Operands::default(),
+            plugin_metrics: PluginMetrics::default(),
             verbosity: Verbosity::new(set_verbosity),
             metrics: ReconcileMetrics::default(),
             calls: TaskTracker::new(),
@@ -107,6 +110,7 @@ impl Runtime {
     /// Discards what the runtime keeps for a plugin of which no version runs any longer.
     pub fn forget(&self, plugin: &str) {
         self.operands.forget(plugin);
+        self.plugin_metrics.forget(plugin);
         self.gate.policies.forget_holds_of(plugin);
     }
 

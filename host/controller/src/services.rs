@@ -8,14 +8,17 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_address::Link;
+use davit_address::{Link, Origin};
 use davit_cluster::Key;
-use davit_contract::{Change, Error, ErrorKind, Fetch, Method, ObjectRef, Poll, Query, ReadOptions, Settings, Write};
+use davit_contract::{
+    Change, CredentialsRef, Error, ErrorKind, Fetch, Manifest, Method, ObjectRef, Poll, Query, ReadOptions, Sample,
+    SecretRef, Settings, SshCommand, Write,
+};
 use davit_gate::Credential;
 use davit_redfish::{Bmc, Credentials, Target};
 use davit_services::{
-    Backend, BmcHandle, Cause, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, SendCheck,
-    Sending, ServiceResult,
+    Backend, BmcHandle, Cause, Fault, Fetched, HostServices, Level, OperandVersion, Ran, RedfishWrite, Reply,
+    SendCheck, Sending, ServiceResult,
 };
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -113,6 +116,9 @@ impl LiveServices {
     }
 
     async fn secret(&self, object: &ObjectRef) -> Result<Option<Bytes>, Error> {
+        if let Some(written) = self.as_written_in_dry_run(object) {
+            return Ok(written);
+        }
         let cached = self.version.caches().get(&object.kind).and_then(|cache| cache.store().get(&object.into()));
         if cached.is_some() { Ok(cached) } else { self.get(object).await }
     }
@@ -277,6 +283,14 @@ impl HostServices for LiveServices {
             return dry_run.send(&handle.origin, &write);
         }
         let bmc = self.open(handle).await?;
+        if !write.options.secrets.is_empty() {
+            let mut values = Vec::new();
+            for secret in write.options.secrets.iter().map(|it| &it.secret) {
+                values.push(davit_gate::resolve_secret(secret, self.secret(&secret.object).await?.as_deref())?);
+            }
+            values.iter().for_each(|value| bmc.keep_secret(value));
+            write.body = davit_gate::add_secrets(&write.body, &write.options.secrets, &values)?;
+        }
         if let Some(login) = &write.options.login {
             write.body = davit_gate::add_login(&write.body, login, self.secret(&login.object).await?.as_deref())?;
         }
@@ -298,6 +312,37 @@ impl HostServices for LiveServices {
         let _permit = self.version.api_permits.acquire().await;
         let may_send = |address| if is_effect { last_check(Some(address)) } else { Ok(()) };
         Ok(self.version.runtime.http_client.fetch(&request, body, credential, may_send, self.reply_meter()).await?)
+    }
+
+    async fn ssh(&mut self, handle: &BmcHandle, command: SshCommand) -> ServiceResult<Ran> {
+        let last_check = self.take_last_check();
+        if let Some(dry_run) = &mut self.dry_run {
+            return Err(dry_run.ssh(&handle.origin, &command).into());
+        }
+        let (bmc, command, refusal) = (self.open(handle).await?, redfish::command(command), Mutex::new(None));
+        let may_send = |address| last_check(Some(address)).map_err(|error| *refusal.lock() = Some(error)).is_ok();
+        let ran = bmc.run(&command, may_send).await;
+        Ok(redfish::ran(ran.map_err(|error| refusal.into_inner().unwrap_or_else(|| redfish::error(error)))?))
+    }
+
+    fn refresh(&mut self, origin: &Origin) -> Result<bool, Fault> {
+        Ok(self.version.runtime.transport.refresh(origin))
+    }
+
+    async fn fingerprint(&mut self, secret: &SecretRef) -> ServiceResult<String> {
+        Ok(davit_gate::fingerprint(secret, self.secret(&secret.object).await?.as_deref())?)
+    }
+
+    async fn user_name(&mut self, credentials: &CredentialsRef) -> ServiceResult<String> {
+        Ok(davit_gate::resolve_login(credentials, self.secret(&credentials.object).await?.as_deref())?.0)
+    }
+
+    fn record_metrics(&mut self, samples: Vec<Sample>) -> Result<(), Fault> {
+        if self.version.role == Role::Active {
+            let Manifest { name, metrics, .. } = self.version.manifest();
+            self.version.runtime.plugin_metrics.record(name, metrics, samples, Instant::now());
+        }
+        Ok(())
     }
 
     fn now(&mut self) -> Timestamp {

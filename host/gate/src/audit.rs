@@ -33,9 +33,9 @@ impl Caller {
         tracing::info!(target: AUDIT, plugin, %digest, object, %effect, outcome, detail, policy, rule, "audit");
     }
 
-    pub fn audit_reply<T>(&self, effect: &dyn Display, answer: &ServiceResult<T>, status: impl Fn(&T) -> u16) {
+    pub fn audit_reply<T>(&self, effect: &dyn Display, answer: &ServiceResult<T>, describe: impl Fn(&T) -> String) {
         match answer {
-            Ok(reply) => self.audit(effect, "answered", &format!("HTTP {}", status(reply)), None),
+            Ok(reply) => self.audit(effect, "answered", &describe(reply), None),
             Err(Failure::Error(error)) if error.kind == ErrorKind::OutcomeUnknown => {
                 self.audit(effect, "unknown", &error.message, None)
             }

@@ -4,9 +4,9 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use bytes::Bytes;
 use davit_address::Origin;
-use davit_contract::{Change, Error, ErrorKind, Fetch, Manifest, ObjectRef, PatchOptions, Verb, Write};
+use davit_contract::{Change, Error, ErrorKind, Fetch, Manifest, ObjectRef, PatchOptions, SshCommand, Verb, Write};
 use davit_policy::{Effect, EffectTarget, PolicyEngine, RedfishEffect, Rule, RuleInput};
-use davit_services::{Backend, BmcHandle, Failure, Fetched, RedfishWrite, Reply, Sending, ServiceResult};
+use davit_services::{Backend, BmcHandle, Failure, Fetched, Ran, RedfishWrite, Reply, Sending, ServiceResult};
 use davit_trace::HostRequest;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -68,20 +68,25 @@ impl PolicyEnforcer {
     ) -> ServiceResult<Reply> {
         let summary = HostRequest::redfish_write(&bmc.origin, &write).to_string();
         let effect = Effect::Redfish(RedfishEffect::new(write.method, &bmc.origin, &write.link, body));
-        let (mut rules, mut subjects) = (self.rules(effect.target(), &summary)?, Vec::new());
-        let needs_subjects = |rule: &Rule| rule.mentions("subjects");
-        for subject in &write.options.subjects {
-            if rules.iter().any(|rule| needs_subjects(rule)) {
-                let found = unless_only_audited(&mut rules, needs_subjects, load(services, subject).await)?;
-                subjects.extend(Some(found).filter(|found| !found.is_null()));
-            }
-        }
-        let judgement = self.allow(services, rules, effect, subjects, summary).await?;
+        let judgement = self.allow_on_bmc(services, effect, &write.options.subjects, summary).await?;
         let reply = services.redfish_write(bmc, write).await;
         if let Some(summary) = self.conclude(services, &judgement, &reply).await {
-            self.caller().audit_reply(&summary, &reply, |reply| reply.status);
+            self.caller().audit_reply(&summary, &reply, |reply| format!("HTTP {}", reply.status));
         }
         reply
+    }
+
+    pub async fn ssh(&self, services: &mut impl Backend, bmc: &BmcHandle, command: SshCommand) -> ServiceResult<Ran> {
+        let summary = HostRequest::ssh(&bmc.origin, &command).to_string();
+        let effect = Effect::Redfish(RedfishEffect::ssh(&bmc.origin, &command.command));
+        let judgement = self.allow_on_bmc(services, effect, &command.subjects, summary).await?;
+        let ran = services.ssh(bmc, command).await;
+        if let Some(summary) = self.conclude(services, &judgement, &ran).await {
+            let describe =
+                |ran: &Ran| ran.exit_status.map_or("no exit status".into(), |it| format!("exit status {it}"));
+            self.caller().audit_reply(&summary, &ran, describe);
+        }
+        ran
     }
 
     pub async fn fetch(
@@ -98,7 +103,7 @@ impl PolicyEnforcer {
         let judgement = self.allow(services, rules, effect, Vec::new(), summary).await?;
         let reply = services.fetch(request, body).await;
         if let Some(summary) = self.conclude(services, &judgement, &reply).await {
-            self.caller().audit_reply(&summary, &reply, |reply| reply.status);
+            self.caller().audit_reply(&summary, &reply, |reply| format!("HTTP {}", reply.status));
         }
         reply
     }
@@ -154,6 +159,25 @@ impl PolicyEnforcer {
             self.caller().audit_denial(&summary, &written);
         }
         written
+    }
+
+    /// Like [`Self::allow`] for an effect on a BMC, whose subjects are read only if a rule needs them.
+    async fn allow_on_bmc(
+        &self,
+        services: &mut impl Backend,
+        effect: Effect,
+        named: &[ObjectRef],
+        summary: String,
+    ) -> ServiceResult<Arc<Mutex<Judgement>>> {
+        let (mut rules, mut subjects) = (self.rules(effect.target(), &summary)?, Vec::new());
+        let needs_subjects = |rule: &Rule| rule.mentions("subjects");
+        for subject in named {
+            if rules.iter().any(|rule| needs_subjects(rule)) {
+                let found = unless_only_audited(&mut rules, needs_subjects, load(services, subject).await)?;
+                subjects.extend(Some(found).filter(|found| !found.is_null()));
+            }
+        }
+        self.allow(services, rules, effect, subjects, summary).await
     }
 
     /// Judges an effect, and has the services judge it again when they are about to send it.

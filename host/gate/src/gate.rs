@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_address::Link;
+use davit_address::{Link, Origin};
 use davit_contract::{
-    Change, CredentialsRef, Error, ErrorKind, Fetch, Kind, Manifest, Method, ObjectRef, PatchOptions, Query,
-    ReadOptions, Settings, Verb, Write,
+    Change, CredentialsRef, Error, ErrorKind, Fetch, Kind, Manifest, Method, MetricSource, ObjectRef, PatchOptions,
+    Query, ReadOptions, Sample, SecretRef, Settings, SshCommand, Verb, Write,
 };
 use davit_policy::{Grant, Overstep};
 use davit_services::{
-    Backend, BmcHandle, Failure, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply,
+    Backend, BmcHandle, Failure, Fault, Fetched, HostServices, Level, OperandVersion, Ran, RedfishWrite, Reply,
     ServiceResult,
 };
 use jiff::Timestamp;
@@ -23,6 +23,9 @@ use crate::enforcer::PolicyEnforcer;
 const MAX_NAME_BYTES: usize = 253;
 /// The most objects that a Redfish write may name as its subjects, each of which a Policy may need to have read.
 const MAX_SUBJECTS: usize = 64;
+const MAX_BODY_SECRETS: usize = 64;
+/// The most that the values of one sample's labels may take together.
+const MAX_LABEL_BYTES: usize = 512;
 
 /// Services that pass on only what the grant and the Policies allow.
 pub struct Gate<S> {
@@ -34,6 +37,12 @@ pub struct Gate<S> {
 
 fn enforce(decision: Result<(), Overstep>) -> Result<(), Fault> {
     decision.map_err(|overstep| Fault::Overstep(overstep.to_string()))
+}
+
+fn check_subjects(subjects: &[ObjectRef]) -> Result<(), Fault> {
+    (subjects.len() <= MAX_SUBJECTS)
+        .then_some(())
+        .ok_or_else(|| Fault::Contract(format!("a write has at most {MAX_SUBJECTS} subjects")))
 }
 
 impl<S> Gate<S> {
@@ -68,6 +77,20 @@ impl<S> Gate<S> {
             Some(field) => Err(Fault::Overstep(format!("it may not use {:?} as a user name", field.pointer))),
             None => Ok(()),
         }
+    }
+
+    fn check_sample(&self, Sample { metric, labels, value }: &Sample) -> Result<(), Fault> {
+        let fits = match self.manifest.metrics.iter().find(|it| it.name == *metric).map(|it| &it.source) {
+            Some(MetricSource::Gauge(declared)) => declared.labels.len() == labels.len(),
+            Some(MetricSource::Counter(declared)) => declared.labels.len() == labels.len() && *value >= 0.0,
+            _ => return Err(Fault::Overstep(format!("it declares no gauge or counter {metric:.100?}"))),
+        };
+        let misfit = || {
+            format!("a sample of {metric} needs each label, within {MAX_LABEL_BYTES} bytes, and cannot lower a counter")
+        };
+        (fits && labels.iter().map(String::len).sum::<usize>() <= MAX_LABEL_BYTES)
+            .then_some(())
+            .ok_or_else(|| Fault::Contract(misfit()))
     }
 
     fn check_redfish(&self, bmc: &BmcHandle, method: Method, link: &Link) -> Result<(), Fault> {
@@ -170,9 +193,15 @@ impl<S: Backend> HostServices for Gate<S> {
                 return Err(Fault::Contract("only the body of an action can take a login".into()).into());
             }
         }
-        if write.options.subjects.len() > MAX_SUBJECTS {
-            return Err(Fault::Contract(format!("a write has at most {MAX_SUBJECTS} subjects")).into());
+        let secrets = &write.options.secrets;
+        if secrets.len() > MAX_BODY_SECRETS || secrets.iter().any(|it| it.placeholder.is_empty()) {
+            return Err(Fault::Contract(format!(
+                "a body takes at most {MAX_BODY_SECRETS} secrets, each with a placeholder"
+            ))
+            .into());
         }
+        secrets.iter().try_for_each(|it| enforce(self.grant.check_secret(&it.secret.object)))?;
+        check_subjects(&write.options.subjects)?;
         let body = canonicalise(&mut write.body)?;
         self.enforcer.redfish_write(&mut self.services, bmc, write, body).await
     }
@@ -187,6 +216,35 @@ impl<S: Backend> HostServices for Gate<S> {
             return answer;
         }
         self.enforcer.fetch(&mut self.services, request, &url, body).await
+    }
+
+    async fn ssh(&mut self, bmc: &BmcHandle, command: SshCommand) -> ServiceResult<Ran> {
+        enforce(self.grant.check_ssh(&command.command))?;
+        self.check_login(
+            bmc.target.credentials.as_ref().ok_or(Fault::Contract("it ran a command without a login".into()))?,
+        )?;
+        check_subjects(&command.subjects)?;
+        self.enforcer.ssh(&mut self.services, bmc, command).await
+    }
+
+    fn refresh(&mut self, origin: &Origin) -> Result<bool, Fault> {
+        enforce(self.grant.check_refresh())?;
+        self.services.refresh(origin)
+    }
+
+    async fn fingerprint(&mut self, secret: &SecretRef) -> ServiceResult<String> {
+        enforce(self.grant.check_secret(&secret.object))?;
+        self.services.fingerprint(secret).await
+    }
+
+    async fn user_name(&mut self, credentials: &CredentialsRef) -> ServiceResult<String> {
+        self.check_login(credentials)?;
+        self.services.user_name(credentials).await
+    }
+
+    fn record_metrics(&mut self, samples: Vec<Sample>) -> Result<(), Fault> {
+        samples.iter().try_for_each(|sample| self.check_sample(sample))?;
+        self.services.record_metrics(samples)
     }
 
     fn now(&mut self) -> Timestamp {

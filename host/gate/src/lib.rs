@@ -14,7 +14,7 @@ mod plugin;
 mod prediction;
 
 pub use audit::AUDIT;
-pub use credentials::{Credential, add_login, resolve_login};
+pub use credentials::{Credential, add_login, add_secrets, fingerprint, resolve_login, resolve_secret};
 pub use operands::OperandVersions;
 pub use plugin::{GateContext, GatedPlugin, Reconciled, SetupError};
 pub use prediction::predict;

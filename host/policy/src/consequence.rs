@@ -53,6 +53,11 @@ pub fn of(method: Method, path: &str, body: &Value) -> BTreeSet<Consequence> {
     found
 }
 
+/// What a command over SSH does. These restart an iDRAC, an iLO and an XCC, and any other could do anything.
+pub fn of_command(command: &str) -> BTreeSet<Consequence> {
+    if ["racreset", "cd /map1 && reset", "resetsp"].contains(&command) { [BmcRestart].into() } else { ALL.into() }
+}
+
 fn of_action(action: &str, is_on_manager: bool, is_on_storage: bool, body: &Value) -> Vec<Consequence> {
     let names = |words: &[&str]| words.iter().any(|word| action.contains(word));
     match ACTIONS.iter().find(|(words, _)| names(words)) {

@@ -38,7 +38,8 @@ pub enum Effect {
 
 /// A write to a BMC.
 pub struct RedfishEffect {
-    method: Method,
+    /// The HTTP method, or `SSH`.
+    method: String,
     origin: Origin,
     /// The path in the form that rules see.
     pub(crate) path: String,
@@ -49,7 +50,19 @@ pub struct RedfishEffect {
 impl RedfishEffect {
     pub fn new(method: Method, origin: &Origin, link: &Link, body: Value) -> Self {
         let path = redfish_path::normalise(link.path());
-        Self { method, origin: origin.clone(), does: consequence::of(method, &path, &body), path, body }
+        Self {
+            method: method.to_string(),
+            origin: origin.clone(),
+            does: consequence::of(method, &path, &body),
+            path,
+            body,
+        }
+    }
+
+    /// Describes a command over SSH as a write, so that the rules for a BMC's writes cover it.
+    pub fn ssh(origin: &Origin, command: &str) -> Self {
+        let (body, does) = (json!({"command": command}), consequence::of_command(command));
+        Self { method: "SSH".into(), origin: origin.clone(), path: String::new(), body, does }
     }
 
     /// Returns the path as rules see it.

@@ -3,7 +3,7 @@
 use davit_address::Link;
 use davit_api::GROUP;
 use davit_contract::{
-    HttpRule, Keys, Kind, Listener, Manifest, Method, ObjectRef, ObjectRule, RedfishRule, Verb, Watch,
+    HttpRule, Keys, Kind, Listener, Manifest, Method, MetricSource, ObjectRef, ObjectRule, RedfishRule, Verb, Watch,
 };
 use serde_json::Value;
 use url::Url;
@@ -21,8 +21,12 @@ pub struct Grant {
     objects: Vec<ObjectRule>,
     redfish: Vec<RedfishRule>,
     http: Vec<HttpRule>,
+    ssh: Vec<String>,
     cached_only: bool,
     sets_verbosity: bool,
+    sends_secrets: bool,
+    /// Whether the plugin may have BMCs polled early, which any right to read them allows.
+    refreshes: bool,
 }
 
 /// An attempt at something that the grant does not list. The "it" in each message is the plugin.
@@ -42,6 +46,12 @@ pub enum Overstep {
     List(Kind),
     #[error("it may not change how much the operator logs")]
     Verbosity,
+    #[error("it may not run {0:.200?} on a BMC")]
+    Ssh(String),
+    #[error("it may not send secrets, since its manifest lacks sendsSecrets")]
+    Secrets,
+    #[error("it may not have BMCs polled")]
+    Refresh,
     #[error("it may not send {0} {1:?} to a BMC")]
     Redfish(Method, String),
     #[error("it may not read {0:.200?}, which the BMC's reply includes")]
@@ -63,6 +73,9 @@ impl Grant {
             http: manifest.http.clone(),
             cached_only: false,
             sets_verbosity: manifest.sets_verbosity,
+            ssh: manifest.ssh.clone(),
+            sends_secrets: manifest.sends_secrets,
+            refreshes: manifest.redfish.iter().any(|rule| rule.method == Method::Get),
         };
         if let Some(rule) = manifest.http.iter().find(|rule| parse_origin(&rule.origin).is_none()) {
             return Err(Overstep::Origin(rule.origin.clone()));
@@ -75,9 +88,13 @@ impl Grant {
     }
 
     /// Narrows the grant for an HTTP request, which anybody may have sent. Only object reads and the listener's own
-    /// writes remain, and no access to BMCs.
+    /// writes remain, and no request of its own to a BMC.
     pub fn for_listener(&self, listener: &Listener) -> Self {
-        Self { objects: self.reads().chain(listener.writes.iter().cloned()).collect(), ..Self::default() }
+        Self {
+            objects: self.reads().chain(listener.writes.iter().cloned()).collect(),
+            refreshes: self.refreshes,
+            ..Self::default()
+        }
     }
 
     /// Narrows the grant to cached reads, for an admission review or a DNS question, whose sender is waiting.
@@ -100,6 +117,19 @@ impl Grant {
     pub fn check_list(&self, kind: &Kind, namespace: Option<&str>) -> Result<(), Overstep> {
         let allowed = !self.cached_only && self.allows(Verb::Read, kind, namespace);
         allowed.then_some(()).ok_or_else(|| Overstep::List(kind.clone()))
+    }
+
+    pub fn check_ssh(&self, command: &str) -> Result<(), Overstep> {
+        self.ssh.iter().any(|granted| granted == command).then_some(()).ok_or_else(|| Overstep::Ssh(command.into()))
+    }
+
+    /// Checks that the secret in this object may go into a request's body.
+    pub fn check_secret(&self, object: &ObjectRef) -> Result<(), Overstep> {
+        if self.sends_secrets { self.check(Verb::Use, object) } else { Err(Overstep::Secrets) }
+    }
+
+    pub fn check_refresh(&self) -> Result<(), Overstep> {
+        self.refreshes.then_some(()).ok_or(Overstep::Refresh)
     }
 
     pub fn check_verbosity(&self) -> Result<(), Overstep> {
@@ -189,7 +219,11 @@ impl Grant {
             .all(|trigger| trigger.fields.is_empty() && matches!(trigger.keys, Keys::NamingItAt(_) | Keys::Named(_)));
         let has_informer = manifest.informers.iter().any(|informer| informer.kind == watch.kind);
         let has_no_selector = watch.selector == Default::default();
-        if reads_no_field && has_no_selector && !has_informer && watch.indexes.is_empty() {
+        let has_metric = manifest
+            .metrics
+            .iter()
+            .any(|it| matches!(&it.source, MetricSource::Objects(from) if from.kind == watch.kind));
+        if reads_no_field && has_no_selector && !has_informer && !has_metric && watch.indexes.is_empty() {
             Ok(())
         } else {
             Err(Overstep::Peek(watch.kind.clone()))

@@ -26,6 +26,9 @@ pub fn grants_for(manifest: &Manifest) -> Grants {
         webhooks: manifest.admission.iter().map(|rule| rule.path()).collect(),
         host_settings: manifest.settings.iter().flat_map(host_sources).collect(),
         verbosity: manifest.sets_verbosity,
+        sends_secrets: manifest.sends_secrets,
+        ssh: manifest.ssh.clone(),
+        metrics: manifest.metrics.iter().map(|metric| metric.name.clone()).collect(),
     }
 }
 
@@ -58,10 +61,13 @@ pub fn missing_grants(asked: &Grants, granted: &Grants) -> Vec<String> {
         ("listener", &asked.listeners, &granted.listeners),
         ("webhook", &asked.webhooks, &granted.webhooks),
         ("host setting", &asked.host_settings, &granted.host_settings),
+        ("SSH", &asked.ssh, &granted.ssh),
+        ("metric", &asked.metrics, &granted.metrics),
     ] {
         lines.extend(asked.iter().filter(|name| !granted.contains(name)).map(|name| format!("{what} {name}")));
     }
     lines.extend((asked.verbosity && !granted.verbosity).then(|| "verbosity".into()));
+    lines.extend((asked.sends_secrets && !granted.sends_secrets).then(|| "sendsSecrets".into()));
     lines.sort();
     lines.dedup();
     lines

@@ -14,6 +14,7 @@ use crate::{
     request::Write,
     response::Reply,
     session::Session,
+    ssh::{self, Command, Ran},
     write::Writer,
 };
 
@@ -72,6 +73,27 @@ impl Bmc {
     ) -> Result<Reply, Error> {
         let writer = Writer { session: self.session(), cache: self.reader.cache.device() };
         Box::pin(writer.write(write, &may_send)).await
+    }
+
+    /// Has a secret that is about to be sent redacted from this client's replies.
+    pub fn keep_secret(&self, secret: &str) {
+        self.session().recent_secrets.add(secret);
+    }
+
+    /// Runs a command over SSH. `may_send` is asked once the login has succeeded.
+    pub async fn run(
+        &self,
+        command: &Command,
+        may_send: impl Fn(SocketAddr) -> bool + Send + Sync,
+    ) -> Result<Ran, Error> {
+        let ran = Box::pin(ssh::run(&self.session().http, command, &may_send)).await;
+        self.reader.cache.device().invalidate();
+        ran
+    }
+
+    /// Polls every watched resource soon, and returns whether there is any.
+    pub(crate) fn refresh(&self) -> bool {
+        self.poller.refresh()
     }
 
     /// Polls a resource, and calls `on_change` when it first differs from `seen` and on each change

@@ -96,7 +96,7 @@ impl Connection {
 }
 
 /// Resolves the host once and connects only to its allowed addresses, so that DNS cannot change them after the check.
-async fn connect(origin: &Origin, config: &Config) -> Result<(SocketAddr, TcpStream), Error> {
+pub(crate) async fn connect(origin: &Origin, config: &Config) -> Result<(SocketAddr, TcpStream), Error> {
     let mut addresses = resolve(origin).await?;
     addresses.retain(|address| config.networks.allows(address.ip()));
     // The timeout is divided among the addresses, so that a silent one leaves time to try the next.

@@ -22,6 +22,8 @@ use crate::{
 };
 
 const MIN_INTERVAL: Duration = Duration::from_millis(50);
+/// The pause after an early poll, so that a flood of events is no flood of requests.
+const REFRESH_PAUSE: Duration = Duration::from_millis(500);
 const MAX_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Keeps a resource polled until it is dropped.
@@ -43,7 +45,15 @@ pub(crate) struct Poller {
 #[derive(Default)]
 struct Poll {
     subscribers: Vec<Arc<Subscriber>>,
-    reschedule: Arc<Notify>,
+    signals: Arc<Signals>,
+}
+
+#[derive(Default)]
+struct Signals {
+    /// The interval has changed.
+    reschedule: Notify,
+    /// The resource is to be polled early.
+    refresh: Notify,
 }
 
 pub(crate) struct Subscriber {
@@ -117,7 +127,7 @@ impl Poll {
         let before = self.interval();
         change(&mut self.subscribers);
         if self.interval() != before {
-            self.reschedule.notify_one();
+            self.signals.reschedule.notify_one();
         }
     }
 }
@@ -139,11 +149,16 @@ impl Poller {
         Subscription { active: Some((self.clone(), link, subscriber)) }
     }
 
-    /// Returns a poll's interval and the signal that it changed. Removes the poll once nobody subscribes.
-    fn schedule(&self, link: &Link) -> Option<(Duration, Arc<Notify>)> {
+    /// Polls every resource early, and returns whether there is any.
+    pub fn refresh(&self) -> bool {
+        self.polls.lock().values().inspect(|poll| poll.signals.refresh.notify_one()).count() > 0
+    }
+
+    /// Returns a poll's interval and its signals. Removes the poll once nobody subscribes.
+    fn schedule(&self, link: &Link) -> Option<(Duration, Arc<Signals>)> {
         let mut polls = self.polls.lock();
         let poll = polls.get(link)?;
-        let schedule = poll.interval().map(|interval| (interval, poll.reschedule.clone()));
+        let schedule = poll.interval().map(|interval| (interval, poll.signals.clone()));
         if schedule.is_none() {
             polls.remove(link);
         }
@@ -157,13 +172,19 @@ impl Poller {
 
 async fn run(poller: Arc<Poller>, reader: Arc<Reader>, link: Link) {
     let phase = digest((&reader.device.origin, &link));
-    while let Some((interval, reschedule)) = poller.schedule(&link) {
+    let mut next_refresh = Instant::now();
+    while let Some((interval, signals)) = poller.schedule(&link) {
         let running_for = poller.started.elapsed();
         let tick = Instant::now() + until_next_tick(running_for, interval, phase);
+        let refresh = async {
+            sleep_until(next_refresh).await;
+            signals.refresh.notified().await;
+        };
         tokio::select! {
             biased;
             () = sleep_until(tick) => {}
-            () = reschedule.notified() => continue,
+            () = signals.reschedule.notified() => continue,
+            () = refresh => next_refresh = Instant::now() + REFRESH_PAUSE,
         }
         // A panic loses one poll. It must not end the task, whose entry would then stay and never be polled.
         if let Ok(Some(wait)) = contain(Box::pin(poll_once(&poller, &reader, &link))).await {

@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::{response::Response, target::Credentials};
 
 const REDACTED: &str = "[redacted]";
-const MAX_RECENT_SECRETS: usize = 8;
+const MAX_RECENT_SECRETS: usize = 64;
 
 /// Properties whose values are always redacted, whether or not the transport knows the secret.
 const SECRET_PROPERTIES: [&str; 6] = ["HttpHeaders", "Password", "Token", "AuthToken", "SessionToken", "X-Auth-Token"];
@@ -25,6 +25,15 @@ pub(crate) struct Secrets(Vec<String>);
 #[derive(Default)]
 pub(crate) struct RecentSecrets(Mutex<VecDeque<String>>);
 
+impl RecentSecrets {
+    pub fn add(&self, secret: &str) {
+        let mut recent = self.0.lock();
+        recent.retain(|earlier| earlier != secret);
+        recent.push_front(secret.into());
+        recent.truncate(MAX_RECENT_SECRETS);
+    }
+}
+
 impl Secrets {
     pub fn new(
         credentials: &Credentials,
@@ -34,13 +43,8 @@ impl Secrets {
     ) -> Self {
         let mut secrets = Vec::new();
         collect("", &serde_json::from_slice(request_body).unwrap_or_default(), &mut secrets);
-        let mut recent = recent.0.lock();
-        recent.retain(|earlier| !secrets.contains(earlier));
-        let earlier = Vec::from(recent.clone());
-        secrets.iter().for_each(|secret| recent.push_front(secret.clone()));
-        recent.truncate(MAX_RECENT_SECRETS);
-
-        secrets.extend(earlier.into_iter().chain([credentials.password.clone(), credentials.basic()]));
+        secrets.iter().for_each(|secret| recent.add(secret));
+        secrets.extend(recent.0.lock().iter().cloned().chain([credentials.password.clone(), credentials.basic()]));
         secrets.extend(tokens.iter().flatten().map(|token| token.to_string()));
         secrets.retain(|secret| !secret.is_empty());
         // The longest goes first, because replacing a secret inside a longer one would leave the rest readable.

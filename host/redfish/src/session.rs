@@ -26,12 +26,12 @@ const SLOT_RETRY: Duration = Duration::from_secs(60);
 
 /// One client's login to a BMC, which all its callers share.
 pub(crate) struct Session {
-    http: HttpClient,
+    pub http: HttpClient,
     /// The login state. It is locked for the length of a login, so that callers share the result.
     state: Arc<Mutex<State>>,
     /// Whether the BMC has ever accepted these credentials.
     ever_accepted: AtomicBool,
-    recent_secrets: RecentSecrets,
+    pub recent_secrets: RecentSecrets,
     expand_support: ExpandSupport,
     siblings: Arc<DeviceSessions>,
     tasks: Tasks,

@@ -1,5 +1,6 @@
 //! Verifies a BMC's certificate against a pin or the configured authorities, or accepts any certificate.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use std::io;
 use std::sync::Arc;
 
@@ -55,9 +56,23 @@ impl Tls {
         }
     }
 
+    /// Whether a BMC with this pin has its certificate verified.
+    pub fn verifies(&self, pin: Option<Pin>) -> bool {
+        pin.is_some() || self.by_authority.is_some()
+    }
+
     pub fn unverified(&self) -> TlsConnector {
         self.unverified.clone().into()
     }
+}
+
+/// The system's trusted authorities in PEM, without those that rustls cannot use.
+pub fn system_authorities() -> Vec<u8> {
+    let found = rustls_native_certs::load_native_certs().certs.into_iter();
+    let usable = found.filter(|certificate| RootCertStore::empty().add(certificate.clone()).is_ok());
+    let block =
+        |der| format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", BASE64_STANDARD.encode(der));
+    usable.map(block).collect::<String>().into()
 }
 
 fn verified_by(base: &ClientConfig, verifier: Arc<dyn ServerCertVerifier>) -> Arc<ClientConfig> {

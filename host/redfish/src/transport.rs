@@ -61,6 +61,8 @@ struct DeviceEntry {
     device: Arc<Device>,
     cache: Arc<DeviceCache>,
     sessions: Arc<DeviceSessions>,
+    /// The keys of the BMC's clients in the registry.
+    identities: Vec<Identity>,
 }
 
 struct ClientEntry {
@@ -94,10 +96,19 @@ impl Transport {
         let client = clients.entry(identity).or_insert_with_key(|identity| {
             let device =
                 devices.entry(identity.origin.clone()).or_insert_with_key(|origin| self.fleet.new_device(origin));
+            device.identities.push(identity.clone());
             ClientEntry { bmc: self.fleet.new_client(identity, device), last_used: Instant::now() }
         });
         client.last_used = Instant::now();
         Ok(client.bmc.clone())
+    }
+
+    /// Polls soon all that is watched on a BMC, with whichever credentials. Returns whether anything is.
+    pub fn refresh(&self, origin: &Origin) -> bool {
+        let registry = self.registry.lock();
+        let identities = registry.devices.get(origin).into_iter().flat_map(|device| &device.identities);
+        identities.filter_map(|identity| registry.clients.get(identity)).filter(|client| client.bmc.refresh()).count()
+            > 0
     }
 
     /// The number of BMCs that the transport keeps state for.
@@ -142,7 +153,7 @@ impl Fleet {
         let cache = Arc::new(DeviceCache::new(self.lru.clone()));
         let device =
             Device::new(origin.clone(), self.config.clone(), cache.clone(), self.tls.unverified(), self.tasks.clone());
-        DeviceEntry { device: Arc::new(device), cache, sessions: Arc::default() }
+        DeviceEntry { device: Arc::new(device), cache, sessions: Arc::default(), identities: Vec::new() }
     }
 
     /// Stacks the layers of one client on its device, from the bottom up.
@@ -174,7 +185,13 @@ impl Registry {
             }
             now - *last_used >= config.unused_timeout
         });
-        let unused = unused.map(|(_, entry)| entry.bmc).collect();
+        let forget = |(identity, entry): (Identity, ClientEntry)| {
+            if let Some(device) = self.devices.get_mut(&identity.origin) {
+                device.identities.retain(|other| *other != identity);
+            }
+            entry.bmc
+        };
+        let unused = unused.map(forget).collect();
         // A device outlives its clients for as long as it remembers a failed login.
         self.devices.retain(|_, entry| !entry.sessions.is_empty() || !entry.device.logins.lock().is_clear(now));
         unused

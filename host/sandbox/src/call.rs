@@ -3,7 +3,9 @@
 use bytes::Bytes;
 use davit_address::{Link, LinkError};
 use davit_contract::{BmcTarget, Change, Error, ErrorKind, Fetch, Method, ObjectRef, Write};
-use davit_services::{BmcHandle, Fault, Fetched, HostServices, Level, RedfishWrite, Reply, ServiceResult, one_line};
+use davit_services::{
+    BmcHandle, Fault, Fetched, HostServices, Level, Ran, RedfishWrite, Reply, ServiceResult, one_line,
+};
 use serde::de::DeserializeOwned;
 use wasmtime::component::ResourceTable;
 
@@ -136,6 +138,35 @@ impl Call {
         let reply = self.services()?.fetch(request?, body).await?;
         self.meter.charge_record(reply.body.len())?;
         Ok(reply)
+    }
+
+    pub async fn ssh(&mut self, target: BmcTarget, command: &[u8]) -> ServiceResult<Ran> {
+        self.meter.writes.spend()?;
+        self.meter.charge_document(command)?;
+        let services = self.services()?;
+        let bmc = BmcHandle { origin: target.origin.parse().map_err(invalid_address)?, target };
+        services.ssh(&bmc, decode("command", command)?).await
+    }
+
+    pub fn refresh(&mut self, origin: &str) -> ServiceResult<bool> {
+        Ok(self.services()?.refresh(&origin.parse().map_err(invalid_address)?)?)
+    }
+
+    pub async fn fingerprint(&mut self, secret: &[u8]) -> ServiceResult<String> {
+        self.meter.charge_document(secret)?;
+        self.services()?.fingerprint(&decode("secret", secret)?).await
+    }
+
+    pub async fn user_name(&mut self, credentials: &[u8]) -> ServiceResult<String> {
+        self.meter.charge_document(credentials)?;
+        self.services()?.user_name(&decode("credentials", credentials)?).await
+    }
+
+    pub fn record_metrics(&mut self, samples: &[u8]) -> Result<(), Fault> {
+        self.meter.charge_document(samples)?;
+        let samples =
+            serde_json::from_slice(samples).map_err(|cause| Fault::Contract(format!("malformed samples: {cause}")));
+        self.services()?.record_metrics(samples?)
     }
 
     pub fn log(&mut self, level: Level, message: &str, source: Option<&str>) -> Result<(), Fault> {

@@ -1,6 +1,7 @@
 //! Serves one HTTP connection, for a bounded time.
 
-use std::{convert::Infallible, pin::pin, time::Duration};
+use davit_contract::PEER_HEADER;
+use std::{convert::Infallible, net::IpAddr, pin::pin, time::Duration};
 
 use davit_budget::Account;
 use http_body_util::Full;
@@ -22,11 +23,13 @@ const LAST_WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub async fn serve<F: Future<Output = Result<Response, Rejection>>>(
     stream: impl AsyncRead + AsyncWrite + Unpin,
+    peer: IpAddr,
     account: Account,
     handler: &impl Fn(Request) -> F,
 ) {
     let (account, handling) = (&account, &Mutex::new(()));
-    let service = service_fn(|request: http::Request<Incoming>| {
+    let service = service_fn(|mut request: http::Request<Incoming>| {
+        request.headers_mut().insert(PEER_HEADER, peer.to_string().try_into().expect("an address is plain text"));
         let response = handler(request.map(|incoming| RequestBody { incoming, account: account.clone() }));
         async move {
             let _handling = handling.lock().await;

@@ -44,7 +44,8 @@ impl Diagnostics {
                 self.authorize(request.headers(), METRICS).await?;
             }
             let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-            return Ok(typed(StatusCode::OK, format, self.metrics.render()));
+            // A scrape reads every object that a plugin has a metric for.
+            return Ok(typed(StatusCode::OK, format, tokio::task::block_in_place(|| self.metrics.render())));
         }
         let id =
             path.strip_prefix(TRACES).ok_or(Rejection(StatusCode::NOT_FOUND, format!("try {METRICS} or {TRACES}")))?;

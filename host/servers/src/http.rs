@@ -56,7 +56,7 @@ pub fn serve<F: Future<Output = Result<Response, Rejection>> + Send + 'static>(
     AbortOnDropHandle::new(tokio::spawn(vital("an HTTP server", async move {
         let mut open = OpenConnections::default();
         loop {
-            let Ok((stream, _)) = listener.accept().await else {
+            let Ok((stream, peer)) = listener.accept().await else {
                 // The process is most likely out of file descriptors, so it waits for some connections to end.
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
@@ -69,10 +69,10 @@ pub fn serve<F: Future<Output = Result<Response, Rejection>> + Send + 'static>(
             open.add(async move {
                 let _charge = charge;
                 match tls {
-                    None => connection::serve(stream, account, &*handler).await,
+                    None => connection::serve(stream, peer.ip().to_canonical(), account, &*handler).await,
                     Some(tls) => {
                         if let Ok(Ok(stream)) = timeout(READ_TIMEOUT, tls.accept(stream)).await {
-                            connection::serve(stream, account, &*handler).await;
+                            connection::serve(stream, peer.ip().to_canonical(), account, &*handler).await;
                         }
                     }
                 }

@@ -13,6 +13,7 @@ mod inquiries;
 mod listener;
 mod message;
 mod metrics;
+mod plugin_metrics;
 mod plugins;
 mod ports;
 mod tls;

@@ -1,6 +1,8 @@
 //! Renders `/metrics` in the OpenMetrics text format, with controller-runtime's names where it has one.
 
+use davit_contract::MetricSource;
 use std::{
+    collections::BTreeSet,
     sync::{Arc, atomic::AtomicU64},
     time::Duration,
 };
@@ -15,7 +17,10 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::plugins::{PluginState, Plugins};
+use crate::{
+    plugin_metrics::{self, OwnedLabels},
+    plugins::{PluginState, Plugins},
+};
 
 /// Returns how many lines each stream of the log has dropped, by the stream's name.
 pub type DroppedLines = Box<dyn Fn() -> Vec<(&'static str, usize)> + Send + Sync>;
@@ -65,6 +70,7 @@ impl Metrics {
         self.add_policies(&mut scrape);
         self.add_memory(&mut scrape);
         self.add_log(&mut scrape);
+        self.add_declared(&mut scrape);
         encode(&mut text, &scrape.0).expect("a string takes any text");
         text
     }
@@ -112,6 +118,25 @@ impl Metrics {
         }
         for it in self.runtime.operand_versions() {
             operands(&labels([("plugin", &it.plugin), ("operand", &it.operand), ("version", &it.version)]), 1.0);
+        }
+    }
+
+    /// Adds the metrics of the plugins' manifests. Of two plugins that declare one name, only the first is served.
+    fn add_declared(&self, scrape: &mut Scrape) {
+        let mut names = BTreeSet::new();
+        for version in self.plugins.active() {
+            for metric in version.manifest().metrics.iter().filter(|metric| names.insert(metric.name.clone())) {
+                let series = plugin_metrics::series(&self.runtime, &version, metric).into_iter();
+                if let MetricSource::Counter(_) = metric.source {
+                    let family = Family::<OwnedLabels, Counter<f64, AtomicU64>>::default();
+                    series.for_each(|(labels, value)| _ = family.get_or_create(&labels).inc_by(value));
+                    scrape.0.register(&metric.name, &metric.help, family);
+                } else {
+                    let family = Family::<OwnedLabels, Gauge<f64, AtomicU64>>::default();
+                    series.for_each(|(labels, value)| _ = family.get_or_create(&labels).set(value));
+                    scrape.0.register(&metric.name, &metric.help, family);
+                }
+            }
         }
     }
 

@@ -3,7 +3,10 @@
 use async_trait::async_trait;
 use bytes::Bytes;
 use davit_address::{Link, Origin};
-use davit_contract::{BmcTarget, Fetch, Method, ObjectRef, Query, ReadOptions, SendOptions, Settings, Write};
+use davit_contract::{
+    BmcTarget, CredentialsRef, Fetch, Method, ObjectRef, Query, ReadOptions, Sample, SecretRef, SendOptions, Settings,
+    SshCommand, Write,
+};
 use jiff::Timestamp;
 
 use crate::{Fault, ServiceResult};
@@ -28,6 +31,12 @@ pub trait HostServices: Send {
     async fn redfish_read(&mut self, bmc: &BmcHandle, link: &Link, options: ReadOptions) -> ServiceResult<Reply>;
     async fn redfish_write(&mut self, bmc: &BmcHandle, write: RedfishWrite) -> ServiceResult<Reply>;
     async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched>;
+    async fn ssh(&mut self, bmc: &BmcHandle, command: SshCommand) -> ServiceResult<Ran>;
+    fn refresh(&mut self, origin: &Origin) -> Result<bool, Fault>;
+
+    async fn fingerprint(&mut self, secret: &SecretRef) -> ServiceResult<String>;
+    async fn user_name(&mut self, credentials: &CredentialsRef) -> ServiceResult<String>;
+    fn record_metrics(&mut self, samples: Vec<Sample>) -> Result<(), Fault>;
 
     fn now(&mut self) -> Timestamp;
     fn fill_random(&mut self, bytes: &mut [u8]);
@@ -75,6 +84,15 @@ pub struct Fetched {
     pub status: u16,
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
+}
+
+/// The result of a command that was run over SSH.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ran {
+    pub exit_status: Option<u32>,
+    pub output: String,
+    pub host_key: String,
 }
 
 /// The level of a plugin's log line.

@@ -14,5 +14,5 @@ pub use backend::{Backend, SendCheck, Sending};
 pub use digest::Digest;
 pub use exports::{Cause, HttpRequest, HttpResponse, InformerEvent, Outcome, PluginExports};
 pub use fault::{Failure, Fault, MAX_MESSAGE_BYTES, ServiceResult};
-pub use imports::{BmcHandle, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply};
+pub use imports::{BmcHandle, Fetched, HostServices, Level, OperandVersion, Ran, RedfishWrite, Reply};
 pub use text::one_line;

@@ -3,7 +3,9 @@
 use std::{fmt, sync::Arc};
 
 use davit_address::{Link, Origin};
-use davit_contract::{Change, Error, Fetch, Manifest, Method, ObjectRef, Query, Write};
+use davit_contract::{
+    Change, CredentialsRef, Error, Fetch, Manifest, Method, ObjectRef, Query, SecretRef, SshCommand, Write,
+};
 use davit_services::{Cause, Fault, Outcome, RedfishWrite};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -70,6 +72,14 @@ pub enum HostRequest {
         url: String,
         body: Value,
     },
+    Ssh {
+        origin: String,
+        command: SshCommand,
+    },
+    /// A request to poll the BMC at this origin.
+    Refresh(String),
+    Fingerprint(SecretRef),
+    UserName(CredentialsRef),
     Now,
     SetVerbosity(u8),
     Versions,
@@ -112,6 +122,10 @@ impl HostRequest {
         }
     }
 
+    pub fn ssh(origin: &Origin, command: &SshCommand) -> Self {
+        Self::Ssh { origin: origin.to_string(), command: command.clone() }
+    }
+
     pub fn fetch(request: &Fetch, body: &[u8]) -> Self {
         Self::Fetch { method: request.method, url: request.url.clone(), body: payload(body) }
     }
@@ -136,7 +150,7 @@ impl HostRequest {
     }
 
     pub fn is_effect(&self) -> bool {
-        matches!(self, Self::Write(_) | Self::RedfishWrite { .. })
+        matches!(self, Self::Write(_) | Self::RedfishWrite { .. } | Self::Ssh { .. })
             || matches!(self, Self::Fetch { method, .. } if *method != Method::Get)
     }
 
@@ -177,6 +191,11 @@ impl fmt::Display for HostRequest {
                 let action = body.get("ResetType").or(body.get("PowerState")).and_then(Value::as_str);
                 action.map_or(Ok(()), |action| write!(f, " ({:.40})", action.escape_debug().to_string()))
             }
+            Self::Ssh { origin, command } => write!(f, "SSH {origin} ({:.200?})", command.command),
+            Self::Fingerprint(SecretRef { object, .. }) | Self::UserName(CredentialsRef { object, .. }) => {
+                write!(f, "use {object}")
+            }
+            Self::Refresh(origin) => write!(f, "refresh {origin}"),
             Self::Now => f.write_str("get the time"),
             Self::SetVerbosity(level) => write!(f, "set the verbosity to {level}"),
             Self::Versions => f.write_str("get the versions"),

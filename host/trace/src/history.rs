@@ -68,6 +68,7 @@ impl History {
         let touched = effects().take(MAX_EFFECTS).flat_map(|(ask, _)| match ask {
             HostRequest::Write(write) => std::slice::from_ref(&write.target),
             HostRequest::RedfishWrite { subjects, .. } => subjects,
+            HostRequest::Ssh { command, .. } => &command.subjects,
             _ => &[],
         });
         let mut about: Vec<_> = touched.chain([&recorded.call.key]).cloned().collect();

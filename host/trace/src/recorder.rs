@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_address::Link;
-use davit_contract::{Error, Fetch, Manifest, ObjectRef, Query, ReadOptions, Settings, Write};
+use davit_address::{Link, Origin};
+use davit_contract::{
+    CredentialsRef, Error, Fetch, Manifest, ObjectRef, Query, ReadOptions, Sample, SecretRef, Settings, SshCommand,
+    Write,
+};
 use davit_services::{
-    BmcHandle, Failure, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, ServiceResult,
+    BmcHandle, Failure, Fault, Fetched, HostServices, Level, OperandVersion, Ran, RedfishWrite, Reply, ServiceResult,
 };
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -199,6 +202,32 @@ impl<S: HostServices> HostServices for Recorder<S> {
         let ask = HostRequest::fetch(&request, &body);
         let answer = self.services.fetch(request, body).await;
         self.noted(ask, answer, RawAnswer::Fetched)
+    }
+
+    async fn ssh(&mut self, bmc: &BmcHandle, command: SshCommand) -> ServiceResult<Ran> {
+        let ask = HostRequest::ssh(&bmc.origin, &command);
+        let answer = self.services.ssh(bmc, command).await;
+        self.noted(ask, answer, |ran| RawAnswer::Plain(json!(ran)))
+    }
+
+    fn refresh(&mut self, origin: &Origin) -> Result<bool, Fault> {
+        let is_polled = self.services.refresh(origin)?;
+        self.tape.note(HostRequest::Refresh(origin.to_string()), Ok(RawAnswer::Plain(is_polled.into())));
+        Ok(is_polled)
+    }
+
+    async fn fingerprint(&mut self, secret: &SecretRef) -> ServiceResult<String> {
+        let answer = self.services.fingerprint(secret).await;
+        self.noted(HostRequest::Fingerprint(secret.clone()), answer, |digest| RawAnswer::Plain(digest.into()))
+    }
+
+    async fn user_name(&mut self, credentials: &CredentialsRef) -> ServiceResult<String> {
+        let answer = self.services.user_name(credentials).await;
+        self.noted(HostRequest::UserName(credentials.clone()), answer, |name| RawAnswer::Plain(name.into()))
+    }
+
+    fn record_metrics(&mut self, samples: Vec<Sample>) -> Result<(), Fault> {
+        self.services.record_metrics(samples)
     }
 
     fn now(&mut self) -> Timestamp {

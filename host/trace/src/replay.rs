@@ -4,12 +4,13 @@ use std::{collections::VecDeque, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_address::Link;
+use davit_address::{Link, Origin};
 use davit_contract::{
-    Fetch, Manifest, ObjectRef, Query, ReadOptions, Setting, SettingError, SettingType, Settings, Write,
+    CredentialsRef, Fetch, Manifest, ObjectRef, Query, ReadOptions, Sample, SecretRef, Setting, SettingError,
+    SettingType, Settings, SshCommand, Write,
 };
 use davit_services::{
-    Backend, BmcHandle, Fault, Fetched, HostServices, Level, OperandVersion, Outcome, PluginExports, RedfishWrite,
+    Backend, BmcHandle, Fault, Fetched, HostServices, Level, OperandVersion, Outcome, PluginExports, Ran, RedfishWrite,
     Reply, ServiceResult,
 };
 use jiff::Timestamp;
@@ -168,6 +169,10 @@ impl Playback {
     }
 }
 
+fn plain<T: serde::de::DeserializeOwned + Default>(value: Value) -> T {
+    serde_json::from_value(value).unwrap_or_default()
+}
+
 fn bytes(value: &Value) -> Bytes {
     value.to_string().into()
 }
@@ -240,6 +245,26 @@ impl HostServices for Playback {
 
     async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched> {
         self.answer(HostRequest::fetch(&request, &body)).map(fetched)
+    }
+
+    async fn ssh(&mut self, bmc: &BmcHandle, command: SshCommand) -> ServiceResult<Ran> {
+        self.answer(HostRequest::ssh(&bmc.origin, &command)).map(plain)
+    }
+
+    fn refresh(&mut self, origin: &Origin) -> Result<bool, Fault> {
+        Ok(self.recall(HostRequest::Refresh(origin.to_string())).unwrap_or_default())
+    }
+
+    async fn fingerprint(&mut self, secret: &SecretRef) -> ServiceResult<String> {
+        self.answer(HostRequest::Fingerprint(secret.clone())).map(plain)
+    }
+
+    async fn user_name(&mut self, credentials: &CredentialsRef) -> ServiceResult<String> {
+        self.answer(HostRequest::UserName(credentials.clone())).map(plain)
+    }
+
+    fn record_metrics(&mut self, _: Vec<Sample>) -> Result<(), Fault> {
+        Ok(())
     }
 
     fn now(&mut self) -> Timestamp {

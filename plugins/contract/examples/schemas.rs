@@ -3,8 +3,8 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
 use davit_contract::{
-    BmcTarget, Fetch, Manifest, Members, PatchOptions, Preconditions, Query, ReadOptions, SendOptions, Settings,
-    Verdict, dns,
+    BmcTarget, CredentialsRef, Fetch, Manifest, Members, PatchOptions, Preconditions, Query, ReadOptions, Sample,
+    SecretRef, SendOptions, Settings, SshCommand, Verdict, dns,
 };
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
@@ -19,6 +19,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("fetch", schema_of::<Fetch>()),
         ("manifest", schema_of::<Manifest>()),
         ("members", schema_of::<Members>()),
+        ("credentials-ref", schema_of::<CredentialsRef>()),
+        ("secret-ref", schema_of::<SecretRef>()),
+        ("ssh-command", schema_of::<SshCommand>()),
+        ("sample", schema_of::<Sample>()),
         ("patch-options", schema_of::<PatchOptions>()),
         ("preconditions", schema_of::<Preconditions>()),
         ("query", schema_of::<Query>()),

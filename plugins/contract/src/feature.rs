@@ -14,5 +14,18 @@ pub const REDFISH_LOGIN: &str = "redfish-login";
 /// The host understands `authorization` in `Fetch`.
 pub const HTTP_AUTHORIZATION: &str = "http-authorization";
 
+/// The host understands `secrets` in `SendOptions`.
+pub const REDFISH_SECRETS: &str = "redfish-secrets";
+/// The host sets the header `davit-peer-address` on a listener's requests. An older one would pass on a client's.
+pub const LISTENER_PEER: &str = "listener-peer";
+
 /// Every feature of this release.
-pub const ALL: &[&str] = &[SERVER_SIDE_APPLY, REDFISH_MEMBERS, REDFISH_POLL, REDFISH_LOGIN, HTTP_AUTHORIZATION];
+pub const ALL: &[&str] = &[
+    SERVER_SIDE_APPLY,
+    REDFISH_MEMBERS,
+    REDFISH_POLL,
+    REDFISH_LOGIN,
+    HTTP_AUTHORIZATION,
+    REDFISH_SECRETS,
+    LISTENER_PEER,
+];

@@ -12,6 +12,7 @@ mod fetch;
 mod manifest;
 mod manifest_check;
 mod meta;
+mod metric;
 mod object;
 mod permission;
 mod redfish;
@@ -25,13 +26,18 @@ pub use condition::{Condition, Conditions, Truth};
 pub use error::{Error, ErrorKind};
 pub use fetch::{Authorization, Fetch, HttpRule};
 pub use manifest::{
-    Controller, EACH, FOLD, Informer, Keys, Listener, MANIFEST_FORMAT, Manifest, SettingWarning, Trigger, Watch, fold,
+    Controller, EACH, FOLD, Flag, Informer, Keys, Listener, MANIFEST_FORMAT, Manifest, PEER_HEADER, SettingWarning,
+    Trigger, Watch, fold,
 };
 pub use manifest_check::{ManifestError, check_name};
 pub use meta::{FullRef, LocalRef, Metadata, OwnerReference};
+pub use metric::{Each, FromObjects, Metric, MetricSource, Recorded, Sample};
 pub use object::{Kind, ObjectRef};
 pub use permission::{ObjectRule, RedfishRule, Verb};
-pub use redfish::{BmcTarget, CredentialsRef, Encoding, Members, Method, Poll, ReadOptions, SecretField, SendOptions};
+pub use redfish::{
+    BmcTarget, BodySecret, CredentialsRef, Encoding, Members, Method, Poll, ReadOptions, SecretField, SecretRef,
+    SendOptions, SshCommand,
+};
 pub use request::{Change, PatchOptions, Preconditions, Query, Write};
 pub use resource::{Object, Resource, Spec, is_default};
 pub use selector::{Labels, Requirement, Selector, SelectorError};

@@ -9,6 +9,7 @@ use crate::{
     admission::AdmissionRule,
     dns,
     fetch::HttpRule,
+    metric::Metric,
     object::Kind,
     permission::{ObjectRule, RedfishRule},
     resource::is_default,
@@ -22,6 +23,8 @@ pub const MANIFEST_FORMAT: u32 = 1;
 pub const FOLD: &str = "fold:";
 /// The segment of an indexed field's JSON pointer that stands for each item of a list.
 pub const EACH: &str = "/*";
+/// The header in which the host gives a listener the IP address of the client. It replaces any that the client sends.
+pub const PEER_HEADER: &str = "davit-peer-address";
 
 /// Reduces a value to its letters and digits in lower case, which is how an index stores a [`FOLD`] field.
 pub fn fold(text: &str) -> String {
@@ -90,6 +93,19 @@ pub struct Manifest {
     /// Keeps this plugin, if it is bundled, from running unless `--plugins` names it.
     #[serde(skip_serializing_if = "is_default")]
     pub off_by_default: bool,
+    /// How some of the settings behave as flags, if this plugin is bundled.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<Flag>,
+    /// Allows the plugin to have secrets that it may `use` put into the bodies of Redfish requests. It could read one
+    /// back from a BMC that shows the value.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sends_secrets: bool,
+    /// The exact commands that the plugin may run on BMCs over SSH.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ssh: Vec<String>,
+    /// The metrics that the plugin adds to the operator's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Metric>,
 }
 
 impl Manifest {
@@ -114,6 +130,32 @@ impl Manifest {
     pub fn warnings_for<'a>(&'a self, settings: &'a Settings) -> impl Iterator<Item = &'a str> {
         let applies = |warning: &&SettingWarning| settings.get(&warning.setting) == Some(&warning.value);
         self.warnings.iter().filter(applies).map(|warning| warning.message.as_str())
+    }
+}
+
+/// How a bundled plugin's setting behaves as a flag of the operator.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Flag {
+    /// The name of one of the manifest's settings.
+    pub setting: String,
+    /// Keeps the plugin off while the setting, which must be required, has no value.
+    #[serde(default)]
+    pub enables_plugin: bool,
+    /// Lets the flag be given several times. The plugin receives the values as lines.
+    #[serde(default)]
+    pub repeatable: bool,
+    /// For a file setting that is not given: the path to read, if it exists.
+    pub default_file: Option<String>,
+}
+
+impl Flag {
+    pub fn of(setting: &str) -> Self {
+        Self { setting: setting.into(), ..Self::default() }
+    }
+
+    pub fn enabling(setting: &str) -> Self {
+        Self { enables_plugin: true, ..Self::of(setting) }
     }
 }
 

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use crate::{
     feature,
     manifest::{EACH, FOLD, Informer, Keys, MANIFEST_FORMAT, Manifest, Watch},
+    metric::MetricSource,
     object::Kind,
     selector::SelectorError,
     setting::Settings,
@@ -24,6 +25,10 @@ pub enum ManifestError {
     TooMany(&'static str),
     #[error("it has format {0}, and this host reads format {MANIFEST_FORMAT}")]
     Format(u32),
+    #[error(
+        "its metric {0:.100?} is repeated, is named like the operator's own, has a malformed name, label or help, or shows secrets"
+    )]
+    Metric(String),
     #[error(transparent)]
     Json(#[from] serde_json::Error),
     #[error("{0:?} is not a name of lower-case letters, digits and dashes")]
@@ -50,7 +55,7 @@ pub enum ManifestError {
     Unset(String),
     #[error("it requires features that this host lacks: {}; use a newer Davit", .0.join(", "))]
     MissingFeatures(Vec<String>),
-    #[error("it has a warning about {0:?}, which is not one of its settings")]
+    #[error("it has a warning or a flag for {0:?}, which is not one of its settings")]
     UnknownSetting(String),
 }
 
@@ -81,10 +86,12 @@ impl Manifest {
         let settings = manifest.settings.iter().map(|setting| &setting.name);
         settings.chain([&manifest.name]).try_for_each(|name| check_name(name))?;
         check_count("listeners", &manifest.listeners)?;
-        manifest.check_warnings()?;
+        manifest.check_setting_names()?;
         manifest.check_watches()?;
         manifest.check_controllers()?;
         manifest.check_informers()?;
+        manifest.check_metrics()?;
+        check_count("SSH commands", &manifest.ssh)?;
         Ok(manifest)
     }
 
@@ -107,10 +114,27 @@ impl Manifest {
         Ok(self)
     }
 
-    fn check_warnings(&self) -> Result<(), ManifestError> {
+    fn check_setting_names(&self) -> Result<(), ManifestError> {
         let is_declared = |name: &str| self.settings.iter().any(|setting| setting.name == name);
-        let stray = self.warnings.iter().find(|warning| !is_declared(&warning.setting));
-        stray.map_or(Ok(()), |warning| Err(ManifestError::UnknownSetting(warning.setting.clone())))
+        let mut named = self.warnings.iter().map(|it| &it.setting).chain(self.flags.iter().map(|it| &it.setting));
+        named.find(|name| !is_declared(name)).map_or(Ok(()), |name| Err(ManifestError::UnknownSetting(name.clone())))
+    }
+
+    fn check_metrics(&self) -> Result<(), ManifestError> {
+        check_count("metrics", &self.metrics)?;
+        for (position, metric) in self.metrics.iter().enumerate() {
+            let shows_secrets = match &metric.source {
+                MetricSource::Objects(source) => self.holds_secrets(&self.watched(&source.kind)?.kind),
+                MetricSource::Gauge(_) | MetricSource::Counter(_) => false,
+            };
+            if shows_secrets
+                || !metric.is_well_formed()
+                || self.metrics[..position].iter().any(|it| it.name == metric.name)
+            {
+                return Err(ManifestError::Metric(metric.name.clone()));
+            }
+        }
+        Ok(())
     }
 
     fn check_watches(&self) -> Result<(), ManifestError> {

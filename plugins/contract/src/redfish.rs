@@ -60,6 +60,26 @@ pub struct SecretField {
     pub encoding: Encoding,
 }
 
+/// Locates one secret value in a Kubernetes object, as `secrets.fingerprint` takes it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SecretRef {
+    /// The object that contains the value, on which the manifest must have the verb `use`.
+    pub object: ObjectRef,
+    /// The fields that may contain the value, of which the first one present is used.
+    pub fields: Vec<SecretField>,
+}
+
+/// A secret that the host puts into a request's body.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct BodySecret {
+    /// The text that stands for the secret. It is replaced wherever it is part of a string value, but not in a name.
+    pub placeholder: String,
+    /// The location of the secret.
+    pub secret: SecretRef,
+}
+
 /// The way in which a credential is written in its field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -113,4 +133,25 @@ pub struct SendOptions {
     /// Redfish action that takes a login of its own, such as the one for an image server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub login: Option<CredentialsRef>,
+    /// Secrets that the host puts into the body, at most 64. The manifest must have `sendsSecrets`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<BodySecret>,
+}
+
+/// A command to run on a BMC over SSH, with the login of its `BmcTarget`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SshCommand {
+    /// The command, which the manifest must list in `ssh`.
+    pub command: String,
+    /// The TCP port.
+    pub port: u16,
+    /// The only host key to accept, as `SHA256:` and its digest in base64. Without it any key is accepted, unless the
+    /// BMC's TLS certificate is verified.
+    pub host_key: Option<String>,
+    /// The time allowed for connecting, logging in and running the command, in milliseconds.
+    pub timeout_ms: u64,
+    /// The Kubernetes objects that represent the affected hardware, at most 64. Policies see them as `subjects`.
+    #[serde(default)]
+    pub subjects: Vec<ObjectRef>,
 }

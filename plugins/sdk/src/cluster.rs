@@ -25,8 +25,13 @@ pub fn create<R: Resource>(object: &R) -> Result<Stored<R>> {
 
 /// Sends a forced server-side apply, which creates the object if it does not exist.
 pub fn apply<R: Resource>(object: &R, field_manager: &str) -> Result<()> {
+    apply_to(&object.key(), object, field_manager)
+}
+
+/// Like [`apply`], for an object whose kind is known only at run time.
+pub fn apply_to(target: &ObjectRef, object: &impl serde::Serialize, field_manager: &str) -> Result<()> {
     let options = PatchOptions { apply_as: Some(field_manager.into()), status: false };
-    host::patch(&(&object.key()).into(), &encode(&document(object)), &encode(&options))?;
+    host::patch(&target.into(), &encode(&document(object)), &encode(&options))?;
     Ok(())
 }
 

@@ -1,9 +1,25 @@
 //! The requests that a plugin's listeners receive, and helpers that build the responses.
 
 use serde::Serialize;
+use std::net::IpAddr;
 
 use crate::bindings::encode;
 pub use crate::bindings::exports::davit::operator::http_handler::{Request, Response};
+
+/// The first value of a header, whatever the case of its name.
+pub fn header<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
+    request.headers.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+}
+
+/// The address that the request came from. List [`crate::feature::LISTENER_PEER`] in the manifest's `requires`.
+pub fn peer(request: &Request) -> Option<IpAddr> {
+    header(request, davit_contract::PEER_HEADER)?.parse().ok()
+}
+
+/// The request's path, without its query.
+pub fn path(request: &Request) -> &str {
+    request.target.split('?').next().unwrap_or_default()
+}
 
 pub fn empty(status: u16) -> Response {
     Response { status, headers: Vec::new(), body: Vec::new() }

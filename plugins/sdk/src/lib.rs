@@ -12,19 +12,21 @@ pub mod event;
 pub mod fetch;
 pub mod http;
 pub mod informer;
+pub mod metrics;
 mod open_enum;
 mod patch;
 mod plugin;
 pub mod redfish;
 pub mod runtime;
+pub mod secrets;
 mod stored;
 pub mod versions;
 
 pub use davit_contract::{
-    AdmissionRule, Condition, Conditions, Controller, Error, ErrorKind, FullRef, Informer, Keys, Kind, Labels,
+    AdmissionRule, Condition, Conditions, Controller, Error, ErrorKind, Flag, FullRef, Informer, Keys, Kind, Labels,
     Listener, LocalRef, Manifest, Metadata, Object, ObjectRef, ObjectRule, Operation, OwnerReference, Resource,
     Selector, Setting, SettingType, SettingWarning, Spec, Trigger, Truth, Verb, Verdict, Watch, crd, dns, feature,
-    is_default,
+    is_default, parse_duration,
 };
 pub use jiff::Timestamp;
 pub use plugin::{Cause, Exports, Next, NoSettings, Plugin};

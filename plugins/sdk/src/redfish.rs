@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-pub use davit_contract::{BmcTarget, CredentialsRef, Encoding, Members, Method, RedfishRule, SecretField, SendOptions};
+pub use crate::bindings::davit::operator::redfish::Ran;
+pub use davit_contract::{
+    BmcTarget, CredentialsRef, Encoding, Members, Method, RedfishRule, SecretField, SendOptions, SshCommand,
+};
 use davit_contract::{Poll, ReadOptions};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -17,6 +20,10 @@ pub const FRESH: Duration = Duration::ZERO;
 
 /// The reason of an error that stands for a BMC's error reply, as opposed to a failure to get any reply.
 pub const REFUSED: &str = "BMCRefused";
+/// The reason of the error for a password that the BMC rejects, or that the host holds back to avoid a lockout.
+pub const UNAUTHORIZED: &str = "Unauthorized";
+/// The reason of the error for a right password with which the BMC allows nothing but its change.
+pub const PASSWORD_CHANGE_REQUIRED: &str = "PasswordChangeRequired";
 
 /// A handle on one BMC, which is valid until the call ends.
 pub struct Bmc(host::Bmc);
@@ -68,7 +75,7 @@ impl Bmc {
 
     /// Sends a write. `subject` is the Kubernetes object that represents the affected hardware, which Policies see.
     pub fn send(&self, method: Method, link: &str, body: &Value, subject: &ObjectRef) -> Result<Reply> {
-        self.send_with(method, link, body, &SendOptions { subjects: vec![subject.clone()], login: None })
+        self.send_with(method, link, body, &SendOptions { subjects: vec![subject.clone()], ..SendOptions::default() })
     }
 
     pub fn send_with(&self, method: Method, link: &str, body: &Value, options: &SendOptions) -> Result<Reply> {
@@ -82,9 +89,25 @@ impl Bmc {
         Ok(Reply::new(method, link, self.0.send(wire, path_of(link), &encode(body), &encode(options))?))
     }
 
+    /// Runs a command that the manifest lists in `ssh`.
+    pub fn run(&self, command: &SshCommand) -> Result<Ran> {
+        Ok(self.0.run(&encode(command))?)
+    }
+
     fn read(&self, link: &str, options: &ReadOptions) -> Result<Reply> {
         Ok(Reply::new(Method::Get, link, self.0.read(path_of(link), &encode(options))?))
     }
+}
+
+/// Has the host poll at once all that plugins watch on a BMC. Returns false if this replica watches nothing there.
+pub fn refresh(origin: &str) -> Result<bool> {
+    Ok(host::refresh(origin)?)
+}
+
+/// The path of the account whose password the BMC wants changed, if that is what the error says.
+pub fn account_to_change(error: &Error) -> Option<&str> {
+    let (_, place) = error.message.rsplit_once(" at ").filter(|_| error.reason == PASSWORD_CHANGE_REQUIRED)?;
+    place.starts_with('/').then_some(place)
 }
 
 /// Removes the scheme and host from a link. A link may name a host, but requests go to the BMC that was opened.

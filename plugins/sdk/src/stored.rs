@@ -84,12 +84,17 @@ impl<R: Resource> Stored<R> {
         if before == after {
             return Ok(());
         }
-        let Value::Object(mut patch) = merge_patch::<R>(&decode("object", &self.json)?, &before, &after) else {
+        let Value::Object(mut patch) = merge_patch::<R>(&self.to_json()?, &before, &after) else {
             unreachable!("a resource is a JSON object")
         };
         let status = patch.remove_entry("status");
         self.send(patch, false)?;
         self.send(status.into_iter().collect(), true)
+    }
+
+    /// The whole object, with the fields that `R` lacks.
+    pub fn to_json(&self) -> Result<Value> {
+        decode("object", &self.json)
     }
 
     /// Deletes this object by its UID, so that a later object of the same name is safe.

@@ -1,10 +1,10 @@
 //! Turns the bundled plugins' settings into flags of `davit run`.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, Result, bail};
-use clap::{Arg, ArgMatches, Command};
-use davit_contract::{Manifest, Setting, SettingError, SettingType, parse_duration};
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use davit_contract::{Flag, Manifest, Setting, SettingError, SettingType, parse_duration};
 use davit_lifecycle::SettingValues;
 
 use super::go_flags::Switch;
@@ -16,6 +16,10 @@ fn settings(manifests: &[Manifest]) -> impl Iterator<Item = &Setting> {
     by_name.into_values()
 }
 
+fn behaviour<'a>(setting: &Setting, manifests: &'a [Manifest]) -> Option<&'a Flag> {
+    manifests.iter().flat_map(|manifest| &manifest.flags).find(|flag| flag.setting == setting.name)
+}
+
 pub fn add_to(command: Command, manifests: &[Manifest]) -> Command {
     let off: Vec<_> = manifests.iter().filter(|it| it.off_by_default).map(|it| it.name.as_str()).collect();
     let command = command.mut_arg("plugins", |flag| {
@@ -23,15 +27,21 @@ pub fn add_to(command: Command, manifests: &[Manifest]) -> Command {
             format!("{}; by default all but {}", flag.get_help().expect("it has a doc comment"), off.join(" and "));
         flag.help(help)
     });
-    command.next_help_heading("Settings of the bundled plugins").args(settings(manifests).map(flag))
+    command
+        .next_help_heading("Settings of the bundled plugins")
+        .args(settings(manifests).map(|it| flag(it, behaviour(it, manifests))))
 }
 
-fn flag(setting: &Setting) -> Arg {
+fn flag(setting: &Setting, behaviour: Option<&Flag>) -> Arg {
     let mut help = setting.help.clone();
-    help.extend(setting.default.iter().map(|default| format!(" [default: {default}]")));
+    let default_file = behaviour.and_then(|it| Some(format!("{}, if it exists", it.default_file.as_ref()?)));
+    help.extend(setting.default.iter().chain(&default_file).map(|default| format!(" [default: {default}]")));
     help.extend(setting.env.iter().map(|variable| format!(" [env: {variable}]")));
     let flag = Arg::new(setting.name.clone()).long(setting.name.clone()).help(help);
     match setting.r#type {
+        SettingType::Text if behaviour.is_some_and(|it| it.repeatable) => {
+            flag.value_name("TEXT").action(ArgAction::Append)
+        }
         SettingType::Text => flag.value_name("TEXT"),
         SettingType::File => flag.value_name("FILE"),
         SettingType::Boolean => flag.switch(None),
@@ -44,8 +54,15 @@ fn flag(setting: &Setting) -> Arg {
 pub fn values(matches: &ArgMatches, manifests: &[Manifest], assignments: &[String]) -> Result<SettingValues> {
     let mut values = SettingValues::default();
     for setting in settings(manifests) {
-        let given = matches.get_raw(&setting.name).and_then(Iterator::last);
-        values.shared.extend(given.map(|text| (setting.name.clone(), text.to_string_lossy().into_owned())));
+        let texts = matches.get_raw(&setting.name).map(|texts| Vec::from_iter(texts.map(|it| it.to_string_lossy())));
+        let given = match behaviour(setting, manifests) {
+            Some(Flag { repeatable: true, .. }) => texts.map(|texts| texts.join("\n")),
+            Some(Flag { default_file: Some(path), .. }) if texts.is_none() => {
+                Path::new(path).exists().then(|| path.clone())
+            }
+            _ => texts.and_then(|mut texts| texts.pop()).map(String::from),
+        };
+        values.shared.extend(given.map(|text| (setting.name.clone(), text)));
     }
     for assignment in assignments {
         let parts = assignment.split_once('=').and_then(|(name, value)| Some((name.split_once('.')?, value)));
@@ -53,6 +70,14 @@ pub fn values(matches: &ArgMatches, manifests: &[Manifest], assignments: &[Strin
         values.own.entry(plugin.into()).or_default().insert(key.into(), value.into());
     }
     Ok(values)
+}
+
+/// Whether a bundled plugin stays off, for want of the flag that turns it on.
+pub fn is_off(values: &SettingValues, manifest: &Manifest) -> bool {
+    let Err(SettingError::Missing { name, .. }) = values.resolve(manifest) else { return false };
+    // A flag that names an empty file is a mistake, which `check` reports.
+    values.shared.get(&name).is_none_or(String::is_empty)
+        && manifest.flags.iter().any(|it| it.enables_plugin && it.setting == name)
 }
 
 /// Fails at start-up on a missing or malformed setting, which would otherwise keep a bundled plugin waiting for ever.
@@ -63,6 +88,9 @@ pub fn check(values: &SettingValues, manifest: &Manifest, may_be_replaced: bool)
     }
     match values.resolve(manifest) {
         Ok(_) => Ok(()),
+        Err(SettingError::Missing { name, .. }) if values.shared.get(&name).is_some_and(|path| !path.is_empty()) => {
+            bail!("--{name}: the file is empty")
+        }
         Err(SettingError::Missing { name, help }) => bail!("--{name} is required by the plugin {plugin} ({help})"),
         Err(SettingError::Malformed { name, cause }) => bail!("--{name}: {cause}"),
     }

@@ -53,6 +53,12 @@ pub struct Args {
     /// Verify the certificates of BMCs against these authorities
     #[arg(long, value_name = "FILE")]
     bmc_ca_file: Option<PathBuf>,
+    /// The scheme for a BMC that names none, in place of --insecure; certificates are then verified, by default against the system's authorities
+    #[arg(long, value_name = "SCHEME", value_parser = ["http", "https", ""], hide_possible_values = true)]
+    protocol: Option<String>,
+    /// With --protocol, accept any certificate that is not pinned
+    #[arg(long, switch = Some("false"))]
+    skip_cert_validation: bool,
     /// Change nothing, take no Lease and open no port; log what would be done next for each object
     #[arg(long, switch = Some("false"))]
     dry_run: bool,
@@ -121,16 +127,18 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
     // The default hook writes to stderr itself, which blocks if nobody reads that.
     std::panic::set_hook(Box::new(|panic| tracing::error!(%panic, "panic")));
     let shutdown = process::shutdown_signal()?;
-    let bundled = select(args.plugins.as_deref(), manifests)?;
-    let settings = plugin_flags::values(matches, manifests, &args.set)?;
+    let mut settings = plugin_flags::values(matches, manifests, &args.set)?;
+    if let Some(scheme) = args.scheme() {
+        settings.shared.insert("insecure".into(), (scheme == "http").to_string());
+    }
+    let mut bundled = select(args.plugins.as_deref(), manifests)?;
+    bundled.retain(|plugin| !manifests.iter().any(|it| it.name == plugin.name && plugin_flags::is_off(&settings, it)));
     let mut warnings = BTreeSet::new();
     for manifest in manifests.iter().filter(|manifest| bundled.iter().any(|plugin| plugin.name == manifest.name)) {
         plugin_flags::check(&settings, manifest, args.plugin_dir.is_some())?;
         warnings.extend(manifest.warnings_for(&settings.resolve(manifest)?).map(str::to_owned));
     }
-    let read_ca =
-        |file: &PathBuf| fs::read(file).with_context(|| format!("cannot read --bmc-ca-file {}", file.display()));
-    let ca_pem = args.bmc_ca_file.as_ref().map(read_ca).transpose()?;
+    let ca_pem = args.authorities()?;
     let cluster = davit_cluster::configure(args.kubeconfig.as_deref(), None).await?;
     let api_server = cluster.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
     let client = kube::Client::try_from(cluster).context("cannot use the kubeconfig")?;
@@ -195,6 +203,29 @@ fn select(names: Option<&str>, manifests: &[Manifest]) -> Result<Vec<Bundled>> {
 
 fn unless_off(address: String) -> Option<String> {
     Some(address).filter(|address| !matches!(address.as_str(), "0" | ""))
+}
+
+impl Args {
+    fn scheme(&self) -> Option<&str> {
+        self.protocol.as_deref().filter(|scheme| !scheme.is_empty())
+    }
+
+    /// The authorities that BMCs' certificates are verified against, in PEM.
+    fn authorities(&self) -> Result<Option<Vec<u8>>> {
+        match (&self.bmc_ca_file, self.skip_cert_validation) {
+            (Some(_), true) => bail!("--skip-cert-validation contradicts --bmc-ca-file"),
+            (Some(file), false) => {
+                fs::read(file).map(Some).with_context(|| format!("cannot read --bmc-ca-file {}", file.display()))
+            }
+            (None, false) if self.scheme().is_some() => {
+                let found = Some(davit_redfish::system_authorities()).filter(|pem| !pem.is_empty());
+                found.map(Some).context(
+                    "--protocol needs the system's certificate authorities, --bmc-ca-file or --skip-cert-validation",
+                )
+            }
+            (None, _) => Ok(None),
+        }
+    }
 }
 
 impl Metrics {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use davit_contract as contract;
-use davit_services::{Fetched, Level, Reply, one_line};
+use davit_services::{Fetched, Level, Ran, Reply, one_line};
 
 wasmtime::component::bindgen!({
     path: "../../wit",
@@ -13,6 +13,8 @@ wasmtime::component::bindgen!({
         "davit:operator/http-client": async | trappable,
         "davit:operator/redfish.[method]bmc.read": async | trappable,
         "davit:operator/redfish.[method]bmc.send": async | trappable,
+        "davit:operator/redfish.[method]bmc.run": async | trappable,
+        "davit:operator/secrets": async | trappable,
         default: trappable,
     },
     exports: { default: async },
@@ -47,6 +49,12 @@ impl From<redfish::Method> for contract::Method {
 impl From<Reply> for redfish::Reply {
     fn from(Reply { status, location, body }: Reply) -> Self {
         Self { status, location, body }
+    }
+}
+
+impl From<Ran> for redfish::Ran {
+    fn from(Ran { exit_status, output, host_key }: Ran) -> Self {
+        Self { exit_status, output, host_key }
     }
 }
 

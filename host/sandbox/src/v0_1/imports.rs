@@ -6,7 +6,7 @@ use davit_services::{Failure, Fault, OperandVersion, ServiceResult, one_line};
 use wasmtime::{Result, component::Resource};
 
 use super::bindings::davit::operator::{
-    cache, cluster, http_client, redfish, runtime,
+    cache, cluster, http_client, metrics, redfish, runtime, secrets,
     types::{self, Json, ObjectRef},
     versions,
 };
@@ -73,7 +73,11 @@ impl cluster::Host for Call {
     }
 }
 
-impl redfish::Host for Call {}
+impl redfish::Host for Call {
+    fn refresh(&mut self, origin: String) -> Lowered<bool> {
+        lower(Call::refresh(self, &origin), |is_polled| is_polled)
+    }
+}
 
 impl redfish::HostBmc for Call {
     fn open(&mut self, target: Json) -> Lowered<Resource<BmcTarget>> {
@@ -100,6 +104,11 @@ impl redfish::HostBmc for Call {
         lower(self.redfish_write(bmc, method.into(), &path, body.into(), &options).await, Into::into)
     }
 
+    async fn run(&mut self, bmc: Resource<BmcTarget>, command: Json) -> Lowered<redfish::Ran> {
+        let bmc = self.bmcs.get(&bmc)?.clone();
+        lower(self.ssh(bmc, &command).await, Into::into)
+    }
+
     fn drop(&mut self, bmc: Resource<BmcTarget>) -> Result<()> {
         self.bmcs.delete(bmc)?;
         Ok(())
@@ -109,6 +118,22 @@ impl redfish::HostBmc for Call {
 impl http_client::Host for Call {
     async fn fetch(&mut self, request: Json, body: Vec<u8>) -> Lowered<http_client::Fetched> {
         lower(Call::fetch(self, &request, body.into()).await, Into::into)
+    }
+}
+
+impl secrets::Host for Call {
+    async fn fingerprint(&mut self, secret: Json) -> Lowered<String> {
+        lower(Call::fingerprint(self, &secret).await, |digest| digest)
+    }
+
+    async fn user_name(&mut self, credentials: Json) -> Lowered<String> {
+        lower(Call::user_name(self, &credentials).await, |name| name)
+    }
+}
+
+impl metrics::Host for Call {
+    fn record(&mut self, samples: Json) -> Result<()> {
+        Ok(self.record_metrics(&samples)?)
     }
 }
 

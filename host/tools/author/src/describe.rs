@@ -17,6 +17,9 @@ pub fn describe(plugin: &Plugin) -> String {
     permissions.extend(manifest.dns.iter().map(|dns| format!("serve DNS on {}", dns.address)));
     permissions.extend(manifest.admission.iter().map(|rule| format!("review {} at {}", rule.kind, rule.path())));
     permissions.extend(manifest.sets_verbosity.then(|| "change how much the operator logs".into()));
+    permissions.extend(manifest.sends_secrets.then(|| "put the secrets that it may use into requests to BMCs".into()));
+    permissions.extend(manifest.ssh.iter().map(|command| format!("run {command:?} on BMCs over SSH")));
+    permissions.extend(manifest.metrics.iter().map(|metric| format!("serve the metric {}", metric.name)));
     let watch = |Watch { kind, namespace, selector, .. }: &Watch| {
         let selector =
             Some(selector.to_string()).filter(|it| !it.is_empty()).map(|it| format!(" with {it}")).unwrap_or_default();

@@ -7,7 +7,7 @@ mod objects;
 
 use std::{sync::Arc, time::Duration};
 
-use davit_contract::{ObjectRef, Settings, Verdict, dns};
+use davit_contract::{ObjectRef, Sample, Settings, Verdict, dns};
 use davit_gate::{GatedPlugin, SetupError};
 use davit_services::{Cause, Fault, HttpRequest, HttpResponse, OperandVersion, Outcome};
 use davit_sim::{BmcConfig, Service};
@@ -177,10 +177,27 @@ impl Rig {
 
     /// Sends an HTTP request to the first listener of the first plugin that has one.
     pub fn request(&self, method: &str, target: &str, body: &[u8]) -> HttpResponse {
-        self.try_request(method, target, body).unwrap_or_else(|fault| panic!("the plugin was stopped: {fault}"))
+        self.request_with(method, target, &[], body)
     }
 
-    fn try_request(&self, method: &str, target: &str, body: &[u8]) -> Result<HttpResponse, Fault> {
+    /// Like [`Self::request`], with headers. The header `davit-peer-address` stands for the client's address.
+    pub fn request_with(&self, method: &str, target: &str, headers: &[(&str, &str)], body: &[u8]) -> HttpResponse {
+        self.try_request(method, target, headers, body)
+            .unwrap_or_else(|fault| panic!("the plugin was stopped: {fault}"))
+    }
+
+    /// Takes the latest samples that plugins have recorded for their metrics.
+    pub fn take_samples(&self) -> Vec<Sample> {
+        std::mem::take(&mut self.state.lock().samples).into()
+    }
+
+    fn try_request(
+        &self,
+        method: &str,
+        target: &str,
+        headers: &[(&str, &str)],
+        body: &[u8],
+    ) -> Result<HttpResponse, Fault> {
         let services = self.services(self.find(|gated| !gated.manifest().listeners.is_empty()), None);
         let gated = services.gated.clone();
         let listener = &gated.manifest().listeners[0];
@@ -188,7 +205,7 @@ impl Rig {
             listener: listener.name.clone(),
             method: method.into(),
             target: target.into(),
-            headers: Vec::new(),
+            headers: headers.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect(),
             body: body.into(),
         };
         block_on(gated.handle(services, listener, request))

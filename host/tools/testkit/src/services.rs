@@ -4,11 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_address::Link;
-use davit_contract::{Error, ErrorKind, Fetch, Method, ObjectRef, Query, ReadOptions, Settings, Watch, Write};
+use davit_address::{Link, Origin};
+use davit_contract::{
+    CredentialsRef, Error, ErrorKind, Fetch, Method, ObjectRef, Query, ReadOptions, Sample, SecretRef, Settings,
+    SshCommand, Watch, Write,
+};
 use davit_gate::{Credential, GatedPlugin};
 use davit_services::{
-    Backend, BmcHandle, Fault, Fetched, HostServices, Level, OperandVersion, RedfishWrite, Reply, ServiceResult,
+    Backend, BmcHandle, Fault, Fetched, HostServices, Level, OperandVersion, Ran, RedfishWrite, Reply, ServiceResult,
 };
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -24,6 +27,8 @@ use crate::{
 
 /// The reason of the fault with which a [`Mishap`] stops a plugin.
 pub const SABOTAGED: &str = "the test stopped it";
+/// How many of the latest samples a rig keeps.
+const MAX_SAMPLES: usize = 1024;
 
 pub struct TestServices {
     pub state: Arc<Mutex<State>>,
@@ -33,11 +38,12 @@ pub struct TestServices {
     pub key: Option<ObjectRef>,
 }
 
+fn stored(state: &State, object: &ObjectRef) -> Option<Vec<u8>> {
+    state.api.objects.get(object).map(|object| object.to_string().into())
+}
+
 fn connect(state: &State, BmcHandle { target: bmc, .. }: &BmcHandle) -> Result<Connection, Error> {
-    let login = bmc.credentials.as_ref().map(|reference| {
-        let secret = state.api.objects.get(&reference.object).map(ToString::to_string);
-        davit_gate::resolve_login(reference, secret.as_ref().map(String::as_bytes))
-    });
+    let login = bmc.credentials.as_ref().map(|it| davit_gate::resolve_login(it, stored(state, &it.object).as_deref()));
     Ok(Connection { origin: bmc.origin.clone(), login: login.transpose()?.unwrap_or_default() })
 }
 
@@ -142,9 +148,13 @@ impl HostServices for TestServices {
         let json: Value = serde_json::from_slice(&body).unwrap_or_default();
         let effect =
             Effect::Redfish { origin: connection.origin.clone(), method, path: path.clone(), body: json.clone() };
+        if !options.secrets.is_empty() {
+            let value = |it: &SecretRef| davit_gate::resolve_secret(it, stored(&state, &it.object).as_deref());
+            let values: Result<Vec<_>, _> = options.secrets.iter().map(|it| value(&it.secret)).collect();
+            body = davit_gate::add_secrets(&body, &options.secrets, &values?)?;
+        }
         if let Some(login) = &options.login {
-            let secret = state.api.objects.get(&login.object).map(ToString::to_string);
-            body = davit_gate::add_login(&body, login, secret.as_ref().map(String::as_bytes))?;
+            body = davit_gate::add_login(&body, login, stored(&state, &login.object).as_deref())?;
         }
         perform(&mut state, &self.gated, effect, |state| {
             if let Some(bmc) = state.bmcs.at(&connection.origin) {
@@ -157,8 +167,7 @@ impl HostServices for TestServices {
     async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched> {
         let mut state = self.state.lock();
         if let Some(reference) = &request.authorization {
-            let secret = state.api.objects.get(&reference.secret).map(ToString::to_string);
-            Credential::resolve(reference, secret.as_ref().map(String::as_bytes))?;
+            Credential::resolve(reference, stored(&state, &reference.secret).as_deref())?;
         }
         let answer = |state: &mut State| match state.bmcs.replies.find(request.method, "", &request.url) {
             Some((status, body)) => Ok(Fetched { status, headers: Vec::new(), body }),
@@ -174,6 +183,43 @@ impl HostServices for TestServices {
             Effect::Http { method: request.method, url: request.url.clone(), body },
             answer,
         )
+    }
+
+    /// No simulated BMC has SSH, so the command counts as a POST to `ssh://HOST:PORT`, which takes a prepared reply.
+    async fn ssh(&mut self, bmc: &BmcHandle, SshCommand { command, port, .. }: SshCommand) -> ServiceResult<Ran> {
+        let (mut state, url) = (self.state.lock(), format!("ssh://{}:{port}", bmc.origin.host));
+        connect(&state, bmc)?;
+        let effect = Effect::Http { method: Method::Post, url: url.clone(), body: command.into() };
+        perform(&mut state, &self.gated, effect, |state| match state.bmcs.replies.find(Method::Post, "", &url) {
+            Some((status, output)) => Ok(Ran {
+                exit_status: Some((status >= 300).into()),
+                output: String::from_utf8_lossy(&output).into(),
+                host_key: "SHA256:testkit".into(),
+            }),
+            None => Err(ErrorKind::Unreachable.because(format!("the test has no reply to POST {url}"))),
+        })
+    }
+
+    fn refresh(&mut self, origin: &Origin) -> Result<bool, Fault> {
+        let state = &mut *self.state.lock();
+        let polls = state.plugins.iter_mut().flat_map(|running| running.polls.values_mut().flatten());
+        let own = polls.filter(|polled| polled.connection.origin.parse().as_ref() == Ok(origin));
+        Ok(own.map(|polled| polled.due = state.elapsed).count() > 0)
+    }
+
+    async fn fingerprint(&mut self, secret: &SecretRef) -> ServiceResult<String> {
+        Ok(davit_gate::fingerprint(secret, stored(&self.state.lock(), &secret.object).as_deref())?)
+    }
+
+    async fn user_name(&mut self, credentials: &CredentialsRef) -> ServiceResult<String> {
+        Ok(davit_gate::resolve_login(credentials, stored(&self.state.lock(), &credentials.object).as_deref())?.0)
+    }
+
+    fn record_metrics(&mut self, samples: Vec<Sample>) -> Result<(), Fault> {
+        let recorded = &mut self.state.lock().samples;
+        recorded.extend(samples);
+        recorded.drain(..recorded.len().saturating_sub(MAX_SAMPLES));
+        Ok(())
     }
 
     fn now(&mut self) -> Timestamp {

@@ -1,13 +1,13 @@
 //! What a rig's plugins share, and how a write reaches their caches and queues.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, VecDeque},
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use davit_cluster::{DeltaQueue, Event, Key, Object, Store, WorkQueue, initial_keys, keys_for};
-use davit_contract::{Error, Kind, ObjectRef, Poll, Watch, Write};
+use davit_contract::{Error, Kind, ObjectRef, Poll, Sample, Watch, Write};
 use davit_gate::{GateContext, GatedPlugin, OperandVersions};
 use davit_services::Cause;
 use jiff::Timestamp;
@@ -40,6 +40,7 @@ pub struct State {
     pub backlog: Option<Vec<(Kind, Written)>>,
     pub random_blocks: u64,
     pub versions: OperandVersions,
+    pub samples: VecDeque<Sample>,
     pub gate: GateContext,
     pub verbosity: Option<u8>,
     pub applies_admission: bool,
@@ -90,6 +91,7 @@ impl State {
             random_blocks: 0,
             versions: OperandVersions::default(),
             verbosity: None,
+            samples: VecDeque::new(),
             applies_admission: false,
             collects_garbage: false,
             may_have_garbage: false,

@@ -128,7 +128,10 @@ impl Rig {
         due.retain(|_| self.delivers_registrations && has_listener);
         for (bmc, registration) in &due {
             let body = registration.body.to_string();
-            if self.try_request("POST", "/register", body.as_bytes()).ok().is_none_or(|response| response.status != 201)
+            if self
+                .try_request("POST", "/register", &[], body.as_bytes())
+                .ok()
+                .is_none_or(|response| response.status != 201)
                 && let Some(service) = self.state.lock().bmcs.service_mut(*bmc)
             {
                 service.registration_failed(registration);

@@ -3,6 +3,7 @@
 use davit_sdk::{
     Conditions, Error, ErrorKind, Resource, Result,
     redfish::{CredentialsRef, FRESH, Method, Reply, SendOptions},
+    secrets::BodySecret,
 };
 use metal_api::{Power, bmc_reset, hold::HoldRequest};
 use metal_machine::System;
@@ -32,11 +33,12 @@ pub struct Request {
     pub link: String,
     pub body: Value,
     pub login: Option<CredentialsRef>,
+    pub secrets: Vec<BodySecret>,
 }
 
 impl Request {
     pub fn new(method: Method, link: &str, body: Value) -> Self {
-        Self { method, link: link.into(), body, login: None }
+        Self { method, link: link.into(), body, login: None, secrets: Vec::new() }
     }
 }
 
@@ -72,7 +74,8 @@ impl<'a, S: FlowSpec> Actuator<'a, S> {
         intend: impl FnOnce(&mut S::Status),
         accept: impl FnOnce(&mut S::Status, &Reply),
     ) -> Result<SendOutcome> {
-        let options = SendOptions { subjects: self.confirm_subjects()?, login: request.login };
+        let options =
+            SendOptions { subjects: self.confirm_subjects()?, login: request.login, secrets: request.secrets };
         let before = self.scope.status.clone();
         intend(&mut self.scope.status);
         self.scope.note_written();
