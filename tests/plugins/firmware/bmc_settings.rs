@@ -44,7 +44,7 @@ fn s17_a_change_needs_approval_only_on_a_claimed_machine() {
 fn s18_settings_wait_for_their_version_without_a_maintenance() {
     let bench = Bench::new(BmcSettings, dell());
     bench.start(json!({"version": NEW}));
-    assert_has(&bench.says("WaitingForVersion"), BmcSettings.running());
+    assert_has(&bench.says("WaitingForVersion"), in_state("Pending"));
     assert_eq!(bench.maintenances(), 0);
     bench.service(|service| service.set_bmc_version(NEW));
     bench.succeeds();

@@ -20,6 +20,10 @@ pub const UNPARK: &str = "unpark";
 /// On a BMCUser or a BMC: replaces the password.
 pub const ROTATE_CREDENTIALS: &str = "rotate-credentials";
 
+/// The JSON pointers of the annotations that request an operation, for a controller's triggers.
+pub const FIELDS: [&str; 2] =
+    ["/metadata/annotations/metal.ironcore.dev~1operation", "/metadata/annotations/davit.dev~1operation-token"];
+
 const ALLOW_UPDATE: &str = "allow-in-progress-update";
 const ALLOW_DELETE: &str = "allow-in-progress-delete";
 

@@ -88,7 +88,8 @@ impl Flow for BiosSettingsFlow {
         steps::take_next(actuator)
     }
 
-    fn difference(spec: &BiosSettingsSpec, connection: &Connection<Server>) -> Result<Option<String>> {
+    fn difference(scope: &mut Scope<BiosSettingsSpec>, connection: &Connection<Server>) -> Result<Option<String>> {
+        let spec = scope.spec();
         let comparison = Bios::compare(spec, connection, DRIFT_MAX_AGE)?.comparison;
         Ok((!comparison.changes.is_empty()).then(|| format!("the BIOS has other values for {}", comparison.names())))
     }

@@ -40,7 +40,9 @@ impl Bios {
     pub fn compare(spec: &BiosSettingsSpec, connection: &Connection<Server>, max_age: Duration) -> Result<Self> {
         let mut wanted = BTreeMap::new();
         for (step_index, step) in steps(spec).into_iter().enumerate() {
-            wanted.extend(step.settings.iter().map(|(name, text)| (name.as_str(), Wanted { text, step_index })));
+            wanted.extend(
+                step.settings.iter().map(|(name, text)| (name.as_str(), Wanted { text, step_index, is_secret: false })),
+            );
         }
         if wanted.is_empty() {
             return Ok(Self::default());

@@ -2,17 +2,20 @@
 //!
 //! The write, the reset and the verification each have their own condition, and each happens once for a spec.
 
+mod expansion;
 mod plan;
 mod request_setting;
+mod variables;
 
 use davit_sdk::{
-    Condition, Conditions, Manifest, Result, Setting, SettingType, Truth,
+    Condition, Conditions, Kind, Manifest, ObjectRule, Resource, Result, Setting, SettingType, Truth, Verb, Watch,
+    feature,
     redfish::{FRESH, Method, RedfishRule},
     runtime, stable_hash,
 };
-use metal_api::{Bmc, BmcSettingsSpec, FlowState, FlowStatus};
+use metal_api::{Bmc, BmcSettingsSpec, FlowStatus};
 use metal_firmware::{
-    Actuator, Connection, Flow, FlowPlugin, Progress, Request, Scope,
+    Actuator, Connection, Flow, FlowPlugin, Progress, Request, SOURCE_NAMESPACE, Scope,
     hardware::DRIFT_MAX_AGE,
     journal::{
         BMC_RETURNED, ConditionName, Journal,
@@ -22,7 +25,10 @@ use metal_firmware::{
     },
 };
 
-use crate::plan::Plan;
+use crate::{
+    plan::Plan,
+    variables::{ConfigMap, Resolved},
+};
 
 const POWERED_OFF: ConditionName = ConditionName("PoweredOff", "BMCPoweredOff");
 const FOUND_PENDING: ConditionName = ConditionName("PendingSettingStateCheck", "PendingBMCSettingsFound");
@@ -53,6 +59,7 @@ impl Flow for BmcSettingsFlow {
     type Spec = BmcSettingsSpec;
 
     const USES_SETTINGS_REF: bool = true;
+    const SOURCES: &[Kind] = &[Bmc::KIND, ConfigMap::KIND, Kind::SECRET];
 
     fn manifest() -> Manifest {
         let help = "How long BMC settings may take once their maintenance is granted";
@@ -60,32 +67,57 @@ impl Flow for BmcSettingsFlow {
             settings: vec![Setting::new("bmc-setting-timeout", SettingType::Duration, help).or("30m")],
             // The rules cover all of Redfish, because a spec can name any path.
             redfish: [Method::Patch, Method::Post].map(|method| RedfishRule::new(method, "/redfish/v1/**")).into(),
+            objects: vec![
+                ObjectRule::new(ConfigMap::KIND, [Verb::Read]).in_namespace(SOURCE_NAMESPACE),
+                ObjectRule::new(Kind::SECRET, [Verb::Use]).in_namespace(SOURCE_NAMESPACE),
+            ],
+            // The watches only wake flows, and an installation from before variables may not allow them.
+            watches: [ConfigMap::KIND, Kind::SECRET]
+                .map(|kind| Watch::new(kind).in_namespace(SOURCE_NAMESPACE).optional())
+                .into(),
+            sends_secrets: true,
+            requires: vec![feature::REDFISH_SECRETS.into()],
             ..davit_sdk::manifest!()
         }
     }
 
     fn assess(scope: &mut Scope<BmcSettingsSpec>, connection: &Connection<Bmc>) -> Result<Progress> {
-        let plan = Plan::new(scope.spec(), connection, FRESH)?;
+        let resolved = Resolved::of(scope)?;
+        resolved.record(scope.journal());
+        let plan = Plan::new(&resolved, true, connection, FRESH)?;
         if plan.differing.is_empty() {
             return Ok(Progress::Finished);
         }
         if let Some(wait) = connection.await_version(&scope.spec().template.version)? {
-            scope.status.state = FlowState::InProgress;
             return Ok(wait);
         }
         Ok(refusal(scope, &plan).unwrap_or(Progress::Advanced))
     }
 
     fn work(actuator: &mut Actuator<BmcSettingsSpec>) -> Result<Progress> {
-        match Phase::of(actuator.scope.conditions()) {
-            Phase::Write => write(actuator),
-            Phase::Reset => actuator.restart_bmc(|status| &mut status.conditions, RESET),
-            Phase::Verify => verify(actuator),
+        let phase = Phase::of(actuator.scope.conditions());
+        if phase == Phase::Reset {
+            return actuator.restart_bmc(|status| &mut status.conditions, RESET);
         }
+        let resolved = Resolved::of(actuator.scope)?;
+        if resolved.has_changed(actuator.scope.conditions()) {
+            return Ok(Progress::Outdated);
+        }
+        resolved.record(actuator.scope.journal());
+        if phase == Phase::Write { write(actuator, &resolved) } else { verify(actuator, &resolved) }
     }
 
-    fn difference(spec: &BmcSettingsSpec, connection: &Connection<Bmc>) -> Result<Option<String>> {
-        let differing = Plan::new(spec, connection, DRIFT_MAX_AGE)?.differing;
+    fn difference(scope: &mut Scope<BmcSettingsSpec>, connection: &Connection<Bmc>) -> Result<Option<String>> {
+        let resolved = Resolved::of(scope)?;
+        let differing =
+            Plan::new(&resolved, resolved.have_secrets_changed(scope.conditions()), connection, DRIFT_MAX_AGE)?
+                .differing;
+        if resolved.has_changed(scope.conditions()) {
+            scope.excuse_drift();
+        }
+        if differing.is_empty() {
+            resolved.record(scope.journal());
+        }
         Ok((!differing.is_empty()).then(|| format!("the BMC has other values for {}", differing.join(", "))))
     }
 
@@ -121,13 +153,13 @@ fn refusal(scope: &mut Scope<BmcSettingsSpec>, plan: &Plan) -> Option<Progress> 
     }
 }
 
-fn write(actuator: &mut Actuator<BmcSettingsSpec>) -> Result<Progress> {
+fn write(actuator: &mut Actuator<BmcSettingsSpec>, resolved: &Resolved) -> Result<Progress> {
     let (spec, connection) = (actuator.scope.spec(), actuator.connection);
     // A firmware update may have run while this flow was waiting for its maintenances.
     if !actuator.scope.has_written() && connection.await_version(&spec.template.version)?.is_some() {
         return Ok(Progress::Outdated);
     }
-    let plan = Plan::new(spec, connection, FRESH)?;
+    let plan = Plan::new(resolved, true, connection, FRESH)?;
     if let Some(power) = connection.power_unless_on()? {
         return Ok(actuator.scope.refuse(POWERED_OFF, &format!("the BMC is {power}")));
     }
@@ -173,8 +205,8 @@ fn should_send(journal: &Conditions, request: &Request) -> bool {
     journal.get(&condition_type_of(request)).is_none_or(|sent| !sent.holds() && request.method == Method::Patch)
 }
 
-fn verify(actuator: &mut Actuator<BmcSettingsSpec>) -> Result<Progress> {
-    let differing = Plan::new(actuator.scope.spec(), actuator.connection, FRESH)?.differing;
+fn verify(actuator: &mut Actuator<BmcSettingsSpec>, resolved: &Resolved) -> Result<Progress> {
+    let differing = Plan::new(resolved, false, actuator.connection, FRESH)?.differing;
     let journal = actuator.scope.journal();
     if differing.is_empty() {
         journal.set_true(VERIFIED, "the BMC has the values");

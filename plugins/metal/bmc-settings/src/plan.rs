@@ -3,14 +3,18 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use davit_sdk::Result;
-use metal_api::{Bmc, BmcSettingsSpec};
+use metal_api::Bmc;
 use metal_firmware::{
     Connection, Request,
     hardware::{Attributes, Comparison, RegistryName, Wanted},
 };
 use metal_machine::{LONG_LIVED, links};
 
-use crate::request_setting::{Diff, RequestSetting};
+use crate::{
+    expansion::holds_secret,
+    request_setting::{Diff, RequestSetting},
+    variables::Resolved,
+};
 
 #[derive(Default)]
 pub struct Plan {
@@ -25,15 +29,23 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(spec: &BmcSettingsSpec, connection: &Connection<Bmc>, max_age: Duration) -> Result<Self> {
+    /// `needs_secrets` says that the settings which hold secrets have yet to be written.
+    pub fn new(
+        resolved: &Resolved,
+        needs_secrets: bool,
+        connection: &Connection<Bmc>,
+        max_age: Duration,
+    ) -> Result<Self> {
         let (mut plan, mut attributes) = (Self::default(), BTreeMap::new());
-        for (key, text) in &spec.template.settings {
+        for (key, text) in &resolved.settings {
+            let is_secret = holds_secret(text);
             let diff = match RequestSetting::parse(key, text) {
+                None if is_secret && !needs_secrets => Diff::Satisfied,
                 None => {
-                    attributes.insert(key.as_str(), Wanted { text, step_index: 0 });
+                    attributes.insert(key.as_str(), Wanted { text, step_index: 0, is_secret });
                     continue;
                 }
-                Some(Ok(setting)) => setting.compare(&connection.bmc, max_age)?,
+                Some(Ok(setting)) => setting.compare(&connection.bmc, needs_secrets, max_age)?,
                 Some(Err(fault)) => Diff::Impossible(fault),
             };
             match diff {
@@ -45,6 +57,12 @@ impl Plan {
         }
         if !attributes.is_empty() {
             plan.add_attributes(&attributes, connection, max_age)?;
+        }
+        for request in &mut plan.requests {
+            let body = request.body.to_string();
+            request
+                .secrets
+                .extend(resolved.secrets.iter().filter(|secret| body.contains(&secret.placeholder)).cloned());
         }
         Ok(plan)
     }

@@ -9,6 +9,8 @@ use davit_sdk::{
 use metal_firmware::Request;
 use serde_json::Value;
 
+use crate::expansion::holds_secret;
+
 pub struct RequestSetting(Request);
 
 pub enum Diff {
@@ -19,10 +21,15 @@ pub enum Diff {
     Impossible(String),
 }
 
+/// Whether a setting's key is a method and a path, and not an attribute's name.
+pub fn is_request(key: &str) -> bool {
+    key.split_once(' ').is_some_and(|(_, path)| path.starts_with('/'))
+}
+
 impl RequestSetting {
     /// Parses a key such as `PATCH /redfish/v1/...` and its body. Returns `None` if the key is an attribute's name.
     pub fn parse(key: &str, text: &str) -> Option<Result<Self, String>> {
-        let (method, path) = key.split_once(' ').filter(|(_, path)| path.starts_with('/'))?;
+        let (method, path) = key.split_once(' ').filter(|_| is_request(key))?;
         let method = match method {
             "PATCH" => Method::Patch,
             "POST" => Method::Post,
@@ -32,7 +39,8 @@ impl RequestSetting {
         Some(check_path(path).and(body).map(|body| Self(Request::new(method, path, body))))
     }
 
-    pub fn compare(self, bmc: &Bmc, max_age: Duration) -> Result<Diff> {
+    /// A secret counts as equal to whatever is shown, unless `needs_secrets`. A POST is never repeated for one.
+    pub fn compare(self, bmc: &Bmc, needs_secrets: bool, max_age: Duration) -> Result<Diff> {
         let Request { method, link, body, .. } = &self.0;
         let shown = match bmc.get(link, max_age)? {
             reply if matches!(reply.status, 404 | 405) => {
@@ -51,7 +59,7 @@ impl RequestSetting {
                 }
                 listed.members.iter().any(|member| includes(member, body))
             }
-            _ => includes(&shown, body),
+            _ => includes(&shown, body) && !(needs_secrets && holds_secret(&body.to_string())),
         };
         Ok(match find_mismatch("", &shown, body).filter(|_| *method == Method::Patch) {
             _ if is_satisfied => Diff::Satisfied,
@@ -87,7 +95,7 @@ fn includes(shown: &Value, wanted: &Value) -> bool {
                 && shown.iter().zip(wanted).all(|(shown, wanted)| includes(shown, wanted))
                 && shown[wanted.len()..].iter().all(|rest| rest.is_null() || rest == "")
         }
-        _ => shown == wanted,
+        _ => shown == wanted || wanted.as_str().is_some_and(holds_secret),
     }
 }
 

@@ -14,7 +14,7 @@ use davit_sdk::{
     Trigger, Verb, Watch, cache, event, runtime,
 };
 use metal_api::{BiosSettingsSetSpec, BiosVersionSetSpec, Bmc, BmcSettingsSetSpec, BmcVersionSetSpec, Server};
-use metal_firmware::{FlowSpec, operation};
+use metal_firmware::FlowSpec;
 
 use crate::kinds::SetSpec;
 
@@ -62,7 +62,7 @@ fn declare<S: SetSpec>(manifest: &mut Manifest) {
     ]);
     // metal-operator's CRDs lack one of the Sets, which must not stop the others.
     manifest.watches.extend([Watch::new(S::KIND).optional(), Watch::new(S::Child::KIND)]);
-    let [operation, token] = operation::FIELDS;
+    let [operation, token] = metal_api::operation::FIELDS;
     let own = Controller::on_fields(S::KIND, ["/spec", "/metadata/deletionTimestamp", operation, token])
         .finalizing(S::FINALIZER);
     manifest.controllers.push(own.trigger(Trigger::new(S::Child::KIND, Keys::Owner)));

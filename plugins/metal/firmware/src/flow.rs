@@ -21,9 +21,10 @@ mod takeover;
 mod work;
 
 pub use actuator::{Actuator, Request, SendOutcome};
-use davit_sdk::{Condition, Manifest, Result, Spec};
+use davit_sdk::{Condition, Kind, Manifest, Result, Spec};
 use metal_api::{Blocker, Readiness};
 pub(crate) use pass::reconcile;
+pub(crate) use scope::FOLLOWED;
 pub use scope::Scope;
 
 use crate::{Connection, FlowSpec};
@@ -38,7 +39,10 @@ pub trait Flow {
     /// Whether the target's spec names the one flow of this kind that may write to it. True for the settings kinds.
     const USES_SETTINGS_REF: bool;
 
-    /// Returns the plugin's name, its timeout setting, and the permissions that only this kind needs.
+    /// The kinds of the objects that a flow of this kind names with [`Scope::follow`].
+    const SOURCES: &[Kind] = &[];
+
+    /// Returns the plugin's name, its timeout setting, and the permissions and watches that only this kind needs.
     fn manifest() -> Manifest;
 
     /// Checks whether there is work to do and whether it is possible, before any maintenance is requested. It only
@@ -49,7 +53,7 @@ pub trait Flow {
     fn work(actuator: &mut Actuator<Self::Spec>) -> Result<Progress>;
 
     /// Describes how the machine differs from the spec, or returns `None` if it matches.
-    fn difference(spec: &Self::Spec, connection: &ConnectionOf<Self>) -> Result<Option<String>>;
+    fn difference(scope: &mut Scope<Self::Spec>, connection: &ConnectionOf<Self>) -> Result<Option<String>>;
 
     /// Whether the conditions that metal-operator left show that it wrote to the machine.
     fn shows_writes(status: &StatusOf<Self>) -> bool;

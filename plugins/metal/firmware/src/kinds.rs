@@ -180,7 +180,9 @@ impl FlowSpec for BmcSettingsSpec {
     }
 
     fn goal(&self) -> Value {
-        json!(self.template.settings)
+        // A spec without variables keeps the revision that release 0.1.0 gave it.
+        let BmcSettingsTemplate { settings, variables, .. } = &self.template;
+        if variables.is_empty() { json!(settings) } else { json!([settings, variables]) }
     }
 }
 

@@ -22,4 +22,5 @@ pub mod update;
 pub use flow::{Actuator, Flow, Milestone, Progress, Request, Scope, SendOutcome};
 pub use kinds::{FlowSpec, Stage, Status};
 pub use plugin::FlowPlugin;
+pub use settings::SOURCE_NAMESPACE;
 pub use target::{Connection, Target};

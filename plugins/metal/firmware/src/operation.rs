@@ -3,10 +3,6 @@
 use davit_sdk::Metadata;
 use metal_api::names::{OPERATION, OPERATION_DONE, OPERATION_TOKEN};
 
-/// The operation and token annotations as JSON pointers, for triggers.
-pub const FIELDS: [&str; 2] =
-    ["/metadata/annotations/metal.ironcore.dev~1operation", "/metadata/annotations/davit.dev~1operation-token"];
-
 /// The spellings of a retry that a Set has put on its child: from metal-operator v0.7.0 on, and before.
 pub const PROPAGATED_RETRIES: [&str; 2] = ["retry-propagated", "retry-failed-state-resource-propagated"];
 

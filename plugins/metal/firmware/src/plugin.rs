@@ -3,8 +3,8 @@
 use std::{marker::PhantomData, time::Duration};
 
 use davit_sdk::{
-    AdmissionRule, Cause, Controller, Keys, Manifest, Next, Object, ObjectRef, ObjectRule, Operation, Plugin, Resource,
-    Result, Spec, Trigger, Verb, Verdict, Watch, cache, event,
+    AdmissionRule, Cause, Controller, Keys, Kind, Manifest, Next, Object, ObjectRef, ObjectRule, Operation, Plugin,
+    Resource, Result, Spec, Trigger, Verb, Verdict, Watch, cache, event,
     redfish::{Method, RedfishRule},
     runtime,
 };
@@ -14,7 +14,6 @@ use metal_machine::access;
 use crate::{
     Flow, FlowSpec, Stage, Status, Target, admission, flow,
     maintenance::{OWNER_UID, REASON},
-    operation,
     settings::{self, NAMESPACE, Settings},
     target::BMC_NAME,
 };
@@ -32,15 +31,16 @@ impl<F: Flow> Plugin for FlowPlugin<F> {
         manifest.objects.extend(permissions::<F>());
         // Some BMCs serve their registries outside `/redfish`.
         manifest.redfish.push(RedfishRule::new(Method::Get, "/**"));
-        manifest.watches = vec![
-            Watch::new(kind.clone()).index([F::Spec::TARGET_NAME]),
+        let own = Watch::new(kind.clone()).index([F::Spec::TARGET_NAME]);
+        manifest.watches.extend([
+            if F::SOURCES.is_empty() { own } else { own.index([flow::FOLLOWED]) },
             Watch::new(ServerMaintenance::KIND).in_namespace(NAMESPACE).index([OWNER_UID]).index([REASON]),
             Watch::new(Server::KIND).index([BMC_NAME]),
             Watch::new(Bmc::KIND),
             Watch::new(Endpoint::KIND),
             Watch::new(BmcSecret::KIND),
-        ];
-        manifest.controllers = controllers::<F::Spec>();
+        ]);
+        manifest.controllers = controllers::<F::Spec>(F::SOURCES);
         let operations = vec![Operation::Create, Operation::Update, Operation::Delete];
         manifest.admission = vec![AdmissionRule { kind, operations }];
         manifest
@@ -77,14 +77,17 @@ fn permissions<F: Flow>() -> Vec<ObjectRule> {
     rules
 }
 
-fn controllers<S: FlowSpec>() -> Vec<Controller> {
+fn controllers<S: FlowSpec>(sources: &[Kind]) -> Vec<Controller> {
     const GRANT: [&str; 2] = ["/spec/serverMaintenanceRef", "/status/state"];
     // Changes to conditions trigger nothing: a refused request writes them, and would then be repeated without a delay.
-    let [operation, token] = operation::FIELDS;
+    let [operation, token] = metal_api::operation::FIELDS;
     let own =
         Controller::on_fields(S::KIND, ["/spec", "/status/state", "/metadata/deletionTimestamp", operation, token])
             .finalizing(S::FINALIZER)
             .trigger(Trigger::new(ServerMaintenance::KIND, Keys::Owner));
+    let own = sources
+        .iter()
+        .fold(own, |own, kind| own.trigger(Trigger::new(kind.clone(), Keys::NamingItAt(flow::FOLLOWED.into()))));
     let target = Trigger::new(S::Target::KIND, Keys::NamingItAt(S::TARGET_NAME.into()));
     if S::Target::IS_ONE_SERVER {
         vec![own.trigger(target.on_fields(["/spec", "/status/state", "/status/powerState", "/status/biosVersion"]))]

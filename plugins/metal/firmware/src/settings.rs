@@ -12,12 +12,14 @@ use metal_machine::access;
 use serde::Deserialize;
 
 pub const NAMESPACE: &str = "$(manager-namespace)";
+pub const SOURCE_NAMESPACE: &str = "$(firmware-source-namespace)";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Settings {
     pub insecure: bool,
     pub manager_namespace: String,
+    pub firmware_source_namespace: String,
     pub default_failed_auto_retry_count: i64,
     pub firmware_drift_repairs: u32,
     /// The timeout of the work period. Each plugin declares it under one of these names.
@@ -42,6 +44,12 @@ pub fn declared() -> Vec<Setting> {
         bmc_reset::waiting_setting(),
         Setting::new("maintenance-resync-interval", Span, "Has no effect: see --firmware-polling-interval"),
         Setting::new("manager-namespace", Text, "Where the operator keeps its own objects").or("default"),
+        Setting::new(
+            "firmware-source-namespace",
+            Text,
+            "The namespace whose Secrets and ConfigMaps firmware flows may use",
+        )
+        .or(NAMESPACE),
         Setting::new("default-failed-auto-retry-count", Number, "Retries of a failed flow that has no retryPolicy")
             .or("0"),
         Setting::new(

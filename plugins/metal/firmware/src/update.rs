@@ -31,9 +31,9 @@ use crate::{
     hardware::DRIFT_MAX_AGE,
     journal::{
         ConditionName, Journal,
-        steps::{IMAGE_SENT, NOT_SENT},
+        steps::{IMAGE_SENT, NOT_SENT, TASK_ENDED, TASK_FAILED},
     },
-    settings::NAMESPACE,
+    settings::{NAMESPACE, SOURCE_NAMESPACE},
 };
 
 const SECRET: Kind = Kind::SECRET;
@@ -75,6 +75,17 @@ pub struct RestartConditions {
 /// The [`Flow`] that updates a component.
 pub struct Updating<C>(PhantomData<C>);
 
+/// Whether the BMC may be writing an image that this update has sent.
+pub fn is_flashing(status: &VersionStatus) -> bool {
+    status.flow.conditions.has_tried(IMAGE_SENT) && !status.flow.conditions.is_true(TASK_ENDED)
+}
+
+/// Whether the image is staged and does not run yet. Many machines write a BIOS image only while they restart.
+pub fn awaits_activation(status: &VersionStatus) -> bool {
+    let journal = &status.flow.conditions;
+    journal.get(TASK_ENDED.0).is_some_and(|end| end.holds() && end.reason != TASK_FAILED) && !journal.is_true(REPLACED)
+}
+
 pub fn journal(status: &mut VersionStatus) -> &mut Conditions {
     &mut status.flow.conditions
 }
@@ -88,7 +99,9 @@ impl<C: Component> Flow for Updating<C> {
         let mut manifest = C::manifest();
         let help = "How long an update may take, from its maintenance to the new version";
         manifest.settings.push(Setting::new("firmware-update-timeout", SettingType::Duration, help).or("2h"));
-        manifest.objects.push(ObjectRule::new(SECRET, [Verb::Use]).in_namespace(NAMESPACE));
+        manifest
+            .objects
+            .extend([NAMESPACE, SOURCE_NAMESPACE].map(|it| ObjectRule::new(SECRET, [Verb::Use]).in_namespace(it)));
         manifest.redfish.push(RedfishRule::new(Method::Post, "/redfish/v1/UpdateService/Actions/*"));
         manifest
     }
@@ -98,15 +111,16 @@ impl<C: Component> Flow for Updating<C> {
         if connection.version(FRESH)? == update.version {
             return Ok(Progress::Finished);
         }
-        Ok(request::Action::find(&connection.bmc, update)?.map_or_else(Progress::Failed, |_| Progress::Advanced))
+        Ok(request::Action::find(&connection.bmc, update, &scope.settings)?
+            .map_or_else(Progress::Failed, |_| Progress::Advanced))
     }
 
     fn work(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
         steps::take_next::<C>(actuator)
     }
 
-    fn difference(spec: &C::Spec, connection: &ConnectionOf<Self>) -> Result<Option<String>> {
-        let (running, wanted) = (connection.version(DRIFT_MAX_AGE)?, spec.version());
+    fn difference(scope: &mut Scope<C::Spec>, connection: &ConnectionOf<Self>) -> Result<Option<String>> {
+        let (running, wanted) = (connection.version(DRIFT_MAX_AGE)?, scope.spec().version());
         Ok((running != wanted).then(|| format!("the machine runs {running:?}, not {wanted:?}")))
     }
 

@@ -1,7 +1,10 @@
 //! Keeps a flow object and its unsaved status during one reconcile.
 
-use davit_sdk::{Conditions, ErrorKind, Metadata, Object, Resource, Result, Stored, cluster, event, runtime};
+use davit_sdk::{
+    Conditions, ErrorKind, Metadata, Object, ObjectRef, Resource, Result, Stored, cluster, event, runtime,
+};
 use metal_api::{FlowState, READY, Readiness, record::ConditionValues};
+use serde_json::Value;
 
 use super::{
     Progress,
@@ -20,6 +23,10 @@ use crate::{
 /// Reasons of the [`REVISION`] condition.
 pub(super) const ACCEPTED: &str = "Accepted";
 pub(super) const INHERITED: &str = "Inherited";
+
+/// The indexed field in which [`Scope::follow`] keeps names. An index can follow only fields, and conditions are the
+/// only list that every release's status has.
+pub const FOLLOWED: &str = "/status/conditions/*/message";
 
 /// A flow object, its unsaved status and the plugin's settings, for the length of one reconcile.
 pub struct Scope<S: FlowSpec> {
@@ -40,6 +47,25 @@ impl<S: FlowSpec> Scope<S> {
 
     pub fn metadata(&self) -> &Metadata {
         &self.object.metadata
+    }
+
+    /// The whole flow object.
+    pub fn to_json(&self) -> Result<Value> {
+        self.object.to_json()
+    }
+
+    pub fn source_namespace(&self) -> &str {
+        &self.settings.firmware_source_namespace
+    }
+
+    /// Has a change to this object wake the flow. Each `slot` follows one object.
+    pub fn follow(&mut self, slot: usize, source: &ObjectRef) {
+        self.journal().set_status(&format!("Source-{slot}"), davit_sdk::Truth::True, &source.kind.kind, &source.name);
+    }
+
+    /// Refills the budget of repairs, for a difference that comes from a new input and not from the machine.
+    pub fn excuse_drift(&mut self) {
+        drift::reset_budget(self.journal());
     }
 
     pub fn conditions(&self) -> &Conditions {

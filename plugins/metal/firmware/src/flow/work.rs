@@ -194,7 +194,8 @@ impl<F: Flow> Pass<F> {
             return Ok(Some(requeue));
         }
         let recheck_after = Some(self.scope.settings.firmware_drift_interval);
-        Ok(match (F::difference(self.scope.spec(), &self.connection()?)?, self.observe().goal) {
+        let connection = self.connection()?;
+        Ok(match (F::difference(&mut self.scope, &connection)?, self.observe().goal) {
             (None, _) => {
                 self.scope.note_revision(ACCEPTED);
                 let readiness = Readiness::ready(F::Spec::FINISHED.as_str(), "the machine is as the spec asks");

@@ -16,6 +16,8 @@ pub struct Wanted<'a> {
     pub text: &'a str,
     /// The position of the step that sets the value. An earlier step can make a later step's attribute writable.
     pub step_index: usize,
+    /// Whether the text has a placeholder for a secret, so that it can be written and not compared.
+    pub is_secret: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,8 +56,8 @@ impl Comparison {
         let mut changes = BTreeMap::new();
         for (name, own) in wanted {
             let is_set_earlier = |other: &str| wanted.get(other).is_some_and(|other| other.step_index < own.step_index);
-            let change = compare(name, own.text, groups, registry, is_set_earlier);
-            foreign.retain(|pending| pending != name || change != Some(Change::Staged));
+            let change = compare(name, own, groups, registry, is_set_earlier);
+            foreign.retain(|pending| pending != name || !(own.is_secret || change == Some(Change::Staged)));
             changes.extend(change.map(|change| (name.to_string(), change)));
         }
         Self { changes, foreign }
@@ -113,7 +115,7 @@ fn reads_as(shown: &Value, text: &str) -> bool {
 
 fn compare(
     name: &str,
-    text: &str,
+    &Wanted { text, is_secret, .. }: &Wanted,
     groups: &[Attributes],
     registry: Option<&Registry>,
     is_set_earlier: impl Fn(&str) -> bool,
@@ -135,7 +137,7 @@ fn compare(
     // iDRACs leave some of their attributes out of the registry.
     let guessed = Definition::infer_from(current);
     let definition = described.unwrap_or(&guessed);
-    let parsed = definition.parse(text, current);
+    let parsed = if is_secret { definition.parse_secret(text) } else { definition.parse(text, current) };
     let is_wanted = |shown: &Value| reads_as(shown, text) || parsed.as_ref() == Ok(definition.canonical(shown));
     if is_wanted(current) {
         return None;
@@ -159,6 +161,10 @@ mod tests {
 
     use super::*;
 
+    fn plain(text: &str) -> Wanted<'_> {
+        Wanted { text, step_index: 0, is_secret: false }
+    }
+
     fn group(current: Value) -> Attributes {
         let mut group = Attributes::default();
         group.current = current.as_object().cloned().unwrap();
@@ -169,7 +175,7 @@ mod tests {
         let mut entry = definition;
         entry["AttributeName"] = json!("a");
         let registry: Registry = serde_json::from_value(json!({"Attributes": [entry]})).unwrap();
-        compare("a", text, &[group(json!({"a": current}))], Some(&registry), |_| false)
+        compare("a", &plain(text), &[group(json!({"a": current}))], Some(&registry), |_| false)
     }
 
     fn write(value: Value) -> Option<Change> {
@@ -202,7 +208,7 @@ mod tests {
     #[test]
     fn an_attribute_that_no_registry_describes_keeps_its_type() {
         let groups = [group(json!({"n": 1, "b": true, "twice": 1})), group(json!({"twice": 1}))];
-        let change = |name, text| compare(name, text, &groups, Some(&Registry::default()), |_| false);
+        let change = |name, text| compare(name, &plain(text), &groups, Some(&Registry::default()), |_| false);
         assert_eq!([change("n", "2"), change("b", "False")], [write(json!(2)), write(json!(false))]);
         assert!(matches!(change("twice", "2"), Some(Change::Impossible(_))));
     }

@@ -171,8 +171,18 @@ impl Definition {
                 if fits { Ok(text.into()) } else { Err(format!("takes text with a length{range}")) }
             }
             "enumeration" => self.choose(&text.into(), current).cloned().ok_or_else(|| self.list_choices()),
-            "password" => Err("is a password, which cannot be read back and so cannot be managed".into()),
+            "password" => {
+                Err("is a password, which cannot be read back; only a BMCSettings can set one, from a Secret".into())
+            }
             other => Err(format!("has the type {other:?}, which is not supported")),
+        }
+    }
+
+    /// Like [`Self::parse`], for text with a placeholder that the host replaces. Its length and form are not known.
+    pub fn parse_secret(&self, text: &str) -> Result<Value, String> {
+        match self.r#type.as_deref().unwrap_or_default().to_lowercase().as_str() {
+            "string" | "password" | "enumeration" => Ok(text.into()),
+            _ => Err("takes no text, so its value cannot come from a Secret".into()),
         }
     }
 

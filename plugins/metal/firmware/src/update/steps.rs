@@ -100,8 +100,8 @@ fn submit<C: Component>(actuator: &mut Actuator<C::Spec>) -> Result<Progress> {
         Preflight::Submit => {}
     }
     let update = C::update(actuator.scope.spec());
-    let request = match Action::find(&actuator.connection.bmc, update)? {
-        Ok(action) => action.request(update, C::targets(actuator)?, &actuator.scope.settings.manager_namespace),
+    let request = match Action::find(&actuator.connection.bmc, update, &actuator.scope.settings)? {
+        Ok(action) => action.request(update, C::targets(actuator)?),
         Err(objection) => return Ok(Progress::Failed(objection)),
     };
     let intend = |status: &mut VersionStatus| {
