@@ -106,6 +106,10 @@ impl Bmcs {
             (Delivery::Dropped | Delivery::Truncated, _) => Err(unreachable("Unreachable")),
             (_, 401) => Err(unreachable("Unauthorized")),
             (_, 503) => Err(unreachable("Busy")),
+            (_, 403) if let Some(account) = account_to_change(response.body()) => {
+                let message = format!("{origin} requires a new password for {username:?} at {account}");
+                Err(Error { message, ..unreachable("PasswordChangeRequired") })
+            }
             (_, status) => {
                 let location =
                     response.headers().get(LOCATION).and_then(|location| Some(location.to_str().ok()?.to_owned()));
@@ -143,4 +147,13 @@ impl Bmcs {
             body: json!({"members": members, "failed": failed}).to_string().into(),
         })
     }
+}
+
+/// The account that an error reply wants a new password for.
+fn account_to_change(body: &[u8]) -> Option<String> {
+    let reply: Value = serde_json::from_slice(body).ok()?;
+    let mut messages = reply["error"]["@Message.ExtendedInfo"].as_array()?.iter();
+    let demand =
+        messages.find(|it| it["MessageId"].as_str().is_some_and(|id| id.ends_with(".PasswordChangeRequired")))?;
+    Some(demand["MessageArgs"][0].as_str()?.into())
 }

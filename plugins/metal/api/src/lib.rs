@@ -11,6 +11,7 @@ mod firmware;
 mod flow;
 pub mod hold;
 mod inventory;
+pub mod login;
 mod maintenance;
 pub mod names;
 pub mod operation;

@@ -59,6 +59,7 @@ impl Plugin for EndpointPlugin {
                     "/spec",
                     "/metadata/ownerReferences",
                     "/metadata/annotations/davit.dev~1systems",
+                    "/metadata/annotations/davit.dev~1login",
                 ]))
                 .trigger(Trigger::new(BmcSecret::KIND, Keys::ReferencedAt("/metadata".into()))),
             ],

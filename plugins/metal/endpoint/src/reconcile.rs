@@ -2,7 +2,13 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_sdk::{Metadata, Next, Resource, Result, Stored, cache, cluster, redfish::FRESH};
-use metal_api::{Bmc, BmcSecret, Endpoint, HasConditions, Readiness, names, record::Record, tenancy::SystemsInUse};
+use metal_api::{
+    Bmc, BmcSecret, Endpoint, HasConditions, Readiness,
+    login::RotatedLogin,
+    names,
+    record::{Record, annotate},
+    tenancy::SystemsInUse,
+};
 use metal_machine::{SERVICE_ROOT, access::Access, persistent_error};
 
 use crate::{
@@ -15,20 +21,23 @@ pub fn endpoint(name: &str, settings: &Settings) -> Result<Next> {
     if endpoint.metadata.is_deleting() {
         endpoint.update(|endpoint| endpoint.metadata.remove_finalizer(names::ENDPOINT_FINALIZER))?;
     } else if !names::is_ignored(&*endpoint) {
-        copy_systems_in_use(&mut endpoint)?;
+        copy_records(&mut endpoint)?;
         let readiness = onboard(&endpoint, settings).map_err(|error| Endpoint::report_failure(&mut endpoint, error))?;
         Endpoint::report(&mut endpoint, &readiness, |_| {})?;
     }
     Ok(Next::Done)
 }
 
-/// Copies the BMC's list of systems in use to the Endpoint. An Endpoint that is restored before its BMC recreates that
-/// BMC, which then needs the list.
-fn copy_systems_in_use(endpoint: &mut Stored<Endpoint>) -> Result<()> {
+/// Copies the BMC's list of systems in use, and the record of its login, to the Endpoint. An Endpoint that is restored
+/// before its BMC recreates that BMC, which then needs both.
+fn copy_records(endpoint: &mut Stored<Endpoint>) -> Result<()> {
     let bmc =
         cache::get::<Bmc>(None, endpoint.name())?.filter(|bmc| bmc.spec.endpoint_ref == Some(endpoint.name().into()));
-    let in_use = bmc.and_then(|bmc| SystemsInUse::of(&*bmc));
-    endpoint.update(|endpoint| in_use.iter().for_each(|in_use| in_use.store(&mut endpoint.metadata)))
+    let Some(bmc) = bmc else { return Ok(()) };
+    endpoint.update(|endpoint| {
+        SystemsInUse::of(&*bmc).iter().for_each(|in_use| in_use.store(&mut endpoint.metadata));
+        annotate(&mut endpoint.metadata, RotatedLogin::ANNOTATION, bmc.metadata.annotation(RotatedLogin::ANNOTATION));
+    })
 }
 
 fn onboard(endpoint: &Endpoint, settings: &Settings) -> Result<Readiness> {
@@ -62,7 +71,15 @@ fn onboard(endpoint: &Endpoint, settings: &Settings) -> Result<Readiness> {
 
 fn configure<'a>(bmc: &'a mut Bmc, endpoint: &Endpoint, entry: &Entry) -> &'a mut Metadata {
     bmc.spec.endpoint_ref = Some(endpoint.name().into());
-    bmc.spec.bmc_secret_ref = endpoint.name().into();
+    // Once the password has been rotated, the one in the prefix file no longer logs in.
+    match (RotatedLogin::of(bmc), RotatedLogin::of(endpoint).filter(|_| bmc.metadata.uid.is_none())) {
+        (Some(_), _) => {}
+        (None, Some(login)) => {
+            bmc.spec.bmc_secret_ref = login.secret.as_str().into();
+            login.store(&mut bmc.metadata);
+        }
+        (None, None) => bmc.spec.bmc_secret_ref = endpoint.name().into(),
+    }
     bmc.spec.protocol = entry.protocol();
     bmc.spec.console_protocol = entry.console();
     if let Some(in_use) = SystemsInUse::of(endpoint).filter(|_| bmc.metadata.uid.is_none()) {

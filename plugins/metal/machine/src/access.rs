@@ -80,18 +80,29 @@ impl Access {
         redfish::Bmc::open(&self.target)
     }
 
+    /// The same BMC, with the login in another BMCSecret.
+    pub fn logging_in_with(&self, secret: &str) -> Self {
+        Self {
+            target: BmcTarget { credentials: Some(login(secret)), ..self.target.clone() },
+            protocol: self.protocol.clone(),
+        }
+    }
+
     fn with_login(mut self, secret: &str, holder: &Metadata) -> Self {
-        // The API server does not fold `stringData` into `data` for this kind.
-        let fields = |key| {
-            let field = |map, encoding| SecretField { pointer: format!("/{map}/{key}"), encoding };
-            vec![field("data", Encoding::Base64), field("stringData", Encoding::Text)]
-        };
-        let object = BmcSecret::KIND.named(secret);
-        self.target.credentials =
-            Some(CredentialsRef { object, username: fields("username"), password: fields("password") });
+        self.target.credentials = Some(login(secret));
         self.target.certificate_sha256 = holder.annotation(names::CERTIFICATE_PIN).map(str::to_owned);
         self
     }
+}
+
+/// Refers to the login in a BMCSecret.
+pub fn login(secret: &str) -> CredentialsRef {
+    // The API server does not fold `stringData` into `data` for this kind.
+    let fields = |key| {
+        let field = |map, encoding| SecretField { pointer: format!("/{map}/{key}"), encoding };
+        vec![field("data", Encoding::Base64), field("stringData", Encoding::Text)]
+    };
+    CredentialsRef { object: BmcSecret::KIND.named(secret), username: fields("username"), password: fields("password") }
 }
 
 /// A BMC's IP and MAC address, from the object itself or from its Endpoint.

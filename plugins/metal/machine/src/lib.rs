@@ -1,10 +1,12 @@
 //! Reads and drives a machine through Redfish. What vendors do differently is handled here.
 
 pub mod access;
+pub mod account;
 mod boot;
 pub mod identity;
 pub mod inventory;
 pub mod manager;
+pub mod password;
 mod power;
 mod system;
 pub mod uuid;

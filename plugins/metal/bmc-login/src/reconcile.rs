@@ -1,0 +1,170 @@
+//! Reconciles the operator's login on one BMC.
+
+use std::time::Duration;
+
+use davit_sdk::{
+    Condition, Error, ErrorKind, Metadata, Next, Resource, Result, Stored, cache, cluster, event,
+    redfish::{self, Method, PASSWORD_CHANGE_REQUIRED, UNAUTHORIZED},
+    runtime, secrets,
+};
+use metal_api::{
+    Bmc, BmcSecret, READY, Server,
+    bmc_reset::RESET,
+    login::RotatedLogin,
+    names, operation, parking,
+    record::{Record, annotate},
+};
+use metal_machine::{
+    access::{self, Access},
+    account::{self, Accounts},
+    password, persistent_error,
+};
+use serde_json::json;
+
+use crate::{
+    BMC_NAME, NEXT_LOGIN, NEXT_LOGIN_FIELD, SECRET_NAME, Settings,
+    decide::{self, Facts, Login, Step},
+};
+
+const ROTATED: &str = "LoginRotated";
+const POSTPONEMENT: Duration = Duration::from_secs(60);
+/// A BMC that goes on demanding a new password gets one only this often.
+const DEMAND_INTERVAL: Duration = Duration::from_secs(24 * 3600);
+
+pub fn bmc(name: &str, settings: &Settings) -> Result<Next> {
+    let bmc = cache::get::<Bmc>(None, name)?.filter(|bmc| !bmc.metadata.is_deleting() && !names::is_ignored(&**bmc));
+    let Some(mut bmc) = bmc else { return Ok(Next::Done) };
+    act(&mut bmc, settings).inspect_err(|error| {
+        if error.kind != ErrorKind::Conflict && report(&mut bmc, false, &error.reason, &error.message) == Ok(true) {
+            event::warn(&*bmc, "RotationFailed", &error.message);
+        }
+    })
+}
+
+fn act(bmc: &mut Stored<Bmc>, settings: &Settings) -> Result<Next> {
+    delete_former_secret(bmc)?;
+    match decide::next_step(observe(bmc, settings)?) {
+        Step::Rest(wait) => return Ok(wait.map_or(Next::Done, Next::After)),
+        Step::Postpone(cause) => return report(bmc, false, "Postponed", &cause).map(|_| Next::After(POSTPONEMENT)),
+        Step::Begin => bmc.update(|bmc| {
+            let secret = password::new_secret_name(bmc.name());
+            annotate(&mut bmc.metadata, NEXT_LOGIN, Some(&secret));
+            if is_requested(bmc) {
+                operation::mark_done(&mut bmc.metadata);
+            }
+        })?,
+        Step::Finish(secret) => finish(bmc, &secret, settings)?,
+        Step::Restore(secret) => {
+            if password::user_name(&secret)?.is_none()
+                || !account::logs_in(&Access::to_bmc(bmc, settings.insecure)?.logging_in_with(&secret))?
+            {
+                return Ok(Next::Done);
+            }
+            bmc.update(|bmc| bmc.spec.bmc_secret_ref = secret.as_str().into())?;
+            let message = format!("bmcSecretRef was changed to a login that fails, and is set back to {secret}");
+            event::warn(&**bmc, "LoginRestored", &message);
+        }
+    }
+    Ok(Next::After(Duration::ZERO))
+}
+
+fn is_requested(bmc: &Bmc) -> bool {
+    operation::requested(&bmc.metadata) == Some(operation::ROTATE_CREDENTIALS)
+}
+
+fn observe(bmc: &Bmc, settings: &Settings) -> Result<Facts> {
+    let (rotated, now, period) = (RotatedLogin::of(bmc), runtime::now(), settings.login_rotation_period);
+    let login = match bmc.status.conditions.get(READY).filter(|_| !bmc.status.conditions.holds(RESET)) {
+        Some(ready) if ready.holds() => Login::Works,
+        Some(ready) if ready.reason == PASSWORD_CHANGE_REQUIRED => Login::MustChange,
+        Some(ready) if ready.reason == UNAUTHORIZED => Login::Rejected,
+        _ => Login::Unknown,
+    };
+    let left =
+        |since: Option<_>, span| since.and_then(|since| runtime::remaining(since, span, now)).unwrap_or_default();
+    let last = rotated.as_ref().map(|rotated| rotated.time);
+    let deadlines = [
+        is_requested(bmc).then_some(Duration::ZERO),
+        (login == Login::MustChange && settings.change_required_passwords).then(|| left(last, DEMAND_INTERVAL)),
+        (!period.is_zero()).then(|| left(last.or(bmc.metadata.creation_timestamp), period)),
+    ];
+    let servers = cache::search::<Server>().strict().field(BMC_NAME, bmc.name()).all()?;
+    let held = servers.iter().find(|server| server.spec.server_maintenance_ref.is_some() || parking::is_parked(server));
+    let bmcs = cache::search::<Bmc>();
+    Ok(Facts {
+        login,
+        next: bmc.metadata.annotation(NEXT_LOGIN).filter(|name| !name.is_empty()).map(Into::into),
+        displaced: rotated.map(|rotated| rotated.secret).filter(|secret| *secret != bmc.spec.bmc_secret_ref.name),
+        until_due: deadlines.into_iter().flatten().min(),
+        held_server: held.map(|server| server.name().into()),
+        unfinished: bmcs.count()?.saturating_sub(bmcs.field(NEXT_LOGIN_FIELD, "").count()?),
+    })
+}
+
+fn finish(bmc: &mut Stored<Bmc>, secret: &str, settings: &Settings) -> Result<()> {
+    let access = Access::to_bmc(bmc, settings.insecure)?;
+    let sent = send_password(bmc, &access, secret);
+    // The former login fails, or a password history refuses the new one, if a stopped reconcile has already set it.
+    let may_be_set = |error: &Error| {
+        [UNAUTHORIZED, redfish::REFUSED].contains(&error.reason.as_str()) || error.kind == ErrorKind::OutcomeUnknown
+    };
+    let is_worth_trying = sent.as_ref().err().is_none_or(may_be_set) && password::user_name(secret)?.is_some();
+    if !is_worth_trying || !account::logs_in(&access.logging_in_with(secret))? {
+        let message = format!("the BMC took the password in BMCSecret {secret}, and does not let it log in");
+        return sent.and(Err(persistent_error("LoginRejected", message)));
+    }
+    bmc.update(|bmc| {
+        let former = RotatedLogin::of(bmc).map(|former| former.secret).filter(|former| former != secret);
+        RotatedLogin { secret: secret.into(), time: runtime::now(), former }.store(&mut bmc.metadata);
+        annotate(&mut bmc.metadata, NEXT_LOGIN, None);
+        bmc.spec.bmc_secret_ref = secret.into();
+    })?;
+    report(bmc, true, "Rotated", &format!("the password is in BMCSecret {secret}")).map(drop)
+}
+
+/// Creates the BMCSecret if it is missing, and gives its password to the operator's account.
+fn send_password(bmc: &Bmc, access: &Access, secret: &str) -> Result<()> {
+    let (connection, user_name) = (access.open()?, secrets::user_name(&access::login(&bmc.spec.bmc_secret_ref.name))?);
+    let (uri, length) = match Accounts::read(&connection) {
+        Ok(accounts) => {
+            let missing = || persistent_error("AccountNotFound", format!("the BMC has no local account {user_name:?}"));
+            let lengths = &accounts.password_lengths;
+            // The console logs in by IPMI with the same password, so it is no longer than it has to be.
+            (
+                accounts.named(&user_name).ok_or_else(missing)?.uri.clone(),
+                password::USUAL_LENGTH.min(*lengths.end()).max(*lengths.start()),
+            )
+        }
+        Err(error) => {
+            (redfish::account_to_change(&error).ok_or_else(|| error.clone())?.to_owned(), password::USUAL_LENGTH)
+        }
+    };
+    match password::user_name(secret)? {
+        // The secret has no owner, because the BMC keeps the password when its object is deleted.
+        None => password::create_secret(Metadata::named(None, secret), &user_name, length)?,
+        Some(other) if other == user_name => {}
+        Some(_) => {
+            return Err(persistent_error(
+                "InvalidSecret",
+                format!("BMCSecret {secret} is for another account; remove the annotation {NEXT_LOGIN}"),
+            ));
+        }
+    }
+    account::write(&connection, Method::Patch, &uri, json!({}), secret, &bmc.key())?.success().map(drop)
+}
+
+fn delete_former_secret(bmc: &mut Stored<Bmc>) -> Result<()> {
+    let Some(mut rotated) = RotatedLogin::of(&**bmc) else { return Ok(()) };
+    let Some(former) = rotated.former.take() else { return Ok(()) };
+    if cache::search::<Bmc>().field(SECRET_NAME, &former).count()? == 0 {
+        cluster::delete(&BmcSecret::KIND.named(&former))?;
+    }
+    bmc.update(|bmc| rotated.store(&mut bmc.metadata))
+}
+
+/// Sets the condition, and returns whether that changed it.
+fn report(bmc: &mut Stored<Bmc>, holds: bool, reason: &str, message: &str) -> Result<bool> {
+    let before = bmc.status.conditions.clone();
+    bmc.update(|bmc| bmc.status.conditions.set(Condition::new(ROTATED, holds, reason, message, runtime::now())))?;
+    Ok(before != bmc.status.conditions)
+}
