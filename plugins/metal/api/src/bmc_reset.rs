@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use davit_sdk::{Setting, SettingType, Timestamp, runtime::remaining};
 
-use crate::{Bmc, operation};
+use crate::{Bmc, operation, record::Record, tenancy::SystemsInUse};
 
 /// The condition that is True from just before a reset is sent until the BMC answers again.
 pub const RESET: &str = "Reset";
@@ -22,7 +22,13 @@ pub fn waiting_setting() -> Setting {
 
 /// The operation by which a reset of the BMC is requested, if one is.
 pub fn requested(bmc: &Bmc) -> Option<&str> {
-    operation::requested(&bmc.metadata).filter(|it| [GRACEFUL, BY_SSH, FORCE_RESET].contains(it))
+    operation::requested(&bmc.metadata).filter(|it| [GRACEFUL, BY_SSH, FORCE_RESET].contains(it) && !is_left_over(bmc))
+}
+
+/// Whether [`FORCE_RESET`] is on a BMC that Davit has yet to take over. metal-operator ignores that spelling since
+/// v0.2.0, so it may be months old.
+pub fn is_left_over(bmc: &Bmc) -> bool {
+    operation::requested(&bmc.metadata) == Some(FORCE_RESET) && SystemsInUse::of(bmc).is_none()
 }
 
 /// For how much longer the BMC is left alone. A BMC that is restarting can report a running machine as off.

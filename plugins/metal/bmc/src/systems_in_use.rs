@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use davit_sdk::{Next, Resource, Result, Stored, cache, runtime};
+use davit_sdk::{Next, Resource, Result, Stored, cache, event, runtime};
 use metal_api::{
-    Bmc, Server, names,
+    Bmc, Server,
+    bmc_reset::{self, FORCE_RESET},
+    names, operation,
     record::Record,
     tenancy::{self, SystemsInUse},
 };
@@ -33,7 +35,21 @@ pub fn update(bmc: &mut Stored<Bmc>, uid: Option<String>) -> Result<()> {
             record.in_use.remove(uri);
         }
     }
-    bmc.update(|bmc| record.store(&mut bmc.metadata))
+    // The first list marks the takeover, after which the request would count.
+    let drops_request = bmc_reset::is_left_over(bmc);
+    bmc.update(|bmc| {
+        record.store(&mut bmc.metadata);
+        if drops_request {
+            operation::mark_done(&mut bmc.metadata);
+        }
+    })?;
+    if drops_request {
+        let message = format!(
+            "{FORCE_RESET} was left from metal-operator and is not carried out; if it is still wanted, set it again"
+        );
+        event::warn(&**bmc, "OperationIgnored", &message);
+    }
+    Ok(())
 }
 
 fn is_restored(bmc: &Bmc) -> bool {

@@ -1,0 +1,61 @@
+//! Reads a BMC's health, and the updates that a reset could cut short.
+
+use davit_sdk::{
+    Error, ErrorKind, Object, Resource, Result, Stored, cache,
+    redfish::{self, FRESH, REFUSED},
+};
+use metal_api::{BiosVersion, Bmc, BmcVersion, Server, VersionStatus};
+use metal_firmware::{FlowSpec, Stage, Status, hardware::task, status, update};
+use metal_machine::{LONG_LIVED, Manager, access::Access};
+
+use crate::{BMC_NAME, SERVER_NAME, Settings};
+
+/// The manager of a BMC that answers.
+pub struct Reading {
+    pub connection: redfish::Bmc,
+    pub manager: Manager,
+}
+
+pub fn read(bmc: &Bmc, settings: &Settings) -> Result<Reading> {
+    let connection = Access::to_bmc(bmc, settings.insecure)?.open()?;
+    let systems = metal_machine::systems(&connection, LONG_LIVED)?;
+    let uuid = bmc.spec.bmc_uuid.as_deref().filter(|uuid| !uuid.is_empty());
+    let manager = Manager::find(&connection, uuid, systems.iter().flatten().find(|system| system.can_boot()), FRESH)?;
+    Ok(Reading { connection, manager })
+}
+
+/// Whether the error stands for an HTTP status of 500 or more. `BadReply` is how the host reports one for the root.
+pub fn is_server_error(error: &Error) -> bool {
+    error.kind == ErrorKind::Unreachable && ["Busy", "BadReply", REFUSED].contains(&error.reason.as_str())
+}
+
+pub fn servers(bmc: &Bmc) -> Result<Vec<Stored<Server>>> {
+    cache::search().strict().field(BMC_NAME, bmc.name()).all()
+}
+
+/// Names an update that may be writing firmware. The flows know of theirs even while the BMC does not answer.
+pub fn running_update(bmc: &Bmc, reading: Option<&Reading>) -> Result<Option<String>> {
+    let own = cache::search::<BmcVersion>().strict().field(BMC_NAME, bmc.name()).all()?;
+    let mut found = own.iter().find_map(|flow| name_if(flow, update::is_flashing));
+    for server in servers(bmc)? {
+        let flows = cache::search::<BiosVersion>().strict().field(SERVER_NAME, server.name()).all()?;
+        found = found.or(flows
+            .iter()
+            .find_map(|flow| name_if(flow, |it| update::is_flashing(it) || update::awaits_activation(it))));
+    }
+    match reading.filter(|_| found.is_none()).map(|reading| task::running_updates(&reading.connection)) {
+        Some(tasks) => Ok(tasks?.first().map(|task| format!("the task {}", task.uri))),
+        None => Ok(found),
+    }
+}
+
+/// The flow's name, if it is writing. A failed flow may be for as long as it keeps its maintenance.
+fn name_if<S: FlowSpec<Status = VersionStatus>>(
+    flow: &Object<S>,
+    is_writing: impl Fn(&VersionStatus) -> bool,
+) -> Option<String> {
+    let status = status::read(flow);
+    let is_active =
+        status.stage() == Stage::Running || (status.stage() == Stage::Failed && !flow.spec.maintenances().is_empty());
+    (is_active && is_writing(&status)).then(|| flow.key().to_string())
+}
