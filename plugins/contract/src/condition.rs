@@ -73,6 +73,11 @@ impl Conditions {
         self.0.iter().find(|condition| condition.r#type == r#type)
     }
 
+    /// Every condition. Some schemas let another writer repeat a type.
+    pub fn iter(&self) -> impl Iterator<Item = &Condition> {
+        self.0.iter()
+    }
+
     /// Adds or replaces the condition of this type. Its `lastTransitionTime` is kept if the status stays the same.
     pub fn set(&mut self, mut condition: Condition) {
         if let Some(current) = self.get(&condition.r#type).filter(|current| current.status == condition.status) {

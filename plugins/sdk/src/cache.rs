@@ -74,6 +74,13 @@ impl<R: Resource> Search<R> {
         host::find(&encode(&self.query))?.into_iter().filter_map(|json| self.decode(json, &mut skipped)).collect()
     }
 
+    /// Returns at most `size` matches, from the position `offset` on.
+    pub fn page(&self, offset: u32, size: u32) -> Result<Vec<Stored<R>>> {
+        let (limit, mut skipped) = (Some(size.min(self.count()?.saturating_sub(offset))), 0);
+        let found = host::find(&encode(&Query { offset, limit, ..self.query.clone() }))?;
+        found.into_iter().filter_map(|json| self.decode(json, &mut skipped)).collect()
+    }
+
     /// Returns the first match for which `accept` is true. The search starts at a position that `seed` picks, and wraps
     /// around once. Matches are read in pages of growing size, so an early hit is cheap.
     pub fn first_from(&self, seed: u64, mut accept: impl FnMut(&R) -> Result<bool>) -> Result<Option<Stored<R>>> {

@@ -71,8 +71,10 @@ pub enum RuleVerdict {
 impl RuleVerdict {
     /// Judges the Server that has this metadata and these conditions. A rule that is being deleted counts as met.
     pub fn of(rule: &ServerReadinessRule, server: &Metadata, conditions: &Conditions) -> Self {
-        let has =
-            |it: &RequiredCondition| conditions.get(&it.r#type).is_some_and(|own| own.status == it.required_status);
+        let has = |it: &RequiredCondition| {
+            conditions.get(&it.r#type).is_some()
+                && conditions.iter().all(|own| own.r#type != it.r#type || own.status == it.required_status)
+        };
         let has_bootstrapped = rule.spec.enforcement_mode == EnforcementMode::BootstrapOnly
             && server.annotation(&bootstrap_annotation(rule)).is_some();
         let selector = &rule.spec.server_selector;
