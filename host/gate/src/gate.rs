@@ -25,7 +25,7 @@ const MAX_NAME_BYTES: usize = 253;
 const MAX_SUBJECTS: usize = 64;
 const MAX_BODY_SECRETS: usize = 64;
 /// The most that the values of one sample's labels may take together.
-const MAX_LABEL_BYTES: usize = 512;
+const MAX_LABEL_BYTES: usize = 1024;
 
 /// Services that pass on only what the grant and the Policies allow.
 pub struct Gate<S> {

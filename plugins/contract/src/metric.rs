@@ -72,7 +72,7 @@ pub enum Each {
 pub struct Sample {
     /// The name of a gauge or a counter in the manifest.
     pub metric: String,
-    /// The values of the metric's labels, in their order. Together they may take 512 bytes.
+    /// The values of the metric's labels, in their order. Together they may take 1,024 bytes.
     pub labels: Vec<String>,
     /// The gauge's value, or what to add to the counter.
     pub value: f64,
