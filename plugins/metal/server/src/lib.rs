@@ -16,8 +16,9 @@ mod release_brake;
 mod settings;
 
 use davit_sdk::{
-    AdmissionRule, Cause, Controller, Keys, Manifest, Next, ObjectRef, ObjectRule, Operation, Plugin, Resource, Result,
-    Trigger, Verb, Verdict, Watch, admission, event, http,
+    AdmissionRule, Cause, Controller, Flag, Keys, Manifest, Next, ObjectRef, ObjectRule, Operation, Plugin, Resource,
+    Result, Trigger, Verb, Verdict, Watch, admission, event, http,
+    metrics::{self, Metric, MetricSource, Recorded},
     redfish::{Method, RedfishRule},
     runtime,
 };
@@ -27,6 +28,10 @@ use metal_api::{
 use metal_machine::access;
 
 use crate::{discovery::Secret, registry::Registration, settings::Settings};
+
+const RECONCILES: &str = "metal_server_reconciliation";
+/// Where metal-operator's deployment mounts its template.
+const DEFAULT_IGNITION_PATH: &str = "/etc/metal-operator/ignition-template.yaml";
 
 // Indexed fields of Servers.
 const BMC_NAME: &str = "/spec/bmcRef/name";
@@ -60,6 +65,15 @@ impl Plugin for ServerPlugin {
         let claims = Watch::new(ServerClaim::KIND).index([SERVER_NAME]).index([CLAIMED_MACHINE]);
         Manifest {
             settings: settings::declared(),
+            flags: vec![Flag {
+                default_file: Some(DEFAULT_IGNITION_PATH.into()),
+                ..Flag::of("discovery-ignition-path")
+            }],
+            metrics: vec![Metric::new(
+                RECONCILES,
+                "Reconciles of Servers by result",
+                MetricSource::Counter(Recorded::with_labels(["result"])),
+            )],
             objects: permissions(),
             redfish: vec![
                 RedfishRule::new(Method::Get, "/redfish/**"),
@@ -88,7 +102,9 @@ impl Plugin for ServerPlugin {
         if key.kind == Registration::KIND {
             registry::reconcile(key, &runtime::settings()?)
         } else {
-            reconcile::server(&key.name, cause, &runtime::settings()?)
+            let result = reconcile::server(&key.name, cause, &runtime::settings()?);
+            metrics::count(RECONCILES, &[if result.is_ok() { "success" } else { "error_reconcile" }]);
+            result
         }
     }
 

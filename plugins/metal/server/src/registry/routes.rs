@@ -37,7 +37,7 @@ pub fn serve(request: &Request) -> Response {
 }
 
 fn route(request: &Request, namespace: &str) -> Result<Response> {
-    let path = request.target.split('?').next().unwrap_or_default();
+    let path = http::path(request);
     let find = |uuid| {
         cache::get::<Registration>(
             Some(namespace),
