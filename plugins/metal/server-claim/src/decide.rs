@@ -98,7 +98,8 @@ fn is_own_boot(claim: &ServerClaim, boot: &BootConfiguration) -> bool {
 fn step_for_bound_claim(claim: &ServerClaim, server: &Server, boot: Option<&BootConfiguration>) -> Step {
     let (name, unbound) = (server.name(), |readiness| Step::Report { is_bound: false, readiness });
     if let Some(why) = parking::obstacle(server) {
-        return unbound(Readiness::waiting_for("Unpark", format!("Server {name} {why}")));
+        let is_bound = boot.is_some_and(|boot| is_own_boot(claim, boot));
+        return Step::Report { is_bound, readiness: Readiness::waiting_for("Unpark", format!("Server {name} {why}")) };
     }
     if server.spec.server_maintenance_ref.is_some() || server.status.state == ServerState::Maintenance {
         return unbound(Readiness::waiting_for("Maintenance", format!("Server {name} is in maintenance")));

@@ -76,6 +76,8 @@ impl Facts<'_> {
             _ if parking::is_parked(self.server) => None,
             (_, None) if names::is_released(self.server) => self.ensure_annotation(names::RELEASED, None),
             (Some(_), _) => enter(Maintenance).or_else(|| is_missing.then(|| self.handle_missing_holder())),
+            // A Server that was in use is Released only once its machine is off.
+            (None, Some(_)) if names::is_released(self.server) && *state == Reserved => None,
             (None, Some(_)) if names::is_released(self.server) || *state == Released => enter(Released),
             (None, Some(_)) => {
                 enter(Reserved).or_else(|| self.tenant().is_none().then(|| self.handle_missing_holder()))

@@ -84,6 +84,9 @@ impl VerifiedMachine<'_> {
             Initial => self.initial(),
             Discovery => self.discovery(),
             Available => self.available(),
+            Reserved if is_claimed && names::is_released(facts.server) => {
+                self.shut_down().unwrap_or(Step::Enter(Released))
+            }
             Reserved if is_claimed => self.claim_operation().unwrap_or_else(|| self.reserved()),
             Released if is_claimed => {
                 self.shut_down().unwrap_or_else(|| ready("Released", "clear spec.serverClaimRef to make it Available"))
