@@ -54,9 +54,17 @@ fn only_reset_types_that_are_offered_are_sent_q20() {
 fn redfish_local_changes_power_by_patch() {
     let lab = Lab::default();
     lab.add_bmc(Lab::ORIGIN, BmcConfig::default());
+    let url = "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset".into();
+    lab.reply(davit_testkit::Canned {
+        method: davit_contract::Method::Post,
+        url,
+        status: 204,
+        body: serde_json::Value::Null,
+    });
     lab.create(bmc("bmc", Lab::PORT).with(json!({"spec": {"protocol": {"name": "RedfishLocal"}}})));
     lab.reach(&SERVER.named("bmc-system-0"), state("Available", "Off"));
-    assert_eq!(lab.take_redfish_bodies()[1..], [json!({"PowerState": "On"}), json!({"PowerState": "Off"})]);
+    let patches: Vec<_> = lab.take_redfish_bodies().into_iter().filter(|body| body["PowerState"].is_string()).collect();
+    assert_eq!(patches, [json!({"PowerState": "On"}), json!({"PowerState": "Off"})]);
 }
 
 #[test]

@@ -59,6 +59,9 @@ pub struct Args {
     /// With --protocol, accept any certificate that is not pinned
     #[arg(long, switch = Some("false"))]
     skip_cert_validation: bool,
+    /// Log in to BMCs with a session; if false, every request carries the password
+    #[arg(long, switch = Some("true"))]
+    bmc_sessions: bool,
     /// Change nothing, take no Lease and open no port; log what would be done next for each object
     #[arg(long, switch = Some("false"))]
     dry_run: bool,
@@ -166,7 +169,7 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
         redfish: davit_redfish::Config {
             networks: args.bmc_networks.unwrap_or_default(),
             ca_pem,
-            opens_sessions: is_live,
+            opens_sessions: is_live && args.bmc_sessions,
             max_cache_bytes: usual.max_cache_bytes.min(budget.limit() / 24),
             budget: budget.clone(),
             ..usual

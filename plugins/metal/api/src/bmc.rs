@@ -62,8 +62,8 @@ pub struct BmcSpec {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Protocol {
-    /// Redfish, or RedfishKube, which is the same. RedfishLocal and RedfishWithRegistryPatch are for mockups, and change
-    /// power by PATCH.
+    /// Redfish, or RedfishKube, which is the same. RedfishLocal and RedfishWithRegistryPatch are for mockups, and set
+    /// the power by PATCH if the reset action does nothing.
     pub name: ProtocolName,
     /// The TCP port.
     pub port: i32,

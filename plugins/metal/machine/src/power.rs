@@ -52,11 +52,15 @@ impl PowerCommand {
 impl Machine {
     /// Sends the command. Success means that the BMC accepted it, not that the power has changed.
     pub fn power(&self, system: &System, command: PowerCommand) -> Result<()> {
-        let sent = if self.protocol == ProtocolName::RedfishLocal && command != PowerCommand::ForceOff {
-            self.send(Method::Patch, &self.uri, &json!({"PowerState": command.goal()}))?.success().map(drop)
-        } else {
-            self.reset(system, command.reset_types())
-        };
+        let mut sent = self.reset(system, command.reset_types());
+        // A static mockup takes or refuses the action without acting on it, and changes only by PATCH.
+        if self.protocol == ProtocolName::RedfishLocal
+            && command != PowerCommand::ForceOff
+            && sent.as_ref().err().is_none_or(|error| matches!(error.kind, ErrorKind::Invalid | ErrorKind::NotFound))
+            && self.read(FRESH)?.power == system.power
+        {
+            sent = self.send(Method::Patch, &self.uri, &json!({"PowerState": command.goal()}))?.success().map(drop);
+        }
         match sent {
             // Some BMCs refuse a command for the state that the machine is already in.
             Err(refusal) if refusal.kind == ErrorKind::Invalid && self.read(FRESH)?.power == Some(command.goal()) => {
