@@ -57,6 +57,9 @@ rules:
   - {apiGroups: ["metal.ironcore.dev"], resources: [bmcsettingssets], verbs: [get, list, patch, watch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [bmcsettingssets/finalizers], verbs: [update]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [bmcsettingssets/status], verbs: [patch]}
+  - {apiGroups: ["metal.ironcore.dev"], resources: [bmcusers], verbs: [get, list, patch, watch]}
+  - {apiGroups: ["metal.ironcore.dev"], resources: [bmcusers/finalizers], verbs: [update]}
+  - {apiGroups: ["metal.ironcore.dev"], resources: [bmcusers/status], verbs: [patch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [bmcversions], verbs: [create, delete, get, list, patch, watch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [bmcversions/finalizers], verbs: [update]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [bmcversions/status], verbs: [patch]}
@@ -83,7 +86,8 @@ rules:
   - {apiGroups: ["metal.ironcore.dev"], resources: [servermaintenances], verbs: [get, list, patch, watch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servermaintenances/finalizers], verbs: [update]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servermaintenances/status], verbs: [patch]}
-  - {apiGroups: ["metal.ironcore.dev"], resources: [serverreadinessrules], verbs: [get, list, watch]}
+  - {apiGroups: ["metal.ironcore.dev"], resources: [serverreadinessrules], verbs: [get, list, patch, watch]}
+  - {apiGroups: ["metal.ironcore.dev"], resources: [serverreadinessrules/status], verbs: [patch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servers], verbs: [create, delete, get, list, patch, watch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servers/finalizers], verbs: [update]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servers/status], verbs: [patch]}
@@ -101,7 +105,8 @@ rules:
   - apiGroups: [metal.ironcore.dev]
     resources:
       [servers, bmcs, endpoints, serverclaims, serverbootconfigurations, servermaintenances, biossettings, biosversions,
-       bmcsettings, bmcversions, biossettingssets, biosversionsets, bmcsettingssets, bmcversionsets]
+       bmcsettings, bmcversions, biossettingssets, biosversionsets, bmcsettingssets, bmcversionsets, bmcusers,
+       serverreadinessrules]
     verbs: [get, list, watch]
   - {apiGroups: [davit.dev], resources: [plugins, policies], verbs: [get, list, watch]}
 ---
@@ -141,7 +146,7 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [create, delete, get, list, patch, watch]}
   - {apiGroups: [""], resources: [configmaps/finalizers], verbs: [update]}
   - {apiGroups: ["coordination.k8s.io"], resources: [leases], verbs: [create, get, patch]}
-  - {apiGroups: [""], resources: [secrets], verbs: [create, delete, get, patch]}
+  - {apiGroups: [""], resources: [secrets], verbs: [create, delete, get, list, patch, watch]}
   - {apiGroups: [""], resources: [secrets/finalizers], verbs: [update]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [serverbootconfigurations], verbs: [create, delete, get, patch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [serverbootconfigurations/finalizers], verbs: [update]}
@@ -258,7 +263,7 @@ spec:
             - run
             - --leader-elect
             - --leader-election-namespace=davit-system
-            - --plugins=endpoint,bmc,server,boot-configuration,server-claim,server-maintenance,bios-settings,bios-version,bmc-settings,bmc-version,firmware-sets
+            - --plugins=endpoint,bmc,server,boot-configuration,server-claim,server-maintenance,bios-settings,bios-version,bmc-settings,bmc-version,firmware-sets,server-readiness,bmc-user,bmc-login,bmc-reset,bmc-events,dns-record,metal-metrics
             - --plugin-dir=/plugins
             - --compile-cache=/cache
             - --compile-memory=1024

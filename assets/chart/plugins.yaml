@@ -23,6 +23,7 @@ bios-version:
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["endpoints"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","patch","watch"]},"setting":""}
+    - {"default":"$(manager-namespace)","rule":{"apiGroups":[""],"resources":["secrets"],"verbs":["get"]},"setting":"firmware-source-namespace"}
     - {"default":"default","rule":{"apiGroups":[""],"resources":["secrets"],"verbs":["get"]},"setting":"manager-namespace"}
     - {"default":"default","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servermaintenances"],"verbs":["create","delete","get","list","patch","watch"]},"setting":"manager-namespace"}
     - {"default":"default","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servermaintenances/finalizers"],"verbs":["update"]},"setting":"manager-namespace"}
@@ -40,6 +41,36 @@ bmc:
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["create","delete","get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers/finalizers"],"verbs":["update"]},"setting":""}
   webhooks: []
+bmc-events:
+  rules:
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["get","list","patch","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs/status"],"verbs":["patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["endpoints"],"verbs":["get","list","watch"]},"setting":""}
+  webhooks: []
+bmc-login:
+  rules:
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["get","list","patch","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs/finalizers"],"verbs":["update"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs/status"],"verbs":["patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["create","delete","get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets/finalizers"],"verbs":["update"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["endpoints"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","watch"]},"setting":""}
+  webhooks: []
+bmc-reset:
+  rules:
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["biosversions"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["get","list","patch","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs/status"],"verbs":["patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcversions"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["endpoints"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","watch"]},"setting":""}
+  webhooks: []
 bmc-settings:
   rules:
     - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
@@ -51,10 +82,23 @@ bmc-settings:
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["endpoints"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers/finalizers"],"verbs":["update"]},"setting":""}
+    - {"default":"$(manager-namespace)","rule":{"apiGroups":[""],"resources":["configmaps"],"verbs":["get","list","watch"]},"setting":"firmware-source-namespace"}
+    - {"default":"$(manager-namespace)","rule":{"apiGroups":[""],"resources":["secrets"],"verbs":["get","list","watch"]},"setting":"firmware-source-namespace"}
     - {"default":"default","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servermaintenances"],"verbs":["create","delete","get","list","patch","watch"]},"setting":"manager-namespace"}
     - {"default":"default","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servermaintenances/finalizers"],"verbs":["update"]},"setting":"manager-namespace"}
   webhooks:
     - {"admissionReviewVersions":["v1"],"clientConfig":{"service":{"path":"/validate-metal-ironcore-dev-v1alpha1-bmcsettings"}},"failurePolicy":"Fail","name":"bmcsettings.bmc-settings.davit.dev","rules":[{"apiGroups":["metal.ironcore.dev"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE","DELETE"],"resources":["bmcsettings"]}],"sideEffects":"None"}
+bmc-user:
+  rules:
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["create","delete","get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets/finalizers"],"verbs":["update"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcusers"],"verbs":["get","list","patch","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcusers/finalizers"],"verbs":["update"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcusers/status"],"verbs":["patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["endpoints"],"verbs":["get","list","watch"]},"setting":""}
+  webhooks: []
 bmc-version:
   rules:
     - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
@@ -66,6 +110,7 @@ bmc-version:
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["endpoints"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers/finalizers"],"verbs":["update"]},"setting":""}
+    - {"default":"$(manager-namespace)","rule":{"apiGroups":[""],"resources":["secrets"],"verbs":["get"]},"setting":"firmware-source-namespace"}
     - {"default":"default","rule":{"apiGroups":[""],"resources":["secrets"],"verbs":["get"]},"setting":"manager-namespace"}
     - {"default":"default","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servermaintenances"],"verbs":["create","delete","get","list","patch","watch"]},"setting":"manager-namespace"}
     - {"default":"default","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servermaintenances/finalizers"],"verbs":["update"]},"setting":"manager-namespace"}
@@ -111,6 +156,12 @@ csi-driver-set:
     - {"default":"openshift-cluster-csi-drivers","rule":{"apiGroups":["rbac.authorization.k8s.io"],"resources":["roles"],"verbs":["bind","create","delete","escalate","get","list","patch","watch"]},"setting":"csi-namespace"}
     - {"default":"openshift-cluster-csi-drivers","rule":{"apiGroups":["rbac.authorization.k8s.io"],"resources":["roles/finalizers"],"verbs":["update"]},"setting":"csi-namespace"}
   webhooks: []
+dns-record:
+  rules:
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["get","list","patch","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs/status"],"verbs":["patch"]},"setting":""}
+  webhooks: []
 endpoint:
   rules:
     - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
@@ -151,6 +202,16 @@ firmware-sets:
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcversionsets/status"],"verbs":["patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers/finalizers"],"verbs":["update"]},"setting":""}
+  webhooks: []
+metal-metrics:
+  rules:
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","watch"]},"setting":""}
+  webhooks: []
+metaldata:
+  rules:
+    - {"default":"","rule":{"apiGroups":[""],"resources":["secrets"],"verbs":["get","list"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverclaims"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","watch"]},"setting":""}
   webhooks: []
 namespace-security:
   rules:
@@ -211,4 +272,11 @@ server-maintenance:
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servermaintenances/status"],"verbs":["patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers/finalizers"],"verbs":["update"]},"setting":""}
+  webhooks: []
+server-readiness:
+  rules:
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverreadinessrules"],"verbs":["get","list","patch","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverreadinessrules/status"],"verbs":["patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","patch","watch"]},"setting":""}
   webhooks: []

@@ -9,7 +9,8 @@ image:
 replicas: 2
 
 # The bundled plugins that run. RBAC and webhooks follow from this list.
-# The others are cluster-dns, csi-driver-set and namespace-security.
+# The others are metaldata, cluster-dns, csi-driver-set and namespace-security.
+# bmc-events runs only with flags.event-url, and dns-record only with flags.dns-record-template-path.
 plugins:
   - endpoint
   - bmc
@@ -22,6 +23,13 @@ plugins:
   - bmc-settings
   - bmc-version
   - firmware-sets
+  - server-readiness
+  - bmc-user
+  - bmc-login
+  - bmc-reset
+  - bmc-events
+  - dns-record
+  - metal-metrics
 
 # Flags of `davit run`. The server plugin needs the first three. Set namespaces here, not in extraArgs,
 # so that RBAC follows them; manager-namespace is the release's by default.
@@ -36,7 +44,8 @@ extraArgs: []
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
-# Extra rules for the operator's ClusterRole, such as for plugins in pluginVolume or for a kind that a Policy counts.
+# Extra rules for the operator's ClusterRole, such as for plugins in pluginVolume, for a kind that a Policy counts,
+# or for the kind in the DNS record template.
 extraRules: []
 
 # The families of CRDs to install. Neither an uninstall nor turning a family off deletes a CRD.
@@ -70,6 +79,8 @@ ports:
   metrics: 8080
   webhook: 9443
   registry: 10000
+  events: 10001
+  metaldata: 10002
   dns: 5353
 
 webhooks:
@@ -84,6 +95,9 @@ webhooks:
 # Fields to add to the spec of each Service, such as type, clusterIP or loadBalancerIP.
 services:
   registry: {}
+  events: {}
+  # The service knows a machine by its source address, so a LoadBalancer needs externalTrafficPolicy: Local.
+  metaldata: {}
   dns: {}
 
 # Whether to install alerts.yaml as a PrometheusRule, which needs the Prometheus operator.

@@ -90,6 +90,11 @@ spec:
                     items:
                       type: string
                     type: array
+                  metrics:
+                    description: The names of the metrics that the plugin may add to the operator's.
+                    items:
+                      type: string
+                    type: array
                   objects:
                     description: The verbs that the plugin may use on Kubernetes kinds.
                     items:
@@ -147,6 +152,16 @@ spec:
                       - method
                       - path
                       type: object
+                    type: array
+                  sendsSecrets:
+                    description: >-
+                      Whether the plugin may have secrets that it may use put into its requests to
+                      BMCs.
+                    type: boolean
+                  ssh:
+                    description: The commands that the plugin may run on BMCs over SSH.
+                    items:
+                      type: string
                     type: array
                   verbosity:
                     description: Whether the plugin may change how much the operator logs.

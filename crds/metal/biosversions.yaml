@@ -18,7 +18,7 @@ spec:
     - jsonPath: .spec.version
       name: BIOSVersion
       type: string
-    - jsonPath: .spec.updateType
+    - jsonPath: .spec.updatePolicy
       name: ForceUpdate
       type: string
     - jsonPath: .spec.serverRef.name

@@ -135,7 +135,8 @@ spec:
                   name:
                     description: >-
                       Redfish, or RedfishKube, which is the same. RedfishLocal and
-                      RedfishWithRegistryPatch are for mockups, and change power by PATCH.
+                      RedfishWithRegistryPatch are for mockups, and set the power by PATCH if the reset action does
+                      nothing.
                     type: string
                   port:
                     description: The TCP port.

@@ -13,7 +13,7 @@ spec:
   scope: Cluster
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.bmcSettings.version
+    - jsonPath: .spec.version
       name: BMCVersion
       type: string
     - jsonPath: .status.state

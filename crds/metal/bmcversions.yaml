@@ -18,7 +18,7 @@ spec:
     - jsonPath: .spec.version
       name: BMCVersion
       type: string
-    - jsonPath: .spec.updateType
+    - jsonPath: .spec.updatePolicy
       name: updateType
       type: string
     - jsonPath: .spec.bmcRef.name

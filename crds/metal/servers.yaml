@@ -97,7 +97,8 @@ spec:
                       name:
                         description: >-
                           Redfish, or RedfishKube, which is the same. RedfishLocal and
-                          RedfishWithRegistryPatch are for mockups, and change power by PATCH.
+                          RedfishWithRegistryPatch are for mockups, and set the power by PATCH if the reset action does
+                          nothing.
                         type: string
                       port:
                         description: The TCP port.
@@ -247,7 +248,7 @@ spec:
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: serverClaimRef can be set or cleared, but not switched to another claim
-                  rule: self == null || oldSelf == null || self == oldSelf
+                  rule: self.?name == oldSelf.?name && self.?__namespace__ == oldSelf.?__namespace__
               serverMaintenanceRef:
                 description: The maintenance that holds the Server.
                 properties:

@@ -15,6 +15,14 @@ const PLUGINS: &[&str] = &[
     "bmc-settings",
     "bmc-version",
     "firmware-sets",
+    "server-readiness",
+    "bmc-user",
+    "bmc-login",
+    "bmc-reset",
+    "bmc-events",
+    "dns-record",
+    "metaldata",
+    "metal-metrics",
 ];
 
 fn main() -> anyhow::Result<()> {

@@ -100,7 +100,7 @@ impl Stage {
             "--power-polling-interval=50ms".into(),
         ];
         let operator = Operator::start(self.binary(), &Vec::from_iter(own.chain(local)));
-        operator.logs(11, json!({"message": "plugin running"})).await;
+        operator.logs(16, json!({"message": "plugin running"})).await;
         self.route_webhooks(self.get(&WEBHOOKS.named("davit")).await, "Fail").await;
         operator
     }

@@ -13,7 +13,7 @@ use davit_testkit::{Effect, Rig};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{invariants::Limits, objects::*};
+use crate::{fixtures, invariants::Limits, objects::*};
 pub use backup::Backup;
 use monitor::{Monitor, Shared};
 pub use variant::{PRUNED, Variant};
@@ -112,14 +112,22 @@ impl Lab {
         self.start_plugins(&self.left_out, further);
     }
 
+    /// Starts or restarts a bundled plugin that a lab does not run by itself, with the lab's settings and `further` ones.
+    pub fn start_also(&self, plugin: &str, further: &[(&str, &str)]) {
+        self.start(fixtures::bundled(plugin), &self.settings_with(further)).unwrap();
+    }
+
     /// Like [`Self::restart`], but the named plugin is not started.
     pub fn restart_without(&self, plugin: &str) {
         self.start_plugins(&[&self.left_out[..], &[plugin]].concat(), &[]);
     }
 
+    fn settings_with<'a>(&'a self, further: &[(&'a str, &'a str)]) -> Vec<(&'a str, &'a str)> {
+        self.settings.iter().map(|(name, value)| (*name, value.as_str())).chain(further.iter().copied()).collect()
+    }
+
     fn start_plugins(&self, left_out: &[&str], further: &[(&str, &str)]) {
-        let usual = self.settings.iter().map(|(name, value)| (*name, value.as_str()));
-        let settings: Vec<_> = usual.chain(further.iter().copied()).collect();
+        let settings = self.settings_with(further);
         for (_, component) in components::METAL.iter().filter(|(name, _)| !left_out.contains(name)) {
             self.start(component, &settings).unwrap();
         }

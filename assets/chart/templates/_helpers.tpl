@@ -26,3 +26,36 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 {{- toYaml $needs }}
 {{- end }}
+
+{{/* The ports of the optional listeners that are on, by name. */}}
+{{- define "davit.listeners" -}}
+{{- $ports := dict }}
+{{- if and (has "bmc-events" .Values.plugins) (get .Values.flags "event-url") }}
+{{- $_ := set $ports "events" (.Values.ports.events | default 10001) }}
+{{- end }}
+{{- if has "metaldata" .Values.plugins }}
+{{- $_ := set $ports "metaldata" (.Values.ports.metaldata | default 10002) }}
+{{- end }}
+{{- toYaml $ports }}
+{{- end }}
+
+{{/* The paths of the fields that the schema .theirs has and the schema .ours lacks, each followed by a space. */}}
+{{- define "davit.lostFields" -}}
+{{- $ours := .ours }}
+{{- $path := .path }}
+{{- if not (get $ours "x-kubernetes-preserve-unknown-fields") }}
+{{- range $name, $field := .theirs.properties }}
+{{- $own := get ($ours.properties | default dict) $name }}
+{{- if $own }}
+{{- include "davit.lostFields" (dict "theirs" $field "ours" $own "path" (printf "%s.%s" $path $name)) }}
+{{- else if ne $path ".metadata" }}
+{{- printf "%s.%s " $path $name }}
+{{- end }}
+{{- end }}
+{{- range $keyword, $inner := pick .theirs "items" "additionalProperties" }}
+{{- if kindIs "map" $inner }}
+{{- include "davit.lostFields" (dict "theirs" $inner "ours" (get $ours $keyword | default dict) "path" (printf "%s[]" $path)) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -5,6 +5,7 @@
 {{- end }}
 {{- end }}
 {{- $ports := .Values.ports }}
+{{- $listeners := include "davit.listeners" . | fromYaml }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -66,6 +67,12 @@ spec:
             - --health-probe-bind-address=:{{ int $ports.health }}
             - --metrics-bind-address=:{{ int $ports.metrics }}
             - --registry-port={{ int $ports.registry }}
+            {{- with $listeners.events }}
+            - --event-port={{ int . }}
+            {{- end }}
+            {{- with $listeners.metaldata }}
+            - --metaldata-port={{ int . }}
+            {{- end }}
             - --dns-bind-address=0.0.0.0:{{ int $ports.dns }}
             {{- if .Values.webhooks.enabled }}
             - --webhook-port={{ int $ports.webhook }}
@@ -90,6 +97,9 @@ spec:
             {{- end }}
             {{- if has "server" .Values.plugins }}
             - {name: registry, containerPort: {{ int $ports.registry }}}
+            {{- end }}
+            {{- range $name, $port := $listeners }}
+            - {name: {{ $name }}, containerPort: {{ int $port }}}
             {{- end }}
             {{- if has "cluster-dns" .Values.plugins }}
             - {name: dns, containerPort: {{ int $ports.dns }}, protocol: UDP}

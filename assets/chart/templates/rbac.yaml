@@ -7,6 +7,7 @@
 {{- $places := dict }}
 {{- range $wanted }}
   {{- $namespace := get $flags (.setting | default "") | default .default | default "" }}
+{{- if hasPrefix "$(" $namespace }}{{ $namespace = get $flags (trimAll "$()" $namespace) }}{{ end }}
   {{- $verbs := get $places $namespace | default dict }}
   {{- $key := printf "%s %s" (first .rule.resources) (first .rule.apiGroups) }}
   {{- $_ := set $verbs $key (get $verbs $key | default list | concat .rule.verbs | uniq | sortAlpha) }}

@@ -8,7 +8,8 @@ rules:
   - apiGroups: [metal.ironcore.dev]
     resources:
       [servers, bmcs, endpoints, serverclaims, serverbootconfigurations, servermaintenances, biossettings, biosversions,
-       bmcsettings, bmcversions, biossettingssets, biosversionsets, bmcsettingssets, bmcversionsets]
+       bmcsettings, bmcversions, biossettingssets, biosversionsets, bmcsettingssets, bmcversionsets, bmcusers,
+       serverreadinessrules]
     verbs: [get, list, watch]
   - {apiGroups: [davit.dev], resources: [plugins, policies], verbs: [get, list, watch]}
 ---

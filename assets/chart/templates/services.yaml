@@ -6,6 +6,9 @@
 {{- if has "server" .Values.plugins }}
 {{- $_ := set $services "registry" (list (merge (dict "name" "registry" "port" (int .Values.ports.registry)) $port)) }}
 {{- end }}
+{{- range $name, $number := include "davit.listeners" . | fromYaml }}
+{{- $_ := set $services $name (list (merge (dict "name" $name "port" (int $number)) $port)) }}
+{{- end }}
 {{- if has "cluster-dns" .Values.plugins }}
 {{- $_ := set $services "dns" (list (dict "name" "dns" "port" 53 "protocol" "UDP") (merge (dict "name" "dns-tcp" "port" 53) $port)) }}
 {{- end }}

@@ -6,6 +6,18 @@ use crate::fixtures;
 
 const NOT_METAL: [&str; 3] = ["cluster-dns", "csi-driver-set", "namespace-security"];
 
+/// The metal plugins that a lab runs only on request, since each running plugin slows every test.
+const OPTIONAL: [&str; 8] = [
+    "server-readiness",
+    "bmc-user",
+    "bmc-login",
+    "bmc-reset",
+    "bmc-events",
+    "dns-record",
+    "metaldata",
+    "metal-metrics",
+];
+
 type Named = (&'static str, Cow<'static, [u8]>);
 
 /// The bundled builds, or those in the folder that `DAVIT_TEST_PLUGINS` names.
@@ -19,7 +31,7 @@ pub static METAL: LazyLock<Vec<Named>> = LazyLock::new(|| {
     };
     davit_bundle::PLUGINS
         .iter()
-        .filter(|(name, _)| !NOT_METAL.contains(name))
+        .filter(|(name, _)| !NOT_METAL.contains(name) && !OPTIONAL.contains(name))
         .map(|(name, _)| (*name, component(name)))
         .collect()
 });

@@ -37,7 +37,7 @@ pub struct ServerSpec {
     pub boot_order: Vec<BootEntry>,
     /// The claim that holds the Server.
     #[schemars(extend("x-kubernetes-validations" = [{
-        "rule": "self == null || oldSelf == null || self == oldSelf",
+        "rule": "self.?name == oldSelf.?name && self.?__namespace__ == oldSelf.?__namespace__",
         "message": "serverClaimRef can be set or cleared, but not switched to another claim",
     }]))]
     pub server_claim_ref: Option<FullRef>,
