@@ -11,6 +11,7 @@ use anyhow::Result;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_console::{self as console, Access, Args};
 use davit_dev::metal_crds;
+use davit_tests::ssh_server::{Login, PASSWORD, SshServer, host_key};
 use rustix::{
     process::{Signal, getpid, kill_process},
     pty::{self, OpenptFlags},
@@ -20,10 +21,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::oneshot;
 
-use crate::{
-    ssh_server::{Login, PASSWORD, SshServer, host_key},
-    support::{Cluster, assert_fails, parse, soon},
-};
+use crate::support::{Cluster, assert_fails, parse, soon};
 
 /// Runs all console checks as one test, so that they share an API server.
 #[tokio::test]

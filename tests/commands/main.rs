@@ -2,6 +2,5 @@
 
 mod console;
 mod probe;
-mod ssh_server;
 mod support;
 mod transfer;

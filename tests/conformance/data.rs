@@ -24,6 +24,11 @@ pub fn upstream_crds(family: &str) -> Vec<Value> {
     documents_in(&folder("upstream-crds").join(family))
 }
 
+/// The CRDs of a release of metal-operator, of its main branch `head`, or of `maintenance-operator`.
+pub fn release_crds(release: &str) -> Vec<Value> {
+    documents_in(&folder("upstream-releases").join(release))
+}
+
 pub fn capture(name: &str) -> Tree {
     Tree::from_capture(&fs::read(folder("redfish-captures").join(format!("{name}.json"))).unwrap()).unwrap()
 }

@@ -8,9 +8,11 @@ mod data;
 mod dns;
 mod firmware;
 mod ignition;
+mod inherited;
 mod openshift;
 mod page;
 mod python;
+mod releases;
 mod schemas;
 mod sushy;
 mod switch;
@@ -22,8 +24,12 @@ const DAVIT: &str = env!("CARGO_BIN_EXE_davit");
 
 /// Starts a control plane with metal-operator's CRDs, as its installation leaves them.
 async fn on_upstream_crds() -> Stage {
+    on_crds(&data::upstream_crds("metal")).await
+}
+
+async fn on_crds(crds: &[serde_json::Value]) -> Stage {
     let mut stage = Stage::bare(DAVIT).await;
-    stage.install(&data::upstream_crds("metal")).await;
+    stage.install(crds).await;
     stage.apply(login()).await;
     stage
 }

@@ -11,8 +11,8 @@ use std::{
 };
 
 use davit_contract::{
-    BmcTarget, Fetch, Manifest, Members, PatchOptions, Preconditions, Query, ReadOptions, SendOptions, Setting,
-    SettingType, Settings, Verdict, dns,
+    BmcTarget, CredentialsRef, Fetch, Manifest, Members, PatchOptions, Preconditions, Query, ReadOptions, Sample,
+    SecretRef, SendOptions, Setting, SettingType, Settings, SshCommand, Verdict, dns,
 };
 use serde_json::{Value, json};
 
@@ -84,6 +84,10 @@ fn every_schema_accepts_and_refuses_the_same_documents_as_its_rust_type() {
         bmc_targets(),
         read_options(),
         send_options(),
+        credentials_refs(),
+        secret_refs(),
+        ssh_commands(),
+        samples(),
         fetches(),
         verdicts(),
         dns_answers(),
@@ -257,6 +261,44 @@ fn read_options() -> Cases {
             json!({"poll": {"intervalMs": 1000}}),
             json!({"poll": {"intervalMs": 1000, "fields": [], "novelty": 1}}),
         ],
+    }
+}
+
+fn credentials_refs() -> Cases {
+    Cases {
+        schema: "credentials-ref",
+        parse: deserializer!(CredentialsRef),
+        good: vec![credentials("text")],
+        bad: vec![credentials("hex"), json!({"object": object()})],
+    }
+}
+
+fn secret_refs() -> Cases {
+    Cases {
+        schema: "secret-ref",
+        parse: deserializer!(SecretRef),
+        good: vec![json!({"object": object(), "fields": [{"pointer": "/data/a", "encoding": "base64"}]})],
+        bad: vec![json!({"object": object()}), json!({"object": object(), "fields": ["/data/a"]})],
+    }
+}
+
+fn ssh_commands() -> Cases {
+    let on = |port: u32| json!({"command": "racreset", "port": port, "timeoutMs": 1000});
+    Cases {
+        schema: "ssh-command",
+        parse: deserializer!(SshCommand),
+        good: vec![on(22)],
+        bad: vec![on(65536), json!({"command": "racreset"})],
+    }
+}
+
+fn samples() -> Cases {
+    let with = |labels: Value| json!({"metric": "m", "labels": labels, "value": 1.5});
+    Cases {
+        schema: "sample",
+        parse: deserializer!(Sample),
+        good: vec![with(json!(["a"]))],
+        bad: vec![with(json!({"a": "b"}))],
     }
 }
 

@@ -4,7 +4,7 @@ use davit_sim::{BmcConfig, Scheme};
 use davit_tests::{Stage, chart::*, commands_to, eventually, objects::*};
 use serde_json::{Value, json};
 
-use crate::{data, on_upstream_crds};
+use crate::{data, on_crds};
 
 /// metal-operator's webhook configuration. It fails closed and nothing serves it, as after scaling to zero.
 fn upstream_webhooks() -> Value {
@@ -25,7 +25,7 @@ async fn identities(stage: &Stage) -> Vec<Value> {
 
 #[tokio::test]
 async fn every_object_keeps_its_uid_there_and_back() {
-    let mut stage = on_upstream_crds().await;
+    let mut stage = on_crds(&data::release_crds("v0.7.0")).await;
     let (previous, boot) = (stage.operator(&[]), stage.boot_controller());
     let simulated = stage.simulate(BmcConfig::default(), Scheme::Http).await;
     let (server, endpoint) = (stage.plug_in("bmc", &simulated).await, stage.apply(endpoint("switch", "aa:00")).await);
@@ -53,7 +53,21 @@ async fn every_object_keeps_its_uid_there_and_back() {
 
     assert!(operator.process.terminate().await.unwrap().success());
     stage.helm(&["uninstall", "davit"]).await.unwrap();
-    stage.install(&data::upstream_crds("metal")).await;
+    stage.install(&data::release_crds("v0.7.0")).await;
     stage.apply(upstream_webhooks()).await;
     assert_eq!((identities(&stage).await, commands_to(&simulated)), before);
+}
+
+#[tokio::test]
+async fn the_chart_refuses_to_replace_a_crd_that_has_more_fields() {
+    let mut crds = data::release_crds("v0.7.0");
+    let servers = crds.iter_mut().find(|crd| crd["spec"]["names"]["kind"] == "Server").unwrap();
+    let taint = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/taints/items/properties";
+    servers.pointer_mut(taint).unwrap()["since"] = json!({"type": "string"});
+    let stage = on_crds(&crds).await;
+    stage.make_way_for_helm().await;
+    let install = ["install", "davit", CHART, REQUIRED, "--create-namespace", "--take-ownership", "--force-conflicts"];
+    let refusal = stage.helm(&install).await.unwrap_err();
+    assert!(refusal.contains("servers.metal.ironcore.dev would drop .spec.taints[].since;"), "{refusal}");
+    stage.helm(&[&install[..], &["--set=crds.metal=false"]].concat()).await.unwrap();
 }

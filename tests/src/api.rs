@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use crate::objects::{Edit, OPERATION, has, target_of, why};
 
 /// How long [`eventually`] waits. The limit is generous, so that a busy machine does not fail a test.
-const PATIENCE: Duration = Duration::from_secs(90);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Retries `check` until it passes. Panics with its last error if that takes too long.
 pub async fn eventually<T>(mut check: impl AsyncFnMut() -> Result<T, String>) -> T {

@@ -18,6 +18,7 @@ pub mod policies;
 pub mod relay;
 pub mod released;
 pub mod soak;
+pub mod ssh_server;
 mod stage;
 pub mod tampered;
 pub mod upgrade;

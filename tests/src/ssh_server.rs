@@ -9,8 +9,6 @@ use russh::{
 };
 use tokio::{net::TcpListener, sync::mpsc};
 
-use crate::support::soon;
-
 pub const PASSWORD: &str = "s3cret-Passw0rd";
 
 pub fn host_key(seed: u8) -> PrivateKey {
@@ -57,7 +55,8 @@ impl SshServer {
     }
 
     pub async fn await_event(&mut self, event: &str) {
-        soon(async { while self.events.recv().await.unwrap() != event {} }).await;
+        let arrival = async { while self.events.recv().await.unwrap() != event {} };
+        tokio::time::timeout(crate::api::PATIENCE, arrival).await.unwrap();
     }
 }
 
@@ -140,7 +139,12 @@ impl Handler for Visit {
 
     async fn exec_request(&mut self, channel: ChannelId, command: &[u8], session: &mut Session) -> Outcome {
         self.note(String::from_utf8_lossy(command).into());
-        if command == b"console 9" { session.channel_failure(channel) } else { session.channel_success(channel) }
+        match command {
+            b"console 9" => session.channel_failure(channel),
+            // A BMC that resets drops the connection.
+            b"racreset" => Err(russh::Error::Disconnect),
+            _ => session.channel_success(channel),
+        }
     }
 
     async fn data(&mut self, channel: ChannelId, keys: &[u8], session: &mut Session) -> Outcome {

@@ -54,7 +54,7 @@ impl Approvals {
     }
 
     fn follow_claim(&mut self, change: &Change, ledger: &Ledger) {
-        let [old, new] = [change.old, change.new].map(|claim| claim["metadata"]["annotations"][APPROVAL].as_str());
+        let [old, new] = [change.old, change.new].map(answer_on);
         if change.author != Author::Person || change.new.is_null() || old == new {
             return;
         }
@@ -64,6 +64,14 @@ impl Approvals {
         let approved = new.into_iter().flat_map(|answer| approved_by(answer, change.new, ledger));
         self.0.extend(approved.map(|maintenance| Approval { claim: change.target.clone(), maintenance, ended: None }));
     }
+}
+
+/// The owner's answer, under either name, as an annotation or as a label.
+fn answer_on(claim: &Value) -> Option<&str> {
+    let places = ["annotations", "labels"].map(|place| &claim["metadata"][place]);
+    places
+        .iter()
+        .find_map(|place| place[APPROVAL].as_str().or(place["metal.ironcore.dev/maintenance-approved"].as_str()))
 }
 
 /// Returns the maintenances that an answer approves, out of those that the claim lists for its owner. If the claim has
