@@ -18,7 +18,7 @@ GENERATED := crds wit/schemas host/bundle/manifests.json assets/chart/plugins.ya
 BUILD_RELEASE = cargo fetch --locked --target host-tuple && cargo build --locked --release --config \
 	"build.rustflags=[$$(printf '"--remap-path-prefix=%s=",' "$(CURDIR)" "$${CARGO_HOME:-$$HOME/.cargo}"/registry/src/*)]"
 
-.PHONY: demo test model build bench lint generate conformance upgrade-test soak pressure cycles fuzz image dist tools debug harness
+.PHONY: demo test model build bench lint generate conformance upgrade-test switch-test soak pressure cycles fuzz image dist tools debug harness
 .NOTPARALLEL:
 
 demo: debug
@@ -72,8 +72,8 @@ dist: harness
 	target/release/davit-smoke --tarball target/$(DIST).tar.gz
 
 conformance: tools $(VENV)/installed
-	@test -d "$(DATA)/upstream-crds" -a -d "$(DATA)/redfish-captures" || \
-		{ echo "Set DATA to the folder that holds upstream-crds and redfish-captures." >&2; exit 1; }
+	@test -d "$(DATA)/upstream-crds" -a -d "$(DATA)/upstream-releases" -a -d "$(DATA)/redfish-captures" || \
+		{ echo "Set DATA to the folder that holds upstream-crds, upstream-releases and redfish-captures." >&2; exit 1; }
 	DAVIT_DATA="$(abspath $(DATA))" DAVIT_PYTHON="$(VENV)/bin/python" cargo test $(CARGO_FLAGS) --test conformance
 
 # RECORD names a file for what the release stored and sent, as tests/upgrade/recordings has it.
@@ -81,10 +81,19 @@ upgrade-test: tools
 	@test -x "$(FROM)" || { echo "Set FROM to the davit binary of an earlier release." >&2; exit 1; }
 	DAVIT_FROM="$(abspath $(FROM))" $(if $(RECORD),DAVIT_RECORD="$(abspath $(RECORD))") cargo test $(CARGO_FLAGS) --test upgrade
 
+# In a network namespace, since the peer listens on every interface.
+switch-test: PEER_RELEASE ?= v0.7.0
+switch-test: tools
+	@test -x "$(PEER)" || { echo "Set PEER to a metal-operator binary, and PEER_RELEASE to its release." >&2; exit 1; }
+	cargo test $(CARGO_FLAGS) --test peer --no-run
+	DAVIT_DATA="$(abspath $(DATA))" DAVIT_PEER="$(abspath $(PEER))" DAVIT_PEER_RELEASE="$(PEER_RELEASE)" \
+		unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' - \
+		cargo test $(CARGO_FLAGS) --offline --test peer -- --nocapture
+
 lint: debug $(VENV)/installed
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
-	cargo clippy $(CARGO_FLAGS) --test conformance --test upgrade -- -D warnings
+	cargo clippy $(CARGO_FLAGS) --test conformance --test upgrade --test peer -- -D warnings
 	$(VENV)/bin/ruff check --no-cache host plugins tests
 	$(VENV)/bin/ruff format --no-cache --check host plugins tests
 	@rm -rf target/bindings

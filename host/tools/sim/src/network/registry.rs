@@ -45,7 +45,10 @@ impl RegistryClient {
     }
 
     async fn post(self, registration: Registration, bmc: Arc<Bmc>) {
-        let sent = self.client.post(self.endpoint).json(&registration.body).send().await;
+        // metal-operator from v0.5.0 on needs the time, which a `Service` has no calendar for.
+        let mut body = registration.body.clone();
+        body["data"]["timestamp"] = jiff::Timestamp::now().to_string().into();
+        let sent = self.client.post(self.endpoint).json(&body).send().await;
         let cause = match sent.map(|response| response.status()) {
             Ok(StatusCode::OK | StatusCode::CREATED) => return,
             Ok(status) => status.to_string(),
