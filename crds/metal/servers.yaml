@@ -248,7 +248,7 @@ spec:
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: serverClaimRef can be set or cleared, but not switched to another claim
-                  rule: self.?name == oldSelf.?name && self.?__namespace__ == oldSelf.?__namespace__
+                  rule: "(has(self.name) ? has(oldSelf.name) && self.name == oldSelf.name : !has(oldSelf.name)) && (has(self.__namespace__) ? has(oldSelf.__namespace__) && self.__namespace__ == oldSelf.__namespace__ : !has(oldSelf.__namespace__))"
               serverMaintenanceRef:
                 description: The maintenance that holds the Server.
                 properties:

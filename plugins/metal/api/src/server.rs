@@ -37,7 +37,8 @@ pub struct ServerSpec {
     pub boot_order: Vec<BootEntry>,
     /// The claim that holds the Server.
     #[schemars(extend("x-kubernetes-validations" = [{
-        "rule": "self.?name == oldSelf.?name && self.?__namespace__ == oldSelf.?__namespace__",
+        "rule": "(has(self.name) ? has(oldSelf.name) && self.name == oldSelf.name : !has(oldSelf.name)) && \
+            (has(self.__namespace__) ? has(oldSelf.__namespace__) && self.__namespace__ == oldSelf.__namespace__ : !has(oldSelf.__namespace__))",
         "message": "serverClaimRef can be set or cleared, but not switched to another claim",
     }]))]
     pub server_claim_ref: Option<FullRef>,
