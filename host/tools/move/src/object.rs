@@ -6,7 +6,7 @@ use std::{
 };
 
 use kube::api::{DynamicObject, ObjectMeta};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// The Server's field that can be set or cleared, but never changed.
 pub const CLAIM_REF: &str = "serverClaimRef";
@@ -43,6 +43,11 @@ pub fn portable(object: &DynamicObject) -> DynamicObject {
     let metadata = ObjectMeta { name, namespace, labels, annotations, owner_references, ..ObjectMeta::default() };
     let mut data = object.data.clone();
     data.as_object_mut().and_then(|fields| fields.remove("status"));
+    // Some releases' CRDs fill these in and others lack them, which loses nothing.
+    let defaults = [("unclaimable", json!(false)), ("reclaimPolicy", json!("Recycle")), ("priority", json!(0))];
+    if let Some(spec) = data.get_mut("spec").and_then(Value::as_object_mut) {
+        spec.retain(|name, value| !defaults.iter().any(|(field, default)| field == name && default == value));
+    }
     DynamicObject { types: object.types.clone(), metadata, data }
 }
 
