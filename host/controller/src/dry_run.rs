@@ -79,7 +79,8 @@ impl DryRunCall {
         let impact = does.into_iter().map(Impact::from).max().unwrap_or(Impact::OtherRequest);
         self.note(HostRequest::redfish_write(origin, write).to_string(), impact)?;
         // The call goes on past a plain patch such as a boot override, since a power-on usually follows.
-        if (write.method, impact) == (Method::Patch, Impact::OtherRequest) {
+        // It ends at a secret, since the plugin might then log in with a password that was never set.
+        if (write.method, impact) == (Method::Patch, Impact::OtherRequest) && write.options.secrets.is_empty() {
             self.patches.push((format!("{origin}{}", write.link), body));
             return Ok(Reply { status: 204, location: None, body: Vec::new() });
         }

@@ -271,6 +271,7 @@ impl HostServices for LiveServices {
         if let Some(poll) = options.poll {
             self.poll(&bmc, (handle.origin.to_string(), path.into()), poll, &reply)?;
         }
+
         Ok(match &self.dry_run {
             Some(dry_run) => dry_run.as_patched(&format!("{}{path}", handle.origin), redfish::reply(reply)),
             None => redfish::reply(reply),
@@ -283,8 +284,8 @@ impl HostServices for LiveServices {
             return dry_run.send(&handle.origin, &write);
         }
         let bmc = self.open(handle).await?;
+        let mut values = Vec::new();
         if !write.options.secrets.is_empty() {
-            let mut values = Vec::new();
             for secret in write.options.secrets.iter().map(|it| &it.secret) {
                 values.push(davit_gate::resolve_secret(secret, self.secret(&secret.object).await?.as_deref())?);
             }
@@ -297,6 +298,9 @@ impl HostServices for LiveServices {
         let refusal = Mutex::new(None);
         let may_send = |address| last_check(Some(address)).map_err(|error| *refusal.lock() = Some(error)).is_ok();
         let sent = bmc.send(redfish::write(write), may_send).await;
+        if sent.as_ref().is_ok_and(|reply| (200..300).contains(&reply.status)) {
+            values.iter().for_each(|value| bmc.note_accepted(value));
+        }
         Ok(redfish::reply(sent.map_err(|error| refusal.into_inner().unwrap_or_else(|| redfish::error(error)))?))
     }
 

@@ -15,6 +15,7 @@ use crate::{
     response::Reply,
     session::Session,
     ssh::{self, Command, Ran},
+    target::Credentials,
     write::Writer,
 };
 
@@ -78,6 +79,17 @@ impl Bmc {
     /// Has a secret that is about to be sent redacted from this client's replies.
     pub fn keep_secret(&self, secret: &str) {
         self.session().recent_secrets.add(secret);
+    }
+
+    /// Notes that the BMC has accepted a write with this secret. If that was a password, it may log in now, though it was
+    /// rejected before.
+    pub fn note_accepted(&self, secret: &str) {
+        self.session()
+            .http
+            .device
+            .logins
+            .lock()
+            .allow_again(&Credentials { username: String::new(), password: secret.into() });
     }
 
     /// Runs a command over SSH. `may_send` is asked once the login has succeeded.

@@ -99,6 +99,13 @@ impl LoginBudget {
         }
     }
 
+    /// Lets a rejected password be tried again, for any account. Its failures still count towards the budget.
+    pub fn allow_again(&mut self, credentials: &Credentials) {
+        let (password, failures) =
+            (credentials.digest(), self.accounts.values_mut().flat_map(|account| &mut account.failures));
+        failures.filter(|failure| failure.password == password).for_each(|failure| failure.confirmed = false);
+    }
+
     /// Whether every failure has expired, so that dropping this budget would allow no extra attempt.
     pub fn is_clear(&self, now: Instant) -> bool {
         self.accounts.values().flat_map(|account| &account.failures).all(|f| f.expires <= now)

@@ -68,14 +68,17 @@ fn r10_an_account_is_made_rotated_and_removed_by_post_and_in_fixed_slots() {
 
         lab.take_effects();
         ask(&lab, &user, ROTATE);
+        let shown = json!([lab.traces(), lab.log(), lab.list(&EVENT)]).to_string();
         lab.pass_seconds(7200);
         assert_eq!((lab.take_redfish_bodies().len(), lab.list(&BMC_SECRET).len()), (1, 2));
         assert!(
             password_on_bmc(&lab, "monitor").unwrap() != first && names_a_login(&lab, &user, &[EFFECTIVE], "monitor")
         );
-        assert!(
-            !json!([lab.traces(), lab.log(), lab.list(&EVENT)]).to_string().contains(&BASE64_STANDARD.encode(&first))
-        );
+        let latest = password_on_bmc(&lab, "monitor").unwrap();
+        for secret in [&latest, &BASE64_STANDARD.encode(&latest)] {
+            assert_eq!(shown.find(secret).map(|at| &shown[at.saturating_sub(400)..at]), None);
+        }
+        assert!(shown.contains(&format!("Accounts/{id}")), "the rotation is not in the traces");
 
         lab.patch(&user, json!({"spec": {"roleID": "Operator"}}));
         lab.settle();
@@ -102,7 +105,7 @@ fn sweep(
             (seen == fateful).then_some(mishap)
         });
         lab.patch(&target, annotation(OPERATION, ROTATE));
-        lab.run(std::time::Duration::from_secs(600), || {
+        lab.run(std::time::Duration::from_secs(700), || {
             assert!(is_safe(&lab, &target), "{mishap:?} at effect {fateful}");
             false
         });
@@ -168,6 +171,25 @@ fn a_bmc_user_leaves_the_operators_login_and_anothers_account_alone() {
 }
 
 #[test]
+fn a_refused_password_is_tried_once_and_a_secret_that_the_operator_needs_is_not_deleted() {
+    let (lab, bmc) = (lab_with("bmc-user", BmcConfig::default(), &[]), BMC.named("bmc"));
+    let user = lab.create(user(json!({})));
+    lab.reach_reason(&user, "LoggedIn");
+    let url = "/redfish/v1/AccountService/Accounts/4".into();
+    lab.reply(davit_testkit::Canned { method: davit_contract::Method::Patch, url, status: 400, body: Value::Null });
+    ask(&lab, &user, ROTATE);
+    lab.pass_seconds(7200);
+    assert_eq!(lab.service(|service| service.failed_logins()), 1);
+
+    lab.patch(&bmc, json!({"spec": {"bmcSecretRef": lab.get(&user)["status"]["effectiveBMCSecretRef"]}}));
+    lab.delete(&user);
+    lab.pass_seconds(60);
+    assert!(
+        why(&lab.get(&user)).contains("give the BMC a copy") && names_a_login(&lab, &bmc, &[SPEC_SECRET], "monitor")
+    );
+}
+
+#[test]
 fn the_operators_own_login_survives_every_mishap_of_its_rotation() {
     let prepare = || (lab_with("bmc-login", BmcConfig::default(), &[]), BMC.named("bmc"));
     let is_safe = |lab: &Lab, bmc: &ObjectRef| {
@@ -207,9 +229,13 @@ fn a_fleets_rotation_stops_at_three_failures_and_a_reverted_reference_is_put_bac
         lab.reply(davit_testkit::Canned { method: davit_contract::Method::Patch, url, status: 400, body: Value::Null });
         lab.create(davit_tests::objects::bmc(&format!("m{index}"), port).with(annotation(OPERATION, ROTATE)));
     }
-    lab.pass_seconds(600);
+    lab.pass_seconds(7200);
+    assert_eq!(lab.with_bmc("http://127.0.0.1:8001", |service| service.failed_logins()), 1);
     let reasons: Vec<_> = lab.list(&BMC).iter().map(|bmc| condition(bmc, "LoginRotated")["reason"].clone()).collect();
-    assert_eq!(["BMCRefused", "Postponed"].map(|reason| reasons.iter().filter(|own| *own == reason).count()), [3, 2]);
+    assert_eq!(
+        ["PasswordRefused", "Postponed"].map(|reason| reasons.iter().filter(|own| *own == reason).count()),
+        [3, 2]
+    );
 }
 
 #[test]

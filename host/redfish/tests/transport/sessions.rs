@@ -123,6 +123,16 @@ async fn a_rejected_password_is_tried_again_after_the_pause_q03() {
 }
 
 #[tokio::test]
+async fn a_rejected_password_is_tried_again_at_once_when_the_bmc_has_taken_it() {
+    let rig = Rig::new(&[Quirk::Q03]).await;
+    let early = rig.open("next");
+    assert_eq!(cause(early.get(SYSTEM, FRESH).await), UnreachableReason::Unauthorized);
+    rig.sim.with(|service| service.set_password("next"));
+    rig.bmc.note_accepted("next");
+    document(early.get(SYSTEM, FRESH).await);
+}
+
+#[tokio::test]
 async fn a_run_of_wrong_passwords_stops_short_of_the_lock_q03() {
     let rig = Rig::new(&[Quirk::Q03]).await;
     document(rig.bmc.get(SYSTEM, FRESH).await);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+pub const POSTPONEMENT: Duration = Duration::from_secs(60);
 /// No further rotation starts while this many have not finished.
 const MAX_UNFINISHED: u32 = 3;
 
@@ -26,6 +27,10 @@ pub struct Facts {
     pub until_due: Option<Duration>,
     /// A Server of the BMC that is in maintenance or parked.
     pub held_server: Option<String>,
+    /// If the BMC has refused the password of the unfinished rotation: the time until it is sent again.
+    pub until_retry: Option<Duration>,
+    /// A second Server for one of the BMC's machines, whose login would go on failing.
+    pub duplicate: Option<String>,
     /// The number of unfinished rotations in the fleet.
     pub unfinished: u32,
 }
@@ -42,6 +47,10 @@ pub enum Step {
 
 pub fn next_step(facts: Facts) -> Step {
     match facts {
+        Facts { next: Some(_), until_retry: Some(wait), .. } if !wait.is_zero() => Step::Rest(Some(wait)),
+        Facts { next: Some(_), until_retry: Some(_), login: Login::Works, held_server: Some(_), .. } => {
+            Step::Rest(Some(POSTPONEMENT))
+        }
         Facts { next: Some(secret), .. } => Step::Finish(secret),
         Facts { login: Login::Rejected, displaced: Some(secret), .. } => Step::Restore(secret),
         Facts { until_due, .. } if until_due != Some(Duration::ZERO) => Step::Rest(until_due),
@@ -49,6 +58,9 @@ pub fn next_step(facts: Facts) -> Step {
         // A flash or an outside tool may depend on its session. Neither works while the BMC demands a new password.
         Facts { login: Login::Works, held_server: Some(server), .. } => {
             Step::Postpone(format!("Server {server} is in maintenance or parked"))
+        }
+        Facts { duplicate: Some(server), .. } => {
+            Step::Postpone(format!("Server {server} is a duplicate, and may log in with the same account"))
         }
         Facts { unfinished: MAX_UNFINISHED.., .. } => {
             Step::Postpone(format!("the rotations of {MAX_UNFINISHED} other BMCs have not finished"))
@@ -69,6 +81,8 @@ mod tests {
             displaced: Some("old".into()),
             until_due: None,
             held_server: Some("a".into()),
+            until_retry: Some(Duration::ZERO),
+            duplicate: None,
             unfinished: 9,
         };
         assert_eq!(next_step(facts), Step::Finish("new".into()));

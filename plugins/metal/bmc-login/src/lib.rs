@@ -23,6 +23,7 @@ const NEXT_LOGIN: &str = "davit.dev/next-login";
 const NEXT_LOGIN_FIELD: &str = "/metadata/annotations/davit.dev~1next-login";
 const SECRET_NAME: &str = "/spec/bmcSecretRef/name";
 const BMC_NAME: &str = "/spec/bmcRef/name";
+const DUPLICATE_OF: &str = "/metadata/annotations/davit.dev~1duplicate-of";
 const MIN_PERIOD: Duration = Duration::from_secs(3600);
 
 pub struct BmcLogin;
@@ -72,7 +73,7 @@ impl Plugin for BmcLogin {
                 .collect(),
             watches: vec![
                 Watch::new(Bmc::KIND).index([NEXT_LOGIN_FIELD]).index([SECRET_NAME]),
-                Watch::new(Server::KIND).index([BMC_NAME]),
+                Watch::new(Server::KIND).index([BMC_NAME]).index([DUPLICATE_OF]),
                 Watch::new(Endpoint::KIND),
                 Watch::new(BmcSecret::KIND),
             ],

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use davit_sdk::{
-    Condition, Error, ErrorKind, Metadata, Next, Resource, Result, Stored, cache, cluster, event,
+    Condition, ErrorKind, Metadata, Next, Resource, Result, Stored, cache, cluster, event,
     redfish::{self, Method, PASSWORD_CHANGE_REQUIRED, UNAUTHORIZED},
     runtime, secrets,
 };
@@ -22,12 +22,14 @@ use metal_machine::{
 use serde_json::json;
 
 use crate::{
-    BMC_NAME, NEXT_LOGIN, NEXT_LOGIN_FIELD, SECRET_NAME, Settings,
-    decide::{self, Facts, Login, Step},
+    BMC_NAME, DUPLICATE_OF, NEXT_LOGIN, NEXT_LOGIN_FIELD, SECRET_NAME, Settings,
+    decide::{self, Facts, Login, POSTPONEMENT, Step},
 };
 
 const ROTATED: &str = "LoginRotated";
-const POSTPONEMENT: Duration = Duration::from_secs(60);
+/// The reason of [`ROTATED`] while the new password is known not to log in. It is not tried again until the BMC has taken
+/// it, since failures lock the account.
+const PASSWORD_REFUSED: &str = "PasswordRefused";
 /// A BMC that goes on demanding a new password gets one only this often.
 const DEMAND_INTERVAL: Duration = Duration::from_secs(24 * 3600);
 
@@ -72,6 +74,10 @@ fn is_requested(bmc: &Bmc) -> bool {
     operation::requested(&bmc.metadata) == Some(operation::ROTATE_CREDENTIALS)
 }
 
+fn refusal(bmc: &Bmc) -> Option<&Condition> {
+    bmc.status.conditions.get(ROTATED).filter(|rotated| rotated.reason == PASSWORD_REFUSED)
+}
+
 fn observe(bmc: &Bmc, settings: &Settings) -> Result<Facts> {
     let (rotated, now, period) = (RotatedLogin::of(bmc), runtime::now(), settings.login_rotation_period);
     let login = match bmc.status.conditions.get(READY).filter(|_| !bmc.status.conditions.holds(RESET)) {
@@ -90,28 +96,44 @@ fn observe(bmc: &Bmc, settings: &Settings) -> Result<Facts> {
     ];
     let servers = cache::search::<Server>().strict().field(BMC_NAME, bmc.name()).all()?;
     let held = servers.iter().find(|server| server.spec.server_maintenance_ref.is_some() || parking::is_parked(server));
+    let mut duplicate = None;
+    for server in &servers {
+        duplicate = duplicate.or(cache::search::<Server>()
+            .field(DUPLICATE_OF, server.name())
+            .all()?
+            .first()
+            .map(|it| it.name().to_owned()));
+    }
     let bmcs = cache::search::<Bmc>();
     Ok(Facts {
         login,
         next: bmc.metadata.annotation(NEXT_LOGIN).filter(|name| !name.is_empty()).map(Into::into),
         displaced: rotated.map(|rotated| rotated.secret).filter(|secret| *secret != bmc.spec.bmc_secret_ref.name),
         until_due: deadlines.into_iter().flatten().min(),
+        until_retry: refusal(bmc).map(|refusal| left(Some(refusal.last_transition_time), account::RETRY_DELAY)),
         held_server: held.map(|server| server.name().into()),
+        duplicate,
         unfinished: bmcs.count()?.saturating_sub(bmcs.field(NEXT_LOGIN_FIELD, "").count()?),
     })
 }
 
 fn finish(bmc: &mut Stored<Bmc>, secret: &str, settings: &Settings) -> Result<()> {
     let access = Access::to_bmc(bmc, settings.insecure)?;
-    let sent = send_password(bmc, &access, secret);
-    // The former login fails, or a password history refuses the new one, if a stopped reconcile has already set it.
-    let may_be_set = |error: &Error| {
-        [UNAUTHORIZED, redfish::REFUSED].contains(&error.reason.as_str()) || error.kind == ErrorKind::OutcomeUnknown
+    let was_refused = refusal(bmc).is_some();
+    if was_refused {
+        // After a crash, the refusal would hide that this attempt has worked.
+        report(bmc, false, "Retrying", "the new password is being sent again")?;
+    }
+    let (failure, is_worth_trying) = match send_password(bmc, &access, secret) {
+        Ok(()) => (format!("the BMC took the password in BMCSecret {secret}, and does not let it log in"), true),
+        // The former login fails, or a password history refuses the new one, if a stopped reconcile has already set it.
+        Err(error) if error.reason == UNAUTHORIZED || error.kind == ErrorKind::OutcomeUnknown => (error.message, true),
+        Err(error) if error.reason == redfish::REFUSED => (error.message, !was_refused),
+        Err(error) => return Err(error),
     };
-    let is_worth_trying = sent.as_ref().err().is_none_or(may_be_set) && password::user_name(secret)?.is_some();
-    if !is_worth_trying || !account::logs_in(&access.logging_in_with(secret))? {
-        let message = format!("the BMC took the password in BMCSecret {secret}, and does not let it log in");
-        return sent.and(Err(persistent_error("LoginRejected", message)));
+    if !is_worth_trying || password::user_name(secret)?.is_none() || !account::logs_in(&access.logging_in_with(secret))?
+    {
+        return Err(persistent_error(PASSWORD_REFUSED, failure));
     }
     bmc.update(|bmc| {
         let former = RotatedLogin::of(bmc).map(|former| former.secret).filter(|former| former != secret);
@@ -164,7 +186,15 @@ fn delete_former_secret(bmc: &mut Stored<Bmc>) -> Result<()> {
 
 /// Sets the condition, and returns whether that changed it.
 fn report(bmc: &mut Stored<Bmc>, holds: bool, reason: &str, message: &str) -> Result<bool> {
-    let before = bmc.status.conditions.clone();
-    bmc.update(|bmc| bmc.status.conditions.set(Condition::new(ROTATED, holds, reason, message, runtime::now())))?;
-    Ok(before != bmc.status.conditions)
+    let condition = Condition::new(ROTATED, holds, reason, message, runtime::now());
+    let is_new = bmc
+        .status
+        .conditions
+        .get(ROTATED)
+        .is_none_or(|old| old.reason != condition.reason || old.message != condition.message);
+    if is_new {
+        // The time is that of this reason, since the next attempt counts from it.
+        bmc.update(|bmc| bmc.status.conditions.restart(condition))?;
+    }
+    Ok(is_new)
 }

@@ -53,7 +53,8 @@ impl Plugin for BmcUserPlugin {
             objects: objects.into_iter().chain(access::permissions()).collect(),
             redfish: writes.chain([RedfishRule::new(Method::Get, "/redfish/**")]).collect(),
             watches: vec![
-                Watch::new(BmcUser::KIND).index([BMC_NAME]).index([SECRET_NAME]),
+                // An installation from before this kind may not be allowed to list it, and must stay ready.
+                Watch::new(BmcUser::KIND).index([BMC_NAME]).index([SECRET_NAME]).optional(),
                 Watch::new(Bmc::KIND).index([SECRET_NAME]),
                 Watch::new(Endpoint::KIND),
                 Watch::new(BmcSecret::KIND),

@@ -61,6 +61,12 @@ fn is_operators_login(bmc: &Bmc, user_name: &str) -> Result<bool> {
     Ok(password::user_name(&bmc.spec.bmc_secret_ref.name)?.is_some_and(|own| own.eq_ignore_ascii_case(user_name)))
 }
 
+fn is_generated_for(user: &BmcUser, secret: &str) -> bool {
+    let is_named = [&user.spec.bmc_secret_ref, &user.status.effective_bmc_secret_ref].contains(&&Some(secret.into()));
+    (is_named && secret.strip_prefix(user.name()).is_some_and(|suffix| !suffix.is_empty()))
+        || ledger_of(user).generated.iter().any(|own| own == secret)
+}
+
 /// The other BMCUsers that name the same account, and are not being deleted.
 fn rivals(user: &BmcUser, ledger: &Ledger) -> Result<Vec<Stored<BmcUser>>> {
     let mut others = cache::search::<BmcUser>().strict().field(BMC_NAME, &ledger.bmc).all()?;
@@ -72,8 +78,20 @@ fn rivals(user: &BmcUser, ledger: &Ledger) -> Result<Vec<Stored<BmcUser>>> {
 
 fn finalize(user: &mut Stored<BmcUser>, settings: &Settings) -> Result<Next> {
     let (ledger, id) = (ledger_of(user), user.status.id.clone().filter(|id| !id.is_empty()));
+    let bmc = cache::get::<Bmc>(None, &ledger.bmc)?;
+    // Both operators name a generated secret after its BMCUser, and the garbage collector deletes it with that.
+    if let Some(secret) =
+        bmc.as_ref().map(|bmc| &bmc.spec.bmc_secret_ref.name).filter(|secret| is_generated_for(user, secret))
+    {
+        let message = format!(
+            "BMC {} logs in with BMCSecret {secret}, which would be deleted too; give the BMC a copy of it",
+            ledger.bmc
+        );
+        return Err(persistent_error("OperatorsLogin", message));
+    }
     if (id.is_some() || Ledger::of(&**user).is_some())
-        && let Some(bmc) = cache::get::<Bmc>(None, &ledger.bmc)?
+        && !names::is_ignored(&**user)
+        && let Some(bmc) = bmc
         && !is_operators_login(&bmc, &ledger.user_name)?
         && rivals(user, &ledger)?.iter().all(|other| Ledger::of(&**other).is_none())
     {
@@ -233,17 +251,23 @@ impl Reconciler<'_> {
 
     fn write_account(&mut self) -> Result<()> {
         let (fingerprint, exists) = (self.fingerprint()?, self.user.status.id.is_some());
+        let before = self.ledger.written.clone().filter(|(sent, _)| *sent == fingerprint).map(|(_, outcome)| outcome);
+        if before == Some(Outcome::Refused) {
+            // After a crash, the refusal would hide that this attempt has worked.
+            self.ledger.written = None;
+            self.save(|_| {})?;
+        }
         let reply = self.send()?;
         self.accounts = Accounts::read(&self.access.open()?)?;
-        let was_verified = self.ledger.written == Some((fingerprint.clone(), Outcome::Verified));
-        // A BMC with a password history refuses the password that a stopped reconcile has already set.
-        if reply.is_success() || (exists && !was_verified && self.logs_in()?) {
+        // A BMC with a password history refuses the password that a stopped reconcile has already set. A password that is
+        // known to be wrong is not tried, since failures lock the account.
+        if reply.is_success() || (exists && before.is_none() && self.logs_in()?) {
             return self.record(fingerprint, Outcome::Accepted);
         }
-        if !was_verified {
+        if before != Some(Outcome::Verified) {
             self.record(fingerprint, Outcome::Refused)?;
         }
-        Err(reply.refusal())
+        Err(reply.refusal().with_retry_after(account::RETRY_DELAY))
     }
 
     fn send(&self) -> Result<Reply> {
@@ -277,7 +301,8 @@ impl Reconciler<'_> {
             return Err(persistent_error(
                 "LoginRejected",
                 format!("the BMC took the password in BMCSecret {secret}, and does not let it log in"),
-            ));
+            )
+            .with_retry_after(account::RETRY_DELAY));
         }
         self.user.update(|user| {
             user.status.effective_bmc_secret_ref = Some(secret.as_str().into());

@@ -1,6 +1,6 @@
 //! Reads and changes the accounts of a BMC's `AccountService`.
 
-use std::ops::RangeInclusive;
+use std::{ops::RangeInclusive, time::Duration};
 
 use davit_sdk::{
     ObjectRef, Result, Timestamp,
@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 
 use crate::{LONG_LIVED, access::Access, collection, password, persistent_error, text};
 
+/// The pause after a BMC has refused a password, which is longer than BMCs usually remember a failed login.
+pub const RETRY_DELAY: Duration = Duration::from_secs(600);
 /// The slot that a BMC with fixed slots keeps empty.
 const RESERVED_SLOT: &str = "1";
 const PASSWORD: &str = "<password>";
