@@ -76,6 +76,33 @@ fn r11_a_bmc_that_keeps_failing_is_reset_once_after_the_delay() {
 }
 
 #[test]
+fn a_reset_is_not_repeated_after_a_long_stop_nor_sent_while_a_bmc_activates_its_image() {
+    let (lab, bmc) = running_dell(&[]);
+    let mut crash = Some(Mishap::CrashAfter);
+    lab.sabotage(move |effect| crash.take_if(|_| matches!(effect, Effect::Redfish { .. })));
+    lab.patch(&bmc, annotation(OPERATION, GRACEFUL));
+    lab.reconcile("bmc-reset", &bmc).unwrap_err();
+    lab.stop_plugins();
+    lab.pass_seconds(600);
+    lab.service(|service| service.set_read_fault(Some(("/redfish", 503))));
+    lab.restart();
+    lab.start_also("bmc-reset", &[]);
+    lab.pass_seconds(600);
+    assert_eq!(take_commands(&lab), [Value::Null; 0]);
+
+    let (lab, bmc) = running_dell(&[]);
+    lab.reach_reason(&lab.create(Flow::BmcVersion.object("flow", "bmc", json!({}))), "the BMC is restarting");
+    lab.service(|service| service.set_read_fault(Some(("/redfish", 503))));
+    lab.pass_seconds(120);
+    ask(&lab, &bmc, GRACEFUL);
+    lab.pass_seconds(600);
+    assert_eq!(
+        (take_commands(&lab).len(), &condition(&lab.get(&bmc), "Reset")["reason"]),
+        (0, &json!("WaitingForUpdate"))
+    );
+}
+
+#[test]
 fn r11_no_reset_is_sent_during_a_flash() {
     for flow in Flow::UPDATES {
         let (lab, bmc) = running_dell(&[("bmc-failure-reset-delay", "1m")]);
@@ -103,7 +130,10 @@ async fn r11_a_dell_that_answers_503_gets_racreset_over_ssh_from_its_known_key()
     let simulated =
         stage.simulate(BmcConfig { password: PASSWORD.into(), ..made_by(Vendor::Dell) }, Scheme::Http).await;
     let port = format!("--ssh-reset-port={}", ssh.port);
-    let (_operator, _boot) = (stage.operator(&[&port, "--ssh-reset-timeout=10s"]), stage.boot_controller());
+    let (_operator, _boot) = (
+        stage.operator(&[&port, "--ssh-reset-timeout=10s", "--bmc-reset-resync-interval=1s"]),
+        stage.boot_controller(),
+    );
     stage.reach(&stage.plug_in("bmc", &simulated).await, state("Available", "Off")).await;
     let (bmc, before, pin) = (BMC.named("bmc"), commands_to(&simulated), "davit.dev/ssh-host-key-sha256");
     simulated.with(|service| service.set_read_fault(Some(("/redfish", 503))));
@@ -113,7 +143,7 @@ async fn r11_a_dell_that_answers_503_gets_racreset_over_ssh_from_its_known_key()
     assert_eq!(ssh.events(), [""; 0]);
 
     stage.patch(&bmc, annotation(pin, Value::Null).with(annotation(OPERATION, GRACEFUL))).await;
-    let after = stage.reach(&bmc, annotation(OPERATION, Value::Null)).await;
+    let after = stage.until(&bmc, "a host key", |bmc| bmc["metadata"]["annotations"][pin].is_string()).await;
     assert_eq!((ssh.events(), commands_to(&simulated)), (vec!["login foo".into(), "racreset".into()], before));
     assert_eq!(condition(&after, "Reset")["status"], "True");
     assert!(after["metadata"]["annotations"][pin].as_str().unwrap().starts_with("SHA256:"));

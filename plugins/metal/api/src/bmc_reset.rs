@@ -35,3 +35,13 @@ pub fn is_left_over(bmc: &Bmc) -> bool {
 pub fn waiting_time(bmc: &Bmc, interval: Duration, now: Timestamp) -> Option<Duration> {
     remaining(bmc.status.conditions.get(RESET).filter(|reset| reset.holds())?.last_transition_time, interval, now)
 }
+
+/// The reason of a False [`RESET`] after which the BMC has answered again.
+pub const COMPLETE: &str = "ResetComplete";
+
+pub fn was_sent_since(bmc: &Bmc, time: Timestamp) -> bool {
+    bmc.status
+        .conditions
+        .get(RESET)
+        .is_some_and(|reset| (reset.holds() || reset.reason == COMPLETE) && reset.last_transition_time >= time)
+}

@@ -4,7 +4,10 @@ use davit_sdk::{
     Error, ErrorKind, Object, Resource, Result, Stored, cache,
     redfish::{self, FRESH, REFUSED},
 };
-use metal_api::{BiosVersion, Bmc, BmcVersion, Server, VersionStatus};
+use metal_api::{
+    BiosVersion, Bmc, BmcVersion, Server, VersionStatus,
+    bmc_reset::{self, BY_SSH},
+};
 use metal_firmware::{FlowSpec, Stage, Status, hardware::task, status, update};
 use metal_machine::{LONG_LIVED, Manager, access::Access};
 
@@ -35,18 +38,23 @@ pub fn servers(bmc: &Bmc) -> Result<Vec<Stored<Server>>> {
 
 /// Names an update that may be writing firmware. The flows know of theirs even while the BMC does not answer.
 pub fn running_update(bmc: &Bmc, reading: Option<&Reading>) -> Result<Option<String>> {
+    // A BMC that does not answer may be activating its image, or writing one that only its tasks would show.
+    let is_writing = |it: &VersionStatus| {
+        update::is_flashing(it)
+            || (reading.is_none() && (update::awaits_activation(it) || update::may_be_unrecorded(it)))
+    };
     let own = cache::search::<BmcVersion>().strict().field(BMC_NAME, bmc.name()).all()?;
-    let mut found = own.iter().find_map(|flow| name_if(flow, update::is_flashing));
+    let mut found = own.iter().find_map(|flow| name_if(flow, is_writing));
     for server in servers(bmc)? {
         let flows = cache::search::<BiosVersion>().strict().field(SERVER_NAME, server.name()).all()?;
-        found = found.or(flows
-            .iter()
-            .find_map(|flow| name_if(flow, |it| update::is_flashing(it) || update::awaits_activation(it))));
+        found =
+            found.or(flows.iter().find_map(|flow| name_if(flow, |it| is_writing(it) || update::awaits_activation(it))));
     }
-    match reading.filter(|_| found.is_none()).map(|reading| task::running_updates(&reading.connection)) {
-        Some(tasks) => Ok(tasks?.first().map(|task| format!("the task {}", task.uri))),
-        None => Ok(found),
-    }
+    Ok(found.or_else(|| match task::running_updates(&reading?.connection) {
+        Ok(tasks) => tasks.first().map(|task| format!("the task {}", task.uri)),
+        Err(error) if is_server_error(&error) && bmc_reset::requested(bmc) == Some(BY_SSH) => None,
+        Err(error) => Some(format!("the tasks cannot be read ({error}), and one")),
+    }))
 }
 
 /// The flow's name, if it is writing. A failed flow may be for as long as it keeps its maintenance.

@@ -25,8 +25,9 @@ use crate::{
 const FAILING: &str = "Failing";
 /// The reason of [`FAILING`] once the automatic reset has been tried, which it is only once for each outage.
 const RESET_TRIED: &str = "ResetTried";
-/// The reason of a False [`RESET`] whose request a Policy has refused.
+/// The reasons of a False [`RESET`] that was not sent. The next attempt waits, since each may cost a failed login.
 const DENIED: &str = "Denied";
+const FAILED: &str = "ResetFailed";
 
 struct Reconciler<'a> {
     bmc: Stored<Bmc>,
@@ -47,8 +48,8 @@ impl Reconciler<'_> {
         }
         let conditions = &self.bmc.status.conditions;
         let request = bmc_reset::requested(&self.bmc).map(|it| if it == BY_SSH { Way::Ssh } else { Way::Redfish });
-        let denial = conditions.get(RESET).filter(|reset| reset.reason == DENIED);
-        if let Some(wait) = denial.and_then(|denial| runtime::remaining(denial.last_transition_time, resync, now)) {
+        let failure = conditions.get(RESET).filter(|reset| [DENIED, FAILED].contains(&reset.reason.as_str()));
+        if let Some(wait) = failure.and_then(|failure| runtime::remaining(failure.last_transition_time, resync, now)) {
             return Ok(Next::After(wait));
         }
         let is_unready = conditions.get(READY).is_some_and(|ready| !ready.holds());
@@ -70,7 +71,7 @@ impl Reconciler<'_> {
         match decide::next_step(Facts { request, was_sent, health, is_auto_reset_due, update }) {
             Step::Complete => {
                 self.drop_request()?;
-                return self.end("ResetComplete", "the BMC answers again").map(|()| Next::Done);
+                return self.end(bmc_reset::COMPLETE, "the BMC answers again").map(|()| Next::Done);
             }
             Step::Send { way, is_automatic } => {
                 return self.reset(reading.ok().filter(|_| way == Way::Redfish), is_automatic);
@@ -130,10 +131,17 @@ impl Reconciler<'_> {
             }
             bmc.status.state = Some("Pending".into());
         })?;
+        // The request goes first, so that no reconcile after a crash takes it for a new one.
+        let request = [names::OPERATION, names::OPERATION_DONE]
+            .map(|name| (name, self.bmc.metadata.annotation(name).map(str::to_owned)));
+        if let Err(error) = self.drop_request() {
+            return self
+                .reload()
+                .and_then(|()| self.end("Retrying", "the reset has not been sent yet"))
+                .and(Err(error));
+        }
         let sent = self.send(reading);
-        // Other plugins may have written to the BMC object while the request was under way.
-        self.bmc =
-            cluster::get(None, self.bmc.name())?.ok_or_else(|| ErrorKind::Conflict.because("the BMC was deleted"))?;
+        self.reload()?;
         match sent {
             Ok(None) => {}
             Ok(Some(host_key)) => self.bmc.update(|bmc| {
@@ -143,15 +151,17 @@ impl Reconciler<'_> {
             Err(Error { kind: ErrorKind::OutcomeUnknown, .. }) => {}
             Err(error) => {
                 let is_denied = error.kind == ErrorKind::Denied;
-                if !is_denied {
-                    self.drop_request()?;
+                self.end(if is_denied { DENIED } else { FAILED }, &error.message)?;
+                if is_denied {
+                    self.bmc.update(|bmc| {
+                        request.iter().for_each(|(name, value)| annotate(&mut bmc.metadata, name, value.as_deref()))
+                    })?;
                 }
-                self.end(if is_denied { DENIED } else { "ResetFailed" }, &error.message)?;
-                event::warn(&*self.bmc, "ResetFailed", &error.message);
+                event::warn(&*self.bmc, FAILED, &error.message);
                 return Ok(Next::After(self.settings.bmc_reset_resync_interval));
             }
         }
-        self.drop_request().map(|()| Next::After(self.settings.bmc_reset_waiting_interval))
+        Ok(Next::After(self.settings.bmc_reset_waiting_interval))
     }
 
     /// Returns the BMC's host key if SSH was used.
@@ -167,6 +177,13 @@ impl Reconciler<'_> {
             }
         }
         ssh::reset(&self.bmc, subjects, self.settings).map(Some)
+    }
+
+    /// Reads the BMC object live, since other plugins write to it too.
+    fn reload(&mut self) -> Result<()> {
+        self.bmc =
+            cluster::get(None, self.bmc.name())?.ok_or_else(|| ErrorKind::Conflict.because("the BMC was deleted"))?;
+        Ok(())
     }
 
     fn drop_request(&mut self) -> Result<()> {

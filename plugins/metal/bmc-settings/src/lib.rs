@@ -125,7 +125,7 @@ impl Flow for BmcSettingsFlow {
         status.conditions.is_true(ISSUED)
     }
 
-    fn inherit(scope: &mut Scope<BmcSettingsSpec>) {
+    fn inherit(scope: &mut Scope<BmcSettingsSpec>, _: bool) {
         // Values that were written for an earlier spec do not count.
         let generation = scope.metadata().generation;
         if scope

@@ -59,7 +59,8 @@ pub trait Flow {
     fn shows_writes(status: &StatusOf<Self>) -> bool;
 
     /// Adds the conditions that metal-operator does not keep, on taking over a flow that it has started.
-    fn inherit(_scope: &mut Scope<Self::Spec>) {}
+    /// `is_granted` says that the flow had all its maintenances, and so may have acted.
+    fn inherit(_scope: &mut Scope<Self::Spec>, _is_granted: bool) {}
 
     /// Whether a change has started that must be completed before another may start.
     fn is_committed(status: &StatusOf<Self>) -> bool;

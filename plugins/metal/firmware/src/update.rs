@@ -86,6 +86,11 @@ pub fn awaits_activation(status: &VersionStatus) -> bool {
     journal.get(TASK_ENDED.0).is_some_and(|end| end.holds() && end.reason != TASK_FAILED) && !journal.is_true(REPLACED)
 }
 
+/// Whether metal-operator may have sent an image that no condition records. Only the BMC can tell.
+pub fn may_be_unrecorded(status: &VersionStatus) -> bool {
+    status.flow.conditions.is_true(MAY_BE_SENT) && !status.flow.conditions.has_tried(IMAGE_SENT)
+}
+
 pub fn journal(status: &mut VersionStatus) -> &mut Conditions {
     &mut status.flow.conditions
 }
@@ -128,10 +133,10 @@ impl<C: Component> Flow for Updating<C> {
         Phase::of(status, &C::RESTART) != Phase::Unsent
     }
 
-    fn inherit(scope: &mut Scope<C::Spec>) {
+    fn inherit(scope: &mut Scope<C::Spec>, is_granted: bool) {
         if scope.has_written() {
             Attempt::at(C::update(scope.spec())).record(scope.journal());
-        } else if scope.status.stage() == Stage::Running {
+        } else if scope.status.stage() == Stage::Running && is_granted {
             scope.journal().set_true(MAY_BE_SENT, "metal-operator records an image only after sending it");
         }
     }

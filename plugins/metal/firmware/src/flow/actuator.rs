@@ -3,9 +3,10 @@
 use davit_sdk::{
     Conditions, Error, ErrorKind, Resource, Result,
     redfish::{CredentialsRef, FRESH, Method, Reply, SendOptions},
+    runtime,
     secrets::BodySecret,
 };
-use metal_api::{Power, bmc_reset, hold::HoldRequest};
+use metal_api::{Bmc, Power, Readiness, bmc_reset, hold::HoldRequest};
 use metal_machine::System;
 use serde_json::Value;
 
@@ -15,6 +16,9 @@ use crate::{
     hardware::task,
     journal::{BMC_RETURNED, ConditionName, Journal},
 };
+
+/// Set when a flow that needs a BMC reset finds one requested.
+const RESET_REQUESTED: ConditionName = ConditionName("ResetRequested", "Requested");
 
 /// Selects the list of conditions in the status that a step is recorded in.
 type ConditionsSelector<S> = fn(&mut <S as davit_sdk::Spec>::Status) -> &mut Conditions;
@@ -182,12 +186,17 @@ impl<'a, S: FlowSpec> Actuator<'a, S> {
     /// Resets the BMC at most once, and waits for it to answer again. Then sets [`BMC_RETURNED`].
     pub fn restart_bmc(&mut self, conditions_of: ConditionsSelector<S>, condition: ConditionName) -> Result<Progress> {
         let delay = self.scope.settings.bmc_reset_delay;
-        let is_requested = self.is_reset_requested()?;
+        let (is_requested, bmc) = (self.is_reset_requested()?, self.connection.target.bmc()?);
         let journal = conditions_of(&mut self.scope.status);
+        let is_served = journal
+            .get(RESET_REQUESTED.0)
+            .zip(bmc)
+            .is_some_and(|(seen, bmc)| bmc_reset::was_sent_since(&bmc, seen.last_transition_time));
         if is_requested {
-            if !journal.has_tried(condition) {
-                journal.set_true(condition, "a reset is requested on the BMC object, and serves this flow too");
-            }
+            journal.set_true(RESET_REQUESTED, "a reset is requested on the BMC object, and would serve this flow too");
+            return Ok(Progress::Waiting(await_reset()));
+        } else if is_served && !journal.has_tried(condition) {
+            journal.set_true(condition, "the BMC was reset on request");
         } else if !journal.has_tried(condition) {
             if let Some(wait) = self.await_updates()? {
                 return Ok(wait);
@@ -209,8 +218,15 @@ impl<'a, S: FlowSpec> Actuator<'a, S> {
     }
 
     fn is_reset_requested(&self) -> Result<bool> {
-        Ok(self.connection.target.bmc()?.is_some_and(|bmc| bmc_reset::requested(&bmc).is_some()))
+        let is_resetting = |bmc: &Bmc| {
+            bmc_reset::waiting_time(bmc, self.scope.settings.bmc_reset_waiting_interval, runtime::now()).is_some()
+        };
+        Ok(self.connection.target.bmc()?.is_some_and(|bmc| bmc_reset::requested(&bmc).is_some() || is_resetting(&bmc)))
     }
+}
+
+pub(super) fn await_reset() -> Readiness {
+    Readiness::waiting_for("BMC", "the BMC is restarting, or its operation annotation waits for the plugin bmc-reset")
 }
 
 /// `SYS011` is how an iDRAC says that a configuration job is still running.

@@ -8,6 +8,7 @@ use metal_machine::{LONG_LIVED, persistent_error};
 
 use super::{
     Actuator, ConnectionOf, Flow, Milestone, Progress,
+    actuator::await_reset,
     deadline::Period,
     decide::Goal,
     pass::{Pass, Requeue, await_acknowledgement, await_rollout},
@@ -31,7 +32,7 @@ impl<F: Flow> Pass<F> {
             return Ok(Some(requeue));
         }
         if self.awaits_bmc_reset()? {
-            return Ok(Some(Requeue::WithDeadline(Readiness::waiting_for("BMC", "the BMC is being reset"))));
+            return Ok(Some(Requeue::WithDeadline(await_reset())));
         }
         let connection = self.connection()?;
         let progress = match self.prepare(&connection)? {
