@@ -2,7 +2,8 @@
 
 use davit_sim::BmcConfig;
 use davit_testkit::{Outcome, Rig};
-use davit_tests::{Lab, fixtures};
+use davit_tests::{Lab, fixtures, objects::*};
+use serde_json::json;
 
 fn obey(act: &str) -> (Rig, Result<Outcome, String>) {
     let rig = Rig::default();
@@ -61,4 +62,37 @@ fn a_call_finds_no_file_and_nothing_that_an_earlier_call_left_in_memory() {
     let (rig, _) = obey("remember");
     rig.reconcile("rogue", &rig.create(fixtures::order("again", "remember", ""))).unwrap();
     assert_eq!(rig.log(), ["0 earlier calls"; 2]);
+}
+
+#[test]
+fn secrets_commands_and_metrics_each_need_their_own_grant() {
+    let field = |key: &str| json!([{"pointer": format!("/stringData/{key}"), "encoding": "text"}]);
+    let holder = BMC_SECRET.named("simulator");
+    let bmc = json!({"origin": Lab::ORIGIN, "credentials": {"object": holder, "username": field("username"), "password": field("password")}});
+    let secret = json!({"object": holder, "fields": field("password")});
+    let (path, secrets) =
+        ("/redfish/v1/Systems/1/Actions/ComputerSystem.Reset", json!([{"placeholder": "x", "secret": secret}]));
+    for (request, reason) in [
+        (
+            json!({"do": "post", "bmc": bmc, "path": path, "body": "\"x\"", "options": {"secrets": secrets}}),
+            "lacks sendsSecrets",
+        ),
+        (json!({"do": "fingerprint", "secret": secret}), "lacks sendsSecrets"),
+        (
+            json!({"do": "ssh", "bmc": bmc, "command": {"command": "racreset", "port": 22, "timeoutMs": 1}}),
+            "may not run \"racreset\"",
+        ),
+        (
+            json!({"do": "record", "samples": [{"metric": "up", "labels": [], "value": 1}]}),
+            "declares no gauge or counter \"up\"",
+        ),
+    ] {
+        let rig = Rig::default();
+        rig.start(&fixtures::mighty_rogue(), &[]).unwrap();
+        rig.add_bmc(Lab::ORIGIN, BmcConfig::default());
+        rig.create(login());
+        let fault = rig.reconcile("rogue", &rig.create(fixtures::raw_order("order", request))).unwrap_err().to_string();
+        assert!(fault.contains(reason), "{fault}");
+        assert_eq!((rig.take_effects(), rig.take_samples()), (Vec::new(), Vec::new()));
+    }
 }

@@ -120,7 +120,13 @@ impl Recording {
     }
 
     pub fn redacted_steps(&self, manifests: &[Arc<Manifest>]) -> Vec<Step> {
+        let mut handles_secrets = false;
         let redacted = |Step { ask, mut answer }| {
+            // A BMC may show a secret that was written earlier under any name, also one that has been replaced since.
+            handles_secrets |= matches!(ask, HostRequest::Fingerprint(_));
+            if let (true, HostRequest::RedfishRead { .. }, Ok(reply)) = (handles_secrets, &ask, &mut answer) {
+                reply["body"] = redact::MARK.into();
+            }
             answer.iter_mut().for_each(|answer| redact::in_document(answer, ask.is_for_secrets(manifests)));
             answer.iter_mut().filter(|_| matches!(ask, HostRequest::Fetch { .. })).for_each(redact::in_http);
             Step { ask: ask.redacted(manifests), answer }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// Replaces a secret. It is valid base64, so that a replayed plugin can still decode it.
-const MARK: &str = "REDACTED";
+pub(crate) const MARK: &str = "REDACTED";
 const SECRET_WORDS: [&str; 5] = ["password", "passphrase", "passwd", "community", "privatekey"];
 /// kubectl's annotation, which has a copy of the whole object and so of its secrets.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

@@ -60,8 +60,10 @@ fn r14_each_bmc_gets_its_own_values_and_a_secret_that_stays_hidden() {
         lab.pass_seconds(3 * 3600);
         assert_eq!(lab.take_redfish_bodies(), [Value::Null; 0]);
     }
-    let shown = json!([lab.list(&BMC_SETTINGS), lab.list(&MAINTENANCE), lab.list(&EVENT), lab.log()]).to_string();
-    assert!(!shown.contains("hunter") && !shown.contains("changed\\"));
+    let shown =
+        json!([lab.list(&BMC_SETTINGS), lab.list(&MAINTENANCE), lab.list(&EVENT), lab.log(), lab.traces()]).to_string();
+    let leak = shown.find("hunter").or(shown.find(r#"\"changed"#)).map(|at| &shown[at.saturating_sub(400)..at]);
+    assert_eq!(leak, None);
 }
 
 #[test]
