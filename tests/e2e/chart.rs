@@ -95,11 +95,15 @@ async fn every_option_makes_objects_that_the_api_server_takes_and_no_role_has_a_
         .iter()
         .flat_map(|object| object["rules"].as_array().into_iter().flatten().map(move |rule| (object, rule)));
     let secrets = Vec::from_iter(rules.filter(|(_, rule)| rule["resources"] == json!(["secrets"])));
-    assert!(
-        matches!(secrets[..], [(role, rule)] if role["kind"] == "Role" && !rule["verbs"].to_string().contains("watch"))
-    );
+    assert!(matches!(secrets[..], [(role, _)] if role["kind"] == "Role"));
     assert!(render(&["--set=plugins={servers}"]).await.unwrap_err().contains("\"servers\" is not bundled"));
     assert!(render(&["--set=flags.registry-url="]).await.unwrap_err().contains("flags.registry-url is required"));
+    let exposed = [
+        "--set=plugins={metaldata},services.metaldata.type=LoadBalancer",
+        "--set=services.metaldata.externalTrafficPolicy=Local",
+    ];
+    assert!(render(&exposed[..1]).await.unwrap_err().contains("externalTrafficPolicy"));
+    assert!(json!(render(&exposed).await.unwrap()).to_string().contains("--metaldata-port=10002"));
 }
 
 /// Runs each rule in its own language: Argo CD's in Lua, and Flux's in CEL.

@@ -26,8 +26,8 @@ async fn s23_the_registry_keeps_what_is_posted_and_the_probe_posts_to_it() {
         (201, String::new())
     );
     assert_eq!(
-        ask("POST", "/register", " ".repeat(65 * 1024)).await,
-        (413, "the body is larger than 65536 bytes\n".into())
+        ask("POST", "/register", " ".repeat((1 << 20) + 1)).await,
+        (413, "the body is larger than 1048576 bytes\n".into())
     );
     assert_eq!(read("one").await, Ok(data));
     assert_eq!(ask("DELETE", "/delete/one", String::new()).await.0, 200);

@@ -12,6 +12,10 @@
 {{- if has "cluster-dns" .Values.plugins }}
 {{- $_ := set $services "dns" (list (dict "name" "dns" "port" 53 "protocol" "UDP") (merge (dict "name" "dns-tcp" "port" 53) $port)) }}
 {{- end }}
+{{- $metaldata := .Values.services.metaldata | default dict }}
+{{- if and (has $metaldata.type (list "LoadBalancer" "NodePort")) (ne (toString $metaldata.externalTrafficPolicy) "Local") }}
+{{- fail "services.metaldata needs externalTrafficPolicy: Local, or every machine would get the data of a node" }}
+{{- end }}
 {{- range $name, $ports := $services }}
 ---
 apiVersion: v1

@@ -82,10 +82,11 @@ async fn finished_work_stays_finished(stage: &Stage, operator: &Operator, object
     for object in objects.iter().filter(is_metal) {
         operator.logs(1, json!({"message": "reconciled", "object": target_of(object).to_string()})).await;
     }
+    // Our CRDs have gained defaults since, so a spec may have more fields.
     let summary = |it: &Value| json!([it["spec"], it["status"]["state"], condition(it, "Ready")["reason"]]);
     for object in objects.iter().filter(is_metal) {
         let expected = summary(object);
-        stage.until(&target_of(object), &expected.to_string(), |current| summary(current) == expected).await;
+        stage.until(&target_of(object), &expected.to_string(), |current| has(&summary(current), &expected)).await;
     }
     assert_eq!(commands_to(bmc), [Value::Null; 0]);
 }

@@ -49,7 +49,7 @@ fn s13_s14_f5_f6_every_vendors_update_is_submitted_followed_and_started_q30() {
                 BiosVersion => (&["Issued", "Completed", "PowerOff", "PowerOn", "Verification"][..], (1, 0)),
                 _ => (&["Issued", "Completed", "Reboot", "Verification"][..], (0, 1)),
             };
-            let expected: Vec<_> = steps.iter().map(|step| format!("{}Upgrade{step}", bench.flow.name())).collect();
+            let expected: Vec<_> = steps.iter().map(|step| format!("VersionUpgrade{step}")).collect();
             assert_eq!(baseline_types(&flow["status"]["conditions"]), expected);
             assert_eq!(((bench.reboots(), bench.resets()), bench.submissions()), (restarts, 1));
             let apply_time = (vendor == Vendor::Dell).then_some("Immediate");

@@ -1,6 +1,6 @@
 //! The record of parking, which hands a machine to an outside tool.
 
-use crate::{Server, operation};
+use crate::{Server, ServerState, operation};
 
 /// The marker on a parked Server, which counts by its presence. The state `Parked` follows it.
 pub const MARKER: &str = "metal.ironcore.dev/parked";
@@ -15,5 +15,11 @@ pub fn is_requested(server: &Server) -> bool {
 
 /// Why nothing may take the Server or drive its machine, as a phrase to follow the Server's name.
 pub fn obstacle(server: &Server) -> Option<&'static str> {
-    is_parked(server).then_some("is parked").or(is_requested(server).then_some("is to be parked"))
+    let is_parking = is_requested(server) && can_park_in(&server.status.state);
+    is_parked(server).then_some("is parked").or(is_parking.then_some("is to be parked"))
+}
+
+/// In any other state a request waits, and all goes on as usual.
+pub fn can_park_in(state: &ServerState) -> bool {
+    matches!(state, ServerState::Available | ServerState::Reserved)
 }

@@ -32,7 +32,11 @@ pub struct Settings {
 
 /// On a BMC: the object that was last applied for it, which is deleted when the template names another.
 #[derive(Serialize, Deserialize)]
-struct Applied(ObjectRef);
+struct Applied {
+    object: ObjectRef,
+    /// The UID of the BMC, which tells the record from one that was copied with another BMC's annotations.
+    owner: Option<String>,
+}
 
 impl Record for Applied {
     const ANNOTATION: &str = "davit.dev/dns-record";
@@ -101,9 +105,11 @@ fn apply(bmc: &mut Stored<Bmc>, settings: &Settings) -> Result<ObjectRef> {
     let is_renamed = |former: &ObjectRef| {
         former.kind.same_as(&target.kind) && former.namespace == target.namespace && former.name != target.name
     };
-    if let Some(Applied(former)) = Applied::of(&**bmc).filter(|Applied(former)| is_renamed(former)) {
-        cluster::delete(&former)?;
+    if let Some(former) =
+        Applied::of(&**bmc).filter(|former| former.owner == bmc.metadata.uid && is_renamed(&former.object))
+    {
+        cluster::delete(&former.object)?;
     }
-    bmc.update(|bmc| Applied(target.clone()).store(&mut bmc.metadata))?;
+    bmc.update(|bmc| Applied { object: target.clone(), owner: bmc.metadata.uid.clone() }.store(&mut bmc.metadata))?;
     Ok(target)
 }

@@ -11,6 +11,8 @@ use davit_sdk::{
 };
 use metal_api::{Server, ServerReadinessRule};
 
+const OPERATION: &str = metal_api::operation::FIELDS[0];
+
 pub struct ServerReadiness;
 
 davit_sdk::export!(ServerReadiness);
@@ -19,21 +21,17 @@ impl Plugin for ServerReadiness {
     type Settings = NoSettings;
 
     fn manifest() -> Manifest {
-        let server_fields = [
-            "/metadata/labels",
-            "/metadata/annotations/metal.ironcore.dev~1operation",
-            "/spec/taints",
-            "/status/conditions",
-        ];
+        let server_fields = ["/metadata/labels", OPERATION, "/spec/taints", "/status/conditions"];
         Manifest {
             objects: vec![
                 ObjectRule::new(ServerReadinessRule::KIND, [Verb::Read, Verb::Patch, Verb::PatchStatus]),
                 ObjectRule::new(Server::KIND, [Verb::Read, Verb::Patch]),
                 event::permission(),
             ],
-            watches: vec![Watch::new(ServerReadinessRule::KIND), Watch::new(Server::KIND)],
+            // An installation from before the rules may not be allowed to list them, and must stay ready.
+            watches: vec![Watch::new(ServerReadinessRule::KIND).optional(), Watch::new(Server::KIND)],
             controllers: vec![
-                Controller::on_fields(ServerReadinessRule::KIND, ["/spec", "/metadata/deletionTimestamp"])
+                Controller::on_fields(ServerReadinessRule::KIND, ["/spec", "/metadata/deletionTimestamp", OPERATION])
                     .finalizing(rule::FINALIZER),
                 Controller::on_fields(Server::KIND, server_fields),
             ],
@@ -43,7 +41,10 @@ impl Plugin for ServerReadiness {
 
     fn reconcile(key: &ObjectRef, _: Cause) -> Result<Next> {
         // A rule that cannot be read may be the one that wants a taint.
-        let rules = cache::search::<ServerReadinessRule>().strict().all()?;
+        let rules = match cache::search::<ServerReadinessRule>().strict().all() {
+            Err(error) if error.reason == "NotListed" => return Ok(Next::Done),
+            listed => listed?,
+        };
         if key.kind == ServerReadinessRule::KIND {
             return rule::reconcile(&key.name, &rules);
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use davit_sdk::{Next, Resource, Result, Stored, cache, runtime};
 use metal_api::{
-    HasConditions, Readiness, Server, ServerReadinessRule,
+    HasConditions, Readiness, Server, ServerReadinessRule, names,
     record::{Record, annotate},
 };
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,9 @@ pub fn reconcile(name: &str, rules: &[Stored<ServerReadinessRule>]) -> Result<Ne
     let Some(mut rule) = rules.iter().find(|rule| rule.name() == name).cloned() else { return Ok(Next::Done) };
     let deleting = rule.metadata.is_deleting();
     if !deleting {
+        if names::is_ignored(&*rule) {
+            return Ok(Next::Done);
+        }
         rule.update(|rule| rule.metadata.add_finalizer(FINALIZER))?;
     }
     let offset = Sweep::of(&*rule).filter(|sweep| sweep.deleting == deleting).map_or(0, |sweep| sweep.offset);

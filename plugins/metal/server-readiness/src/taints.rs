@@ -22,6 +22,11 @@ pub fn apply(rules: &[Stored<ServerReadinessRule>], server: &mut Server) {
     let (mut wanted, RuleTaints(mut unwanted)) = (Vec::new(), RuleTaints::of(server).unwrap_or_default());
     for rule in rules {
         match RuleVerdict::of(rule, &server.metadata, &server.status.conditions) {
+            _ if names::is_ignored(&**rule) && !rule.metadata.is_deleting() => {
+                if contains(&server.spec.taints, &rule.spec.taint) && contains(&unwanted, &rule.spec.taint) {
+                    insert(&mut wanted, &rule.spec.taint);
+                }
+            }
             RuleVerdict::Exempt => {}
             RuleVerdict::Unmet => insert(&mut wanted, &rule.spec.taint),
             RuleVerdict::Met => {

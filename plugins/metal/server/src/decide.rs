@@ -25,7 +25,6 @@ pub use self::{
     holders::holder_name,
     operations::{OperationAction, Requester},
     ownership::outranks,
-    parking::can_park_in,
 };
 use crate::{
     records::{Adjustment, PowerChange},

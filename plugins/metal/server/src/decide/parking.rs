@@ -46,7 +46,7 @@ impl Facts<'_> {
 
     /// Whether parking is requested, and the Server's state allows it.
     pub(super) fn is_parking(&self) -> bool {
-        parking::is_requested(self.server) && can_park_in(&self.server.status.state)
+        parking::is_requested(self.server) && parking::can_park_in(&self.server.status.state)
     }
 }
 
@@ -54,8 +54,4 @@ impl VerifiedMachine<'_> {
     pub(super) fn park(&self) -> Option<Step> {
         self.facts.is_parking().then(|| self.switch_power(&Power::Off, None).unwrap_or(Step::Park))
     }
-}
-
-pub fn can_park_in(state: &ServerState) -> bool {
-    matches!(state, ServerState::Available | ServerState::Reserved)
 }

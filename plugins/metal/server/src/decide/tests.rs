@@ -422,11 +422,16 @@ fn a_server_that_its_claim_has_released() {
         ("send Shutdown", Scenario::delete),
         ("enter Available", |it| it.power = Some("Off")),
         ("WaitingForPower", |it| it.power = Some("PoweringOff")),
+        ("send Shutdown", retain),
         ("enter Released", |it| {
-            it.server.spec.server_claim_ref = Scenario::reserved().server.spec.server_claim_ref;
-            it.annotate(names::RELEASED, "true");
+            retain(it);
+            it.power = Some("Off");
         }),
     ];
+    fn retain(it: &mut Scenario) {
+        it.server.spec.server_claim_ref = Scenario::reserved().server.spec.server_claim_ref;
+        it.annotate(names::RELEASED, "true");
+    }
     check(released, table);
 }
 

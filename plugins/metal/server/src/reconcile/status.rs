@@ -40,7 +40,7 @@ impl Reconciler<'_> {
         if is_new_reason && wait.readiness.reason() == decide::DELETION_WAITS {
             event::warn(&*self.server, decide::DELETION_WAITS, &wait.readiness.to_condition().message);
         }
-        if parking::is_requested(&self.server) && !decide::can_park_in(&self.server.status.state) {
+        if parking::is_requested(&self.server) && !parking::can_park_in(&self.server.status.state) {
             let message = format!("a Server is not parked in state {}, so the request waits", self.server.status.state);
             event::warn(&*self.server, "ParkDeferred", &message);
         }

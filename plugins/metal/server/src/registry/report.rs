@@ -23,8 +23,7 @@ pub struct Report {
 struct Interface {
     name: String,
     /// Older probes send only this, with an entry for each address.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    ip_address: Option<String>,
+    ip_address: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     ip_addresses: Option<Vec<String>>,
     mac_address: String,
@@ -57,8 +56,11 @@ impl Report {
     /// so it goes with that.
     pub fn interfaces(&self) -> Vec<NetworkInterface> {
         let convert = |found: &Interface| {
-            let listed =
-                found.ip_addresses.as_deref().filter(|list| !list.is_empty()).unwrap_or(found.ip_address.as_slice());
+            let listed = found
+                .ip_addresses
+                .as_deref()
+                .filter(|list| !list.is_empty())
+                .unwrap_or(std::slice::from_ref(&found.ip_address));
             let ips: Vec<_> = listed.iter().filter_map(|ip| Some(ip.parse::<IpAddr>().ok()?.to_string())).collect();
             (!ips.is_empty() || found.carrier_status.is_some()).then(|| NetworkInterface {
                 name: printable(&found.name),
