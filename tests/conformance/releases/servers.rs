@@ -167,3 +167,22 @@ async fn r03_a_machines_whole_life_works_on_each_release_and_pruning_causes_no_w
         stage.reach(&server, state("Available", "Off")).await;
     }
 }
+
+#[tokio::test]
+async fn a_dry_run_reads_v0_7_0s_servers_and_lists_a_claim_whose_older_approval_would_be_removed() {
+    let stage = on_release("v0.7.0").await;
+    let mut fleet = Baseline { stage: &stage, machines: Vec::new() };
+    fleet.claimed("stopping", "Off", "On", "Ready").await;
+    let server = fleet.claimed("approved", "On", "On", "Ready").await;
+    fleet.maintenance("work", &server, json!({"policy": "OwnerApproval", "serverPower": "Off"}), "Pending").await;
+    stage.patch(&local(&CLAIM, "approved"), annotation(APPROVAL, "true")).await;
+    let operator = stage.operator(&["--dry-run"]);
+    operator.logs(1, json!({"message": "dry run totals", "power": 1, "failed": 0})).await;
+    let claim = local(&CLAIM, "approved").to_string();
+    operator.logs(1, json!({"message": "dry run", "plugin": "server-maintenance", "object": claim, "next": format!("patch {claim}")})).await;
+    drop(operator);
+
+    let _operator = stage.operator(&[]);
+    stage.reach(&local(&CLAIM, "approved"), annotation(APPROVAL, Value::Null)).await;
+    assert_has(&stage.get(&server).await, state("Reserved", "On"));
+}
