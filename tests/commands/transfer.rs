@@ -129,6 +129,11 @@ impl Clusters {
         let essence = |mut object: Value| {
             let assigned = ["resourceVersion", "generation", "creationTimestamp", "managedFields"];
             object["metadata"].as_object_mut().unwrap().retain(|field, _| !assigned.contains(&field.as_str()));
+            // The source's CRD fills this in, and the target's lacks the field.
+            object["spec"]
+                .as_object_mut()
+                .into_iter()
+                .for_each(|spec| spec.retain(|name, value| name != "unclaimable" || *value == true));
             object.to_string()
         };
         for (id, original, copy) in pairs.iter().filter(|(id, ..)| ids.contains(id)) {
