@@ -60,10 +60,13 @@ fuzz: tools
 	cargo fuzz run --fuzz-dir tests/fuzz --features libfuzzer-sys --sanitizer none parsers \
 		target/fuzz/corpus tests/fuzz/inputs -- -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=target/fuzz/
 
+# The trial has its own namespaces, since the probe's lldpd sends on every interface and outlives the probe.
 image: harness
 	@command -v buildah >/dev/null || { echo "Install buildah." >&2; exit 1; }
 	assets/image/build.sh $(RELEASE)
-	target/release/davit-smoke --image davit:$(VERSION) --probe-image davit-probe:$(VERSION)
+	$$([ "$$(id -u)" = 0 ] || echo buildah unshare) unshare --net --pid --fork --mount-proc \
+		sh -c 'ip link set lo up && exec "$$@"' - \
+		target/release/davit-smoke --image davit:$(VERSION) --probe-image davit-probe:$(VERSION)
 
 dist: harness
 	rm -rf target/dist && mkdir -p target/dist/$(DIST)

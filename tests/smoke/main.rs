@@ -98,8 +98,8 @@ async fn main() {
             .concat();
     let started = std::time::Instant::now();
     let (operator, _boot) = (Operator::start(Path::new("env"), &command), BootController::start(api.0.clone()));
-    operator.logs(11, json!({"message": "plugin running"})).await;
-    println!("its 11 metal plugins ran after {:.1?}", started.elapsed());
+    operator.logs(16, json!({"message": "plugin running"})).await;
+    println!("its 16 metal plugins ran after {:.1?}", started.elapsed());
 
     let simulator = Simulator::new(containers.is_empty().then(|| format!("http://{registry}")));
     let bmc = simulator.serve(BmcConfig::default(), ([127, 0, 0, 1], 0).into(), Scheme::Http).await.unwrap();
