@@ -23,6 +23,8 @@ async fn a_release_runs_the_lifecycle_and_a_dropped_in_plugin_starts_once_rbac_a
     let (_bmc, server) = stage.available(BmcConfig::default()).await;
     stage.reach_reason(&stage.apply(claim("claim", json!({}))).await, "Bound: ").await;
     eventually(async || stage.try_apply(&endpoint("first", "aa:00")).await).await;
+    // The webhook reads the cache, which has the Endpoint once it has been reconciled.
+    stage.reach_reason(&ENDPOINT.named("first"), "NotABMC").await;
     assert!(stage.try_apply(&endpoint("second", "AA:00")).await.unwrap_err().starts_with("422"));
 
     let file = stage.file("server-hold.wasm", fixtures::built("server-hold"));
