@@ -31,7 +31,8 @@ impl<F: Flow> Pass<F> {
         }
         let is_granted = stage == Stage::Running && self.is_granted()?;
         F::inherit(&mut self.scope, is_granted);
-        let needs_acknowledgement = stage == Stage::Finished || (stage == Stage::Running && self.was_stuck()?);
+        let needs_acknowledgement =
+            stage == Stage::Finished || (stage == Stage::Running && self.was_stuck(is_granted)?);
         self.scope.note_revision(if needs_acknowledgement { INHERITED } else { ACCEPTED });
         Ok(())
     }
@@ -52,12 +53,15 @@ impl<F: Flow> Pass<F> {
 
     /// Whether metal-operator has lost a maintenance, or had them all and recorded no step. Users do not expect such a
     /// flow to start acting, so it needs their acknowledgement.
-    fn was_stuck(&self) -> Result<bool> {
-        let (scope, Some(_)) = (&self.scope, &self.target) else { return Ok(false) };
+    fn was_stuck(&self, is_granted: bool) -> Result<bool> {
+        if self.target.is_none() {
+            return Ok(false);
+        }
+        let scope = &self.scope;
         let (flow, namespace) = (&scope.object, &scope.settings.manager_namespace);
         let has_begun = scope.has_written()
             || [RESET_BEFORE_WORK.0, MAINTENANCE_WAITING].iter().any(|it| scope.conditions().get(it).is_some());
-        Ok(maintenance::has_lost_any(flow, scope.has_written(), namespace)? || (!has_begun && self.is_granted()?))
+        Ok(maintenance::has_lost_any(flow, scope.has_written(), namespace)? || (!has_begun && is_granted))
     }
 
     fn is_granted(&self) -> Result<bool> {
