@@ -271,7 +271,6 @@ impl HostServices for LiveServices {
         if let Some(poll) = options.poll {
             self.poll(&bmc, (handle.origin.to_string(), path.into()), poll, &reply)?;
         }
-
         Ok(match &self.dry_run {
             Some(dry_run) => dry_run.as_patched(&format!("{}{path}", handle.origin), redfish::reply(reply)),
             None => redfish::reply(reply),

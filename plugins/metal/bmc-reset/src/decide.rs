@@ -43,7 +43,7 @@ pub enum Step {
 pub fn next_step(facts: Facts) -> Step {
     match (facts.request, facts.health) {
         (_, Health::Answers) if facts.was_sent => Step::Complete,
-        // The request may be the one that was carried out, if the reconcile was stopped before it could remove it.
+        // A request beside a sent reset may be the one that metal-operator carried out and left in place.
         (Some(Way::Redfish), Health::Unusable(_)) if facts.was_sent => Step::Rest,
         (None, _) if !facts.is_auto_reset_due => Step::Rest,
         _ if let Some(update) = facts.update => {
