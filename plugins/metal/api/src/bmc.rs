@@ -58,6 +58,12 @@ pub struct BmcSpec {
     pub hostname: Option<String>,
 }
 
+impl BmcSpec {
+    pub fn bmc_uuid(&self) -> Option<&str> {
+        self.bmc_uuid.as_deref().filter(|uuid| !uuid.is_empty())
+    }
+}
+
 /// A protocol and its port.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

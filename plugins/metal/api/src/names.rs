@@ -1,4 +1,4 @@
-//! The names and values of the annotations, labels and finalizers on the metal kinds.
+//! The names and values of the annotations, labels, finalizers and field manager on the metal kinds.
 
 use davit_sdk::Resource;
 
@@ -12,6 +12,9 @@ pub const ENDPOINT_FINALIZER: &str = "metal.ironcore.dev/endpoint";
 pub const BMC_SETTINGS_FINALIZER: &str = "metal.ironcore.dev/bmcsettings";
 /// What release 0.1.0, and metal-operator before v0.2.0, had in place of [`BMC_SETTINGS_FINALIZER`].
 pub const FORMER_BMC_SETTINGS_FINALIZER: &str = "firmware.ironcore.dev/out-of-band-management";
+
+/// The field manager of server-side applies. It is metal-operator's, so that Davit owns the fields which that set.
+pub const FIELD_MANAGER: &str = "metal.ironcore.dev/controller-manager";
 
 /// A spelling of `ignore` pauses reconciliation of any kind. Most other values request a one-time operation.
 pub const OPERATION: &str = "metal.ironcore.dev/operation";

@@ -20,9 +20,10 @@ pub const UNPARK: &str = "unpark";
 /// On a BMCUser or a BMC: replaces the password.
 pub const ROTATE_CREDENTIALS: &str = "rotate-credentials";
 
+/// The JSON pointer of [`names::OPERATION`], for the triggers of a controller that needs no token.
+pub const FIELD: &str = "/metadata/annotations/metal.ironcore.dev~1operation";
 /// The JSON pointers of the annotations that request an operation, for a controller's triggers.
-pub const FIELDS: [&str; 2] =
-    ["/metadata/annotations/metal.ironcore.dev~1operation", "/metadata/annotations/davit.dev~1operation-token"];
+pub const FIELDS: [&str; 2] = [FIELD, "/metadata/annotations/davit.dev~1operation-token"];
 
 const ALLOW_UPDATE: &str = "allow-in-progress-update";
 const ALLOW_DELETE: &str = "allow-in-progress-delete";

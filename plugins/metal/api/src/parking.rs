@@ -9,6 +9,11 @@ pub fn is_parked(server: &Server) -> bool {
     server.metadata.annotation(MARKER).is_some()
 }
 
+/// Whether somebody may be working on the machine and its BMC: a maintenance holds the Server, or it is parked.
+pub fn is_handed_over(server: &Server) -> bool {
+    server.spec.server_maintenance_ref.is_some() || is_parked(server)
+}
+
 pub fn is_requested(server: &Server) -> bool {
     operation::requested(&server.metadata) == Some(operation::PARK)
 }

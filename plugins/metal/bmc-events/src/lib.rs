@@ -15,7 +15,7 @@ use davit_sdk::{
     redfish::{Method, RedfishRule},
     runtime,
 };
-use metal_api::{Bmc, BmcSecret, Endpoint, bmc_reset};
+use metal_api::{Bmc, BmcSecret, Endpoint, bmc_reset, operation};
 use metal_machine::access;
 use serde::Deserialize;
 
@@ -62,7 +62,7 @@ impl Plugin for BmcEvents {
             "/status/state",
             "/status/lastResetTime",
             "/metadata/deletionTimestamp",
-            "/metadata/annotations/metal.ironcore.dev~1operation",
+            operation::FIELD,
             receiver::LAST_EVENT_FIELD,
         ];
         Manifest {

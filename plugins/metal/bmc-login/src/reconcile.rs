@@ -95,7 +95,7 @@ fn observe(bmc: &Bmc, settings: &Settings) -> Result<Facts> {
         (!period.is_zero()).then(|| left(last.or(bmc.metadata.creation_timestamp), period)),
     ];
     let servers = cache::search::<Server>().strict().field(BMC_NAME, bmc.name()).all()?;
-    let held = servers.iter().find(|server| server.spec.server_maintenance_ref.is_some() || parking::is_parked(server));
+    let held = servers.iter().find(|server| parking::is_handed_over(server));
     let mut duplicate = None;
     for server in &servers {
         duplicate = duplicate.or(cache::search::<Server>()

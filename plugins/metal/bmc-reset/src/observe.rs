@@ -22,7 +22,7 @@ pub struct Reading {
 pub fn read(bmc: &Bmc, settings: &Settings) -> Result<Reading> {
     let connection = Access::to_bmc(bmc, settings.insecure)?.open()?;
     let systems = metal_machine::systems(&connection, LONG_LIVED)?;
-    let uuid = bmc.spec.bmc_uuid.as_deref().filter(|uuid| !uuid.is_empty());
+    let uuid = bmc.spec.bmc_uuid();
     let manager = Manager::find(&connection, uuid, systems.iter().flatten().find(|system| system.can_boot()), FRESH)?;
     Ok(Reading { connection, manager })
 }

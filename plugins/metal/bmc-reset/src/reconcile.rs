@@ -108,9 +108,7 @@ impl Reconciler<'_> {
 
     /// Whether somebody may be working on one of the BMC's machines, and have made the BMC busy.
     fn has_held_server(&self) -> Result<bool> {
-        Ok(observe::servers(&self.bmc)?
-            .iter()
-            .any(|server| server.spec.server_maintenance_ref.is_some() || parking::is_parked(server)))
+        Ok(observe::servers(&self.bmc)?.iter().any(|server| parking::is_handed_over(server)))
     }
 
     /// Resets the BMC through Redfish if there is a `reading`, and otherwise over SSH.

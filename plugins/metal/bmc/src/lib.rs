@@ -12,7 +12,7 @@ use davit_sdk::{
     redfish::{Method, RedfishRule},
     runtime,
 };
-use metal_api::{Bmc, BmcSecret, BmcSettings, Endpoint, Server, bmc_reset};
+use metal_api::{Bmc, BmcSecret, BmcSettings, Endpoint, Server, bmc_reset, operation};
 use metal_machine::access;
 use serde::Deserialize;
 
@@ -70,7 +70,7 @@ impl Plugin for BmcPlugin {
             "/status",
             "/metadata/labels",
             "/metadata/deletionTimestamp",
-            "/metadata/annotations/metal.ironcore.dev~1operation",
+            operation::FIELD,
             "/metadata/annotations/davit.dev~1certificate-sha256",
         ];
         let help = "How long a restored BMC waits for its Servers to be restored before it creates new ones";

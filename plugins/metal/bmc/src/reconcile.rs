@@ -69,7 +69,7 @@ fn observe(bmc: &Bmc, settings: &Settings) -> Result<Observed> {
     let max_age = MAX_READING_AGE.min(settings.server_resync_interval / 2);
     let systems = metal_machine::systems(&connection, max_age)?;
     let host = systems.iter().flatten().find(|system| system.can_boot());
-    let uuid = bmc.spec.bmc_uuid.as_deref().filter(|uuid| !uuid.is_empty());
+    let uuid = bmc.spec.bmc_uuid();
     let manager = Manager::find(&connection, uuid, host, max_age)?;
     // The first Server polls its system anyway, so sharing that poll detects an outage with no extra request.
     if let Some(polled) = host.map(System::uri).or(manager.uri.as_deref()) {

@@ -8,12 +8,11 @@ use davit_sdk::{
     Cause, Condition, Controller, ErrorKind, Flag, Kind, Manifest, Next, ObjectRef, ObjectRule, Plugin, Resource,
     Result, Setting, SettingType, Stored, Verb, Watch, cache, cluster, event, feature, runtime,
 };
-use metal_api::{Bmc, names, record::Record};
+use metal_api::{Bmc, names, operation, record::Record};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 const TEMPLATE: &str = "dns-record-template-path";
-const FIELD_MANAGER: &str = "metal.ironcore.dev/controller-manager";
 const APPLIED: &str = "DNSRecordApplied";
 /// The object's kind is not watched, so it is applied again this often.
 const RESYNC: Duration = Duration::from_secs(1800);
@@ -46,7 +45,7 @@ impl Plugin for DnsRecord {
     type Settings = Settings;
 
     fn manifest() -> Manifest {
-        let fields = ["/spec", "/status", "/metadata/labels", "/metadata/annotations/metal.ironcore.dev~1operation"];
+        let fields = ["/spec", "/status", "/metadata/labels", operation::FIELD];
         Manifest {
             settings: vec![
                 Setting::new(
@@ -100,7 +99,7 @@ fn apply(bmc: &mut Stored<Bmc>, settings: &Settings) -> Result<ObjectRef> {
     let target = ObjectRef { namespace: target.namespace.or(Some(settings.manager_namespace.clone())), ..target };
     object["metadata"]["namespace"] = json!(target.namespace);
     object["metadata"]["ownerReferences"] = json!([bmc.as_owner()]);
-    cluster::apply_to(&target, &object, FIELD_MANAGER)?;
+    cluster::apply_to(&target, &object, names::FIELD_MANAGER)?;
     // Whoever can annotate a BMC could name any object, so only one of the template's own kind and namespace counts.
     let is_renamed = |former: &ObjectRef| {
         former.kind.same_as(&target.kind) && former.namespace == target.namespace && former.name != target.name

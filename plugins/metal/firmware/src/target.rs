@@ -92,7 +92,7 @@ impl Target for Bmc {
     }
 
     fn locate_manager(&self, bmc: &redfish::Bmc) -> Result<String> {
-        find_manager(bmc, self.spec.bmc_uuid.as_deref().filter(|uuid| !uuid.is_empty()), System::can_boot)
+        find_manager(bmc, self.spec.bmc_uuid(), System::can_boot)
     }
 
     fn servers(&self) -> Result<Vec<Stored<Server>>> {

@@ -9,9 +9,7 @@ use davit_sdk::{
     Cause, Controller, Manifest, Next, NoSettings, ObjectRef, ObjectRule, Plugin, Resource, Result, Verb, Watch, cache,
     event,
 };
-use metal_api::{Server, ServerReadinessRule};
-
-const OPERATION: &str = metal_api::operation::FIELDS[0];
+use metal_api::{Server, ServerReadinessRule, operation};
 
 pub struct ServerReadiness;
 
@@ -21,7 +19,7 @@ impl Plugin for ServerReadiness {
     type Settings = NoSettings;
 
     fn manifest() -> Manifest {
-        let server_fields = ["/metadata/labels", OPERATION, "/spec/taints", "/status/conditions"];
+        let server_fields = ["/metadata/labels", operation::FIELD, "/spec/taints", "/status/conditions"];
         Manifest {
             objects: vec![
                 ObjectRule::new(ServerReadinessRule::KIND, [Verb::Read, Verb::Patch, Verb::PatchStatus]),
@@ -31,8 +29,11 @@ impl Plugin for ServerReadiness {
             // An installation from before the rules may not be allowed to list them, and must stay ready.
             watches: vec![Watch::new(ServerReadinessRule::KIND).optional(), Watch::new(Server::KIND)],
             controllers: vec![
-                Controller::on_fields(ServerReadinessRule::KIND, ["/spec", "/metadata/deletionTimestamp", OPERATION])
-                    .finalizing(rule::FINALIZER),
+                Controller::on_fields(
+                    ServerReadinessRule::KIND,
+                    ["/spec", "/metadata/deletionTimestamp", operation::FIELD],
+                )
+                .finalizing(rule::FINALIZER),
                 Controller::on_fields(Server::KIND, server_fields),
             ],
             ..davit_sdk::manifest!()

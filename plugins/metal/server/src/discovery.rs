@@ -11,7 +11,6 @@ use ssh_key::{LineEnding, PrivateKey, private::Ed25519Keypair};
 
 use crate::{ignition, settings::Settings};
 
-const FIELD_MANAGER: &str = "metal.ironcore.dev/controller-manager";
 const PASSWORD_LENGTH: usize = 20;
 /// The lowest cost that bcrypt allows. With 119 random bits in the password, slowing down guesses adds nothing.
 const BCRYPT_COST: u32 = 4;
@@ -56,7 +55,7 @@ pub fn provision(server: &Server, settings: &Settings) -> Result<FullRef> {
     let apply = |name: &str, data: &[(&str, &str)]| {
         let metadata = Metadata::named(boot.namespace(), name).owned_by(&*boot);
         let data = data.iter().map(|(key, value)| ((*key).into(), BASE64_STANDARD.encode(value))).collect();
-        cluster::apply(&Secret { metadata, data }, FIELD_MANAGER)
+        cluster::apply(&Secret { metadata, data }, names::FIELD_MANAGER)
     };
     apply(
         &format!("{}-ssh", server.name()),
