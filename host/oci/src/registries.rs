@@ -10,15 +10,10 @@ use futures::{StreamExt, TryStreamExt, future::ready};
 use oci_client::{
     Reference, RegistryOperation,
     errors::{DigestError, OciDistributionError, OciErrorCode},
-    manifest::{
-        IMAGE_MANIFEST_LIST_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE,
-    },
 };
 
-use crate::{files, repository::Repository};
+use crate::{files, manifest::MANIFEST_TYPES, repository::Repository};
 
-const MANIFEST_TYPES: [&str; 4] =
-    [OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, IMAGE_MANIFEST_LIST_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE];
 const MAX_MANIFEST_BYTES: usize = 1 << 20;
 /// A plugin's call waits for a manifest, so a registry that hangs must not hold it for long.
 const MANIFEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -47,7 +42,12 @@ fn classify(location: &RepositoryLocation, reference: &str, error: OciDistributi
         let message = format!("the manifest {reference} of {registry}/{path} does not match its digest: {cause}");
         ErrorKind::Invalid.because(message).with_reason("DigestMismatch")
     } else {
-        unavailable(location, &crate::error::Error::from(error).to_string())
+        // The messages of the two mistakes with TLS advise a plugin's switches, which a blob's location does not have.
+        match crate::error::Error::from(error) {
+            crate::error::Error::NoTls => unavailable(location, "it answers in plain HTTP, without TLS"),
+            crate::error::Error::NeedsTls => unavailable(location, "it expects TLS, and was asked in plain HTTP"),
+            cause => unavailable(location, &cause.to_string()),
+        }
     }
 }
 
@@ -64,7 +64,7 @@ async fn log_in(location: &RepositoryLocation, reference: &str) -> Result<Reposi
 impl Registries for OciRegistries {
     async fn manifest(&self, location: &RepositoryLocation, reference: &str) -> Result<Bytes, Error> {
         let pull = async {
-            let Repository { client, reference: named, auth } = log_in(location, reference).await?;
+            let Repository { client, reference: named, auth, .. } = log_in(location, reference).await?;
             let pulled = client.pull_manifest_raw(&named, &auth, &MANIFEST_TYPES).await;
             pulled.map_err(|error| classify(location, reference, error))
         };
