@@ -11,6 +11,7 @@ dependencies:
   - etcd=3.4.16
   - coredns=1.8.4
   - crane=0.21.6
+  - cosign=3.0.4
   - kubernetes-helm=4.2.0
   - lua=5.5.0
   - typescript=5.9.3
