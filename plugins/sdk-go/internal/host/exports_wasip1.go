@@ -34,8 +34,6 @@ func reportPanic() {
 	if place := Place(); place != "" {
 		report += " (at " + place + ")"
 	}
-	// If the plugin has printed anything, the host takes the report from there.
-	println(report)
 	abort(report)
 }
 
