@@ -3,8 +3,8 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
 use davit_contract::{
-    BmcAccess, CredentialsRef, Fetch, Manifest, Members, PatchOptions, Preconditions, Projection, Query, ReadOptions,
-    Row, Sample, SecretRef, SendOptions, Settings, SshCommand, Verdict, blob, dns,
+    BmcAccess, CredentialsRef, Fetch, ListOptions, Manifest, Members, Mutation, Page, PatchOptions, Preconditions,
+    Projection, Query, ReadOptions, Row, Sample, SecretRef, SendOptions, Settings, SshCommand, Verdict, blob, dns,
 };
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
@@ -23,6 +23,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("fetch", schema_of::<Fetch>()),
         ("manifest", schema_of::<Manifest>()),
         ("members", schema_of::<Members>()),
+        ("mutation", schema_of::<Mutation>()),
+        ("list-options", schema_of::<ListOptions>()),
+        ("page", schema_of::<Page>()),
         ("credentials-ref", schema_of::<CredentialsRef>()),
         ("secret-ref", schema_of::<SecretRef>()),
         ("ssh-command", schema_of::<SshCommand>()),

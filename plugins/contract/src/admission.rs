@@ -1,11 +1,11 @@
-//! Validating webhooks: the rules that a manifest declares, and a plugin's verdict on a request.
+//! Admission webhooks: the rules that a manifest declares, and a plugin's verdict on a request.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::object::Kind;
 
-/// Asks the host to serve a validating webhook for a kind.
+/// Asks the host to serve a webhook for a kind.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AdmissionRule {
@@ -16,10 +16,24 @@ pub struct AdmissionRule {
 }
 
 impl AdmissionRule {
-    /// The webhook's URL path. It follows kubebuilder's convention, so that existing webhook configurations work.
+    /// The URL path of the rule's validating webhook.
     pub fn path(&self) -> String {
-        let Self { kind, .. } = self;
-        format!("/validate-{}-{}-{}", kind.group().replace('.', "-"), kind.version(), kind.kind.to_lowercase())
+        Webhook { rule: self, is_mutating: false }.path()
+    }
+}
+
+/// One of a manifest's admission rules, and which of its two lists has it.
+#[derive(Clone, Copy, Debug)]
+pub struct Webhook<'a> {
+    pub rule: &'a AdmissionRule,
+    pub is_mutating: bool,
+}
+
+impl Webhook<'_> {
+    /// The URL path. It follows kubebuilder's convention, so that existing webhook configurations work.
+    pub fn path(&self) -> String {
+        let (kind, verb) = (&self.rule.kind, if self.is_mutating { "mutate" } else { "validate" });
+        format!("/{verb}-{}-{}-{}", kind.group().replace('.', "-"), kind.version(), kind.kind.to_lowercase())
     }
 }
 
@@ -57,4 +71,20 @@ pub enum Verdict {
         /// The explanation that the API client sees.
         message: String,
     },
+}
+
+/// A plugin's answer to a request that has `mutating: true`: a verdict, and the change to make to the object.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Mutation {
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    /// A JSON merge patch of the request's `object`. It counts only with the verdict `allow`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<serde_json::Value>,
+}
+
+impl From<Verdict> for Mutation {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, patch: None }
+    }
 }

@@ -3,7 +3,9 @@
 //! Doc comments become descriptions. The API server applies a default only where a field has
 //! `#[schemars(extend("x-default" = …))]`; serde's defaults stay inside the plugin.
 
-use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+mod structural;
+
+use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use crate::resource::Resource;
@@ -20,9 +22,10 @@ pub struct Definition(Value);
 
 impl Definition {
     pub fn of<R: Resource + JsonSchema>(plural: &str, scope: Scope, description: &str) -> Self {
-        let mut settings = SchemaSettings::draft07().with_transform(RecursiveTransform(make_structural));
+        let mut settings = SchemaSettings::draft07();
         (settings.inline_subschemas, settings.meta_schema) = (true, None);
         let mut schema = settings.into_generator().into_root_schema_for::<R>().to_value();
+        structural::rewrite(&mut schema);
         schema["description"] = json!(description);
         schema["properties"]["apiVersion"] =
             json!({"type": "string", "description": "The group and version of this object."});
@@ -88,35 +91,5 @@ impl Definition {
     fn column(mut self, column: Value) -> Self {
         self.0["spec"]["versions"][0]["additionalPrinterColumns"].as_array_mut().expect("set in `of`").push(column);
         self
-    }
-}
-
-/// Rewrites a schema into the structural form that Kubernetes requires: one type for each field, and no nulls or
-/// titles.
-fn make_structural(schema: &mut Schema) {
-    let Some(keywords) = schema.as_object_mut() else { return };
-    // schemars writes an optional field as `anyOf: [schema, null]` if its schema has no `type`. Unwrap the schema.
-    if let Some(Value::Array(choices)) = keywords.get("anyOf")
-        && let [Value::Object(inner), null] = &choices.clone()[..]
-        && null["type"] == "null"
-    {
-        keywords.remove("anyOf");
-        for (keyword, value) in inner {
-            keywords.entry(keyword).or_insert(value.clone());
-        }
-    }
-    if let Some(Value::Array(choices)) = keywords.get_mut("enum") {
-        choices.retain(|choice| !choice.is_null());
-    }
-    keywords.remove("title");
-    keywords.remove("default");
-    if let Some(default) = keywords.remove("x-default") {
-        keywords.insert("default".into(), default);
-    }
-    if let Some(Value::Array(types)) = keywords.get("type") {
-        keywords["type"] = types[0].clone();
-    }
-    if let Some(Value::String(description)) = keywords.get_mut("description") {
-        *description = description.replace('\n', " ");
     }
 }

@@ -43,6 +43,10 @@ pub struct Error {
 }
 
 impl Error {
+    /// The reason with which the host answers a request that ends the call. The plugin can only say where it made the
+    /// request, through `runtime.abort`.
+    pub const STOPPED: &str = "Stopped";
+
     pub fn with_reason(self, reason: impl Into<String>) -> Self {
         Self { reason: reason.into(), ..self }
     }

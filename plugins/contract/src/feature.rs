@@ -24,6 +24,16 @@ pub const REDFISH_ERASES: &str = "redfish-erases";
 pub const REDFISH_UPLOAD: &str = "redfish-upload";
 /// The host understands `legacyTls` in `BmcTarget`.
 pub const REDFISH_LEGACY_TLS: &str = "redfish-legacy-tls";
+/// The host understands `ifMatch` in `SendOptions`.
+pub const REDFISH_IF_MATCH: &str = "redfish-if-match";
+/// The host makes up a name for a new object that has only `metadata.generateName`.
+pub const GENERATE_NAME: &str = "generate-name";
+/// The host understands `unforced` in `PatchOptions`.
+pub const UNFORCED_APPLY: &str = "unforced-apply";
+/// The host understands `propagationPolicy` in `Preconditions`.
+pub const DELETION_PROPAGATION: &str = "deletion-propagation";
+/// The host understands `scale` in `PatchOptions` and `evict` in `Preconditions`.
+pub const SUBRESOURCES: &str = "subresources";
 
 /// Every feature of this release.
 pub const ALL: &[&str] = &[
@@ -37,4 +47,9 @@ pub const ALL: &[&str] = &[
     REDFISH_ERASES,
     REDFISH_UPLOAD,
     REDFISH_LEGACY_TLS,
+    REDFISH_IF_MATCH,
+    GENERATE_NAME,
+    UNFORCED_APPLY,
+    DELETION_PROPAGATION,
+    SUBRESOURCES,
 ];

@@ -3,6 +3,7 @@
 //! `wit/schemas` is generated from these types, and their doc comments become the schemas' descriptions.
 
 mod admission;
+mod api_object;
 pub mod blob;
 mod condition;
 pub mod crd;
@@ -11,6 +12,8 @@ pub mod dns;
 mod error;
 pub mod feature;
 mod fetch;
+#[cfg(feature = "k8s-openapi")]
+mod k8s_types;
 mod manifest;
 mod manifest_check;
 mod meta;
@@ -23,7 +26,8 @@ mod resource;
 mod selector;
 mod setting;
 
-pub use admission::{AdmissionRule, Operation, Verdict};
+pub use admission::{AdmissionRule, Mutation, Operation, Verdict, Webhook};
+pub use api_object::ApiObject;
 pub use condition::{Condition, Conditions, Truth};
 pub use credentials::{BodySecret, CredentialsRef, Encoding, SecretField, SecretRef};
 pub use error::{Error, ErrorKind};
@@ -38,7 +42,7 @@ pub use metric::{Each, FromObjects, Metric, MetricSource, Recorded, Sample};
 pub use object::{Kind, ObjectRef};
 pub use permission::{ObjectRule, RedfishRule, Verb};
 pub use redfish::{BmcAccess, BmcTarget, Members, Method, Poll, ReadOptions, SendOptions, SshCommand};
-pub use request::{Change, PatchOptions, Preconditions, Projection, Query, Row, Write};
+pub use request::{Change, ListOptions, Page, PatchOptions, Preconditions, Projection, Propagation, Query, Row, Write};
 pub use resource::{Object, Resource, Spec, is_default};
 pub use selector::{Labels, Requirement, Selector, SelectorError};
 pub use setting::{Setting, SettingError, SettingType, Settings, parse_bool, parse_duration};

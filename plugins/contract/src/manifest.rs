@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    admission::AdmissionRule,
+    admission::{AdmissionRule, Webhook},
     blob::RegistryRule,
     dns,
     fetch::HttpRule,
@@ -111,12 +111,22 @@ pub struct Manifest {
     /// with `http://` is reached without TLS. May refer to a setting as `$(name)`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub registries: String,
+    /// The mutating webhooks that the host serves for the plugin. Their requests reach the `admission` export with
+    /// `mutating: true`, and are answered with a `Mutation`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mutations: Vec<AdmissionRule>,
 }
 
 impl Manifest {
     /// The rules in `objects`, followed by those of the listeners.
     pub fn object_rules(&self) -> impl Iterator<Item = &ObjectRule> {
         self.objects.iter().chain(self.listeners.iter().flat_map(|listener| &listener.writes))
+    }
+
+    /// The mutating webhooks, and then the validating ones, which is the order in which the API server calls them.
+    pub fn webhooks(&self) -> impl Iterator<Item = Webhook<'_>> {
+        let mutating = self.mutations.iter().map(|rule| Webhook { rule, is_mutating: true });
+        mutating.chain(self.admission.iter().map(|rule| Webhook { rule, is_mutating: false }))
     }
 
     pub fn watch(&self, kind: &Kind) -> Option<&Watch> {
@@ -326,6 +336,11 @@ impl Controller {
         self
     }
 
+    /// Also reconciles an object whenever one of this kind changes that it owns.
+    pub fn owning(self, kind: Kind) -> Self {
+        self.trigger(Trigger::new(kind, Keys::Owner))
+    }
+
     /// Lets this number setting lower the limit on concurrent reconciles.
     pub fn concurrency_from(self, setting: &str) -> Self {
         Self { concurrency_setting: Some(setting.into()), ..self }
@@ -342,7 +357,7 @@ pub struct Trigger {
     /// The way in which keys are derived from the changed object.
     pub keys: Keys,
     /// JSON pointers into the changed object. If there are any, an update counts only when one of those fields changes.
-    /// Creations and deletions always count.
+    /// Creations and deletions always count, also a deletion that waits for finalizers.
     #[serde(default)]
     pub fields: Vec<String>,
 }

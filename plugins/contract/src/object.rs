@@ -28,6 +28,11 @@ impl Kind {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
+    /// The kind as which a rule names a subresource, such as `Deployment/scale`.
+    pub fn subresource(&self, name: &str) -> Self {
+        Self { api_version: self.api_version.clone(), kind: format!("{}/{name}", self.kind).into() }
+    }
+
     pub fn version(&self) -> &str {
         self.api_version.split_once('/').map_or(&self.api_version, |(_, version)| version)
     }

@@ -31,7 +31,7 @@ impl fmt::Display for Verb {
 #[serde(deny_unknown_fields)]
 pub struct ObjectRule {
     /// The kind, at any of its versions. `*` as the `apiVersion` or the `kind` matches any, but never allows a write to
-    /// Davit's own kinds or to their CustomResourceDefinitions.
+    /// Davit's own kinds or to their CustomResourceDefinitions. `Deployment/scale` and `Pod/eviction` name subresources.
     pub kind: Kind,
     /// The actions that are allowed.
     pub verbs: Vec<Verb>,

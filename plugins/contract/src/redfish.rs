@@ -117,6 +117,10 @@ pub struct SendOptions {
     /// What the request is for, such as the image that it installs. The audit log shows the first 400 characters.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub purpose: Option<String>,
+    /// For a PATCH or a PUT, the ETag of the resource as the plugin read it. If the resource has another by now, the
+    /// error is a conflict.
+    #[serde(rename = "ifMatch", skip_serializing_if = "Option::is_none")]
+    pub if_match: Option<String>,
 }
 
 /// A command to run on a BMC over SSH, with the login of its `BmcTarget`.

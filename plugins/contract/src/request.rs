@@ -12,11 +12,12 @@ use serde_json::Value;
 use crate::{
     object::{Kind, ObjectRef},
     permission::Verb,
+    resource::is_default,
     selector::Selector,
 };
 
-/// Selects Kubernetes objects of one kind, for `cache.find`, `cache.count` and `cluster.list`. The last of those takes
-/// no `fields`, `offset` or `limit`.
+/// Selects Kubernetes objects of one kind, for `cache.find`, `cache.count`, `cluster.list` and `cluster.list-page`. The
+/// last two take no `fields`, `offset` or `limit`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
@@ -97,12 +98,54 @@ pub struct Row {
 pub struct PatchOptions {
     /// Patches the status subresource in place of the object itself.
     pub status: bool,
-    /// The name of a field manager. If given, the patch is a forced server-side apply, which may create the object.
+    /// The name of a field manager. If given, the patch is a server-side apply, which may create the object.
     pub apply_as: Option<String>,
+    /// Makes an apply fail with a conflict where another manager owns a field. Otherwise the apply is forced.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unforced: bool,
+    /// Patches `spec.replicas` of the scale subresource, and returns the Scale. It takes the verb `patch` on a kind
+    /// such as `Deployment/scale`, and goes with no other option.
+    #[serde(skip_serializing_if = "is_default")]
+    pub scale: bool,
 }
 
-/// The conditions under which `cluster.delete` deletes an object. If the object does not meet them, the error is a
-/// conflict.
+impl PatchOptions {
+    pub fn of_status() -> Self {
+        Self { status: true, ..Self::default() }
+    }
+}
+
+/// The options of `cluster.list-page`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct ListOptions {
+    /// A field selector in Kubernetes' syntax, such as `spec.nodeName=a,status.phase!=Failed`.
+    pub field_selector: String,
+    /// The most objects of the page, up to 500, which is also the default.
+    pub limit: Option<u32>,
+    /// The token with which the page before this one ended.
+    pub r#continue: Option<String>,
+}
+
+impl ListOptions {
+    pub const MAX_LIMIT: u32 = 500;
+
+    pub fn page_size(&self) -> u32 {
+        self.limit.filter(|limit| *limit > 0).unwrap_or(Self::MAX_LIMIT).min(Self::MAX_LIMIT)
+    }
+}
+
+/// One page of a list, as `cluster.list-page` returns it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Page")]
+pub struct Page<T = Value> {
+    /// The objects, ordered by namespace and name.
+    pub items: Vec<T>,
+    /// The token for the next page, which is absent on the last. A page may have a token and no items.
+    pub r#continue: Option<String>,
+}
+
+/// The options of `cluster.delete`. If the object lacks the UID or the version that they name, the error is a conflict.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Preconditions {
@@ -110,6 +153,24 @@ pub struct Preconditions {
     pub uid: Option<String>,
     /// The `resourceVersion` that the object must have.
     pub resource_version: Option<String>,
+    /// What becomes of the object's dependents. The default is `Background`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub propagation_policy: Option<Propagation>,
+    /// Evicts a Pod, which its PodDisruptionBudget can refuse as `unreachable`. It takes the verb `create` on the kind
+    /// `Pod/eviction`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub evict: bool,
+}
+
+/// What becomes of the dependents of a deleted object, as with `kubectl delete --cascade`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Propagation {
+    /// The dependents are deleted once the owner is gone.
+    Background,
+    /// The dependents are deleted first, and the owner stays until those that block its deletion are gone.
+    Foreground,
+    /// The dependents stay, and lose their reference to the owner.
+    Orphan,
 }
 
 /// A change to one object, as the host passes it from the sandbox to the API server.
@@ -129,6 +190,15 @@ pub enum Change {
 }
 
 impl Change {
+    /// The subresource that needs a rule of its own, and the verb that the rule must have.
+    pub fn subresource(&self) -> Option<(&'static str, Verb)> {
+        match self {
+            Self::Patch(_, PatchOptions { scale: true, .. }) => Some(("scale", Verb::Patch)),
+            Self::Delete(Preconditions { evict: true, .. }) => Some(("eviction", Verb::Create)),
+            _ => None,
+        }
+    }
+
     /// The verbs that the plugin must be granted in order to make this change.
     pub fn verbs(&self) -> &'static [Verb] {
         match self {
@@ -150,6 +220,7 @@ impl Write {
 
 impl fmt::Display for Write {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.verb(), self.target)
+        write!(f, "{} {}", self.verb(), self.target)?;
+        self.change.subresource().map_or(Ok(()), |(subresource, _)| write!(f, " ({subresource})"))
     }
 }

@@ -52,7 +52,12 @@ const ERROR_KINDS: [(contract::ErrorKind, types::ErrorKind); 6] = [
 ];
 
 impl From<types::Error> for contract::Error {
+    /// Each function that asks the host tracks its caller, so a refused request is reported at the plugin's own line.
+    #[track_caller]
     fn from(error: types::Error) -> Self {
+        if error.reason == Self::STOPPED {
+            davit::operator::runtime::abort(&format!("at {}", std::panic::Location::caller()));
+        }
         let (kind, _) = ERROR_KINDS.into_iter().find(|(_, wire)| *wire == error.kind).expect("every kind is listed");
         Self {
             kind,

@@ -6,7 +6,7 @@ use davit_contract::Query;
 pub use davit_contract::{Projection, Row};
 
 use crate::{
-    Error, Resource, Result, Selector, Stored,
+    ApiObject, Error, Result, Selector, Stored,
     bindings::{davit::operator::cache as host, decode, encode},
     stored::Unreadable,
 };
@@ -15,12 +15,14 @@ use crate::{
 const MAX_REPORTS: usize = 64;
 
 /// Returns the object, or an error with the reason `Unreadable` if it does not fit `R`.
-pub fn get<R: Resource>(namespace: Option<&str>, name: &str) -> Result<Option<Stored<R>>> {
-    let found = host::get(&(&R::KIND.object(namespace, name)).into())?;
+#[track_caller]
+pub fn get<R: ApiObject>(namespace: Option<&str>, name: &str) -> Result<Option<Stored<R>>> {
+    let found = host::get(&(&R::API_KIND.object(namespace, name)).into())?;
     found.map(|json| Stored::try_parse(json).map_err(|unreadable| report(*unreadable))).transpose()
 }
 
 /// Returns some indexed fields of many objects, in order of their names, without reading the objects.
+#[track_caller]
 pub fn rows(projection: &Projection) -> Result<Vec<Row>> {
     decode("rows", &host::rows(&encode(projection))?)
 }
@@ -33,8 +35,8 @@ fn report(unreadable: Unreadable) -> Error {
 
 /// Starts a search among all cached objects of a kind. It passes over objects that do not fit `R`, unless it is
 /// [strict](Search::strict).
-pub fn search<R: Resource>() -> Search<R> {
-    Search { query: Query::all(R::KIND), is_strict: false, kind: PhantomData }
+pub fn search<R: ApiObject>() -> Search<R> {
+    Search { query: Query::all(R::API_KIND), is_strict: false, kind: PhantomData }
 }
 
 /// A query of the cache, which [`search`] starts.
@@ -45,7 +47,7 @@ pub struct Search<R> {
     kind: PhantomData<R>,
 }
 
-impl<R: Resource> Search<R> {
+impl<R: ApiObject> Search<R> {
     pub fn in_namespace(mut self, namespace: &str) -> Self {
         self.query.namespace = Some(namespace.into());
         self
@@ -71,16 +73,19 @@ impl<R: Resource> Search<R> {
     }
 
     /// Counts the matches, whether or not they fit `R`.
+    #[track_caller]
     pub fn count(&self) -> Result<u32> {
         Ok(host::count(&encode(&self.query))?)
     }
 
+    #[track_caller]
     pub fn all(&self) -> Result<Vec<Stored<R>>> {
         let mut skipped = 0;
         host::find(&encode(&self.query))?.into_iter().filter_map(|json| self.decode(json, &mut skipped)).collect()
     }
 
     /// Returns at most `size` matches, from the position `offset` on.
+    #[track_caller]
     pub fn page(&self, offset: u32, size: u32) -> Result<Vec<Stored<R>>> {
         let (limit, mut skipped) = (Some(size.min(self.count()?.saturating_sub(offset))), 0);
         let found = host::find(&encode(&Query { offset, limit, ..self.query.clone() }))?;
@@ -89,6 +94,7 @@ impl<R: Resource> Search<R> {
 
     /// Returns the first match for which `accept` is true. The search starts at a position that `seed` picks, and wraps
     /// around once. Matches are read in pages of growing size, so an early hit is cheap.
+    #[track_caller]
     pub fn first_from(&self, seed: u64, mut accept: impl FnMut(&R) -> Result<bool>) -> Result<Option<Stored<R>>> {
         const LARGEST_PAGE: u32 = 256;
         let total = self.count()?;

@@ -53,6 +53,7 @@ impl Request {
         self
     }
 
+    #[track_caller]
     pub fn send(&self) -> Result<Response> {
         let host::Fetched { status, headers, body } = host::fetch(&encode(&self.head), &self.body)?;
         Ok(Response { request: self.head.to_string(), status, headers, body })

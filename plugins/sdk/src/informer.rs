@@ -2,7 +2,7 @@
 //!
 //! Use [`crate::cache`] as the informer's lister. The cache is never older than the event.
 
-use crate::{Resource, Result, Stored, bindings::exports::davit::operator::informer as wire};
+use crate::{ApiObject, Result, Stored, bindings::exports::davit::operator::informer as wire};
 
 /// A change to an object of the informer's kind. [`Event::parse`] gives it a type.
 pub struct Event(pub(crate) wire::Event);
@@ -23,7 +23,7 @@ pub enum Change<R> {
 }
 
 impl Event {
-    pub fn parse<R: Resource>(self) -> Result<Change<R>> {
+    pub fn parse<R: ApiObject>(self) -> Result<Change<R>> {
         Ok(match self.0 {
             wire::Event::Added(new) => Change::Added(Stored::parse(new)?),
             wire::Event::Updated(wire::Update { old, new }) => {

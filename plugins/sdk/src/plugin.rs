@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 pub use crate::bindings::exports::davit::operator::reconciler::Cause;
 use crate::{
-    Error, Manifest, ObjectRef, Result, Verdict, admission,
+    Error, Manifest, Mutation, ObjectRef, Result, Verdict, admission,
     bindings::{
         davit::operator::{runtime, types},
         decode, encode,
@@ -67,6 +67,12 @@ pub trait Plugin {
     /// Judges a request that one of the manifest's admission rules matches. An error forbids the request.
     fn review(_request: &admission::Request) -> Result<Verdict> {
         Ok(Verdict::Allow)
+    }
+
+    /// Changes an object that one of the manifest's `mutations` matches, as a rule through
+    /// [`admission::Request::edit`]. An error forbids the request.
+    fn mutate(_request: &admission::Request) -> Result<Mutation> {
+        Ok(Verdict::Allow.into())
     }
 }
 
@@ -143,8 +149,10 @@ impl<P: Plugin> exports::http_handler::Guest for Exports<P> {
 impl<P: Plugin> exports::admission::Guest for Exports<P> {
     fn review(request: Vec<u8>) -> Vec<u8> {
         report_panics();
-        let verdict = decode("admission request", &request).and_then(|request| P::review(&request));
-        encode(&verdict.unwrap_or_else(|error| Verdict::Forbid { message: error.message }))
+        let answer = decode("admission request", &request).and_then(|request: admission::Request| {
+            if request.mutating { P::mutate(&request) } else { P::review(&request).map(Mutation::from) }
+        });
+        encode(&answer.unwrap_or_else(|error| Verdict::Forbid { message: error.message }.into()))
     }
 }
 

@@ -51,12 +51,14 @@ impl Bmc {
     }
 
     /// Reads a resource. A cached reply is accepted if it is no older than `max_age`.
+    #[track_caller]
     pub fn get(&self, link: &str, max_age: Duration) -> Result<Reply> {
         self.read(link, &ReadOptions { max_age_ms: millis(max_age), ..ReadOptions::default() })
     }
 
     /// Reads a resource straight into `T`, which saves memory if `T` keeps a small part of a large document. Any status
     /// but 200 is an error.
+    #[track_caller]
     pub fn get_as<T: DeserializeOwned>(&self, link: &str, max_age: Duration) -> Result<T> {
         let options = ReadOptions { max_age_ms: millis(max_age), ..ReadOptions::default() };
         match self.0.read(path_of(link), &encode(&options))? {
@@ -67,22 +69,26 @@ impl Bmc {
 
     /// Like [`Self::get`], and also has the host poll the resource and queue the key that is being reconciled when one
     /// of `fields` changes.
+    #[track_caller]
     pub fn watch(&self, link: &str, max_age: Duration, interval: Duration, fields: &[&str]) -> Result<Reply> {
         let poll = Poll { interval_ms: millis(interval), fields: fields.iter().map(|field| (*field).into()).collect() };
         self.read(link, &ReadOptions { max_age_ms: millis(max_age), members: false, poll: Some(poll) })
     }
 
     /// Reads every member of a collection.
+    #[track_caller]
     pub fn members(&self, link: &str, max_age: Duration) -> Result<Members> {
         let reply = self.read(link, &ReadOptions { max_age_ms: millis(max_age), members: true, poll: None })?;
         serde_json::from_value(reply.success()?).map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))
     }
 
     /// Sends a write. `subject` is the Kubernetes object that represents the affected hardware, which Policies see.
+    #[track_caller]
     pub fn send(&self, method: Method, link: &str, body: &Value, subject: &ObjectRef) -> Result<Reply> {
         self.send_with(method, link, body, &SendOptions { subjects: vec![subject.clone()], ..SendOptions::default() })
     }
 
+    #[track_caller]
     pub fn send_with(&self, method: Method, link: &str, body: &Value, options: &SendOptions) -> Result<Reply> {
         let wire = match method {
             Method::Post => host::Method::Post,
@@ -94,17 +100,25 @@ impl Bmc {
         Ok(Reply::new(method, link, self.0.send(wire, path_of(link), &encode(body), &encode(options))?))
     }
 
+    /// A header of this handle's latest reply, such as `etag` for [`SendOptions::if_match`], or `allow`.
+    pub fn header(&self, name: &str) -> Option<String> {
+        self.0.headers().into_iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
+
     /// Runs a command that the manifest lists in `ssh`.
+    #[track_caller]
     pub fn run(&self, command: &SshCommand) -> Result<Ran> {
         Ok(self.0.run(&encode(command))?)
     }
 
+    #[track_caller]
     fn read(&self, link: &str, options: &ReadOptions) -> Result<Reply> {
         Ok(Reply::new(Method::Get, link, self.0.read(path_of(link), &encode(options))?))
     }
 }
 
 /// Has the host poll at once all that plugins watch on a BMC. Returns false if this replica watches nothing there.
+#[track_caller]
 pub fn refresh(origin: &str) -> Result<bool> {
     Ok(host::refresh(origin)?)
 }

@@ -46,3 +46,22 @@ pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, 
 pub fn wake(key: &ObjectRef) {
     host::wake(&key.into());
 }
+
+/// Like [`println`], at the level of a warning.
+#[doc(inline)]
+pub use crate::__eprintln as eprintln;
+/// Writes a line to the operator's log. Import it in place of the standard library's, which prints nowhere in a plugin.
+#[doc(inline)]
+pub use crate::__println as println;
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __println {
+    ($($format:tt)*) => { $crate::runtime::log($crate::runtime::Level::Info, &::std::format!($($format)*)) };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __eprintln {
+    ($($format:tt)*) => { $crate::runtime::log($crate::runtime::Level::Warn, &::std::format!($($format)*)) };
+}

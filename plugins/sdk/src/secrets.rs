@@ -12,10 +12,12 @@ use crate::{
 pub const NOT_FOUND: &str = "SecretNotFound";
 
 /// A digest that changes with the secret's value. The manifest must have `sends_secrets`.
+#[track_caller]
 pub fn fingerprint(secret: &SecretRef) -> Result<String> {
     Ok(host::fingerprint(&encode(secret))?)
 }
 
+#[track_caller]
 pub fn user_name(credentials: &CredentialsRef) -> Result<String> {
     Ok(host::user_name(&encode(credentials))?)
 }

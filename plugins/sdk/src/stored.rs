@@ -2,12 +2,12 @@
 
 use std::ops::Deref;
 
-use davit_contract::{PatchOptions, Preconditions};
+use davit_contract::{PatchOptions, Preconditions, Propagation};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Error, ErrorKind, ObjectRef, Resource, Result,
+    ApiObject, Error, ErrorKind, ObjectRef, Result,
     bindings::{davit::operator::cluster as host, decode, encode},
     cluster,
     patch::{document, merge_patch},
@@ -54,7 +54,7 @@ impl<R> Deref for Stored<R> {
     }
 }
 
-impl<R: Resource> Stored<R> {
+impl<R: ApiObject> Stored<R> {
     pub(crate) fn parse(json: Vec<u8>) -> Result<Self> {
         Self::try_parse(json).map_err(|unreadable| unreadable.into_error())
     }
@@ -64,7 +64,7 @@ impl<R: Resource> Stored<R> {
             Ok(typed) => Ok(Self { typed, json }),
             Err(cause) => {
                 let Envelope { metadata } = serde_json::from_slice(&json).unwrap_or_default();
-                let target = R::KIND.object(metadata.namespace.as_deref(), &metadata.name);
+                let target = R::API_KIND.object(metadata.namespace.as_deref(), &metadata.name);
                 Err(Box::new(Unreadable {
                     target,
                     resource_version: metadata.resource_version,
@@ -77,6 +77,7 @@ impl<R: Resource> Stored<R> {
     /// Writes what `edit` changes, provided that nobody has changed the object since it was read.
     /// If it changes nothing, nothing is sent. The status is written last, in a request of its own.
     /// Fields that `R` lacks are left alone, unless `edit` removes the struct or element that holds them.
+    #[track_caller]
     pub fn update(&mut self, edit: impl FnOnce(&mut R)) -> Result<()> {
         let mut edited = self.typed.clone();
         edit(&mut edited);
@@ -98,18 +99,42 @@ impl<R: Resource> Stored<R> {
     }
 
     /// Deletes this object by its UID, so that a later object of the same name is safe.
+    #[track_caller]
     pub fn delete(&self) -> Result<()> {
-        cluster::delete_if(&self.key(), &Preconditions { uid: self.metadata().uid.clone(), resource_version: None })
+        cluster::delete_if(&self.object_ref(), &self.only_this())
     }
 
+    /// Like [`Self::delete`], and says what becomes of the object's dependents.
+    #[track_caller]
+    pub fn delete_with(&self, propagation: Propagation) -> Result<()> {
+        let options = Preconditions { propagation_policy: Some(propagation), ..self.only_this() };
+        cluster::delete_if(&self.object_ref(), &options)
+    }
+
+    /// Evicts this Pod. The manifest needs `create` on `kind.subresource("eviction")`.
+    #[track_caller]
+    pub fn evict(&self) -> Result<()> {
+        cluster::delete_if(&self.object_ref(), &Preconditions { evict: true, ..self.only_this() })
+    }
+
+    /// Whether `owner` is this object's controller, judged by UID.
+    pub fn is_controlled_by<O: ApiObject>(&self, owner: &Stored<O>) -> bool {
+        self.object_meta().controller().is_some_and(|it| Some(&it.uid) == owner.object_meta().uid.as_ref())
+    }
+
+    fn only_this(&self) -> Preconditions {
+        Preconditions { uid: self.object_meta().uid.clone(), ..Preconditions::default() }
+    }
+
+    #[track_caller]
     fn send(&mut self, patch: Map<String, Value>, status: bool) -> Result<()> {
         if patch.is_empty() {
             return Ok(());
         }
         let mut patch = Value::Object(patch);
-        patch["metadata"]["resourceVersion"] = json!(self.metadata().resource_version);
-        let options = PatchOptions { status, apply_as: None };
-        *self = Self::parse(host::patch(&(&self.key()).into(), &encode(&patch), &encode(&options))?)?;
+        patch["metadata"]["resourceVersion"] = json!(self.object_meta().resource_version);
+        let options = PatchOptions { status, ..PatchOptions::default() };
+        *self = Self::parse(host::patch(&(&self.object_ref()).into(), &encode(&patch), &encode(&options))?)?;
         Ok(())
     }
 }

@@ -3,8 +3,10 @@
 use std::net::IpAddr;
 
 use davit_sdk::{
-    Metadata, ObjectRule, Resource, Result, Setting, SettingType, SettingWarning, Verb, cache, parse_bool,
+    Manifest, Metadata, ObjectRule, Resource, Result, Setting, SettingType, SettingWarning, Stored, Verb, Watch, cache,
+    parse_bool,
     redfish::{self, BmcAccess, CredentialsRef, Encoding, SecretField},
+    runtime,
 };
 use metal_api::{Bmc, BmcSecret, Endpoint, EndpointSpec, Protocol, ProtocolName, Server, names};
 
@@ -27,6 +29,36 @@ pub fn resync_setting() -> Setting {
 /// The permissions that a plugin needs to resolve an object to its BMC's address and login.
 pub fn permissions() -> [ObjectRule; 2] {
     [ObjectRule::new(Endpoint::KIND, [Verb::Read]), ObjectRule::new(BmcSecret::KIND, [Verb::Use])]
+}
+
+/// Adds to a manifest what [`open_server`] needs. The Redfish rules are the plugin's own to add.
+pub fn declare(mut manifest: Manifest) -> Manifest {
+    manifest.settings.push(insecure_setting());
+    manifest.objects.extend(permissions());
+    for kind in [Server::KIND, Bmc::KIND] {
+        manifest.objects.push(ObjectRule::new(kind.clone(), [Verb::Read]));
+        if manifest.watch(&kind).is_none() {
+            manifest.watches.push(Watch::new(kind));
+        }
+    }
+    manifest
+}
+
+/// A Server, with a handle on its BMC.
+pub struct OpenServer {
+    pub server: Stored<Server>,
+    pub bmc: redfish::Bmc,
+    /// The path of the Server's system on that BMC.
+    pub system: String,
+}
+
+/// Opens the BMC of the Server with this name. Returns `None` if there is no such Server.
+pub fn open_server(name: &str) -> Result<Option<OpenServer>> {
+    let Some(server) = cache::get::<Server>(None, name)? else { return Ok(None) };
+    let insecure = runtime::settings::<serde_json::Value>()?["insecure"] == true;
+    let undiscovered = || persistent_error("NoSystemURI", format!("Server {name} has no spec.systemURI yet"));
+    let system = server.spec.system_uri.clone().ok_or_else(undiscovered)?;
+    Ok(Some(OpenServer { bmc: Access::to_server(&server, insecure)?.open()?, system, server }))
 }
 
 /// The address, protocol and login with which to reach a BMC.

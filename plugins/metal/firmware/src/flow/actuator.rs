@@ -101,7 +101,7 @@ impl<'a, S: FlowSpec> Actuator<'a, S> {
             secrets: request.secrets,
             upload: request.upload,
             purpose: request.purpose,
-            erases: false,
+            ..SendOptions::default()
         };
         let before = self.scope.status.clone();
         intend(&mut self.scope.status);
