@@ -20,7 +20,8 @@ fn a_call_that_exceeds_a_limit_is_stopped_with_the_reason() {
         ("loop", "it used more than 2s of CPU time in one call"),
         ("allocate", "it asked for more than 64 MiB of memory in one call"),
         ("panic", "it crashed: on purpose (at tests/fixtures/rogue/src/lib.rs:"),
-        ("recurse", "it crashed: wasm trap: "),
+        ("recurse", "it crashed: its stack overflowed"),
+        ("overflow-stack", "it crashed: its stack overflowed"),
         ("flood-log", "it made more than 100 log entries in one call"),
         ("flood-host", "it made more than 10000 host calls in one call"),
         ("send-too-much", "it handed the host more than 4 MiB at once"),
@@ -33,7 +34,7 @@ fn a_call_that_exceeds_a_limit_is_stopped_with_the_reason() {
 }
 
 #[test]
-fn a_call_that_oversteps_its_grant_is_stopped_before_any_effect() {
+fn a_call_that_oversteps_its_grant_is_stopped_before_any_effect_and_names_its_line() {
     for (act, reason) in [
         ("delete", "it may not delete ConfigMap default/order"),
         ("write-elsewhere", "it may not create Secret kube-system/loot"),
@@ -44,7 +45,12 @@ fn a_call_that_oversteps_its_grant_is_stopped_before_any_effect() {
         ("power-off", "it may not send POST \"/redfish/v1/Systems/1/Actions/ComputerSystem.Reset\" to a BMC"),
     ] {
         let (rig, result) = obey(act);
-        assert_eq!(result, Err(format!("it overstepped its grant: {reason}")));
+        let (fault, expected) =
+            (result.unwrap_err(), format!("it overstepped its grant: {reason} (at tests/fixtures/rogue/src/lib.rs:"));
+        let line: usize =
+            fault.strip_prefix(&expected).and_then(|rest| rest.split(':').next()?.parse().ok()).expect(&fault);
+        let nearby = include_str!("../fixtures/rogue/src/lib.rs").lines().skip(line - 3).take(3).collect::<String>();
+        assert!(nearby.contains(&format!("{act:?} =>")), "{fault}");
         assert_eq!(rig.take_effects(), []);
         assert_eq!(rig.with_bmc(Lab::ORIGIN, |service| service.requests().len()), 0);
     }

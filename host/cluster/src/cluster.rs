@@ -8,7 +8,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use davit_contract::{Change, Error, ErrorKind, Kind, ObjectRef, Query, Watch, Write};
+use davit_contract::{Change, Error, ErrorKind, Kind, ListOptions, ObjectRef, Page, Propagation, Query, Watch, Write};
 use http::Method;
 use parking_lot::Mutex;
 use serde_json::{Value, json, value::RawValue};
@@ -246,6 +246,18 @@ impl Cluster {
         Ok(objects)
     }
 
+    /// Reads one page of a list from the API server. It leaves out unreadable objects.
+    pub async fn list_page(&self, query: &Query, options: &ListOptions) -> Result<Page, Error> {
+        let Query { kind, namespace, selector, .. } = query.clone();
+        let path = self.api.resource(&kind).await?.collection_path(namespace.as_deref())?;
+        let (_, page) = list::page(&self.api, &path, &Scope { kind, namespace, selector }, options).await?;
+        let readable = page.items.into_iter().filter_map(|item| match item {
+            Item::Readable(object) => Some(object.json),
+            _ => None,
+        });
+        Ok(Page { items: readable.collect(), r#continue: page.r#continue })
+    }
+
     /// Sends a review, such as a TokenReview, and returns its `status`. The API server stores no review.
     pub async fn review(&self, kind: &Kind, spec: Value) -> Result<Value, Error> {
         let path = self.api.resource(kind).await?.collection_path(None)?;
@@ -256,12 +268,14 @@ impl Cluster {
     /// Sends the write once. The caches show its result before this returns.
     pub async fn write(&self, write: &Write) -> Result<Bytes, Error> {
         let (reply, target) = (self.send(write, &[]).await, &write.target);
-        if reply.as_ref().is_err_and(|error| error.kind == ErrorKind::OutcomeUnknown) {
-            // A live read shows the caches whether the write landed. If that fails too, the watch shows it later.
+        let is_for_subresource = write.change.subresource().is_some();
+        // A live read shows the caches what the reply does not. If that fails too, the watch shows it later.
+        if reply.as_ref().map_or_else(|error| error.kind == ErrorKind::OutcomeUnknown, |_| is_for_subresource) {
             self.get(target).await.ok();
         }
         let unreadable = |cause| Error { kind: ErrorKind::OutcomeUnknown, ..decode::unreadable(target, cause) };
-        Ok(self.update_caches(target, decode::parse(&reply?).map_err(unreadable)?))
+        let reply = decode::parse(&reply?).map_err(unreadable)?;
+        Ok(if is_for_subresource { reply.to_string().into() } else { self.update_caches(target, reply) })
     }
 
     /// Returns the object as a creation or a patch would leave it. The API server stores nothing.
@@ -278,7 +292,8 @@ impl Cluster {
     async fn send(&self, Write { target, change }: &Write, query: &[(&str, &str)]) -> Result<Box<RawValue>, Error> {
         let resource = self.api.resource(&target.kind).await?;
         let namespace = target.namespace.as_deref();
-        let path = resource.object_path(namespace, &target.name)?;
+        let mut path = resource.object_path(namespace, &target.name)?;
+        path.extend(change.subresource().map(|(name, _)| format!("/{name}")));
         let url = |path: &str, own: &[(&str, &str)]| with_query(path, &[own, query].concat());
         let as_davit = [("fieldManager", FIELD_MANAGER)];
         match change {
@@ -290,15 +305,24 @@ impl Cluster {
                 let path = if options.status { path + "/status" } else { path };
                 let (url, format) = match &options.apply_as {
                     Some(manager) => {
-                        (url(&path, &[("fieldManager", manager), ("force", "true")]), "application/apply-patch+yaml")
+                        let force = if options.unforced { "false" } else { "true" };
+                        (url(&path, &[("fieldManager", manager), ("force", force)]), "application/apply-patch+yaml")
                     }
                     None => (url(&path, &as_davit), "application/merge-patch+json"),
                 };
                 self.api.exchange(Method::PATCH, &url, format, Some(patch)).await
             }
-            Change::Delete(preconditions) => {
-                let options = json!({"preconditions": preconditions, "propagationPolicy": "Background"});
-                self.api.exchange(Method::DELETE, &path, JSON, Some(&options)).await
+            Change::Delete(how) => {
+                let options = json!({
+                    "preconditions": {"uid": how.uid, "resourceVersion": how.resource_version},
+                    "propagationPolicy": how.propagation_policy.unwrap_or(Propagation::Background),
+                });
+                if !how.evict {
+                    return self.api.exchange(Method::DELETE, &path, JSON, Some(&options)).await;
+                }
+                let metadata = json!({"namespace": namespace, "name": target.name});
+                let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options});
+                self.api.exchange(Method::POST, &path, JSON, Some(&eviction)).await
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Reads a collection page by page.
 
-use davit_contract::Error;
+use davit_contract::{Error, ListOptions, Page};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use serde::Deserialize;
 use serde_json::{json, value::RawValue};
@@ -11,10 +11,8 @@ use crate::{
     decode::{Item, malformed},
 };
 
-const PAGE_SIZE: &str = "500";
-
 #[derive(Deserialize)]
-struct Page {
+struct List {
     metadata: ListMeta,
     items: Vec<Box<RawValue>>,
 }
@@ -26,7 +24,19 @@ pub async fn pages(
     scope: &Scope,
     mut take: impl FnMut(u64, Vec<Item>) -> Result<(), Error>,
 ) -> Result<u64, Error> {
-    let (selector, mut next_page) = (scope.selector.to_string(), String::new());
+    let mut options = ListOptions::default();
+    loop {
+        let (version, Page { items, r#continue }) = page(api, path, scope, &options).await?;
+        take(version, items)?;
+        options.r#continue = r#continue;
+        if options.r#continue.is_none() {
+            return Ok(version);
+        }
+    }
+}
+
+/// Returns the list's resourceVersion and one page.
+pub async fn page(api: &Api, path: &str, scope: &Scope, options: &ListOptions) -> Result<(u64, Page<Item>), Error> {
     let with_kind = |raw: Box<RawValue>| {
         let mut item = Item::decode(&raw)?;
         // The items in a list of a built-in kind have no apiVersion and no kind.
@@ -36,21 +46,21 @@ pub async fn pages(
         }
         Ok(item)
     };
-    loop {
-        let query = [("limit", PAGE_SIZE), ("labelSelector", &selector), ("continue", &next_page)];
-        let page: Page = api.get(&with_query(path, &query)).await?;
-        let version = version_of(&page.metadata)?;
-        take(version, page.items.into_iter().map(with_kind).collect::<Result<_, Error>>()?)?;
-        next_page = page.metadata.continue_.unwrap_or_default();
-        if next_page.is_empty() {
-            return Ok(version);
-        }
-    }
+    let (limit, selector) = (options.page_size().to_string(), scope.selector.to_string());
+    let query = [
+        ("limit", limit.as_str()),
+        ("labelSelector", &selector),
+        ("fieldSelector", &options.field_selector),
+        ("continue", options.r#continue.as_deref().unwrap_or_default()),
+    ];
+    let List { metadata, items } = api.get(&with_query(path, &query)).await?;
+    let items = items.into_iter().map(with_kind).collect::<Result<_, Error>>()?;
+    Ok((version_of(&metadata)?, Page { items, r#continue: metadata.continue_.filter(|token| !token.is_empty()) }))
 }
 
 /// Returns the resourceVersion that the collection has now, at the cost of reading one object.
 pub async fn current_version(api: &Api, path: &str) -> Result<u64, Error> {
-    version_of(&api.get::<Page>(&with_query(path, &[("limit", "1")])).await?.metadata)
+    version_of(&api.get::<List>(&with_query(path, &[("limit", "1")])).await?.metadata)
 }
 
 pub fn version_of(metadata: &ListMeta) -> Result<u64, Error> {

@@ -50,9 +50,11 @@ pub fn keys_for(trigger: &Trigger, event: &Event, kind: &Kind, namespaced: bool,
 
 fn is_relevant(trigger: &Trigger, event: &Event) -> bool {
     let (Some(old), Some(new)) = (&event.old, &event.new) else { return true };
+    let differs = |field: &str| old.json.pointer(field) != new.json.pointer(field);
     trigger.fields.is_empty()
         || old.uid() != new.uid()
-        || trigger.fields.iter().any(|field| old.json.pointer(field) != new.json.pointer(field))
+        || differs("/metadata/deletionTimestamp")
+        || trigger.fields.iter().any(|field| differs(field))
 }
 
 fn is_of_kind(owner: &Value, kind: &Kind) -> bool {

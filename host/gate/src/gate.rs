@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use davit_address::{Link, Origin};
 use davit_contract::{
-    Change, CredentialsRef, Error, ErrorKind, Fetch, Kind, Manifest, Method, MetricSource, ObjectRef, PatchOptions,
-    Projection, Query, ReadOptions, Sample, SecretRef, Settings, SshCommand, Verb, Write,
+    CredentialsRef, Error, ErrorKind, Fetch, Kind, ListOptions, Manifest, Method, MetricSource, ObjectRef, Projection,
+    Query, ReadOptions, Sample, SecretRef, Settings, SshCommand, Verb, Write,
     blob::{Blob, BlobBody, Repository, Source, WebFile},
 };
 use davit_policy::{Grant, Overstep};
@@ -18,7 +18,7 @@ use davit_services::{
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::{blobs, enforcer::PolicyEnforcer};
+use crate::{blobs, enforcer::PolicyEnforcer, write};
 
 /// The longest name of a key that a plugin may wake. Kubernetes allows no longer one.
 const MAX_NAME_BYTES: usize = 253;
@@ -65,6 +65,14 @@ impl<S> Gate<S> {
         if !query.fields.is_empty() && !watch.has_index(query.fields.keys()) {
             let fields: Vec<_> = query.fields.keys().collect();
             return Err(Fault::Contract(format!("it declares no index of {} on {fields:?}", query.kind)).into());
+        }
+        Ok(query.selector.validate().map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?)
+    }
+
+    fn check_list(&self, query: &Query) -> ServiceResult<()> {
+        enforce(self.grant.check_list(&query.kind, query.namespace.as_deref()))?;
+        if !query.fields.is_empty() || query.offset != 0 || query.limit.is_some() {
+            return Err(Fault::Contract("the query of a live list takes no fields, offset or limit".into()).into());
         }
         Ok(query.selector.validate().map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?)
     }
@@ -186,23 +194,28 @@ impl<S: Backend> HostServices for Gate<S> {
     }
 
     async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
-        enforce(self.grant.check_list(&query.kind, query.namespace.as_deref()))?;
-        if !query.fields.is_empty() || query.offset != 0 || query.limit.is_some() {
-            return Err(Fault::Contract("a live list takes no fields, offset or limit".into()).into());
-        }
-        query.selector.validate().map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?;
+        self.check_list(query)?;
         let answer = self.services.list(query).await;
         self.enforcer.caller().audit_denial(&format_args!("list {}", query.kind), &answer);
         answer
     }
 
+    async fn list_page(&mut self, query: &Query, options: &ListOptions) -> ServiceResult<Bytes> {
+        self.check_list(query)?;
+        let answer = self.services.list_page(query, options).await;
+        self.enforcer.caller().audit_denial(&format_args!("list {}", query.kind), &answer);
+        answer
+    }
+
     async fn write(&mut self, mut write: Write) -> ServiceResult<Bytes> {
-        write.change.verbs().iter().try_for_each(|verb| enforce(self.grant.check(*verb, &write.target)))?;
-        stamp_identity(&mut write)?;
+        write::generate_name(&mut write, || self.services.name_suffix());
+        enforce(self.grant.check_write(&write))?;
+        write::check_subresource(&write)?;
+        write::stamp_identity(&mut write)?;
         let readable = self.grant.check(Verb::Read, &write.target).is_ok();
         let target = write.target.clone();
         match self.enforcer.write(&mut self.services, write).await {
-            Ok(written) => Ok(if readable { written } else { identity_of(&written) }),
+            Ok(written) => Ok(if readable { written } else { write::identity_of(&written) }),
             // The API server quotes the object that it finds invalid, and errors get logged.
             Err(Failure::Error(error))
                 if error.kind == ErrorKind::Invalid && (!readable || self.manifest.holds_secrets(&target.kind)) =>
@@ -252,6 +265,9 @@ impl<S: Backend> HostServices for Gate<S> {
         }
         secrets.iter().try_for_each(|it| enforce(self.grant.check_secret(&it.secret.object)))?;
         check_subjects(&write.options.subjects)?;
+        if write.options.if_match.is_some() && !matches!(write.method, Method::Patch | Method::Put) {
+            return Err(Fault::Contract("only a PATCH or a PUT can take ifMatch".into()).into());
+        }
         let body = canonicalise(&mut write.body)?;
         if let Some(upload) = &write.options.upload {
             self.check_blob(&upload.blob)?;
@@ -380,30 +396,4 @@ fn canonicalise(body: &mut Bytes) -> Result<Value, Error> {
         serde_json::from_slice(body).map_err(|cause| ErrorKind::Invalid.because(format!("malformed body: {cause}")))?;
     *body = parsed.to_string().into();
     Ok(parsed)
-}
-
-/// Writes the target's kind and name into the document, since the grant was checked against the target alone.
-pub fn stamp_identity(Write { target, change }: &mut Write) -> ServiceResult<()> {
-    let (Change::Create(document) | Change::Patch(document, PatchOptions { apply_as: Some(_), .. })) = change else {
-        return Ok(());
-    };
-    let malformed = || ErrorKind::Invalid.because(format!("the document for {target} is not a Kubernetes object"));
-    let fields = document.as_object_mut().ok_or_else(malformed)?;
-    fields.insert("apiVersion".into(), json!(target.kind.api_version));
-    fields.insert("kind".into(), json!(target.kind.kind));
-    let metadata = fields.entry("metadata").or_insert_with(|| json!({})).as_object_mut().ok_or_else(malformed)?;
-    metadata.insert("name".into(), json!(target.name));
-    match &target.namespace {
-        Some(namespace) => metadata.insert("namespace".into(), json!(namespace)),
-        None => metadata.remove("namespace"),
-    };
-    Ok(())
-}
-
-/// Cuts a write's reply down to the object's identity, so that an empty patch is no way to read without a grant.
-fn identity_of(object: &[u8]) -> Bytes {
-    let object: Value = serde_json::from_slice(object).unwrap_or_default();
-    let kept = ["name", "namespace", "uid", "resourceVersion"].into_iter();
-    let metadata: Value = kept.filter_map(|field| Some((field, object["metadata"].get(field)?.clone()))).collect();
-    json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": metadata}).to_string().into()
 }

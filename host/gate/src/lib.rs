@@ -13,6 +13,7 @@ mod judgement;
 mod operands;
 mod plugin;
 mod prediction;
+mod write;
 
 pub use audit::AUDIT;
 pub use credentials::{

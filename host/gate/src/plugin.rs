@@ -2,18 +2,22 @@
 
 use std::sync::Arc;
 
-use davit_contract::{Listener, Manifest, ManifestError, ObjectRef, Query, SettingError, Settings, Verdict, dns};
+use davit_contract::{
+    Listener, Manifest, ManifestError, Mutation, ObjectRef, Query, SettingError, Settings, Verdict, dns,
+};
 use davit_policy::{Grant, Overstep, PolicyEngine, grants_for, missing_grants};
 use davit_services::{
     Backend, Cause, Digest, Failure, Fault, HostServices, HttpRequest, HttpResponse, InformerEvent, Outcome,
     PluginExports, ServiceResult,
 };
 use davit_trace::{CallInfo, Comparison, HostRequest, RecordedCall, Replay, Tape, TraceStore};
+use serde_json::Value;
 
 use crate::{
     audit::Caller,
     enforcer::PolicyEnforcer,
-    gate::{Gate, stamp_identity},
+    gate::Gate,
+    write::{generate_name, stamp_identity},
 };
 
 /// What the gates of all plugins share.
@@ -138,6 +142,7 @@ impl GatedPlugin {
         let (replay, services) =
             Replay::for_shadow(recorded, self.manifest.clone(), caches, is_as_trusted, |ask| match ask {
                 HostRequest::Write(write) => {
+                    generate_name(write, String::new);
                     stamp_identity(write).ok();
                     true
                 }
@@ -162,8 +167,14 @@ impl GatedPlugin {
     }
 
     pub async fn review(&self, services: impl Backend + 'static, request: Vec<u8>) -> Result<Verdict, Fault> {
-        let services = Box::new(self.gate(services, self.caches_only.clone(), None));
-        self.plugin.review(services, request).await.inspect_err(|fault| self.audit(None, fault))
+        Ok(self.admit(services, request).await?.verdict)
+    }
+
+    /// Asks the plugin how to change the `object` of an admission request. Only an admitted object gets a patch.
+    pub async fn mutate(&self, services: impl Backend + 'static, mut request: Value) -> Result<Mutation, Fault> {
+        request["mutating"] = true.into();
+        let Mutation { verdict, patch } = self.admit(services, request.to_string().into()).await?;
+        Ok(Mutation { patch: patch.filter(|_| verdict == Verdict::Allow && request["object"].is_object()), verdict })
     }
 
     pub async fn notify(
@@ -192,6 +203,11 @@ impl GatedPlugin {
     pub fn keys_following_versions(&self) -> impl Iterator<Item = ObjectRef> {
         let controllers = self.manifest.controllers.iter();
         controllers.filter_map(|controller| Some(controller.kind.named(controller.on_versions.as_ref()?)))
+    }
+
+    async fn admit(&self, services: impl Backend + 'static, request: Vec<u8>) -> Result<Mutation, Fault> {
+        let services = Box::new(self.gate(services, self.caches_only.clone(), None));
+        self.plugin.review(services, request).await.inspect_err(|fault| self.audit(None, fault))
     }
 
     fn gate<S: Backend>(&self, services: S, grant: Arc<Grant>, key: Option<&ObjectRef>) -> Gate<S> {

@@ -8,7 +8,7 @@ const NO_VERSION: &str = "1";
 
 /// Whether the change creates its object if that does not exist.
 pub fn can_create(change: &Change) -> bool {
-    matches!(change, Change::Create(_) | Change::Patch(_, PatchOptions { apply_as: Some(_), status: false }))
+    matches!(change, Change::Create(_) | Change::Patch(_, PatchOptions { apply_as: Some(_), status: false, .. }))
 }
 
 /// Makes the change conditional on the state `before`, and returns false if it has such a condition already.

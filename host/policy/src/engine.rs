@@ -268,6 +268,6 @@ impl PolicyEngine {
 }
 
 fn status_patch(policy: &str, status: Value) -> Write {
-    let change = Change::Patch(json!({"status": status}), PatchOptions { status: true, apply_as: None });
+    let change = Change::Patch(json!({"status": status}), PatchOptions::of_status());
     Write { target: Policy::KIND.named(policy), change }
 }

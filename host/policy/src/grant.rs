@@ -4,7 +4,7 @@ use davit_address::Link;
 use davit_api::GROUP;
 use davit_contract::{
     HttpRule, Keys, Kind, Listener, Manifest, Method, MetricSource, ObjectRef, ObjectRule, RedfishRule, Verb, Watch,
-    blob::RegistryRule,
+    Write, blob::RegistryRule,
 };
 use serde_json::Value;
 use url::Url;
@@ -41,6 +41,8 @@ pub enum Overstep {
     Watch(Kind),
     #[error("it may not read {0} in every namespace, which an admission webhook for that kind requires")]
     Admission(Kind),
+    #[error("no plugin may have a mutating webhook for {0}")]
+    Mutation(Kind),
     #[error("it may only use {0}, so its watch and triggers cannot look inside one")]
     Peek(Kind),
     #[error("it may read only its caches here, not {0} from the API server")]
@@ -92,8 +94,13 @@ impl Grant {
             return Err(Overstep::Registry(rule.host.into()));
         }
         manifest.watches.iter().try_for_each(|watch| grant.check_watch(manifest, watch))?;
-        if let Some(rule) = manifest.admission.iter().find(|rule| !grant.allows(Verb::Read, &rule.kind, None)) {
-            return Err(Overstep::Admission(rule.kind.clone()));
+        if let Some(webhook) = manifest.webhooks().find(|it| !grant.allows(Verb::Read, &it.rule.kind, None)) {
+            return Err(Overstep::Admission(webhook.rule.kind.clone()));
+        }
+        // A plugin that changed Plugins, Policies or their definitions could widen its own grant.
+        let is_protected = |kind: &Kind| kind.group() == GROUP || kind.same_as(&DEFINITION);
+        if let Some(rule) = manifest.mutations.iter().find(|rule| is_protected(&rule.kind)) {
+            return Err(Overstep::Mutation(rule.kind.clone()));
         }
         Ok(grant)
     }
@@ -120,6 +127,15 @@ impl Grant {
         let mut rules = self.rules_for(verb, &target.kind, target.namespace.as_deref());
         let allowed = rules.any(|rule| !is_protected || rule.kind.same_as(&target.kind));
         allowed.then_some(()).ok_or_else(|| Overstep::Object(verb, target.clone()))
+    }
+
+    pub fn check_write(&self, Write { target, change }: &Write) -> Result<(), Overstep> {
+        match change.subresource() {
+            Some((name, verb)) => {
+                self.check(verb, &ObjectRef { kind: target.kind.subresource(name), ..target.clone() })
+            }
+            None => change.verbs().iter().try_for_each(|verb| self.check(*verb, target)),
+        }
     }
 
     pub fn check_live_read(&self, target: &ObjectRef) -> Result<(), Overstep> {

@@ -23,7 +23,7 @@ pub fn grants_for(manifest: &Manifest) -> Grants {
         redfish: redfish.map(|rule| RedfishGrant { method: rule.method, path: rule.path.clone() }).collect(),
         http: http.map(|rule| HttpGrant { origin: rule.origin.clone(), methods: rule.methods.clone() }).collect(),
         listeners: listeners.chain(manifest.dns.iter().map(|dns| &dns.address)).cloned().collect(),
-        webhooks: manifest.admission.iter().map(|rule| rule.path()).collect(),
+        webhooks: manifest.webhooks().map(|webhook| webhook.path()).collect(),
         host_settings: manifest.settings.iter().flat_map(host_sources).collect(),
         verbosity: manifest.sets_verbosity,
         sends_secrets: manifest.sends_secrets,

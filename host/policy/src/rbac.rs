@@ -22,10 +22,11 @@ pub struct Need {
 pub fn needs(manifest: &Manifest) -> BTreeSet<Need> {
     let rules = || manifest.object_rules().filter(|rule| rule.kind.api_version != ANY && rule.kind.kind != ANY);
     let is_event = |kind: &Kind| kind.kind == "Event";
-    let makes_dependents = rules().any(|rule| rule.verbs.contains(&Verb::Create) && !is_event(&rule.kind));
+    let makes_dependents = rules()
+        .any(|rule| rule.verbs.contains(&Verb::Create) && !is_event(&rule.kind) && split(&rule.kind).1.is_empty());
     let mut needs = BTreeSet::new();
     for rule in rules() {
-        let (kind, has) = (&rule.kind, |verb| rule.verbs.contains(&verb));
+        let ((kind, own_subresource), has) = (&split(&rule.kind), |verb| rule.verbs.contains(&verb));
         let mut add = |is_wanted: bool, subresource, verbs: &[&'static str], is_conditional| {
             let need = |&verb| Need {
                 namespace: rule.namespace.clone(),
@@ -36,6 +37,13 @@ pub fn needs(manifest: &Manifest) -> BTreeSet<Need> {
             };
             needs.extend(verbs.iter().filter(|_| is_wanted).map(need));
         };
+        if !own_subresource.is_empty() {
+            add(has(Verb::Create), own_subresource, &["create"], false);
+            add(has(Verb::Patch), own_subresource, &["patch"], false);
+            // The host reads the object afterwards, so that its caches show the write.
+            add(true, "", &["get"], true);
+            continue;
+        }
         let is_watched =
             manifest.watch(kind).is_some_and(|watch| rule.namespace.is_none() || watch.namespace == rule.namespace);
         add(has(Verb::Read), "", &["get", "list"], false);
@@ -58,4 +66,11 @@ pub fn needs(manifest: &Manifest) -> BTreeSet<Need> {
         add(is_role && has(Verb::Create), "", &["bind", "escalate"], true);
     }
     needs
+}
+
+/// Splits a rule's kind, such as `Deployment/scale`, into the kind itself and the subresource, which may be empty.
+fn split(kind: &Kind) -> (Kind, &'static str) {
+    let without = |name: &'static str| Some((kind.kind.strip_suffix(name)?.strip_suffix('/')?, name));
+    let (plain, subresource) = ["scale", "eviction"].into_iter().find_map(without).unwrap_or((&kind.kind, ""));
+    (Kind { api_version: kind.api_version.clone(), kind: plain.to_owned().into() }, subresource)
 }

@@ -58,7 +58,8 @@ impl Lru {
 
     pub fn insert(&mut self, client: ClientId, link: &Link, stamped: StampedReply) {
         self.remove(client, link);
-        let bytes = stamped.reply.body.len() + link.as_str().len() + ENTRY_OVERHEAD;
+        let headers: usize = stamped.reply.headers.iter().map(|header| size_of_val(header) + header.1.len()).sum();
+        let bytes = stamped.reply.body.len() + headers + link.as_str().len() + ENTRY_OVERHEAD;
         if bytes > self.max_bytes {
             return;
         }

@@ -77,6 +77,7 @@ impl CollectionReader<'_> {
         Ok(Reply {
             status: 200,
             location: None,
+            headers: Vec::new(),
             body: body.map_err(|error| error.into_error(&self.reader.device.origin))?,
         })
     }

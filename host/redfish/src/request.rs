@@ -22,6 +22,8 @@ pub struct Write {
     /// The body, which is JSON or empty.
     pub body: Bytes,
     pub upload: Option<Upload>,
+    /// The ETag that the resource must still have, for a PATCH or a PUT.
+    pub expected_tag: Option<String>,
 }
 
 /// The method of a [`Write`].

@@ -13,6 +13,10 @@ use crate::error::{Error, UnreachableReason};
 
 const MIN_WAIT: Duration = Duration::from_secs(1);
 const MAX_WAIT: Duration = Duration::from_secs(300);
+/// The headers that describe a resource. Any other may carry a token.
+const SHOWN_HEADERS: [&str; 8] =
+    ["allow", "content-type", "etag", "last-modified", "link", "odata-version", "retry-after", "server"];
+const MAX_HEADER_BYTES: usize = 1024;
 
 /// A resource's own response as callers see it. The status may be an error such as 400, 403, 404, 409 or 500.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +24,8 @@ pub struct Reply {
     pub status: u16,
     /// The path and query of the `Location` header.
     pub location: Option<String>,
+    /// The reply's [`SHOWN_HEADERS`].
+    pub headers: Vec<(&'static str, Box<str>)>,
     /// The body, decompressed and with passwords and tokens redacted.
     pub body: Bytes,
 }
@@ -166,7 +172,9 @@ impl Response {
 
     pub fn into_reply(self) -> Reply {
         let location = self.location().map(|link| link.to_string());
-        Reply { status: self.status.as_u16(), location, body: self.body }
+        let shown = |name| Some((name, self.header(name).filter(|value| value.len() <= MAX_HEADER_BYTES)?.into()));
+        let headers = SHOWN_HEADERS.into_iter().filter_map(shown).collect();
+        Reply { status: self.status.as_u16(), location, headers, body: self.body }
     }
 }
 

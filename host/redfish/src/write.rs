@@ -23,7 +23,7 @@ impl Writer<'_> {
         let request =
             Request { may_send, upload: write.upload, ..Request::new(write.method.into(), write.link, write.body) };
         let response = match write.method {
-            Method::Patch | Method::Put => self.write_conditionally(request).await?,
+            Method::Patch | Method::Put => self.write_conditionally(request, write.expected_tag).await?,
             Method::Post | Method::Delete => self.write_once(&request).await?,
         };
         Ok(response.into_reply())
@@ -32,8 +32,14 @@ impl Writer<'_> {
     /// Writes with `If-Match`. Some BMCs demand the header and others refuse their own ETag, so each spelling of the
     /// tag is tried in turn. That is safe because a failed precondition has no effect, and because the tag is read
     /// again after each failure, so that a real conflict is never overwritten.
-    async fn write_conditionally(&self, mut request: Request<'_>) -> Result<Response, Error> {
+    async fn write_conditionally(&self, mut request: Request<'_>, expected: Option<String>) -> Result<Response, Error> {
         let tag = self.current_tag(&request.link).await?;
+        // The tag is compared here too, since many BMCs ignore `If-Match`.
+        if expected.is_some_and(|expected| tag != Some(without_gzip_suffix(&expected))) {
+            self.cache.invalidate();
+            let (origin, link) = (self.session.origin(), &request.link);
+            return Err(Error::Conflict(format!("{link} on {origin} has changed since it was read")));
+        }
         let mut fallbacks = fallbacks(tag.as_deref()).into_iter();
         request.if_match.clone_from(&tag);
         loop {

@@ -6,16 +6,16 @@ use bytes::Bytes;
 use davit_address::{Link, LinkError};
 use davit_contract::{BmcAccess, Change, Error, ErrorKind, Fetch, Method, ObjectRef, Write};
 use davit_services::{
-    BmcHandle, Fault, Fetched, HostServices, Level, Ran, RedfishWrite, Reply, ServiceResult, one_line,
+    BmcHandle, Failure, Fault, Fetched, HostServices, Level, Ran, RedfishWrite, Reply, ServiceResult, one_line,
 };
 use serde::de::DeserializeOwned;
 use wasmtime::component::ResourceTable;
 
-use crate::limits::Meter;
+use crate::{clock::Clock, limits::Meter};
 
 /// How much of the end of a plugin's standard output and error is kept.
 pub const MAX_PRINTED_BYTES: usize = 8192;
-/// How much of that goes into a crash report. The end of the output usually names the cause.
+/// How much of that goes into a crash report.
 const CRASH_REPORT_BYTES: usize = 1500;
 
 /// The data of one call's wasmtime store.
@@ -23,9 +23,19 @@ pub struct Call {
     /// `None` while the plugin describes itself or checks its settings, when it may not call the host.
     pub services: Option<Box<dyn HostServices>>,
     pub meter: Meter,
-    /// The [`BmcAccess`] behind each BMC handle that the plugin holds.
+    /// The [`OpenBmc`] behind each BMC handle that the plugin holds.
     pub bmcs: ResourceTable,
+    pub clock: Clock,
     printed: Vec<u8>,
+    /// The fault that has ended the call. After a mistaken request, the plugin still gets to say where it made that.
+    stopped: Option<Fault>,
+}
+
+/// A BMC that the plugin has a handle on.
+pub struct OpenBmc {
+    pub access: BmcAccess,
+    /// The headers of the latest reply.
+    pub headers: Vec<(String, String)>,
 }
 
 fn decode<T: DeserializeOwned>(what: &str, json: &[u8]) -> ServiceResult<T> {
@@ -48,18 +58,62 @@ fn invalid_address(cause: impl std::error::Error) -> Error {
     ErrorKind::Invalid.because(cause.to_string()).with_reason("InvalidAddress")
 }
 
+/// Picks the cause of a crash from what was printed. Go starts with it, and other runtimes end with it.
+fn crash_report(printed: &str) -> String {
+    let go_report = ["panic: ", "fatal error: "].iter().filter_map(|start| printed.find(start)).min();
+    let part =
+        &printed[go_report.unwrap_or(printed.ceil_char_boundary(printed.len().saturating_sub(CRASH_REPORT_BYTES)))..];
+    one_line(&part[..part.floor_char_boundary(CRASH_REPORT_BYTES)].split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
 impl Call {
     pub fn new(services: Option<Box<dyn HostServices>>, meter: Meter) -> Self {
-        Self { services, meter, bmcs: ResourceTable::new(), printed: Vec::new() }
+        Self {
+            services,
+            meter,
+            bmcs: ResourceTable::new(),
+            clock: Clock::default(),
+            printed: Vec::new(),
+            stopped: None,
+        }
     }
 
     /// Counts one host call against the limits, and returns the services that answer it.
     pub fn services(&mut self) -> Result<&mut dyn HostServices, Fault> {
+        self.stopped.clone().map_or(Ok(()), Err)?;
         self.meter.host_call()?;
+        self.clock.mark_stale();
         match &mut self.services {
             Some(services) => Ok(services.as_mut()),
             None => Err(Fault::Contract("describe and check may not call the host".into())),
         }
+    }
+
+    /// Sorts a request's result: the outer error traps the call, and the inner one goes to the plugin.
+    ///
+    /// A trap would lose the place of a mistaken request, so the plugin gets one error first. It reaches nothing more.
+    pub fn deliver<T>(&mut self, result: ServiceResult<T>) -> Result<Result<T, Error>, Fault> {
+        match result {
+            Ok(value) => Ok(Ok(value)),
+            Err(Failure::Error(error)) => Ok(Err(error)),
+            Err(Failure::Fault(fault @ (Fault::Overstep(_) | Fault::Contract(_)))) if self.stopped.is_none() => {
+                let message = self.stopped.insert(fault).to_string();
+                Ok(Err(ErrorKind::Denied.because(message).with_reason(Error::STOPPED)))
+            }
+            Err(Failure::Fault(fault)) => Err(fault),
+        }
+    }
+
+    /// Returns the fault for a plugin that ends its own call.
+    pub fn abort(&mut self, message: &str) -> Fault {
+        let (Some(Fault::Overstep(cause)) | Some(Fault::Contract(cause))) = &mut self.stopped else {
+            return self.stopped.insert(Fault::Crash(one_line(message))).clone();
+        };
+        // A plugin that knows nothing of `Stopped` panics with the error, which the fault has already.
+        if message.starts_with("at ") {
+            *cause += &format!(" ({})", one_line(message));
+        }
+        Fault::Contract(cause.clone())
     }
 
     pub fn find(&mut self, query: &[u8]) -> ServiceResult<Vec<Bytes>> {
@@ -91,6 +145,14 @@ impl Call {
         let found = self.services()?.list(&decode("query", query)?).await?;
         self.meter.charge_record(found.iter().map(Bytes::len).sum())?;
         self.if_they_fit(found)
+    }
+
+    pub async fn list_page(&mut self, query: &[u8], options: &[u8]) -> ServiceResult<Bytes> {
+        [query, options].into_iter().try_for_each(|json| self.meter.charge_document(json))?;
+        let page = self.services()?.list_page(&decode("query", query)?, &decode("options", options)?).await?;
+        self.meter.charge_record(page.len())?;
+        self.meter.check_room_for(page.len())?;
+        Ok(page)
     }
 
     pub async fn create(&mut self, target: ObjectRef, document: &[u8]) -> ServiceResult<Bytes> {
@@ -221,13 +283,15 @@ impl Call {
         Ok(())
     }
 
-    /// Ends the call. What the plugin printed goes to the log, or after a crash into the report, because a
+    /// Ends the call. What the plugin printed goes to the log, or after a trap into the report, because a
     /// language's runtime prints the cause before it traps.
-    pub fn finish<T>(&mut self, mut result: Result<T, Fault>) -> Result<T, Fault> {
+    pub fn finish<T>(&mut self, result: Result<T, Fault>) -> Result<T, Fault> {
         let mut printed = std::mem::take(&mut self.printed);
-        if matches!(result, Err(Fault::Crash(_))) && !printed.is_empty() {
-            let report = String::from_utf8_lossy(&printed[printed.len().saturating_sub(CRASH_REPORT_BYTES)..]);
-            result = Err(Fault::Crash(one_line(&report.split_whitespace().collect::<Vec<_>>().join(" "))));
+        let is_unexplained = self.stopped.is_none() && matches!(result, Err(Fault::Crash(_)));
+        let mut result = self.stopped.take().map_or(result, Err);
+        if is_unexplained && !printed.is_empty() {
+            let report = crash_report(&String::from_utf8_lossy(&printed));
+            result = Err(Fault::Crash(report));
             printed.clear();
         }
         if let Some(mut services) = self.services.take() {

@@ -37,6 +37,16 @@ pub fn fault_of(error: wasmtime::Error) -> Fault {
     error.downcast().unwrap_or_else(|other| match other.root_cause().to_string() {
         // wasmtime has no public error type for a message that exceeds the host call's fuel.
         cause if cause.starts_with("too much data") => Fault::TooMuchAtOnce,
+        _ if is_stack_overflow(&other) => Fault::Crash("its stack overflowed, as in a recursion without end".into()),
         cause => Fault::Crash(cause),
     })
+}
+
+/// Rust's stack grows down to address zero, so its overflow is a fault just below 4 GiB, which no call's memory reaches.
+fn is_stack_overflow(error: &wasmtime::Error) -> bool {
+    let is_wrapped = |text: String| {
+        let address = text.strip_prefix("memory fault at wasm address 0x").and_then(|rest| rest.split(' ').next());
+        address.and_then(|hex| u64::from_str_radix(hex, 16).ok()).is_some_and(|address| address >= 0xff00_0000)
+    };
+    error.downcast_ref() == Some(&wasmtime::Trap::StackOverflow) || error.chain().any(|it| is_wrapped(it.to_string()))
 }

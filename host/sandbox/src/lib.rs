@@ -5,6 +5,7 @@
 
 mod adapter;
 mod call;
+mod clock;
 mod compiler;
 mod cpu;
 pub mod disk_cache;

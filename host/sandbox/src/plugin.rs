@@ -4,7 +4,7 @@ use std::sync::{Arc, atomic::AtomicUsize};
 
 use async_trait::async_trait;
 use davit_budget::{Account, Budget, Pool};
-use davit_contract::{Manifest, ObjectRef, Settings, Verdict, dns};
+use davit_contract::{Manifest, Mutation, ObjectRef, Settings, dns};
 use davit_services::{
     Cause, Digest, Fault, HostServices, HttpRequest, HttpResponse, InformerEvent, MAX_MESSAGE_BYTES, Outcome,
     PluginExports, ServiceResult, one_line,
@@ -80,11 +80,11 @@ impl Plugin {
 
     /// Finds a missing or mistyped export at load time, while the plugin's previous version still runs.
     async fn check_exports(&self) -> Result<(), LoadError> {
-        let Manifest { controllers, listeners, admission, informers, dns, .. } = &self.manifest;
+        let Manifest { controllers, listeners, informers, dns, .. } = &self.manifest;
         let needs = [
             (Export::Reconciler, !controllers.is_empty()),
             (Export::HttpHandler, !listeners.is_empty()),
-            (Export::Admission, !admission.is_empty()),
+            (Export::Admission, self.manifest.webhooks().next().is_some()),
             (Export::Informer, !informers.is_empty()),
             (Export::DnsZone, dns.is_some()),
         ];
@@ -148,7 +148,7 @@ impl PluginExports for Plugin {
         self.call(&self.requests, Some(services), async |guest| self.exports.handle(guest, request).await).await
     }
 
-    async fn review(&self, services: Box<dyn HostServices>, request: Vec<u8>) -> Result<Verdict, Fault> {
+    async fn review(&self, services: Box<dyn HostServices>, request: Vec<u8>) -> Result<Mutation, Fault> {
         let verdict =
             self.call(&self.requests, Some(services), async |guest| self.exports.review(guest, request).await).await?;
         serde_json::from_slice(&verdict).map_err(|cause| Fault::Contract(format!("malformed verdict: {cause}")))

@@ -1,7 +1,9 @@
 //! As much of WASI 0.2 as a language's runtime needs in order to start.
 //!
-//! There are no files, sockets or variables. Time and randomness come from the host's services, what is
-//! printed goes to the log, and any other function stops the call.
+//! There are no files, sockets or variables. Time and randomness come from the host's services, a short sleep ends
+//! at once, what is printed goes to the log, and any other function stops the call.
+
+use std::time::Duration;
 
 use davit_services::{Fault, one_line};
 use wasmtime::{
@@ -11,11 +13,14 @@ use wasmtime::{
     },
 };
 
-use crate::call::{Call, MAX_PRINTED_BYTES};
+use crate::{
+    call::{Call, MAX_PRINTED_BYTES},
+    clock::Clock,
+};
 
 const MAX_RANDOM_BYTES: u64 = u16::MAX as u64;
 
-/// Stands for every WASI resource. The only ones that exist are the standard streams.
+/// Stands for every WASI resource. The only ones that exist are the standard streams and pollables that are ready.
 struct Handle;
 
 type Context<'a> = StoreContextMut<'a, Call>;
@@ -58,6 +63,21 @@ fn define(instance: &mut LinkerInstance<'_, Call>, interface: &str, name: &str) 
             instance.func_wrap(name, |_, _: (Resource<Handle>,)| Ok((Resource::<Handle>::new_own(0),)))
         }
         ("io/poll", "pollable.block") => instance.func_wrap(name, |_, _: (Resource<Handle>,)| Ok(())),
+        ("io/poll", "pollable.ready") => instance.func_wrap(name, |_, _: (Resource<Handle>,)| Ok((true,))),
+        ("io/poll", "poll") => instance.func_wrap(name, |_, (pollables,): (Vec<Resource<Handle>>,)| {
+            Ok((Vec::from_iter((0_u32..).take(pollables.len())),))
+        }),
+        ("clocks/monotonic-clock", "now") => instance.func_wrap(name, |mut store: Context<'_>, (): ()| {
+            let Call { clock, services, .. } = store.data_mut();
+            Ok((clock.monotonic(services.as_mut()).as_nanos() as u64,))
+        }),
+        ("clocks/monotonic-clock", function @ ("subscribe-duration" | "subscribe-instant")) => {
+            let sleep = if function == "subscribe-duration" { Clock::sleep } else { Clock::sleep_until };
+            instance.func_wrap(name, move |mut store: Context<'_>, (nanos,): (u64,)| {
+                sleep(&mut store.data_mut().clock, Duration::from_nanos(nanos))?;
+                Ok((Resource::<Handle>::new_own(0),))
+            })
+        }
         ("io/streams", "output-stream.check-write") => {
             instance.func_wrap(name, |_, _: (Resource<Handle>,)| Ok((Ok::<_, StreamError>(MAX_PRINTED_BYTES as u64),)))
         }
@@ -80,14 +100,16 @@ fn define(instance: &mut LinkerInstance<'_, Call>, interface: &str, name: &str) 
     }
 }
 
-/// Serves a WASI function. While a plugin describes itself it has no services, so the time and random bytes are zero.
+/// Serves a WASI function. While a plugin describes itself it has no services, so its random bytes are zero.
 fn serve(call: &mut Call, interface: &str, function: &str, arguments: &[Val]) -> Result<Val, Fault> {
-    const MILLISECOND: i64 = 1_000_000;
+    const RESOLUTION: Duration = Duration::from_millis(1);
     call.meter.host_call()?;
     let services = call.services.as_mut();
-    let datetime = |nanos: i64| {
-        let (seconds, rest) = (nanos.unsigned_abs() / 1_000_000_000, nanos.unsigned_abs() % 1_000_000_000);
-        Val::Record(vec![("seconds".into(), Val::U64(seconds)), ("nanoseconds".into(), Val::U32(rest as u32))])
+    let datetime = |time: Duration| {
+        Val::Record(vec![
+            ("seconds".into(), Val::U64(time.as_secs())),
+            ("nanoseconds".into(), Val::U32(time.subsec_nanos())),
+        ])
     };
     if interface.starts_with("random/") {
         // The component declares the signature itself, so the arguments may have any shape.
@@ -109,12 +131,12 @@ fn serve(call: &mut Call, interface: &str, function: &str, arguments: &[Val]) ->
             _ => Val::List(bytes.into_iter().map(Val::U8).collect()),
         });
     }
-    let now = || services.map_or(0, |services| services.now().as_millisecond() * MILLISECOND);
     Ok(match (interface, function) {
-        ("clocks/wall-clock", "now") => datetime(now()),
-        ("clocks/wall-clock", "resolution") => datetime(MILLISECOND),
-        ("clocks/monotonic-clock", "now") => Val::U64(now().unsigned_abs()),
-        ("clocks/monotonic-clock", "resolution") => Val::U64(MILLISECOND.unsigned_abs()),
+        ("clocks/wall-clock", "now") => datetime(call.clock.wall(services)),
+        ("clocks/wall-clock", "resolution") => datetime(RESOLUTION),
+        ("clocks/monotonic-clock", "resolution") => Val::U64(RESOLUTION.subsec_nanos().into()),
+        // Libraries such as klog read the program's name when they start.
+        ("cli/environment", "get-arguments") => Val::List(vec![Val::String("plugin".into())]),
         ("cli/environment", "initial-cwd") => Val::Option(None),
         ("cli/environment" | "filesystem/preopens", _) => Val::List(Vec::new()),
         _ if interface.starts_with("cli/terminal-") => Val::Option(None),

@@ -1,9 +1,10 @@
-//! Validating webhooks: the host speaks AdmissionReview, and plugins give the verdicts.
+//! Admission webhooks: the host speaks AdmissionReview, and plugins give the verdicts.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_budget::Budget;
-use davit_contract::{AdmissionRule, Operation, Verdict};
+use davit_contract::{AdmissionRule, Mutation, Operation, Verdict};
 use davit_controller::{LiveServices, PluginVersion};
 use http::{Method, StatusCode};
 use parking_lot::Mutex;
@@ -40,6 +41,13 @@ struct Subject {
     operation: Operation,
     #[serde(default)]
     name: String,
+}
+
+/// A running plugin's rule for a path.
+struct Reviewer {
+    version: Arc<PluginVersion>,
+    rule: AdmissionRule,
+    is_mutating: bool,
 }
 
 struct Webhooks {
@@ -79,28 +87,41 @@ impl Webhooks {
         let Review { request } = serde_json::from_slice(&body).map_err(malformed)?;
         let subject: Subject = serde_json::from_str(request.get()).map_err(malformed)?;
 
-        let mut verdict = Verdict::Allow;
-        for (version, _) in rules.iter().filter(|(_, rule)| rule.operations.contains(&subject.operation)) {
-            let _permit = self.permit_for(version.name()).await?;
-            let reviewed =
-                version.plugin.review(LiveServices::for_request(version.clone()), request.get().into()).await;
+        let parsed = rules.iter().any(|it| it.is_mutating).then(|| serde_json::from_str(request.get()));
+        let (mut verdict, mut edit) = (Verdict::Allow, parsed.transpose().map_err(malformed)?.map(Edit::of));
+        for Reviewer { version, .. } in rules.iter().filter(|it| it.rule.operations.contains(&subject.operation)) {
+            let (_permit, services) =
+                (self.permit_for(version.name()).await?, LiveServices::for_request(version.clone()));
+            let reviewed = if let Some(Edit { request, .. }) = &mut edit {
+                version.plugin.mutate(services, request.clone()).await.map(|Mutation { verdict, patch }| {
+                    patch.iter().for_each(|patch| json_patch::merge(&mut request["object"], patch));
+                    verdict
+                })
+            } else {
+                version.plugin.review(services, request.get().into()).await
+            };
             verdict = reviewed.map_err(|fault| {
                 tracing::error!(plugin = version.name(), path = head.uri.path(), reason = %fault, "plugin stopped");
+                version.note_stopped_request(&fault);
                 Rejection(
                     StatusCode::INTERNAL_SERVER_ERROR,
                     format!("the plugin {} was stopped: {fault}", version.name()),
                 )
             })?;
             if verdict != Verdict::Allow {
+                edit = None;
                 break;
             }
         }
-        let response = match rules.first() {
-            Some((_, rule)) => {
+        let mut response = match rules.first() {
+            Some(Reviewer { rule, .. }) => {
                 json!({"uid": subject.uid, "allowed": verdict == Verdict::Allow, "status": status(verdict, rule, &subject)})
             }
             None => json!({"uid": subject.uid, "allowed": true, "warnings": [warning]}),
         };
+        if let Some(patch) = edit.and_then(Edit::into_json_patch) {
+            (response["patchType"], response["patch"]) = (json!("JSONPatch"), json!(BASE64_STANDARD.encode(patch)));
+        }
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
         Ok(typed(StatusCode::OK, "application/json", review.to_string()))
     }
@@ -123,12 +144,30 @@ impl Webhooks {
         Some(format!("this was not validated, since the plugin {} is {}", plugin.name, plugin.reason.to_lowercase()))
     }
 
-    fn rules_at(&self, path: &str) -> Vec<(Arc<PluginVersion>, AdmissionRule)> {
+    fn rules_at(&self, path: &str) -> Vec<Reviewer> {
         let rule_of = |version: Arc<PluginVersion>| {
-            let rule = version.manifest().admission.iter().find(|rule| rule.path() == path)?.clone();
-            Some((version, rule))
+            let webhook = version.manifest().webhooks().find(|webhook| webhook.path() == path)?;
+            Some(Reviewer { rule: webhook.rule.clone(), is_mutating: webhook.is_mutating, version })
         };
         self.plugins.active().into_iter().filter_map(rule_of).collect()
+    }
+}
+
+/// A mutating request, whose object each plugin changes in turn.
+struct Edit {
+    original: Value,
+    request: Value,
+}
+
+impl Edit {
+    fn of(request: Value) -> Self {
+        Self { original: request["object"].clone(), request }
+    }
+
+    /// The API server takes only a JSON Patch. Returns `None` if nothing has changed.
+    fn into_json_patch(self) -> Option<String> {
+        let patch = json_patch::diff(&self.original, &self.request["object"]);
+        (!patch.is_empty()).then(|| json!(patch).to_string())
     }
 }
 

@@ -45,7 +45,11 @@ impl Zone for PluginZone {
     async fn answer(&self, question: &Question) -> Option<Answer> {
         let _permit = self.permits.acquire().await;
         let (version, plugin) = (&self.version, self.version.name());
-        match version.plugin.answer(LiveServices::for_request(version.clone()), question).await {
+        let answer = version.plugin.answer(LiveServices::for_request(version.clone()), question).await;
+        if let Err(Failure::Fault(fault)) = &answer {
+            version.note_stopped_request(fault);
+        }
+        match answer {
             Ok(answer) => return Some(answer),
             Err(_) if !version.may_log() => {}
             Err(Failure::Error(error)) => tracing::warn!(plugin, ?question, %error, "DNS question failed"),

@@ -43,7 +43,7 @@ impl Inquiries {
                     _ if !self.leadership.holds() => continue,
                     None => {
                         let patch = json!({"status": self.answer(&inquiry.spec)});
-                        Change::Patch(patch, PatchOptions { status: true, apply_as: None })
+                        Change::Patch(patch, PatchOptions::of_status())
                     }
                     Some(_) if is_old => Change::Delete(Preconditions::default()),
                     Some(_) => continue,

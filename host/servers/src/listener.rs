@@ -74,6 +74,7 @@ impl Route {
             let _permit = permit;
             let response = version.plugin.handle(services, &listener, request).await;
             response.and_then(convert).inspect_err(|fault| {
+                version.note_stopped_request(fault);
                 if version.may_log() {
                     tracing::error!(plugin = version.name(), listener = listener.name, reason = %fault, "plugin stopped");
                 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use davit_contract::{Error, Manifest, ObjectRef, Settings, Verdict, dns};
+use davit_contract::{Error, Manifest, Mutation, ObjectRef, Settings, dns};
 
 use crate::{Digest, Fault, HostServices, ServiceResult};
 
@@ -23,7 +23,7 @@ pub trait PluginExports: Send + Sync {
     -> Result<Outcome, Fault>;
     async fn handle(&self, services: Box<dyn HostServices>, request: HttpRequest) -> Result<HttpResponse, Fault>;
     /// Takes a Kubernetes `AdmissionRequest` as JSON.
-    async fn review(&self, services: Box<dyn HostServices>, request: Vec<u8>) -> Result<Verdict, Fault>;
+    async fn review(&self, services: Box<dyn HostServices>, request: Vec<u8>) -> Result<Mutation, Fault>;
     async fn answer(&self, services: Box<dyn HostServices>, question: &dns::Question) -> ServiceResult<dns::Answer>;
 }
 

@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use davit_address::{Link, Origin};
 use davit_contract::{
-    BmcAccess, CredentialsRef, Fetch, Method, ObjectRef, Projection, Query, ReadOptions, Sample, SecretRef,
-    SendOptions, Settings, SshCommand, Write,
+    BmcAccess, CredentialsRef, Fetch, ListOptions, Method, ObjectRef, Projection, Query, ReadOptions, Sample,
+    SecretRef, SendOptions, Settings, SshCommand, Write,
     blob::{Blob, BlobBody, Repository, WebFile},
 };
 use jiff::Timestamp;
@@ -28,6 +28,8 @@ pub trait HostServices: Send {
     /// Reads one object from the API server.
     async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>>;
     async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>>;
+    /// Returns a `Page` as JSON.
+    async fn list_page(&mut self, query: &Query, options: &ListOptions) -> ServiceResult<Bytes>;
     /// Returns the object as it was written. The result of a deletion means nothing.
     async fn write(&mut self, write: Write) -> ServiceResult<Bytes>;
 
@@ -79,10 +81,12 @@ pub struct RedfishWrite {
 }
 
 /// A BMC's reply, which may have an error status.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reply {
     pub status: u16,
     pub location: Option<String>,
+    /// The headers that describe the resource, with their names in lower case.
+    pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
 }
 

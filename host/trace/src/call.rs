@@ -21,7 +21,8 @@ pub struct CallInfo {
 
 /// A call with all that it read and did.
 pub struct RecordedCall {
-    pub(crate) id: u64,
+    /// The number under which the trace is kept.
+    pub id: u64,
     pub call: CallInfo,
     pub(crate) recording: Recording,
     pub(crate) outcome: String,

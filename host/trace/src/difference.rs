@@ -14,7 +14,8 @@ pub struct Comparison {
     pub recorded: Option<HostRequest>,
     /// The effect that the replay asked for in its place.
     pub replayed: Option<HostRequest>,
-    /// A read that stopped the replay, since the recording lacks it.
+    /// A read that the recording cannot answer. Either it lacks the read, which stopped the replay, or its answer is
+    /// redacted and the replay has gone on to differ.
     pub unanswered: Option<HostRequest>,
     pub recorded_outcome: String,
     /// How the replay ended. It is `None` if the replay was stopped before its end.
@@ -44,7 +45,7 @@ impl Comparison {
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.agreed.iter().try_for_each(|effect| writeln!(f, "  {effect}"))?;
-        if let Some(read) = &self.unanswered {
+        if let (Some(read), None, None) = (&self.unanswered, &self.replayed, &self.replayed_outcome) {
             return writeln!(f, "inconclusive: the recording has no answer to: {read}");
         }
         for (sign, effect) in [('-', &self.recorded), ('+', &self.replayed)] {
@@ -58,7 +59,10 @@ impl fmt::Display for Comparison {
             Some(outcome) => writeln!(f, "  {outcome}")?,
             None => {}
         }
-        writeln!(f, "{}", if self.is_same() { "same" } else { "different" })
+        match &self.unanswered {
+            Some(read) => writeln!(f, "inconclusive: the recording leaves out secrets in its answer to: {read}"),
+            None => writeln!(f, "{}", if self.is_same() { "same" } else { "different" }),
+        }
     }
 }
 

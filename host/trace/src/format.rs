@@ -4,7 +4,8 @@ use std::{fmt, sync::Arc};
 
 use davit_address::{Link, Origin};
 use davit_contract::{
-    Change, CredentialsRef, Error, Fetch, Manifest, Method, ObjectRef, Projection, Query, SecretRef, SshCommand, Write,
+    Change, CredentialsRef, Error, Fetch, ListOptions, Manifest, Method, ObjectRef, Projection, Query, SecretRef,
+    SshCommand, Write,
     blob::{Blob, Repository, WebFile},
 };
 use davit_services::{Cause, Fault, Outcome, RedfishWrite};
@@ -55,6 +56,7 @@ pub enum HostRequest {
     Rows(Projection),
     Live(ObjectRef),
     List(Query),
+    ListPage(Query, ListOptions),
     Write(Write),
     RedfishRead {
         origin: String,
@@ -88,6 +90,9 @@ pub enum HostRequest {
     Now,
     SetVerbosity(u8),
     Versions,
+    /// No trace has the last two. They name what a replay had to make up.
+    Settings,
+    Random,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -163,7 +168,7 @@ impl HostRequest {
     pub(crate) fn is_for_secrets(&self, manifests: &[Arc<Manifest>]) -> bool {
         let kind = match self {
             Self::Cached(target) | Self::Live(target) | Self::Write(Write { target, .. }) => &target.kind,
-            Self::Find(query) | Self::Count(query) | Self::List(query) => &query.kind,
+            Self::Find(query) | Self::Count(query) | Self::List(query) | Self::ListPage(query, _) => &query.kind,
             _ => return false,
         };
         manifests.iter().any(|manifest| manifest.holds_secrets(kind))
@@ -185,7 +190,9 @@ impl fmt::Display for HostRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Cached(target) | Self::Live(target) => write!(f, "get {target}"),
-            Self::Find(query) | Self::Count(query) | Self::List(query) => write!(f, "search {}", query.kind),
+            Self::Find(query) | Self::Count(query) | Self::List(query) | Self::ListPage(query, _) => {
+                write!(f, "search {}", query.kind)
+            }
             Self::Rows(projection) => write!(f, "search {}", projection.kind),
             Self::Write(write) => write.fmt(f),
             Self::RedfishRead { origin, path, .. } => write!(f, "GET {origin}{path}"),
@@ -210,6 +217,8 @@ impl fmt::Display for HostRequest {
             Self::Now => f.write_str("get the time"),
             Self::SetVerbosity(level) => write!(f, "set the verbosity to {level}"),
             Self::Versions => f.write_str("get the versions"),
+            Self::Settings => f.write_str("get the settings"),
+            Self::Random => f.write_str("get random bytes"),
         }
     }
 }

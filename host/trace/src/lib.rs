@@ -11,9 +11,9 @@ mod store;
 
 pub use call::{CallInfo, RecordedCall};
 pub use difference::Comparison;
-pub use format::{HostRequest, Trace, TraceError};
+pub use format::{HostRequest, Step, Trace, TraceError};
 pub use recorder::Tape;
-pub use replay::{Replay, replay};
+pub use replay::{Replay, recorded_setting, replay};
 pub use store::TraceStore;
 
 /// The name that [`HostRequest`] has in tests written for release 0.1.0.

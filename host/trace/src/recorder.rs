@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use davit_address::{Link, Origin};
 use davit_contract::{
-    CredentialsRef, Error, Fetch, Manifest, ObjectRef, Projection, Query, ReadOptions, Sample, SecretRef, Settings,
-    SshCommand, Write,
+    CredentialsRef, Error, Fetch, ListOptions, Manifest, ObjectRef, Projection, Query, ReadOptions, Sample, SecretRef,
+    Settings, SshCommand, Write,
     blob::{Blob, BlobBody, Repository, WebFile},
 };
 use davit_services::{
@@ -29,6 +29,8 @@ pub const MAX_CALL_BYTES: usize = 4 << 20;
 const STEP_BYTES: usize = 400;
 /// The memory that a parsed JSON object takes, however few fields it has.
 const MAP_BYTES: usize = 640;
+/// About the memory that a reply's header takes.
+const HEADER_BYTES: usize = 100;
 
 #[derive(Clone)]
 pub enum RawAnswer {
@@ -66,7 +68,9 @@ impl Tape {
     fn note(&self, ask: HostRequest, got: Result<RawAnswer, Error>) {
         let mut recording = self.0.lock();
         let sent = match &ask {
-            HostRequest::Find(_) | HostRequest::Count(_) | HostRequest::List(_) => MAP_BYTES,
+            HostRequest::Find(_) | HostRequest::Count(_) | HostRequest::List(_) | HostRequest::ListPage(..) => {
+                MAP_BYTES
+            }
             effect if effect.is_effect() => footprint(&json!(effect)),
             _ => 0,
         };
@@ -95,7 +99,7 @@ impl RawAnswer {
         match self {
             Self::Object(object) => object.as_ref().map_or(0, Bytes::len),
             Self::Objects(objects) => objects.iter().map(Bytes::len).sum(),
-            Self::Reply(reply) => reply.body.len(),
+            Self::Reply(reply) => reply.body.len() + reply.headers.len() * HEADER_BYTES,
             Self::Fetched(fetched) => fetched.body.len(),
             Self::Plain(_) => 0,
         }
@@ -109,8 +113,8 @@ impl Recording {
         let answer = |got| match got {
             RawAnswer::Object(object) => parse(&object.unwrap_or_default()),
             RawAnswer::Objects(objects) => objects.iter().map(|object| parse(object)).collect(),
-            RawAnswer::Reply(Reply { status, location, body }) => {
-                json!({"status": status, "location": location, "body": parse(&body)})
+            RawAnswer::Reply(Reply { status, location, headers, body }) => {
+                json!({"status": status, "location": location, "headers": headers, "body": parse(&body)})
             }
             RawAnswer::Fetched(Fetched { status, headers, body }) => {
                 json!({"status": status, "headers": headers, "body": payload(&body)})
@@ -128,7 +132,10 @@ impl Recording {
             if let (true, HostRequest::RedfishRead { .. }, Ok(reply)) = (handles_secrets, &ask, &mut answer) {
                 reply["body"] = redact::MARK.into();
             }
-            answer.iter_mut().for_each(|answer| redact::in_document(answer, ask.is_for_secrets(manifests)));
+            if let Ok(answer) = &mut answer {
+                let objects = if matches!(ask, HostRequest::ListPage(..)) { &mut answer["items"] } else { answer };
+                redact::in_document(objects, ask.is_for_secrets(manifests));
+            }
             answer.iter_mut().filter(|_| matches!(ask, HostRequest::Fetch { .. })).for_each(redact::in_http);
             Step { ask: ask.redacted(manifests), answer }
         };
@@ -191,6 +198,11 @@ impl<S: HostServices> HostServices for Recorder<S> {
     async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
         let answer = self.services.list(query).await;
         self.noted(HostRequest::List(query.clone()), answer, RawAnswer::Objects)
+    }
+
+    async fn list_page(&mut self, query: &Query, options: &ListOptions) -> ServiceResult<Bytes> {
+        let answer = self.services.list_page(query, options).await;
+        self.noted(HostRequest::ListPage(query.clone(), options.clone()), answer, |page| RawAnswer::Object(Some(page)))
     }
 
     async fn write(&mut self, write: Write) -> ServiceResult<Bytes> {

@@ -30,6 +30,15 @@ pub fn in_document(document: &mut Value, is_secret: bool) {
     }
 }
 
+/// Whether a value that a plugin may have used was redacted. kubectl's annotation is on most objects, and is not used.
+pub fn has_mark(document: &Value) -> bool {
+    match document {
+        Value::Array(items) => items.iter().any(has_mark),
+        Value::Object(fields) => fields.iter().any(|(name, field)| name != LAST_APPLIED && has_mark(field)),
+        other => other.as_str().is_some_and(|text| text.contains(MARK)),
+    }
+}
+
 /// Redacts the headers and the form body of an HTTP request or reply, in a trace's format.
 pub fn in_http(message: &mut Value) {
     if let Some(Value::String(text)) = message.get_mut("text") {

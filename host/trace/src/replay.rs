@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use davit_address::{Link, Origin};
 use davit_contract::{
-    CredentialsRef, Fetch, Manifest, ObjectRef, Projection, Query, ReadOptions, Sample, SecretRef, Setting,
-    SettingError, SettingType, Settings, SshCommand, Write,
+    CredentialsRef, Fetch, ListOptions, Manifest, ObjectRef, Projection, Query, ReadOptions, Sample, SecretRef,
+    Setting, SettingError, SettingType, Settings, SshCommand, Write,
     blob::{Blob, BlobBody, Repository, WebFile},
 };
 use davit_services::{
@@ -21,6 +21,7 @@ use serde_json::Value;
 use crate::{
     Comparison, HostRequest, RecordedCall, Trace,
     format::{Step, describe},
+    redact,
 };
 
 /// Runs a saved trace on a plugin. `given` supplies settings that the trace lacks, or overrides those that it has.
@@ -29,19 +30,32 @@ pub async fn replay(
     trace: &Trace,
     given: impl Fn(&Setting) -> Result<Option<String>, String>,
 ) -> Result<Comparison, SettingError> {
-    let recorded = |setting: &Setting| match trace.settings.get(&setting.name)? {
-        Value::String(text) => Some(text.clone()),
-        number if setting.r#type == SettingType::Duration => Some(format!("{number}ms")),
-        other => Some(other.to_string()),
-    };
+    let recorded = |setting: &Setting| recorded_setting(&trace.settings, setting);
     let settings =
         Settings::resolve(&plugin.manifest().settings, |setting| Ok(given(setting)?.or_else(|| recorded(setting))))?;
     let mut steps = trace.steps.clone();
     steps.iter_mut().for_each(|step| step.ask.normalise_address());
     let replay = Replay::new(steps, vec![Arc::new(plugin.manifest().clone())], true, trace.outcome.clone());
     let player = replay.player.clone();
-    let services = Playback { player, settings, now: trace.started, random: VecDeque::new(), caches: None };
-    Ok(replay.compare(&plugin.reconcile(Box::new(services), trace.key.clone(), trace.cause).await))
+    let has_redacted_setting = redact::has_mark(&serde_json::json!(settings));
+    let services =
+        Playback { player: player.clone(), settings, now: trace.started, random: VecDeque::new(), caches: None };
+    let mut comparison = replay.compare(&plugin.reconcile(Box::new(services), trace.key.clone(), trace.cause).await);
+    if !comparison.is_same() && comparison.unanswered.is_none() {
+        let is_same_build = plugin.digest().to_string() == trace.digest;
+        let made_up = player.lock().made_up(is_same_build);
+        comparison.unanswered = made_up.or(has_redacted_setting.then_some(HostRequest::Settings));
+    }
+    Ok(comparison)
+}
+
+/// Returns a setting's value among those of a trace, as the text that a flag would give.
+pub fn recorded_setting(settings: &Value, setting: &Setting) -> Option<String> {
+    Some(match settings.get(&setting.name)? {
+        Value::String(text) => text.clone(),
+        number if setting.r#type == SettingType::Duration => format!("{number}ms"),
+        other => other.to_string(),
+    })
 }
 
 /// One run on a recording.
@@ -76,8 +90,15 @@ impl Replay {
     }
 
     fn new(steps: Vec<Step>, manifests: Vec<Arc<Manifest>>, is_redacted: bool, recorded_outcome: String) -> Self {
-        let player =
-            Player { is_used: vec![false; steps.len()], steps, manifests, is_redacted, passed: 0, stopped_at: None };
+        let player = Player {
+            is_used: vec![false; steps.len()],
+            steps,
+            manifests,
+            is_redacted,
+            passed: 0,
+            stopped_at: None,
+            drew_random: false,
+        };
         Self { player: Arc::new(Mutex::new(player)), recorded_outcome }
     }
 
@@ -111,9 +132,20 @@ struct Player {
     /// How many steps there are up to and including the last effect that the plugin has repeated.
     passed: usize,
     stopped_at: Option<HostRequest>,
+    drew_random: bool,
 }
 
 impl Player {
+    /// Returns a request whose answer in the replay was not the real one, and so may explain a difference.
+    ///
+    /// Every language's runtime draws random bytes, and few plugins depend on them. They count only for the recorded
+    /// build, where nothing else can make a difference.
+    fn made_up(&self, is_same_build: bool) -> Option<HostRequest> {
+        let mut used = self.steps.iter().zip(&self.is_used).filter_map(|(step, is_used)| is_used.then_some(step));
+        let redacted = used.find(|step| step.answer.as_ref().is_ok_and(redact::has_mark));
+        redacted.map(|step| step.ask.clone()).or((is_same_build && self.drew_random).then_some(HostRequest::Random))
+    }
+
     /// Finds the step that answers a request. Reads may come in any order and number, but only up to the next effect.
     fn find(&mut self, ask: &HostRequest) -> Option<&Step> {
         let next_effect = (self.passed..self.steps.len()).find(|at| self.steps[*at].ask.is_effect());
@@ -199,11 +231,17 @@ fn reply(value: Value) -> Reply {
     Reply {
         status: value["status"].as_u64().and_then(|status| status.try_into().ok()).unwrap_or_default(),
         location: value["location"].as_str().map(Into::into),
+        headers: plain(value["headers"].clone()),
         body: object(value["body"].clone()).unwrap_or_default().into(),
     }
 }
 
-impl Backend for Playback {}
+impl Backend for Playback {
+    /// A generated name is compared without its random part.
+    fn name_suffix(&mut self) -> String {
+        String::new()
+    }
+}
 
 #[async_trait]
 impl HostServices for Playback {
@@ -234,6 +272,10 @@ impl HostServices for Playback {
 
     async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
         self.answer(HostRequest::List(query.clone())).map(objects)
+    }
+
+    async fn list_page(&mut self, query: &Query, options: &ListOptions) -> ServiceResult<Bytes> {
+        self.answer(HostRequest::ListPage(query.clone(), options.clone())).map(|page| bytes(&page))
     }
 
     async fn write(&mut self, write: Write) -> ServiceResult<Bytes> {
@@ -295,6 +337,7 @@ impl HostServices for Playback {
 
     /// After the recorded bytes it cycles through every value, so that a plugin that rejects some does not loop.
     fn fill_random(&mut self, bytes: &mut [u8]) {
+        self.player.lock().drew_random = true;
         for (byte, value) in bytes.iter_mut().zip((0..=u8::MAX).cycle()) {
             *byte = self.random.pop_front().unwrap_or(value.wrapping_mul(101));
         }

@@ -78,7 +78,7 @@ impl Rig {
 }
 
 pub fn write(method: Method, path: &str, body: Value) -> Write {
-    Write { method, link: path.parse().unwrap(), body: body.to_string().into(), upload: None }
+    Write { method, link: path.parse().unwrap(), body: body.to_string().into(), upload: None, expected_tag: None }
 }
 
 pub fn force_off() -> Write {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
-use davit_redfish::{Config, Error, Method, UnreachableReason};
+use davit_redfish::{Config, Error, Method, UnreachableReason, Write};
 use davit_sim::{BmcConfig, Quirk};
 use serde_json::json;
 
@@ -199,4 +199,16 @@ async fn a_location_is_reduced_to_its_path() {
     .await;
     let reply = server.bmc().send(write(Method::Post, "/a", json!({})), always).await.unwrap();
     assert_eq!((reply.status, reply.location.as_deref()), (202, Some("/tasks/1?x")));
+}
+
+#[tokio::test]
+async fn a_write_that_expects_an_outdated_etag_is_not_sent() {
+    let rig = Rig::new(&[Quirk::Q09c]).await;
+    let read = rig.bmc.get(SYSTEM, FRESH).await.unwrap();
+    let expected_tag = read.headers.iter().find(|(name, _)| *name == "etag").map(|(_, tag)| tag.to_string());
+    let guarded = Write { expected_tag, ..light_indicator() };
+    assert_eq!(rig.bmc.send(guarded.clone(), always).await.unwrap().status, 204);
+    let sent = rig.statuses("PATCH", SYSTEM);
+    assert!(matches!(rig.bmc.send(guarded, always).await, Err(Error::Conflict(_))));
+    assert_eq!(rig.statuses("PATCH", SYSTEM), sent);
 }

@@ -19,7 +19,7 @@ wasmtime::component::bindgen!({
         default: trappable,
     },
     exports: { default: async },
-    with: { "davit:operator/redfish.bmc": davit_contract::BmcAccess },
+    with: { "davit:operator/redfish.bmc": crate::call::OpenBmc },
 });
 
 use davit::operator::{http_client, redfish, runtime, types};
@@ -48,7 +48,7 @@ impl From<redfish::Method> for contract::Method {
 }
 
 impl From<Reply> for redfish::Reply {
-    fn from(Reply { status, location, body }: Reply) -> Self {
+    fn from(Reply { status, location, body, .. }: Reply) -> Self {
         Self { status, location, body }
     }
 }

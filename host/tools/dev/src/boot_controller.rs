@@ -28,10 +28,7 @@ async fn run(cluster: Cluster) {
         ticks.tick().await;
         let keys: Vec<Key> = cache.store().lookup(&pending).cloned().collect();
         let mark = |key: &Key| {
-            let ready = Change::Patch(
-                json!({"status": {"state": BootState::Ready}}),
-                PatchOptions { status: true, apply_as: None },
-            );
+            let ready = Change::Patch(json!({"status": {"state": BootState::Ready}}), PatchOptions::of_status());
             let (cluster, write) = (&cluster, Write { target: key.of_kind(&kind), change: ready });
             async move {
                 if let Err(error) = cluster.write(&write).await {

@@ -104,7 +104,7 @@ impl Cluster {
     }
 
     pub async fn delete(&self, id: &Id, uid: &str) -> Result<()> {
-        let this_one = Preconditions { uid: Some(uid.into()), resource_version: None };
+        let this_one = Preconditions { uid: Some(uid.into()), ..Preconditions::default() };
         let options = DeleteParams::background().preconditions(this_one);
         send(&id.kind, optional(self.api_of(id).delete(&id.name, &options))).await.map(drop)
     }
