@@ -5,6 +5,7 @@
 - rule: {apiGroups: [davit.dev], resources: [plugins/status], verbs: [patch]}
 - rule: {apiGroups: [davit.dev], resources: [inquiries], verbs: [delete, get, list, watch]}
 - rule: {apiGroups: [davit.dev], resources: [inquiries/status], verbs: [patch]}
+- rule: {apiGroups: [""], resources: [events], verbs: [create]}
 # The secure metrics endpoint authenticates and authorizes its clients with these two reviews.
 - rule: {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 - rule: {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}

@@ -207,6 +207,85 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              rollout:
+                description: >-
+                  Has a new version prove itself, and brings the last good one back if it does
+                  not.
+                properties:
+                  canary:
+                    description: >-
+                      The objects that the new version takes first. Without a canary, it takes all of
+                      them at once.
+                    properties:
+                      percent:
+                        description: >-
+                          The share of the objects, which are chosen by a hash of their names. The
+                          default is 100.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                      selector:
+                        description: The labels that the objects must have.
+                        properties:
+                          matchExpressions:
+                            description: Requirements on labels, all of which must be met.
+                            items:
+                              description: A requirement on one label.
+                              properties:
+                                key:
+                                  description: The label's name.
+                                  type: string
+                                operator:
+                                  description: "The test that the label must pass: In, NotIn, Exists or DoesNotExist."
+                                  type: string
+                                values:
+                                  description: >-
+                                    The values to compare the label with. In and NotIn need at least one, and the
+                                    other operators take none.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: Labels that must have exactly these values.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a canary has a percent or a selector
+                      rule: has(self.percent) || has(self.selector)
+                  maxCrashes:
+                    description: How many objects and requests the new version may crash on. The default is 0.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  maxFailurePercent:
+                    description: >-
+                      The share of its objects on which the new version may keep failing. The default
+                      is 10.
+                    format: int32
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                  provingSeconds:
+                    description: >-
+                      How long the new version must run well as a canary, and then again with all
+                      objects. The default is 300.
+                    format: int32
+                    maximum: 604800
+                    minimum: 0
+                    type: integer
+                type: object
               settings:
                 additionalProperties:
                   type: string
@@ -225,7 +304,9 @@ spec:
                   plugin of the same name.
                 properties:
                   configMap:
-                    description: A ConfigMap that has the component in binaryData, under plugin.wasm.
+                    description: >-
+                      A ConfigMap that has the component in binaryData, under plugin.wasm, and any
+                      signature under plugin.wasm.sigstore.json.
                     properties:
                       name:
                         description: The object's name.
@@ -244,6 +325,12 @@ spec:
                   oci:
                     description: The registry that davit plugin push has put the component in.
                     properties:
+                      manifestDigest:
+                        description: >-
+                          The digest of the OCI manifest that was signed. The default is the one that
+                          davit plugin push makes.
+                        pattern: ^sha256:[0-9a-f]{64}$
+                        type: string
                       plainHttp:
                         description: Connects to the registry without TLS.
                         type: boolean
@@ -266,6 +353,13 @@ spec:
                     required:
                     - repository
                     type: object
+                  publicKeys:
+                    description: >-
+                      One or more public keys in PEM. The component runs only if cosign has signed it
+                      with one of them.
+                    maxLength: 16384
+                    minLength: 1
+                    type: string
                 required:
                 - digest
                 type: object
@@ -283,6 +377,8 @@ spec:
               rule: has(self.source) || !has(self.shadow) || !self.shadow
             - message: grants bind only a plugin that has a source
               rule: has(self.source) || !has(self.grants)
+            - message: a rollout needs a source
+              rule: has(self.source) || !has(self.rollout)
           status:
             description: The state of the plugin on the leader.
             properties:
@@ -358,14 +454,56 @@ spec:
                 type: string
               lastGood:
                 description: >-
-                  The latest spec with a source that ran, as JSON. It is the fallback when the
+                  The latest spec that has proved itself, as JSON. It is the fallback when the
                   current spec cannot run.
+                type: string
+              lastGoodDigest:
+                description: The SHA-256 of the component in lastGood.
                 type: string
               missingGrants:
                 description: The permissions that a held version asks for and spec.grants does not give.
                 items:
                   type: string
                 type: array
+              previousDigest:
+                description: The SHA-256 of the component that was good before that one.
+                type: string
+              rollout:
+                description: How far the source has come, if the spec has a rollout.
+                properties:
+                  message:
+                    description: What the phase waits for, or why the version was rolled back.
+                    type: string
+                  observedGeneration:
+                    description: >-
+                      The generation of the spec that is rolled out. Any change to the spec starts
+                      again.
+                    format: int64
+                    type: integer
+                  phase:
+                    description: Canary, Proving, Proved or RolledBack.
+                    enum:
+                    - Proved
+                    - RolledBack
+                    - Canary
+                    - Proving
+                    type: string
+                  since:
+                    description: When the phase began.
+                    format: date-time
+                    type: string
+                  trace:
+                    description: >-
+                      The number of the trace that shows why the version was rolled back. The leader
+                      of that time has it.
+                    format: int64
+                    type: integer
+                required:
+                - observedGeneration
+                - phase
+                - since
+                - message
+                type: object
               shadow:
                 description: How the source compares with the active version while it runs as a shadow.
                 properties:

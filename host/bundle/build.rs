@@ -31,7 +31,16 @@ const PLUGINS: &[&str] = &[
 fn main() -> anyhow::Result<()> {
     davit_build::embed(
         &std::env::current_dir()?.join("../.."),
-        &["plugins", "assets/csi", "assets/discovery-ignition.yaml"],
+        &[
+            "plugins/cluster-dns",
+            "plugins/contract/src",
+            "plugins/contract/Cargo.toml",
+            "plugins/metal",
+            "plugins/openshift",
+            "plugins/sdk",
+            "assets/csi",
+            "assets/discovery-ignition.yaml",
+        ],
         PLUGINS,
     )
 }

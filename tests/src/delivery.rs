@@ -16,14 +16,7 @@ impl Api {
     pub async fn upload(&self, component: &[u8]) -> Value {
         let bytes = component.to_vec();
         let plugin = tokio::task::spawn_blocking(move || davit_testkit::load(&bytes)).await.unwrap();
-        let destination = Destination {
-            namespace: "default".into(),
-            name: "davit".into(),
-            oci: None,
-            ca_bundle: None,
-            settings: Default::default(),
-            shadow: false,
-        };
+        let destination = Destination { namespace: "default".into(), name: "davit".into(), ..Destination::default() };
         let objects = install::objects(plugin.manifest(), component, &destination).unwrap();
         let of_kind = |kind: &str| objects.iter().find(|object| object["kind"] == kind).unwrap().clone();
         self.apply(of_kind("ConfigMap")).await;
@@ -64,10 +57,11 @@ impl Registry {
             .davit(&[&["plugin", "manifests", &file, "--repository", &repository, "--plain-http"], flags].concat())
             .await
             .unwrap();
-        serde_saphyr::from_multiple::<Value>(&yaml)
-            .unwrap()
-            .into_iter()
-            .find(|object| object["kind"] == "Plugin")
-            .unwrap()
+        plugin_in(&yaml)
     }
+}
+
+/// Returns the Plugin among the objects that `davit plugin manifests` has printed.
+pub fn plugin_in(yaml: &str) -> Value {
+    serde_saphyr::from_multiple::<Value>(yaml).unwrap().into_iter().find(|object| object["kind"] == "Plugin").unwrap()
 }

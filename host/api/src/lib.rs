@@ -4,12 +4,14 @@ mod decode;
 mod inquiry;
 mod plugin;
 mod policy;
+mod rollout;
 
 use davit_contract::crd::{Definition, Scope};
 pub use decode::{Decoded, decode};
 pub use inquiry::*;
 pub use plugin::*;
 pub use policy::*;
+pub use rollout::*;
 
 pub const GROUP: &str = "davit.dev";
 

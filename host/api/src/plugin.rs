@@ -6,10 +6,15 @@ use davit_contract::{Conditions, Kind, Method, Object, Spec, Verb, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::rollout::{Rollout, RolloutStatus};
+
 pub type Plugin = Object<PluginSpec>;
 
 /// The label on a Plugin object that the operator created in order to show a file or a bundled plugin.
 pub const DISCOVERED: &str = "davit.dev/discovered";
+
+/// The key under which a ConfigMap source has the bundle that `cosign sign-blob` wrote.
+pub const SIGNATURE_KEY: &str = "plugin.wasm.sigstore.json";
 
 impl Spec for PluginSpec {
     const KIND: Kind = Kind::new("davit.dev/v1alpha1", "Plugin");
@@ -22,6 +27,7 @@ impl Spec for PluginSpec {
 #[schemars(extend("x-kubernetes-validations" = [
     {"rule": "has(self.source) || !has(self.shadow) || !self.shadow", "message": "a shadow needs a source"},
     {"rule": "has(self.source) || !has(self.grants)", "message": "grants bind only a plugin that has a source"},
+    {"rule": "has(self.source) || !has(self.rollout)", "message": "a rollout needs a source"},
 ]))]
 pub struct PluginSpec {
     /// Where to get the component. A source takes precedence over a file or a bundled plugin of the same name.
@@ -41,6 +47,9 @@ pub struct PluginSpec {
     /// Leaves the previous version active, and only reports what the source would do differently.
     #[serde(skip_serializing_if = "is_default")]
     pub shadow: bool,
+    /// Has a new version prove itself, and brings the last good one back if it does not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -54,8 +63,12 @@ pub struct Source {
     pub digest: String,
     /// The registry that davit plugin push has put the component in.
     pub oci: Option<OciSource>,
-    /// A ConfigMap that has the component in binaryData, under plugin.wasm.
+    /// A ConfigMap that has the component in binaryData, under plugin.wasm, and any signature under plugin.wasm.sigstore.json.
     pub config_map: Option<NamespacedName>,
+    /// One or more public keys in PEM. The component runs only if cosign has signed it with one of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 16384))]
+    pub public_keys: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -68,6 +81,10 @@ pub struct OciSource {
     /// Connects to the registry without TLS.
     #[serde(default, skip_serializing_if = "is_default")]
     pub plain_http: bool,
+    /// The digest of the OCI manifest that was signed. The default is the one that davit plugin push makes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(pattern(r"^sha256:[0-9a-f]{64}$"))]
+    pub manifest_digest: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -180,8 +197,14 @@ pub struct PluginStatus {
     pub last_error: Option<String>,
     /// The permissions that a held version asks for and spec.grants does not give.
     pub missing_grants: Vec<String>,
-    /// The latest spec with a source that ran, as JSON. It is the fallback when the current spec cannot run.
+    /// The latest spec that has proved itself, as JSON. It is the fallback when the current spec cannot run.
     pub last_good: Option<String>,
+    /// The SHA-256 of the component in lastGood.
+    pub last_good_digest: Option<String>,
+    /// The SHA-256 of the component that was good before that one.
+    pub previous_digest: Option<String>,
+    /// How far the source has come, if the spec has a rollout.
+    pub rollout: Option<RolloutStatus>,
     /// How the source compares with the active version while it runs as a shadow.
     pub shadow: Option<ShadowStatus>,
     /// The finalizers that the plugin's latest version sets.

@@ -29,7 +29,8 @@ pub async fn dispatch(version: Arc<PluginVersion>, controller: Controller, obser
     version.queue_all_keys(&controller);
     loop {
         let item = queue.next(limit).await;
-        version.spawn_call(reconcile(version.clone(), controller.kind.clone(), item, observer.clone()));
+        let called = version.version_for(&controller.kind, &item.key);
+        version.spawn_call(reconcile(called, controller.kind.clone(), item, observer.clone()));
         // Yielding after each key lets the other controllers run while this one has a backlog.
         tokio::task::yield_now().await;
     }
@@ -61,6 +62,7 @@ async fn call(
     let result = if version.dry_run().is_some() { dry_run::slow_down(result) } else { result };
     if version.role == Role::Active {
         version.runtime.metrics.count(version.name(), &object.kind, &result, waited, started.elapsed());
+        version.note_call(object, &result, Some(recorded.id));
         observer(version, recorded);
     }
     result

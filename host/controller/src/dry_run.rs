@@ -83,7 +83,7 @@ impl DryRunCall {
         // It ends at a secret, since the plugin might then log in with a password that was never set.
         if (write.method, impact) == (Method::Patch, Impact::OtherRequest) && write.options.secrets.is_empty() {
             self.patches.push((format!("{origin}{}", write.link), body));
-            return Ok(Reply { status: 204, location: None, body: Vec::new() });
+            return Ok(Reply { status: 204, ..Reply::default() });
         }
         Err(Fault::DryRun.into())
     }

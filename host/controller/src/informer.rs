@@ -29,5 +29,7 @@ async fn notify(
     let result = contain_panic(version.plugin.notify(services, &informer.name, event)).await;
     let result = if matches!(result, Err(Fault::DryRun)) { Ok(Outcome::Done) } else { result };
     let retry_in = queue.finish(&key, Requeue::after_call(&result));
-    version.report_call(&key.of_kind(&informer.kind), result, retry_in);
+    let object = key.of_kind(&informer.kind);
+    version.note_call(&object, &result, None);
+    version.report_call(&object, result, retry_in);
 }

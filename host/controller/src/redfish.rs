@@ -22,11 +22,12 @@ pub fn write(RedfishWrite { method, link, body, options }: RedfishWrite, opened:
         digest: blob.digest,
         form_file: form.map(|form| (form.part, form.file_name)),
     });
-    transport::Write { method, link, body, upload }
+    transport::Write { method, link, body, upload, expected_tag: options.if_match }
 }
 
-pub fn reply(transport::Reply { status, location, body }: transport::Reply) -> Reply {
-    Reply { status, location, body: body.into() }
+pub fn reply(transport::Reply { status, location, headers, body }: transport::Reply) -> Reply {
+    let headers = headers.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+    Reply { status, location, headers, body: body.into() }
 }
 
 pub fn command(SshCommand { command, port, host_key, timeout_ms, .. }: SshCommand) -> transport::Command {

@@ -12,8 +12,8 @@ use davit_address::{Link, Origin};
 use davit_blobs::{FileLocation, Location, OpenBlob, RepositoryLocation};
 use davit_cluster::Key;
 use davit_contract::{
-    Change, CredentialsRef, Error, ErrorKind, Fetch, Manifest, Method, ObjectRef, Poll, Projection, Query, ReadOptions,
-    Sample, SecretRef, Settings, SshCommand, Write,
+    Change, CredentialsRef, Error, ErrorKind, Fetch, ListOptions, Manifest, Method, ObjectRef, Poll, Projection, Query,
+    ReadOptions, Sample, SecretRef, Settings, SshCommand, Write,
     blob::{self, Blob, BlobBody, Repository, WebFile},
 };
 use davit_gate::Credential;
@@ -306,6 +306,14 @@ impl HostServices for LiveServices {
     async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
         let _permit = self.version.api_permits.acquire().await;
         Ok(self.version.runtime.cluster.list(query, self.reply_meter()).await?)
+    }
+
+    async fn list_page(&mut self, query: &Query, options: &ListOptions) -> ServiceResult<Bytes> {
+        let _permit = self.version.api_permits.acquire().await;
+        let page = self.version.runtime.cluster.list_page(query, options).await?;
+        let json = serde_json::to_vec(&page).expect("a page is plain JSON");
+        self.reply_meter()(json.len())?;
+        Ok(json.into())
     }
 
     async fn write(&mut self, write: Write) -> ServiceResult<Bytes> {

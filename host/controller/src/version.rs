@@ -1,11 +1,14 @@
 //! One version of a plugin, with the caches and queues that it uses.
 
+mod proving;
+
 use std::{
     collections::{BTreeMap, HashMap},
     sync::Arc,
     time::{Duration, Instant},
 };
 
+use davit_api::Canary;
 use davit_budget::{Account, Pool};
 use davit_cluster::{CacheHandle, initial_keys};
 use davit_contract::{Controller, Error, ErrorKind, Informer, Kind, Manifest, ObjectRef, Watch};
@@ -22,6 +25,7 @@ use crate::{
     log_limiter::LogLimiter,
     queue::{ControllerId, ControllerQueue},
     runtime::{InformerId, Runtime},
+    track_record::TrackRecord,
 };
 
 /// The most reconciles of one controller at a time. It can be high, since most of them are waiting for a BMC.
@@ -55,6 +59,10 @@ pub struct PluginVersion {
     /// The fault of each object whose latest call the host stopped.
     faults: Mutex<BTreeMap<ObjectRef, String>>,
     log_limiter: LogLimiter,
+    /// The version that reconciles a share of this one's objects in its place.
+    canary: Mutex<Option<(Arc<PluginVersion>, Canary)>>,
+    /// Kept only while the version has to prove itself.
+    track_record: Mutex<Option<TrackRecord>>,
 }
 
 impl PluginVersion {
@@ -74,6 +82,8 @@ impl PluginVersion {
             events: Mutex::new(EventCorrelator::new(Instant::now())),
             faults: Mutex::default(),
             log_limiter: LogLimiter::new(),
+            canary: Mutex::default(),
+            track_record: Mutex::default(),
             plugin,
             role,
             runtime,

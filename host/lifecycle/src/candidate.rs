@@ -1,6 +1,6 @@
 //! Takes one source as far towards running as it can go, and keeps that progress for the next attempt.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use davit_contract::Manifest;
 use davit_controller::{PluginVersion, Role};
@@ -27,6 +27,8 @@ pub struct Candidate {
 
 enum Progress {
     New,
+    /// The component is kept while it waits for a signature.
+    Fetched(Cow<'static, [u8]>),
     Compiled(Arc<Plugin>),
     /// The version's watches run, and its caches are filling.
     Watching(Arc<PluginVersion>),
@@ -54,13 +56,18 @@ impl Candidate {
         loop {
             self.progress = match &self.progress {
                 Progress::Failed(error) => return Err(error.clone()),
-                Progress::New => Progress::Compiled(Arc::new(context.loader.compile(name, &self.source).await?)),
+                Progress::New => Progress::Fetched(context.loader.fetcher.fetch(&self.source.location).await?),
+                Progress::Fetched(bytes) => {
+                    Progress::Compiled(Arc::new(context.loader.compile(name, &self.source, bytes).await?))
+                }
                 Progress::Compiled(plugin) => {
                     let is_active = self.role == Role::Active;
                     let gate = if is_active { context.runtime.gate().clone() } else { GateContext::for_shadow() };
                     let plugin = context.loader.configure(plugin.clone(), &self.source, gate).await?;
                     self.meet_prerequisites(context, plugin.manifest()).await?;
-                    Progress::Watching(Arc::new(PluginVersion::new(context.runtime.clone(), plugin, self.role)))
+                    let version = PluginVersion::new(context.runtime.clone(), plugin, self.role);
+                    version.keep_track_record(is_active && matches!(self.source.location, Location::Object(..)));
+                    Progress::Watching(Arc::new(version))
                 }
                 Progress::Watching(version) => {
                     version.sync().await.map_err(StartError::Waiting)?;

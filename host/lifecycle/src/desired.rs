@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use davit_api::{Grants, Limits, PluginSpec, Source};
+use davit_api::{Canary, Grants, Limits, PluginSpec, RolloutPhase, Source};
 
 use crate::directory::PluginFile;
 
@@ -15,6 +15,8 @@ pub struct DesiredPlugin {
     pub generation: Option<i64>,
     /// The last spec that ran well, from the Plugin's status.
     pub last_good: Option<PluginSpec>,
+    /// The phase that the Plugin's status records for this generation's rollout.
+    pub recorded_phase: Option<RolloutPhase>,
     pub file: Option<PluginFile>,
     pub bundled: Option<&'static [u8]>,
 }
@@ -39,19 +41,54 @@ pub struct PluginSource {
 impl DesiredPlugin {
     /// Returns the sources to try, in order: the one that is wanted, and then its fallbacks.
     pub fn sources(&self) -> Vec<PluginSource> {
-        let wanted = PluginSource::of(&self.spec).filter(|_| !self.spec.shadow);
+        self.wanted().filter(|_| !self.holds_back_wanted()).into_iter().chain(self.fallbacks()).collect()
+    }
+
+    /// Returns the phase of the rollout, or `None` if the spec has none or its source is good already.
+    pub fn rollout_phase(&self) -> Option<RolloutPhase> {
+        let (rollout, wanted) = (self.spec.rollout.as_ref()?, self.wanted()?);
+        let is_good = self.last_good.as_ref().and_then(PluginSource::of) == Some(wanted);
+        (!is_good).then(|| match self.recorded_phase {
+            _ if !self.can_go_back() => RolloutPhase::Proving,
+            Some(phase) => phase,
+            None if rollout.canary.is_some() => RolloutPhase::Canary,
+            None => RolloutPhase::Proving,
+        })
+    }
+
+    /// Whether there is a version to run beside a canary, or to roll back to.
+    pub fn can_go_back(&self) -> bool {
+        self.fallbacks().iter().any(|fallback| self.has_not_revoked(fallback))
+    }
+
+    /// Returns the source that is to run as a canary, and its share.
+    pub fn canary(&self) -> Option<(PluginSource, Canary)> {
+        let share = self.spec.rollout.as_ref()?.canary.clone();
+        self.wanted().zip(share).filter(|_| self.rollout_phase() == Some(RolloutPhase::Canary))
+    }
+
+    fn wanted(&self) -> Option<PluginSource> {
+        PluginSource::of(&self.spec).filter(|_| !self.spec.shadow)
+    }
+
+    fn holds_back_wanted(&self) -> bool {
+        matches!(self.rollout_phase(), Some(RolloutPhase::Canary | RolloutPhase::RolledBack))
+    }
+
+    fn fallbacks(&self) -> Vec<PluginSource> {
         // Once a pulled version has run well, it is the only fallback. The file or bundled plugin that it replaced is not.
-        if let Some(last_good) =
-            self.last_good.as_ref().and_then(PluginSource::of).filter(|_| self.spec.source.is_some())
+        if let (Some(mut last_good), Some(wanted)) = (self.last_good.clone(), &self.spec.source)
+            && let Some(source) = &mut last_good.source
         {
-            let fallback = Some(last_good).filter(|last_good| Some(last_good) != wanted.as_ref());
-            return wanted.into_iter().chain(fallback).collect();
+            // The fallback must be signed as the spec demands now. A shadow's demands are its own.
+            source.public_keys = wanted.public_keys.clone().filter(|_| !self.spec.shadow).or(source.public_keys.take());
+            return PluginSource::of(&last_good).filter(|it| Some(it) != self.wanted().as_ref()).into_iter().collect();
         }
         let no_overrides = PluginSpec::default();
         let overrides =
             if self.spec.source.is_none() { &self.spec } else { self.last_good.as_ref().unwrap_or(&no_overrides) };
         let local = self.file.clone().map(Location::File).into_iter().chain(self.bundled.map(Location::Bundled));
-        wanted.into_iter().chain(local.map(|location| PluginSource::new(location, overrides))).collect()
+        local.map(|location| PluginSource::new(location, overrides)).collect()
     }
 
     /// Returns the source that is to run as a shadow, if there is one.
@@ -61,10 +98,15 @@ impl DesiredPlugin {
 
     /// Whether this source may run while the wanted one cannot start.
     pub fn allows_fallback(&self, running: &PluginSource) -> bool {
+        self.has_not_revoked(running) && !(Some(running) == self.wanted().as_ref() && self.holds_back_wanted())
+    }
+
+    fn has_not_revoked(&self, running: &PluginSource) -> bool {
         match (&running.location, &self.spec.source) {
-            // A narrower grant for the same component is a revocation, which a fallback must not undo.
+            // A narrower grant for the same component is a revocation, which a fallback must not undo. So is a new key.
             (Location::Object(source, grants), Some(wanted)) => {
-                source.digest != wanted.digest || davit_policy::missing_grants(grants, &self.spec.grants).is_empty()
+                (source.digest != wanted.digest || davit_policy::missing_grants(grants, &self.spec.grants).is_empty())
+                    && (self.spec.shadow || wanted.public_keys.is_none() || wanted.public_keys == source.public_keys)
             }
             (Location::Object(..), None) => false,
             (Location::File(_), _) => self.file.is_some(),
@@ -75,15 +117,10 @@ impl DesiredPlugin {
 
 /// Returns the spec to record as the fallback for a later version that cannot start.
 ///
-/// A spec with no source keeps only its settings and limits.
-pub fn last_good(
-    spec: &PluginSpec,
-    recorded: Option<PluginSpec>,
-    running: Option<&PluginSource>,
-    is_crashing: bool,
-) -> Option<PluginSpec> {
+/// `proved` is the running source, if it has proved itself. A spec with no source keeps only its settings and limits.
+pub fn last_good(spec: &PluginSpec, recorded: Option<PluginSpec>, proved: Option<&PluginSource>) -> Option<PluginSpec> {
     let recorded = recorded.filter(|recorded| spec.source.is_some() || recorded.source.is_none());
-    let mut good = running.filter(|_| !is_crashing || recorded.is_none()).map(PluginSource::to_spec).or(recorded)?;
+    let mut good = proved.map(PluginSource::to_spec).or(recorded)?;
     // A revocation applies to the fallback too, or the next bad update would bring the revoked grants back.
     let digest = |spec: &PluginSpec| spec.source.as_ref().map(|source| source.digest.clone());
     if !spec.shadow
@@ -100,7 +137,7 @@ impl PluginSource {
         Self { location, settings: overrides.settings.clone(), limits: overrides.limits }
     }
 
-    fn of(spec: &PluginSpec) -> Option<Self> {
+    pub fn of(spec: &PluginSpec) -> Option<Self> {
         Some(Self::new(Location::Object(spec.source.clone()?.into(), spec.grants.clone()), spec))
     }
 
@@ -159,19 +196,45 @@ mod tests {
     }
 
     #[test]
-    fn a_revocation_reaches_the_stand_in_and_a_crashing_update_does_not_replace_it() {
+    fn a_revocation_reaches_the_stand_in_and_an_unproved_update_does_not_replace_it() {
         let (wide, narrow, update) = (of("a", &[":80"]), of("a", &[]), of("b", &[":80"]));
-        assert_eq!(last_good(&narrow, Some(wide.clone()), None, false), Some(narrow));
+        assert_eq!(last_good(&narrow, Some(wide.clone()), None), Some(narrow));
         let running = PluginSource::of(&update);
-        assert_eq!(last_good(&update, Some(wide.clone()), running.as_ref(), true), Some(wide.clone()));
-        assert_eq!(last_good(&update, Some(wide), running.as_ref(), false), Some(update));
+        assert_eq!(last_good(&update, Some(wide.clone()), None), Some(wide.clone()));
+        assert_eq!(last_good(&update, Some(wide), running.as_ref()), Some(update));
+    }
+
+    fn digests(sources: impl IntoIterator<Item = PluginSource>) -> String {
+        sources.into_iter().map(|source| source.to_spec().source.unwrap().digest).collect()
+    }
+
+    #[test]
+    fn a_rollout_holds_the_new_version_back_as_a_canary_and_after_a_rollback() {
+        let update = spec(json!({"source": {"digest": "b"}, "rollout": {"canary": {"percent": 10}}}));
+        let plan = |last_good: Option<&str>, recorded_phase| {
+            let last_good = last_good.map(|digest| of(digest, &[]));
+            let desired = DesiredPlugin { spec: update.clone(), last_good, recorded_phase, ..DesiredPlugin::default() };
+            [digests(desired.sources()), digests(desired.canary().map(|(source, _)| source))]
+        };
+        assert_eq!(plan(Some("a"), None), ["a", "b"]);
+        assert_eq!(plan(Some("a"), Some(RolloutPhase::Proving)), ["ba", ""]);
+        assert_eq!(plan(Some("a"), Some(RolloutPhase::RolledBack)), ["a", ""]);
+        assert_eq!([plan(Some("b"), None), plan(None, None)], [["b", ""], ["b", ""]]);
+    }
+
+    #[test]
+    fn a_new_key_binds_the_fallback_too() {
+        let (unsigned, signed) = (of("a", &[]), spec(json!({"source": {"digest": "b", "publicKeys": "key"}})));
+        let desired = DesiredPlugin { spec: signed, last_good: Some(unsigned.clone()), ..DesiredPlugin::default() };
+        assert!(!desired.allows_fallback(&PluginSource::of(&unsigned).unwrap()));
+        assert_eq!(desired.sources()[1].to_spec().source.unwrap().public_keys.as_deref(), Some("key"));
     }
 
     #[test]
     fn a_tuned_bundled_plugin_keeps_its_terms_beside_a_shadow() {
         let tuned = spec(json!({"settings": {"colour": "red"}}));
         let before = DesiredPlugin { spec: tuned.clone(), bundled: Some(b""), ..DesiredPlugin::default() };
-        let last_good = last_good(&tuned, None, before.sources().first(), false);
+        let last_good = last_good(&tuned, None, before.sources().first());
         let after = DesiredPlugin { spec: PluginSpec { shadow: true, ..of("a", &[]) }, last_good, ..before.clone() };
         assert!(after.sources() == before.sources());
     }

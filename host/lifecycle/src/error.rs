@@ -20,6 +20,11 @@ pub enum StartError {
     /// The component is not a valid plugin of this name, or it refuses its settings.
     #[error("{0}")]
     Refused(String),
+    /// The component lacks a signature that is demanded. It may yet be signed.
+    #[error("{0}")]
+    Unsigned(String),
+    #[error("the version was rolled back; change the spec to try again")]
+    RolledBack,
 }
 
 impl StartError {
@@ -33,7 +38,7 @@ impl StartError {
 
     /// Whether trying again is pointless until the plugin's file or its Plugin object changes.
     pub fn is_final(&self) -> bool {
-        matches!(self, Self::MissingGrants(_) | Self::Refused(_))
+        matches!(self, Self::MissingGrants(_) | Self::Refused(_) | Self::RolledBack)
     }
 
     /// The reason of the Plugin's `Ready` condition.
@@ -43,6 +48,8 @@ impl StartError {
             Self::Waiting(_) => "Waiting",
             Self::MissingGrants(_) => "Held",
             Self::Refused(_) => "Refused",
+            Self::Unsigned(_) => "Unsigned",
+            Self::RolledBack => "RolledBack",
         }
     }
 }

@@ -7,25 +7,29 @@ use davit_contract::Manifest;
 use davit_gate::{GateContext, GatedPlugin};
 use davit_policy::{grants_for, missing_grants};
 use davit_sandbox::{Plugin, Sandbox};
+use davit_signature::PublicKey;
 
 use crate::{
     desired::{Location, PluginSource},
     error::StartError,
     fetch::Fetcher,
     settings::SettingValues,
+    signature,
 };
 
 pub struct Loader {
     pub fetcher: Fetcher,
     pub sandbox: Sandbox,
     pub settings: SettingValues,
+    /// The administrator's keys, of which one must have signed every plugin that is not bundled.
+    pub public_keys: Vec<PublicKey>,
 }
 
 impl Loader {
-    /// Fetches and compiles the component, and checks that it is the plugin of this name.
-    pub async fn compile(&self, name: &str, source: &PluginSource) -> Result<Plugin, StartError> {
-        let bytes = self.fetcher.fetch(&source.location).await?;
-        let plugin = self.sandbox.load(&bytes, source.sandbox_limits()).await.map_err(StartError::refused)?;
+    /// Checks the component's signature, compiles it, and checks that it is the plugin of this name.
+    pub async fn compile(&self, name: &str, source: &PluginSource, bytes: &[u8]) -> Result<Plugin, StartError> {
+        signature::check(&self.fetcher, &self.public_keys, &source.location, bytes).await?;
+        let plugin = self.sandbox.load(bytes, source.sandbox_limits()).await.map_err(StartError::refused)?;
         let Manifest { name: own, settings, .. } = plugin.manifest();
         if own != name {
             return Err(StartError::Refused(match source.location {

@@ -18,6 +18,7 @@ use crate::{
     directory::PluginDir,
     error::EssentialPluginFailed,
     objects::plugin_objects,
+    report::recorded_last_good,
     supervisor::Supervisor,
 };
 
@@ -111,12 +112,15 @@ impl PluginManager {
         let names: BTreeSet<_> = known.chain(self.bundled.keys().map(ToString::to_string)).collect();
         for name in names {
             let Plugin { metadata, spec, status } = objects.remove(&name).unwrap_or_default();
-            let bundled = self.bundled.get(&*name);
+            let (bundled, rollout) = (self.bundled.get(&*name), status.rollout.as_ref());
             let desired = DesiredPlugin {
                 // An empty spec counts as no object, so that creating one for the status does not interrupt a start.
                 generation: metadata.generation.filter(|_| spec != Default::default()),
                 spec,
-                last_good: status.last_good.as_ref().and_then(|json| serde_json::from_str(json).ok()),
+                last_good: recorded_last_good(&status),
+                recorded_phase: rollout
+                    .filter(|it| Some(it.observed_generation) == metadata.generation)
+                    .map(|it| it.phase),
                 file: files.remove(&name),
                 bundled: bundled.map(|plugin| plugin.component),
             };

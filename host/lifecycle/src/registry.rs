@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use davit_api::{Finalizer, PluginStatus};
+use davit_api::{Finalizer, PluginStatus, RolloutPhase};
 use davit_contract::{Controller, Kind, Manifest};
 use davit_controller::PluginVersion;
 use davit_servers::{PluginState, PluginSummary, Plugins};
@@ -75,7 +75,7 @@ impl Footprint {
         };
         Self {
             finalizers: manifest.controllers.iter().filter_map(finalizer).collect(),
-            webhooks: manifest.admission.iter().map(|rule| rule.path()).collect(),
+            webhooks: manifest.webhooks().map(|webhook| webhook.path()).collect(),
             kinds: manifest.controllers.iter().map(|controller| controller.kind.clone()).collect(),
         }
     }
@@ -89,12 +89,17 @@ pub fn kind_of(finalizer: &Finalizer) -> Kind {
 #[derive(Clone, Default)]
 pub struct Entry {
     active: Weak<PluginVersion>,
+    canary: Weak<PluginVersion>,
     shadow: Weak<Shadow>,
     /// Where the active version came from.
     pub source: Option<Arc<PluginSource>>,
     pub phase: Phase,
     /// The generation of the Plugin object that the phase refers to.
     pub generation: Option<i64>,
+    /// The phase of the rollout that the supervisor has put into effect.
+    pub rollout_phase: Option<RolloutPhase>,
+    /// Whether there is a version to roll back to.
+    pub can_go_back: bool,
     /// Whether the plugin directory has a file of this name.
     pub has_file: bool,
     pub footprint: Footprint,
@@ -103,6 +108,10 @@ pub struct Entry {
 impl Entry {
     pub fn active(&self) -> Option<Arc<PluginVersion>> {
         self.active.upgrade()
+    }
+
+    pub fn canary(&self) -> Option<Arc<PluginVersion>> {
+        self.canary.upgrade()
     }
 
     pub fn shadow(&self) -> Option<Arc<Shadow>> {
@@ -138,6 +147,10 @@ impl PluginRegistry {
         });
     }
 
+    pub(crate) fn set_canary(&self, plugin: &str, canary: Option<&Arc<PluginVersion>>) {
+        self.edit(plugin, |entry| entry.canary = canary.map(Arc::downgrade).unwrap_or_default());
+    }
+
     pub(crate) fn set_shadow(&self, plugin: &str, shadow: Option<&Arc<Shadow>>) {
         self.edit(plugin, |entry| entry.shadow = shadow.map(Arc::downgrade).unwrap_or_default());
     }
@@ -145,6 +158,7 @@ impl PluginRegistry {
     pub(crate) fn set_phase(&self, plugin: &str, phase: Phase, desired: &DesiredPlugin) {
         self.edit(plugin, |entry| {
             (entry.phase, entry.generation, entry.has_file) = (phase, desired.generation, desired.file.is_some());
+            (entry.rollout_phase, entry.can_go_back) = (desired.rollout_phase(), desired.can_go_back());
         });
     }
 

@@ -8,16 +8,15 @@ use std::{
 
 use davit_api::{DISCOVERED, Finalizer, Plugin, PluginSpec, PluginStatus, Stranded};
 use davit_cluster::{CacheHandle, Cluster, Leadership};
-use davit_contract::{Change, Condition, ErrorKind, Kind, PatchOptions, Preconditions, Resource, Watch, Write};
-use davit_services::one_line;
+use davit_contract::{Change, ErrorKind, Kind, PatchOptions, Preconditions, Resource, Watch, Write};
 use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
-    desired,
-    error::StartError,
+    events,
     objects::plugin_objects,
     registry::{Entry, Phase, PluginRegistry, kind_of},
+    report,
 };
 
 /// A status is written at most this often, and so is at most this late.
@@ -57,8 +56,13 @@ pub async fn write_statuses(cluster: Arc<Cluster>, leadership: Leadership, regis
                 continue;
             }
             let stranded = is_stopped(entry).then(|| stranded(&entry.footprint.finalizers, &finalized));
-            let Some(change) = decide(name, decoded.map(|it| &it.object), entry, stranded) else { continue };
+            let object = decoded.map(|it| &it.object);
+            if let Some(version) = object.and_then(|object| report::known_good(object, entry)) {
+                version.keep_track_record(false);
+            }
+            let Some((change, event)) = decide(name, object, entry, stranded) else { continue };
             match cluster.write(&Write { target: Plugin::KIND.named(name), change }).await {
+                Ok(_) if let Some(event) = event => record(&cluster, name, &event).await,
                 Err(error) if !matches!(error.kind, ErrorKind::Conflict | ErrorKind::NotFound) => {
                     tracing::warn!(plugin = name, %error, "the status could not be written");
                     failed.insert(name.clone(), Instant::now());
@@ -69,61 +73,51 @@ pub async fn write_statuses(cluster: Arc<Cluster>, leadership: Leadership, regis
     }
 }
 
+async fn record(cluster: &Cluster, plugin: &str, event: &Write) {
+    match cluster.write(event).await {
+        Err(error) if error.kind != ErrorKind::Conflict => {
+            tracing::warn!(plugin, %error, "an Event could not be recorded")
+        }
+        _ => {}
+    }
+}
+
 fn is_stopped(entry: &Entry) -> bool {
     entry.active().is_none() && entry.phase != Phase::Starting
 }
 
-/// Returns the write that brings a plugin's object up to date, if one is needed.
-fn decide(name: &str, object: Option<&Plugin>, entry: &Entry, stranded: Option<Stranded>) -> Option<Change> {
+/// Returns the write that brings a plugin's object up to date, if one is needed, and the Event to follow it.
+fn decide(
+    name: &str,
+    object: Option<&Plugin>,
+    entry: &Entry,
+    stranded: Option<Stranded>,
+) -> Option<(Change, Option<Write>)> {
     let stranded = stranded.filter(|stranded| stranded.count > 0);
     let is_gone = entry.phase == Phase::Removed && stranded.is_none();
     let Some(object) = object else {
         let was_just_deleted = entry.generation.is_some();
         let metadata = json!({"name": name, "labels": {DISCOVERED: "true"}});
         let document = json!({"apiVersion": Plugin::KIND.api_version, "kind": Plugin::KIND.kind, "metadata": metadata});
-        return (!is_gone && !was_just_deleted).then_some(Change::Create(document));
+        return (!is_gone && !was_just_deleted).then_some((Change::Create(document), None));
     };
     let (metadata, is_blank) = (&object.metadata, object.spec == PluginSpec::default());
     if entry.generation != metadata.generation.filter(|_| !is_blank) {
         return None;
     }
     if is_gone && is_blank && metadata.labels.contains_key(DISCOVERED) {
-        let only = Preconditions { uid: metadata.uid.clone(), resource_version: metadata.resource_version.clone() };
-        return Some(Change::Delete(only));
+        let only = Preconditions {
+            uid: metadata.uid.clone(),
+            resource_version: metadata.resource_version.clone(),
+            ..Preconditions::default()
+        };
+        return Some((Change::Delete(only), None));
     }
-    let status = PluginStatus { stranded, ..status(object, entry) };
+    let now = Timestamp::now();
+    let status = PluginStatus { stranded, ..report::status(object, entry, now) };
     let patch = json!({"metadata": {"resourceVersion": metadata.resource_version}, "status": status});
-    (status != object.status).then_some(Change::Patch(patch, PatchOptions { status: true, apply_as: None }))
-}
-
-fn status(Plugin { metadata, spec, status: before }: &Plugin, entry: &Entry) -> PluginStatus {
-    let (active, shadow) = (entry.active(), entry.shadow());
-    let crash = active.as_ref().and_then(|version| version.first_fault());
-    let (is_ready, reason, message) = match (&entry.phase, &crash) {
-        (Phase::Running, Some(crash)) => (false, "Crashing", crash.clone()),
-        (Phase::Running, None) if shadow.is_some() => (true, "Shadowing", "the source runs as a shadow".into()),
-        (phase, _) => (*phase == Phase::Running, phase.reason(), phase.message()),
-    };
-    let mut conditions = before.conditions.clone();
-    conditions
-        .set(Condition::new("Ready", is_ready, reason, &message, Timestamp::now()).of_generation(metadata.generation));
-    let running = entry.source.as_deref().filter(|_| active.is_some());
-    let recorded = before.last_good.as_ref().and_then(|json| serde_json::from_str(json).ok());
-    let last_good = desired::last_good(spec, recorded, running, crash.is_some());
-    let error = if let Phase::Blocked(error) = &entry.phase { Some(error) } else { None };
-    PluginStatus {
-        conditions,
-        version: active.as_ref().map(|version| version.manifest().version.clone()),
-        digest: active.as_ref().map(|version| version.plugin.digest().to_string()),
-        source: running.map(|source| source.location.to_string()),
-        last_error: error.map(|error| one_line(&error.to_string())).or(crash),
-        missing_grants: if let Some(StartError::MissingGrants(missing)) = error { missing.clone() } else { Vec::new() },
-        last_good: last_good.map(|spec| json!(spec).to_string()),
-        shadow: shadow.map(|shadow| shadow.status()),
-        finalizers: entry.footprint.finalizers.clone(),
-        webhooks: entry.footprint.webhooks.clone(),
-        stranded: None,
-    }
+    (status != object.status)
+        .then(|| (Change::Patch(patch, PatchOptions::of_status()), events::for_change(object, &status, now)))
 }
 
 /// Finds the objects that have one of these finalizers. Those that are being deleted are listed first.

@@ -2,6 +2,7 @@
 
 use std::{future::pending, sync::Arc, time::Duration};
 
+use davit_api::{Canary, RolloutPhase};
 use davit_controller::{CallObserver, Role};
 use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
@@ -9,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     candidate::Candidate,
     context::Context,
-    desired::{DesiredPlugin, Location},
+    desired::{DesiredPlugin, Location, PluginSource},
     error::{EssentialPluginFailed, StartError},
     registry::Phase,
     running::Running,
@@ -36,6 +37,8 @@ pub struct Supervisor {
     has_seen_object: bool,
     desired: watch::Receiver<DesiredPlugin>,
     active: Option<Running>,
+    /// The active version's dispatcher calls the canary, so its own controllers start only if it is promoted.
+    canary: Option<(Running, Canary)>,
     shadow: Option<(Running, Arc<Shadow>)>,
 }
 
@@ -46,7 +49,7 @@ impl Supervisor {
         is_essential: bool,
         desired: watch::Receiver<DesiredPlugin>,
     ) -> Self {
-        Self { context, name, is_essential, has_seen_object: false, desired, active: None, shadow: None }
+        Self { context, name, is_essential, has_seen_object: false, desired, active: None, canary: None, shadow: None }
     }
 
     pub async fn run(mut self, stop: CancellationToken) -> Result<(), EssentialPluginFailed> {
@@ -72,18 +75,23 @@ impl Supervisor {
 
     /// Retries with backoff until all that is desired runs, or has failed for good.
     async fn converge(&mut self, desired: &DesiredPlugin) -> Result<(), Interruption> {
-        let (sources, shadow_source) =
-            if desired.spec.suspend { (Vec::new(), None) } else { (desired.sources(), desired.shadow()) };
+        let (sources, shadow_source, canary) = match desired.spec.suspend {
+            true => (Vec::new(), None, None),
+            false => (desired.sources(), desired.shadow(), desired.canary()),
+        };
+        self.end_canary_unless(canary.as_ref(), sources.first()).await;
         let shadow_role = if sources.is_empty() { Role::DryRun } else { Role::Shadow };
         self.shadow.take_if(|(it, _)| (Some(&*it.source), it.version.role) != (shadow_source.as_ref(), shadow_role));
         self.context.registry.set_shadow(&self.name, self.shadow.as_ref().map(|(_, shadow)| shadow));
         let phase_without_errors = match (&shadow_source, sources.is_empty()) {
             _ if desired.spec.suspend => Phase::Suspended,
             (None, true) => Phase::Removed,
+            _ if desired.rollout_phase() == Some(RolloutPhase::RolledBack) => Phase::Blocked(StartError::RolledBack),
             _ => Phase::Running,
         };
         let mut candidates: Vec<_> = sources.into_iter().map(|source| Candidate::new(source, Role::Active)).collect();
         let mut shadow = shadow_source.map(|source| Candidate::new(source, shadow_role));
+        let mut canary = canary.map(|(source, share)| (Candidate::new(source, Role::Active), share));
         // After a restart, the last good version starts first, since a pull or a compile of the new one may never end.
         if let (false, [_, fallback]) = (self.has_seen_object, &mut candidates[..])
             && matches!(fallback.source.location, Location::Object(..))
@@ -99,6 +107,13 @@ impl Supervisor {
                 match unless_superseded(&mut self.desired, candidate.advance(&self.context, &self.name)).await? {
                     Ok(running) => self.start_shadow(running),
                     Err(error) => errors.insert(0, (candidate.source.location.clone(), error)),
+                }
+            }
+            if let Some((candidate, share)) = canary.as_mut().filter(|_| self.canary.is_none() && errors.is_empty()) {
+                let advanced =
+                    unless_superseded(&mut self.desired, candidate.advance(&self.context, &self.name)).await?;
+                if let Err(error) = advanced.and_then(|running| self.start_canary(running, share)) {
+                    errors.push((candidate.source.location.clone(), error));
                 }
             }
             let phase = errors.first().map_or(phase_without_errors.clone(), |(_, error)| Phase::Blocked(error.clone()));
@@ -161,6 +176,7 @@ impl Supervisor {
         if let Some(previous) = &mut self.active {
             previous.controllers.stop().await;
         }
+        self.end_canary();
         self.context.registry.set_active(&self.name, next.as_ref());
         if let Some(running) = &mut next {
             running.start(self.shadow_feed());
@@ -173,6 +189,41 @@ impl Supervisor {
         }
         // The previous version is dropped last, so that the caches, queues and ports that both use stay open.
         self.active = next;
+    }
+
+    fn start_canary(&mut self, running: Running, share: &Canary) -> Result<(), StartError> {
+        let active = &self.active.as_ref().expect("a version has started without an error").version;
+        let obstacle =
+            active.obstacle_to_canary(&running.version).or(share.selector.validate().err().map(|it| it.to_string()));
+        if let Some(obstacle) = obstacle {
+            return Err(StartError::Refused(format!("it cannot be a canary: {obstacle}")));
+        }
+        active.set_canary(Some((running.version.clone(), share.clone())));
+        self.context.registry.set_canary(&self.name, Some(&running.version));
+        tracing::info!(plugin = self.name, digest = %running.version.plugin.digest(), "canary running");
+        self.canary = Some((running, share.clone()));
+        Ok(())
+    }
+
+    /// Keeps the canary if it is still the desired one, promotes it if its source is to be active, and else drops it.
+    async fn end_canary_unless(
+        &mut self,
+        desired: Option<&(PluginSource, Canary)>,
+        to_be_active: Option<&PluginSource>,
+    ) {
+        let Some((running, share)) = &self.canary else { return };
+        if to_be_active == Some(&running.source) {
+            let promoted = self.canary.take().map(|(running, _)| running);
+            self.swap(promoted).await;
+        } else if desired.is_none_or(|desired| (&desired.0, &desired.1) != (&running.source, share)) {
+            self.end_canary();
+        }
+    }
+
+    fn end_canary(&mut self) {
+        self.active.iter().for_each(|active| active.version.set_canary(None));
+        self.context.registry.set_canary(&self.name, None);
+        self.canary = None;
     }
 
     fn start_shadow(&mut self, mut running: Running) {

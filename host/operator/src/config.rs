@@ -7,6 +7,7 @@ use davit_controller::SetVerbosity;
 use davit_lifecycle::{Bundled, SettingValues};
 use davit_sandbox::Compiler;
 use davit_servers::{CertificateFiles, DroppedLines};
+use davit_signature::PublicKey;
 
 pub struct Config {
     pub client: kube::Client,
@@ -15,6 +16,8 @@ pub struct Config {
     /// The bundled plugins that are turned on.
     pub bundled: Vec<Bundled>,
     pub plugin_dir: Option<PathBuf>,
+    /// If there are any, one of these keys must have signed every plugin that is not bundled.
+    pub public_keys: Vec<PublicKey>,
     pub settings: SettingValues,
     pub compiler: Compiler,
     pub budget: Budget,

@@ -91,6 +91,7 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         budget: config.budget.clone(),
         settings: config.settings,
         cache_dir: config.cache_dir,
+        public_keys: config.public_keys,
     };
     let plugins = PluginManager::new(lifecycle, config.bundled, plugin_dir);
 

@@ -1,5 +1,6 @@
 //! The flags of `davit run`, and the configuration that they make.
 
+use std::path::Path;
 use std::{collections::BTreeSet, env, fs, path::PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -10,6 +11,7 @@ use davit_lifecycle::Bundled;
 use davit_redfish::Networks;
 use davit_sandbox::Compiler;
 use davit_servers::CertificateFiles;
+use davit_signature::PublicKey;
 
 use super::{go_flags::Switch, logging, plugin_flags, process};
 use crate::{
@@ -32,6 +34,9 @@ pub struct Args {
     /// Watched for NAME.wasm files; one replaces the bundled plugin of its name
     #[arg(long, value_name = "DIR")]
     plugin_dir: Option<PathBuf>,
+    /// Public keys in PEM; a Plugin's source or a file runs only if cosign has signed it with one of them
+    #[arg(long, value_name = "FILE")]
+    plugin_public_keys: Option<PathBuf>,
     /// A setting of any plugin
     #[arg(long, value_name = "PLUGIN.KEY=VALUE")]
     set: Vec<String>,
@@ -148,6 +153,7 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
         warnings.extend(manifest.warnings_for(&settings.resolve(manifest)?).map(str::to_owned));
     }
     let ca_pem = args.authorities()?;
+    let public_keys = args.plugin_public_keys.as_deref().map(read_public_keys).transpose()?.unwrap_or_default();
     let cluster = davit_cluster::configure(args.kubeconfig.as_deref(), None).await?;
     let api_server = cluster.cluster_url.authority().map(ToString::to_string).unwrap_or_default();
     let client = kube::Client::try_from(cluster).context("cannot use the kubeconfig")?;
@@ -168,6 +174,7 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
         client,
         bundled,
         plugin_dir: args.plugin_dir,
+        public_keys,
         settings,
         api_server,
         compiler: args.compile_memory.into_iter().fold(compiler, Compiler::within),
@@ -271,4 +278,9 @@ impl Webhook {
             files: CertificateFiles { certificate, key },
         })
     }
+}
+
+fn read_public_keys(file: &Path) -> Result<Vec<PublicKey>> {
+    let read = || anyhow::Ok(PublicKey::parse_all(&std::fs::read_to_string(file)?)?);
+    read().with_context(|| format!("--plugin-public-keys {}", file.display()))
 }
