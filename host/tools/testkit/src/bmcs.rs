@@ -11,7 +11,7 @@ use davit_contract::{
 };
 use davit_services::Reply;
 use davit_sim::{Delivery, Service};
-use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use http::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE, ETAG, IF_MATCH, LOCATION};
 use serde_json::{Value, json};
 
 use crate::replies::Replies;
@@ -108,7 +108,7 @@ impl Bmcs {
     ) -> Result<Reply, Error> {
         let Connection { origin, login: (username, password) } = to;
         if let Some((status, body)) = self.replies.find(method, origin, path) {
-            return Ok(Reply { status, location: None, body });
+            return Ok(Reply { status, body, ..Reply::default() });
         }
         let unreachable = |reason| {
             ErrorKind::Unreachable
@@ -118,13 +118,21 @@ impl Bmcs {
         };
         let service =
             self.at(origin).and_then(|number| self.service_mut(number)).ok_or_else(|| unreachable("Unreachable"))?;
-        let request = http::Request::builder()
-            .method(method.to_string().as_str())
-            .uri(path)
-            .header(CONTENT_TYPE, media_type)
-            .header(AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}"))))
-            .body(body);
-        let response = service.handle(request.map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?, now);
+        let mut exchange = |if_match: Option<&str>| {
+            let request = http::Request::builder()
+                .method(method.to_string().as_str())
+                .uri(path)
+                .header(CONTENT_TYPE, media_type)
+                .header(AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}"))));
+            let request = if_match.into_iter().fold(request, |request, tag| request.header(IF_MATCH, tag));
+            let request = request.body(body.clone()).map_err(|cause| ErrorKind::Invalid.because(cause.to_string()))?;
+            Ok::<_, Error>(service.handle(request, now))
+        };
+        let mut response = exchange(None)?;
+        // The transport sends `If-Match` by itself, so a plugin never sees a BMC demand it.
+        if response.status() == http::StatusCode::PRECONDITION_REQUIRED {
+            response = exchange(Some("*"))?;
+        }
         match (Delivery::of(&response), response.status().as_u16()) {
             (Delivery::Dropped | Delivery::Truncated, _) if method != Method::Get => {
                 Err(ErrorKind::OutcomeUnknown.because("no reply came"))
@@ -137,9 +145,15 @@ impl Bmcs {
                 Err(Error { message, ..unreachable("PasswordChangeRequired") })
             }
             (_, status) => {
-                let location =
-                    response.headers().get(LOCATION).and_then(|location| Some(location.to_str().ok()?.to_owned()));
-                Ok(Reply { status, location, body: response.into_body().into() })
+                let header = |name: &http::HeaderName| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
+                let shown =
+                    [ALLOW, CONTENT_TYPE, ETAG].into_iter().filter_map(|name| Some((name.to_string(), header(&name)?)));
+                Ok(Reply {
+                    status,
+                    location: header(&LOCATION),
+                    headers: shown.collect(),
+                    body: response.into_body().into(),
+                })
             }
         }
     }
@@ -168,11 +182,16 @@ impl Bmcs {
             }
             next = page["Members@odata.nextLink"].as_str().map(str::to_owned);
         }
-        Ok(Reply {
-            status: 200,
-            location: None,
-            body: json!({"members": members, "failed": failed}).to_string().into(),
-        })
+        let body = json!({"members": members, "failed": failed}).to_string().into();
+        Ok(Reply { status: 200, body, ..Reply::default() })
+    }
+
+    /// Fails with a conflict unless the resource has this ETag.
+    pub(crate) fn check_tag(&mut self, to: &Connection, path: &str, tag: &str, now: Duration) -> Result<(), Error> {
+        let (reply, json) = self.get(to, path, now)?;
+        let is_current = json["@odata.etag"] == tag || reply.headers.contains(&(ETAG.to_string(), tag.into()));
+        let changed = || ErrorKind::Conflict.because(format!("{path} on {} has changed since it was read", to.origin));
+        is_current.then_some(()).ok_or_else(changed)
     }
 }
 

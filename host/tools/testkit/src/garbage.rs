@@ -2,34 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use davit_contract::{Change, ObjectRef, PatchOptions, Preconditions, Write};
+use davit_contract::{Change, ObjectRef, PatchOptions, Preconditions, Propagation, Write};
 use serde_json::{Value, json};
 
 const FOREGROUND: &str = "foregroundDeletion";
 const ORPHAN: &str = "orphan";
 
-/// What becomes of the dependents of a deleted object, as with `kubectl delete --cascade`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Propagation {
-    /// The dependents are deleted once the owner is gone.
-    Background,
-    /// The dependents are deleted first, and the owner stays until those that block its deletion are gone.
-    Foreground,
-    /// The dependents stay, and lose their reference to the owner.
-    Orphan,
-}
-
-impl Propagation {
-    pub(crate) fn finalizer(self) -> Option<&'static str> {
-        match self {
-            Self::Background => None,
-            Self::Foreground => Some(FOREGROUND),
-            Self::Orphan => Some(ORPHAN),
-        }
-    }
-}
-
-pub fn listed<'a>(object: &'a Value, field: &str) -> &'a [Value] {
+fn listed<'a>(object: &'a Value, field: &str) -> &'a [Value] {
     object["metadata"][field].as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -46,13 +25,13 @@ fn awaits(object: &Value, finalizer: &str) -> bool {
 }
 
 /// A patch that replaces a list of the metadata.
-pub fn set_list(field: &str, items: Vec<&Value>) -> Change {
+fn set_list(field: &str, items: Vec<&Value>) -> Change {
     let items = if items.is_empty() { Value::Null } else { json!(items) };
-    Change::Patch(json!({"metadata": {field: items}}), PatchOptions { status: false, apply_as: None })
+    Change::Patch(json!({"metadata": {field: items}}), PatchOptions::default())
 }
 
-/// Returns the collector's next writes, at most one for each object, each with the propagation to use if it is a deletion.
-pub fn plan(objects: &BTreeMap<ObjectRef, Value>) -> Vec<(Write, Propagation)> {
+/// Returns the collector's next writes, at most one for each object.
+pub fn plan(objects: &BTreeMap<ObjectRef, Value>) -> Vec<Write> {
     let by_uid: HashMap<_, _> = objects.values().map(|object| (&object["metadata"]["uid"], object)).collect();
     let references_to = |owner: &Value| {
         let all = objects.values().flat_map(owners);
@@ -66,7 +45,7 @@ pub fn plan(objects: &BTreeMap<ObjectRef, Value>) -> Vec<(Write, Propagation)> {
         };
         if let Some(done) = [ORPHAN, FOREGROUND].into_iter().find(|finalizer| is_done_with(finalizer)) {
             let others = listed(object, "finalizers").iter().filter(|it| *it != done);
-            return Some((set_list("finalizers", others.collect()), Propagation::Background));
+            return Some(set_list("finalizers", others.collect()));
         }
         let references = owners(object);
         let owner_awaits =
@@ -83,20 +62,18 @@ pub fn plan(objects: &BTreeMap<ObjectRef, Value>) -> Vec<(Write, Propagation)> {
             // A deletion in the foreground is passed down to a dependent that has dependents itself.
             let is_awaited = references.iter().any(|reference| owner_awaits(reference, FOREGROUND));
             let passes_down = is_awaited && !references_to(object).is_empty();
-            let only =
-                Preconditions { uid: object["metadata"]["uid"].as_str().map(Into::into), resource_version: None };
-            return Some((
-                Change::Delete(only),
-                if passes_down { Propagation::Foreground } else { Propagation::Background },
-            ));
+            return Some(Change::Delete(Preconditions {
+                uid: object["metadata"]["uid"].as_str().map(Into::into),
+                propagation_policy: passes_down.then_some(Propagation::Foreground),
+                ..Preconditions::default()
+            }));
         };
-        (kept.len() < references.len()).then(|| (set_list("ownerReferences", kept), Propagation::Background))
+        (kept.len() < references.len()).then(|| set_list("ownerReferences", kept))
     };
-    let writes = objects.iter().filter_map(|(target, object)| {
-        next(object).map(|(change, propagation)| (Write { target: target.clone(), change }, propagation))
-    });
+    let writes =
+        objects.iter().filter_map(|(target, object)| Some(Write { change: next(object)?, target: target.clone() }));
     let mut writes: Vec<_> = writes.collect();
     // A dependent that does not block its owner must still be deleted in the foreground.
-    writes.sort_by_key(|(write, _)| !matches!(write.change, Change::Delete(_)));
+    writes.sort_by_key(|write| !matches!(write.change, Change::Delete(_)));
     writes
 }

@@ -5,7 +5,6 @@
 //! when told to. Its methods panic on misuse, which fails the test.
 
 mod admission;
-mod api;
 mod bmcs;
 mod effect;
 mod fixtures;
@@ -21,11 +20,13 @@ mod services;
 mod state;
 
 pub use bmcs::Bmcs;
+pub use davit_apiserver::Api;
+pub use davit_contract::Propagation;
 pub use davit_services::{Fault, HttpResponse, OperandVersion, Outcome};
+pub use davit_sim::{self as sim, BmcConfig};
 pub use davit_trace::{Comparison, Trace};
 pub use effect::{Effect, LogLine, Mishap};
-pub use garbage::Propagation;
-pub use load::{load, replay, sandbox, try_load};
+pub use load::{build_plugin, check_definitions, compile_cache, load, replay, sandbox, try_load};
 pub use matching::has;
 pub use observer::{Author, Observer, Step};
 pub use policies::Held;

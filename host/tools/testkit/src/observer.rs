@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use davit_apiserver::Client;
 use davit_contract::ObjectRef;
 use serde_json::Value;
 
@@ -14,6 +15,12 @@ pub enum Author {
     Test,
     Plugin,
     GarbageCollector,
+}
+
+impl Author {
+    pub(crate) fn client(self) -> Client {
+        if self == Self::Plugin { Client::Plugin } else { Client::Test }
+    }
 }
 
 /// Something that happens in a rig.

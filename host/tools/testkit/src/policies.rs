@@ -1,6 +1,7 @@
 //! Policies that a test creates bind the rig's plugins at once.
 
 use davit_api::{Decoded, Policy, PolicySpec};
+use davit_apiserver::Client;
 use davit_contract::{ObjectRef, Resource};
 use serde_json::Value;
 
@@ -50,12 +51,12 @@ impl State {
     pub fn report_policies(&mut self) {
         for policy in self.policies() {
             if let Some(write) = self.gate.policies.status_update(&policy.object, self.now()) {
-                self.api.write(&write, self.now()).expect("the Policy exists");
+                self.api.write(&write, Client::Test, self.now()).expect("the Policy exists");
             }
         }
     }
 
-    /// The rig checks no schema, so a Policy that cannot be decoded is a mistake in the test.
+    /// A lenient rig checks no schema, so a Policy that cannot be decoded is a mistake in the test.
     fn policies(&self) -> Vec<Decoded<PolicySpec>> {
         let first = Policy::KIND.named("");
         let all = self.api.objects.range(first..).take_while(|(target, _)| target.kind == Policy::KIND);

@@ -5,18 +5,23 @@
 mod clock;
 mod objects;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
-use davit_contract::{Error, ObjectRef, Sample, Settings, Verdict, dns};
+use davit_cluster::KeyState;
+use davit_contract::{Error, Manifest, ObjectRef, Sample, Settings, Verdict, crd::Definition, dns};
 use davit_gate::{GatedPlugin, SetupError};
 use davit_services::{Cause, Fault, HttpRequest, HttpResponse, OperandVersion, Outcome};
 use davit_sim::{BmcConfig, Service};
 use davit_trace::Trace;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
-    Canned, Effect, Held, LogLine, Mishap, Observer, admission,
+    Api, Canned, Effect, Held, LogLine, Mishap, Observer, admission,
     load::{block_on, given, load},
     services::{SABOTAGED, TestServices},
     state::{Running, State},
@@ -27,13 +32,35 @@ pub struct Rig {
     delivers_registrations: bool,
 }
 
+/// A lenient rig, which takes partial objects and needs no definition for a custom kind.
 impl Default for Rig {
     fn default() -> Self {
-        Self { state: Arc::new(Mutex::new(State::new())), delivers_registrations: true }
+        Self::new(Api::default())
     }
 }
 
 impl Rig {
+    /// Makes a rig that is as demanding as a cluster that Davit is installed on. It has Davit's and the metal kinds,
+    /// applies the plugins' admission rules, and collects garbage.
+    pub fn strict() -> Self {
+        let rig = Self::with_definitions(Api::strict()).expect("the bundled definitions are valid");
+        rig.apply_admission(true);
+        rig.collect_garbage(true);
+        rig
+    }
+
+    /// Makes a rig on this API server, and installs Davit's and the metal kinds there.
+    pub fn with_definitions(mut api: Api) -> Result<Self, Error> {
+        static DEFINITIONS: LazyLock<Vec<Value>> =
+            LazyLock::new(|| davit_api::crds().chain(metal_api::crds::all()).map(Definition::into_json).collect());
+        DEFINITIONS.iter().try_for_each(|definition| api.define(definition))?;
+        Ok(Self::new(api))
+    }
+
+    fn new(api: Api) -> Self {
+        Self { state: Arc::new(Mutex::new(State::new(api))), delivers_registrations: true }
+    }
+
     /// Starts a plugin, in place of any of the same name. A file setting is given as its text, and
     /// settings that the plugin does not declare are passed over.
     pub fn start(&self, component: &[u8], settings: &[(&str, &str)]) -> Result<(), SetupError> {
@@ -42,6 +69,11 @@ impl Rig {
         let gate = self.state.lock().gate.clone();
         let gated = Arc::new(block_on(GatedPlugin::new(plugin, settings, gate))?);
         let state = &mut *self.state.lock();
+        let Manifest { definitions, watches, .. } = gated.manifest();
+        let mut required = watches.iter().filter(|watch| !watch.optional);
+        let served = definitions.iter().try_for_each(|definition| state.api.define(definition));
+        let served = served.and_then(|()| required.try_for_each(|watch| state.api.check_served(&watch.kind)));
+        served.map_err(|error| SetupError::Objection(error.message))?;
         state.plugins.retain(|running| running.gated.manifest().name != gated.manifest().name);
         state.plugins.push(Running::start(gated, &state.api));
         Ok(())
@@ -59,6 +91,27 @@ impl Rig {
     /// The simulated time since the rig was made.
     pub fn elapsed(&self) -> Duration {
         self.state.lock().elapsed
+    }
+
+    /// Sets the simulated clock, without running what falls due.
+    pub fn set_clock(&self, now: Timestamp) {
+        let state = &mut *self.state.lock();
+        state.epoch = now - state.elapsed;
+    }
+
+    /// Lets requests that have a prepared reply pass without the secret that holds their login.
+    pub fn assume_logins(&self) {
+        self.state.lock().assumes_logins = true;
+    }
+
+    /// The time until the plugin reconciles this key again by itself, or `None` if it waits for a change.
+    pub fn next_pass(&self, plugin: &str, key: &ObjectRef) -> Option<Duration> {
+        let plugin = self.find(|gated| gated.manifest().name == plugin);
+        let state = self.state.lock();
+        Some(match state.plugins[plugin].queues.get(&key.kind)?.state(&key.into())? {
+            KeyState::Sleeping { until } | KeyState::Penalized { until } => until - (state.started + state.elapsed),
+            KeyState::Ready { .. } | KeyState::Running { .. } => Duration::ZERO,
+        })
     }
 
     /// Shows `observer` every step from now on, in place of any earlier one.
@@ -96,6 +149,12 @@ impl Rig {
         let bmcs = &mut self.state.lock().bmcs;
         let number = bmcs.at(origin).or_else(|| bmcs.former_origins.get(origin).copied());
         action(number.and_then(|number| bmcs.service_mut(number)).expect("the rig has a BMC at that origin"))
+    }
+
+    /// Returns a resource of the BMC at `origin` as it is now, or null. The BMC sees no request.
+    pub fn redfish(&self, origin: &str, path: &str) -> Value {
+        let now = self.elapsed();
+        self.with_bmc(origin, |service| service.peek(path, now)).unwrap_or_default()
     }
 
     /// Answers a request with this reply from now on, in place of any earlier one.
@@ -263,7 +322,7 @@ impl Rig {
     /// Has a plugin review a change. For a creation `old` is null, and for a deletion `new` is.
     pub fn review(&self, plugin: &str, old: &Value, new: &Value) -> Verdict {
         let services = self.services(self.find(|gated| gated.manifest().name == plugin), None);
-        block_on(services.gated.clone().review(services, admission::request(old, new)))
+        block_on(services.gated.clone().review(services, admission::request(old, new).to_string().into()))
             .unwrap_or_else(|fault| panic!("the plugin was stopped: {fault}"))
     }
 

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use davit_address::{Link, Origin};
 use davit_contract::{
-    CredentialsRef, Error, ErrorKind, Fetch, Method, ObjectRef, Projection, Query, ReadOptions, Sample, SecretRef,
-    Settings, SshCommand, Watch, Write,
+    Change, CredentialsRef, Error, ErrorKind, Fetch, ListOptions, Method, ObjectRef, Projection, Query, ReadOptions,
+    Sample, SecretRef, Settings, SshCommand, Watch, Write,
     blob::{Blob, BlobBody, Repository, WebFile},
 };
 use davit_gate::{Credential, GatedPlugin};
@@ -44,7 +44,8 @@ fn stored(state: &State, object: &ObjectRef) -> Option<Vec<u8>> {
 }
 
 fn connect(state: &State, BmcHandle { target: bmc, .. }: &BmcHandle) -> Result<Connection, Error> {
-    let login = bmc.credentials.as_ref().map(|it| davit_gate::resolve_login(it, stored(state, &it.object).as_deref()));
+    let credentials = bmc.credentials.as_ref().filter(|_| !state.assumes_logins);
+    let login = credentials.map(|it| davit_gate::resolve_login(it, stored(state, &it.object).as_deref()));
     Ok(Connection { origin: bmc.origin.clone(), login: login.transpose()?.unwrap_or_default() })
 }
 
@@ -78,7 +79,13 @@ fn perform<T>(
     }
 }
 
-impl Backend for TestServices {}
+#[async_trait]
+impl Backend for TestServices {
+    async fn preview(&mut self, write: &Write) -> Result<Option<Bytes>, Error> {
+        let state = self.state.lock();
+        Ok(Some(state.api.preview(write, Author::Plugin.client(), state.now())?.to_string().into()))
+    }
+}
 
 #[async_trait]
 impl HostServices for TestServices {
@@ -106,21 +113,29 @@ impl HostServices for TestServices {
 
     async fn live(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
         let mut state = self.state.lock();
+        state.api.check_served(&target.kind)?;
         let object = state.api.objects.get(target).cloned();
         Ok(object.inspect(|object| state.replied(&target.kind, object)).map(|object| object.to_string().into()))
     }
 
     async fn list(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
+        self.state.lock().api.check_served(&query.kind)?;
         let Query { kind, namespace, selector, .. } = query.clone();
         let scope = Watch { namespace, selector, ..Watch::new(kind) };
         Ok(covered_by(&scope, &self.state.lock().api).map(|object| object.json.to_string().into()).collect())
     }
 
+    async fn list_page(&mut self, query: &Query, options: &ListOptions) -> ServiceResult<Bytes> {
+        let page = self.state.lock().api.list_page(query, options)?;
+        Ok(serde_json::to_vec(&page).expect("a page is plain JSON").into())
+    }
+
     async fn write(&mut self, write: Write) -> ServiceResult<Bytes> {
-        let admitted = admit(&self.state, &write).await;
+        let admitted = admit(&self.state, write.clone(), Author::Plugin).await;
         perform(&mut self.state.lock(), &self.gated, Effect::Cluster(write.clone()), |state| {
-            admitted?;
-            Ok(state.write(&write, Author::Plugin)?.to_string().into())
+            let object = state.write(&admitted?, Author::Plugin)?;
+            let is_scale = matches!(&write.change, Change::Patch(_, options) if options.scale);
+            Ok(if is_scale { state.api.scale_of(&object) } else { object }.to_string().into())
         })
     }
 
@@ -167,6 +182,7 @@ impl HostServices for TestServices {
             None => Content::json(body),
         };
         perform(&mut state, &self.gated, effect, |state| {
+            options.if_match.iter().try_for_each(|tag| state.bmcs.check_tag(&connection, &path, tag, now))?;
             if let Some(bmc) = state.bmcs.at(&connection.origin) {
                 state.show(Step::Requested { bmc, path: &path, body: &json });
             }
@@ -176,7 +192,7 @@ impl HostServices for TestServices {
 
     async fn fetch(&mut self, request: Fetch, body: Bytes) -> ServiceResult<Fetched> {
         let mut state = self.state.lock();
-        if let Some(reference) = &request.authorization {
+        if let Some(reference) = request.authorization.as_ref().filter(|_| !state.assumes_logins) {
             Credential::resolve(reference, stored(&state, &reference.secret).as_deref())?;
         }
         let answer = |state: &mut State| match state.bmcs.replies.find(request.method, "", &request.url) {

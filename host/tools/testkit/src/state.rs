@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use davit_apiserver::{Api, Written};
 use davit_cluster::{DeltaQueue, Event, Key, Object, Store, WorkQueue, initial_keys, keys_for};
 use davit_contract::{Error, Kind, ObjectRef, Poll, Sample, Watch, Write};
 use davit_gate::{GateContext, GatedPlugin, OperandVersions};
@@ -15,13 +16,12 @@ use serde_json::Value;
 
 use crate::{
     Author, Effect, LogLine, Mishap, Observer, Step,
-    api::{Api, Written},
     bmcs::{Bmcs, Connection},
     garbage,
     registries::Registries,
 };
 
-/// The time at which the simulated clock starts: 2030-01-01.
+/// The time at which the simulated clock starts by default: 2030-01-01.
 const EPOCH: Timestamp = Timestamp::constant(1_893_456_000, 0);
 
 pub type Saboteur = Box<dyn FnMut(&Effect) -> Option<Mishap> + Send>;
@@ -32,6 +32,8 @@ pub struct State {
     pub registries: Registries,
     pub plugins: Vec<Running>,
     pub started: Instant,
+    /// The time at which the simulated clock started.
+    pub epoch: Timestamp,
     pub elapsed: Duration,
     pub effects: Vec<Effect>,
     pub log: Vec<LogLine>,
@@ -46,6 +48,7 @@ pub struct State {
     pub gate: GateContext,
     pub verbosity: Option<u8>,
     pub applies_admission: bool,
+    pub assumes_logins: bool,
     pub collects_garbage: bool,
     /// Something has changed that the garbage collector has not looked at.
     pub may_have_garbage: bool,
@@ -75,13 +78,13 @@ pub struct Polled {
 }
 
 impl State {
-    pub fn new() -> Self {
+    pub fn new(api: Api) -> Self {
         let gate = GateContext::default();
         gate.policies.load(&[]);
         Self {
             gate,
             registries: Registries::default(),
-            api: Api::default(),
+            api,
             bmcs: Bmcs::default(),
             plugins: Vec::new(),
             started: Instant::now(),
@@ -96,6 +99,8 @@ impl State {
             verbosity: None,
             samples: VecDeque::new(),
             applies_admission: false,
+            assumes_logins: false,
+            epoch: EPOCH,
             collects_garbage: false,
             may_have_garbage: false,
             collection_refused_at: None,
@@ -105,14 +110,14 @@ impl State {
     }
 
     pub fn now(&self) -> Timestamp {
-        EPOCH + self.elapsed
+        self.epoch + self.elapsed
     }
 
     /// Applies a write. As in the operator, the caches show a plugin's own write even while the watches lag.
     pub fn write(&mut self, write: &Write, author: Author) -> Result<Value, Error> {
         let version = self.api.version;
         let owners = self.api.objects.get(&write.target).map(|old| garbage::owners(old).to_vec());
-        let written = self.api.write(write, self.now())?;
+        let written = self.api.write(write, author.client(), self.now())?;
         let object = written.object.clone();
         self.may_have_garbage |=
             garbage::is_deleting(&object) || garbage::owners(&object) != owners.unwrap_or_default();
@@ -125,7 +130,18 @@ impl State {
             self.replied(&write.target.kind, &object);
         }
         self.announce(&write.target.kind, written);
+        for (target, written) in self.api.take_side_effects() {
+            self.announce(&target.kind, written);
+        }
         Ok(object)
+    }
+
+    pub fn restore(&mut self, target: &ObjectRef, object: Value) -> Result<(), Error> {
+        let written = self.api.restore(target, object)?;
+        self.show(Step::Written { author: Author::Test, target, object: &written.object });
+        self.tell_policies(target);
+        self.announce(&target.kind, written);
+        Ok(())
     }
 
     pub fn erase(&mut self, target: &ObjectRef) {

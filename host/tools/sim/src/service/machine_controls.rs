@@ -1,5 +1,9 @@
 //! Methods with which a test reads a machine's boots and changes its identity, without a Redfish request.
 
+use serde_json::Value;
+
+use std::time::Duration;
+
 use super::Service;
 use crate::Boot;
 
@@ -54,5 +58,11 @@ impl Service {
     /// Sets whether the machine's discovery agent runs. Without it, the machine boots as usual and never registers.
     pub fn set_agent_runs(&mut self, system: usize, runs: bool) {
         self.machines[system].agent_runs = runs;
+    }
+
+    /// Returns a resource as it is at `now`, without a request, and so whatever the login and the faults.
+    pub fn peek(&mut self, path: &str, now: Duration) -> Option<Value> {
+        self.settle(now);
+        self.resource(path).ok().map(|(document, _)| document)
     }
 }

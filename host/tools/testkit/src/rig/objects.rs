@@ -21,6 +21,11 @@ impl Rig {
         self.state.lock().api.pruned.insert(kind.clone(), fields.iter().map(ToString::to_string).collect());
     }
 
+    /// Installs a CustomResourceDefinition, whose schema then binds its kind. A plugin's own are installed at its start.
+    pub fn define(&self, definition: &Value) -> Result<(), Error> {
+        self.state.lock().api.define(definition)
+    }
+
     /// Creates an object, status and all.
     #[track_caller]
     pub fn create(&self, object: Value) -> ObjectRef {
@@ -30,11 +35,18 @@ impl Rig {
     /// Like [`Self::create`], with an error in place of a panic.
     pub fn try_create(&self, object: Value) -> Result<ObjectRef, Error> {
         let target = ObjectRef::of(&object).expect("it has an apiVersion, a kind and a name");
-        let status = json!({"status": object["status"]});
-        let creation = Write { target: target.clone(), change: Change::Create(object) };
-        self.submit(&creation, Propagation::Background, Author::Test)?;
-        self.try_patch(&target, status)?;
+        let status = object["status"].clone();
+        self.submit(Write { target: target.clone(), change: Change::Create(object) }, Author::Test)?;
+        if !status.is_null() {
+            self.try_patch(&target, json!({"status": status}))?;
+        }
         Ok(target)
+    }
+
+    /// Stores an object exactly as it is given, with its UID and its times, as a restore of etcd would.
+    pub fn restore(&self, object: Value) -> Result<ObjectRef, Error> {
+        let target = ObjectRef::of(&object).expect("it has an apiVersion, a kind and a name");
+        self.state.lock().restore(&target, object).map(|()| target)
     }
 
     /// Applies a merge patch, which may cover the status too.
@@ -44,16 +56,17 @@ impl Rig {
     }
 
     /// Like [`Self::patch`], with an error in place of a panic.
-    pub fn try_patch(&self, target: &ObjectRef, patch: Value) -> Result<(), Error> {
-        let [of_status, of_rest] = [true, false].map(|status| Write {
-            target: target.clone(),
-            change: Change::Patch(patch.clone(), PatchOptions { status, apply_as: None }),
-        });
-        if patch.as_object().is_some_and(|fields| fields.keys().any(|field| field != "status")) {
-            block_on(admit(&self.state, &of_rest))?;
-        }
+    pub fn try_patch(&self, target: &ObjectRef, mut patch: Value) -> Result<(), Error> {
+        let has_subresource = self.state.lock().api.has_status_subresource(&target.kind);
+        let status = patch.as_object_mut().filter(|_| has_subresource).and_then(|fields| fields.remove("status"));
+        let write = |patch, options| Write { target: target.clone(), change: Change::Patch(patch, options) };
+        let rest = (patch != json!({}))
+            .then(|| block_on(admit(&self.state, write(patch, PatchOptions::default()), Author::Test)));
+        // The status goes first, since the rest may remove the object's last finalizer.
+        let writes =
+            [status.map(|status| write(json!({"status": status}), PatchOptions::of_status())), rest.transpose()?];
         let mut state = self.state.lock();
-        [of_status, of_rest].iter().try_for_each(|write| state.write(write, Author::Test).map(drop))
+        writes.iter().flatten().try_for_each(|write| state.write(write, Author::Test).map(drop))
     }
 
     #[track_caller]
@@ -68,8 +81,8 @@ impl Rig {
 
     /// Deletes an object. Only the garbage collector completes a deletion in the foreground, or one that orphans.
     pub fn delete_with(&self, target: &ObjectRef, propagation: Propagation) -> Result<(), Error> {
-        let deletion = Write { target: target.clone(), change: Change::Delete(Preconditions::default()) };
-        self.submit(&deletion, propagation, Author::Test)
+        let options = Preconditions { propagation_policy: Some(propagation), ..Preconditions::default() };
+        self.submit(Write { target: target.clone(), change: Change::Delete(options) }, Author::Test)
     }
 
     /// Makes an object vanish without regard to admission or finalizers, as the loss of etcd does.
@@ -93,17 +106,9 @@ impl Rig {
         self.state.lock().api.objects.values().cloned().collect()
     }
 
-    fn submit(&self, write: &Write, propagation: Propagation, author: Author) -> Result<(), Error> {
-        block_on(admit(&self.state, write))?;
-        let mut state = self.state.lock();
-        if let Some((finalizer, object)) =
-            propagation.finalizer().map(Value::from).zip(state.api.objects.get(&write.target))
-        {
-            let others = garbage::listed(object, "finalizers").iter().filter(|it| **it != finalizer);
-            let change = garbage::set_list("finalizers", others.chain([&finalizer]).collect());
-            state.write(&Write { target: write.target.clone(), change }, author)?;
-        }
-        state.write(write, author).map(drop)
+    fn submit(&self, write: Write, author: Author) -> Result<(), Error> {
+        let admitted = block_on(admit(&self.state, write, author))?;
+        self.state.lock().write(&admitted, author).map(drop)
     }
 
     /// Runs the garbage collector until it has nothing to do. Returns whether it changed anything.
@@ -118,8 +123,7 @@ impl Rig {
             }
             let plan = garbage::plan(&state.api.objects);
             drop(state);
-            let refusals =
-                plan.iter().filter(|(write, how)| self.submit(write, *how, Author::GarbageCollector).is_err());
+            let refusals = plan.into_iter().filter_map(|write| self.submit(write, Author::GarbageCollector).err());
             let is_refused = refusals.count() > 0;
             let mut state = self.state.lock();
             state.collection_refused_at = is_refused.then_some(state.api.version);
