@@ -1,42 +1,113 @@
-//! Embeds the SDK's sources, in the layout that they have here, with a workspace of their own.
+//! Embeds each language's SDK and template, as lists of files.
 
-use std::{env, fs, io, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env, fs, io,
+    path::Path,
+};
 
-const CRATES: [&str; 4] = ["plugins/contract", "plugins/sdk", "plugins/metal/api", "plugins/metal/machine"];
+const ROOT: &str = "../../..";
+/// The Rust SDK has these crates, and those of ours that they depend on.
+const RUST_CRATES: [&str; 2] = ["metal-machine", "davit-testkit"];
+/// What tools leave in a folder, and an example's link to its SDK.
+const LEFT_OUT: [&str; 8] =
+    ["sdk", "dist", "node_modules", "__pycache__", ".mypy_cache", ".ruff_cache", ".venv", "target"];
+
+/// The Rust expression for each file's bytes, by the file's path in a project.
+#[derive(Default)]
+struct Files(BTreeMap<String, String>);
 
 fn main() -> io::Result<()> {
-    let (root, out) = (Path::new("../../..").canonicalize()?, env::var("OUT_DIR").expect("cargo sets it"));
-    let mut files = vec!["LICENSE".to_owned()];
-    for folder in CRATES.into_iter().chain(["wit"]) {
-        println!("cargo::rerun-if-changed=../../../{folder}");
-        collect(&root, folder, &mut files)?;
+    rust_sdk()?.save("rust-sdk")?;
+    let mut template = Files::default();
+    template.add("Cargo.toml", "host/tools/author/template/project.toml")?;
+    template.add(".gitignore", "host/tools/author/template/gitignore")?;
+    template.add("tests/component.rs", "host/tools/author/template/component.rs")?;
+    template.add("src", "plugins/examples/server-hold/src")?;
+    template.add("tests", "plugins/examples/server-hold/tests")?;
+    // A project starts with tested versions of its dependencies.
+    template.add("Cargo.lock", "Cargo.lock")?;
+    template.save("rust-template")?;
+    for language in ["go", "python", "javascript"] {
+        let (mut sdk, mut template) = (Files::common()?, Files::default());
+        sdk.add("", &format!("plugins/sdk-{language}"))?;
+        sdk.save(&format!("{language}-sdk"))?;
+        template.add("", &format!("plugins/examples/server-beacon/{language}"))?;
+        template.add("tests/beacon.yaml", "plugins/examples/server-beacon/beacon.yaml")?;
+        template.save(&format!("{language}-template"))?;
     }
-    println!("cargo::rerun-if-changed=../../../Cargo.toml");
-    let entry = |file: &String| format!("({file:?}, include_str!({:?})),", root.join(file));
-    let entries: String = files.iter().map(entry).collect();
-    fs::write(Path::new(&out).join("sdk.rs"), format!("[(\"Cargo.toml\", {:?}), {entries}]", workspace(&root)?))
+    Ok(())
 }
 
-fn collect(root: &Path, path: &str, files: &mut Vec<String>) -> io::Result<()> {
-    if root.join(path).is_file() {
-        files.push(path.into());
-        return Ok(());
+impl Files {
+    fn common() -> io::Result<Self> {
+        let mut files = Self::default();
+        ["LICENSE", "wit"].into_iter().try_for_each(|path| files.add(path, path))?;
+        Ok(files)
     }
-    fs::read_dir(root.join(path))?
-        .try_for_each(|entry| collect(root, &format!("{path}/{}", entry?.file_name().display()), files))
+
+    /// Adds a file or a folder of the repository under the path `to`.
+    fn add(&mut self, to: &str, from: &str) -> io::Result<()> {
+        println!("cargo::rerun-if-changed={ROOT}/{from}");
+        self.add_path(Path::new(to), &Path::new(ROOT).join(from).canonicalize()?)
+    }
+
+    fn add_path(&mut self, to: &Path, from: &Path) -> io::Result<()> {
+        if from.is_file() {
+            self.0.insert(to.display().to_string(), format!("include_bytes!({from:?})"));
+            return Ok(());
+        }
+        for entry in fs::read_dir(from)? {
+            let name = entry?.file_name();
+            if !LEFT_OUT.iter().any(|it| name == *it) {
+                self.add_path(&to.join(&name), &from.join(&name))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_text(&mut self, to: &str, text: &str) {
+        self.0.insert(to.into(), format!("{text:?}.as_bytes()"));
+    }
+
+    fn save(self, name: &str) -> io::Result<()> {
+        let entries: String = self.0.iter().map(|(path, bytes)| format!("({path:?}, {bytes}),")).collect();
+        fs::write(format!("{}/{name}.rs", env::var("OUT_DIR").expect("cargo sets it")), format!("[{entries}]"))
+    }
 }
 
-/// Returns Davit's workspace manifest, cut down to what the SDK's crates inherit from it.
-fn workspace(root: &Path) -> io::Result<String> {
-    let manifests: io::Result<String> =
-        CRATES.iter().map(|it| fs::read_to_string(root.join(it).join("Cargo.toml"))).collect();
-    let (manifests, ours) = (manifests?, fs::read_to_string(root.join("Cargo.toml"))?);
+fn read(file: &str) -> io::Result<String> {
+    println!("cargo::rerun-if-changed={ROOT}/{file}");
+    fs::read_to_string(Path::new(ROOT).join(file))
+}
+
+/// The SDK's crates keep the layout that they have here, in a workspace with only what they inherit from Davit's.
+fn rust_sdk() -> io::Result<Files> {
+    let (ours, mut files) = (read("Cargo.toml")?, Files::common()?);
     let inherited = &ours
         [ours.find("[workspace.package]").expect("it has one")..ours.find("[workspace.lints").expect("it has them")];
-    let is_kept = |line: &&str| {
-        line.starts_with('[')
-            || line.split_once(" = ").is_some_and(|(key, _)| manifests.contains(&format!("\n{key}.workspace")))
+    let folder_of = |name: &str| {
+        inherited.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(" = { path = \"")?.split('"').next())
     };
-    let kept: Vec<_> = inherited.lines().filter(is_kept).collect();
-    Ok(format!("[workspace]\nresolver = \"3\"\nmembers = {CRATES:?}\n{}\n[workspace.lints]\n", kept.join("\n")))
+    let (mut keys, mut members, mut pending) =
+        (BTreeSet::new(), BTreeSet::new(), RUST_CRATES.map(String::from).to_vec());
+    while let Some(key) = pending.pop() {
+        if let Some(folder) = folder_of(&key).filter(|folder| members.insert(*folder)) {
+            let manifest = read(&format!("{folder}/Cargo.toml"))?;
+            let manifest = manifest.split("[dev-dependencies]").next().expect("there is a first part");
+            let inheriting = manifest.lines().filter(|line| line.contains("workspace = true"));
+            pending.extend(inheriting.filter_map(|line| line.split(['.', ' ']).next()).map(String::from));
+            files.add_text(&format!("{folder}/Cargo.toml"), manifest);
+            files.add(&format!("{folder}/src"), &format!("{folder}/src"))?;
+        }
+        keys.insert(key);
+    }
+    let is_kept =
+        |line: &&str| line.starts_with('[') || line.split_once(" = ").is_some_and(|(key, _)| keys.contains(key));
+    let (kept, members) = (Vec::from_iter(inherited.lines().filter(is_kept)).join("\n"), Vec::from_iter(members));
+    files.add_text(
+        "Cargo.toml",
+        &format!("[workspace]\nresolver = \"3\"\nmembers = {members:?}\n{kept}\n[workspace.lints]\n"),
+    );
+    Ok(files)
 }

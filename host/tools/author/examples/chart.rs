@@ -24,6 +24,7 @@ fn main() -> Result<()> {
 
 /// Returns a plugin's RBAC rules. A rule for one namespace comes with the setting that names it, and that default.
 fn needs(manifest: &Manifest) -> [(&'static str, Vec<Value>); 2] {
+    assert!(manifest.mutations.is_empty(), "the chart has no MutatingWebhookConfiguration for {}", manifest.name);
     let placed = |(namespace, rules): (String, Vec<Value>)| {
         let setting = manifest.settings.iter().find(|setting| namespace == format!("$({})", setting.name));
         let default = setting.map_or(Some(namespace), |setting| setting.default.clone());
@@ -33,6 +34,6 @@ fn needs(manifest: &Manifest) -> [(&'static str, Vec<Value>); 2] {
     };
     [
         ("rules", rules(manifest).into_iter().flat_map(placed).collect()),
-        ("webhooks", manifest.admission.iter().map(|rule| webhook(manifest, rule)).collect()),
+        ("webhooks", manifest.webhooks().map(|it| webhook(manifest, it)).collect()),
     ]
 }

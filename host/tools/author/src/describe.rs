@@ -1,6 +1,6 @@
 //! Describes a manifest in words, for the person who decides whether to run the plugin.
 
-use davit_contract::{Manifest, Setting, Watch};
+use davit_contract::{Manifest, Setting, Watch, Webhook};
 use davit_sandbox::Plugin;
 use davit_services::one_line;
 
@@ -15,7 +15,9 @@ pub fn describe(plugin: &Plugin) -> String {
     permissions.extend(manifest.http.iter().map(|rule| format!("HTTP {} {}", list(&rule.methods), rule.origin)));
     permissions.extend(manifest.listeners.iter().map(|listener| format!("serve HTTP on {}", listener.address)));
     permissions.extend(manifest.dns.iter().map(|dns| format!("serve DNS on {}", dns.address)));
-    permissions.extend(manifest.admission.iter().map(|rule| format!("review {} at {}", rule.kind, rule.path())));
+    let webhook =
+        |it: Webhook| format!("{} {} at {}", if it.is_mutating { "change" } else { "review" }, it.rule.kind, it.path());
+    permissions.extend(manifest.webhooks().map(webhook));
     permissions.extend(manifest.sets_verbosity.then(|| "change how much the operator logs".into()));
     permissions.extend(manifest.sends_secrets.then(|| "put the secrets that it may use into requests to BMCs".into()));
     permissions.extend(manifest.ssh.iter().map(|command| format!("run {command:?} on BMCs over SSH")));

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use davit_api::{NamespacedName, OciSource, PluginSpec, Source};
-use davit_contract::{AdmissionRule, Kind, Manifest, Setting, Settings};
+use davit_api::{NamespacedName, OciSource, PluginSpec, Rollout, SIGNATURE_KEY, Source};
+use davit_contract::{AdmissionRule, Kind, Manifest, Setting, Settings, Webhook};
 use davit_policy::{Grant, grants_for, rbac};
 use davit_sandbox::Digest;
 use kube::api::{ApiResource, GroupVersionKind};
@@ -15,6 +15,7 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 const MAX_CONFIG_MAP_BYTES: usize = 1 << 20;
 
 /// Where the operator is, and how the plugin gets there.
+#[derive(Default)]
 pub struct Destination {
     pub namespace: String,
     /// The name of the operator's ServiceAccount. The webhook's Service and Certificate have `-webhook` added.
@@ -25,6 +26,11 @@ pub struct Destination {
     pub ca_bundle: Option<Vec<u8>>,
     pub settings: BTreeMap<String, String>,
     pub shadow: bool,
+    pub rollout: Option<Rollout>,
+    /// The keys, in PEM, of which one must have signed the component.
+    pub public_keys: Option<String>,
+    /// What `cosign sign-blob --bundle` wrote. It goes into the ConfigMap.
+    pub signature: Option<Vec<u8>>,
 }
 
 /// Returns a kind's plural in lower case, by the rules of English.
@@ -59,15 +65,15 @@ pub fn rules(manifest: &Manifest) -> BTreeMap<String, Vec<Value>> {
     rules
 }
 
-/// An entry of a ValidatingWebhookConfiguration, whose `clientConfig` has only the path.
-pub fn webhook(manifest: &Manifest, rule: &AdmissionRule) -> Value {
-    let AdmissionRule { kind, operations } = rule;
+/// An entry of a webhook configuration, whose `clientConfig` has only the path.
+pub fn webhook(manifest: &Manifest, webhook: Webhook) -> Value {
+    let AdmissionRule { kind, operations } = webhook.rule;
     json!({
         "name": format!("{}.{}.davit.dev", kind.kind.to_lowercase(), manifest.name),
         "admissionReviewVersions": ["v1"],
         "sideEffects": "None",
         "failurePolicy": "Fail",
-        "clientConfig": {"service": {"path": rule.path()}},
+        "clientConfig": {"service": {"path": webhook.path()}},
         "rules": [{
             "apiGroups": [kind.group()],
             "apiVersions": [kind.version()],
@@ -81,13 +87,7 @@ pub fn webhook(manifest: &Manifest, rule: &AdmissionRule) -> Value {
 pub fn objects(manifest: &Manifest, component: &[u8], to: &Destination) -> Result<Vec<Value>> {
     let manifest = &expanded(manifest, &to.settings)?;
     let (name, digest) = (format!("{}-plugin-{}", to.name, manifest.name), Digest::of(component).to_string());
-    for definition in &manifest.definitions {
-        ensure!(
-            definition["kind"] == "CustomResourceDefinition",
-            "the manifest's definitions hold a {}",
-            definition["kind"]
-        );
-    }
+    davit_testkit::check_definitions(manifest).map_err(Error::msg)?;
     // A shadow's objects go beside the active version's, and so replace none of them.
     let mut objects = if to.shadow { Vec::new() } else { manifest.definitions.clone() };
     let role = if to.shadow { format!("{name}-shadow") } else { name.clone() };
@@ -105,15 +105,18 @@ pub fn objects(manifest: &Manifest, component: &[u8], to: &Destination) -> Resul
             "subjects": [{"kind": "ServiceAccount", "namespace": to.namespace, "name": to.name}],
         }));
     }
-    let mut source = Source { digest, oci: to.oci.clone(), config_map: None };
+    let mut source = Source { digest, oci: to.oci.clone(), config_map: None, public_keys: to.public_keys.clone() };
     if to.oci.is_none() {
         ensure!(
             component.len() <= MAX_CONFIG_MAP_BYTES,
             "a ConfigMap holds at most 1 MiB; push the plugin, and pass --repository"
         );
         // Each version has its own ConfigMap, so that the previous one is still there for a rollback.
-        let map = NamespacedName { namespace: to.namespace.clone(), name: format!("{name}-{}", &source.digest[7..19]) };
-        let data = json!({"plugin.wasm": BASE64_STANDARD.encode(component)});
+        // It is immutable, so a signature gives it another name.
+        let content = Digest::of(&[component, to.signature.as_deref().unwrap_or_default()].concat()).to_string();
+        let map = NamespacedName { namespace: to.namespace.clone(), name: format!("{name}-{}", &content[7..19]) };
+        let mut data = json!({"plugin.wasm": BASE64_STANDARD.encode(component)});
+        to.signature.iter().for_each(|bundle| data[SIGNATURE_KEY] = json!(BASE64_STANDARD.encode(bundle)));
         let kept =
             json!({"argocd.argoproj.io/sync-options": "Prune=false", "kustomize.toolkit.fluxcd.io/prune": "disabled"});
         let metadata = json!({"namespace": map.namespace, "name": map.name, "annotations": kept});
@@ -123,10 +126,17 @@ pub fn objects(manifest: &Manifest, component: &[u8], to: &Destination) -> Resul
         source.config_map = Some(map);
     }
     let (grants, settings) = (grants_for(manifest), to.settings.clone());
-    let spec = PluginSpec { source: Some(source), grants, settings, shadow: to.shadow, ..PluginSpec::default() };
+    let spec = PluginSpec {
+        source: Some(source),
+        grants,
+        settings,
+        shadow: to.shadow,
+        rollout: to.rollout.clone(),
+        ..PluginSpec::default()
+    };
     objects.push(without_nulls(json!({"apiVersion": "davit.dev/v1alpha1", "kind": "Plugin", "metadata": {"name": manifest.name}, "spec": spec})));
     // A shadow answers no admission review, so it gets no webhook.
-    objects.extend((!manifest.admission.is_empty() && !to.shadow).then(|| webhooks(manifest, &name, to)));
+    objects.extend([true, false].into_iter().filter(|_| !to.shadow).filter_map(|it| webhooks(manifest, it, &name, to)));
     Ok(objects)
 }
 
@@ -143,7 +153,8 @@ fn expanded(manifest: &Manifest, given: &BTreeMap<String, String>) -> Result<Man
     Ok(manifest)
 }
 
-fn webhooks(manifest: &Manifest, name: &str, to: &Destination) -> Value {
+/// Returns the configuration of the mutating webhooks or of the validating ones, if the plugin has any such.
+fn webhooks(manifest: &Manifest, is_mutating: bool, name: &str, to: &Destination) -> Option<Value> {
     let service = format!("{}-webhook", to.name);
     let addressed = |rule| {
         let mut webhook = webhook(manifest, rule);
@@ -153,12 +164,15 @@ fn webhooks(manifest: &Manifest, name: &str, to: &Destination) -> Value {
         webhook
     };
     let injection = json!({"cert-manager.io/inject-ca-from": format!("{}/{service}", to.namespace)});
-    without_nulls(json!({
-        "apiVersion": "admissionregistration.k8s.io/v1",
-        "kind": "ValidatingWebhookConfiguration",
-        "metadata": {"name": name, "annotations": to.ca_bundle.is_none().then_some(injection)},
-        "webhooks": manifest.admission.iter().map(addressed).collect::<Value>(),
-    }))
+    let webhooks: Vec<_> = manifest.webhooks().filter(|it| it.is_mutating == is_mutating).map(addressed).collect();
+    (!webhooks.is_empty()).then(|| {
+        without_nulls(json!({
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": if is_mutating { "MutatingWebhookConfiguration" } else { "ValidatingWebhookConfiguration" },
+            "metadata": {"name": name, "annotations": to.ca_bundle.is_none().then_some(injection)},
+            "webhooks": webhooks,
+        }))
+    })
 }
 
 fn without_nulls(value: Value) -> Value {

@@ -2,6 +2,7 @@
 
 pub mod case;
 mod describe;
+pub mod incident;
 pub mod install;
 pub mod policy_check;
 pub mod project;

@@ -1,9 +1,9 @@
-//! Reads the YAML files that users write.
+//! Reads the YAML files that users write, and writes those that they keep.
 
 use std::{fs::File, io::Read, path::Path};
 
 use anyhow::{Result, ensure};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
@@ -13,4 +13,9 @@ pub fn read<T: DeserializeOwned>(file: &Path) -> Result<Vec<T>> {
     File::open(file)?.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)?;
     ensure!(text.len() as u64 <= MAX_FILE_BYTES, "it is larger than {} MiB", MAX_FILE_BYTES >> 20);
     Ok(serde_saphyr::from_multiple(&text)?)
+}
+
+pub fn to_string(document: &impl Serialize) -> Result<String> {
+    // Block scalars are turned off, since folding a long line of base64 would put spaces into it.
+    Ok(serde_saphyr::to_string_with_options(document, serde_saphyr::ser_options! { prefer_block_scalars: false })?)
 }

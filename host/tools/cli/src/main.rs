@@ -14,6 +14,7 @@ use std::{
 
 use anyhow::Result;
 use clap::Parser;
+use davit_author::project::BuildFailed;
 use davit_observe::{explain, status, ui};
 use davit_operator::cli::{self, logging, process};
 use tracing::level_filters::LevelFilter;
@@ -77,7 +78,11 @@ enum Tool {
 fn main() -> ExitCode {
     cli::main(|command, invocation| match command {
         Command::Operator(command) => command.run(&invocation),
-        Command::Tool(tool) => process::block_on(run(*tool, invocation.parser)),
+        Command::Tool(tool) => match process::block_on(run(*tool, invocation.parser)) {
+            // The compiler has said why, and its error is to be the last word.
+            Err(error) if error.is::<BuildFailed>() => Ok(ExitCode::FAILURE),
+            ended => ended,
+        },
     })
 }
 

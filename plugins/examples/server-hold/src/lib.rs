@@ -6,7 +6,7 @@ use davit_sdk::{
     Cause, Conditions, Controller, Kind, LocalRef, Manifest, Next, NoSettings, Object, ObjectRef, ObjectRule, Plugin,
     Resource, Result, Spec, Stored, Timestamp, Verb, cache,
     crd::{Definition, Scope},
-    runtime::{self, Level},
+    runtime::{self, println},
 };
 use metal_api::{
     MaintenancePolicy, Readiness, ServerMaintenanceSpec,
@@ -85,7 +85,7 @@ impl Plugin for ServerHoldPlugin {
             Step::Request => match hold::request(&*object, namespace, terms)? {
                 Hold::Waiting(why) => report(&mut object, &why, None),
                 Hold::Granted(server) => {
-                    runtime::log(Level::Info, &format!("holding {}", server.name()));
+                    println!("holding {}", server.name());
                     report(&mut object, &Readiness::waiting_for("Time", "the Server is held"), Some(now))?;
                     Ok(Next::After(Duration::ZERO))
                 }

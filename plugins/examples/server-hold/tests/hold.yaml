@@ -1,5 +1,6 @@
 format: 1
 name: a free Server is held, and given back when the time is up
+strict: true
 alongside: [server, server-maintenance]
 servers:
   - {name: node}
@@ -29,6 +30,7 @@ steps:
 ---
 format: 1
 name: a claimed Server is held only once its owner approves
+strict: true
 alongside: [server, server-maintenance]
 servers:
   - {name: node, claim: database}

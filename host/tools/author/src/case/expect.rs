@@ -1,12 +1,20 @@
 //! Checks what a step of a case expects.
 
-use anyhow::{Result, bail, ensure};
-use davit_contract::{Change, Method, Verb};
-use davit_testkit::{Effect, Held, Rig, has};
-use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use davit_contract::{Kind, Manifest, parse_duration};
+use davit_testkit::{Effect, Held, Outcome, Rig, has};
+use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Value, json};
 
-use super::Document;
+use super::{
+    Document,
+    conduct::{self, Pattern},
+};
+
+/// Kubernetes keeps times in whole seconds, so a wait that is worked out from one can be off by this much.
+const SLACK: Duration = Duration::from_secs(1);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -18,6 +26,96 @@ pub struct Expectations {
     logs: Vec<String>,
     /// Every object that a Policy holds at the end of the step, in any order.
     held: Option<Vec<Refusal>>,
+    events: Vec<Event>,
+    bmcs: Vec<Machine>,
+    next: Vec<NextPass>,
+    /// A part of the error for each of the step's own writes that is refused, in order.
+    refused: Vec<String>,
+    /// How the step's `reconcile` ends.
+    outcome: Option<Ending>,
+}
+
+/// What happened in one step.
+pub struct Seen {
+    pub effects: Vec<Effect>,
+    pub log: Vec<String>,
+    pub outcome: Option<Outcome>,
+}
+
+/// An Event that must exist, of which a case gives the fields that it cares about.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Event {
+    reason: String,
+    r#type: Option<String>,
+    /// The name of the object that the Event is about.
+    name: Option<String>,
+    /// A part of the message.
+    message: Option<String>,
+}
+
+/// The state of a resource on a Server's BMC.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Machine {
+    server: String,
+    /// The resource's path, by default that of the Server's system.
+    path: Option<String>,
+    has: Value,
+}
+
+/// When the plugin reconciles an object again by itself.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NextPass {
+    kind: String,
+    namespace: Option<String>,
+    name: String,
+    #[serde(deserialize_with = "duration_or_never")]
+    after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Ending {
+    Succeeds,
+    Fails,
+    /// The plugin succeeds or fails, and is not stopped.
+    Returns,
+}
+
+fn duration_or_never<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    (text != "never").then(|| parse_duration(&text).map_err(D::Error::custom)).transpose()
+}
+
+impl Event {
+    fn fits(&self, event: &Value) -> bool {
+        let is = |wanted: &Option<String>, actual: &Value| wanted.as_ref().is_none_or(|wanted| actual == wanted);
+        event["reason"] == self.reason
+            && is(&self.r#type, &event["type"])
+            && is(&self.name, &event["involvedObject"]["name"])
+            && self.message.as_ref().is_none_or(|part| event["message"].as_str().is_some_and(|it| it.contains(part)))
+    }
+}
+
+impl NextPass {
+    fn check(&self, rig: &Rig, manifest: &Manifest) -> Result<()> {
+        let controller = manifest.controllers.iter().find(|controller| controller.kind.kind == self.kind);
+        let kind = &controller.with_context(|| format!("the plugin has no controller for {}", self.kind))?.kind;
+        let namesake = rig.list(kind).into_iter().find(|object| object["metadata"]["name"] == self.name);
+        let namespace =
+            self.namespace.as_deref().or(namesake.as_ref().and_then(|it| it["metadata"]["namespace"].as_str()));
+        let key = kind.object(namespace, &self.name);
+        let is_standing = controller.is_some_and(|controller| controller.standing.contains(&self.name));
+        ensure!(is_standing || !rig.get(&key).is_null(), "{key} does not exist, so it has no next pass");
+        let actual = rig.next_pass(&manifest.name, &key);
+        let fits = self.after.zip(actual).map_or(self.after == actual, |(one, other)| one.abs_diff(other) <= SLACK);
+        let [wanted, actual] =
+            [self.after, actual].map(|it| it.map_or("only on a change".into(), |it| format!("after {it:?}")));
+        ensure!(fits, "{key} should be reconciled again {wanted}, and is {actual}");
+        Ok(())
+    }
 }
 
 /// A refusal by a Policy, of which a case gives the fields that it cares about.
@@ -41,67 +139,6 @@ impl Refusal {
     }
 }
 
-/// An effect, of which a case gives the fields that it cares about.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Pattern {
-    verb: Option<Verb>,
-    kind: Option<String>,
-    namespace: Option<String>,
-    name: Option<String>,
-    method: Option<Method>,
-    url: Option<String>,
-    /// Fields that the body of the effect must have.
-    with: Option<Value>,
-}
-
-impl Pattern {
-    fn of(effect: &Effect) -> Self {
-        let request = |method: &Method, url, body: &Value| Self {
-            method: Some(*method),
-            url: Some(url),
-            with: Some(body.clone()),
-            ..Self::default()
-        };
-        match effect {
-            Effect::Cluster(write) => Self {
-                verb: Some(write.verb()),
-                kind: Some(write.target.kind.kind.to_string()),
-                namespace: write.target.namespace.clone(),
-                name: Some(write.target.name.clone()),
-                with: if let Change::Create(sent) | Change::Patch(sent, _) = &write.change {
-                    Some(sent.clone())
-                } else {
-                    None
-                },
-                ..Self::default()
-            },
-            Effect::Redfish { origin, method, path, body } => request(method, format!("{origin}{path}"), body),
-            Effect::Http { method, url, body } => request(method, url.clone(), body),
-        }
-    }
-
-    fn to_json(&self) -> Value {
-        let mut json = json!(self);
-        json.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
-        json
-    }
-
-    fn fits(&self, effect: &Effect) -> bool {
-        let mut actual = Self::of(effect);
-        if let (Effect::Redfish { path, .. }, Some(url)) = (effect, &self.url)
-            && url.starts_with('/')
-        {
-            actual.url = Some(path.clone());
-        }
-        has(&actual.to_json(), &self.to_json())
-    }
-}
-
-pub fn describe(effect: &Effect) -> String {
-    Pattern::of(effect).to_json().to_string()
-}
-
 impl Expectations {
     pub fn is_empty(&self) -> bool {
         self.effects.is_none()
@@ -109,9 +146,15 @@ impl Expectations {
             && self.absent.is_empty()
             && self.logs.is_empty()
             && self.held.is_none()
+            && self.events.is_empty()
+            && self.bmcs.is_empty()
+            && self.next.is_empty()
+            && self.refused.is_empty()
+            && self.outcome.is_none()
     }
 
-    pub fn check_objects(&self, rig: &Rig) -> Result<()> {
+    /// Checks the state that the step must reach whatever the mishap.
+    pub fn check_state(&self, rig: &Rig) -> Result<()> {
         for Document { target, json } in &self.objects {
             let actual = rig.get(target);
             ensure!(has(&actual, json), "{target} should have\n  {json}\nand is\n  {actual}");
@@ -119,10 +162,20 @@ impl Expectations {
         for Document { target, .. } in &self.absent {
             ensure!(rig.get(target).is_null(), "{target} should not exist");
         }
+        for Machine { server, path, has: wanted } in &self.bmcs {
+            let (actual, resource) = (rig.machine(server, path.as_deref()), path.as_deref().unwrap_or("the system"));
+            ensure!(!actual.is_null(), "the case has no Server {server} whose BMC has {resource}");
+            let compared: Value =
+                wanted.as_object().into_iter().flatten().map(|(name, _)| (name, actual[name].clone())).collect();
+            ensure!(
+                has(&actual, wanted),
+                "{resource} of Server {server} should have\n  {wanted}\nand has\n  {compared}"
+            );
+        }
         Ok(())
     }
 
-    pub fn check_held(&self, held: &[Held]) -> Result<()> {
+    fn check_held(&self, held: &[Held]) -> Result<()> {
         let Some(expected) = &self.held else { return Ok(()) };
         let describe =
             |it: &Held| format!("rule {} of Policy {} holds {} at {}", it.rule, it.policy, it.object, it.effect);
@@ -135,21 +188,36 @@ impl Expectations {
         }
     }
 
-    pub fn check_conduct(&self, effects: &[Effect], log: &[String]) -> Result<()> {
-        if let Some(patterns) = &self.effects {
-            let fit =
-                patterns.len() == effects.len() && patterns.iter().zip(effects).all(|(pattern, it)| pattern.fits(it));
-            let list = |items: Vec<String>| if items.is_empty() { "none".into() } else { items.join("\n  ") };
-            let expected = list(patterns.iter().map(|pattern| pattern.to_json().to_string()).collect());
-            ensure!(
-                fit,
-                "the effects should be\n  {expected}\nand are\n  {}",
-                list(effects.iter().map(describe).collect())
+    pub fn check_refusals(&self, refusals: &[String]) -> Result<()> {
+        for (at, refusal) in refusals.iter().enumerate() {
+            ensure!(self.refused.get(at).is_some_and(|part| refusal.contains(part)), "{refusal}");
+        }
+        self.refused.get(refusals.len()).map_or(Ok(()), |part| bail!("no write was refused with {part:?}"))
+    }
+
+    /// Checks what holds only in a run without a mishap.
+    pub fn check_conduct(&self, seen: &Seen, rig: &Rig, manifest: &Manifest) -> Result<()> {
+        match (self.outcome, &seen.outcome) {
+            (Some(_), None) => bail!("only a step with `reconcile` has an outcome"),
+            (Some(Ending::Succeeds), Some(Outcome::Transient(error) | Outcome::Terminal(error))) => {
+                bail!("the reconcile should succeed, and fails: {error}")
+            }
+            (Some(Ending::Fails), Some(Outcome::Done | Outcome::AgainAfter(_))) => bail!("the reconcile should fail"),
+            _ => {}
+        }
+        self.effects.iter().try_for_each(|patterns| conduct::check(patterns, &seen.effects))?;
+        for text in &self.logs {
+            ensure!(seen.log.iter().any(|line| line.contains(text)), "nothing that was logged contains {text:?}");
+        }
+        let events = rig.list(&Kind::new("v1", "Event"));
+        if let Some(Event { reason, .. }) = self.events.iter().find(|wanted| !events.iter().any(|it| wanted.fits(it))) {
+            let brief = |it: &Value| json!([it["type"], it["reason"], it["involvedObject"]["name"], it["message"]]);
+            bail!(
+                "no Event fits the one with the reason {reason}; there are {}",
+                events.iter().map(brief).collect::<Value>()
             );
         }
-        for text in &self.logs {
-            ensure!(log.iter().any(|line| line.contains(text)), "nothing that was logged contains {text:?}");
-        }
-        Ok(())
+        self.next.iter().try_for_each(|next| next.check(rig, manifest))?;
+        self.check_held(&rig.held())
     }
 }

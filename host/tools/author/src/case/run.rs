@@ -1,28 +1,31 @@
 //! Runs a case once as it is written, and for the crash sweep once more for each mishap at each effect.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
-use davit_api::Policy;
-use davit_contract::{Method, ObjectRef};
-use davit_testkit::{Canned, Effect, Mishap, Rig};
+use davit_contract::{Manifest, Method, Setting};
+use davit_dev::RemoteApi;
+use davit_testkit::{Api, Effect, Mishap, Rig};
+use davit_trace::recorded_setting;
+use serde_json::Value;
 
-use super::{Case, Document, Reply, Server, Step, expect::describe};
+use super::{Case, Server, conduct::describe};
 
-/// The extra time that a step's objects get to reach their expected state after a mishap.
-const RECOVERY: Duration = Duration::from_secs(600);
-/// A wait that outlasts the first backoff after any mishap.
-const FIRST_RETRY: Duration = Duration::from_secs(5);
 const LOG_LINES_SHOWN: usize = 10;
 
 impl Case {
-    /// Runs the case, and returns the number of runs, which is more than one for a crash sweep.
-    pub fn run(&self, component: &[u8]) -> Result<usize> {
-        let clean = self.play(component, None)?;
+    /// Whether a real API server could take the case's objects. It takes none exactly as they are given.
+    pub fn fits_a_cluster(&self) -> bool {
+        self.steps.iter().all(|step| step.restore.is_empty())
+    }
+
+    /// Runs the case in memory or on `cluster`, and returns the number of runs, which is more than one for a crash sweep.
+    pub fn run(&self, component: &[u8], cluster: Option<&RemoteApi>) -> Result<usize> {
+        let clean = self.play(component, cluster, None)?;
         let fates = (0..clean.len()).filter(|_| self.crash_sweep).flat_map(|at| Mishap::ALL.map(|mishap| (at, mishap)));
         let mut runs = 1;
         for (at, mishap) in fates {
-            let survive = || check_repeats(&clean, &self.play(component, Some((at, mishap)))?);
+            let survive = || check_repeats(&clean, &self.play(component, cluster, Some((at, mishap)))?);
             survive().with_context(|| format!("with the mishap {mishap:?} at the effect {}", describe(&clean[at])))?;
             runs += 1;
         }
@@ -30,25 +33,21 @@ impl Case {
     }
 
     /// Runs the steps once, and returns the plugin's effects. `fate` names an effect by number, and its mishap.
-    fn play(&self, component: &[u8], fate: Option<(usize, Mishap)>) -> Result<Vec<Effect>> {
-        let (rig, mut effects, mut seen) = (self.set_up(component)?, Vec::new(), 0..);
+    fn play(
+        &self,
+        component: &[u8],
+        cluster: Option<&RemoteApi>,
+        fate: Option<(usize, Mishap)>,
+    ) -> Result<Vec<Effect>> {
+        let plugin = davit_testkit::try_load(component).map_err(Error::msg)?;
+        let (rig, mut effects, mut seen) = (self.set_up(component, plugin.manifest(), cluster)?, Vec::new(), 0..);
         rig.sabotage(move |_| {
             seen.next().zip(fate).and_then(|(number, (at, mishap))| (number == at).then_some(mishap))
         });
         for (number, step) in (1..).zip(&self.steps) {
-            let log = || rig.log_lines().iter().map(ToString::to_string).collect::<Vec<_>>();
-            let logged = log().len();
-            let taken = step.take(&rig, fate.is_some()).and_then(|()| {
-                let own = rig.take_effects();
-                if fate.is_none() {
-                    step.expect.check_conduct(&own, &log()[logged..])?;
-                    step.expect.check_held(&rig.held())?;
-                }
-                effects.extend(own);
-                step.expect.check_objects(&rig)
-            });
+            let taken = step.take(&rig, plugin.manifest(), fate.is_some()).map(|own| effects.extend(own));
             taken.map_err(|failure| {
-                let log = log();
+                let log = rig.log_lines();
                 let tail: String = log[log.len().saturating_sub(LOG_LINES_SHOWN)..]
                     .iter()
                     .map(|line| format!("\nlog: {line}"))
@@ -59,19 +58,35 @@ impl Case {
         Ok(effects)
     }
 
-    fn set_up(&self, component: &[u8]) -> Result<Rig> {
-        let (rig, plugin) = (Rig::default(), davit_testkit::try_load(component).map_err(Error::msg)?);
-        rig.focus_on(&plugin.manifest().name);
+    fn set_up(&self, component: &[u8], manifest: &Manifest, cluster: Option<&RemoteApi>) -> Result<Rig> {
+        static OPENSHIFT: LazyLock<Vec<Value>> = LazyLock::new(davit_dev::openshift_crds);
+        let in_memory = || Ok(if self.strict { Api::strict() } else { Api::default() });
+        let rig = Rig::with_definitions(cluster.map_or_else(in_memory, RemoteApi::fresh)?)?;
+        OPENSHIFT.iter().try_for_each(|definition| rig.define(definition))?;
+        // A plugin can watch another project's kind only once that is defined, so definitions come before the first step.
+        let applied = self.steps.first().into_iter().flat_map(|step| &step.apply);
+        applied
+            .filter(|it| it.target.kind.kind == "CustomResourceDefinition" && (self.strict || cluster.is_some()))
+            .try_for_each(|it| rig.define(&it.json))?;
+        rig.collect_garbage(self.strict);
+        rig.focus_on(&manifest.name);
+        rig.apply_admission(self.strict);
+        self.starts_at.into_iter().for_each(|time| rig.set_clock(time));
+        if self.assume_logins {
+            rig.assume_logins();
+        }
         let is_new = |kind: &'static str, name: &str| {
             let taken = rig.list(&davit_contract::Kind::new("metal.ironcore.dev/v1alpha1", kind));
             ensure!(taken.iter().all(|object| object["metadata"]["name"] != name), "the {kind} {name} is given twice");
             Ok(())
         };
-        for Server { name, claim } in &self.servers {
+        for server @ Server { name, claim, .. } in &self.servers {
             is_new("Server", name)?;
             match claim {
-                Some(claim) => is_new("ServerClaim", claim).map(|()| rig.reserved_server(name, claim))?,
-                None => rig.available_server(name),
+                Some(claim) => {
+                    is_new("ServerClaim", claim).map(|()| rig.reserved_server_on(name, claim, server.hardware()))?
+                }
+                None => rig.available_server_on(name, server.hardware()),
             };
         }
         for name in &self.claims {
@@ -81,7 +96,10 @@ impl Case {
             davit_bundle::component(name).with_context(|| format!("no bundled plugin is named {name:?}"))
         };
         let others: Vec<_> = self.alongside.iter().map(bundled).collect::<Result<_>>()?;
-        let given = self.settings.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let recorded =
+            |setting: &Setting| Some((setting.name.clone(), recorded_setting(&self.recorded_settings, setting)?));
+        let recorded: BTreeMap<_, _> = manifest.settings.iter().filter_map(recorded).collect();
+        let given = recorded.iter().chain(&self.settings).map(|(name, value)| (name.as_str(), value.as_str()));
         let settings: Vec<_> = [("probe-os-image", "probe:test"), ("registry-url", "http://registry.test")]
             .into_iter()
             .chain(given)
@@ -97,42 +115,6 @@ impl Case {
             None => Ok(rig),
         }
     }
-}
-
-impl Step {
-    fn take(&self, rig: &Rig, is_sabotaged: bool) -> Result<()> {
-        for Reply { method, url, status, body } in &self.replies {
-            let (method, status) = (method.unwrap_or(Method::Get), status.unwrap_or(200));
-            rig.reply(Canned { method, url: url.clone(), status, body: body.clone() });
-        }
-        for Document { target, json } in &self.apply {
-            apply(rig, target, json.clone())?;
-        }
-        for Document { target, .. } in &self.delete {
-            ensure!(!rig.get(target).is_null(), "{target} cannot be deleted, since it does not exist");
-            rig.delete(target);
-        }
-        let extra = if is_sabotaged { FIRST_RETRY } else { Duration::ZERO };
-        rig.try_run_until(self.wait + extra, || false).map_err(Error::msg)?;
-        if is_sabotaged {
-            rig.try_run_until(RECOVERY, || self.expect.check_objects(rig).is_ok()).map_err(Error::msg)?;
-        }
-        Ok(())
-    }
-}
-
-fn apply(rig: &Rig, target: &ObjectRef, mut json: serde_json::Value) -> Result<()> {
-    if target.kind.group() == davit_api::GROUP && target.kind.kind == "Policy" {
-        serde_json::from_value::<Policy>(json.clone()).with_context(|| target.to_string())?;
-    }
-    // An object that was copied from a cluster has a resourceVersion, which would make the write conflict.
-    json["metadata"].as_object_mut().and_then(|metadata| metadata.remove("resourceVersion"));
-    if rig.get(target).is_null() {
-        rig.create(json);
-    } else {
-        rig.patch(target, json);
-    }
-    Ok(())
 }
 
 /// A POST cannot be taken back, so none may be carried out more often than without the mishap.

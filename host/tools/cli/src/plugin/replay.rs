@@ -1,9 +1,9 @@
-//! `davit plugin replay`.
+//! `davit plugin replay` and `davit plugin case`, which start from a trace.
 
 use std::{
     collections::HashMap,
     fs::File,
-    io::Read,
+    io::{Read, Write, stdout},
     path::{Path, PathBuf},
 };
 
@@ -34,7 +34,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let trace = read(&args.trace).with_context(|| args.trace.display().to_string())?;
-    let plugin = component::load(&args.loader.sandbox()?, args.plugin.as_ref().unwrap_or(&trace.plugin)).await?;
+    let plugin = component::load(&args.loader.sandbox()?, args.plugin.as_ref().unwrap_or(&trace.plugin), false).await?;
     let given: HashMap<_, _> = args.set.into_iter().collect();
     for key in given.keys() {
         ensure!(
@@ -50,8 +50,21 @@ pub async fn run(args: Args) -> Result<()> {
     };
     let comparison = davit_trace::replay(&plugin, &trace, text_of).await?;
     print_plain(&comparison.to_string())?;
+    ensure!(comparison.unanswered.is_none(), "the replay is inconclusive");
     ensure!(comparison.is_same(), "the replay does not match the recording");
     Ok(())
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  davit plugin case trace.json > tests/incident.yaml && davit plugin test")]
+pub struct CaseArgs {
+    /// A file from `davit explain --trace`, or from the operator's /traces/ID
+    trace: PathBuf,
+}
+
+pub fn print_case(args: CaseArgs) -> Result<()> {
+    let trace = read(&args.trace).with_context(|| args.trace.display().to_string())?;
+    Ok(write!(stdout(), "{}", davit_author::incident::to_case(&trace)?)?)
 }
 
 fn read(file: &Path) -> Result<Trace> {

@@ -7,11 +7,14 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use davit_author::{case, project};
+use davit_dev::RemoteApi;
 
 use super::{component, print_plain};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  davit plugin test\n  davit plugin test --plugin vendor-label.wasm label.yaml")]
+#[command(
+    after_help = "Examples:\n  davit plugin test\n  davit plugin test --cluster\n  davit plugin test --plugin vendor-label.wasm label.yaml"
+)]
 pub struct Args {
     /// Files of cases, or folders of such
     #[arg(default_value = "tests")]
@@ -19,6 +22,9 @@ pub struct Args {
     /// A component file, or a bundled plugin's name; by default the project in this folder is built
     #[arg(long, value_name = "FILE")]
     plugin: Option<String>,
+    /// Run the cases on a real API server, which is started for them from etcd and kube-apiserver on the PATH
+    #[arg(long)]
+    cluster: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -33,10 +39,12 @@ pub fn run(args: Args) -> Result<()> {
         Some(name) => component::read(name)?,
         None => fs::read(project::build(Path::new("."))?)?,
     };
+    let cluster = args.cluster.then(RemoteApi::start).transpose().context("cannot start an API server")?;
     let mut failures = 0;
     for (file, case) in &cases {
-        let title = format!("{}: {}", file.display(), case.name);
-        let result = case.run(&component);
+        let note = if args.cluster && !case.fits_a_cluster() { " (in memory, since it restores objects)" } else { "" };
+        let title = format!("{}: {}{note}", file.display(), case.name);
+        let result = case.run(&component, cluster.as_ref().filter(|_| case.fits_a_cluster()));
         failures += usize::from(result.is_err());
         print_plain(&match result {
             Ok(1) => format!("ok      {title}\n"),
