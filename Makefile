@@ -10,16 +10,20 @@ CARGO_FLAGS := --workspace --locked
 DAVIT := target/debug/davit
 RELEASE := target/release/davit
 VENV := $(TOOLS)/venv
+JAVASCRIPT := $(TOOLS)/javascript
+EXAMPLES := plugins/examples/sample-controller plugins/examples/server-beacon
+export PYTHONDONTWRITEBYTECODE := 1
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DIST := davit-$(VERSION)-linux-$(shell uname -m)
 SEEDS ?= 1-20
-GENERATED := crds wit/schemas host/bundle/manifests.json assets/chart/plugins.yaml assets/davit.yaml
+GENERATED := crds wit/schemas host/bundle/manifests.json assets/chart/plugins.yaml assets/davit.yaml \
+	plugins/sdk-python/davit/contract.py plugins/sdk-python/bindings plugins/sdk-javascript/contract.d.ts
 # The remapping leaves the checkout and cargo's home out of the binaries. A registry's folder exists only after a fetch.
 BUILD_RELEASE = cargo fetch --locked --target host-tuple && cargo build --locked --release --config \
 	"build.rustflags=[$$(printf '"--remap-path-prefix=%s=",' "$(CURDIR)" "$${CARGO_HOME:-$$HOME/.cargo}"/registry/src/*)]"
 IN_LAB = PATH="$$PATH:/usr/sbin:$(VENV)/bin" unshare --net --map-root-user
 
-.PHONY: demo test model rollout-test build bench lint generate conformance upgrade-test switch-test soak pressure cycles fuzz image agent-image lab lab-node dist tools debug harness
+.PHONY: demo test sdk-test outsider-test model rollout-test build bench lint generate conformance upgrade-test switch-test soak pressure cycles fuzz image agent-image lab lab-node dist tools debug harness
 .NOTPARALLEL:
 
 demo: debug
@@ -27,6 +31,16 @@ demo: debug
 
 test: tools
 	cargo test $(CARGO_FLAGS)
+
+sdk-test: $(VENV)/installed
+	go test -C plugins/sdk-go ./...
+	go test -C plugins/examples/server-beacon/go .
+	cd plugins/sdk-python && PYTHONPATH=.:bindings $(VENV)/bin/python -m unittest discover -s tests
+	cd plugins/examples/server-beacon/python && PYTHONPATH=sdk:sdk/bindings $(VENV)/bin/python -m unittest
+	node --test plugins/sdk-javascript/tests/sdk.test.js plugins/examples/server-beacon/javascript/plugin.test.js
+
+outsider-test: $(VENV)/installed $(JAVASCRIPT)/installed
+	cargo test $(CARGO_FLAGS) --test outsider
 
 model: SEEDS = 1-2000
 model: tools
@@ -45,7 +59,7 @@ harness: tools
 	$(RELEASE) plugin export target/plugins
 
 # In a network namespace, since the peer listens on every interface. BENCH holds further arguments.
-bench: harness
+bench: harness $(VENV)/installed $(JAVASCRIPT)/installed
 	PATH="$$PATH:/usr/sbin" unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' - \
 		target/release/davit-bench --davit $(RELEASE) $(if $(PEER),--peer "$(PEER)") $(BENCH)
 
@@ -94,7 +108,7 @@ dist: harness
 	tar -C target/dist -czf target/$(DIST).tar.gz $(DIST)
 	target/release/davit-smoke --tarball target/$(DIST).tar.gz
 
-conformance: tools $(VENV)/installed
+conformance: tools $(VENV)/installed $(JAVASCRIPT)/installed
 	@test -d "$(DATA)/upstream-crds" -a -d "$(DATA)/upstream-releases" -a -d "$(DATA)/redfish-captures" || \
 		{ echo "Set DATA to the folder that holds upstream-crds, upstream-releases and redfish-captures." >&2; exit 1; }
 	DAVIT_DATA="$(abspath $(DATA))" DAVIT_PYTHON="$(VENV)/bin/python" cargo test $(CARGO_FLAGS) --test conformance
@@ -116,7 +130,9 @@ switch-test: tools
 lint: debug $(VENV)/installed
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
-	cargo clippy $(CARGO_FLAGS) --test conformance --test upgrade --test peer -- -D warnings
+	cargo clippy $(CARGO_FLAGS) --test conformance --test upgrade --test peer --test outsider -- -D warnings
+	! gofmt -l plugins/sdk-go $(EXAMPLES:=/go/*.go) tests/fixtures-go | grep .
+	$(foreach module,plugins/sdk-go $(EXAMPLES:=/go) tests/fixtures-go/panics,GOOS=wasip1 GOARCH=wasm go vet -C $(module) -trimpath ./... &&) true
 	$(VENV)/bin/ruff check --no-cache host plugins tests
 	$(VENV)/bin/ruff format --no-cache --check host plugins tests
 	@rm -rf target/bindings
@@ -124,7 +140,11 @@ lint: debug $(VENV)/installed
 		bindings target/bindings
 	MYPYPATH=target/bindings $(VENV)/bin/mypy --strict --follow-imports=silent --cache-dir target/mypy \
 		host/tools/sim/check_with_sushy.py plugins/examples/python/vendor_label.py tests/conformance/check_schema.py \
-		tests/released/*.py
+		tests/released/*.py plugins/contract/generate_types.py
+	cd plugins/sdk-python && MYPYPATH=.:bindings $(VENV)/bin/mypy --strict --cache-dir $(CURDIR)/target/mypy davit tests
+	$(foreach example,$(EXAMPLES),(cd $(example)/python && $(VENV)/bin/mypy --cache-dir $(CURDIR)/target/mypy) &&) true
+	$(foreach example,$(EXAMPLES),CONDA_PREFIX=$(TOOLS) tsc -p $(example)/javascript &&) true
+	biome ci --error-on-warnings --colors=off --indent-style=space --line-width=120 plugins/sdk-javascript $(EXAMPLES:=/javascript/*.js*)
 	cd host/tools/observe/page && biome ci --error-on-warnings --colors=off . && CONDA_PREFIX=$(TOOLS) tsc
 	shellcheck .ci/run assets/image/*.sh host/tools/probe/fixtures/* tests/released/build.sh assets/agent/*.sh tests/lab/*.sh \
 		assets/agent/root/init assets/agent/root/etc/udhcpc.sh assets/agent/root/etc/acpi/*/*
@@ -133,7 +153,7 @@ lint: debug $(VENV)/installed
 	$(call generate_into,target/generated)
 	$(foreach file,$(GENERATED),diff -ru $(file) target/generated/$(file) &&) true
 
-generate: debug
+generate: debug $(VENV)/installed
 	@rm -rf crds wit/schemas
 	$(call generate_into,.)
 
@@ -141,6 +161,7 @@ define generate_into
 	@mkdir -p $(1)/host/bundle $(1)/assets/chart
 	target/debug/examples/crds $(1)/crds
 	target/debug/examples/schemas $(1)/wit/schemas
+	PATH="$(VENV)/bin:$$PATH" python plugins/contract/generate_types.py $(1)
 	$(DAVIT) plugin inspect -o json > target/manifests.json && mv target/manifests.json $(1)/host/bundle/
 	target/debug/examples/chart $(1)/host/bundle/manifests.json > $(1)/assets/chart/plugins.yaml
 	cat assets/plain/namespace.yaml > $(1)/assets/davit.yaml
@@ -169,4 +190,10 @@ $(VENV)/installed: tests/requirements.txt | tools
 	@command -v python3 >/dev/null || { echo "Install Python 3.11 or later." >&2; exit 1; }
 	python3 -m venv --clear "$(VENV)"
 	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check --requirement tests/requirements.txt
+	@touch "$@"
+
+# The tools of the examples in JavaScript, which tests share.
+$(JAVASCRIPT)/installed: plugins/examples/server-beacon/javascript/package.json | tools
+	mkdir -p "$(JAVASCRIPT)" && cp $< "$(JAVASCRIPT)"
+	npm install --prefix "$(JAVASCRIPT)" --silent --no-audit --no-fund
 	@touch "$@"

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use davit_dev::{ControlPlane, Process, metal_crds};
+use davit_dev::{ControlPlane, Process, Scratch, metal_crds};
 use davit_testkit::Rig;
 use davit_tests::{Api, Lab, fixtures, objects::*, usage};
 use futures::{StreamExt, stream};
@@ -57,21 +57,26 @@ pub async fn of_plugins(davit: &Contender, results: &mut Results) {
     results.add("a call that reads one object", &davit.name, &[("µs", call.await.unwrap().as_secs_f64() * 1e6)]);
 
     let (largest, bytes) = davit_bundle::PLUGINS.iter().max_by_key(|(_, bytes)| bytes.len()).unwrap();
+    let [seconds, peak] = compile(davit, largest).await;
+    results.add(&format!("compiling {largest}"), &davit.name, &[("KiB", (bytes.len() / 1024) as f64), seconds, peak]);
+
+    let mut arena = Arena::new(davit, Duration::from_secs(120)).await;
+    let cold = [format!("--compile-cache={}", arena.folder.path().display())];
+    let figures = [("seconds, precompiled", arena.start(&[]).await), ("seconds, compiling", arena.start(&cold).await)];
+    results.add("start to ready, empty cluster", &davit.name, &figures);
+}
+
+/// Compiles a file or a bundled plugin, and returns the time and the compiler's peak memory.
+pub async fn compile(davit: &Contender, plugin: &str) -> [(&'static str, f64); 2] {
+    let empty_cache = Scratch::new().unwrap();
     let (started, mut peak) = (Instant::now(), 0.0_f64);
     let inspect = Process::spawn(&davit.program, |it| {
-        it.args(["plugin", "inspect", largest]).env_remove("DAVIT_COMPILE_CACHE").stdout(Stdio::null())
+        it.args(["plugin", "inspect", plugin]).env("DAVIT_COMPILE_CACHE", empty_cache.path()).stdout(Stdio::null())
     });
     let mut inspect = inspect.unwrap();
     while inspect.exit_status().unwrap().is_none() {
         peak = peak.max(usage::children_mib(inspect.id()));
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
-    let figures =
-        [("KiB", (bytes.len() / 1024) as f64), ("seconds", started.elapsed().as_secs_f64()), ("peak MiB", peak)];
-    results.add(&format!("compiling {largest}"), &davit.name, &figures);
-
-    let mut arena = Arena::new(davit, Duration::from_secs(120)).await;
-    let cold = [format!("--compile-cache={}", arena.folder.path().display())];
-    let figures = [("seconds, precompiled", arena.start(&[]).await), ("seconds, compiling", arena.start(&cold).await)];
-    results.add("start to ready, empty cluster", &davit.name, &figures);
+    [("seconds", started.elapsed().as_secs_f64()), ("peak MiB", peak)]
 }

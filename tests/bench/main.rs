@@ -5,6 +5,7 @@ mod boot_storm;
 mod costs;
 mod dns;
 mod fleet;
+mod languages;
 mod push;
 mod results;
 
@@ -58,6 +59,8 @@ enum Workload {
     Push,
     /// The cost of one plugin call, one compile and one start
     Costs,
+    /// The size, the compile and a call of the sample controller in each language
+    Languages,
 }
 
 #[tokio::main]
@@ -101,6 +104,9 @@ async fn main() {
         }
         if wants(Workload::Floor) {
             costs::floor(&mut results).await;
+        }
+        if wants(Workload::Languages) {
+            languages::measure(&davit, &mut results).await;
         }
         if wants(Workload::Costs) {
             costs::of_plugins(&davit, &mut results).await;

@@ -1,4 +1,4 @@
-//! Tests Davit against others' work: metal-operator's CRDs, recorded BMCs, a Redfish client, Python and a browser.
+//! Tests Davit against others' work: metal-operator's CRDs, recorded BMCs, a Redfish client, other languages and a browser.
 //!
 //! `make conformance` runs this, and says where the data is.
 
@@ -9,6 +9,7 @@ mod dns;
 mod firmware;
 mod ignition;
 mod inherited;
+mod languages;
 mod openshift;
 mod page;
 mod python;

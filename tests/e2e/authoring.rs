@@ -3,6 +3,7 @@
 use std::{fs, path::Path};
 
 use davit_dev::{Process, Scratch};
+use davit_testkit::Rig;
 use davit_tests::{delivery::Registry, fixtures, objects::Edit, policies::denying_redfish, run};
 use serde_json::json;
 use tokio::process::Command;
@@ -27,13 +28,57 @@ async fn the_commands_of_the_tutorial_work_outside_the_checkout() {
     let log = fs::read_to_string(folder.path().join("log")).unwrap();
     assert!(status.success() && log.contains("burnin.example.com/first condition met"), "{log}");
     assert!(log.contains("holding sim-00-system-0") && log.contains("src/lib.rs:"), "{log}");
+
+    let project = folder.path().join("burn-in");
+    let source = fs::read_to_string(project.join("src/lib.rs")).unwrap();
+    let build = async |edited: String| {
+        fs::write(project.join("src/lib.rs"), edited).unwrap();
+        let output = Command::new(DAVIT).args(["plugin", "build"]).current_dir(&project).output().await.unwrap();
+        (output.status.success(), String::from_utf8(output.stderr).unwrap())
+    };
+    let (is_built, printed) = build(source.replace("Step::Request =>", "Step::Requets =>")).await;
+    assert!(
+        !is_built && printed.lines().last().unwrap().starts_with("error: could not compile `burn-in`"),
+        "A06: {printed}"
+    );
+    let (is_built, printed) = build(source.replace("runtime::{self, println}", "runtime")).await;
+    assert!(
+        is_built && printed.contains("the standard println! prints nowhere") && !log.contains("prints nowhere"),
+        "{printed}"
+    );
+    let (is_built, printed) = build(source.replace("\"burnins\"", "\"Burn Ins\"")).await;
+    assert!(!is_built && printed.contains("an API server would refuse its definition"), "A03: {printed}");
+    let tree =
+        run(Command::new("cargo").args(["tree", "--offline", "--prefix=none"]).current_dir(&project)).await.unwrap();
+    assert!(tree.contains("\nwasmtime v") && tree.contains("/burn-in/sdk/host/tools/testkit)"), "A10: {tree}");
+}
+
+/// The new project's own test, on the example that it is made from. `make outsider-test` runs it in such a project.
+mod scaffold {
+    mod davit_testkit {
+        pub use ::davit_testkit::Rig;
+
+        pub fn build_plugin() -> &'static [u8] {
+            davit_tests::fixtures::built("server-hold")
+        }
+    }
+
+    include!("../../host/tools/author/template/component.rs");
 }
 
 async fn test(plugin: &[u8], cases: &str) -> Result<String, String> {
+    test_with(plugin, cases, &[]).await
+}
+
+async fn test_with(plugin: &[u8], cases: &str, flags: &[&str]) -> Result<String, String> {
     let folder = Scratch::new().unwrap();
     fs::write(folder.path().join("plugin.wasm"), plugin).unwrap();
     fs::write(folder.path().join("case.yaml"), cases).unwrap();
-    run(Command::new(DAVIT).args(["plugin", "test", "--plugin=plugin.wasm", "."]).current_dir(folder.path())).await
+    run(Command::new(DAVIT)
+        .args(["plugin", "test", "--plugin=plugin.wasm", "."])
+        .args(flags)
+        .current_dir(folder.path()))
+    .await
 }
 
 #[tokio::test]
@@ -116,4 +161,100 @@ async fn a_case_can_say_what_a_policy_holds() {
         let printed = test(&plugin, &case(expected)).await.unwrap_err();
         assert!(printed.contains(cause), "{printed}");
     }
+}
+
+const ERRANDS: &str = include_str!("../fixtures/errands/cases.yaml");
+
+#[tokio::test]
+async fn a01_a02_a03_a05_a11_a12_the_same_cases_pass_in_memory_and_on_a_real_api_server() {
+    for flags in [&[][..], &["--cluster"]] {
+        let printed = test_with(fixtures::built("errands"), ERRANDS, flags).await.unwrap();
+        assert_eq!(printed.matches("ok ").count(), ERRANDS.matches("format: 1").count(), "{printed}");
+    }
+}
+
+#[tokio::test]
+async fn a12_a_wrong_expectation_of_a_bmc_a_wake_up_or_a_refusal_fails_with_the_cause() {
+    for (from, to, cause) in [
+        ("IndicatorLED: Blinking", "IndicatorLED: Lit", "the system of Server node should have"),
+        ("after: never", "after: 1m", "should be reconciled again after 60s, and is only on a change"),
+        ("vendor: dell", "vendor: del", "dell"),
+        ("[Q08]", "[Q99]", "Q99"),
+        ("vendor: dell", "capture: missing.json", "the capture ./missing.json: No such file"),
+        (
+            "refused: [it is not wanted]",
+            "refused: []",
+            "is refused: admission webhook denied the request: it is not wanted",
+        ),
+        ("refused: [Dawdle]", "refused: [Dawdle, more]", "no write was refused with \"more\""),
+    ] {
+        let case = ERRANDS.split("---\n").find(|case| case.contains(from)).unwrap().replace(from, to);
+        let printed = test(fixtures::built("errands"), &case).await.unwrap_err();
+        assert!(printed.contains(cause), "{to}: {printed}");
+    }
+}
+
+/// Returns the trace of the rogue plugin's first call for this order.
+async fn trace_of(edition: char, order: serde_json::Value) -> String {
+    let record = move || {
+        let rig = Rig::default();
+        rig.start(&fixtures::rogue(edition), &[]).unwrap();
+        rig.add_bmc("http://127.0.0.1:8000", Default::default());
+        rig.reconcile("rogue", &rig.create(order)).ok();
+        json!(rig.traces()[0]).to_string()
+    };
+    tokio::task::spawn_blocking(record).await.unwrap()
+}
+
+async fn davit_with(arguments: &[&str], files: &[(&str, &[u8])]) -> Result<String, String> {
+    let folder = Scratch::new().unwrap();
+    files.iter().for_each(|(name, content)| fs::write(folder.path().join(name), content).unwrap());
+    run(Command::new(DAVIT).args(arguments).current_dir(folder.path())).await
+}
+
+#[tokio::test]
+async fn a07_a_replay_that_lacks_a_secret_is_inconclusive() {
+    let trace = trace_of('A', fixtures::order("order", "measure-password", "")).await;
+    let files = [("trace.json", trace.as_bytes()), ("build.wasm", &fixtures::rogue('A'))];
+    let printed = davit_with(&["plugin", "replay", "trace.json", "build.wasm"], &files).await.unwrap_err();
+    assert!(
+        printed.contains("inconclusive: the recording leaves out secrets in its answer to: get ConfigMap"),
+        "{printed}"
+    );
+}
+
+#[tokio::test]
+async fn a08_a_trace_becomes_a_case_that_fails_before_the_fix_and_passes_after_it() {
+    let case_of = async |order| {
+        let trace = trace_of('B', order).await;
+        davit_with(&["plugin", "case", "trace.json"], &[("trace.json", trace.as_bytes())]).await.unwrap()
+    };
+    let order = fixtures::order("order", "sign", "");
+    for (mishap, cause) in
+        [("panic-in", "it crashed: not this one"), ("fail-in", "should succeed, and fails: not this one")]
+    {
+        let case = case_of(order.clone().with(json!({"data": {mishap: "B"}}))).await;
+        assert!(!case.contains("bar"), "{case}");
+        let printed = test(&fixtures::rogue('B'), &case).await.unwrap_err();
+        assert!(printed.contains(cause), "{printed}");
+        test(&fixtures::rogue('A'), &case).await.unwrap();
+    }
+    let signed = case_of(order).await;
+    test(&fixtures::rogue('B'), &signed).await.unwrap();
+    assert!(test(&fixtures::rogue('A'), &signed).await.unwrap_err().contains("the effects should be"));
+    let read = case_of(fixtures::order("order", "read-slowly", "http://127.0.0.1:8000")).await;
+    test(&fixtures::rogue('A'), &read.replace("effects: []", "outcome: succeeds")).await.unwrap();
+}
+
+#[tokio::test]
+async fn the_guide_to_reaching_a_bmc_shows_an_example_that_passes_its_cases() {
+    let guide = include_str!("../../docs/guides/reach-a-bmc.md");
+    let block = |language: &str| guide.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(block("rust"), include_str!("../../plugins/examples/server-beacon/rust/src/lib.rs"));
+    assert_eq!(block("yaml"), include_str!("../../plugins/examples/server-beacon/beacon.yaml"));
+    let printed = test(fixtures::built("server-beacon"), block("yaml")).await.unwrap();
+    assert_eq!(
+        format!("$ davit plugin test\n{}", printed.replace("./case.yaml", "tests/beacon.yaml")),
+        block("console")
+    );
 }

@@ -11,6 +11,7 @@ pub mod fixtures;
 pub mod images;
 pub mod invariants;
 mod lab;
+pub mod languages;
 pub mod link;
 pub mod objects;
 pub mod openshift;
