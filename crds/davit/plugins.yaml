@@ -454,11 +454,11 @@ spec:
                 type: string
               lastGood:
                 description: >-
-                  The latest spec that has proved itself, as JSON. It is the fallback when the
-                  current spec cannot run.
+                  The latest spec that has proved itself, or else the first that ran, as JSON. It
+                  is the fallback when the current spec cannot run.
                 type: string
               lastGoodDigest:
-                description: The SHA-256 of the component in lastGood.
+                description: The SHA-256 of the component in lastGood, once that has proved itself.
                 type: string
               missingGrants:
                 description: The permissions that a held version asks for and spec.grants does not give.

@@ -151,3 +151,16 @@ async fn an_object_that_changes_hands_in_mid_call_is_never_with_both_versions() 
     let said: Vec<_> = lines.iter().filter_map(|it| it["message"].as_str()?.strip_prefix("rogue edition ")).collect();
     assert_eq!(said, ["A enters", "A leaves", "B enters", "B leaves"].into_iter().cycle().take(10).collect::<Vec<_>>());
 }
+
+#[tokio::test]
+async fn a_first_version_that_crashes_is_not_good_and_still_stays_active_beside_a_shadow() {
+    let (stage, rogue) = (Stage::new(DAVIT).await, PLUGIN.named("rogue"));
+    orders(&stage, json!({"data": {"panic-in": "A"}})).await;
+    let _operator = stage.operator(&["--plugins=none"]);
+    let (a, b) = (stage.upload(&fixtures::rogue('A')).await, stage.upload(&fixtures::rogue('B')).await);
+    stage.apply(a.clone()).await;
+    stage.reach_reason(&rogue, "Crashing: ").await;
+    stage.apply(b.clone().with(json!({"spec": {"shadow": true}}))).await;
+    let shadowed = stage.reach(&rogue, json!({"status": {"shadow": {"digest": digest(&b)}}})).await;
+    assert_has(&shadowed["status"], json!({"digest": digest(&a), "lastGoodDigest": null}));
+}

@@ -197,9 +197,9 @@ pub struct PluginStatus {
     pub last_error: Option<String>,
     /// The permissions that a held version asks for and spec.grants does not give.
     pub missing_grants: Vec<String>,
-    /// The latest spec that has proved itself, as JSON. It is the fallback when the current spec cannot run.
+    /// The latest spec that has proved itself, or else the first that ran, as JSON. It is the fallback when the current spec cannot run.
     pub last_good: Option<String>,
-    /// The SHA-256 of the component in lastGood.
+    /// The SHA-256 of the component in lastGood, once that has proved itself.
     pub last_good_digest: Option<String>,
     /// The SHA-256 of the component that was good before that one.
     pub previous_digest: Option<String>,

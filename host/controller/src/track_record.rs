@@ -21,6 +21,7 @@ pub struct TrackRecord {
 #[derive(Default)]
 struct Standing {
     has_crashed: bool,
+    has_succeeded: bool,
     errors_in_a_row: u8,
 }
 
@@ -37,8 +38,9 @@ pub struct Totals {
     pub objects: usize,
     /// On how many objects and requests the version has ever been stopped.
     pub crashes: usize,
-    /// For how many objects the latest call ended with an error, and for how many of those that has persisted.
+    /// For how many objects the latest call ended with an error of its own, or no call has succeeded yet.
     pub erring: usize,
+    /// For how many objects its own errors have persisted.
     pub failing: usize,
     pub first_crash: Option<Incident>,
     pub latest_failure: Option<Incident>,
@@ -60,7 +62,9 @@ impl TrackRecord {
         let standing = if has_room { self.objects.entry(object.clone()).or_default() } else { &mut unlisted };
         let incident = |what: &dyn std::fmt::Display| Incident { description: format!("{object}: {what}"), trace };
         match result {
-            Ok(Outcome::Done | Outcome::AgainAfter(_)) | Err(Fault::DryRun) => standing.errors_in_a_row = 0,
+            Ok(Outcome::Done | Outcome::AgainAfter(_)) | Err(Fault::DryRun) => {
+                (standing.has_succeeded, standing.errors_in_a_row) = (true, 0)
+            }
             Ok(Outcome::Transient(error)) if !is_its_own(error) => {}
             Ok(outcome @ (Outcome::Transient(error) | Outcome::Terminal(error))) => {
                 let weight = if matches!(outcome, Outcome::Terminal(_)) { PERSISTENT } else { 1 };
@@ -89,7 +93,7 @@ impl TrackRecord {
         Totals {
             objects: self.objects.len(),
             crashes: count(|it| it.has_crashed) + self.stopped_requests,
-            erring: count(|it| it.errors_in_a_row > 0),
+            erring: count(|it| it.errors_in_a_row > 0 || !it.has_succeeded),
             failing: count(|it| it.errors_in_a_row >= PERSISTENT),
             first_crash: self.first_crash.clone(),
             latest_failure: self.latest_failure.clone(),
@@ -111,6 +115,8 @@ mod tests {
             let Totals { crashes, erring, failing, .. } = record.totals();
             [crashes, erring, failing]
         };
+        assert_eq!(after(Ok(Outcome::Transient(ErrorKind::Unreachable.because(""))), 5), [0, 1, 0]);
+        assert_eq!(after(Ok(Outcome::Done), 1), [0, 0, 0]);
         assert_eq!(after(Ok(Outcome::Transient(ErrorKind::Unreachable.because(""))), 5), [0, 0, 0]);
         assert_eq!(after(Ok(Outcome::Transient(ErrorKind::Invalid.because(""))), 2), [0, 1, 0]);
         assert_eq!(after(Ok(Outcome::Transient(ErrorKind::Invalid.because(""))), 1), [0, 1, 1]);

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use davit_api::{Canary, Grants, Limits, PluginSpec, RolloutPhase, Source};
+use davit_signature::PublicKey;
 
 use crate::directory::PluginFile;
 
@@ -13,8 +14,12 @@ pub struct DesiredPlugin {
     pub spec: PluginSpec,
     /// The Plugin object's generation, if there is such an object and its spec is not empty.
     pub generation: Option<i64>,
-    /// The last spec that ran well, from the Plugin's status.
+    /// The last spec that ran well, or else the first that ran, from the Plugin's status.
     pub last_good: Option<PluginSpec>,
+    /// Whether that spec has proved itself.
+    pub has_proved_last_good: bool,
+    /// Whether the supervisor has found that no fallback may run, such as for want of a signature.
+    pub has_lost_fallbacks: bool,
     /// The phase that the Plugin's status records for this generation's rollout.
     pub recorded_phase: Option<RolloutPhase>,
     pub file: Option<PluginFile>,
@@ -47,7 +52,7 @@ impl DesiredPlugin {
     /// Returns the phase of the rollout, or `None` if the spec has none or its source is good already.
     pub fn rollout_phase(&self) -> Option<RolloutPhase> {
         let (rollout, wanted) = (self.spec.rollout.as_ref()?, self.wanted()?);
-        let is_good = self.last_good.as_ref().and_then(PluginSource::of) == Some(wanted);
+        let is_good = self.has_proved_last_good && self.last_good.as_ref().and_then(PluginSource::of) == Some(wanted);
         (!is_good).then(|| match self.recorded_phase {
             _ if !self.can_go_back() => RolloutPhase::Proving,
             Some(phase) => phase,
@@ -58,7 +63,7 @@ impl DesiredPlugin {
 
     /// Whether there is a version to run beside a canary, or to roll back to.
     pub fn can_go_back(&self) -> bool {
-        self.fallbacks().iter().any(|fallback| self.has_not_revoked(fallback))
+        !self.has_lost_fallbacks && self.fallbacks().iter().any(|fallback| self.has_not_revoked(fallback))
     }
 
     /// Returns the source that is to run as a canary, and its share.
@@ -71,7 +76,7 @@ impl DesiredPlugin {
         PluginSource::of(&self.spec).filter(|_| !self.spec.shadow)
     }
 
-    fn holds_back_wanted(&self) -> bool {
+    pub fn holds_back_wanted(&self) -> bool {
         matches!(self.rollout_phase(), Some(RolloutPhase::Canary | RolloutPhase::RolledBack))
     }
 
@@ -98,15 +103,22 @@ impl DesiredPlugin {
 
     /// Whether this source may run while the wanted one cannot start.
     pub fn allows_fallback(&self, running: &PluginSource) -> bool {
-        self.has_not_revoked(running) && !(Some(running) == self.wanted().as_ref() && self.holds_back_wanted())
+        let is_allowed = if Some(running) == self.wanted().as_ref() {
+            !self.holds_back_wanted()
+        } else {
+            // A rollout judges only the spec's source, so an earlier one that is still unproved must give way.
+            let is_rollout = self.spec.rollout.is_some() && !self.spec.shadow && self.can_go_back();
+            !is_rollout || self.fallbacks().iter().any(|fallback| fallback.digest() == running.digest())
+        };
+        is_allowed && self.has_not_revoked(running)
     }
 
     fn has_not_revoked(&self, running: &PluginSource) -> bool {
         match (&running.location, &self.spec.source) {
-            // A narrower grant for the same component is a revocation, which a fallback must not undo. So is a new key.
+            // A narrower grant for the same component is a revocation, which a fallback must not undo. So is a withdrawn key.
             (Location::Object(source, grants), Some(wanted)) => {
                 (source.digest != wanted.digest || davit_policy::missing_grants(grants, &self.spec.grants).is_empty())
-                    && (self.spec.shadow || wanted.public_keys.is_none() || wanted.public_keys == source.public_keys)
+                    && (self.spec.shadow || accepts_keys_of(wanted, source))
             }
             (Location::Object(..), None) => false,
             (Location::File(_), _) => self.file.is_some(),
@@ -115,12 +127,20 @@ impl DesiredPlugin {
     }
 }
 
+/// Whether whatever is signed as `running` demands is also signed as `wanted` demands.
+fn accepts_keys_of(wanted: &Source, running: &Source) -> bool {
+    let keys = |source: &Source| PublicKey::parse_all(source.public_keys.as_ref()?).ok();
+    wanted.public_keys.is_none()
+        || wanted.public_keys == running.public_keys
+        || keys(wanted).zip(keys(running)).is_some_and(|(new, old)| old.iter().all(|key| new.contains(key)))
+}
+
 /// Returns the spec to record as the fallback for a later version that cannot start.
 ///
-/// `proved` is the running source, if it has proved itself. A spec with no source keeps only its settings and limits.
-pub fn last_good(spec: &PluginSpec, recorded: Option<PluginSpec>, proved: Option<&PluginSource>) -> Option<PluginSpec> {
+/// `good` is the running source, if it is fit to be that. A spec with no source keeps only its settings and limits.
+pub fn last_good(spec: &PluginSpec, recorded: Option<PluginSpec>, good: Option<&PluginSource>) -> Option<PluginSpec> {
     let recorded = recorded.filter(|recorded| spec.source.is_some() || recorded.source.is_none());
-    let mut good = proved.map(PluginSource::to_spec).or(recorded)?;
+    let mut good = good.map(PluginSource::to_spec).or(recorded)?;
     // A revocation applies to the fallback too, or the next bad update would bring the revoked grants back.
     let digest = |spec: &PluginSpec| spec.source.as_ref().map(|source| source.digest.clone());
     if !spec.shadow
@@ -139,6 +159,11 @@ impl PluginSource {
 
     pub fn of(spec: &PluginSpec) -> Option<Self> {
         Some(Self::new(Location::Object(spec.source.clone()?.into(), spec.grants.clone()), spec))
+    }
+
+    /// The digest that a Plugin object pins. A file and a bundled plugin have none.
+    pub fn digest(&self) -> Option<&str> {
+        if let Location::Object(source, _) = &self.location { Some(&source.digest) } else { None }
     }
 
     /// Returns the spec that asks for exactly this source.
@@ -213,13 +238,31 @@ mod tests {
         let update = spec(json!({"source": {"digest": "b"}, "rollout": {"canary": {"percent": 10}}}));
         let plan = |last_good: Option<&str>, recorded_phase| {
             let last_good = last_good.map(|digest| of(digest, &[]));
-            let desired = DesiredPlugin { spec: update.clone(), last_good, recorded_phase, ..DesiredPlugin::default() };
+            let desired = DesiredPlugin {
+                spec: update.clone(),
+                last_good,
+                recorded_phase,
+                has_proved_last_good: true,
+                ..DesiredPlugin::default()
+            };
             [digests(desired.sources()), digests(desired.canary().map(|(source, _)| source))]
         };
         assert_eq!(plan(Some("a"), None), ["a", "b"]);
         assert_eq!(plan(Some("a"), Some(RolloutPhase::Proving)), ["ba", ""]);
         assert_eq!(plan(Some("a"), Some(RolloutPhase::RolledBack)), ["a", ""]);
         assert_eq!([plan(Some("b"), None), plan(None, None)], [["b", ""], ["b", ""]]);
+    }
+
+    #[test]
+    fn an_unproved_version_gives_way_to_the_good_one_when_its_successor_cannot_start() {
+        let third = spec(json!({"source": {"digest": "c"}, "rollout": {}}));
+        let mut desired = DesiredPlugin { spec: third, last_good: Some(of("a", &[])), ..DesiredPlugin::default() };
+        let may_stay = |desired: &DesiredPlugin| {
+            ["a", "b"].map(|digest| desired.allows_fallback(&PluginSource::of(&of(digest, &[])).unwrap()))
+        };
+        assert_eq!(may_stay(&desired), [true, false]);
+        desired.spec.rollout = None;
+        assert_eq!(may_stay(&desired), [true, true]);
     }
 
     #[test]

@@ -41,6 +41,11 @@ impl StartError {
         matches!(self, Self::MissingGrants(_) | Self::Refused(_) | Self::RolledBack)
     }
 
+    /// Whether the version may not run as it is, as opposed to waiting for something around it.
+    pub fn is_a_refusal(&self) -> bool {
+        self.is_final() || matches!(self, Self::Unsigned(_))
+    }
+
     /// The reason of the Plugin's `Ready` condition.
     pub fn reason(&self) -> &'static str {
         match self {

@@ -118,6 +118,8 @@ impl PluginManager {
                 generation: metadata.generation.filter(|_| spec != Default::default()),
                 spec,
                 last_good: recorded_last_good(&status),
+                has_proved_last_good: status.last_good_digest.is_some(),
+                has_lost_fallbacks: false,
                 recorded_phase: rollout
                     .filter(|it| Some(it.observed_generation) == metadata.generation)
                     .map(|it| it.phase),

@@ -45,8 +45,12 @@ pub fn status(
     let running = entry.source.as_deref().zip(active.as_deref());
     let recorded = recorded_last_good(before);
     let proved = running.filter(|(source, version)| has_proved(spec, source, version, rollout.as_ref()));
-    let last_good = desired::last_good(spec, recorded.clone(), proved.map(|(source, _)| source));
-    let [was_good, is_good] = [&recorded, &last_good].map(|it| Some(it.as_ref()?.source.as_ref()?.digest.clone()));
+    // The first version is the fallback even while it is unproved, since the alternative is that nothing runs.
+    let fallback = proved.or(running.filter(|_| recorded.is_none()));
+    let last_good = desired::last_good(spec, recorded, fallback.map(|(source, _)| source));
+    let was_good = before.last_good_digest.clone();
+    let is_good = (last_good.as_ref().and_then(|it| Some(it.source.as_ref()?.digest.clone())))
+        .filter(|digest| proved.is_some() || was_good.as_ref() == Some(digest));
     let error = if let Phase::Blocked(error) = &entry.phase { Some(error) } else { None };
     PluginStatus {
         conditions,
@@ -94,7 +98,14 @@ fn has_proved(
 
 fn rollout_status(Plugin { metadata, spec, status }: &Plugin, entry: &Entry, now: Timestamp) -> Option<RolloutStatus> {
     let (rollout, observed_generation) = (spec.rollout.as_ref()?, metadata.generation?);
-    let recorded = status.rollout.clone().filter(|it| it.observed_generation == observed_generation);
+    // With nothing to go back to, the new version has all objects, whatever phase it had reached.
+    let runs_alone = entry.rollout_phase == Some(RolloutPhase::Proving) && !entry.can_go_back;
+    let recorded = (status.rollout.clone().filter(|it| it.observed_generation == observed_generation))
+        .filter(|it| !(runs_alone && matches!(it.phase, RolloutPhase::Canary | RolloutPhase::RolledBack)));
+    let good = recorded_last_good(status).filter(|_| status.last_good_digest.is_some());
+    if good.is_some_and(|good| PluginSource::of(&good) == PluginSource::of(spec)) {
+        return recorded.map(|it| if it.phase == RolloutPhase::Proved { it } else { rollout::proved(it, now) });
+    }
     let judged = || {
         // The supervisor may not have caught up with the phase that was written last.
         let phase = entry.rollout_phase.filter(|phase| recorded.as_ref().is_none_or(|it| it.phase == *phase))?;

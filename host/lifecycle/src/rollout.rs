@@ -38,14 +38,20 @@ pub fn judge(rollout: &Rollout, current: RolloutStatus, evidence: &Evidence, now
             trace: trace.map(u64::cast_signed),
             ..enter(RolloutPhase::RolledBack, format!("{summary} {description}"))
         },
-        Some(_) => stay("it has failed, and there is no good version to go back to"),
+        Some((summary, Incident { description, .. })) => {
+            stay(&format!("there is no good version to go back to, though {summary} {description:.700}"))
+        }
         None if !has_seen_all => stay("it has yet to reconcile some of its objects"),
         None if totals.objects == 0 && evidence.needs_objects => stay("it has no object to prove itself on"),
         None if now < end => stay(&format!("it must run well until {end:.0}")),
         None if is_too_many(totals.erring) => stay("too many of its objects have errors"),
         None if current.phase == RolloutPhase::Canary => enter(RolloutPhase::Proving, "it takes all objects".into()),
-        None => enter(RolloutPhase::Proved, "it is the last good version".into()),
+        None => proved(current, now),
     }
+}
+
+pub fn proved(current: RolloutStatus, now: Timestamp) -> RolloutStatus {
+    RolloutStatus { phase: RolloutPhase::Proved, since: now, message: "it is the last good version".into(), ..current }
 }
 
 #[cfg(test)]

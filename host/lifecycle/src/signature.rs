@@ -4,6 +4,7 @@ use std::path::Path;
 
 use davit_api::Source;
 use davit_sandbox::disk_cache;
+use davit_signature::digest_of;
 use davit_signature::{Evidence, PublicKey};
 
 use crate::{
@@ -71,8 +72,8 @@ async fn cached(file: &Path) -> Option<Evidence> {
 
 fn verify(evidence: &Evidence, component: &[u8], demands: &Demands) -> Result<(), StartError> {
     demands.iter().try_for_each(|(name, keys)| {
-        evidence
-            .verify(component, keys)
-            .map_err(|cause| StartError::Unsigned(format!("checked against {name}, {cause}")))
+        evidence.verify(component, keys).map_err(|cause| {
+            StartError::Unsigned(format!("checked against {name}, {cause} ({})", digest_of(component)))
+        })
     })
 }

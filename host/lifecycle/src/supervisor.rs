@@ -35,6 +35,8 @@ pub struct Supervisor {
     is_essential: bool,
     /// Whether the supervisor has acted on a Plugin object since the operator started.
     has_seen_object: bool,
+    /// The generation of the Plugin object for which every fallback has been refused.
+    lost_fallbacks_at: Option<i64>,
     desired: watch::Receiver<DesiredPlugin>,
     active: Option<Running>,
     /// The active version's dispatcher calls the canary, so its own controllers start only if it is promoted.
@@ -49,13 +51,24 @@ impl Supervisor {
         is_essential: bool,
         desired: watch::Receiver<DesiredPlugin>,
     ) -> Self {
-        Self { context, name, is_essential, has_seen_object: false, desired, active: None, canary: None, shadow: None }
+        Self {
+            context,
+            name,
+            is_essential,
+            has_seen_object: false,
+            lost_fallbacks_at: None,
+            desired,
+            active: None,
+            canary: None,
+            shadow: None,
+        }
     }
 
     pub async fn run(mut self, stop: CancellationToken) -> Result<(), EssentialPluginFailed> {
         let follow = async {
             loop {
-                let desired = self.desired.borrow_and_update().clone();
+                let mut desired = self.desired.borrow_and_update().clone();
+                desired.has_lost_fallbacks = self.lost_fallbacks_at.is_some_and(|it| Some(it) == desired.generation);
                 let converged = self.converge(&desired).await;
                 let wait_for_change = async {
                     converged?;
@@ -103,6 +116,11 @@ impl Supervisor {
         let (mut wait, mut logged) = (FIRST_RETRY, Vec::new());
         loop {
             let mut errors = self.activate_first(desired, &mut candidates).await?;
+            if desired.holds_back_wanted() && self.active.is_none() && errors.iter().all(|(_, it)| it.is_a_refusal()) {
+                errors.iter().for_each(|(location, error)| self.log(location, error));
+                self.lost_fallbacks_at = desired.generation;
+                return Err(Interruption::Superseded);
+            }
             if let Some(candidate) = shadow.as_mut().filter(|_| self.shadow.is_none()) {
                 match unless_superseded(&mut self.desired, candidate.advance(&self.context, &self.name)).await? {
                     Ok(running) => self.start_shadow(running),
