@@ -27,8 +27,11 @@ pub fn check_subresource(write: &Write) -> Result<(), Fault> {
     if let Some(version) = patch.pointer("/metadata/resourceVersion") {
         allowed["metadata"] = json!({"resourceVersion": version});
     }
-    let is_plain = *patch == allowed && *options == PatchOptions { scale: true, ..PatchOptions::default() };
-    let complaint = "a patch of the scale has only spec.replicas and metadata.resourceVersion, and no other option";
+    let is_plain = patch["spec"]["replicas"].is_u64()
+        && *patch == allowed
+        && *options == PatchOptions { scale: true, ..PatchOptions::default() };
+    let complaint =
+        "a patch of the scale has only a count in spec.replicas and metadata.resourceVersion, and no other option";
     is_plain.then_some(()).ok_or_else(|| Fault::Contract(complaint.into()))
 }
 
@@ -56,4 +59,21 @@ pub fn identity_of(object: &[u8]) -> Bytes {
     let kept = ["name", "namespace", "uid", "resourceVersion"].into_iter();
     let metadata: Value = kept.filter_map(|field| Some((field, object["metadata"].get(field)?.clone()))).collect();
     json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": metadata}).to_string().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use davit_contract::Kind;
+
+    use super::*;
+
+    #[test]
+    fn a_scale_is_a_count_and_nothing_else() {
+        let is_accepted = |spec: Value| {
+            let change = Change::Patch(json!({"spec": spec}), PatchOptions { scale: true, ..PatchOptions::default() });
+            check_subresource(&Write { target: Kind::new("apps/v1", "Deployment").named("a"), change }).is_ok()
+        };
+        let specs = [json!({"replicas": 0}), json!({"replicas": null}), json!({"replicas": 1, "paused": true})];
+        assert_eq!(specs.map(is_accepted), [true, false, false]);
+    }
 }

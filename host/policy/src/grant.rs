@@ -225,9 +225,11 @@ impl Grant {
     }
 
     fn rules_for(&self, verb: Verb, kind: &Kind, namespace: Option<&str>) -> impl Iterator<Item = &ObjectRule> {
+        // A subresource needs a rule of its own, or the right to create anything would delete Pods by eviction.
+        let is_subresource = kind.kind.contains('/');
         self.objects.iter().filter(move |rule| {
             (rule.kind.api_version == ANY || rule.kind.group() == kind.group())
-                && (rule.kind.kind == ANY || rule.kind.kind == kind.kind)
+                && ((rule.kind.kind == ANY && !is_subresource) || rule.kind.kind == kind.kind)
                 && rule.verbs.contains(&verb)
                 && rule.namespace.as_deref().is_none_or(|only| Some(only) == namespace)
         })
@@ -287,6 +289,14 @@ mod tests {
             redfish: vec![RedfishRule::new(Method::Get, "/**")],
             ..Manifest::default()
         }
+    }
+
+    #[test]
+    fn a_wildcard_covers_no_subresource() {
+        let objects = vec![ObjectRule::new(Kind::new(ANY, ANY), [Verb::Create])];
+        let grant = Grant::requested_by(&Manifest { objects, ..Manifest::default() }).unwrap();
+        let may_create = |kind: Kind| grant.check(Verb::Create, &kind.object(Some("a"), "x")).is_ok();
+        assert_eq!([may_create(POD), may_create(POD.subresource("eviction"))], [true, false]);
     }
 
     #[test]
