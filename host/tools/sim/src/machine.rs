@@ -104,6 +104,8 @@ pub(crate) struct Machine {
     pub boot_order: Arc<[String]>,
     /// The `IndicatorLED` that a client has set. `None` means the tree's value.
     pub indicator: Option<String>,
+    /// The `AssetTag` that a client has set. `None` means the tree's value.
+    pub(crate) asset_tag: Option<String>,
     pub host_uuid: String,
     /// The `UUID` that a test has set. `None` means the tree's value.
     pub uuid: Option<String>,
@@ -152,6 +154,7 @@ impl Machine {
             boot_override: system.boot_override.clone(),
             boot_order: system.boot_order.clone(),
             indicator: None,
+            asset_tag: None,
             host_uuid: Identity(config.index).uuid(&uuid).to_lowercase(),
             uuid: None,
             serial_number: None,

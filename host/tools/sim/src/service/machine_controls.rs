@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::Service;
 use crate::Boot;
+use crate::tree::normalize;
 
 /// `system` is a position in [`Self::machines`], and any other number panics.
 impl Service {
@@ -63,6 +64,6 @@ impl Service {
     /// Returns a resource as it is at `now`, without a request, and so whatever the login and the faults.
     pub fn peek(&mut self, path: &str, now: Duration) -> Option<Value> {
         self.settle(now);
-        self.resource(path).ok().map(|(document, _)| document)
+        self.resource(normalize(path)).ok().map(|(document, _)| document)
     }
 }

@@ -10,6 +10,7 @@ use crate::{Quirk, machine::PowerCommand, tree::strings};
 
 #[derive(Default)]
 struct SystemPatch {
+    asset_tag: Option<String>,
     boot: Option<BootPatch>,
     indicator: Option<String>,
     power: Option<PowerCommand>,
@@ -41,6 +42,10 @@ impl Service {
                     return Err(Message::new(id, format!("Change Boot at {uri}.")).arg(uri).status(400));
                 }
                 "Boot" => patch.boot = Some(self.check_boot(system, &shown[name], value)?),
+                "AssetTag" => {
+                    let tag = value.as_str().ok_or_else(|| Fault::wrong_type(name, value, "a string"))?;
+                    patch.asset_tag = Some(tag.into());
+                }
                 "IndicatorLED" => {
                     patch.indicator = Some(allowed_value(&shown, name, value, &["Off", "Lit", "Blinking"])?);
                 }
@@ -73,6 +78,7 @@ impl Service {
     fn apply(&mut self, system: usize, patch: SystemPatch) -> Reply {
         let machine = &mut self.machines[system];
         let warnings = patch.boot.and_then(|boot| boot.apply(machine, &self.config));
+        machine.asset_tag = patch.asset_tag.or(machine.asset_tag.take());
         if patch.indicator.is_some() {
             machine.indicator = patch.indicator;
         }

@@ -134,6 +134,9 @@ impl Service {
         if let Some(version) = &machine.bios.firmware.installed {
             document["BiosVersion"] = version.as_str().into();
         }
+        if let Some(tag) = &machine.asset_tag {
+            set_if_present(&mut document, "AssetTag", tag.as_str());
+        }
         if let Some(indicator) = &machine.indicator {
             set_if_present(&mut document, "IndicatorLED", indicator.as_str());
             set_if_present(&mut document, "LocationIndicatorActive", indicator != "Off");

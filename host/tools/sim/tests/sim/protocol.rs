@@ -159,3 +159,20 @@ fn the_manual_describes_every_quirk() {
         assert!(manual.contains(&format!("\n| {quirk} |")), "{quirk} is not in the table");
     }
 }
+
+#[test]
+fn an_asset_tag_is_text_that_is_kept() {
+    let mut bmc = Bmc::with(&[]);
+    bmc.patch(SYSTEM, json!({ "AssetTag": "r12" }));
+    bmc.patch(SYSTEM, json!({ "AssetTag": 12 })).assert(400, "PropertyValueTypeError");
+    assert_eq!(bmc.read(SYSTEM)["AssetTag"], "r12");
+}
+
+#[test]
+fn a_peek_sees_what_a_read_sees_with_or_without_a_final_slash() {
+    let mut service = davit_sim::Service::new(BmcConfig::default());
+    service.set_serial_number(0, "new");
+    let serials =
+        [SYSTEM, &format!("{SYSTEM}/")].map(|path| service.peek(path, secs(0)).unwrap()["SerialNumber"].take());
+    assert_eq!(serials, ["new", "new"]);
+}

@@ -93,6 +93,7 @@ impl Builder {
             "Manufacturer": self.vendor.manufacturer(),
             "Model": "Simulated 1U",
             "SKU": "DV-1U",
+            "AssetTag": "",
             "SerialNumber": format!("DVS{number:04}"),
             "UUID": uuid_from(&uri),
             "BiosVersion": BIOS_VERSION,
