@@ -180,6 +180,7 @@ async fn a12_a_wrong_expectation_of_a_bmc_a_wake_up_or_a_refusal_fails_with_the_
         ("after: never", "after: 1m", "should be reconciled again after 60s, and is only on a change"),
         ("vendor: dell", "vendor: del", "dell"),
         ("[Q08]", "[Q99]", "Q99"),
+        ("name: node, vendor", "name: Node_1, vendor", "\"Node_1\" cannot name a Server"),
         ("vendor: dell", "capture: missing.json", "the capture ./missing.json: No such file"),
         (
             "refused: [it is not wanted]",

@@ -49,4 +49,5 @@ mod write;
 pub use api::{Api, Client, Written};
 pub use definition::check_definition;
 pub use kinds::{DEFINITION, NAMESPACE, not_served};
+pub use names::NameRule;
 pub use remote::Remote;

@@ -92,7 +92,9 @@ fn write(file: &Path, content: &[u8]) -> Result<()> {
 
 /// Builds the project, checks that a host would load it, and returns the component's path.
 pub fn build(project: &Path) -> Result<PathBuf> {
-    let component = Language::of(project)?.build(project)?;
+    let language = Language::of(project)?;
+    eprintln!("Building and compiling the component. The first time can take a minute or more.");
+    let component = language.build(project)?;
     let plugin = davit_testkit::try_load(&component).map_err(Error::msg)?;
     let folder = project.join(OUTPUT_FOLDER);
     let path = folder.join(&plugin.manifest().name).with_extension("wasm");

@@ -114,6 +114,7 @@ async fn start(args: Args) -> Result<Stack> {
         fleet.bmcs.len(),
         plugin_dir.display()
     );
+    eprintln!("Servers appear once the plugins are compiled. `kubectl get plugins` shows those that run.");
     let ui = Ui::start(plane.client().await?, 0).await?;
     eprintln!("Watch it at {}", ui.url());
     println!("export KUBECONFIG={}", plane.kubeconfig().display());

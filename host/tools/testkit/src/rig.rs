@@ -253,9 +253,13 @@ impl Rig {
 
     /// Reconciles one key once, bypassing the queue.
     pub fn reconcile(&self, plugin: &str, key: &ObjectRef) -> Result<Outcome, Fault> {
+        self.try_reconcile(plugin, key).unwrap_or_else(|first_error| panic!("{first_error}"))
+    }
+
+    /// Like [`Self::reconcile`], but returns what went wrong around the call, such as a webhook's crash.
+    pub fn try_reconcile(&self, plugin: &str, key: &ObjectRef) -> Result<Result<Outcome, Fault>, String> {
         let result = self.call(self.find(|gated| gated.manifest().name == plugin), key, Cause::Change);
-        self.take_error().unwrap_or_else(|first_error| panic!("{first_error}"));
-        result
+        self.take_error().map(|()| result)
     }
 
     /// Sends an HTTP request to the first listener of the first plugin that has one.

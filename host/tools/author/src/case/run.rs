@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
+use davit_apiserver::NameRule;
 use davit_contract::{Manifest, Method, Setting};
 use davit_dev::RemoteApi;
 use davit_testkit::{Api, Effect, Mishap, Rig};
@@ -76,6 +77,10 @@ impl Case {
             rig.assume_logins();
         }
         let is_new = |kind: &'static str, name: &str| {
+            ensure!(
+                NameRule::Subdomain.accepts(name),
+                "{name:?} cannot name a {kind}; use lower-case letters, digits, hyphens and dots"
+            );
             let taken = rig.list(&davit_contract::Kind::new("metal.ironcore.dev/v1alpha1", kind));
             ensure!(taken.iter().all(|object| object["metadata"]["name"] != name), "the {kind} {name} is given twice");
             Ok(())

@@ -61,7 +61,7 @@ impl Step {
         if let Some(Document { target, .. }) = &self.reconcile {
             let has_controller = manifest.controllers.iter().any(|controller| controller.kind == target.kind);
             ensure!(has_controller, "the plugin has no controller for {}", target.kind);
-            let outcome = rig.reconcile(&manifest.name, target);
+            let outcome = rig.try_reconcile(&manifest.name, target).map_err(Error::msg)?;
             return outcome.map(Some).with_context(|| format!("the plugin was stopped at {target}"));
         }
         let extra = if is_sabotaged { FIRST_RETRY } else { Duration::ZERO };

@@ -67,7 +67,7 @@ impl Language {
     pub fn preparation(self) -> &'static str {
         match self {
             Self::Rust | Self::Go => "",
-            Self::Python => "pip install componentize-py && ",
+            Self::Python => "pip install componentize-py==0.25.1 && ",
             Self::Javascript => "npm install && ",
         }
     }
