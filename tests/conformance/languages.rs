@@ -2,7 +2,7 @@
 
 use davit_contract::Kind;
 use davit_tests::{
-    Stage, copy_plugin,
+    Stage, copy_plugin, fixtures,
     languages::{ROOT, Workbench},
     objects::*,
 };

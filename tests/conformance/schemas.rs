@@ -11,8 +11,9 @@ use std::{
 };
 
 use davit_contract::{
-    BmcAccess, CredentialsRef, Fetch, Manifest, Members, PatchOptions, Preconditions, Projection, Query, ReadOptions,
-    Row, Sample, SecretRef, SendOptions, Setting, SettingType, Settings, SshCommand, Verdict,
+    BmcAccess, CredentialsRef, Fetch, ListOptions, Manifest, Members, Mutation, Page, PatchOptions, Preconditions,
+    Projection, Query, ReadOptions, Row, Sample, SecretRef, SendOptions, Setting, SettingType, Settings, SshCommand,
+    Verdict,
     blob::{Blob, BlobBody, Repository, WebFile},
     dns,
 };
@@ -92,6 +93,9 @@ fn every_schema_accepts_and_refuses_the_same_documents_as_its_rust_type() {
         samples(),
         fetches(),
         verdicts(),
+        mutations(),
+        list_options(),
+        pages(),
         dns_answers(),
         dns_questions(),
         members(),
@@ -423,6 +427,30 @@ fn verdicts() -> Cases {
             json!({"verdict": "forbid"}),
             json!({"verdict": "invalid", "message": "a"}),
         ],
+    }
+}
+
+fn mutations() -> Cases {
+    let Cases { mut good, bad, .. } = verdicts();
+    good.push(json!({"verdict": "allow", "patch": {"spec": {"a": null}}}));
+    Cases { schema: "mutation", parse: deserializer!(Mutation), good, bad }
+}
+
+fn list_options() -> Cases {
+    Cases {
+        schema: "list-options",
+        parse: deserializer!(ListOptions),
+        good: vec![json!({}), json!({"limit": 5, "continue": "a", "fieldSelector": "metadata.name=a"})],
+        bad: vec![json!({"limit": -1}), json!({"limit": "5"}), json!({"novelty": 1})],
+    }
+}
+
+fn pages() -> Cases {
+    Cases {
+        schema: "page",
+        parse: deserializer!(Page),
+        good: vec![json!({"items": []}), json!({"items": [{}], "continue": "a", "novelty": 1})],
+        bad: vec![json!({}), json!({"items": [], "continue": 1})],
     }
 }
 

@@ -44,7 +44,7 @@ fn the_rules_of_an_aggregated_role_are_left_to_the_cluster() {
     let aggregation = "aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}\nrules:";
     site.upgrade("rules:", aggregation);
     site.edit(&site.at.role, json!({"rules": []}));
-    assert_has(&site.get(&site.at.role), json!({"rules": [], "aggregationRule": {"clusterRoleSelectors": [{}]}}));
+    assert_has(&site.get(&site.at.role), json!({"rules": null, "aggregationRule": {"clusterRoleSelectors": [{}]}}));
     site.restart(&[]);
     assert_has(&site.get(&site.at.role), json!({"rules": [{}, {}, {}, {}, {}], "aggregationRule": null}));
 }
