@@ -1,4 +1,4 @@
-//! Keeps a Server in maintenance for as long as a ServerHold says, and then gives it back.
+//! Keeps a Server in maintenance for as long as its ServerHold says, and then gives it back.
 
 use std::time::Duration;
 
