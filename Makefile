@@ -23,7 +23,7 @@ BUILD_RELEASE = cargo fetch --locked --target host-tuple && cargo build --locked
 	"build.rustflags=[$$(printf '"--remap-path-prefix=%s=",' "$(CURDIR)" "$${CARGO_HOME:-$$HOME/.cargo}"/registry/src/*)]"
 IN_LAB = PATH="$$PATH:/usr/sbin:$(VENV)/bin" unshare --net --map-root-user
 
-.PHONY: demo test sdk-test outsider-test model rollout-test build bench lint generate conformance upgrade-test switch-test soak pressure cycles fuzz image agent-image lab lab-node dist tools debug harness
+.PHONY: demo test sdk-test outsider-test model rollout-test build bench lint generate conformance upgrade-test switch-test soak pressure cycles fuzz image agent-image lab lab-node dist tools script-tools debug harness
 .NOTPARALLEL:
 
 demo: debug
@@ -39,7 +39,7 @@ sdk-test: $(VENV)/installed
 	cd plugins/examples/server-beacon/python && PYTHONPATH=sdk:sdk/bindings $(VENV)/bin/python -m unittest
 	node --test plugins/sdk-javascript/tests/sdk.test.js plugins/examples/server-beacon/javascript/plugin.test.js
 
-outsider-test: $(VENV)/installed $(JAVASCRIPT)/installed
+outsider-test: script-tools
 	cargo test $(CARGO_FLAGS) --test outsider
 
 model: SEEDS = 1-2000
@@ -59,7 +59,7 @@ harness: tools
 	$(RELEASE) plugin export target/plugins
 
 # In a network namespace, since the peer listens on every interface. BENCH holds further arguments.
-bench: harness $(VENV)/installed $(JAVASCRIPT)/installed
+bench: harness script-tools
 	PATH="$$PATH:/usr/sbin" unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' - \
 		target/release/davit-bench --davit $(RELEASE) $(if $(PEER),--peer "$(PEER)") $(BENCH)
 
@@ -108,7 +108,7 @@ dist: harness
 	tar -C target/dist -czf target/$(DIST).tar.gz $(DIST)
 	target/release/davit-smoke --tarball target/$(DIST).tar.gz
 
-conformance: tools $(VENV)/installed $(JAVASCRIPT)/installed
+conformance: tools script-tools
 	@test -d "$(DATA)/upstream-crds" -a -d "$(DATA)/upstream-releases" -a -d "$(DATA)/redfish-captures" || \
 		{ echo "Set DATA to the folder that holds upstream-crds, upstream-releases and redfish-captures." >&2; exit 1; }
 	DAVIT_DATA="$(abspath $(DATA))" DAVIT_PYTHON="$(VENV)/bin/python" cargo test $(CARGO_FLAGS) --test conformance
@@ -184,6 +184,8 @@ $(TOOLS)/installed: environment.yml
 	rm -rf "$(TOOLS)"
 	"$(CONDA)" env create --yes --quiet --prefix "$(TOOLS)" --file environment.yml
 	@touch "$@"
+
+script-tools: $(VENV)/installed $(JAVASCRIPT)/installed
 
 # For the example in Python, and for a Redfish client and a JSON Schema validator that we did not write.
 $(VENV)/installed: tests/requirements.txt | tools
