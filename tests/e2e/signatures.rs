@@ -147,11 +147,11 @@ async fn a_reference_is_inspected_and_the_usual_mistakes_with_one_are_named() {
 }
 
 #[tokio::test]
-async fn a_signed_canary_takes_all_objects_when_the_good_version_is_unsigned_and_a_further_key_stops_nothing() {
+async fn a_signed_canary_takes_all_objects_when_the_good_version_is_unsigned() {
     let (stage, registry, rogue) = (Stage::new(DAVIT).await, Registry::start().await, PLUGIN.named("rogue"));
-    let (ours, further) = (Key::generate(&stage, "ours").await, Key::generate(&stage, "further").await);
+    let ours = Key::generate(&stage, "ours").await;
     let (a, b) = (push(&stage, &registry, 'A').await, push(&stage, &registry, 'B').await);
-    let operator = stage.operator(&["--plugins=none"]);
+    let _operator = stage.operator(&["--plugins=none"]);
     let unsigned = manifests(&stage, &[&a]).await.unwrap();
     let good = json!({"status": {"lastGoodDigest": unsigned["spec"]["source"]["digest"]}});
     stage.reach(&stage.apply(unsigned).await, good).await;
@@ -160,12 +160,4 @@ async fn a_signed_canary_takes_all_objects_when_the_good_version_is_unsigned_and
     stage.apply(manifests(&stage, &[&b, "--public-key", &ours.public, "--canary", "10"]).await.unwrap()).await;
     stage.reach_reason(&rogue, "Proving: ").await;
     assert_eq!(edition(&stage, 1).await, 'B');
-
-    drop(registry);
-    let stops = operator.entries(json!({"message": "plugin removed"})).len();
-    let both = [&ours, &further].map(|key| fs::read_to_string(&key.public).unwrap()).concat();
-    stage.patch(&rogue, json!({"spec": {"rollout": null, "source": {"publicKeys": both}}})).await;
-    stage.reach_reason(&rogue, "Waiting: ").await;
-    assert_eq!(edition(&stage, 2).await, 'B');
-    assert_eq!(operator.entries(json!({"message": "plugin removed"})).len(), stops);
 }

@@ -274,6 +274,22 @@ mod tests {
     }
 
     #[test]
+    fn a_further_key_revokes_nothing_and_a_withdrawn_one_does() {
+        let [one, other] = [
+            "M87lYTI/tktgTDjWTApBimipMfkx\nCqk0aSIXSDEJK3LlMunqxpPW2dNniWKOXKHE1bpE1AeoZFj1PgST83ZEVA==",
+            "rqpowQSI957lg9Gw6tTj2BcVTaAO\nR0AsQgQSDi57dogT8OAObbUPgiWIsQqrPctAqlCEPgutstbj1DrubsyCug==",
+        ]
+        .map(|point| {
+            format!(
+                "-----BEGIN PUBLIC KEY-----\nMFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE{point}\n-----END PUBLIC KEY-----\n"
+            )
+        });
+        let source = |keys: &str| spec(json!({"source": {"digest": "a", "publicKeys": keys}})).source.unwrap();
+        let (both, one) = (source(&(other + &one)), source(&one));
+        assert_eq!([accepts_keys_of(&both, &one), accepts_keys_of(&one, &both)], [true, false]);
+    }
+
+    #[test]
     fn a_tuned_bundled_plugin_keeps_its_terms_beside_a_shadow() {
         let tuned = spec(json!({"settings": {"colour": "red"}}));
         let before = DesiredPlugin { spec: tuned.clone(), bundled: Some(b""), ..DesiredPlugin::default() };
