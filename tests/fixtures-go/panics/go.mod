@@ -5,4 +5,4 @@ go 1.26.0
 
 require davit.dev/sdk v0.0.0
 
-replace davit.dev/sdk => ../../../plugins/sdk-go
+replace davit.dev/sdk => ./sdk
