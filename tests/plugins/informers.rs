@@ -98,7 +98,8 @@ fn dns_gives_an_address_in_two_headless_services_a_pointer_for_each_and_writes_n
         rig.create(dns::service(name, json!({"clusterIP": "None"})));
         rig.create(dns::slice(name, name, json!([{"addresses": ["172.0.0.2"]}])));
     }
-    rig.create(dns::service("pending", json!({})));
+    // Restored, since a Service that is created gets its address at once.
+    rig.restore(dns::service("pending", json!({}))).unwrap();
     let found = |data: &[Data]| Answer::Found {
         answers: data.iter().map(|data| Record { name: None, ttl: 30, data: data.clone() }).collect(),
         additional: Vec::new(),

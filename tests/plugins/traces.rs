@@ -46,10 +46,12 @@ fn a_replay_shows_the_field_that_another_build_writes_differently() {
     assert!(!json!(trace).to_string().contains("\"bar\""));
     let effect = "patch ConfigMap default/order";
     assert_eq!(replay(&fixtures::rogue('A'), &trace, &[]).to_string(), format!("  {effect}\n  done\nsame\n"));
+    // The order has a password, and the replay cannot know that the difference does not come from its redaction.
+    let verdict = "inconclusive: the recording leaves out secrets in its answer to: get ConfigMap default/order";
     assert_eq!(
         replay(&fixtures::rogue('B'), &trace, &[]).to_string(),
         format!(
-            "- {effect}\n+ {effect}\n    /data/signed: \"0 by rogue edition A\" -> \"0 by rogue edition B\"\ndifferent\n"
+            "- {effect}\n+ {effect}\n    /data/signed: \"0 by rogue edition A\" -> \"0 by rogue edition B\"\n{verdict}\n"
         )
     );
     trace.steps.remove(0);
@@ -58,6 +60,17 @@ fn a_replay_shows_the_field_that_another_build_writes_differently() {
         !comparison.is_same()
             && comparison.to_string() == "inconclusive: the recording has no answer to: get ConfigMap default/order\n"
     );
+}
+
+#[test]
+fn a_replay_that_has_read_no_secret_calls_a_difference_certain() {
+    let (rig, mut order) = (Rig::default(), fixtures::order("order", "sign", ""));
+    order["data"].as_object_mut().unwrap().remove("password");
+    rig.start(&fixtures::rogue('A'), &[]).unwrap();
+    rig.create(order);
+    rig.settle();
+    let printed = replay(&fixtures::rogue('B'), &saved(&rig.traces()[0]), &[]).to_string();
+    assert!(printed.ends_with("\ndifferent\n"), "{printed}");
 }
 
 #[test]
