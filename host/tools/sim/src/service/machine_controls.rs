@@ -61,6 +61,11 @@ impl Service {
         self.machines[system].agent_runs = runs;
     }
 
+    /// Sets `Status.Health` of one resource to `OK`, `Warning` or `Critical`. No other resource rolls it up.
+    pub fn set_health(&mut self, path: &str, health: &str) {
+        self.health.insert(path.into(), health.into());
+    }
+
     /// Returns a resource as it is at `now`, without a request, and so whatever the login and the faults.
     pub fn peek(&mut self, path: &str, now: Duration) -> Option<Value> {
         self.settle(now);

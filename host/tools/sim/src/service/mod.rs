@@ -31,6 +31,7 @@ mod update;
 mod virtual_media;
 mod wire;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -80,6 +81,8 @@ pub struct Service {
     down_until: Duration,
     /// A piece of a path, and the status that reads of such paths get. See [`Self::set_read_fault`].
     read_fault: Option<(String, u16)>,
+    /// The health that resources have been given, by path. See [`Self::set_health`].
+    health: BTreeMap<String, String>,
     log: RequestLog,
 }
 
@@ -99,6 +102,7 @@ impl Service {
             readiness: Readiness::default(),
             down_until: Duration::ZERO,
             read_fault: None,
+            health: BTreeMap::new(),
             log: RequestLog::new(config.request_log),
             config,
         };

@@ -104,6 +104,9 @@ impl Service {
                 return Err(Fault::not_found(path));
             }
         };
+        if let Some(health) = self.health.get(path) {
+            document["Status"]["Health"] = health.as_str().into();
+        }
         self.show_virtual_media(&mut document);
         self.apply_document_quirks(path, &mut document)?;
         let tag = ETag::of(&document);
