@@ -11,6 +11,7 @@ use metal_api::{
     operation::DISCOVER,
     tenancy::{self, BootRecord, Workload},
 };
+use metal_api::{Server, TaintEffect};
 
 use super::{BootConfig, Facts, NextBoot, Step, VerifiedMachine, stuck, wait};
 use crate::{
@@ -168,7 +169,8 @@ impl VerifiedMachine<'_> {
         if self.facts.agent.is_registered && self.facts.server.status.power_state != PowerState::Off {
             return Step::DropRegistration;
         }
-        self.eject_medium().unwrap_or_else(|| ready("Available", "the machine is off and can be claimed"))
+        self.eject_medium()
+            .unwrap_or_else(|| ready("Available", &format!("the machine is off{}", who_can_claim(self.facts.server))))
     }
 
     fn reserved(&self) -> Step {
@@ -245,4 +247,14 @@ fn already_running(timeout: Option<Duration>) -> Step {
     let advice = format!("switch it off, or annotate the Server with {}={DISCOVER}", names::OPERATION);
     let message = format!("the machine was found running and may be somebody's; to discover it, {advice}");
     wait(Readiness::stuck("AlreadyRunning", message), timeout)
+}
+
+/// Ends the sentence about an Available Server.
+fn who_can_claim(server: &Server) -> String {
+    let taint = server.spec.taints.iter().find(|taint| taint.effect != TaintEffect::Evict);
+    match taint {
+        _ if server.spec.unclaimable == Some(true) => ", and cannot be claimed since it is marked unclaimable".into(),
+        Some(taint) => format!(", and only a claim that tolerates the taint {:?} can have it", taint.key),
+        None => " and can be claimed".into(),
+    }
 }
