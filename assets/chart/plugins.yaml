@@ -295,6 +295,17 @@ server-claim:
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers/finalizers"],"verbs":["update"]},"setting":""}
   webhooks: []
+server-health:
+  rules:
+    - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcs"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["bmcsecrets"],"verbs":["get"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["endpoints"],"verbs":["get","list"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverclaims"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverclaims/status"],"verbs":["patch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","patch","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers/status"],"verbs":["patch"]},"setting":""}
+  webhooks: []
 server-maintenance:
   rules:
     - {"default":"","rule":{"apiGroups":[""],"resources":["events"],"verbs":["create","patch"]},"setting":""}

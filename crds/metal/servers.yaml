@@ -49,6 +49,18 @@ spec:
       name: Reason
       priority: 100
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Healthy")].reason
+      name: Health
+      priority: 100
+      type: string
+    - jsonPath: .status.totalSystemMemory
+      name: Memory
+      priority: 100
+      type: string
+    - jsonPath: .status.biosVersion
+      name: BIOSVersion
+      priority: 100
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:

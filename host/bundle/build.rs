@@ -18,6 +18,7 @@ const PLUGINS: &[&str] = &[
     "firmware-sets",
     "firmware-images",
     "server-readiness",
+    "server-health",
     "bmc-user",
     "bmc-login",
     "bmc-reset",

@@ -10,6 +10,7 @@ mod discovery;
 mod endpoint;
 mod field;
 mod firmware;
+mod health;
 mod informers;
 mod interruptions;
 mod maintenance;

@@ -7,11 +7,12 @@ use crate::fixtures;
 const NOT_METAL: [&str; 3] = ["cluster-dns", "csi-driver-set", "namespace-security"];
 
 /// The metal plugins that a lab runs only on request, since each running plugin slows every test.
-const OPTIONAL: [&str; 11] = [
+const OPTIONAL: [&str; 12] = [
     "boot",
     "component-version",
     "firmware-images",
     "server-readiness",
+    "server-health",
     "bmc-user",
     "bmc-login",
     "bmc-reset",

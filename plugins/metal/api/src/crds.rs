@@ -10,6 +10,7 @@ use crate::{
 
 const READY_REASON: &str = r#".status.conditions[?(@.type=="Ready")].reason"#;
 const READY_MESSAGE: &str = r#".status.conditions[?(@.type=="Ready")].message"#;
+const HEALTH: &str = r#".status.conditions[?(@.type=="Healthy")].reason"#;
 
 pub fn all() -> impl Iterator<Item = Definition> {
     let explained = |definition: Definition| definition.text("Reason", READY_REASON).wide("Message", READY_MESSAGE);
@@ -53,7 +54,10 @@ fn lifecycle() -> [Definition; 9] {
             .wide("IndicatorLED", ".status.indicatorLED")
             .text("State", ".status.state")
             .age()
-            .wide("Reason", READY_REASON),
+            .wide("Reason", READY_REASON)
+            .wide("Health", HEALTH)
+            .wide("Memory", ".status.totalSystemMemory")
+            .wide("BIOSVersion", ".status.biosVersion"),
         Definition::of::<ServerClaim>("serverclaims", Scope::Namespaced, "Reserves a Server and boots an image on it.")
             .short_name("scl")
             .text("Server", ".spec.serverRef.name")

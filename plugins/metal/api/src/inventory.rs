@@ -6,6 +6,8 @@ use davit_sdk::is_default;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
+const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+
 /// A processor or its socket.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -137,8 +139,17 @@ impl Quantity {
             return Self::Text("1k".into());
         }
         let power = if bytes == 0 { 0 } else { bytes.trailing_zeros() / 10 };
-        let suffix = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"][power as usize];
-        Self::Text(format!("{}{suffix}", bytes >> (10 * power)))
+        Self::Text(format!("{}{}", bytes >> (10 * power), BINARY_SUFFIXES[power as usize]))
+    }
+
+    /// Reads a whole number with a binary suffix or none, which is how sizes are written in a Server's status.
+    pub fn to_bytes(&self) -> Option<u64> {
+        match self {
+            Self::Number(bytes) => u64::try_from(*bytes).ok(),
+            Self::Text(text) => BINARY_SUFFIXES.iter().zip(0..).find_map(|(suffix, power)| {
+                text.strip_suffix(suffix)?.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
+            }),
+        }
     }
 }
 
@@ -167,6 +178,7 @@ mod tests {
             [(0, "0"), (1025, "1025"), (96 << 30, "96Gi"), (1 << 40, "1Ti"), (8_000_000_000_000, "7812500000Ki")]
         {
             assert_eq!(Quantity::bytes(bytes), Quantity::Text(text.into()));
+            assert_eq!(Quantity::bytes(bytes).to_bytes(), Some(bytes));
         }
     }
 }

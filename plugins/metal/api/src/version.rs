@@ -1,8 +1,14 @@
 //! Compares firmware versions, which are free text that each vendor writes in its own way.
 
+use std::cmp::Ordering;
+
 /// Compares numbers by their value and all else as text, so that `2.9` is older than `2.10`.
+pub fn compare(version: &str, other: &str) -> Ordering {
+    alphanumeric_sort::compare_str(plain(version), plain(other))
+}
+
 pub fn is_older(version: &str, other: &str) -> bool {
-    alphanumeric_sort::compare_str(plain(version), plain(other)).is_lt()
+    compare(version, other).is_lt()
 }
 
 /// Whether two texts are one version that a person has spelled differently, as `v1.1.0` and `1.1.0`.
