@@ -253,14 +253,7 @@ spec:
             matchLabels:
               app.kubernetes.io/name: davit
               app.kubernetes.io/instance: "davit"
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        # The operator distrusts compiled code that a group may write, so the cache's files must keep their modes.
-        fsGroupChangePolicy: OnRootMismatch
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {"fsGroup":65532,"fsGroupChangePolicy":"OnRootMismatch","runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532,"seccompProfile":{"type":"RuntimeDefault"}}
       containers:
         - name: davit
           image: "davit:0.1.0"
@@ -269,7 +262,7 @@ spec:
             - run
             - --leader-elect
             - --leader-election-namespace=davit-system
-            - --plugins=endpoint,bmc,server,boot-configuration,server-claim,server-maintenance,bios-settings,bios-version,bmc-settings,bmc-version,component-version,firmware-sets,firmware-images,server-readiness,bmc-user,bmc-login,bmc-reset,bmc-events,dns-record,metal-metrics,boot
+            - --plugins=endpoint,bmc,server,boot-configuration,server-claim,server-maintenance,bios-settings,bios-version,bmc-settings,bmc-version,component-version,firmware-sets,firmware-images,server-readiness,server-health,bmc-user,bmc-login,bmc-reset,bmc-events,dns-record,metal-metrics,boot
             - --plugin-dir=/plugins
             - --compile-cache=/cache
             - --blob-cache=/blobs
@@ -305,13 +298,8 @@ spec:
             # The pause lets the Services drop the pod from their endpoints before its listeners close.
             preStop:
               sleep: {seconds: 3}
-          resources:
-            requests: {cpu: "250m", memory: 512Mi}
-            limits: {memory: 1536Mi}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          resources: {"limits":{"memory":"1536Mi"},"requests":{"cpu":"250m","memory":"512Mi"}}
+          securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
           volumeMounts:
             - {name: plugins, mountPath: /plugins, readOnly: true}
             - {name: cache, mountPath: /cache}

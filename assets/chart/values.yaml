@@ -7,6 +7,8 @@ image:
   pullSecrets: []
 
 replicas: 2
+# The same under the name that most charts use. If set, it wins.
+replicaCount: null
 
 # The bundled plugins that run. RBAC and webhooks follow from this list.
 # The others are metaldata, cluster-dns, csi-driver-set and namespace-security.
@@ -27,6 +29,7 @@ plugins:
   - firmware-sets
   - firmware-images
   - server-readiness
+  - server-health
   - bmc-user
   - bmc-login
   - bmc-reset
@@ -74,6 +77,14 @@ memory:
   operatorMiB: 512
   compileMiB: 1024
 cpu: 250m
+# Requests and limits that replace those which follow from memory and cpu. Leave room for memory.compileMiB in a limit.
+resources: {}
+
+# Fields to change in the security contexts, which meet the Pod Security Standard "restricted" and run as user 65532.
+podSecurityContext: {}
+securityContext: {}
+# Whether to leave the user and the groups to the cluster, as OpenShift demands.
+clusterChoosesUser: false
 
 # The namespace of the leader election Lease. It defaults to the release's namespace.
 leaseNamespace: ""
@@ -116,5 +127,6 @@ alerts: false
 
 podAnnotations: {}
 nodeSelector: {}
+affinity: {}
 tolerations: []
 priorityClassName: ""

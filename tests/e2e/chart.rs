@@ -108,6 +108,32 @@ async fn every_option_makes_objects_that_the_api_server_takes_and_no_role_has_a_
     assert!(json!(render(&exposed).await.unwrap()).to_string().contains("--metaldata-port=10002"));
 }
 
+#[tokio::test]
+async fn o08_o09_the_usual_values_work_and_unknown_ones_are_refused() {
+    let deployment = async |values: &str| {
+        let objects = render(&[&format!("--set={values}")]).await.unwrap();
+        objects.into_iter().find(|it| it["kind"] == "Deployment").unwrap()["spec"].take()
+    };
+    let usual = "replicaCount=3,resources.limits.memory=4Gi,affinity.nodeAffinity.a=b,podSecurityContext.runAsUser=7,\
+        securityContext.readOnlyRootFilesystem=false";
+    let container = json!({
+        "resources": {"limits": {"memory": "4Gi"}, "requests": {"cpu": "250m", "memory": "512Mi"}},
+        "securityContext": {"readOnlyRootFilesystem": false, "allowPrivilegeEscalation": false},
+    });
+    let pod = json!({
+        "affinity": {"nodeAffinity": {"a": "b"}},
+        "securityContext": {"runAsUser": 7, "fsGroup": 65532},
+        "containers": [container],
+    });
+    assert_has(&deployment(usual).await, json!({"replicas": 3, "template": {"spec": pod}}));
+    assert_eq!(deployment("replicaCount=0").await["replicas"], 0);
+    let unfixed = json!({"runAsNonRoot": true, "runAsUser": null, "runAsGroup": null, "fsGroup": null});
+    assert_has(&deployment("clusterChoosesUser=true").await["template"]["spec"]["securityContext"], unfixed);
+    for (unknown, named) in [("replicaCont=1", "replicaCont"), ("webhooks.enable=false", "enable")] {
+        assert!(render(&[&format!("--set={unknown}")]).await.unwrap_err().contains(named));
+    }
+}
+
 /// Runs each rule in its own language: Argo CD's in Lua, and Flux's in CEL.
 #[tokio::test]
 async fn argo_cd_and_flux_agree_on_what_is_healthy() {

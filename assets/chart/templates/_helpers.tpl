@@ -15,6 +15,20 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- toYaml $flags }}
 {{- end }}
 
+{{/* The security contexts. Their defaults are not values, since `helm upgrade --reuse-values` would leave them out. */}}
+{{- define "davit.securityContexts" -}}
+{{- $pod := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+{{- /* The operator distrusts compiled code that a group may write, so the cache's files must keep their modes. */}}
+{{- $_ := set $pod "fsGroupChangePolicy" "OnRootMismatch" }}
+{{- if not .Values.clusterChoosesUser }}
+{{- range list "runAsUser" "runAsGroup" "fsGroup" }}{{ $_ := set $pod . 65532 }}{{ end }}
+{{- end }}
+{{- $container := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+{{- range $field, $value := .Values.podSecurityContext }}{{ $_ := set $pod $field $value }}{{ end }}
+{{- range $field, $value := .Values.securityContext }}{{ $_ := set $container $field $value }}{{ end }}
+{{- toYaml (dict "pod" $pod "container" $container) }}
+{{- end }}
+
 {{/* The RBAC rules and webhooks of the enabled plugins. */}}
 {{- define "davit.needs" -}}
 {{- $all := .Files.Get "plugins.yaml" | fromYaml }}

@@ -10,6 +10,8 @@
 {{- if and (hasKey $flags "firmware-url") (not (has "firmware-images" .Values.plugins)) }}
 {{- fail "flags.firmware-url needs firmware-images among the plugins" }}
 {{- end }}
+{{- $replicas := kindIs "invalid" .Values.replicaCount | ternary .Values.replicas .Values.replicaCount | int }}
+{{- $contexts := include "davit.securityContexts" . | fromYaml }}
 {{- $ports := .Values.ports }}
 {{- $listeners := include "davit.listeners" . | fromYaml }}
 apiVersion: apps/v1
@@ -19,7 +21,7 @@ metadata:
   name: {{ .Release.Name | quote }}
   labels: {{- include "davit.labels" . | nindent 4 }}
 spec:
-  replicas: {{ int .Values.replicas }}
+  replicas: {{ $replicas }}
   selector:
     matchLabels: {{- include "davit.labels" . | nindent 6 }}
   strategy:
@@ -39,7 +41,7 @@ spec:
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      {{- range $field, $value := pick .Values "nodeSelector" "tolerations" "priorityClassName" | merge (dict "imagePullSecrets" .Values.image.pullSecrets) }}
+      {{- range $field, $value := pick .Values "nodeSelector" "affinity" "tolerations" "priorityClassName" | merge (dict "imagePullSecrets" .Values.image.pullSecrets) }}
       {{- if $value }}
       {{ $field }}: {{ toJson $value }}
       {{- end }}
@@ -50,14 +52,7 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- include "davit.labels" . | nindent 14 }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        # The operator distrusts compiled code that a group may write, so the cache's files must keep their modes.
-        fsGroupChangePolicy: OnRootMismatch
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{ toJson $contexts.pod }}
       containers:
         - name: davit
           image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
@@ -130,13 +125,11 @@ spec:
             # The pause lets the Services drop the pod from their endpoints before its listeners close.
             preStop:
               sleep: {seconds: 3}
-          resources:
-            requests: {cpu: {{ quote .Values.cpu }}, memory: {{ int .Values.memory.operatorMiB }}Mi}
-            limits: {memory: {{ add .Values.memory.operatorMiB .Values.memory.compileMiB }}Mi}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          {{- $memory := .Values.memory }}
+          {{- $requests := dict "cpu" (toString .Values.cpu) "memory" (printf "%dMi" (int $memory.operatorMiB)) }}
+          {{- $limits := dict "memory" (printf "%dMi" (add $memory.operatorMiB $memory.compileMiB)) }}
+          resources: {{ mergeOverwrite (dict "requests" $requests "limits" $limits) (.Values.resources | default dict) | toJson }}
+          securityContext: {{ toJson $contexts.container }}
           volumeMounts:
             - {name: plugins, mountPath: /plugins, readOnly: true}
             - {name: cache, mountPath: /cache}
@@ -161,7 +154,7 @@ spec:
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-{{- if gt (int .Values.replicas) 1 }}
+{{- if gt $replicas 1 }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
