@@ -20,6 +20,7 @@ mod explain;
 mod fetch;
 mod firmware;
 mod firmware_images;
+mod fleet;
 mod gitops;
 mod grants;
 mod guides;

@@ -43,6 +43,10 @@ enum Tool {
     Dev(dev::Args),
     /// Run the BMC simulator alone
     Sim(sim::Args),
+    /// Turn a spreadsheet of BMC addresses and logins into BMCs and their secrets
+    Import(davit_fleet::import::Args),
+    /// List Servers by their hardware, firmware and health
+    Servers(davit_fleet::servers::Args),
     /// Show an object's recent history, and what it waits for
     Explain(explain::Args),
     /// Show the fleet, rollouts, plugins, and what is stuck
@@ -102,6 +106,8 @@ async fn run(tool: Tool, mut parser: clap::Command) -> Result<()> {
         Tool::Move(args) => davit_move::run(args).await,
         Tool::Rollout(command) => davit_rollout::run(command).await,
         Tool::Doctor(args) => davit_doctor::run(args).await,
+        Tool::Import(args) => davit_fleet::import::run(args).await,
+        Tool::Servers(args) => davit_fleet::servers::run(args).await,
         Tool::Explain(args) => explain::run(args).await,
         Tool::Status(args) => status::run(args).await,
         Tool::Ui(args) => ui::run(args).await,

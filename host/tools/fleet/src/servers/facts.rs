@@ -1,0 +1,93 @@
+//! Sums up a Server's status in the columns that people ask for.
+
+use std::{cmp::Ordering, collections::BTreeMap};
+
+use davit_contract::Resource;
+use metal_api::{Processor, Quantity, Server, health::Health, tenancy, version};
+use serde::Serialize;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Column {
+    Name,
+    State,
+    Power,
+    Health,
+    Vendor,
+    Model,
+    Serial,
+    Bios,
+    Cores,
+    Memory,
+    Disks,
+    Gpus,
+    Claim,
+}
+
+/// What is unknown is empty, or 0.
+#[derive(Serialize)]
+pub struct Facts {
+    name: String,
+    pub state: String,
+    power: String,
+    pub health: String,
+    pub vendor: String,
+    pub model: String,
+    serial: String,
+    pub bios: String,
+    pub cores: u64,
+    #[serde(rename = "memoryGiB")]
+    pub memory_gib: u64,
+    pub disks: u64,
+    pub gpus: u64,
+    claim: String,
+    labels: BTreeMap<String, String>,
+}
+
+impl Facts {
+    pub fn of(server: &Server) -> Self {
+        let status = &server.status;
+        let of_type =
+            |wanted| status.processors.iter().filter(move |it| it.r#type.as_deref().unwrap_or("CPU") == wanted);
+        let cores = |processor: &Processor| u64::try_from(processor.total_cores?).ok();
+        let drives = status.storages.iter().flat_map(|storage| &storage.drives);
+        Self {
+            name: server.name().into(),
+            state: status.state.to_string(),
+            power: status.power_state.to_string(),
+            health: Health::of(server).map(Health::as_str).unwrap_or_default().into(),
+            vendor: status.manufacturer.clone().unwrap_or_default(),
+            model: status.model.clone().unwrap_or_default(),
+            serial: status.serial_number.clone().unwrap_or_default(),
+            bios: status.bios_version.clone().unwrap_or_default(),
+            cores: of_type("CPU").filter_map(cores).sum(),
+            memory_gib: status.total_system_memory.as_ref().and_then(Quantity::to_bytes).unwrap_or_default() >> 30,
+            disks: drives.filter(|drive| drive.state.as_deref() != Some("Absent")).count() as u64,
+            gpus: of_type("GPU").count() as u64,
+            claim: tenancy::tenant(server).map(tenancy::qualified_name).unwrap_or_default(),
+            labels: server.metadata.labels.clone(),
+        }
+    }
+
+    pub fn cell(&self, column: Column) -> String {
+        match column {
+            Column::Name => self.name.clone(),
+            Column::State => self.state.clone(),
+            Column::Power => self.power.clone(),
+            Column::Health => self.health.clone(),
+            Column::Vendor => self.vendor.clone(),
+            Column::Model => self.model.clone(),
+            Column::Serial => self.serial.clone(),
+            Column::Bios => self.bios.clone(),
+            Column::Cores => self.cores.to_string(),
+            Column::Memory => self.memory_gib.to_string(),
+            Column::Disks => self.disks.to_string(),
+            Column::Gpus => self.gpus.to_string(),
+            Column::Claim => self.claim.clone(),
+        }
+    }
+
+    /// Orders numbers by their value, also inside a text, so that `node-9` comes before `node-10`.
+    pub fn compare(&self, other: &Self, column: Column) -> Ordering {
+        version::compare(&self.cell(column), &other.cell(column))
+    }
+}
