@@ -65,7 +65,10 @@ impl Object {
         let mut steps = pointer.split(EACH);
         let first = Vec::from_iter(steps.next().and_then(|step| self.json.pointer(step)));
         let found = steps.fold(first, |lists, step| {
-            lists.into_iter().filter_map(Value::as_array).flatten().filter_map(|item| item.pointer(step)).collect()
+            let (filter, step) = split_filter(step);
+            let items = lists.into_iter().filter_map(Value::as_array).flatten();
+            let chosen = items.filter(|item| filter.is_none_or(|(name, value)| item[name] == value));
+            chosen.filter_map(|item| item.pointer(step)).collect()
         });
         let text = |field: &Value| field.as_str().map_or_else(|| field.to_string(), str::to_owned);
         let texts: Vec<_> = found.into_iter().filter(|field| !field.is_null()).map(text).collect();
@@ -81,6 +84,12 @@ impl Object {
     }
 }
 
+/// Splits a leading `[name=value]` off the part of a pointer that follows `*`.
+fn split_filter(step: &str) -> (Option<(&str, &str)>, &str) {
+    let parts = step.strip_prefix('[').and_then(|step| step.split_once(']'));
+    parts.and_then(|(filter, rest)| Some((Some(filter.split_once('=')?), rest))).unwrap_or((None, step))
+}
+
 /// An addition, an update or a removal.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
@@ -88,4 +97,20 @@ pub struct Event {
     pub new: Option<Object>,
     /// The removal was not seen but concluded from a list, so `old` may not be the last state.
     pub is_inferred: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_filter_chooses_the_items_of_a_list() {
+        let items = json!([{"type": "Ready", "reason": "Bound"}, {"type": "Healthy", "reason": "OK"}, 7]);
+        let object = Object::new(json!({"metadata": {"name": "a", "resourceVersion": "1"}, "items": items})).unwrap();
+        assert_eq!(object.texts_at("/items/*/reason"), ["Bound", "OK"]);
+        assert_eq!(object.texts_at("/items/*[type=Healthy]/reason"), ["OK"]);
+        assert_eq!(object.texts_at("/items/*[type=Blocked]/reason"), [""]);
+    }
 }

@@ -84,6 +84,12 @@ impl Definition {
         self.date("Age", ".metadata.creationTimestamp")
     }
 
+    /// Lets `--field-selector` use these JSONPaths, such as `.status.state`. Kubernetes allows eight, from 1.31 on.
+    pub fn selectable(mut self, paths: &[&str]) -> Self {
+        self.0["spec"]["versions"][0]["selectableFields"] = paths.iter().map(|it| json!({"jsonPath": it})).collect();
+        self
+    }
+
     pub fn into_json(self) -> Value {
         self.0
     }

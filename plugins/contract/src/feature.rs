@@ -34,6 +34,8 @@ pub const UNFORCED_APPLY: &str = "unforced-apply";
 pub const DELETION_PROPAGATION: &str = "deletion-propagation";
 /// The host understands `scale` in `PatchOptions` and `evict` in `Preconditions`.
 pub const SUBRESOURCES: &str = "subresources";
+/// The host understands `*[name=value]` in the pointer of an index.
+pub const INDEX_FILTER: &str = "index-filter";
 
 /// Every feature of this release.
 pub const ALL: &[&str] = &[
@@ -52,4 +54,5 @@ pub const ALL: &[&str] = &[
     UNFORCED_APPLY,
     DELETION_PROPAGATION,
     SUBRESOURCES,
+    INDEX_FILTER,
 ];

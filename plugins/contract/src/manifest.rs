@@ -210,7 +210,7 @@ pub struct Watch {
     pub selector: Selector,
     /// The cache's indexes. Each is the set of JSON pointers that some query looks up together. A pointer with the
     /// prefix `fold:` is indexed by the value's letters and digits alone, in lower case. One pointer of a set may have
-    /// `*` in place of list positions.
+    /// `*` in place of list positions, or `*[name=value]` for only the items whose field has that text.
     #[serde(default)]
     // The schema of a set would forbid a repeated pointer, which the host accepts.
     #[schemars(with = "Vec<Vec<String>>")]

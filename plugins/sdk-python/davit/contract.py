@@ -626,7 +626,7 @@ class Watch(TypedDict):
     indexes: NotRequired[list[list[str]]]
     """The cache's indexes. Each is the set of JSON pointers that some query looks up together. A pointer with the
     prefix `fold:` is indexed by the value's letters and digits alone, in lower case. One pointer of a set may
-    have `*` in place of list positions."""
+    have `*` in place of list positions, or `*[name=value]` for only the items whose field has that text."""
     kind: Kind
     """The kind to cache, on which the manifest must have the verb `read`."""
     namespace: NotRequired[str | None]

@@ -26,8 +26,8 @@ pub mod versions;
 pub use davit_contract::{
     AdmissionRule, ApiObject, Condition, Conditions, Controller, Error, ErrorKind, Flag, FullRef, Informer, Keys, Kind,
     Labels, Listener, LocalRef, Manifest, Metadata, Mutation, Object, ObjectRef, ObjectRule, Operation, OwnerReference,
-    Resource, Selector, Setting, SettingType, SettingWarning, Spec, Trigger, Truth, Verb, Verdict, Watch, crd, dns,
-    feature, is_default, parse_bool, parse_duration,
+    Requirement, Resource, Selector, Setting, SettingType, SettingWarning, Spec, Trigger, Truth, Verb, Verdict, Watch,
+    crd, dns, feature, is_default, parse_bool, parse_duration,
 };
 pub use jiff::Timestamp;
 pub use plugin::{Cause, Exports, Next, NoSettings, Plugin};
