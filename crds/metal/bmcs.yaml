@@ -247,6 +247,11 @@ spec:
                 type: string
             type: object
         type: object
+    selectableFields:
+    - jsonPath: .status.state
+    - jsonPath: .status.model
+    - jsonPath: .status.firmwareVersion
+    - jsonPath: .status.ip
     served: true
     storage: true
     subresources:

@@ -64,6 +64,30 @@ spec:
               image:
                 description: The image to boot.
                 type: string
+              minimums:
+                description: The least hardware that the Server must have when it is bound.
+                properties:
+                  cores:
+                    description: The number of processor cores.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  disks:
+                    description: The number of drives.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  gpus:
+                    description: The number of GPUs.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  memoryGiB:
+                    description: The memory in GiB.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
               power:
                 description: "The desired power state: On or Off."
                 enum:
@@ -225,6 +249,9 @@ spec:
                 type: string
             type: object
         type: object
+    selectableFields:
+    - jsonPath: .status.phase
+    - jsonPath: .spec.serverRef.name
     served: true
     storage: true
     subresources:

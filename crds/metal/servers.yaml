@@ -597,6 +597,15 @@ spec:
                 x-kubernetes-int-or-string: true
             type: object
         type: object
+    selectableFields:
+    - jsonPath: .status.state
+    - jsonPath: .status.powerState
+    - jsonPath: .status.manufacturer
+    - jsonPath: .status.model
+    - jsonPath: .status.serialNumber
+    - jsonPath: .status.biosVersion
+    - jsonPath: .spec.bmcRef.name
+    - jsonPath: .spec.serverClaimRef.namespace
     served: true
     storage: true
     subresources:

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use davit_sim::{BmcConfig, Scheme};
 use davit_tests::{Stage, eventually, objects::*};
+use kube::api::ListParams;
 use serde_json::{Value, json};
 
 use crate::DAVIT;
@@ -14,7 +15,7 @@ async fn import(stage: &Stage, rows: &str) -> Result<String, String> {
 }
 
 #[tokio::test]
-async fn o01_a_sheet_becomes_servers_whose_health_shows() {
+async fn o01_o02_a_sheet_becomes_servers_whose_health_and_size_can_be_asked_for() {
     let stage = Stage::new(DAVIT).await;
     let _boot = stage.boot_controller();
     let _operator = stage.operator(&[]);
@@ -38,6 +39,14 @@ async fn o01_a_sheet_becomes_servers_whose_health_shows() {
     let listed = stage.davit(&["servers", "--health", "critical", "-o", "json"]).await.unwrap();
     let expected = json!([{"name": "node-0-system-0", "cores": 32, "memoryGiB": 128, "disks": 2, "gpus": 0}]);
     assert_has(&serde_json::from_str(&listed).unwrap(), expected);
+
+    let selected = async |query: ListParams| {
+        let found = stage.of(&SERVER, None).list(&query).await.unwrap();
+        Vec::from_iter(found.into_iter().filter_map(|server| server.metadata.name))
+    };
+    let large = ListParams::default().labels("davit.dev/memory-gib>127,davit.dev/architecture=amd64");
+    assert_eq!(selected(large.clone()).await, ["node-0-system-0", "node-1-system-0"]);
+    assert_eq!(selected(large.fields("status.state=Reserved")).await, ["node-1-system-0"]);
 }
 
 #[tokio::test]

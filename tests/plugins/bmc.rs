@@ -43,10 +43,15 @@ fn a_bmcs_labels_override_its_servers_own_and_leave_only_the_others_behind() {
     lab.patch(&server, json!({"metadata": {"labels": {"own": "yes", "rack": "old"}}}));
     lab.patch(&BMC.named("bmc"), json!({"metadata": {"labels": {"rack": "r1"}}}));
     lab.settle();
-    assert_eq!(lab.get(&server)["metadata"]["labels"], json!({"own": "yes", "rack": "r1"}));
+    let labels = || {
+        let mut labels = lab.get(&server)["metadata"]["labels"].take();
+        labels.as_object_mut().unwrap().retain(|key, _| !key.starts_with("davit.dev/"));
+        labels
+    };
+    assert_eq!(labels(), json!({"own": "yes", "rack": "r1"}));
     lab.patch(&BMC.named("bmc"), json!({"metadata": {"labels": null}}));
     lab.settle();
-    assert_eq!(lab.get(&server)["metadata"]["labels"], json!({"own": "yes"}));
+    assert_eq!(labels(), json!({"own": "yes"}));
 }
 
 #[test]
@@ -127,7 +132,7 @@ fn an_outage_shows_on_the_bmc_the_server_and_the_claim() {
     lab.remove_bmc(Lab::ORIGIN);
     for stuck in [&BMC.named("bmc"), &server, &claim] {
         lab.reach_reason(stuck, "Unreachable");
-        assert_eq!(lab.events(stuck), ["Unreachable"]);
+        assert_eq!(lab.warnings(stuck), ["Unreachable"]);
     }
     lab.add_bmc(Lab::ORIGIN, crate::running());
     lab.reach_reason(&claim, "Bound");

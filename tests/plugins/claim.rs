@@ -1,7 +1,7 @@
 //! Tests of the `server-claim` plugin, which binds claims to Servers.
 
 use davit_sim::BmcConfig;
-use davit_tests::{Lab, objects::*};
+use davit_tests::{Lab, objects::*, policies::guard};
 use serde_json::{Value, json};
 
 fn selecting(rack: &str) -> Value {
@@ -161,4 +161,46 @@ fn a_claim_that_names_an_empty_server_is_not_offered_any() {
     lab.reach_reason(&claim, "ServerNotFound");
     lab.create(ignored_server("free"));
     assert!(!lab.settle().contains(&claim));
+}
+
+#[test]
+fn o02_a_claim_takes_the_smallest_machine_that_meets_its_minimums() {
+    let lab = Lab::default();
+    for (name, memory, gpus) in [("small", "64", "0"), ("gpu", "128", "2"), ("huge", "1024", "0"), ("fit", "128", "0")]
+    {
+        let labels = json!({"davit.dev/memory-gib": memory, "davit.dev/gpus": gpus});
+        lab.create(ignored_server(name).with(json!({"metadata": {"labels": labels}})));
+    }
+    lab.create(ignored_server("vague").with(json!({"metadata": {"labels": {"davit.dev/memory-gib": "512"}}})));
+    let ask = |name: &str| lab.create(claim(name, json!({"minimums": {"memoryGiB": 100}})));
+    for name in ["fit", "vague", "huge", "gpu"] {
+        lab.reach(&ask(name), json!({"spec": {"serverRef": {"name": name}}}));
+    }
+    let last = ask("last");
+    lab.reach_reason(&last, "Server small has 64 GiB of memory, and the claim needs 100");
+    lab.patch(&SERVER.named("small"), json!({"metadata": {"labels": {"davit.dev/memory-gib": "192"}}}));
+    lab.reach(&last, json!({"spec": {"serverRef": {"name": "small"}}}));
+}
+
+#[test]
+fn o02_a_discovered_machine_has_its_hardware_in_labels_that_stay_true() {
+    let lab = Lab::default();
+    let server = lab.plug_in(BmcConfig::default());
+    let claim = lab.create(claim("claim", json!({"minimums": {"cores": 32, "memoryGiB": 128, "disks": 2}})));
+    lab.reach_reason(&claim, "Bound: ");
+    let labels = json!({"metadata": {"labels": {"davit.dev/architecture": "amd64", "davit.dev/cores": "32", "davit.dev/gpus": "0"}}});
+    lab.patch(&BMC.named("bmc"), json!({"metadata": {"labels": {"davit.dev/cores": "1", "rack": "r1"}}}));
+    lab.reach(&server, labels.with(json!({"metadata": {"labels": {"rack": "r1"}}})));
+}
+
+#[test]
+fn a_policy_that_holds_the_hardwares_labels_leaves_a_tenant_ready() {
+    let lab = Lab::default();
+    let (server, claim) = lab.reserved(BmcConfig::default());
+    let when = "effect.before.metadata.labels != effect.after.metadata.labels";
+    lab.create(guard(json!({"objects": SERVER, "when": when, "deny": {}})));
+    lab.patch(&server, json!({"metadata": {"labels": {"davit.dev/cores": "1"}, "annotations": {"wake": "up"}}}));
+    lab.pass_seconds(600);
+    assert_eq!(lab.get(&server)["metadata"]["labels"]["davit.dev/cores"], "1");
+    assert_has(condition(&lab.get(&claim), "Ready"), json!({"status": "True"}));
 }

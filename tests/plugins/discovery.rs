@@ -113,7 +113,7 @@ fn edits_do_not_postpone_the_timeout_and_the_machine_is_cycled_with_new_keys() {
     assert_eq!(lab.take_resets(), ["GracefulShutdown", "On"]);
     assert_eq!(lab.machine().boots, [BootSource::Network; 2]);
     assert_ne!(secret_text(&lab, "bmc-system-0-ssh", "password"), password);
-    assert_eq!(lab.events(&server), ["DiscoveryTimedOut"]);
+    assert_eq!(lab.warnings(&server), ["DiscoveryTimedOut"]);
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn a_denied_object_says_which_rule_holds_it_and_goes_on_once_that_is_lifted() {
     lab.pass_seconds(3600);
     assert_eq!(why(&lab.get(&server)), "Denied: held by rule rule of Policy guard: it denies this");
     assert!(why(&lab.get(&local(&CLAIM, "claim"))).contains("Policy guard"));
-    assert_eq!((lab.take_resets().len(), lab.events(&server)), (0, vec![json!("Denied")]));
+    assert_eq!((lab.take_resets().len(), lab.warnings(&server)), (0, vec![json!("Denied")]));
     let effect = "POST http://127.0.0.1:8000/redfish/v1/Systems/1/Actions/ComputerSystem.Reset (GracefulShutdown)";
     let holding = json!([{"rule": "rule", "plugin": "server", "object": "Server bmc-system-0", "effect": effect}]);
     assert_has(&lab.get(&POLICY.named("guard")), json!({"status": {"held": 1, "holding": holding}}));
@@ -105,7 +105,7 @@ fn time_spent_held_does_not_count_towards_the_discovery_timeout() {
     assert_eq!(lab.take_redfish_bodies().len(), 1, "the boot override is set once");
     lab.delete(&policy);
     lab.reach(&server, state("Available", "Off"));
-    assert_eq!((lab.machine().boots, lab.events(&server)), (vec![BootSource::Network], vec![json!("Denied")]));
+    assert_eq!((lab.machine().boots, lab.warnings(&server)), (vec![BootSource::Network], vec![json!("Denied")]));
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn only_reset_types_that_are_offered_are_sent_q20() {
     let (server, _) = lab.reserved(quirky(&[Quirk::Q20]));
     lab.patch(&server, annotation(OPERATION, "GracefulRestart"));
     lab.settle();
-    assert_eq!((lab.take_resets().len(), lab.events(&server)), (0, vec![json!("UnsupportedOperation")]));
+    assert_eq!((lab.take_resets().len(), lab.warnings(&server)), (0, vec![json!("UnsupportedOperation")]));
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn an_operation_is_sent_once_and_its_annotation_removed() {
         assert_eq!(lab.take_resets(), resets);
         assert_has(&lab.get(&server), annotation(OPERATION, Value::Null).with(json!({"spec": {"power": "On"}})));
     }
-    assert_eq!(lab.events(&server), ["UnsupportedOperation"]);
+    assert_eq!(lab.warnings(&server), ["UnsupportedOperation"]);
 }
 
 #[test]

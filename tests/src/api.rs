@@ -51,7 +51,7 @@ impl Api {
         futures::stream::iter(objects).map(|object| self.apply(object)).buffered(32).collect().await
     }
 
-    pub(crate) fn of(&self, kind: &Kind, namespace: Option<&str>) -> kube::Api<DynamicObject> {
+    pub fn of(&self, kind: &Kind, namespace: Option<&str>) -> kube::Api<DynamicObject> {
         let mut resource = ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), kind.version(), &kind.kind));
         if kind.kind.ends_with("Settings") {
             resource.plural = kind.kind.to_lowercase();

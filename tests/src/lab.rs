@@ -242,9 +242,16 @@ impl Lab {
 
     /// The reasons of the Events about an object.
     pub fn events(&self, about: &ObjectRef) -> Vec<Value> {
-        let is_about =
-            |event: &&Value| has(&event["involvedObject"], &json!({"kind": about.kind.kind, "name": about.name}));
-        self.list(&EVENT).iter().filter(is_about).map(|event| event["reason"].clone()).collect()
+        self.reasons(about, json!({}))
+    }
+
+    pub fn warnings(&self, about: &ObjectRef) -> Vec<Value> {
+        self.reasons(about, json!({"type": "Warning"}))
+    }
+
+    fn reasons(&self, about: &ObjectRef, fields: Value) -> Vec<Value> {
+        let wanted = fields.with(json!({"involvedObject": {"kind": about.kind.kind, "name": about.name}}));
+        self.list(&EVENT).iter().filter(|event| has(event, &wanted)).map(|event| event["reason"].clone()).collect()
     }
 }
 

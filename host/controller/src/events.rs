@@ -16,7 +16,7 @@ const NEWER_EVENT: Kind = Kind::new("events.k8s.io/v1", "Event");
 
 /// The Events of one plugin and type about one object: a burst, and the time after which one more may follow.
 const PER_OBJECT: (u32, Duration) = (25, Duration::from_secs(300));
-/// The same for all Events of a plugin, which could otherwise invent objects to write about.
+/// The same for all Events of a plugin and type, since a plugin could invent objects to write about.
 const PER_PLUGIN: (u32, Duration) = (1000, Duration::from_millis(50));
 /// From this many different messages on, Events with the same object and reason are combined into one.
 const MAX_MESSAGES: usize = 10;
@@ -59,7 +59,8 @@ pub struct EventCorrelator {
     hasher: RandomState,
     /// For each bucket, the time at which it will be full again.
     object_buckets: LruCache<u64, Instant>,
-    plugin_bucket: Instant,
+    /// The bucket of Normal Events, and that of warnings, which a busy fleet must not crowd out.
+    plugin_buckets: [Instant; 2],
     /// For each object and reason, the different messages and the time of the latest.
     messages: LruCache<u64, (HashSet<u64>, Instant)>,
     stored: LruCache<Series, Stored>,
@@ -70,7 +71,7 @@ impl EventCorrelator {
         Self {
             hasher: RandomState::new(),
             object_buckets: LruCache::sparse(MAX_REMEMBERED),
-            plugin_bucket: now,
+            plugin_buckets: [now; 2],
             messages: LruCache::sparse(MAX_REMEMBERED),
             stored: LruCache::sparse(MAX_REMEMBERED),
         }
@@ -98,7 +99,7 @@ impl EventCorrelator {
             (earlier.event.clone(), earlier.count)
         });
         if !take(self.object_buckets.get_or_insert_mut(object, || now), PER_OBJECT, now)
-            || !take(&mut self.plugin_bucket, PER_PLUGIN, now)
+            || !take(&mut self.plugin_buckets[usize::from(event["type"] == "Warning")], PER_PLUGIN, now)
         {
             return Plan::Drop;
         }
@@ -193,5 +194,7 @@ mod tests {
         let now = Instant::now();
         let mut events = EventCorrelator::new(now);
         assert_eq!((0..5000).filter(|number| plan(&mut events, *number, *number, 0, now) == "create").count(), 1000);
+        let warning = events.plan(CORE_EVENT.named("warning"), json!({"type": "Warning"}), now);
+        assert!(matches!(warning, Plan::Create(..)), "{warning:?}");
     }
 }

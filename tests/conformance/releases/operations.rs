@@ -89,7 +89,7 @@ fn r06_a_bare_reset_at_takeover_is_reported_and_a_bmcs_reset_never_reaches_a_hos
     lab.patch(&server, annotation(OPERATION, "ForceRestart"));
     lab.restart();
     lab.pass_seconds(300);
-    assert_eq!(lab.events(&server), ["OperationIgnored"]);
+    assert_eq!(lab.warnings(&server), ["OperationIgnored"]);
     ask(&lab, &server, "graceful-restart-bmc");
     assert_eq!((lab.take_resets(), operation_of(&lab.get(&server))), (Vec::new(), None));
 }

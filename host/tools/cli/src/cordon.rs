@@ -1,8 +1,9 @@
 //! `davit cordon` and `davit uncordon`, which set a Server's `spec.unclaimable`.
 
 use anyhow::{Result, ensure};
-use davit_common::kubernetes::{Connection, explain};
-use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
+use davit_common::kubernetes::{Connection, api, explain};
+use davit_contract::Kind;
+use kube::api::{DynamicObject, Patch, PatchParams};
 use serde_json::json;
 
 use crate::plugin::print_plain;
@@ -19,8 +20,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { server, dry_run, connection }: Args, unclaimable: bool) -> Result<()> {
-    let resource = ApiResource::from_gvk(&GroupVersionKind::gvk("metal.ironcore.dev", "v1alpha1", "Server"));
-    let servers = Api::<DynamicObject>::all_with(connection.connect().await?, &resource);
+    let servers = api(&connection.connect().await?, &Kind::new("metal.ironcore.dev/v1alpha1", "Server"));
     let is_as_wanted = |server: DynamicObject| (server.data["spec"]["unclaimable"] == true) == unclaimable;
     let state = if unclaimable { "cordoned" } else { "uncordoned" };
     if is_as_wanted(servers.get(&server).await.map_err(explain)?) {

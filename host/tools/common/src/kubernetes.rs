@@ -1,10 +1,14 @@
-//! How the commands choose a cluster, and how they report its errors.
+//! How the commands choose a cluster, reach its kinds, and report its errors.
 
-use std::{error::Error, iter, path::PathBuf};
+use std::{collections::BTreeMap, error::Error, iter, path::PathBuf};
 
 use anyhow::{Result, anyhow};
-use davit_cluster::KubeconfigError;
-use kube::{Client, Config};
+use davit_cluster::{CacheHandle, Cluster, KIND_NOT_SERVED, KubeconfigError};
+use davit_contract::{Kind, Watch};
+use kube::{
+    Api, Client, Config,
+    api::{ApiResource, DynamicObject, GroupVersionKind},
+};
 
 use crate::text::printable;
 
@@ -28,6 +32,31 @@ impl Connection {
         let client = Client::try_from(self.configure().await?);
         Ok(client.map_err(|cause| KubeconfigError::new(self.kubeconfig.as_deref(), &cause))?)
     }
+}
+
+/// Reaches a kind in all namespaces. Its plural must be the usual English one.
+pub fn api(client: &Client, kind: &Kind) -> Api<DynamicObject> {
+    let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), kind.version(), &kind.kind));
+    Api::all_with(client.clone(), &resource)
+}
+
+/// Starts the watches and waits until they have synced. A kind that the cluster does not serve gets no cache.
+pub async fn watch_served(
+    cluster: &Cluster,
+    watches: impl IntoIterator<Item = Watch>,
+) -> Result<BTreeMap<Kind, CacheHandle>> {
+    let mut caches = BTreeMap::new();
+    for watch in watches {
+        match cluster.discover(&watch.kind).await {
+            Err(error) if error.reason == KIND_NOT_SERVED => continue,
+            found => found.map_err(|error| anyhow!(printable(error)))?,
+        }
+        caches.insert(watch.kind.clone(), cluster.watch(&watch));
+    }
+    for cache in caches.values() {
+        cache.try_sync().await.map_err(|cause| anyhow!(printable(cause)))?;
+    }
+    Ok(caches)
 }
 
 /// Says in one printable line why a request to the API server failed.

@@ -5,13 +5,10 @@ use std::fmt;
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_contract::Resource;
-use kube::{
-    Api, Client,
-    api::{ApiResource, DynamicObject, GroupVersionKind},
-};
+use kube::Client;
 use metal_api::{Bmc, BmcSecret, Endpoint, Server};
 
-use davit_common::kubernetes::explain;
+use davit_common::kubernetes::{api, explain};
 
 const DEFAULT_PORT: u16 = 22;
 
@@ -89,8 +86,7 @@ async fn get<R: Resource>(cluster: &Client, name: &str) -> Result<R> {
     let is_name = name.starts_with(|first: char| first.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '.'));
     ensure!(is_name, "{object} is not a valid name");
-    let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), kind.version(), &kind.kind));
-    let found = Api::<DynamicObject>::all_with(cluster.clone(), &resource).get_opt(name).await;
+    let found = api(cluster, &kind).get_opt(name).await;
     let found = found.map_err(explain).with_context(|| format!("cannot read {object}"))?;
     let found = found.with_context(|| format!("{object} does not exist"))?;
     serde_json::from_value(serde_json::to_value(found)?).with_context(|| format!("{object} is malformed"))

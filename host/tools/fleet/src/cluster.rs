@@ -1,20 +1,18 @@
 //! Reaches the metal kinds on an API server.
 
 use anyhow::{Context, Result};
-use davit_common::kubernetes::explain;
+use davit_common::kubernetes::{self, explain};
 use davit_contract::Resource;
 use kube::{
     Api, Client, ResourceExt,
-    api::{ApiResource, DynamicObject, GroupVersionKind, ListParams},
+    api::{DynamicObject, ListParams},
 };
 use serde_json::json;
 
 const PAGE: u32 = 500;
 
 pub fn api<R: Resource>(client: &Client) -> Api<DynamicObject> {
-    let kind = R::KIND;
-    let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(kind.group(), kind.version(), &kind.kind));
-    Api::all_with(client.clone(), &resource)
+    kubernetes::api(client, &R::KIND)
 }
 
 pub async fn list<R: Resource>(client: &Client, selector: Option<&str>) -> Result<Vec<R>> {

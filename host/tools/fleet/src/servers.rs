@@ -54,16 +54,16 @@ struct Filter {
     bios_below: Option<String>,
     /// At least this much memory
     #[arg(long, value_name = "GIB", default_value_t = 0)]
-    min_memory: u64,
+    min_memory: i64,
     /// At least this many processor cores
     #[arg(long, value_name = "COUNT", default_value_t = 0)]
-    min_cores: u64,
+    min_cores: i64,
     /// At least this many drives
     #[arg(long, value_name = "COUNT", default_value_t = 0)]
-    min_disks: u64,
+    min_disks: i64,
     /// At least this many GPUs
     #[arg(long, value_name = "COUNT", default_value_t = 0)]
-    min_gpus: u64,
+    min_gpus: i64,
 }
 
 impl Filter {

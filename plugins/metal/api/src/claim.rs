@@ -4,7 +4,7 @@ use davit_sdk::{Conditions, LocalRef, Selector, is_default, open_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Power, TaintEffect, kind, names};
+use crate::{Power, TaintEffect, hardware::Minimums, kind, names};
 
 kind!(ServerClaim = "ServerClaim", ServerClaimSpec, ServerClaimStatus);
 kind!(BootConfiguration = "ServerBootConfiguration", BootConfigurationSpec, BootConfigurationStatus);
@@ -30,6 +30,8 @@ pub struct ServerClaimSpec {
     /// The labels that the Server must have when it is bound.
     #[schemars(extend("x-kubernetes-validations" = [{"rule": "self == oldSelf", "message": "serverSelector cannot be changed"}]))]
     pub server_selector: Option<Selector>,
+    /// The least hardware that the Server must have when it is bound.
+    pub minimums: Option<Minimums>,
     /// The taints that the Server may have.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tolerations: Vec<Toleration>,

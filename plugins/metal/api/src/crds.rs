@@ -39,6 +39,7 @@ fn lifecycle() -> [Definition; 9] {
         .wide("SKU", ".status.sku")
         .wide("SerialNumber", ".status.serialNumber")
         .wide("FirmwareVersion", ".status.firmwareVersion")
+        .selectable(&[".status.state", ".status.model", ".status.firmwareVersion", ".status.ip"])
         .text("State", ".status.state")
         .text("PowerState", ".status.powerState")
         .age()
@@ -57,13 +58,24 @@ fn lifecycle() -> [Definition; 9] {
             .wide("Reason", READY_REASON)
             .wide("Health", HEALTH)
             .wide("Memory", ".status.totalSystemMemory")
-            .wide("BIOSVersion", ".status.biosVersion"),
+            .wide("BIOSVersion", ".status.biosVersion")
+            .selectable(&[
+                ".status.state",
+                ".status.powerState",
+                ".status.manufacturer",
+                ".status.model",
+                ".status.serialNumber",
+                ".status.biosVersion",
+                ".spec.bmcRef.name",
+                ".spec.serverClaimRef.namespace",
+            ]),
         Definition::of::<ServerClaim>("serverclaims", Scope::Namespaced, "Reserves a Server and boots an image on it.")
             .short_name("scl")
             .text("Server", ".spec.serverRef.name")
             .text("Ignition", ".spec.ignitionSecretRef.name")
             .text("Image", ".spec.image")
             .text("Phase", ".status.phase")
+            .selectable(&[".status.phase", ".spec.serverRef.name"])
             .age()
             .wide("Reason", READY_REASON),
         Definition::of::<BootConfiguration>(

@@ -13,6 +13,7 @@ mod component;
 pub mod crds;
 mod firmware;
 mod flow;
+pub mod hardware;
 pub mod health;
 pub mod hold;
 pub mod installation;

@@ -91,6 +91,11 @@ impl Readiness {
         Self { progress: Progress::Stuck(blocker), ..Self::ready(blocker.ready_reason(), message) }
     }
 
+    /// The same reason and message, where `blocker` is why.
+    pub fn because_of(self, blocker: Blocker) -> Self {
+        Self { progress: Progress::Stuck(blocker), ..self }
+    }
+
     pub fn failed(error: &Error) -> Self {
         let blocker = if error.kind == ErrorKind::Denied { Blocker::Policy } else { Blocker::Fault };
         Self { progress: Progress::Stuck(blocker), ..Self::ready(&error.reason, &error.message) }

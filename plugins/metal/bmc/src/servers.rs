@@ -1,7 +1,7 @@
 //! Pairs a BMC's systems with Servers. A Server is never pointed at another machine.
 
 use davit_sdk::{Error, ErrorKind, Metadata, Resource, Result, Stored, cache, cluster};
-use metal_api::{Bmc, Server, ServerSpec, names, record::annotate};
+use metal_api::{Bmc, Server, ServerSpec, hardware, names, record::annotate};
 use metal_machine::{System, persistent_error, same_resource, uuid};
 
 use crate::{BMC_NAME, systems_in_use};
@@ -144,7 +144,10 @@ fn attach(server: &mut Server, bmc: &Bmc, system: &System) {
 fn inherit_labels(server: &mut Metadata, bmc: &Bmc) {
     let inherited = server.annotation(INHERITED_LABELS).unwrap_or_default().to_owned();
     server.labels.retain(|key, _| inherited.split(',').all(|former| former != key));
-    server.labels.extend(bmc.metadata.labels.clone());
-    let keys = Vec::from_iter(bmc.metadata.labels.keys().cloned()).join(",");
+    // The `server` plugin owns the hardware's labels, and would set them back.
+    let mut labels = bmc.metadata.labels.clone();
+    labels.retain(|key, _| !hardware::LABELS.contains(&key.as_str()));
+    let keys = Vec::from_iter(labels.keys().cloned()).join(",");
+    server.labels.extend(labels);
     annotate(server, INHERITED_LABELS, Some(keys.as_str()).filter(|keys| !keys.is_empty()));
 }

@@ -4,6 +4,7 @@ use davit_sdk::{Resource, Result, stable_hash};
 use metal_api::{
     BootConfiguration, Server, ServerClaim,
     boot::{Files, Plan},
+    hardware,
     installation::{INSTALLED_IMAGE, Installation},
 };
 use metal_machine::persistent_error;
@@ -41,15 +42,7 @@ enum InstallRight {
 }
 
 fn architecture(server: &Server) -> Option<&str> {
-    let cpus = server.status.processors.iter().filter(|it| it.r#type.as_deref().is_none_or(|it| it == "CPU"));
-    let mut names = cpus.flat_map(|cpu| [&cpu.instruction_set, &cpu.architecture]).flatten();
-    server.metadata.labels.get(ARCHITECTURE).map(String::as_str).or_else(|| {
-        names.find_map(|name| match name.as_str() {
-            "x86-64" | "x86" => Some("amd64"),
-            "ARM-A64" | "ARM" => Some("arm64"),
-            _ => None,
-        })
-    })
+    server.metadata.labels.get(ARCHITECTURE).map(String::as_str).or_else(|| hardware::architecture(&server.status))
 }
 
 impl<'a> Inputs<'a> {

@@ -17,6 +17,7 @@ mod failure;
 mod pass;
 mod scope;
 mod settings_ref;
+mod story;
 mod takeover;
 mod work;
 

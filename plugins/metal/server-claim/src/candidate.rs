@@ -1,13 +1,17 @@
 //! Finds a Server that a claim may bind, or explains why there is none.
 
+use std::collections::BTreeSet;
+
 use davit_sdk::{
-    Resource, Result, Stored,
-    cache::{self, Search},
+    Resource, Result, Selector, Stored,
+    cache::{self, Projection, Search},
     runtime, stable_hash,
 };
 use metal_api::{
     PowerState, Readiness, RuleVerdict, Server, ServerClaim, ServerMaintenance, ServerReadinessRule, ServerState,
-    cleaning, names, parking, tenancy,
+    cleaning,
+    hardware::{Minimums, SIZE_LABELS, Size},
+    names, parking, tenancy,
 };
 
 use crate::{CLAIM_NAME, POWER_STATE, SERVER_NAME, STATE};
@@ -17,12 +21,11 @@ pub enum Candidate {
     None(Readiness),
 }
 
-/// Servers that are Available, off and unclaimed. Each may still have an obstacle.
+/// The fields of a Server that is Available, off and unclaimed. It may still have an obstacle.
+const FREE: [(&str, &str); 3] = [(STATE, "Available"), (POWER_STATE, "Off"), (CLAIM_NAME, "")];
+
 pub fn free_servers() -> Search<Server> {
-    cache::search()
-        .field(STATE, ServerState::Available.as_str())
-        .field(POWER_STATE, PowerState::Off.as_str())
-        .field(CLAIM_NAME, "")
+    FREE.into_iter().fold(cache::search(), |search, (field, value)| search.field(field, value))
 }
 
 pub fn find(claim: &ServerClaim) -> Result<Candidate> {
@@ -46,10 +49,15 @@ pub fn find(claim: &ServerClaim) -> Result<Candidate> {
     }
     // The seed spreads concurrent claims over the free Servers, and moves a claim on after it loses a race.
     let seed = stable_hash(&format!("{:?} {}", claim.metadata.uid, runtime::now().as_millisecond()));
-    if let Some(server) =
-        free_servers().matching(&selector).first_from(seed, |server| Ok(obstacle(server, claim)?.is_none()))?
-    {
-        return Ok(Candidate::Found(Box::new(server)));
+    let selectors = match &claim.spec.minimums {
+        Some(minimums) => free_sizes(&selector, minimums)?.into_iter().map(|size| size.narrow(&selector)).collect(),
+        None => vec![selector.clone()],
+    };
+    for selector in &selectors {
+        let fits = |server: &Server| Ok(obstacle(server, claim)?.is_none());
+        if let Some(server) = free_servers().matching(selector).first_from(seed, fits)? {
+            return Ok(Candidate::Found(Box::new(server)));
+        }
     }
     let matching = cache::search::<Server>().matching(&selector);
     let example = match free_servers().matching(&selector).first_from(0, |_| Ok(true))? {
@@ -64,6 +72,18 @@ pub fn find(claim: &ServerClaim) -> Result<Candidate> {
             none("NoServerAvailable", format!("no Server{scope} can be bound; for example, {obstacle}"))
         }
     }
+}
+
+/// The sizes of the free Servers that meet the minimums, from the smallest up. No Server is read for this.
+fn free_sizes(selector: &Selector, minimums: &Minimums) -> Result<Vec<Size>> {
+    let free = Projection::new(Server::KIND, &FREE.map(|(field, _)| field));
+    let free = FREE.into_iter().fold(free, |projection, (field, value)| projection.among(field, [value]));
+    let rows =
+        cache::rows(&Projection { labels: SIZE_LABELS.map(Into::into).into(), selector: selector.clone(), ..free })?;
+    let sizes = BTreeSet::from_iter(rows.iter().map(|row| Size::from_values(|at| row.labels[at].as_ref())));
+    let mut sizes = Vec::from_iter(sizes.into_iter().filter(|size| size.shortfall(minimums).is_none()));
+    sizes.sort_by_key(|size| size.figures());
+    Ok(sizes)
 }
 
 /// Why no claim can bind this Server, as a phrase to follow the Server's name.
@@ -103,6 +123,10 @@ pub fn mismatch(server: &Server, claim: &ServerClaim) -> Option<String> {
         claim.spec.server_selector.as_ref().filter(|selector| !selector.matches(&server.metadata.labels))
     {
         return Some(format!("does not match {selector}"));
+    }
+    let size = Size::from_labels(&server.metadata.labels);
+    if let Some(shortfall) = claim.spec.minimums.as_ref().and_then(|minimums| size.shortfall(minimums)) {
+        return Some(shortfall);
     }
     if is_another_machine(server, claim) {
         return Some("is not the machine that the claim had".into());

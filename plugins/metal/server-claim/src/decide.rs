@@ -166,7 +166,7 @@ pub fn installed_image(claim: &ServerClaim, server: &Server) -> Option<String> {
 
 fn readiness(claim: &ServerClaim, server: &Server, boot: &BootConfiguration) -> Readiness {
     let (name, wanted, actual) = (server.name(), &claim.spec.power, &server.status.power_state);
-    let server_fault = Blocker::of(&server.status.conditions).and(server.status.conditions.get(READY));
+    let server_fault = Blocker::of(&server.status.conditions).zip(server.status.conditions.get(READY));
     let workload = tenancy::workload(server);
     // A machine that has not been examined yet is presumed to run for its claim.
     let is_own = workload == Workload::Unknown || workload.image_for(&claim.full_ref()).is_some();
@@ -177,8 +177,8 @@ fn readiness(claim: &ServerClaim, server: &Server, boot: &BootConfiguration) -> 
     let unfinished_boot = booting::status(server, boot).filter(|status| status.phase != Phase::Running);
     match (if is_installed { &BootState::Ready } else { &boot.status.state }, server_fault, outdated) {
         (BootState::Error, ..) => Readiness::stuck("BootConfigurationFailed", boot::failure(boot).unwrap_or_default()),
-        (_, Some(server_fault), _) => {
-            Readiness::stuck(&server_fault.reason, format!("Server {name}: {}", server_fault.message))
+        (_, Some((blocker, fault)), _) => {
+            Readiness::stuck(&fault.reason, format!("Server {name}: {}", fault.message)).because_of(blocker)
         }
         (_, _, Some(image)) => {
             let token = installed_image(claim, server).map(|_| format!(" and a new {}", names::OPERATION_TOKEN));

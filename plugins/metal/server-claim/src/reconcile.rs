@@ -68,7 +68,8 @@ fn take_step(claim: &mut Stored<ServerClaim>, settings: &Settings) -> Result<Opt
         },
         (Step::MarkMachineLost, ..) => claim.update(|claim| set_machine_label(claim, Some(names::MACHINE_LOST)))?,
         (Step::Release, Some(mut server), _) => {
-            server.update(|server| release(server, claim, settings.cleaning.parse().unwrap_or_default()))?
+            server.update(|server| release(server, claim, settings.cleaning.parse().unwrap_or_default()))?;
+            event::note(&*server, "Released", &format!("released by {}", tenancy::qualified_name(&claim.full_ref())));
         }
         (Step::RecordBinding, Some(server), _) => record_binding(claim, &server)?,
         (Step::CreateBootConfiguration, Some(server), _) => {
@@ -162,6 +163,7 @@ fn bind(claim: &mut Stored<ServerClaim>, mut server: Stored<Server>, settings: &
             Installation::allowed(server, &claim.full_ref()).store(&mut server.metadata);
         }
     })?;
+    event::note(&*server, "Bound", &format!("bound to {}", tenancy::qualified_name(&claim.full_ref())));
     // This claim may have been woken for another free Server. Requeue a free Server, so that it wakes another claim.
     if let Some(other) = candidate::free_servers().first_from(stable_hash(server.name()), |_| Ok(true))? {
         runtime::wake(&other.key());

@@ -14,6 +14,7 @@ mod records;
 mod registry;
 mod release_brake;
 mod settings;
+mod story;
 
 use davit_sdk::{
     AdmissionRule, Cause, Controller, Flag, Keys, Manifest, Next, ObjectRef, ObjectRule, Operation, Plugin, Resource,

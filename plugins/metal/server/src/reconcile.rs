@@ -10,7 +10,7 @@ mod status;
 
 use davit_sdk::{Cause, ErrorKind, Next, Resource, Result, Stored, cache, cluster};
 use metal_api::{
-    HasConditions, Server,
+    HasConditions, Server, hardware,
     record::{Record, annotate},
     tenancy,
 };
@@ -38,6 +38,8 @@ struct Reconciler<'a> {
     is_inventory_stale: bool,
     /// Whether firmware may have been updated, as in a maintenance.
     is_firmware_stale: bool,
+    /// Whether a reading's power has been compared with the status.
+    has_compared_power: bool,
     settings: &'a Settings,
 }
 
@@ -48,6 +50,7 @@ pub fn server(name: &str, cause: Cause, settings: &Settings) -> Result<Next> {
         is_firmware_stale: cause == Cause::Start && server.status.firmware.is_empty(),
         server,
         reading: None,
+        has_compared_power: false,
         is_inventory_stale: cause == Cause::Start,
         settings,
     };
@@ -65,7 +68,10 @@ impl Reconciler<'_> {
             let is_reading_cached = matches!(&self.reading, Some(Ok(reading)) if !reading.is_fresh);
             if is_reading_cached && !matches!(step, Step::Wait(_)) {
                 self.read_again()?;
-            } else if let Some(next) = self.act(step)? {
+                continue;
+            }
+            self.tell_of_found_power();
+            if let Some(next) = self.act(step)? {
                 return Ok(next);
             }
         }
@@ -128,11 +134,19 @@ impl Reconciler<'_> {
         .map(|()| None)
     }
 
-    /// Writes a change to the metadata or the spec.
+    /// Writes a change to the metadata or the spec. The hardware's labels go with it, to save a write of their own.
     fn edit(&mut self, edit: impl FnOnce(&mut Server)) -> Result<()> {
-        self.server.update(edit)?;
+        self.server.update(|server| {
+            edit(server);
+            hardware::write_labels(&self.draft.status, &mut server.metadata.labels);
+        })?;
         self.draft = Server { status: std::mem::take(&mut self.draft.status), ..(*self.server).clone() };
         Ok(())
+    }
+
+    /// Writes the hardware's labels alone. A Policy that holds this write must not make the Server unready.
+    fn save_labels(&mut self) -> Result<()> {
+        self.edit(|_| {}).or_else(|error| if error.kind == ErrorKind::Denied { Ok(()) } else { Err(error) })
     }
 
     fn store(&mut self, record: &impl Record) -> Result<()> {

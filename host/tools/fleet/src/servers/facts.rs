@@ -3,7 +3,7 @@
 use std::{cmp::Ordering, collections::BTreeMap};
 
 use davit_contract::Resource;
-use metal_api::{Processor, Quantity, Server, health::Health, tenancy, version};
+use metal_api::{Server, hardware::Size, health::Health, tenancy, version};
 use serde::Serialize;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -34,11 +34,11 @@ pub struct Facts {
     pub model: String,
     serial: String,
     pub bios: String,
-    pub cores: u64,
+    pub cores: i64,
     #[serde(rename = "memoryGiB")]
-    pub memory_gib: u64,
-    pub disks: u64,
-    pub gpus: u64,
+    pub memory_gib: i64,
+    pub disks: i64,
+    pub gpus: i64,
     claim: String,
     labels: BTreeMap<String, String>,
 }
@@ -46,10 +46,7 @@ pub struct Facts {
 impl Facts {
     pub fn of(server: &Server) -> Self {
         let status = &server.status;
-        let of_type =
-            |wanted| status.processors.iter().filter(move |it| it.r#type.as_deref().unwrap_or("CPU") == wanted);
-        let cores = |processor: &Processor| u64::try_from(processor.total_cores?).ok();
-        let drives = status.storages.iter().flat_map(|storage| &storage.drives);
+        let [gpus, memory_gib, cores, disks] = Size::of(status).figures();
         Self {
             name: server.name().into(),
             state: status.state.to_string(),
@@ -59,10 +56,10 @@ impl Facts {
             model: status.model.clone().unwrap_or_default(),
             serial: status.serial_number.clone().unwrap_or_default(),
             bios: status.bios_version.clone().unwrap_or_default(),
-            cores: of_type("CPU").filter_map(cores).sum(),
-            memory_gib: status.total_system_memory.as_ref().and_then(Quantity::to_bytes).unwrap_or_default() >> 30,
-            disks: drives.filter(|drive| drive.state.as_deref() != Some("Absent")).count() as u64,
-            gpus: of_type("GPU").count() as u64,
+            cores,
+            memory_gib,
+            disks,
+            gpus,
             claim: tenancy::tenant(server).map(tenancy::qualified_name).unwrap_or_default(),
             labels: server.metadata.labels.clone(),
         }

@@ -70,6 +70,8 @@ impl<F: Flow> Pass<F> {
         let facts = self.observe();
         let failure = self.scope.conditions().get(FAILURE).cloned();
         let (reason, cause) = failure.as_ref().map_or(("Failed", "see the conditions"), |it| (&it.reason, &it.message));
+        // The cause may quote a whole sentence of the BMC, and advice follows it.
+        let cause = cause.trim_end_matches('.');
         let is_asked_to_retry = facts.operation == Some(Operation::Retry);
         let ends_maintenance =
             facts.is_deleting || !facts.has_target || self.scope.conditions().get(ABANDONED).is_some();

@@ -11,6 +11,7 @@ use super::{
     deadline::{self, Period},
     drift,
     failure::INVALID_SETTINGS,
+    story,
 };
 use crate::{
     FlowSpec, Status,
@@ -141,7 +142,7 @@ impl<S: FlowSpec> Scope<S> {
 
     /// Writes the status. Fails with a conflict if the object has changed since this pass read it.
     pub(super) fn save(&mut self) -> Result<()> {
-        status::write(&mut self.object, &self.status)?;
+        story::write_status(&mut self.object, &self.status)?;
         self.status = status::read(&self.object);
         Ok(())
     }
@@ -159,7 +160,7 @@ impl<S: FlowSpec> Scope<S> {
     pub(super) fn overwrite(&mut self) -> Result<()> {
         let live = cluster::get::<Object<S>>(None, self.object.name())?;
         let mut live = live.filter(|live| live.metadata.uid == self.object.metadata.uid);
-        live.iter_mut().try_for_each(|live| status::write(live, &self.status))
+        live.iter_mut().try_for_each(|live| story::write_status(live, &self.status))
     }
 
     pub(super) fn report(&mut self, readiness: &Readiness) -> Result<()> {

@@ -17,7 +17,7 @@ use crate::{
     discovery,
     observe::Source,
     records::{DiscoveredInterfaces, ServerConditions},
-    release_brake,
+    release_brake, story,
 };
 
 pub fn record_identity(server: &mut Server, identity: &Identity) {
@@ -108,17 +108,17 @@ impl Reconciler<'_> {
             }
         })?;
         self.is_firmware_stale |= [ServerState::Maintenance, ServerState::parked()].contains(&self.draft.status.state);
-        if self.draft.status.state == ServerState::parked() {
-            self.is_inventory_stale = true;
-            event::note(&*self.server, "Resumed", &format!("the Server goes from Parked to {state}"));
-        }
+        self.is_inventory_stale |= self.draft.status.state == ServerState::parked();
         let status = &mut self.draft.status;
-        if std::mem::replace(&mut status.state, state) != status.state {
+        let former = std::mem::replace(&mut status.state, state);
+        if former != status.state {
             status.conditions.set_discovery_attempt(None);
         }
         status.conditions.set_holder_missing(None);
         self.refresh_status();
-        self.save_status()
+        self.save_status()?;
+        story::tell(&self.server, story::state_change(&self.server, &former));
+        Ok(())
     }
 
     pub(super) fn drop_holder(&mut self, release: ReleaseCause) -> Result<()> {

@@ -15,6 +15,7 @@ use crate::{
     decide::{NextBoot, OperationAction, Requester},
     observe::{self, Source},
     power_budget::BudgetUsage,
+    story,
 };
 
 /// The reason and the message of an Event.
@@ -67,6 +68,9 @@ impl Reconciler<'_> {
             (Some((reason, message)), None) => event::warn(&*self.server, reason, message),
             (None, _) => {}
         }
+        // A reset has happened by now. Any other operation consists in the write that follows.
+        let mut sentence = story::operation(requester, &action).filter(|_| warning.is_none());
+        story::tell(&self.server, sentence.take_if(|_| matches!(action, OperationAction::Reset { .. })));
         self.edit(|server| {
             booted.into_iter().for_each(|armed| armed.record(server));
             // With the workload `Nothing` on record, later steps are free to shut the machine down and boot it afresh.
@@ -98,6 +102,7 @@ impl Reconciler<'_> {
                 operation::mark_done(metadata);
             }
         })?;
+        story::tell(&self.server, sentence);
         // The claim makes its boot configuration again, and the image's tag is then resolved anew.
         if reinstalls {
             observe::served_configuration(&self.draft)?.iter().try_for_each(Stored::delete)?;

@@ -18,6 +18,7 @@ use crate::{
     power_budget::BudgetUsage,
     records::{Adjustment, DiscoveredInterfaces, DiscoveryAttempt, POWERING_ON, PowerChange, ServerConditions},
     registry::{self, Registration},
+    story,
 };
 
 impl Reconciler<'_> {
@@ -29,6 +30,7 @@ impl Reconciler<'_> {
         if is_shutdown && is_refused(&sent) && machine.has_power_button(system)? {
             sent = self.press_power_button(change);
         }
+        let is_sent = sent.is_ok();
         match sent {
             // The command may well have worked, so it is recorded and timed like any other.
             Err(error) if error.kind == ErrorKind::OutcomeUnknown => runtime::log(Level::Warn, &error.message),
@@ -56,7 +58,11 @@ impl Reconciler<'_> {
             }
         };
         record_command(&mut self.draft.status);
-        match self.save_status().and_then(|()| self.store(&usage)) {
+        let recorded = self.save_status().and_then(|()| self.store(&usage));
+        if is_sent {
+            story::tell(&self.server, story::power_command(&self.draft, change));
+        }
+        match recorded {
             // The command has been sent, so record it on the live Server despite the conflict.
             Err(error) if error.kind == ErrorKind::Conflict => {
                 let mut live = self.live_server()?;

@@ -4,10 +4,15 @@ use std::time::Duration;
 
 use davit_sdk::{Resource, Result, redfish::FRESH};
 use metal_api::{PowerState, READY, ServerStatus, record::Record};
-use metal_machine::{Machine, System, access::Access, identity::Identity, persistent_error, uuid};
+use metal_machine::{
+    Machine, System,
+    access::Access,
+    identity::{Identity, IdentityMatch},
+    persistent_error, uuid,
+};
 
 use super::Reconciler;
-use crate::{records::ServerConditions, settings::Settings};
+use crate::{records::ServerConditions, settings::Settings, story};
 
 /// The cache age to accept for a new Server's manager, which the `bmc` plugin read just before it created the Server.
 const NEW_MANAGER_MAX_AGE: Duration = Duration::from_secs(10);
@@ -29,6 +34,15 @@ impl Reconciler<'_> {
         let max_age = if has_seen_spec { 2 * poll_interval(&server.status, self.settings) } else { FRESH };
         self.reading = Some(self.locate().and_then(|machine| self.take_reading(machine, max_age)));
         Ok(())
+    }
+
+    /// Tells of a change of power that came from outside. The first reading of a reconcile that is acted on shows it.
+    pub(super) fn tell_of_found_power(&mut self) {
+        let Some(Ok(Reading { system, identity, .. })) = &self.reading else { return };
+        let is_own = !matches!(identity.compare_with_server(&self.draft, system), IdentityMatch::Wrong(_));
+        if !std::mem::replace(&mut self.has_compared_power, true) && is_own {
+            story::tell(&self.server, system.power.as_ref().and_then(|found| story::found_power(&self.draft, found)));
+        }
     }
 
     pub(super) fn read_again(&mut self) -> Result<()> {

@@ -39,6 +39,7 @@ impl Reconciler<'_> {
         operations::remove_stale_reset_conditions(&self.draft, &mut status.conditions)?;
         let is_new_reason = status.conditions.get(READY).is_none_or(|ready| ready.reason != wait.readiness.reason());
         Server::report(&mut self.server, &wait.readiness, |server| server.status = status)?;
+        self.save_labels()?;
         if is_new_reason && wait.readiness.reason() == decide::DELETION_WAITS {
             event::warn(&*self.server, decide::DELETION_WAITS, &wait.readiness.to_condition().message);
         }
