@@ -12,9 +12,11 @@ use tokio::{
 
 use crate::Cluster;
 
-const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease");
+pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease");
+/// The name of metal-operator's Lease, so that the two operators never act side by side.
+pub const ELECTION_LEASE: &str = "f26702e4.ironcore.dev";
 /// How long other replicas wait after the last renewal that they saw, before they take the Lease.
-const LEASE_SECONDS: u64 = 15;
+pub(crate) const LEASE_SECONDS: u64 = 15;
 /// How long the leader acts after it began a renewal. The rest of the Lease's time lets requests in flight land.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RENEW_INTERVAL: Duration = Duration::from_secs(2);

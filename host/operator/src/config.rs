@@ -25,8 +25,9 @@ pub struct Config {
     pub cache_dir: Option<PathBuf>,
     pub redfish: davit_redfish::Config,
     pub blobs: davit_blobs::StoreConfig,
-    /// Without a Lease, this replica acts as if it were the only one.
-    pub lease: Option<LeaseConfig>,
+    pub lease_namespace: String,
+    /// The name of the Lease to win. Without one, this replica acts as if it were the only one.
+    pub election: Option<String>,
     pub webhook: Option<WebhookConfig>,
     /// Where to serve `/healthz` and `/readyz`.
     pub health_address: Option<String>,
@@ -35,11 +36,6 @@ pub struct Config {
     pub is_dry_run: bool,
     pub set_verbosity: SetVerbosity,
     pub dropped_lines: DroppedLines,
-}
-
-pub struct LeaseConfig {
-    pub namespace: String,
-    pub name: String,
 }
 
 pub struct WebhookConfig {

@@ -3,7 +3,7 @@
 use std::{future::pending, io, path::PathBuf, sync::Arc, time::Duration};
 
 use davit_blobs::BlobStore;
-use davit_cluster::{Cluster, Election, KIND_NOT_SERVED, Leadership};
+use davit_cluster::{Cluster, Election, KIND_NOT_SERVED, Leadership, keep_heartbeat};
 use davit_controller::{BlindSpots, DryRunReport, Runtime, RuntimeConfig, follow_policies};
 use davit_gate::GateContext;
 use davit_lifecycle::{
@@ -17,7 +17,7 @@ use davit_supervise::{TaskFailed, vital};
 use tokio::{task::JoinSet, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::config::{Config, LeaseConfig, MetricsConfig, WebhookConfig};
+use crate::config::{Config, MetricsConfig, WebhookConfig};
 
 /// How long a shutdown waits for the calls in flight.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(8);
@@ -60,8 +60,8 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
 
     // The clients of the API server and of the BMCs.
     let (cluster, identity) = (Arc::new(Cluster::new(config.client)), identity());
-    let elect = |lease: &LeaseConfig| Election::new(cluster.clone(), &lease.namespace, &lease.name, identity.clone());
-    let election = config.lease.as_ref().map(elect);
+    let elect = |name| Election::new(cluster.clone(), &config.lease_namespace, name, identity.clone());
+    let election = config.election.as_deref().map(elect);
     let leadership = election.as_ref().map_or_else(Leadership::uncontested, Election::leadership);
     let transport = Transport::new(config.redfish)?;
 
@@ -105,6 +105,11 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
         let (cluster, leadership, traces) = (cluster.clone(), leadership.clone(), gate.traces.clone());
         let statuses = write_statuses(cluster.clone(), leadership.clone(), registry.clone());
         reporters.spawn(vital("the task that writes the Plugins' status", statuses));
+        if election.is_none() {
+            let (cluster, identity) = (cluster.clone(), identity.clone());
+            let heartbeat = async move { keep_heartbeat(&cluster, &config.lease_namespace, &identity).await };
+            reporters.spawn(vital("the heartbeat", heartbeat));
+        }
         let inquiries = Inquiries { cluster, leadership, identity, traces, plugins: registry.clone() };
         reporters.spawn(vital("the task that answers Inquiries", inquiries.run()));
     }
@@ -128,7 +133,7 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> Result<(
             transport: transport.clone(),
             budget: config.budget.clone(),
             dropped_lines: config.dropped_lines,
-            lease: config.lease.map(|lease| (lease.name, leadership)),
+            lease: config.election.map(|name| (name, leadership)),
         };
         services.push(Diagnostics { cluster, metrics, traces: gate.traces, is_secure }.serve(&address, files).await?);
     }

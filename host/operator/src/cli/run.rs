@@ -15,12 +15,9 @@ use davit_signature::PublicKey;
 
 use super::{go_flags::Switch, logging, plugin_flags, process};
 use crate::{
-    config::{Config, LeaseConfig, MetricsConfig, WebhookConfig},
+    config::{Config, MetricsConfig, WebhookConfig},
     operator,
 };
-
-/// The name of metal-operator's Lease, so that the two operators never act side by side.
-const LEASE_NAME: &str = "f26702e4.ironcore.dev";
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -165,7 +162,7 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
     if ca_pem.is_none() {
         tracing::warn!("the certificates of BMCs are not verified unless pinned; pass --bmc-ca-file to verify them");
     }
-    let namespace = args.leader_election_namespace.unwrap_or_else(|| client.default_namespace().into());
+    let lease_namespace = args.leader_election_namespace.unwrap_or_else(|| client.default_namespace().into());
     let is_live = !args.dry_run;
     let memory_limit = args.memory_limit.map(|mib| (mib as usize) << 20).or_else(process::container_memory_limit);
     let (budget, usual) =
@@ -192,7 +189,8 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
             capacity: u64::from(args.blob_cache_size) << 20,
         },
         budget,
-        lease: (args.leader_elect && is_live).then(|| LeaseConfig { namespace, name: LEASE_NAME.into() }),
+        lease_namespace,
+        election: (args.leader_elect && is_live).then(|| davit_cluster::ELECTION_LEASE.into()),
         webhook: is_live.then(|| args.webhook.config()).flatten(),
         health_address: unless_off(args.health_probe_bind_address).filter(|_| is_live),
         metrics: args.metrics.config().filter(|_| is_live),
