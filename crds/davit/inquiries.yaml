@@ -89,6 +89,11 @@ spec:
                               type: string
                             description: The values that the effect sets, by JSON pointer.
                             type: object
+                          isConflict:
+                            description: >-
+                              Whether it failed only because the object had changed, which calls for another
+                              try.
+                            type: boolean
                           target:
                             description: The Kubernetes object that the effect writes, if any.
                             type: string
@@ -96,6 +101,11 @@ spec:
                         - effect
                         type: object
                       type: array
+                    failure:
+                      description: >-
+                        Why the call failed or had an effect refused. A conflict, which only calls for
+                        another try, is left out.
+                      type: string
                     id:
                       description: The id of the call's trace, which is valid only on this replica.
                       format: int64
@@ -109,6 +119,30 @@ spec:
                     plugin:
                       description: The plugin that was called.
                       type: string
+                    sentences:
+                      description: What the plugin said of its steps, in the Events that it recorded.
+                      items:
+                        description: The message of an Event.
+                        properties:
+                          isWarning:
+                            description: Whether the Event's type is Warning.
+                            type: boolean
+                          object:
+                            description: The object that the Event is about.
+                            type: string
+                          text:
+                            description: The Event's message.
+                            type: string
+                          time:
+                            description: When the Event was recorded.
+                            type: string
+                        required:
+                        - time
+                        - object
+                        - isWarning
+                        - text
+                        type: object
+                      type: array
                     time:
                       description: When the call began.
                       type: string
@@ -130,6 +164,9 @@ spec:
                 type: array
               replica:
                 description: The replica that answered.
+                type: string
+              since:
+                description: The time from which no call is missing in passes.
                 type: string
               trace:
                 description: The requested trace, as gzip in base64.

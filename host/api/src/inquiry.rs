@@ -6,6 +6,7 @@ use davit_contract::{Kind, Object, ObjectRef, Spec};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub type Inquiry = Object<InquirySpec>;
 
@@ -45,6 +46,9 @@ pub struct InquiryStatus {
     pub replica: Option<String>,
     /// The recent plugin calls that concern the object, oldest first.
     pub passes: Vec<Pass>,
+    /// The time from which no call is missing in passes.
+    #[schemars(with = "Option<String>")]
+    pub since: Option<Timestamp>,
     /// By plugin, what each plugin that reconciles the object is doing with it at present.
     pub outlook: BTreeMap<String, String>,
     /// The requested trace, as gzip in base64.
@@ -75,6 +79,42 @@ pub struct Pass {
     pub effects: Vec<EffectSummary>,
     /// How the call ended.
     pub outcome: String,
+    /// Why the call failed or had an effect refused. A conflict, which only calls for another try, is left out.
+    pub failure: Option<String>,
+    /// What the plugin said of its steps, in the Events that it recorded.
+    #[serde(default)]
+    pub sentences: Vec<Sentence>,
+}
+
+/// The message of an Event.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Sentence {
+    /// When the Event was recorded.
+    #[schemars(with = "String")]
+    pub time: Timestamp,
+    /// The object that the Event is about.
+    pub object: String,
+    /// Whether the Event's type is Warning.
+    pub is_warning: bool,
+    /// The Event's message.
+    pub text: String,
+}
+
+impl Sentence {
+    /// Reads a core Event, and returns the object that it is about too. `otherwise` is the time of one that has none.
+    pub fn of_event(event: &Value, otherwise: Timestamp) -> Option<(ObjectRef, Self)> {
+        let field = |name: &str| event["involvedObject"][name].as_str();
+        let kind = Kind { api_version: field("apiVersion")?.to_owned().into(), kind: field("kind")?.to_owned().into() };
+        let about = kind.object(field("namespace"), field("name")?);
+        let sentence = Self {
+            time: event["lastTimestamp"].as_str().and_then(|time| time.parse().ok()).unwrap_or(otherwise),
+            object: format!("{:.600}", about.to_string()),
+            is_warning: event["type"] == "Warning",
+            text: format!("{:.1000}", event["message"].as_str()?),
+        };
+        Some((about, sentence))
+    }
 }
 
 /// One effect that a plugin asked for.
@@ -89,4 +129,7 @@ pub struct EffectSummary {
     pub fields: BTreeMap<String, String>,
     /// Why the effect failed, if it did.
     pub error: Option<String>,
+    /// Whether it failed only because the object had changed, which calls for another try.
+    #[serde(default, rename = "isConflict")]
+    pub is_conflict: bool,
 }

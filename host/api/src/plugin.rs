@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use davit_contract::{Conditions, Kind, Method, Object, Spec, Verb, is_default};
+use davit_contract::{Condition, Conditions, Kind, Method, Object, Spec, Verb, is_default};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -265,4 +265,11 @@ pub struct Stranded {
     pub waiting: i64,
     /// The first 20 of the objects, starting with the deleted ones.
     pub objects: Vec<String>,
+}
+
+impl PluginStatus {
+    /// The Ready condition, if the plugin does not run as asked. One that is suspended or lacks its kinds has no fault.
+    pub fn fault(&self) -> Option<&Condition> {
+        self.conditions.get("Ready").filter(|it| !it.holds() && !["Suspended", "KindNotServed"].contains(&&*it.reason))
+    }
 }

@@ -33,6 +33,7 @@ impl Inquiries {
     /// Answers while this replica leads, until it is aborted.
     pub async fn run(self) {
         self.leadership.acquired().await;
+        let leads_since = Timestamp::now();
         let cache = self.cluster.watch(&Watch::new(Inquiry::KIND).optional());
         let (changed, _subscription) = cache.signal_changes();
         loop {
@@ -42,7 +43,7 @@ impl Inquiries {
                 let change = match &inquiry.status.replica {
                     _ if !self.leadership.holds() => continue,
                     None => {
-                        let patch = json!({"status": self.answer(&inquiry.spec)});
+                        let patch = json!({"status": self.answer(&inquiry.spec, leads_since)});
                         Change::Patch(patch, PatchOptions::of_status())
                     }
                     Some(_) if is_old => Change::Delete(Preconditions::default()),
@@ -59,15 +60,16 @@ impl Inquiries {
         }
     }
 
-    fn answer(&self, question: &InquirySpec) -> InquiryStatus {
+    fn answer(&self, question: &InquirySpec, leads_since: Timestamp) -> InquiryStatus {
         let mut status = InquiryStatus { replica: Some(self.identity.clone()), ..InquiryStatus::default() };
         match question.trace.map(|id| self.compressed_trace(id)) {
             Some(Ok(trace)) => status.trace = Some(trace),
             Some(Err(error)) => status.error = Some(error),
             None => {
-                status.passes = self.traces.passes(&question.subject());
+                (status.passes, status.since) = self.traces.passes(&question.subject());
+                status.since = status.since.max(Some(leads_since));
                 while json!(status.passes).to_string().len() > MAX_ANSWER_BYTES {
-                    status.passes.remove(0);
+                    status.since = status.since.max(Some(status.passes.remove(0).time));
                 }
                 status.outlook = self.outlook(&question.subject());
             }

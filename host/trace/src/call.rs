@@ -27,6 +27,8 @@ pub struct RecordedCall {
     pub(crate) recording: Recording,
     pub(crate) outcome: String,
     pub(crate) has_failed: bool,
+    /// Why the call failed, unless that was a conflict.
+    pub(crate) failure: Option<String>,
 }
 
 impl RecordedCall {

@@ -8,6 +8,7 @@ mod recorder;
 mod redact;
 mod replay;
 mod store;
+mod summary;
 
 pub use call::{CallInfo, RecordedCall};
 pub use difference::Comparison;

@@ -9,8 +9,9 @@ use std::{
 };
 
 use davit_api::Pass;
-use davit_contract::{ObjectRef, SettingType};
+use davit_contract::{ErrorKind, ObjectRef, SettingType};
 use davit_services::{Fault, Outcome};
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -19,6 +20,7 @@ use crate::{
     format::{FORMAT, describe},
     history::{self, History},
     redact,
+    summary::summarise,
 };
 
 /// The room for calls that did nothing, calls that had effects, and calls that failed. Each has its own bucket, so
@@ -43,7 +45,13 @@ impl TraceStore {
         let has_failed = !matches!(result, Ok(Outcome::Done | Outcome::AgainAfter(_)));
         let place = if has_failed { 2 } else { recording.steps.iter().any(|(ask, _)| ask.is_effect()).into() };
         let id = self.last_id.fetch_add(1, Relaxed) + 1;
-        let recorded = Arc::new(RecordedCall { id, call, recording, outcome: describe(result), has_failed });
+        let failure = match result {
+            Ok(Outcome::Done | Outcome::AgainAfter(_)) => None,
+            Ok(Outcome::Transient(error)) if error.kind == ErrorKind::Conflict => None,
+            Ok(Outcome::Transient(error) | Outcome::Terminal(error)) => Some(error.message.clone()),
+            Err(fault) => Some(fault.to_string()),
+        };
+        let recorded = Arc::new(RecordedCall { id, call, recording, outcome: describe(result), has_failed, failure });
         self.history.note(&recorded);
         if recorded.is_whole() {
             let (bucket, bytes) = &mut self.buckets.lock()[place];
@@ -56,12 +64,14 @@ impl TraceStore {
         recorded
     }
 
-    /// Summarises the calls that affected an object, and each plugin's latest call for it, oldest first.
-    pub fn passes(&self, object: &ObjectRef) -> Vec<Pass> {
+    /// Summarises the calls that affected an object, and each plugin's latest call for it, oldest first. If earlier ones
+    /// may have been forgotten, the time from which none is missing comes with them.
+    pub fn passes(&self, object: &ObjectRef) -> (Vec<Pass>, Option<Timestamp>) {
         let own = self.all().into_iter().filter(|kept| history::is_same(&kept.call.key, object));
         let latest: BTreeMap<_, _> = own.map(|kept| (kept.call.manifest.name.clone(), kept)).collect();
-        let all = self.history.of(object).into_iter().chain(latest.values().map(|kept| history::summarise(kept)));
-        all.map(|pass| (pass.id, pass)).collect::<BTreeMap<_, _>>().into_values().collect()
+        let (remembered, since) = self.history.of(object);
+        let all = remembered.into_iter().chain(latest.values().map(|kept| summarise(kept)));
+        (all.map(|pass| ((pass.time, pass.id), pass)).collect::<BTreeMap<_, _>>().into_values().collect(), since)
     }
 
     /// Lists the calls that are kept, oldest first.
