@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use davit_dev::{fleet, free_port};
-use davit_sim::{BmcConfig, Scheme};
+use davit_sim::{BmcConfig, PowerState, Scheme};
 use davit_tests::{Stage, copy_plugin, eventually, fixtures, objects::*, policies::*};
 use serde_json::{Value, json};
 
@@ -34,8 +34,8 @@ async fn one_command_shows_each_cause_and_none_shows_a_secret() {
     stage.reach_reason(&database, "Bound: ").await;
     let history = shows(
         &stage,
-        "explain srv/bmc-system-0",
-        &["Reserved, On, claimed by database", "/ResetType = \"On\"", "and polls http://"],
+        "explain srv/bmc-system-0 --details",
+        &["Reserved, On, claimed by default/database", "/ResetType = \"On\"", "and polls http://"],
     )
     .await;
     assert!(
@@ -44,6 +44,9 @@ async fn one_command_shows_each_cause_and_none_shows_a_secret() {
             && !history.contains("undoing"),
         "{history}"
     );
+
+    let plain = shows(&stage, "explain srv/bmc-system-0", &["Bound to default/database\n", "Powered on to run"]).await;
+    assert!(!plain.contains("/spec/") && !plain.contains("sha256"), "{plain}");
 
     let locked = stage.simulate(BmcConfig { index: 1, ..BmcConfig::default() }, Scheme::Http).await;
     stage.apply(fleet::secret("foo", PASSWORD).with(json!({"metadata": {"name": "wrong"}}))).await;
@@ -60,15 +63,19 @@ async fn one_command_shows_each_cause_and_none_shows_a_secret() {
     let rule = json!({"redfish": {}, "deny": {}, "message": "not \u{1b}[2J today"});
     stage.reach_reason(&stage.apply(guard(rule)).await, "Valid").await;
     stage.patch(&database, json!({"spec": {"power": "Off"}})).await;
-    shows(&stage, "explain server/bmc-system-0", &["(GracefulShutdown)", "failed: held by rule rule of Policy guard"])
-        .await;
+    shows(
+        &stage,
+        "explain server/bmc-system-0 --details",
+        &["(GracefulShutdown)", "failed: held by rule rule of Policy guard"],
+    )
+    .await;
 
     let causes = [
         "Servers: 1 Reserved",
         "BMC locked",
         "BMC absent",
         "ServerClaim default/picky",
-        "guard (Enforce, 1 in all)",
+        "guard holds 1 object",
         "bundled",
     ];
     shows(&stage, "status", &causes).await;
@@ -81,6 +88,24 @@ async fn one_command_shows_each_cause_and_none_shows_a_secret() {
     let (origin, _) = url.trim_end_matches('/').rsplit_once('/').unwrap();
     assert_eq!(request("GET", &format!("{origin}/fleet"), "").await.unwrap().0, 404);
     assert_eq!(request("POST", &format!("{url}fleet"), "").await.unwrap().0, 405);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn o04_o05_a_machine_found_off_is_told_of_and_repeated_restarts_are_no_fight() {
+    let (stage, _operator, _boot) = running(&["--server-resync-interval=200ms"]).await;
+    let (simulated, server) = stage.available(BmcConfig::default()).await;
+    stage.reach_reason(&stage.apply(claim("database", naming(&server))).await, "Bound: ").await;
+    for _ in 0..3 {
+        stage.patch(&server, annotation(OPERATION, "ForceRestart")).await;
+        stage.until(&server, "no operation", |it| it["metadata"]["annotations"][OPERATION].is_null()).await;
+    }
+    let restarted = "Reset with ForceRestart, as an annotation asked (3 times)";
+    let history = shows(&stage, "explain srv/bmc-system-0", &[restarted]).await;
+    assert!(!history.contains("undoing") && !history.contains('!'), "{history}");
+
+    simulated.with(|service| service.set_power(0, PowerState::Off));
+    shows(&stage, "explain srv/bmc-system-0", &["! Found off, although it is meant to be on\n"]).await;
+    stage.reach_count(&EVENT, 1, |event| event["reason"] == "FoundOff" && event["type"] == "Warning").await;
 }
 
 #[tokio::test]

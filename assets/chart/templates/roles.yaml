@@ -12,6 +12,7 @@ rules:
        serverreadinessrules, componentversions, componentversionsets]
     verbs: [get, list, watch]
   - {apiGroups: [davit.dev], resources: [plugins, policies], verbs: [get, list, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -19,6 +20,7 @@ metadata:
   name: {{ .Release.Name }}-explainer
 rules:
   - {apiGroups: [davit.dev], resources: [inquiries], verbs: [create, get, delete]}
+  - {apiGroups: [""], resources: [events], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -11,6 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use rustix::process::Signal;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::{
@@ -187,6 +188,11 @@ impl ControlPlane {
     /// Kills the API server, which breaks every watch.
     pub fn stop_api_server(&mut self) {
         self.processes.retain(|(name, _)| *name != API_SERVER);
+    }
+
+    /// Sends the API server a signal, as to freeze it or to wake it.
+    pub fn signal_api_server(&mut self, signal: Signal) -> Result<()> {
+        self.processes.iter_mut().filter(|(name, _)| *name == API_SERVER).try_for_each(|(_, it)| it.signal(signal))
     }
 
     /// Starts the garbage collector and the namespace controller. Call this after installing CRDs, or the garbage

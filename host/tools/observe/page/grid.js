@@ -1,48 +1,56 @@
 // Draws the fleet as a grid with a cell for each server. Cells are kept and changed in place, so that focus survives
 // and updates stay cheap.
 
-import { byId, make, summary } from "./dom.js";
-import { openTimeline } from "./timeline.js";
+import { followAddress, openView, part, replacePart } from "./address.js";
+import { byId, make, place } from "./dom.js";
 
 const grid = byId("grid", HTMLElement);
 const group = byId("group", HTMLSelectElement);
 const filter = byId("filter", HTMLInputElement);
 const pointed = byId("pointed", HTMLElement);
 
-/** @type {Map<string, {cell: HTMLButtonElement, row: Row, text: string}>} */
+const order = new Intl.Collator(undefined, { numeric: true }).compare;
+const SIGNS = { stuck: "!", waiting: "…" };
+
+/** @type {Map<string, {cell: HTMLButtonElement, tile: Tile}>} */
 const entries = new Map();
+/** The box of each group, by its label. @type {Map<string, HTMLElement>} */
+let boxes = new Map();
 /** @type {HTMLButtonElement[]} */
 let shown = [];
 /** The only cell that Tab stops at. @type {HTMLButtonElement | undefined} */
 let current;
+/** The server that the line above the grid describes. */
+let pointedName = "";
 let layout = "";
-let isGroupChosen = false;
+let isLoaded = false;
 
 /**
  * @param {HTMLElement} cell
- * @param {Pick<Row, "state" | "power" | "stuck">} row
+ * @param {Pick<Tile, "state" | "power" | "mark">} tile
  */
-export function paint(cell, { state, power, stuck }) {
-  cell.className = `cell${power === "On" ? " on" : ""}${stuck ? " stuck" : ""}`;
+export function paint(cell, { state, power, mark }) {
+  cell.className = `cell${power === "On" ? " on" : ""}${mark ? ` is-${mark}` : ""}`;
   cell.dataset.state = state;
-  cell.textContent = (state === "Released" ? "L" : state.charAt(0) || "N") + (stuck ? "!" : "");
+  cell.textContent = (state === "Released" ? "L" : state.charAt(0) || "N") + (mark ? SIGNS[mark] : "");
 }
 
-/** @param {Row[]} servers */
+/** @param {Tile[]} servers */
 export function showServers(servers) {
-  const names = new Set(servers.map((row) => row.name));
+  const names = new Set(servers.map((tile) => tile.name));
   for (const name of entries.keys()) if (!names.has(name)) entries.delete(name);
-  for (const row of servers) {
-    const entry = entries.get(row.name) ?? { cell: newCell(row.name), row, text: "" };
-    const text = `${row.name}: ${summary(row)}`;
-    if (entry.text !== text) {
-      paint(entry.cell, row);
-      entry.cell.ariaLabel = text;
+  for (const tile of servers) {
+    const former = entries.get(tile.name);
+    const cell = former?.cell ?? newCell(tile.name);
+    if (former?.tile.summary !== tile.summary || former.tile.mark !== tile.mark) {
+      paint(cell, tile);
+      cell.ariaLabel = `${tile.name}: ${tile.summary}`;
     }
-    entries.set(row.name, { cell: entry.cell, row, text });
+    entries.set(tile.name, { cell, tile });
   }
-  updateGroupOptions(servers);
+  isLoaded = true;
   arrange();
+  showPointed();
 }
 
 /** @param {string} name */
@@ -53,40 +61,83 @@ function newCell(name) {
   return cell;
 }
 
-/** @param {Row[]} servers */
-function updateGroupOptions(servers) {
-  const keys = ["", ...[...new Set(servers.flatMap((row) => Object.keys(row.labels)))].sort()];
-  if (keys.join() === [...group.options].map((option) => option.value).join() && group.length > 0) return;
-  const chosen = isGroupChosen ? group.value : (keys.find((key) => key.endsWith("rack")) ?? "");
-  group.replaceChildren(...keys.map((key) => new Option(key || "nothing", key, false, key === chosen)));
+function showPointed() {
+  const text = entries.get(pointedName)?.cell.ariaLabel ?? "";
+  if (pointed.textContent !== text) pointed.textContent = text;
+}
+
+/** Offers every label for grouping, and chooses the address's or else the rack. */
+function showGroupOptions() {
+  const labels = new Set([...entries.values()].flatMap(({ tile }) => Object.keys(tile.labels)));
+  const chosen = part("group") ?? [...labels].find((key) => key.endsWith("rack")) ?? "";
+  const keys = [...labels.add("").add(chosen)].sort();
+  if (JSON.stringify(keys) !== JSON.stringify([...group.options].map((option) => option.value))) {
+    group.replaceChildren(...keys.map((key) => new Option(key || "nothing", key)));
+  }
+  if (group.value !== chosen) group.value = chosen;
+}
+
+/** The servers that have each word of the filter in their name, their facts or a label. */
+function matching() {
+  const wanted = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const matches = (/** @type {Tile} */ { name, words, labels }) => {
+    const text = [name, words, ...Object.entries(labels).map((label) => label.join("="))].join(" ").toLowerCase();
+    return wanted.every((word) => text.includes(word));
+  };
+  return [...entries.values()].filter(({ tile }) => wanted.length === 0 || matches(tile));
 }
 
 function arrange() {
-  const wanted = filter.value.trim().toLowerCase();
-  const matching = [...entries.values()].filter(({ text }) => text.toLowerCase().includes(wanted));
-  const order = new Intl.Collator(undefined, { numeric: true }).compare;
+  if (!isLoaded) return;
+  showGroupOptions();
   const unlabelled = group.value ? `no ${group.value}` : "all";
-  const labelOf = (/** @type {Row} */ row) =>
-    Object.hasOwn(row.labels, group.value) ? row.labels[group.value] : unlabelled;
-  const groups = [...Map.groupBy(matching, ({ row }) => labelOf(row))].sort(([a], [b]) => order(a, b));
-  const next = JSON.stringify(groups.map(([label, members]) => [label, members.map(({ row }) => row.name)]));
+  const labelOf = (/** @type {Tile} */ { labels }) =>
+    Object.hasOwn(labels, group.value) ? labels[group.value] : unlabelled;
+  const groups = [...Map.groupBy(matching(), ({ tile }) => labelOf(tile))].sort(([a], [b]) => order(a, b));
+  const next = JSON.stringify([
+    entries.size,
+    groups.map(([label, members]) => [label, members.map(({ tile }) => tile.name)]),
+  ]);
   if (next === layout) return;
   layout = next;
 
   const hadFocus = grid.contains(document.activeElement);
-  const boxes = document.createDocumentFragment();
-  shown = [];
-  for (const [label, members] of groups) {
-    const cells = make("div", "cells");
-    cells.role = "group";
-    cells.ariaLabel = label;
-    for (const { cell } of members.sort((a, b) => order(a.row.name, b.row.name))) shown.push(cells.appendChild(cell));
-    boxes.append(make("div", "", make("h3", "", `${label} (${members.length})`), cells));
-  }
-  grid.replaceChildren(
-    shown.length > 0 ? boxes : make("p", "note", entries.size > 0 ? "No server matches." : "There are no servers."),
+  const position = current ? shown.indexOf(current) : 0;
+  const cells = groups.map(([, members]) =>
+    members.sort((a, b) => order(a.tile.name, b.tile.name)).map(({ cell }) => cell),
   );
-  select(current?.isConnected ? current : shown[0], hadFocus);
+  boxes = new Map(groups.map(([label], index) => [label, fillBox(label, cells[index])]));
+  shown = cells.flat();
+  const note = make("p", "note", entries.size > 0 ? "No server matches." : "There are no servers.");
+  keepOnly(grid, shown.length > 0 ? [...boxes.values()] : [note]);
+  // If the focused server has gone, its neighbour takes the focus.
+  const fallback = shown[hadFocus ? Math.min(position, shown.length - 1) : 0];
+  select(current?.isConnected ? current : fallback, hadFocus && !grid.contains(document.activeElement));
+}
+
+/**
+ * @param {string} label
+ * @param {HTMLButtonElement[]} cells
+ */
+function fillBox(label, cells) {
+  const box =
+    boxes.get(label) ??
+    make("div", "", make("h3", ""), Object.assign(make("div", "cells"), { role: "group", ariaLabel: label }));
+  const [heading, container] = box.children;
+  const title = `${label} (${cells.length})`;
+  if (heading.textContent !== title) heading.textContent = title;
+  keepOnly(container, cells);
+  return box;
+}
+
+/**
+ * @param {Element} parent
+ * @param {Element[]} children
+ */
+function keepOnly(parent, children) {
+  const kept = new Set(children);
+  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
+  place(parent, children);
 }
 
 /**
@@ -143,18 +194,29 @@ grid.addEventListener("click", (event) => {
   const entry = entryAt(event);
   if (!entry) return;
   select(entry.cell, true);
-  openTimeline(entry.row);
+  openView(`Server/${entry.tile.name}`);
 });
 for (const type of ["focusin", "mouseover"]) {
   grid.addEventListener(type, (event) => {
-    pointed.textContent = entryAt(event)?.text ?? pointed.textContent;
+    pointedName = entryAt(event)?.tile.name ?? pointedName;
+    showPointed();
   });
 }
-group.addEventListener("change", () => {
-  isGroupChosen = true;
+group.addEventListener("change", () => replacePart("group", group.value));
+filter.addEventListener("input", () => {
+  replacePart("filter", filter.value || null);
   arrange();
 });
-filter.addEventListener("input", arrange);
+filter.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  select(shown[0], true);
+  if (shown.length === 1) shown[0].click();
+});
+followAddress(() => {
+  if (filter.value !== (part("filter") ?? "")) filter.value = part("filter") ?? "";
+  arrange();
+});
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === filter) return;
   event.preventDefault();

@@ -1,125 +1,77 @@
-// Polls `davit ui` for the fleet's state, and draws everything but the grid and the timeline.
+// Follows the fleet, and draws the header and the panels.
 
-import { byId, make, title } from "./dom.js";
+import { followAddress } from "./address.js";
+import { byId, make, renderSections, update } from "./dom.js";
 import { paint, showServers } from "./grid.js";
-import { openTimeline } from "./timeline.js";
+import { ask, repeat } from "./poll.js";
+import "./view.js";
 
 const REFRESH_MS = 1000;
-const MAX_ITEMS = 25;
+/** A large fleet may take long, and the pulse tells meanwhile whether `davit ui` lives. */
+const FLEET_PATIENCE_MS = 60_000;
 
-const connection = byId("connection", HTMLElement);
-/** The data that each list was last drawn from, as JSON. @type {Map<string, string>} */
-const drawn = new Map();
+/** @type {Section[]} */
+let panels = [];
+/** The revision that `davit ui` has, and the one that is drawn. @type {{latest?: number, drawn?: number}} */
+const revisions = {};
+let heard = Date.now();
 
-/**
- * @template Item
- * @param {string} id
- * @param {Item[]} items
- * @param {(item: Item) => (Node | string)[]} render
- */
-function showList(id, items, render) {
-  const list = byId(id, HTMLElement);
-  const first = items.slice(0, MAX_ITEMS);
-  const source = JSON.stringify([first, items.length]);
-  if (drawn.get(id) === source) return;
-  drawn.set(id, source);
-  const focused = list.contains(document.activeElement) ? document.activeElement?.textContent : null;
-  list.replaceChildren(...first.map((item) => make("li", "", ...render(item))));
-  if (items.length === 0) list.append(make("li", "note", "None"));
-  if (items.length > first.length) list.append(make("li", "note", `and ${items.length - first.length} more`));
-  [...list.querySelectorAll("button")].find((button) => button.textContent === focused)?.focus();
+function showPanels() {
+  update(byId("panels", HTMLElement), renderSections(panels));
 }
 
-/**
- * @param {Row} row
- * @param {string} text
- */
-function link(row, text = title(row)) {
-  const button = make("button", "link", text);
-  button.addEventListener("click", () => openTimeline(row));
-  return button;
-}
-
-/** @param {Row} row */
-function reason(row) {
-  return make("span", row.stuck ? "alarm" : "", row.reason);
-}
-
-/** @param {PluginRow} plugin */
-function renderPlugin(plugin) {
-  const { name, version, source, lastError, shadow, stranded } = plugin;
-  const differences = (shadow?.differences ?? []).flatMap(({ object, active, candidate, fields }) => [
-    make("p", "", object),
-    ...[`active: ${active}`, `shadow: ${candidate}`, ...fields].map((line) => make("code", "", line)),
+/** @param {Tile[]} servers */
+function showLegend(servers) {
+  /** @type {(sample: Pick<Tile, "state" | "mark">, count: number, word: string) => HTMLElement} */
+  const entry = (sample, count, word) => {
+    const cell = Object.assign(make("span", ""), { ariaHidden: "true" });
+    paint(cell, { ...sample, power: "" });
+    return make("li", "", cell, `${count.toLocaleString()} ${word}`);
+  };
+  const states = [...Map.groupBy(servers, ({ state }) => state)].sort(([a], [b]) => a.localeCompare(b));
+  const marks = [...Map.groupBy(servers, ({ mark }) => mark)].sort(([a], [b]) => String(a).localeCompare(String(b)));
+  update(byId("legend", HTMLElement), [
+    ...states.map(([state, { length }]) => entry({ state, mark: null }, length, state || "New")),
+    ...marks.flatMap(([mark, { length }]) => (mark ? [entry({ state: " ", mark }, length, mark)] : [])),
   ]);
-  return [
-    link(plugin, name),
-    reason(plugin),
-    make("span", "note", version ? ` ${version}, ${source}` : ""),
-    lastError ? make("p", "note", lastError) : "",
-    stranded
-      ? make("p", "note", `${stranded.count} objects have its finalizer, and ${stranded.waiting} wait for it`)
-      : "",
-    shadow
-      ? make(
-          "p",
-          shadow.differing > 0 ? "alarm" : "note",
-          `Shadow ${shadow.version} differs for ${shadow.differing} of its objects in ${shadow.calls} calls`,
-        )
-      : "",
-    ...differences,
-  ];
 }
 
-/** @param {Overview} overview */
-function showOverview({ servers, rollouts, plugins, policies, bmcs, stuck }) {
-  showList("legend", Object.entries(servers), ([state, count]) => {
-    const sample = make("span", "");
-    paint(sample, { state, power: "", stuck: false });
-    sample.ariaHidden = "true";
-    return [sample, `${count.toLocaleString()} ${state}`];
-  });
-  showList("attention", [...bmcs, ...stuck], (row) => [link(row), reason(row), make("p", "note", row.message)]);
-  showList("rollouts", rollouts, (rollout) => {
-    const bar = Object.assign(make("progress", ""), {
-      max: rollout.total || 1,
-      value: rollout.done,
-      ariaLabel: title(rollout),
-    });
-    return [link(rollout), reason(rollout), bar, make("p", "note", rollout.message)];
-  });
-  showList("policies", policies, ({ name, mode, held, holding }) => [
-    make("b", "", name),
-    ` (${mode}) holds ${held}`,
-    ...holding.map(({ rule, object, effect }) => make("p", "note", `${rule}: ${object} wants to ${effect}`)),
-  ]);
-  const isRunning = (/** @type {PluginRow} */ plugin) => Number(plugin.reason === "Running");
-  showList(
-    "plugins",
-    plugins.toSorted((a, b) => isRunning(a) - isRunning(b)),
-    renderPlugin,
-  );
+/** @param {Omit<Pulse, "revision">} pulse */
+function showPulse({ isStale, text }) {
+  document.body.classList.toggle("stale", isStale);
+  update(byId("connection", HTMLElement), [text]);
+  update(byId("view-connection", HTMLElement), [isStale ? text : ""]);
 }
 
-/** @param {string | null} problem */
-function showConnection(problem) {
-  const text = problem ? `Out of date: ${problem}` : "Live";
-  connection.className = problem ? "alarm" : "";
-  if (connection.textContent !== text) connection.textContent = text;
-}
-
-for (let tag = ""; ; await new Promise((resolve) => setTimeout(resolve, REFRESH_MS))) {
+async function readPulse() {
   try {
-    const response = await fetch("fleet", { headers: { "If-None-Match": tag } });
-    if (response.status === 304) continue;
-    /** @type {{overview: Overview, servers: Row[]}} */
-    const { overview, servers } = await response.json();
-    tag = response.headers.get("ETag") ?? "";
-    showOverview(overview);
-    showServers(servers);
-    showConnection(overview.stale);
+    /** @type {Pulse} */
+    const pulse = await ask("pulse");
+    [heard, revisions.latest] = [Date.now(), pulse.revision];
+    showPulse(pulse);
   } catch {
-    tag = "";
-    showConnection("davit ui does not answer");
+    const since = new Date(heard).toLocaleTimeString();
+    showPulse({
+      isStale: true,
+      text: `Out of date: davit ui has not answered since ${since}, so these facts are that old.`,
+    });
   }
 }
+
+async function readFleet() {
+  const wanted = revisions.latest;
+  if (wanted === revisions.drawn) return;
+  /** A failure leaves what is drawn, and the pulse reports it. @type {Front | undefined} */
+  const front = await ask("fleet", FLEET_PATIENCE_MS).catch(() => undefined);
+  if (!front) return;
+  [revisions.drawn, panels] = [wanted, front.panels];
+  showLegend(front.servers);
+  showServers(front.servers);
+  showPanels();
+}
+
+// The panels' links keep the filter and the grouping, so they change with the address.
+followAddress(showPanels);
+await readPulse();
+repeat(REFRESH_MS, null, readPulse);
+repeat(REFRESH_MS, null, readFleet);

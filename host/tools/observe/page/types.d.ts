@@ -1,66 +1,82 @@
-// The JSON that `davit ui` sends to the page. The Rust types are in row.rs, overview.rs and explain.rs.
+// The JSON that `davit ui` sends to the page. The Rust types are in page.rs, page/ and explain.rs.
 
-interface Row {
-  apiVersion: string;
-  kind: string;
-  namespace: string | null;
+type Mark = "stuck" | "waiting";
+
+interface Pulse {
+  revision: number;
+  isStale: boolean;
+  text: string;
+}
+
+interface Tile {
   name: string;
-  labels: Record<string, string>;
   state: string;
   power: string;
-  claim: string | null;
-  ready: boolean | null;
-  reason: string;
-  message: string;
-  stuck: boolean;
+  mark: Mark | null;
+  summary: string;
+  labels: Record<string, string>;
+  words: string;
 }
 
-interface PluginRow extends Row {
-  version: string | null;
-  source: string | null;
-  lastError: string | null;
-  stranded: { count: number; waiting: number } | null;
-  shadow: {
-    version: string;
-    calls: number;
-    differing: number;
-    differences: { object: string; active: string; candidate: string; fields: string[] }[];
-  } | null;
+interface Item {
+  title: string;
+  address: string | null;
+  status: string;
+  mark: Mark | null;
+  lines: string[];
+  progress: [number, number] | null;
 }
 
-interface PolicyRow {
+interface Section {
+  title: string;
+  empty: string | null;
+  items: Item[];
+}
+
+interface Front {
+  servers: Tile[];
+  panels: Section[];
+}
+
+interface ObjectRef {
+  kind: { apiVersion: string; kind: string };
+  namespace?: string | null;
   name: string;
-  mode: string;
-  held: number;
-  holding: { rule: string; object: string; effect: string }[];
 }
 
-interface Overview {
-  stale: string | null;
-  servers: Record<string, number>;
-  rollouts: (Row & { done: number; total: number })[];
-  plugins: PluginRow[];
-  policies: PolicyRow[];
-  bmcs: Row[];
-  stuck: Row[];
+interface View {
+  title: string;
+  object: ObjectRef | null;
+  mark: Mark | null;
+  lines: string[];
+  facts: { name: string; value: string; address: string | null }[];
+  sections: Section[];
 }
 
 interface Pass {
   id: number;
-  time: string;
   plugin: string;
   version: string;
   object: string;
   wokenBy: string;
-  effects: { effect: string; fields: Record<string, string>; error: string | null }[];
+  effects: { effect: string; fields: Record<string, string>; error: string | null; isConflict: boolean }[];
   outcome: string;
+}
+
+interface Entry {
+  time: string;
+  text: string;
+  isWarning: boolean;
+  count: number;
+  passes: number[];
 }
 
 interface Explanation {
   object: string;
-  now: Row | null;
-  replica: string | null;
   outlook: Record<string, string>;
   fights: { field: string; sides: string[] }[];
+  history: Entry[];
+  since: string | null;
+  gaps: string[];
   passes: Pass[];
 }

@@ -32,9 +32,9 @@ pub fn find(object: &str, passes: &[Pass], now: Timestamp) -> Vec<Fight> {
         // Whole documents, which set `/kind`, are skipped because an apply repeats unchanged fields. Conditions and
         // long values are skipped because they are recorded abridged.
         let writes = writes.filter(|act| !act.fields.contains_key("/kind"));
-        let field_writes = writes
-            .flat_map(|act| &act.fields)
-            .filter(|(field, value)| *field != "/status/conditions" && !value.ends_with('…'));
+        let field_writes = writes.flat_map(|act| &act.fields).filter(|(field, value)| {
+            *field != "/status/conditions" && !value.ends_with('…') && !is_acknowledgement(field, value)
+        });
         for (field, value) in field_writes {
             fields.entry(field).or_default().push(FieldWrite { time: pass.time, plugin: &pass.plugin, value });
         }
@@ -47,6 +47,11 @@ pub fn find(object: &str, passes: &[Pass], now: Timestamp) -> Vec<Fight> {
         })
     };
     fields.into_iter().filter_map(fight).collect()
+}
+
+/// A plugin removes an annotation or a label to say that it has done what that asked for. People may ask again.
+fn is_acknowledgement(field: &str, value: &str) -> bool {
+    field.starts_with("/metadata/") && value == "null"
 }
 
 fn repeated<'a>(field_writes: &'a [FieldWrite<'a>]) -> Option<&'a [FieldWrite<'a>]> {

@@ -7,12 +7,17 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use davit_api::{Inquiry, InquirySpec, InquiryStatus};
 use davit_cluster::Cluster;
 use davit_common::text::printable;
-use davit_contract::{Change, ObjectRef, Preconditions, Resource, Write};
+use davit_contract::{Change, ErrorKind, ObjectRef, Preconditions, Resource, Write};
 use serde_json::json;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(50);
 const MAX_TRACE_BYTES: u64 = 64 << 20;
+
+/// The error of a caller who may not create Inquiries.
+#[derive(Debug, thiserror::Error)]
+#[error("you may not ask the operator, which takes the role davit-explainer: {0}")]
+pub struct Forbidden(String);
 
 /// Returns the leader's answer, or `None` if no leader answers in time.
 pub async fn ask(cluster: &Cluster, object: &ObjectRef, trace: Option<i64>) -> Result<Option<InquiryStatus>> {
@@ -21,7 +26,10 @@ pub async fn ask(cluster: &Cluster, object: &ObjectRef, trace: Option<i64>) -> R
     let target = Inquiry::KIND.named(&format!("explain-{:016x}", getrandom::u64()?));
     let document = json!({"apiVersion": target.kind.api_version, "kind": target.kind.kind, "metadata": {"name": target.name}, "spec": spec});
     let write = async |change| cluster.write(&Write { target: target.clone(), change }).await;
-    write(Change::Create(document)).await.map_err(|error| anyhow!(printable(error)))?;
+    write(Change::Create(document)).await.map_err(|error| match error.kind {
+        ErrorKind::Denied => anyhow!(Forbidden(printable(error))),
+        _ => anyhow!(printable(error)),
+    })?;
     let answer = async {
         loop {
             let json = cluster.get(&target).await.map_err(|error| anyhow!(printable(error)))?;

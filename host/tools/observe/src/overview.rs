@@ -1,29 +1,26 @@
-//! The state of the whole fleet, kept current by watches.
+//! The state of the whole fleet at a glance, which `davit status` prints and the page shows.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow};
-use davit_api::{Holding, Plugin, Policy, ShadowStatus, Stranded};
-use davit_cluster::{CacheHandle, Cluster, Event, KIND_NOT_SERVED, Subscription};
-use davit_common::text::printable;
-use davit_contract::{Kind, ObjectRef, Query, Resource, Watch};
-use parking_lot::Mutex;
+use davit_api::{Holding, Mode, Plugin, PluginStatus, Policy, ShadowStatus, Stranded};
 use serde::Serialize;
 use serde_json::Value;
-use tokio::sync::watch;
 
-use crate::row::Row;
-
-const METAL: &str = "metal.ironcore.dev/v1alpha1";
-const FIRMWARE: [&str; 5] = ["BIOSSettings", "BIOSVersion", "BMCSettings", "BMCVersion", "ComponentVersion"];
-const SETS: [&str; 5] = ["BIOSSettingsSet", "BIOSVersionSet", "BMCSettingsSet", "BMCVersionSet", "ComponentVersionSet"];
-const LIFECYCLE: [&str; 4] = ["Server", "BMC", "ServerClaim", "ServerMaintenance"];
+use crate::{
+    fleet::{FLOWS, Fleet, LIFECYCLE, Rows, SETS},
+    problem::{self, Problem},
+    pulse::Liveness,
+    row::Row,
+    words::counted,
+};
 
 #[derive(Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Overview {
     /// Why the overview may be out of date, if it may be.
     pub stale: Option<String>,
+    /// The replica that is known to be at work.
+    pub operator: Option<String>,
     /// The number of Servers in each state.
     pub servers: BTreeMap<String, usize>,
     pub rollouts: Vec<Rollout>,
@@ -33,6 +30,7 @@ pub struct Overview {
     /// The BMCs that cannot be reached or used.
     pub bmcs: Vec<Row>,
     pub stuck: Vec<Row>,
+    pub problems: Vec<Problem>,
 }
 
 #[derive(PartialEq, Serialize)]
@@ -59,107 +57,82 @@ pub struct PluginRow {
 #[derive(PartialEq, Serialize)]
 pub struct PolicyRow {
     pub name: String,
-    pub mode: String,
+    pub mode: Mode,
     pub held: i64,
     pub holding: Vec<Holding>,
+    /// What is wrong with its rules.
+    pub errors: Vec<String>,
 }
 
-pub struct Fleet {
-    caches: BTreeMap<Kind, CacheHandle>,
-    rows: Arc<Mutex<BTreeMap<ObjectRef, Row>>>,
-    pub changes: watch::Receiver<u64>,
-    _subscriptions: Vec<Subscription>,
-}
-
-impl Fleet {
-    /// Starts the watches and waits until they have synced. Kinds that the cluster does not serve are skipped. Fails
-    /// unless the caller may list and watch all the others.
-    pub async fn watch(cluster: &Cluster) -> Result<Self> {
-        let metal = [&LIFECYCLE[..], &FIRMWARE, &SETS].concat().into_iter().map(|kind| Kind::new(METAL, kind));
-        let (rows, (counter, changes)) = (Arc::<Mutex<BTreeMap<_, _>>>::default(), watch::channel(0));
-        let (mut caches, mut subscriptions) = (BTreeMap::new(), Vec::new());
-        for kind in metal.chain([Plugin::KIND, Policy::KIND]) {
-            match cluster.discover(&kind).await {
-                Err(error) if error.reason == KIND_NOT_SERVED => continue,
-                found => found.map_err(|error| anyhow!(printable(error)))?,
-            }
-            let (cache, rows, counter) = (cluster.watch(&Watch::new(kind.clone())), rows.clone(), counter.clone());
-            let cache = caches.entry(kind.clone()).or_insert(cache);
-            subscriptions.push(cache.replay_and_subscribe(move |Event { old, new, .. }| {
-                let mut rows = rows.lock();
-                old.iter().for_each(|old| drop(rows.remove(&old.key.of_kind(&kind))));
-                rows.extend(
-                    new.iter().map(|new| (new.key.of_kind(&kind), Row::new(new.key.of_kind(&kind), &new.json))),
-                );
-                counter.send_modify(|count| *count += 1);
-            }));
-        }
-        for cache in caches.values() {
-            cache.try_sync().await.map_err(|cause| anyhow!(printable(cause)))?;
-        }
-        Ok(Self { caches, rows, changes, _subscriptions: subscriptions })
-    }
-
-    pub fn is_current(&self) -> bool {
-        self.caches.values().all(CacheHandle::is_synced)
-    }
-
-    pub fn servers(&self) -> Vec<Row> {
-        self.rows.lock().values().filter(|row| row.kind == "Server").cloned().collect()
-    }
-
-    pub fn overview(&self) -> Overview {
-        let stale =
-            (!self.is_current()).then(|| "the API server does not answer, so this is the last known state".into());
-        let mut overview = Overview { stale, ..Overview::default() };
-        for row in self.rows.lock().values() {
+impl Overview {
+    /// `rows` are the fleet's, or a part of them.
+    pub fn of(fleet: &Fleet, rows: &Rows) -> Self {
+        let operator = if let Liveness::Live(replica) = fleet.pulse.liveness() { Some(replica) } else { None };
+        let mut overview =
+            Self { stale: fleet.staleness(), operator, problems: problem::find(rows), ..Self::default() };
+        for row in rows.values() {
             if row.kind == "Server" {
                 *overview.servers.entry(if row.state.is_empty() { "New" } else { &row.state }.into()).or_default() += 1;
             }
             match row.kind.as_str() {
-                "BMC" if row.stuck => overview.bmcs.push(row.clone()),
-                kind if row.stuck && (LIFECYCLE.contains(&kind) || FIRMWARE.contains(&kind)) => {
-                    overview.stuck.push(row.clone())
-                }
+                "Plugin" => overview.plugins.extend(PluginRow::of(fleet, row)),
+                "Policy" => overview.policies.extend(PolicyRow::of(fleet, row).filter(|policy| policy.held > 0)),
+                kind if SETS.contains(&kind) => overview.rollouts.extend(Rollout::of(fleet, row)),
+                _ if !row.stuck => {}
+                "BMC" => overview.bmcs.push(row.clone()),
+                kind if LIFECYCLE.contains(&kind) || FLOWS.contains(&kind) => overview.stuck.push(row.clone()),
                 _ => {}
             }
         }
-        overview.rollouts.extend(SETS.iter().flat_map(|kind| self.objects(Kind::new(METAL, kind))).map(rollout));
-        overview.plugins.extend(self.objects(Plugin::KIND).filter_map(plugin));
-        overview.policies.extend(self.objects(Policy::KIND).filter_map(policy));
         overview
     }
+}
 
-    fn objects(&self, kind: Kind) -> impl Iterator<Item = (Row, Value)> {
-        let documents = self.caches.get(&kind).map(|cache| cache.store().find(&Query::all(kind))).unwrap_or_default();
-        let objects = documents.into_iter().filter_map(|json| serde_json::from_slice::<Value>(&json).ok());
-        objects.filter_map(|object| Some((Row::new(ObjectRef::of(&object)?, &object), object)))
+impl Rollout {
+    /// Reads a Set's progress. The kinds of Set name their status counters alike, except for a suffix.
+    fn of(fleet: &Fleet, row: &Row) -> Option<Self> {
+        let set: Value = fleet.object(&row.key())?;
+        let counter = |prefix| {
+            let mut fields = set["status"].as_object().into_iter().flatten();
+            fields.find(|(name, _)| name.starts_with(prefix)).and_then(|(_, count)| count.as_i64()).unwrap_or_default()
+        };
+        // The Ready message's count is preferred, because the counters include children that finished an earlier template.
+        let done = row.message.split_once(" of ").and_then(|(done, _)| done.parse().ok());
+        Some(Self { done: done.unwrap_or(counter("completed")), total: counter("fullyLabeled"), row: row.clone() })
     }
 }
 
-/// Reads a set's progress. The kinds of set name their status counters alike, except for a suffix.
-fn rollout((row, set): (Row, Value)) -> Rollout {
-    let counter = |prefix| {
-        let mut fields = set["status"].as_object().into_iter().flatten();
-        fields.find(|(name, _)| name.starts_with(prefix)).and_then(|(_, count)| count.as_i64()).unwrap_or_default()
-    };
-    // The Ready message's count is preferred, because the counters include children that finished an earlier template.
-    let done = row.message.split_once(" of ").and_then(|(done, _)| done.parse().ok());
-    Rollout { done: done.unwrap_or(counter("completed")), total: counter("fullyLabeled"), row }
+impl PluginRow {
+    pub fn of(fleet: &Fleet, row: &Row) -> Option<Self> {
+        let status = fleet.object::<Plugin>(&row.key())?.status;
+        let row = Row { stuck: status.fault().is_some(), ..row.clone() };
+        let PluginStatus { version, digest, source, last_error, shadow, stranded, .. } = status;
+        Some(Self { row, version, digest, source, last_error, shadow, stranded })
+    }
+
+    /// Its last error, what its shadow has found, and the objects that wait for it.
+    pub fn notes(&self) -> Vec<String> {
+        let shadow = (self.shadow.iter())
+            .map(|it| format!("{} differs for {} of its objects in {} calls", it.version, it.differing, it.calls));
+        let stranded = (self.stranded.iter())
+            .map(|it| format!("{} objects have its finalizer, and {} wait for it", it.count, it.waiting));
+        self.last_error.iter().cloned().chain(shadow).chain(stranded).collect()
+    }
 }
 
-fn plugin((row, object): (Row, Value)) -> Option<PluginRow> {
-    let davit_api::PluginStatus { version, digest, source, last_error, shadow, stranded, .. } =
-        serde_json::from_value::<Plugin>(object).ok()?.status;
-    Some(PluginRow { row, version, digest, source, last_error, shadow, stranded })
-}
+impl PolicyRow {
+    pub fn of(fleet: &Fleet, row: &Row) -> Option<Self> {
+        let Policy { spec, status, .. } = fleet.object(&row.key())?;
+        let errors = status.errors.iter().map(ToString::to_string).collect();
+        Some(Self { name: row.name.clone(), mode: spec.mode, held: status.held, holding: status.holding, errors })
+    }
 
-fn policy((row, object): (Row, Value)) -> Option<PolicyRow> {
-    let Policy { spec, status, .. } = serde_json::from_value(object).ok()?;
-    (status.held > 0).then(|| PolicyRow {
-        name: row.name,
-        mode: format!("{:?}", spec.mode),
-        held: status.held,
-        holding: status.holding,
-    })
+    /// What the Policy does at present. One in Audit mode holds nothing.
+    pub fn effect(&self) -> String {
+        let held = if self.held == 0 { "nothing".into() } else { counted(self.held as usize, "object") };
+        match self.mode {
+            Mode::Enforce => format!("holds {held}"),
+            Mode::Audit => format!("only audits, and would hold {held}"),
+        }
+    }
 }

@@ -6,18 +6,19 @@ use std::{
 };
 
 use anyhow::Result;
-use davit_cluster::Cluster;
 use davit_common::{kubernetes::Connection, text::table};
 
 use crate::{
     Output,
-    overview::{Fleet, Overview, PluginRow, PolicyRow, Rollout},
+    fleet::Fleet,
+    overview::{Overview, PluginRow, PolicyRow, Rollout},
     printable_lines,
-    row::Row,
+    problem::Problem,
 };
 
 const REFRESH: Duration = Duration::from_secs(1);
 const MAX_ROWS: usize = 20;
+const MAX_EXAMPLES: usize = 3;
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 #[derive(clap::Args)]
@@ -37,13 +38,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let fleet = Fleet::watch(&Cluster::new(args.connection.connect().await?)).await?;
+    let fleet = Fleet::watch(args.connection.connect().await?).await?;
     let mut shown = String::new();
     loop {
-        let mut overview = fleet.overview();
-        overview
-            .stuck
-            .retain(|row| row.namespace.is_none() || args.namespace.is_none() || row.namespace == args.namespace);
+        let mut rows = fleet.rows().clone();
+        rows.retain(|key, _| key.namespace.is_none() || args.namespace.is_none() || key.namespace == args.namespace);
+        let overview = Overview::of(&fleet, &rows);
         let (text, lead) = match args.output {
             Output::Json => (serde_json::to_string(&overview)? + "\n", ""),
             Output::Text if args.watch && stdout().is_terminal() => (render(&overview), CLEAR_SCREEN),
@@ -60,24 +60,26 @@ pub async fn run(args: Args) -> Result<()> {
     }
 }
 
-fn render(Overview { stale, servers, rollouts, plugins, policies, bmcs, stuck }: &Overview) -> String {
+fn render(Overview { stale, operator, servers, rollouts, plugins, policies, problems, .. }: &Overview) -> String {
     let states: Vec<_> = servers.iter().map(|(state, count)| format!("{count} {state}")).collect();
-    let mut lines = Vec::from_iter(stale.iter().map(|cause| format!("Warning: {cause}")));
+    let mut lines = vec![match (stale, operator) {
+        (Some(cause), _) => format!("Warning: {cause}"),
+        (None, Some(replica)) => format!("Operator: {replica}"),
+        (None, None) => "Operator: unknown, since you may not list Leases".into(),
+    }];
     lines.push(format!("Servers: {}", if states.is_empty() { "none".into() } else { states.join(", ") }));
-    let problem = |row: &Row| {
-        let machine = row.machine.as_ref().map(|machine| format!(" ({machine})")).unwrap_or_default();
-        vec![row.title(), row.reason.clone(), row.message.clone() + &machine]
-    };
+    for (heading, is_waiting) in [("Needs attention", false), ("Waiting", true)] {
+        let chosen = Vec::from_iter(problems.iter().filter(|it| it.is_waiting == is_waiting).flat_map(problem));
+        lines.extend((!chosen.is_empty()).then(|| [String::new(), heading.into()]).into_iter().flatten().chain(chosen));
+    }
     let rollout = |Rollout { row, done, total }: &Rollout| {
         let filled = (10 * done / total.max(&1)).clamp(0, 10) as usize;
-        vec![row.title(), format!("[{:-<10}]", "#".repeat(filled)), row.reason.clone(), row.message.clone()]
+        vec![row.key().to_string(), format!("[{:-<10}]", "#".repeat(filled)), row.reason.clone(), row.message.clone()]
     };
     for (heading, rows) in [
         ("Rollouts", rollouts.iter().map(rollout).collect::<Vec<_>>()),
         ("Plugins", plugins.iter().map(plugin).collect()),
-        ("Held by Policies", policies.iter().flat_map(holds).collect()),
-        ("BMCs that cannot be used", bmcs.iter().map(problem).collect()),
-        ("Stuck", stuck.iter().map(problem).collect()),
+        ("Policies", policies.iter().flat_map(holds).collect()),
     ] {
         if !rows.is_empty() {
             lines.extend([String::new(), heading.into()].into_iter().chain(table(&rows[..rows.len().min(MAX_ROWS)])));
@@ -89,21 +91,22 @@ fn render(Overview { stale, servers, rollouts, plugins, policies, bmcs, stuck }:
     printable_lines(lines)
 }
 
-fn plugin(PluginRow { row, version, source, last_error, shadow, stranded, .. }: &PluginRow) -> Vec<String> {
-    let shadow = shadow
-        .iter()
-        .map(|it| format!("{} differs for {} of its objects in {} calls", it.version, it.differing, it.calls));
-    let stranded =
-        stranded.iter().map(|it| format!("{} objects have its finalizer, and {} wait for it", it.count, it.waiting));
-    let notes: Vec<_> = last_error.iter().cloned().chain(shadow).chain(stranded).collect();
-    let [version, source] = [version, source].map(|text| text.clone().unwrap_or("-".into()));
-    vec![row.name.clone(), version, source, row.reason.clone(), notes.join("; ")]
+/// The cause, and its first few objects.
+fn problem(problem: &Problem) -> Vec<String> {
+    let Problem { cause, objects, .. } = problem;
+    let extent = if objects.len() > 1 { format!(": {}", problem.extent()) } else { String::new() };
+    let examples = objects.iter().take(MAX_EXAMPLES).map(|it| format!("    {}: {}", it.object, it.message));
+    let more = objects.len().checked_sub(MAX_EXAMPLES).filter(|more| *more > 0);
+    let more = more.map(|more| format!("    and {more} more; -o json lists them all"));
+    [format!("  {cause}{extent}")].into_iter().chain(examples).chain(more).collect()
 }
 
-fn holds(PolicyRow { name, mode, held, holding }: &PolicyRow) -> Vec<Vec<String>> {
-    let policy = format!("{name} ({mode}, {held} in all)");
-    holding
-        .iter()
-        .map(|hold| vec![policy.clone(), hold.rule.clone(), hold.object.clone(), hold.effect.clone()])
-        .collect()
+fn plugin(plugin: &PluginRow) -> Vec<String> {
+    let [version, source] = [&plugin.version, &plugin.source].map(|text| text.clone().unwrap_or("-".into()));
+    vec![plugin.row.name.clone(), version, source, plugin.row.reason.clone(), plugin.notes().join("; ")]
+}
+
+fn holds(policy: &PolicyRow) -> Vec<Vec<String>> {
+    let title = format!("{} {}", policy.name, policy.effect());
+    policy.holding.iter().map(|it| vec![title.clone(), it.rule.clone(), it.object.clone(), it.effect.clone()]).collect()
 }

@@ -6,20 +6,42 @@ use anyhow::{Context, Result};
 use axum::{
     Json, Router,
     extract::{RawQuery, State},
-    http::{HeaderMap, HeaderValue, StatusCode, header},
+    http::{HeaderValue, StatusCode, header},
     middleware,
-    response::{Html, IntoResponse, Response},
+    response::{IntoResponse, Redirect, Response},
     routing::get,
 };
-use davit_cluster::Cluster;
 use davit_common::kubernetes::Connection;
 use davit_contract::Kind;
+use davit_rollout::ClusterCaches;
+use serde::Serialize;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{explain::Explanation, overview::Fleet};
+use crate::{
+    explain::{Explanation, NO_OPERATOR},
+    fleet::Fleet,
+    inquiry::{self, Forbidden},
+    page::{Front, View},
+    pulse::Liveness,
+    words::capitalised,
+};
 
+const SCRIPT: &str = "text/javascript";
+/// Each file's path, media type and text.
+const FILES: [(&str, &str, &str); 9] = [
+    ("", "text/html; charset=utf-8", include_str!("../page/index.html")),
+    ("page.css", "text/css", include_str!("../page/page.css")),
+    ("page.js", SCRIPT, include_str!("../page/page.js")),
+    ("address.js", SCRIPT, include_str!("../page/address.js")),
+    ("dom.js", SCRIPT, include_str!("../page/dom.js")),
+    ("grid.js", SCRIPT, include_str!("../page/grid.js")),
+    ("poll.js", SCRIPT, include_str!("../page/poll.js")),
+    ("timeline.js", SCRIPT, include_str!("../page/timeline.js")),
+    ("view.js", SCRIPT, include_str!("../page/view.js")),
+];
+const NO_INQUIRIES: &str = "You may not ask the operator for the history, which takes the role davit-explainer.";
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'";
 
 #[derive(clap::Args)]
@@ -47,30 +69,27 @@ pub struct Ui {
 }
 
 struct UiState {
-    cluster: Cluster,
     fleet: Fleet,
+    rollouts: ClusterCaches,
 }
 
 impl Ui {
     pub async fn start(client: kube::Client, port: u16) -> Result<Self> {
-        let cluster = Cluster::new(client);
-        let state = Arc::new(UiState { fleet: Fleet::watch(&cluster).await?, cluster });
+        let fleet = Fleet::watch(client).await?;
+        let state = Arc::new(UiState { rollouts: ClusterCaches::load(&fleet.cluster).await?, fleet });
         // The page is served under a secret path, because every user of the machine and every site in the browser can
         // reach a loopback port.
         let mut secret = [0; 16];
         getrandom::fill(&mut secret)?;
         let root = format!("/{}/", hex::encode(secret));
-        let file = |r#type: &'static str, text: &'static str| {
-            get(move || async move { ([(header::CONTENT_TYPE, r#type)], text) })
-        };
-        let routes = Router::new()
-            .route(&root, get(Html(include_str!("../page/index.html"))))
-            .route(&format!("{root}page.css"), file("text/css", include_str!("../page/page.css")))
-            .route(&format!("{root}page.js"), file("text/javascript", include_str!("../page/page.js")))
-            .route(&format!("{root}dom.js"), file("text/javascript", include_str!("../page/dom.js")))
-            .route(&format!("{root}grid.js"), file("text/javascript", include_str!("../page/grid.js")))
-            .route(&format!("{root}timeline.js"), file("text/javascript", include_str!("../page/timeline.js")))
-            .route(&format!("{root}fleet"), get(fleet))
+        let files = FILES.into_iter().fold(Router::new(), |routes, (path, r#type, text)| {
+            routes.route(&format!("{root}{path}"), get(([(header::CONTENT_TYPE, r#type)], text)))
+        });
+        let routes = files
+            .route(root.trim_end_matches('/'), get(Redirect::temporary(&root)))
+            .route(&format!("{root}pulse"), get(pulse))
+            .route(&format!("{root}fleet"), get(front))
+            .route(&format!("{root}view"), get(view))
             .route(&format!("{root}explain"), get(explain))
             .layer(middleware::map_response(add_security_headers))
             .with_state(state);
@@ -97,22 +116,50 @@ async fn add_security_headers(mut response: Response) -> Response {
     response
 }
 
-async fn fleet(State(state): State<Arc<UiState>>, headers: HeaderMap) -> Response {
-    let fleet = &state.fleet;
-    let tag = format!("\"{}-{}\"", *fleet.changes.borrow(), fleet.is_current());
-    if headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag) {
-        return StatusCode::NOT_MODIFIED.into_response();
-    }
-    ([(header::ETAG, tag)], Json(json!({"overview": fleet.overview(), "servers": fleet.servers()}))).into_response()
+async fn pulse(State(state): State<Arc<UiState>>) -> Response {
+    let (fleet, stale) = (&state.fleet, state.fleet.staleness());
+    let text = match (&stale, fleet.pulse.liveness()) {
+        (Some(cause), _) => format!("Out of date: {cause}."),
+        (None, Liveness::Live(replica)) => format!("Live, from the operator {replica}"),
+        (None, _) => "Connected. You may not list Leases, so it is unknown whether the operator runs.".into(),
+    };
+    Json(json!({"revision": fleet.revision(), "isStale": stale.is_some(), "text": text})).into_response()
+}
+
+async fn front(State(state): State<Arc<UiState>>) -> Response {
+    // A large fleet takes long enough to hold up the watches and the pulse.
+    let front = tokio::task::spawn_blocking(move || Json(Front::of(&state.fleet)).into_response());
+    front.await.unwrap_or_else(|panic| reply(Err::<(), _>(panic.into())))
+}
+
+async fn view(State(state): State<Arc<UiState>>, RawQuery(query): RawQuery) -> Response {
+    reply(View::at(&parameters(query)("address"), &state.fleet, &state.rollouts).await)
 }
 
 async fn explain(State(state): State<Arc<UiState>>, RawQuery(query): RawQuery) -> Response {
-    let query: HashMap<_, _> = url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()).into_owned().collect();
-    let field = |name| query.get(name).cloned().unwrap_or_default();
+    let (field, Fleet { client, cluster, pulse, .. }) = (parameters(query), &state.fleet);
     let kind = Kind { api_version: field("apiVersion").into(), kind: field("kind").into() };
-    let object = kind.object(query.get("namespace").map(String::as_str).filter(|it| !it.is_empty()), &field("name"));
-    match Explanation::of(&state.cluster, &object).await {
-        Ok(explanation) => Json(explanation).into_response(),
-        Err(error) => (StatusCode::BAD_GATEWAY, format!("{error:#}")).into_response(),
+    let object = kind.object(Some(field("namespace").as_str()).filter(|it| !it.is_empty()), &field("name"));
+    let asked = match pulse.liveness() {
+        Liveness::OperatorSilent(..) => Ok(None),
+        _ => inquiry::ask(cluster, &object, None).await,
+    };
+    reply(match asked {
+        Ok(status) => Explanation::of(client, cluster, &object, status.ok_or(NO_OPERATOR)).await,
+        Err(error) if error.is::<Forbidden>() => Explanation::of(client, cluster, &object, Err(NO_INQUIRIES)).await,
+        Err(error) => Err(error),
+    })
+}
+
+/// Returns a function that looks up the query's parameters. A missing one is empty.
+fn parameters(query: Option<String>) -> impl Fn(&str) -> String {
+    let query: HashMap<_, _> = url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()).into_owned().collect();
+    move |name| query.get(name).cloned().unwrap_or_default()
+}
+
+fn reply(result: Result<impl Serialize>) -> Response {
+    match result {
+        Ok(document) => Json(document).into_response(),
+        Err(error) => (StatusCode::BAD_GATEWAY, capitalised(&format!("{error:#}"))).into_response(),
     }
 }

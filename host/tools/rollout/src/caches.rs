@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::anyhow;
-use davit_cluster::{CacheHandle, Cluster, KIND_NOT_SERVED};
-use davit_common::text::printable;
+use davit_cluster::{CacheHandle, Cluster};
+use davit_common::kubernetes::watch_served;
 use davit_contract::Query;
 use davit_sdk::{
     ErrorKind, Kind, Resource, Result,
@@ -16,19 +15,8 @@ use metal_rollout::{Caches, caches};
 pub struct ClusterCaches(BTreeMap<Kind, CacheHandle>);
 
 impl ClusterCaches {
-    pub async fn load(client: kube::Client) -> anyhow::Result<Self> {
-        let (cluster, mut caches) = (Cluster::new(client), BTreeMap::new());
-        for watch in caches::watches() {
-            match cluster.discover(&watch.kind).await {
-                Err(error) if error.reason == KIND_NOT_SERVED => continue,
-                found => found.map_err(|error| anyhow!(printable(error)))?,
-            }
-            caches.insert(watch.kind.clone(), cluster.watch(&watch));
-        }
-        for cache in caches.values() {
-            cache.try_sync().await.map_err(|cause| anyhow!(printable(cause)))?;
-        }
-        Ok(Self(caches))
+    pub async fn load(cluster: &Cluster) -> anyhow::Result<Self> {
+        watch_served(cluster, caches::watches()).await.map(Self)
     }
 }
 

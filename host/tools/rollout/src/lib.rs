@@ -10,6 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use davit_cluster::Cluster;
 use davit_common::{
     kubernetes::Connection,
     text::{Output, printable_lines},
@@ -17,7 +18,11 @@ use davit_common::{
 use metal_api::names;
 use serde_json::{Value, json};
 
-use crate::{caches::ClusterCaches, report::Report, set::Set};
+pub use crate::{
+    caches::ClusterCaches,
+    report::{Machine, Report},
+    set::Set,
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -95,7 +100,8 @@ async fn show(
         (_, Some(file)) => Set::read(&client, &file).await.with_context(|| file.display().to_string())?,
         _ => Set::all(&client).await?,
     };
-    let caches = ClusterCaches::load(client).await?;
+    let cluster = Cluster::new(client);
+    let caches = ClusterCaches::load(&cluster).await?;
     let reports = sets.iter().map(|set| Report::of(set, &caches)).collect::<Result<Vec<_>>>()?;
     Ok(match view.output {
         Output::Json => serde_json::to_string(&reports)? + "\n",

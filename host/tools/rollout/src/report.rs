@@ -24,18 +24,18 @@ pub struct Report {
     /// The reason and message that the Set's Ready condition has, or would have.
     reason: String,
     message: String,
-    machines: Vec<Machine>,
+    pub machines: Vec<Machine>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Machine {
-    name: String,
+pub struct Machine {
+    pub name: String,
     model: String,
-    state: &'static str,
-    message: String,
+    pub state: &'static str,
+    pub message: String,
     /// What is left to do, if anything.
-    change: Option<String>,
+    pub change: Option<String>,
     /// The wave in which a machine that waits would start, from 1.
     wave: Option<u32>,
     /// The claims on the machine, as `namespace/name`.

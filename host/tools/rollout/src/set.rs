@@ -3,11 +3,11 @@
 use std::{fmt, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
-use davit_common::kubernetes::explain;
+use davit_common::kubernetes::{api, explain};
 use davit_sdk::Kind;
 use kube::{
-    Api, Client,
-    api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams},
+    Client,
+    api::{DynamicObject, ListParams, Patch, PatchParams},
 };
 use metal_rollout::{SetSpec, for_each_kind};
 use serde_json::{Value, json};
@@ -25,12 +25,13 @@ fn kinds() -> impl Iterator<Item = Kind> {
     for_each_kind!(kind_of()).into_iter()
 }
 
-fn api(client: &Client, kind: &Kind) -> Api<DynamicObject> {
-    let (group, version) = kind.api_version.split_once('/').unwrap_or_default();
-    Api::all_with(client.clone(), &ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, &kind.kind)))
-}
-
 impl Set {
+    /// Returns `None` for an object that is no Set.
+    pub fn of(object: Value) -> Option<Self> {
+        let kind = kinds().find(|kind| object["kind"] == *kind.kind)?;
+        Some(Self { kind, name: object["metadata"]["name"].as_str()?.into(), object })
+    }
+
     /// Lists the Sets of the kinds that the cluster has.
     pub async fn all(client: &Client) -> Result<Vec<Self>> {
         let mut sets = Vec::new();
