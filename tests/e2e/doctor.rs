@@ -1,11 +1,12 @@
-//! `davit doctor`, against simulated BMCs.
+//! `davit doctor`, against simulated BMCs and an installed chart.
 
 use std::fs;
 
+use davit_contract::Kind;
 use davit_dev::Scratch;
 use davit_sim::{BmcConfig, RunningBmc, Scheme, Simulator, Tree, Vendor};
-use davit_tests::{firmware::as_in_the_field, precompile, run};
-use serde_json::Value;
+use davit_tests::{Stage, chart::*, eventually, firmware::as_in_the_field, precompile, run};
+use serde_json::{Value, json};
 use tokio::process::Command;
 
 use crate::DAVIT;
@@ -64,4 +65,42 @@ async fn it_says_why_a_bmc_cannot_be_used_and_tries_a_wrong_password_once() {
     assert_eq!(bmc.with(|service| service.failed_logins()), 1);
     let findings = doctor(&bmc, PASSWORD, &["--legacy-tls"]).await.unwrap();
     assert!(findings[1].starts_with("false Find machines") && findings[1].contains("boot"), "{findings:#?}");
+}
+
+#[tokio::test]
+async fn an_installation_is_checked_and_each_fault_is_named() {
+    let stage = Stage::bare(DAVIT).await;
+    let finds = async |texts: &[&str]| {
+        eventually(async || {
+            let printed = stage.davit(&["doctor"]).await.unwrap_or_else(|printed| printed);
+            let words = Vec::from_iter(printed.split_whitespace()).join(" ");
+            if texts.iter().all(|text| words.contains(text)) { Ok(()) } else { Err(printed) }
+        })
+        .await
+    };
+    finds(&["no CRDs these are not installed: Policy", "no Leader no operator", "error: the installation has faults"])
+        .await;
+    stage.make_way_for_helm().await;
+    stage.helm(&["install", "davit", CHART, REQUIRED, "--create-namespace"]).await.unwrap();
+    finds(&["yes CRDs", "yes RBAC", "no Webhooks", "failed calling webhook", "has 0 of 2 replicas ready"]).await;
+    let operator = stage.start_pod().await;
+    let deployment = Kind::new("apps/v1", "Deployment").object(Some(NAMESPACE), "davit");
+    stage.set_status(&deployment, json!({"replicas": 2, "readyReplicas": 2})).await;
+    eventually(async || stage.davit(&["doctor"]).await).await;
+
+    drop(operator);
+    let upgrade = ["upgrade", "davit", CHART, "--reuse-values", "--set=flags.boot-url=http://localhost:8082"];
+    stage.helm(&upgrade).await.unwrap();
+    stage.delete(&Kind::new("rbac.authorization.k8s.io/v1", "RoleBinding").object(Some(NAMESPACE), "davit")).await;
+    let mut crds = davit_dev::metal_crds();
+    let claims = crds.iter_mut().find(|crd| crd["spec"]["names"]["kind"] == "ServerClaim").unwrap();
+    let fields = claims.pointer_mut("/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties").unwrap();
+    fields.as_object_mut().unwrap().remove("minimums");
+    stage.replace_crds(&crds).await;
+    finds(&[
+        "they are of an earlier release, and drop ServerClaim.spec.minimums",
+        "no RBAC the service account davit may not create configmaps in davit-system",
+        "no --boot-url http://localhost:8082 would lead each machine to itself",
+    ])
+    .await;
 }

@@ -56,7 +56,7 @@ enum Tool {
     /// Plan, show, pause, resume or abort the rollout of a firmware Set
     #[command(subcommand)]
     Rollout(davit_rollout::Command),
-    /// Read one BMC, and say what Davit can and cannot do with it
+    /// Check an installation, or say what Davit can and cannot do with one BMC
     Doctor(davit_doctor::Args),
     /// Write, test and ship plugins
     #[command(subcommand)]

@@ -2,34 +2,18 @@
 
 use anyhow::Result;
 use davit_sim::{BootSource, Tree};
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
+    Finding, Verdict,
     crawl::Capture,
     rehearsal::{NAME, Rehearsal, kind, message},
 };
-
-/// What shows that a feature works, or why it does not.
-type Verdict = Result<String, String>;
 
 /// An attribute that no BIOS has. To refuse it by name, Davit must have read the attributes and their registry.
 const NO_ATTRIBUTE: &str = "NoSuchAttribute";
 const IMAGE: &[u8] = b"";
 const IMAGE_DIGEST: &str = "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
-
-#[derive(Serialize)]
-pub struct Finding {
-    pub feature: String,
-    pub works: bool,
-    pub detail: String,
-}
-
-impl Finding {
-    pub fn new(feature: &str, verdict: Verdict) -> Self {
-        Self { feature: feature.into(), works: verdict.is_ok(), detail: verdict.unwrap_or_else(|why| why) }
-    }
-}
 
 pub fn all(capture: &Capture) -> Result<Vec<Finding>> {
     let tree = Tree::from_capture(&serde_json::to_vec(capture)?)?;
