@@ -115,6 +115,7 @@ rules:
        serverreadinessrules, componentversions, componentversionsets]
     verbs: [get, list, watch]
   - {apiGroups: [davit.dev], resources: [plugins, policies], verbs: [get, list, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
 ---
 # Source: davit/templates/roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -123,6 +124,7 @@ metadata:
   name: davit-explainer
 rules:
   - {apiGroups: [davit.dev], resources: [inquiries], verbs: [create, get, delete]}
+  - {apiGroups: [""], resources: [events], verbs: [list]}
 ---
 # Source: davit/templates/roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -59,3 +59,68 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} Servers are in the state Error."
+      - alert: DavitBMCsRefuseLogin
+        expr: max(davit_conditions{kind="BMC", type="Ready", reason="Unauthorized"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} BMCs refuse their login. `davit status` names the secret."
+      - alert: DavitBMCsUnreachable
+        expr: max(davit_conditions{kind="BMC", type="Ready", reason="Unreachable"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} BMCs cannot be reached. See `davit status`."
+      - alert: DavitFirmwareFailed
+        expr: max by (kind) (davit_objects{field="/status/state", value="Failed"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} of the kind {{ $labels.kind }} have failed, and may keep their machines in maintenance."
+      - alert: DavitRolloutHalted
+        expr: max by (kind) (davit_conditions{kind=~".+Set", type="Ready", reason="Halted"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A {{ $labels.kind }} has halted. See `davit rollout status`.
+      - alert: DavitHardwareCritical
+        expr: max(davit_conditions{type="Healthy", reason="Critical"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} Servers have a critical fault. See `davit servers --health Critical`."
+      - alert: DavitHardwareWarning
+        expr: max(davit_conditions{type="Healthy", reason="Warning"}) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} Servers have a part that warns. See `davit servers --health Warning`."
+      - alert: DavitObjectsStuck
+        # A maintenance that waits for an approval is blocked too, and has an alert of its own.
+        expr: >-
+          max by (kind) (sum by (instance, kind) (
+            davit_conditions{kind!="ServerMaintenance", type="Blocked", reason=~"Fault|Acknowledgement|Superseded"}
+            or davit_conditions{kind="ServerMaintenance", type="Ready", reason!~"WaitingFor.*|InMaintenance|ApprovalNeeded|Denied"}
+          )) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} of the kind {{ $labels.kind }} have needed a person for an hour. See `davit status`."
+      - alert: DavitApprovalAwaited
+        expr: max(davit_conditions{kind="ServerMaintenance", type="Ready", reason="ApprovalNeeded"}) > 0
+        for: 6h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} maintenances wait for their tenants' approval. See `davit status`."
+      - alert: DavitPolicyInvalid
+        expr: max by (policy, reason) (davit_policy_ready == 0)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The Policy {{ $labels.policy }} is {{ $labels.reason }}. See `kubectl describe policy`.
+      - alert: DavitRequestsForbidden
+        expr: max(increase(rest_client_requests_total{code="403"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server keeps refusing the operator. See `davit doctor`.

@@ -124,6 +124,8 @@ services:
 
 # Whether to install alerts.yaml as a PrometheusRule, which needs the Prometheus operator.
 alerts: false
+# Whether to install dashboard.json in a ConfigMap with the label by which Grafana's sidecar finds dashboards.
+dashboard: false
 
 podAnnotations: {}
 nodeSelector: {}

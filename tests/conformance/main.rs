@@ -2,6 +2,7 @@
 //!
 //! `make conformance` runs this, and says where the data is.
 
+mod alerts;
 mod captures;
 mod crds;
 mod data;
@@ -33,4 +34,10 @@ async fn on_crds(crds: &[serde_json::Value]) -> Stage {
     stage.install(crds).await;
     stage.apply(login()).await;
     stage
+}
+
+fn http_client() -> reqwest::Client {
+    #[expect(deprecated, reason = "the project uses ring, which lacks post-quantum key exchange")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
 }

@@ -57,6 +57,7 @@ async fn every_option_makes_objects_that_the_api_server_takes_and_no_role_has_a_
     let stage = Stage::new(DAVIT).await;
     let values = json!({
         "plugins": ["server", "cluster-dns"],
+        "dashboard": true,
         "flags": {"server-max-concurrent-reconciles": 1_000_000, "discovery-timeout": "1h"},
         "hostNetwork": true,
         "leaseNamespace": "kube-system",

@@ -1,14 +1,15 @@
 //! Renders `/metrics` in the OpenMetrics text format, with controller-runtime's names where it has one.
 
-use davit_contract::MetricSource;
 use std::{
     collections::BTreeSet,
     sync::{Arc, atomic::AtomicU64},
     time::Duration,
 };
 
+use davit_api::Policy;
 use davit_budget::{Budget, Pool, Usage};
 use davit_cluster::{Cluster, Leadership};
+use davit_contract::{MetricSource, Query, Resource, Watch};
 use davit_controller::{Labels, Runtime, controller_labels, labels};
 use davit_redfish::Transport;
 use prometheus_client::{
@@ -101,6 +102,8 @@ impl Metrics {
         let ready = scrape.gauges("davit_plugin_ready", "Whether the version that is asked for runs, and if not, why");
         let info = scrape.gauges("davit_plugin_info", "The version that is active");
         let objects = scrape.gauges("davit_objects", "Objects, by a field that a plugin tallies");
+        let conditions =
+            scrape.gauges("davit_conditions", "Objects, by the reason of a condition that a plugin tallies");
         let operands = scrape.gauges("davit_operand_version", "The version of what a plugin has installed");
         for plugin in self.plugins.summaries().iter().filter(|plugin| plugin.state != PluginState::Removed) {
             let is_ready = plugin.state == PluginState::Ready;
@@ -112,7 +115,14 @@ impl Metrics {
                 manifest.watches.iter().flat_map(|watch| watch.tallies.iter().map(move |it| (watch, it)))
             {
                 for (value, count) in version.cache(&watch.kind).store().tally(field) {
-                    objects(&labels([("kind", &watch.kind.kind), ("field", field), ("value", &value)]), count as f64);
+                    let (kind, count) = (&*watch.kind.kind, count as f64);
+                    match condition_of(field) {
+                        None => objects(&labels([("kind", kind), ("field", field), ("value", &value)]), count),
+                        Some(_) if value.is_empty() => {}
+                        Some(r#type) => {
+                            conditions(&labels([("kind", kind), ("type", r#type), ("reason", &value)]), count)
+                        }
+                    }
                 }
             }
         }
@@ -196,12 +206,24 @@ impl Metrics {
     }
 
     fn add_policies(&self, scrape: &mut Scrape) {
+        let ready = scrape.gauges("davit_policy_ready", "Whether a Policy does what it says, and if not, why");
+        let documents = self.cluster.watch(&Watch::new(Policy::KIND)).store().find(&Query::all(Policy::KIND));
+        for policy in documents.iter().filter_map(|json| serde_json::from_slice::<Policy>(json).ok()) {
+            if let Some(it) = policy.status.conditions.get("Ready") {
+                ready(&labels([("policy", policy.name()), ("reason", &it.reason)]), u8::from(it.holds()).into());
+            }
+        }
         let held = scrape.gauges("davit_policy_held_objects", "Objects that a rule holds, or in Audit mode would hold");
         for ((policy, rule, is_enforced), count) in self.runtime.gate().policies.held() {
             let mode = if is_enforced { "Enforce" } else { "Audit" };
             held(&labels([("policy", &policy), ("rule", &rule), ("mode", mode)]), count as f64);
         }
     }
+}
+
+/// The type of the condition whose reason a tallied field is, if it is one.
+fn condition_of(field: &str) -> Option<&str> {
+    field.strip_prefix("/status/conditions/*[type=")?.strip_suffix("]/reason")
 }
 
 /// The label for a reply's status. client-go writes `<error>` if no reply came.
