@@ -122,6 +122,9 @@ async fn the_command_finds_the_same_mistakes_and_those_that_the_api_server_would
         let printed = check(&guard(rule).to_string()).await.unwrap_err();
         assert!(printed.starts_with("FAILED  policy.yaml: Policy guard") && printed.contains(advice), "{printed}");
     }
+    let misnamed = guard(json!({"redfish": {}, "deny": {}})).with(json!({"kind": "Ploicy"}));
+    assert!(check(&misnamed.to_string()).await.unwrap_err().contains("and kind Policy"));
+    assert!(check("a: b\nkind:\u{a0}Policy\nc: d").await.unwrap_err().contains("line 2 has a no-break space"));
     assert!(check("kind: ConfigMap").await.unwrap_err().contains("the files have no Policy"));
     let printed = check(&guard(on_objects("apps/v1", "Deployment")).to_string()).await.unwrap();
     assert!(printed.contains("only a cluster can tell whether Deployment (apps/v1) exists"), "{printed}");

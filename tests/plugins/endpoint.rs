@@ -53,6 +53,8 @@ fn a_malformed_file_is_refused_with_the_cause_and_without_its_passwords() {
     let clean = prefix_file(Lab::PORT).replace("bar", "hunter2");
     for (file, cause) in [
         (clean.replace("8000", "eighty"), "line 6"),
+        (clean.replace("port: ", "port:\u{a0}"), "line 6 has a no-break space after a colon"),
+        (clean.replace("type: bmc", "type:"), "null is not allowed here"),
         (clean.replace("    console:", "  console:"), "line 10"),
         (clean.replace("23", "2g"), "entry 1: \"2g\" is not the start of a MAC address"),
         (clean.replace("macPrefixes", "prefixes"), "expected the list macPrefixes, and found \"prefixes\""),
@@ -80,6 +82,7 @@ fn nothing_is_created_without_a_match_a_login_a_protocol_or_an_answer() {
     let clean = prefix_file(Lab::PORT);
     for (file, reason) in [
         (clean.replace("23", "24"), "NotABMC"),
+        (clean.replace("type: bmc", "type: BMC"), "that for 23 has the type \"BMC\""),
         (clean.replace("defaultCredentials", "other"), "NoDefaultCredentials"),
         (clean.replace("Redfish", "IPMI"), "UnknownProtocol"),
         (prefix_file(1), "Unreachable"),

@@ -48,7 +48,9 @@ fn kinds_defined_by(document: &Value) -> Vec<Kind> {
 /// Other projects have a kind named Policy too. One of ours with a mistyped header must not be skipped with them.
 fn is_meant_as_policy(document: &Value) -> bool {
     let text = |field: &str| document[field].as_str().unwrap_or_default().to_lowercase();
-    text("kind").starts_with("polic") && (text("apiVersion").contains("davit") || !text("apiVersion").contains('/'))
+    let is_ours = text("apiVersion").contains("davit");
+    (is_ours && document["spec"].get("rules").is_some())
+        || (text("kind").starts_with("polic") && (is_ours || !text("apiVersion").contains('/')))
 }
 
 fn report(file: PathBuf, policy: &Value, catalog: &Catalog) -> Report {

@@ -46,9 +46,13 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     // Parse errors must not quote the file, which contains passwords.
     let options = serde_saphyr::options! { with_snippet: false };
     let documents = serde_saphyr::from_str_multiple_with_options::<Option<File>, Vec<_>>(text, options);
+    let explain = |error: serde_saphyr::Error| match text.lines().position(|line| line.contains(":\u{a0}")) {
+        Some(line) => format!("line {} has a no-break space after a colon; type a plain one", line + 1),
+        None => error.render_with_formatter(&serde_saphyr::UserMessageFormatter),
+    };
     let mut entries = Vec::new();
     for File { mac_prefixes, others } in
-        documents.map_err(|cause| format!("mac-prefixes-file: {cause}"))?.into_iter().flatten()
+        documents.map_err(|error| format!("mac-prefixes-file: {}", explain(error)))?.into_iter().flatten()
     {
         if let (None, Some(key)) = (&mac_prefixes, others.keys().next()) {
             return Err(format!("mac-prefixes-file: expected the list macPrefixes, and found {key:?}"));
@@ -67,10 +71,14 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     Ok(entries)
 }
 
-/// The last BMC entry whose prefix starts the address.
-pub fn find<'a>(entries: &'a [Entry], mac: &str) -> Option<&'a Entry> {
+/// The last BMC entry whose prefix starts the address, or why there is none.
+pub fn find<'a>(entries: &'a [Entry], mac: &str) -> Result<&'a Entry, String> {
     let digits = mac_digits(mac);
-    entries.iter().rfind(|entry| entry.r#type == "bmc" && digits.starts_with(&mac_digits(&entry.mac_prefix)))
+    let matching = || entries.iter().rev().filter(|entry| digits.starts_with(&mac_digits(&entry.mac_prefix)));
+    matching().find(|entry| entry.r#type == "bmc").ok_or_else(|| {
+        let other = matching().next().map(|it| format!("; that for {} has the type {:?}", it.mac_prefix, it.r#type));
+        format!("no entry of type bmc in --mac-prefixes-file matches its MAC address{}", other.unwrap_or_default())
+    })
 }
 
 impl Entry {

@@ -43,8 +43,9 @@ fn copy_records(endpoint: &mut Stored<Endpoint>) -> Result<()> {
 fn onboard(endpoint: &Endpoint, settings: &Settings) -> Result<Readiness> {
     let entries =
         prefixes::parse(&settings.mac_prefixes_file).map_err(|cause| persistent_error("InvalidPrefixFile", cause))?;
-    let Some(entry) = prefixes::find(&entries, endpoint.spec.mac_address.as_deref().unwrap_or_default()) else {
-        return Ok(Readiness::ready("NotABMC", "no entry of type bmc in --mac-prefixes-file matches its MAC address"));
+    let entry = match prefixes::find(&entries, endpoint.spec.mac_address.as_deref().unwrap_or_default()) {
+        Ok(entry) => entry,
+        Err(why) => return Ok(Readiness::ready("NotABMC", why)),
     };
     let no_login = || {
         persistent_error(
