@@ -1,5 +1,6 @@
 //! Runs the commands of `docs/guides` with kubectl, and checks what each section makes Davit send to the machines.
 
+mod first_days;
 mod reader;
 
 use std::cell::Cell;
@@ -20,7 +21,7 @@ use crate::DAVIT;
 
 const NOTHING: [&str; 0] = [];
 /// A short polling interval, since a change at a BMC is noticed only at the next poll.
-const FLAGS: [&str; 1] = ["--server-resync-interval=500ms"];
+const FLAGS: [&str; 2] = ["--server-resync-interval=500ms", "--firmware-polling-interval=100ms"];
 
 struct Machine {
     simulated: RunningBmc,

@@ -39,8 +39,8 @@ impl Reader {
     pub async fn follow(&mut self, heading: &str) {
         assert_eq!(self.steps.front().map(|step| &*step.heading), Some(heading));
         while let Some(step) = self.steps.pop_front_if(|step| step.heading == heading) {
-            // Repeat a `get` until the operator has caught up, as a person would, but run any other command only once.
-            if step.command.split_whitespace().any(|word| word == "get") {
+            // Repeat a look until the operator has caught up, as a person would, but run any other command only once.
+            if step.command.split_whitespace().any(|word| ["get", "status", "explain"].contains(&word)) {
                 eventually(async || self.attempt(&step).await).await;
             } else {
                 self.attempt(&step).await.unwrap_or_else(|complaint| panic!("{complaint}"));
@@ -50,11 +50,12 @@ impl Reader {
 
     async fn attempt(&self, Step { command, output, .. }: &Step) -> Result<(), String> {
         let (mut bash, folder) = (Command::new("bash"), self.folder.path());
-        bash.args(["-c", &format!("exec 2>&1\n{command}")]).current_dir(folder);
+        bash.args(["-c", &format!("exec 2>&1\ndavit() {{ '{}' \"$@\"; }}\n{command}", crate::DAVIT)])
+            .current_dir(folder);
         bash.env("KUBECONFIG", &self.kubeconfig).env("HOME", folder);
         let printed = timeout(PATIENCE, run(&mut bash)).await.unwrap_or(Err("it has not ended".into()));
         match printed {
-            Ok(printed) if words(&printed) == words(output) => Ok(()),
+            Ok(printed) if fits(&words(&printed), &words(output)) => Ok(()),
             Ok(printed) | Err(printed) => Err(format!("$ {command}should print\n{output}and printed\n{printed}")),
         }
     }
@@ -87,12 +88,21 @@ fn steps(guide: &str) -> Vec<Step> {
     steps
 }
 
-/// Splits each line into words and masks ages, so that a comparison ignores column widths and timing.
+/// Whether the printed lines are the expected ones, among which `...` stands for any lines.
+fn fits(printed: &[Vec<&str>], expected: &[Vec<&str>]) -> bool {
+    match expected.split_first() {
+        None => printed.is_empty(),
+        Some((first, rest)) if *first == ["..."] => (0..=printed.len()).any(|from| fits(&printed[from..], rest)),
+        Some((first, rest)) => printed.first() == Some(first) && fits(&printed[1..], rest),
+    }
+}
+
+/// Splits each line into words and masks ages and times, so that a comparison ignores column widths and timing.
 fn words(output: &str) -> Vec<Vec<&str>> {
     let is_age = |word: &str| {
         word.starts_with(|first: char| first.is_ascii_digit())
-            && word.ends_with(['s', 'm', 'h', 'd'])
-            && word.chars().all(|letter| letter.is_ascii_digit() || "smhd".contains(letter))
+            && word.ends_with(['s', 'm', 'h', 'd', 'Z'])
+            && word.chars().all(|letter| letter.is_ascii_digit() || "smhd-T:Z".contains(letter))
     };
     let of_line =
         |line| Vec::from_iter(str::split_whitespace(line).map(|word| if is_age(word) { "AGE" } else { word }));
