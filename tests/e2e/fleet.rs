@@ -79,14 +79,18 @@ async fn an_import_can_be_repeated_and_writes_nothing_if_one_row_would_do_harm()
     stage.patch(&BMC_SECRET.named("a-login"), json!({"data": {"password": "bmV3"}})).await;
     let rotated = everything().await;
     for (second, cause) in [
-        (row("a", 3), "row 4: a BMC of this name has another address"),
+        (row("a", 3), "row 4: the BMC a has another spec.protocol.port"),
         (row("c", 1), "row 4: the BMC a already has this address"),
-        (row("a", 1), "row 4: its BMCSecret"),
+        (row("a", 1), "row 4: its BMCSecret a-login"),
     ] {
         let message = import(&stage, &(row("b", 2) + &second)).await.unwrap_err();
         assert!(message.contains(cause) && !message.contains("hunter2") && !message.contains("aHVudGVy"), "{message}");
         assert_eq!(everything().await, rotated);
     }
+
+    let sheet = stage.file("old.csv", "name,ip,port,user,password,rack\na,127.0.0.1,1,root,hunter2,r1\n");
+    stage.davit(&["import", &sheet, "--apply", "--overwrite"]).await.unwrap();
+    assert_eq!(stage.get(&BMC_SECRET.named("a-login")).await["data"], first[1]["data"]);
 
     let later_login = json!({"spec": {"bmcSecretRef": {"name": "rotated"}}});
     stage.patch(&BMC.named("a"), later_login.clone()).await;
@@ -114,6 +118,6 @@ async fn o02_servers_are_found_by_their_hardware_and_no_exported_cell_is_a_formu
     assert_eq!(names(&["--bios-below", "2.10", "--model", "r75"]).await, "n-2");
     assert_eq!(names(&["-l", "rack=none"]).await, "");
     let sheet = stage.davit(&["servers", "--min-memory", "1024", "-o", "csv"]).await.unwrap();
-    assert_eq!(sheet.lines().nth(1), Some("n-9,,,,,'=cmd();'@x,,2.9,0,1024,0,0,"));
+    assert_eq!(sheet.lines().nth(1), Some("n-9,,,,,'=cmd();'@x,,2.9,0,1024,0,0,,"));
     assert!(stage.davit(&["servers"]).await.unwrap().starts_with("NAME  STATE"));
 }

@@ -32,6 +32,9 @@ pub struct Args {
     /// Write the objects to the cluster instead of printing them
     #[arg(long)]
     apply: bool,
+    /// With --apply, also set the passwords and labels that somebody else has changed since
+    #[arg(long, requires = "apply")]
+    overwrite: bool,
     /// Leave out this column; give the flag once for each
     #[arg(long, value_name = "HEADER")]
     ignore_column: Vec<String>,
@@ -39,10 +42,10 @@ pub struct Args {
     connection: Connection,
 }
 
-pub async fn run(Args { file, apply, ignore_column, connection }: Args) -> Result<()> {
+pub async fn run(Args { file, apply, overwrite, ignore_column, connection }: Args) -> Result<()> {
     let entries = read(&file, &ignore_column).with_context(|| format!("{} is not imported", file.display()))?;
     let printed = if apply {
-        apply::apply(&connection.connect().await?, &entries).await?
+        apply::apply(&connection.connect().await?, &entries, overwrite).await?
     } else {
         let objects = entries.iter().flat_map(|entry| [entry.secret(), entry.bmc()]);
         objects.map(|object| davit_author::yaml::to_string(&object)).collect::<Result<Vec<_>>>()?.join("---\n")

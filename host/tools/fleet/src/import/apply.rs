@@ -19,7 +19,7 @@ const FIELD_MANAGER: &str = "davit-import";
 const WRITES_AT_ONCE: usize = 16;
 
 /// Returns a sentence that says what was done.
-pub async fn apply(client: &Client, entries: &[Entry]) -> Result<String> {
+pub async fn apply(client: &Client, entries: &[Entry], overwrites: bool) -> Result<String> {
     let existing = cluster::list::<Bmc>(client, None).await?;
     let addresses: HashMap<_, _> = existing.iter().map(|bmc| (bmc.name(), address(bmc))).collect();
     let names: HashMap<_, _> = existing.iter().filter_map(|bmc| Some((address(bmc)?, bmc.name()))).collect();
@@ -28,7 +28,8 @@ pub async fn apply(client: &Client, entries: &[Entry]) -> Result<String> {
         match (addresses.get(name.as_str()), names.get(&own)) {
             // A sheet that was sorted by one column would otherwise point every BMC at another tenant's machine.
             (Some(known), _) if known.as_ref() != Some(&own) => {
-                Some(format!("row {row}: a BMC of this name has another address; edit that object if it has moved"))
+                let field = if known.as_ref().is_some_and(|it| it.0 == own.0) { "protocol.port" } else { "access.ip" };
+                Some(format!("row {row}: the BMC {name} has another spec.{field}; correct the row or that object"))
             }
             (None, Some(other)) => Some(format!("row {row}: the BMC {other} already has this address")),
             _ => None,
@@ -40,7 +41,10 @@ pub async fn apply(client: &Client, entries: &[Entry]) -> Result<String> {
         existing.iter().map(|bmc| (bmc.name(), bmc.spec.bmc_secret_ref.name.as_str())).collect();
     let later_login = |entry: &Entry| logins.get(entry.name.as_str()).copied().filter(|it| *it != entry.secret_name());
     let write_all = |dry_run| {
-        stream::iter(entries).map(move |it| write(client, it, later_login(it), dry_run)).buffered(WRITES_AT_ONCE)
+        let options = PatchParams { dry_run, force: overwrites, ..PatchParams::apply(FIELD_MANAGER) };
+        stream::iter(entries)
+            .map(move |it| write(client, it, later_login(it), options.clone()))
+            .buffered(WRITES_AT_ONCE)
     };
     let trials: Vec<_> = write_all(true).collect().await;
     refuse_if_any(trials.into_iter().filter_map(|trial| Some(format!("{:#}", trial.err()?))).collect())?;
@@ -59,9 +63,9 @@ fn address(bmc: &Bmc) -> Option<(String, i32)> {
 }
 
 /// An old sheet must not undo a rotation of the password. So a BMC keeps `later_login`, the BMCSecret that it has been
-/// given since, and the apply is not forced.
-async fn write(client: &Client, entry: &Entry, later_login: Option<&str>, dry_run: bool) -> Result<()> {
-    let (options, mut bmc) = (PatchParams { dry_run, ..PatchParams::apply(FIELD_MANAGER) }, entry.bmc());
+/// given since, and the apply is forced only on request.
+async fn write(client: &Client, entry: &Entry, later_login: Option<&str>, options: PatchParams) -> Result<()> {
+    let mut bmc = entry.bmc();
     let mut objects = Vec::new();
     match later_login {
         Some(secret) => bmc["spec"]["bmcSecretRef"]["name"] = secret.into(),
@@ -71,11 +75,16 @@ async fn write(client: &Client, entry: &Entry, later_login: Option<&str>, dry_ru
     for (api, name, object) in objects {
         let written = api.patch(&name, &options, &Patch::Apply(&object)).await.map_err(|error| match &error {
             kube::Error::Api(status) if status.code == 409 => {
-                anyhow!("{}; somebody else has set that, so update or remove the row", explain(error))
+                anyhow!(
+                    "{}; somebody else has set that; correct the row, or pass --overwrite if the row is right",
+                    explain(error)
+                )
             }
             _ => explain(error),
         });
-        written.with_context(|| format!("row {}: its {}", entry.row, object["kind"].as_str().unwrap_or_default()))?;
+        written.with_context(|| {
+            format!("row {}: its {} {name}", entry.row, object["kind"].as_str().unwrap_or_default())
+        })?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::{cmp::Ordering, collections::BTreeMap};
 
 use davit_contract::Resource;
-use metal_api::{Server, hardware::Size, health::Health, tenancy, version};
+use metal_api::{READY, Server, hardware::Size, health::Health, tenancy, version};
 use serde::Serialize;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -21,6 +21,7 @@ pub enum Column {
     Disks,
     Gpus,
     Claim,
+    Reason,
 }
 
 /// What is unknown is empty, or 0.
@@ -40,6 +41,8 @@ pub struct Facts {
     pub disks: i64,
     pub gpus: i64,
     claim: String,
+    /// The reason of `Ready`, which shows when the other facts are old because the BMC cannot be used.
+    reason: String,
     labels: BTreeMap<String, String>,
 }
 
@@ -61,6 +64,7 @@ impl Facts {
             disks,
             gpus,
             claim: tenancy::tenant(server).map(tenancy::qualified_name).unwrap_or_default(),
+            reason: status.conditions.get(READY).map(|ready| ready.reason.clone()).unwrap_or_default(),
             labels: server.metadata.labels.clone(),
         }
     }
@@ -80,6 +84,7 @@ impl Facts {
             Column::Disks => self.disks.to_string(),
             Column::Gpus => self.gpus.to_string(),
             Column::Claim => self.claim.clone(),
+            Column::Reason => self.reason.clone(),
         }
     }
 
