@@ -76,7 +76,7 @@ async fn one_command_shows_each_cause_and_none_shows_a_secret() {
         "BMC absent",
         "ServerClaim default/picky",
         "guard holds 1 object",
-        "bundled",
+        "Bundled plugins that run without a fault: ",
     ];
     shows(&stage, "status", &causes).await;
     let (_ui, mut lines) = stage.follow(&["ui"]);
@@ -97,7 +97,9 @@ async fn o04_o05_a_machine_found_off_is_told_of_and_repeated_restarts_are_no_fig
     stage.reach_reason(&stage.apply(claim("database", naming(&server))).await, "Bound: ").await;
     for _ in 0..3 {
         stage.patch(&server, annotation(OPERATION, "ForceRestart")).await;
-        stage.until(&server, "no operation", |it| it["metadata"]["annotations"][OPERATION].is_null()).await;
+        let is_done =
+            |it: &Value| it["metadata"]["annotations"][OPERATION].is_null() && !it.to_string().contains("ResetSent");
+        stage.until(&server, "no operation", is_done).await;
     }
     let restarted = "Reset with ForceRestart, as an annotation asked (3 times)";
     let history = shows(&stage, "explain srv/bmc-system-0", &[restarted]).await;

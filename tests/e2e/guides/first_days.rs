@@ -54,7 +54,7 @@ async fn a_policy_holds_a_shutdown_until_the_label_changes() {
 async fn the_causes_of_two_faults_are_found() {
     let site = Site::new().await;
     let (machine, _) = site.tenant(7, "database").await;
-    site.stage.patch(&BMC_SECRET.named("rack1"), json!({"stringData": {"password": "outdated"}})).await;
+    site.stage.patch(&BMC_SECRET.named("rack1"), json!({"data": {"password": "b2xk"}})).await;
     let picky = claim("cache", json!({"serverSelector": {"matchLabels": {"rack": "r2"}}}));
     site.stage.apply(picky.with(json!({"metadata": {"namespace": "shop"}}))).await;
     let mut guide = site.reader("something-is-stuck");

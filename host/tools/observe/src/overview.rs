@@ -110,6 +110,11 @@ impl PluginRow {
         Some(Self { row, version, digest, source, last_error, shadow, stranded })
     }
 
+    /// The reason of its Ready condition, which it lacks until the leader has written its status.
+    pub fn state(&self) -> &str {
+        if self.row.ready.is_some() { &self.row.reason } else { "NotReportedYet" }
+    }
+
     /// Its last error, what its shadow has found, and the objects that wait for it.
     pub fn notes(&self) -> Vec<String> {
         let shadow = (self.shadow.iter())

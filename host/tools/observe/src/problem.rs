@@ -32,6 +32,9 @@ pub struct Problem {
 #[derive(PartialEq, Serialize)]
 pub struct Affected {
     pub object: ObjectRef,
+    /// The Server or BMC that the object is about, with its kind.
+    pub machine: Option<String>,
+    pub reason: String,
     pub message: String,
 }
 
@@ -57,15 +60,17 @@ impl Problem {
 /// Returns the faults and then the waits. A Plugin has neither, since one that does not run is often not meant to.
 pub fn find(rows: &Rows) -> Vec<Problem> {
     let mut groups = BTreeMap::<(bool, String), Vec<Affected>>::new();
-    let mut add = |is_waiting, cause, row: &Row, message: &str| {
-        groups.entry((is_waiting, cause)).or_default().push(Affected { object: row.key(), message: message.into() });
+    let mut add = |is_waiting, cause, row: &Row, reason: &str, message: &str| {
+        let (object, machine) = (row.key(), row.machine.clone());
+        let affected = Affected { object, machine, reason: reason.into(), message: message.into() };
+        groups.entry((is_waiting, cause)).or_default().push(affected);
     };
     for row in rows.values().filter(|row| row.kind != "Plugin") {
         if row.stuck {
-            add(false, cause_of(origin(row, rows)), row, &row.message);
+            add(false, cause_of(origin(row, rows)), row, &row.reason, &row.message);
         }
         if let Some(fault) = row.fault() {
-            add(false, format!("Hardware health is {}", fault.reason), row, &fault.message);
+            add(false, format!("Hardware health is {}", fault.reason), row, &fault.reason, &fault.message);
         }
     }
     let mut waiting = Vec::from_iter(rows.values().filter(|row| row.waiting));
@@ -74,7 +79,7 @@ pub fn find(rows: &Rows) -> Vec<Problem> {
     for row in waiting {
         let is_first = listed.insert((cause_of(row), machine_of(row, rows)));
         if is_first || !GO_BETWEENS.contains(&row.kind.as_str()) {
-            add(true, cause_of(row), row, &row.message);
+            add(true, cause_of(row), row, &row.reason, &row.message);
         }
     }
     groups.into_iter().map(|((is_waiting, cause), objects)| Problem { cause, is_waiting, objects }).collect()

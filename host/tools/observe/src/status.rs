@@ -13,7 +13,7 @@ use crate::{
     fleet::Fleet,
     overview::{Overview, PluginRow, PolicyRow, Rollout},
     printable_lines,
-    problem::Problem,
+    problem::{Affected, Problem},
 };
 
 const REFRESH: Duration = Duration::from_secs(1);
@@ -76,10 +76,14 @@ fn render(Overview { stale, operator, servers, rollouts, plugins, policies, prob
         let filled = (10 * done / total.max(&1)).clamp(0, 10) as usize;
         vec![row.key().to_string(), format!("[{:-<10}]", "#".repeat(filled)), row.reason.clone(), row.message.clone()]
     };
+    let is_plain = |it: &&PluginRow| {
+        it.row.reason == "Running" && it.source.as_deref() == Some("bundled") && it.notes().is_empty()
+    };
+    let (plain, notable): (Vec<_>, Vec<_>) = plugins.iter().partition(is_plain);
     for (heading, rows) in [
         ("Rollouts", rollouts.iter().map(rollout).collect::<Vec<_>>()),
-        ("Plugins", plugins.iter().map(plugin).collect()),
         ("Policies", policies.iter().flat_map(holds).collect()),
+        ("Plugins", notable.into_iter().map(plugin).collect()),
     ] {
         if !rows.is_empty() {
             lines.extend([String::new(), heading.into()].into_iter().chain(table(&rows[..rows.len().min(MAX_ROWS)])));
@@ -88,6 +92,7 @@ fn render(Overview { stale, operator, servers, rollouts, plugins, policies, prob
             (rows.len() > MAX_ROWS).then(|| format!("  and {} more; -o json lists them all", rows.len() - MAX_ROWS)),
         );
     }
+    lines.extend([String::new(), format!("Bundled plugins that run without a fault: {}", plain.len())]);
     printable_lines(lines)
 }
 
@@ -95,7 +100,10 @@ fn render(Overview { stale, operator, servers, rollouts, plugins, policies, prob
 fn problem(problem: &Problem) -> Vec<String> {
     let Problem { cause, objects, .. } = problem;
     let extent = if objects.len() > 1 { format!(": {}", problem.extent()) } else { String::new() };
-    let examples = objects.iter().take(MAX_EXAMPLES).map(|it| format!("    {}: {}", it.object, it.message));
+    let examples = objects.iter().take(MAX_EXAMPLES).map(|Affected { object, machine, reason, message }| {
+        let machine = machine.as_ref().map(|machine| format!(", {machine}")).unwrap_or_default();
+        format!("    {object} ({reason}{machine}): {message}")
+    });
     let more = objects.len().checked_sub(MAX_EXAMPLES).filter(|more| *more > 0);
     let more = more.map(|more| format!("    and {more} more; -o json lists them all"));
     [format!("  {cause}{extent}")].into_iter().chain(examples).chain(more).collect()
@@ -103,7 +111,7 @@ fn problem(problem: &Problem) -> Vec<String> {
 
 fn plugin(plugin: &PluginRow) -> Vec<String> {
     let [version, source] = [&plugin.version, &plugin.source].map(|text| text.clone().unwrap_or("-".into()));
-    vec![plugin.row.name.clone(), version, source, plugin.row.reason.clone(), plugin.notes().join("; ")]
+    vec![plugin.row.name.clone(), version, source, plugin.state().into(), plugin.notes().join("; ")]
 }
 
 fn holds(policy: &PolicyRow) -> Vec<Vec<String>> {

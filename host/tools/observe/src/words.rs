@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-/// Starts a message with a capital letter.
+/// Starts a message with a capital letter, unless it starts with an address, a path or a field.
 pub fn capitalised(message: &str) -> String {
+    if message.split(' ').next().is_some_and(|word| word.trim_end_matches('.').contains(['/', '.'])) {
+        return message.into();
+    }
     let mut characters = message.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
@@ -45,6 +48,10 @@ mod tests {
 
     #[test]
     fn reasons_and_counts_read_as_english() {
+        assert_eq!(
+            ["it runs", "http://a fails", "spec.power is"].map(capitalised),
+            ["It runs", "http://a fails", "spec.power is"]
+        );
         assert_eq!(
             ["WaitingForBMC", "DNSRecordFailed", "NoServerAvailable", "OK", ""].map(spelled_out),
             ["Waiting for BMC", "DNS record failed", "No server available", "OK", ""]

@@ -111,7 +111,7 @@ fn policy(row: &Row, policy: &PolicyRow) -> Item {
 fn plugin(plugin: &PluginRow) -> Item {
     let PluginRow { row, version, source, .. } = plugin;
     let edition = version.iter().zip(source).map(|(version, source)| format!(", {version}, {source}"));
-    let status = spelled_out(&row.reason) + &String::from_iter(edition);
+    let status = spelled_out(plugin.state()) + &String::from_iter(edition);
     Item {
         title: row.name.clone(),
         status,
