@@ -1,6 +1,6 @@
 //! Tests that a dry run needs only read access, changes nothing, and reports what it would do.
 
-use davit_contract::Kind;
+use davit_cluster::{ELECTION_LEASE, LEASE};
 use davit_sim::{BmcConfig, Scheme};
 use davit_tests::{Stage, copy_plugin, firmware::Flow, fixtures, objects::*, policies::guard};
 use serde_json::{Value, json};
@@ -66,8 +66,7 @@ async fn a_dry_run_needs_only_to_read_changes_nothing_and_tells_what_is_next() {
     assert!(dry.process.terminate().await.unwrap().success());
     assert_eq!((writes(), stage.list(&SERVER).await, stage.get(&update).await), before);
     assert!(["forbidden", "Lease", "audit"].iter().all(|word| !dry.text().contains(word)), "{}", dry.text());
-    let leases = stage.list(&Kind::new("coordination.k8s.io/v1", "Lease")).await;
-    assert!(leases.iter().all(|lease| lease["metadata"]["namespace"] != "default"));
+    assert_eq!(stage.get(&local(&LEASE, ELECTION_LEASE)).await, Value::Null);
     drop(occupant);
 }
 

@@ -37,17 +37,19 @@ async fn a_suspended_plugin_keeps_its_finalizers_admits_everything_and_stays_off
 
 #[tokio::test]
 async fn a_removed_plugin_is_listed_for_as_long_as_objects_have_its_finalizer() {
-    let (stage, plugin) = (Stage::new(DAVIT).await, PLUGIN.named("server-claim"));
+    let (stage, plugin) = (Stage::new(DAVIT).await, PLUGIN.named("server-readiness"));
     let _operator = stage.operator(&["--plugins=none"]);
-    stage.apply(stage.upload(fixtures::bundled("server-claim")).await).await;
-    let claim = stage.apply(claim("claim", json!({}))).await;
-    stage.reach(&claim, json!({"status": {"phase": "Unbound"}})).await;
+    stage.apply(stage.upload(fixtures::bundled("server-readiness")).await).await;
+    let conditions = json!([{"type": "Wired", "requiredStatus": "True"}]);
+    let spec = json!({"serverSelector": {}, "conditions": conditions, "taint": {"key": "unwired"}, "enforcementMode": "Continuous"});
+    let rule = stage.apply(object(&READINESS_RULE.named("wired"), spec)).await;
+    stage.until(&rule, "a finalizer", |rule| rule["metadata"]["finalizers"].is_array()).await;
     stage.try_delete(&plugin).await.unwrap();
-    let status = json!({"conditions": [{"reason": "Removed"}], "stranded": {"objects": ["ServerClaim default/claim"]}});
+    let status = json!({"conditions": [{"reason": "Removed"}], "stranded": {"objects": ["ServerReadinessRule wired"]}});
     stage.reach(&plugin, json!({"status": status})).await;
 
-    copy_plugin(&stage.plugin_dir(), "server-claim", fixtures::bundled("server-claim"));
-    stage.delete(&claim).await;
-    std::fs::remove_file(stage.plugin_dir().join("server-claim.wasm")).unwrap();
+    copy_plugin(&stage.plugin_dir(), "server-readiness", fixtures::bundled("server-readiness"));
+    stage.delete(&rule).await;
+    std::fs::remove_file(stage.plugin_dir().join("server-readiness.wasm")).unwrap();
     stage.reach(&plugin, Value::Null).await;
 }

@@ -237,7 +237,9 @@ impl Stage {
             (Kind { api_version, kind: text("/spec/names/kind").into() }, None)
         });
         let lease = Kind::new("coordination.k8s.io/v1", "Lease");
-        for (kind, within) in custom.chain([CONFIG_MAP, SECRET, EVENT, lease].map(|kind| (kind, Some("default")))) {
+        for (kind, within) in
+            custom.chain([(EVENT, None)]).chain([CONFIG_MAP, SECRET, lease].map(|kind| (kind, Some("default"))))
+        {
             // Repeat until nothing is left, since a garbage collector or a killed operator's last write may interfere.
             eventually(async || {
                 let left = self.of(&kind, within).list(&ListParams::default()).await.unwrap().items;
