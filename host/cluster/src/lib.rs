@@ -2,6 +2,7 @@
 
 mod api;
 mod cache;
+mod change_log;
 mod cluster;
 mod decode;
 mod delta_queue;
@@ -17,6 +18,7 @@ mod trigger;
 
 pub use api::{KIND_NOT_SERVED, KubeconfigError, RequestCounts, configure, connect};
 pub use cache::{Cache, Staleness, Subscription};
+pub use change_log::{ChangeLog, Reads};
 pub use cluster::{CacheHandle, Cluster};
 pub use decode::version_of;
 pub use delta_queue::DeltaQueue;

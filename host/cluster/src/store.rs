@@ -81,13 +81,21 @@ impl Index {
 }
 
 /// Each combination of values under which an index on these fields has the object.
-fn values_of(fields: &Fields, object: &Object) -> Vec<Vec<String>> {
+pub(crate) fn values_of(fields: &Fields, object: &Object) -> Vec<Vec<String>> {
     fields.iter().fold(vec![Vec::new()], |combinations, field| {
         let extend = |text: &String| {
             combinations.iter().map(|earlier| [earlier, std::slice::from_ref(text)].concat()).collect::<Vec<_>>()
         };
         object.texts_at(field).iter().flat_map(extend).collect()
     })
+}
+
+/// The index that a search of these fields uses, and its values as that index has them.
+pub(crate) fn indexed_values(fields: &BTreeMap<String, String>) -> (Fields, Vec<String>) {
+    let as_indexed = |(field, value): (&String, &String)| {
+        (field.clone(), if field.starts_with(FOLD) { fold(value) } else { value.clone() })
+    };
+    fields.iter().map(as_indexed).unzip()
 }
 
 fn labels_of(object: &Object) -> Labels {
@@ -132,10 +140,7 @@ impl Store {
 
     /// Returns the keys whose indexed fields have these values. Without an index on those fields it returns none.
     pub fn lookup(&self, fields: &BTreeMap<String, String>) -> impl Iterator<Item = &Key> + use<'_> {
-        let as_indexed = |(field, value): (&String, &String)| {
-            (field.clone(), if field.starts_with(FOLD) { fold(value) } else { value.clone() })
-        };
-        let (pointers, values): (Fields, Vec<_>) = fields.iter().map(as_indexed).unzip();
+        let (pointers, values) = indexed_values(fields);
         self.indexes.get(&pointers).and_then(|index| index.keys.get(&values)).into_iter().flatten()
     }
 

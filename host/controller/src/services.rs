@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use davit_address::{Link, Origin};
 use davit_blobs::{FileLocation, Location, OpenBlob, RepositoryLocation};
-use davit_cluster::Key;
+use davit_cluster::{ChangeLog, Key, Reads};
 use davit_contract::{
     Change, CredentialsRef, Error, ErrorKind, Fetch, ListOptions, Manifest, Method, ObjectRef, Poll, Projection, Query,
     ReadOptions, Sample, SecretRef, Settings, SshCommand, Write,
@@ -56,6 +56,8 @@ pub struct LiveServices {
     send_check: Option<SendCheck>,
     /// Takes the blob that a listener's call attaches to its response.
     attach: Option<oneshot::Sender<Attachment>>,
+    /// Takes note of the reads from the caches, for a caller that keeps the call's result.
+    reads: Option<(Arc<ChangeLog>, Arc<Mutex<Reads>>)>,
 }
 
 impl LiveServices {
@@ -74,7 +76,13 @@ impl LiveServices {
         (Self { attach: Some(attach), ..Self::for_request(version) }, attached)
     }
 
-    /// Makes the services for an admission or DNS request, or for a shadow's cache reads.
+    /// Makes the services for a DNS question, and the record of what the call reads.
+    pub fn for_question(version: Arc<PluginVersion>, changes: Arc<ChangeLog>) -> (Self, Arc<Mutex<Reads>>) {
+        let reads = Arc::new(Mutex::new(changes.begin()));
+        (Self { reads: Some((changes, reads.clone())), ..Self::for_request(version) }, reads)
+    }
+
+    /// Makes the services for an admission request, or for a shadow's cache reads.
     pub fn for_request(version: Arc<PluginVersion>) -> Self {
         Self::new(version, None, false)
     }
@@ -90,6 +98,13 @@ impl LiveServices {
             dry_run,
             send_check: None,
             attach: None,
+            reads: None,
+        }
+    }
+
+    fn note_read(&self, note: impl FnOnce(&ChangeLog, &mut Reads)) {
+        if let Some((changes, reads)) = &self.reads {
+            note(changes, &mut reads.lock());
         }
     }
 
@@ -273,18 +288,22 @@ impl Backend for LiveServices {
 #[async_trait]
 impl HostServices for LiveServices {
     fn cached(&mut self, target: &ObjectRef) -> ServiceResult<Option<Bytes>> {
+        self.note_read(|changes, reads| changes.read_object(reads, target));
         Ok(self.as_written_in_dry_run(target).map_or_else(|| self.version.cache(&target.kind).get(target), Ok)?)
     }
 
     fn find(&mut self, query: &Query) -> ServiceResult<Vec<Bytes>> {
+        self.note_read(|changes, reads| changes.read_matches(reads, query));
         Ok(self.version.cache(&query.kind).listed()?.find(query))
     }
 
     fn count(&mut self, query: &Query) -> ServiceResult<usize> {
+        self.note_read(|changes, reads| changes.read_matches(reads, query));
         Ok(self.version.cache(&query.kind).listed()?.count(query))
     }
 
     fn rows(&mut self, projection: &Projection) -> ServiceResult<Bytes> {
+        self.note_read(|changes, reads| changes.read_kind(reads, &projection.kind));
         let rows = self.version.cache(&projection.kind).listed()?.rows(projection);
         Ok(serde_json::to_vec(&rows).expect("rows are plain text").into())
     }

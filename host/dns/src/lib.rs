@@ -9,6 +9,6 @@ mod stream;
 mod wire;
 
 pub use config::{Binding, parse};
-pub use responder::{Responder, Zone};
+pub use responder::{Responder, Validity, Zone, ZoneAnswer};
 pub use server::Server;
 pub use wire::Transport;

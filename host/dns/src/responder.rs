@@ -22,10 +22,16 @@ const MAX_CNAMES: usize = 8;
 /// The source of the names that the server is authoritative for.
 #[async_trait]
 pub trait Zone: Send + Sync {
-    /// Returns a counter that grows whenever an answer may have changed.
-    fn generation(&self) -> u64;
     /// Answers a question. `None` makes the server reply SERVFAIL.
-    async fn answer(&self, question: &Question) -> Option<Answer>;
+    async fn answer(&self, question: &Question) -> Option<ZoneAnswer>;
+}
+
+/// Tells whether an answer still holds. It is asked before each use of a cached one, so it must be quick.
+pub type Validity = Arc<dyn Fn() -> bool + Send + Sync>;
+
+pub struct ZoneAnswer {
+    pub answer: Answer,
+    pub validity: Validity,
 }
 
 /// Answers queries from a zone. The default responder has no zone, and replies SERVFAIL.
@@ -45,25 +51,29 @@ impl Responder {
 
     /// Returns the reply to a UDP query that has been answered before, without parsing the query.
     pub fn cached_reply(&self, packet: &[u8]) -> Option<Vec<u8>> {
-        self.cache.lock().at_generation(self.zone.as_ref()?.generation())?.reply(packet)
+        self.cache.lock().reply(packet)
     }
 
     /// Returns `None` for a packet that gets no reply.
     pub async fn respond(&self, packet: &[u8], transport: Transport) -> Option<Vec<u8>> {
-        let (mut exchange, generation) =
-            (Exchange::parse(packet, transport)?, self.zone.as_ref().map(|zone| zone.generation()));
+        let mut exchange = Exchange::parse(packet, transport)?;
         exchange.reply.metadata.recursion_available = self.forwarder.is_some();
-        let code = match exchange.query.clone() {
-            Ok(query) => self.resolve(query, &mut exchange).await,
-            Err(code) => Ok(code),
+        let answer = match &exchange.query {
+            Ok(query) => self.ask_zone(query).await,
+            Err(_) => None,
+        };
+        let code = match (exchange.query.clone(), &answer) {
+            (Ok(query), Some(it)) => self.resolve(query, &it.answer, &mut exchange).await,
+            (Ok(_), None) => Ok(ResponseCode::ServFail),
+            (Err(code), _) => Ok(code),
         };
         // A reply with a CNAME is not cached, because part of it may have come from an upstream server.
         let has_cname = exchange.reply.answers.iter().any(|record| matches!(record.data, RData::CNAME(_)));
         let is_cacheable = transport == Transport::Udp && exchange.reply.metadata.authoritative && !has_cname;
         match code.and_then(|code| exchange.encode_reply(code)) {
             Ok(reply) => {
-                if is_cacheable && let Some(cache) = self.cache.lock().at_generation(generation?) {
-                    cache.insert_reply(packet, &reply);
+                if let Some(answer) = answer.filter(|_| is_cacheable) {
+                    self.cache.lock().insert_reply(packet, &reply, answer.validity.clone());
                 }
                 Some(reply)
             }
@@ -74,11 +84,15 @@ impl Responder {
         }
     }
 
-    async fn resolve(&self, query: Query, exchange: &mut Exchange) -> Result<ResponseCode, ProtoError> {
-        let Some(answer) = self.ask_zone(&query).await else { return Ok(ResponseCode::ServFail) };
+    async fn resolve(
+        &self,
+        query: Query,
+        answer: &Answer,
+        exchange: &mut Exchange,
+    ) -> Result<ResponseCode, ProtoError> {
         let reply = &mut exchange.reply;
         reply.metadata.authoritative = *answer != Answer::Foreign;
-        match &*answer {
+        match answer {
             Answer::Foreign => return Ok(self.forward(&query, exchange).await),
             Answer::NoSuchName { authority } | Answer::NoData { authority } => {
                 reply.authorities = wire::records(authority, &query.name)?
@@ -112,7 +126,7 @@ impl Responder {
             && reply.answers.iter().all(|earlier| earlier.name != target.0)
         {
             let query = Query::query(target.0.clone(), r#type);
-            match (self.ask_zone(&query).await.as_deref(), &self.forwarder) {
+            match (self.ask_zone(&query).await.as_ref().map(|it| &it.answer), &self.forwarder) {
                 (Some(Answer::Found { answers, .. }), _) if !answers.is_empty() => {
                     reply.answers.extend(wire::records(answers, &query.name)?)
                 }
@@ -129,16 +143,13 @@ impl Responder {
         Ok(())
     }
 
-    async fn ask_zone(&self, query: &Query) -> Option<Arc<Answer>> {
+    async fn ask_zone(&self, query: &Query) -> Option<Arc<ZoneAnswer>> {
         let (zone, question) = (self.zone.as_ref()?, wire::question(query));
-        let generation = zone.generation();
-        if let Some(cached) = self.cache.lock().at_generation(generation).and_then(|cache| cache.answer(&question)) {
+        if let Some(cached) = self.cache.lock().answer(&question) {
             return Some(cached);
         }
         let answer = Arc::new(zone.answer(&question).await?);
-        if let Some(cache) = self.cache.lock().at_generation(generation) {
-            cache.insert_answer(question, answer.clone());
-        }
+        self.cache.lock().insert_answer(question, answer.clone());
         Some(answer)
     }
 }

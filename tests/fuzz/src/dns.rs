@@ -1,10 +1,10 @@
 //! Any packet gets no reply, or one that fits, can be read and answers it.
 
-use std::net::Ipv4Addr;
+use std::{net::Ipv4Addr, sync::Arc};
 
 use async_trait::async_trait;
 use davit_contract::dns::{Answer, Data, Question, Record};
-use davit_dns::{Responder, Transport, Zone};
+use davit_dns::{Responder, Transport, Zone, ZoneAnswer};
 use futures::FutureExt;
 use hickory_proto::op::{Message, MessageType};
 
@@ -13,22 +13,19 @@ struct AnyAnswer;
 
 #[async_trait]
 impl Zone for AnyAnswer {
-    fn generation(&self) -> u64 {
-        0
-    }
-
-    async fn answer(&self, question: &Question) -> Option<Answer> {
+    async fn answer(&self, question: &Question) -> Option<ZoneAnswer> {
         let record = |data| Record { name: None, ttl: 5, data };
         let addresses = |count: usize| vec![record(Data::A(Ipv4Addr::LOCALHOST)); count];
         let found = |answers| Answer::Found { answers, additional: addresses(3) };
         let (first, rest) = question.labels.split_first()?;
-        Some(match first.chars().next()? {
+        let answer = match first.chars().next()? {
             'a' => found(addresses(first.len() * 5)),
             'c' => found(vec![record(Data::Cname(rest.join(".") + "."))]),
             't' => found(vec![record(Data::Txt(rest.concat().repeat(first.len())))]),
             'f' => Answer::Foreign,
             _ => Answer::NoSuchName { authority: Vec::new() },
-        })
+        };
+        Some(ZoneAnswer { answer, validity: Arc::new(|| true) })
     }
 }
 
