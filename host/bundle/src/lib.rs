@@ -5,6 +5,9 @@ use davit_contract::Manifest;
 /// Each plugin's name and component. It is a `static`, since each use of a `const` would be another copy in the binary.
 pub static PLUGINS: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
+/// The SHA-256 of each of [`PLUGINS`]. Hashing them at start would bring all their pages into memory.
+pub static DIGESTS: &[[u8; 32]] = &include!(concat!(env!("OUT_DIR"), "/digests.rs"));
+
 pub fn component(name: &str) -> Option<&'static [u8]> {
     PLUGINS.iter().find_map(|(bundled, bytes)| (*bundled == name).then_some(*bytes))
 }

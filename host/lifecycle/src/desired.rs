@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use davit_api::{Canary, Grants, Limits, PluginSpec, RolloutPhase, Source};
+use davit_sandbox::Digest;
 use davit_signature::PublicKey;
 
 use crate::directory::PluginFile;
@@ -23,13 +24,26 @@ pub struct DesiredPlugin {
     /// The phase that the Plugin's status records for this generation's rollout.
     pub recorded_phase: Option<RolloutPhase>,
     pub file: Option<PluginFile>,
-    pub bundled: Option<&'static [u8]>,
+    pub bundled: Option<Embedded>,
+}
+
+/// A component inside the binary. Two are compared by their digests, so that their pages stay on the disk.
+#[derive(Clone, Copy)]
+pub struct Embedded {
+    pub bytes: &'static [u8],
+    pub digest: Digest,
+}
+
+impl PartialEq for Embedded {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
 }
 
 /// Where a component is.
 #[derive(Clone, PartialEq)]
 pub enum Location {
-    Bundled(&'static [u8]),
+    Bundled(Embedded),
     File(PluginFile),
     /// A registry or a ConfigMap that a Plugin object names, with the grants that the object gives.
     Object(Box<Source>, Grants),
@@ -292,7 +306,11 @@ mod tests {
     #[test]
     fn a_tuned_bundled_plugin_keeps_its_terms_beside_a_shadow() {
         let tuned = spec(json!({"settings": {"colour": "red"}}));
-        let before = DesiredPlugin { spec: tuned.clone(), bundled: Some(b""), ..DesiredPlugin::default() };
+        let before = DesiredPlugin {
+            spec: tuned.clone(),
+            bundled: Some(Embedded { bytes: b"", digest: Digest::of(b"") }),
+            ..DesiredPlugin::default()
+        };
         let last_good = last_good(&tuned, None, before.sources().first());
         let after = DesiredPlugin { spec: PluginSpec { shadow: true, ..of("a", &[]) }, last_good, ..before.clone() };
         assert!(after.sources() == before.sources());

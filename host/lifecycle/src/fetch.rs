@@ -28,7 +28,7 @@ pub struct Fetcher {
 impl Fetcher {
     pub async fn fetch(&self, location: &Location) -> Result<Cow<'static, [u8]>, StartError> {
         Ok(match location {
-            Location::Bundled(bytes) => Cow::Borrowed(*bytes),
+            Location::Bundled(embedded) => Cow::Borrowed(embedded.bytes),
             Location::File(file) => {
                 let bytes = read_file(&file.path).await;
                 bytes.map_err(|cause| StartError::Refused(format!("it cannot be read: {cause}")))?.into()

@@ -34,6 +34,7 @@ mod status;
 mod supervisor;
 
 pub use context::LifecycleConfig;
+pub use desired::Embedded;
 pub use directory::PluginDir;
 pub use error::EssentialPluginFailed;
 pub use manager::{Bundled, PluginManager};

@@ -6,7 +6,7 @@ use davit_api::Grants;
 use davit_contract::Manifest;
 use davit_gate::{GateContext, GatedPlugin};
 use davit_policy::{grants_for, missing_grants};
-use davit_sandbox::{Plugin, Sandbox};
+use davit_sandbox::{Digest, Plugin, Sandbox};
 use davit_signature::PublicKey;
 
 use crate::{
@@ -29,7 +29,10 @@ impl Loader {
     /// Checks the component's signature, compiles it, and checks that it is the plugin of this name.
     pub async fn compile(&self, name: &str, source: &PluginSource, bytes: &[u8]) -> Result<Plugin, StartError> {
         signature::check(&self.fetcher, &self.public_keys, &source.location, bytes).await?;
-        let plugin = self.sandbox.load(bytes, source.sandbox_limits()).await.map_err(StartError::refused)?;
+        let digest =
+            if let Location::Bundled(embedded) = &source.location { embedded.digest } else { Digest::of(bytes) };
+        let plugin =
+            self.sandbox.load_with_digest(bytes, digest, source.sandbox_limits()).await.map_err(StartError::refused)?;
         let Manifest { name: own, settings, .. } = plugin.manifest();
         if own != name {
             return Err(StartError::Refused(match source.location {

@@ -12,6 +12,7 @@ use davit_contract::{Resource, Watch};
 use tokio::{sync::watch, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
+use crate::desired::Embedded;
 use crate::{
     context::{Context, LifecycleConfig},
     desired::DesiredPlugin,
@@ -26,7 +27,7 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct Bundled {
     pub name: &'static str,
-    pub component: &'static [u8],
+    pub component: Embedded,
     /// Whether the operator exits if this plugin can never run.
     pub is_essential: bool,
 }

@@ -2,22 +2,19 @@
 
 use std::{
     fmt,
-    fs::File,
     hash::{DefaultHasher, Hash, Hasher},
     io::{self, Read, Write},
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::Stdio,
 };
 
 use davit_budget::Budget;
 use davit_services::{Digest, one_line};
-use rustix::process::{Resource, Rlimit, geteuid, setrlimit};
-use sha2::{Digest as _, Sha256};
+use rustix::process::{Resource, Rlimit, setrlimit};
 use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore};
 use wasmtime::{Config, Engine, component::Component};
 
-use crate::{LoadError, disk_cache, limits::MAX_COMPONENT_BYTES};
+use crate::{LoadError, code_file, disk_cache, limits::MAX_COMPONENT_BYTES};
 
 const MAX_CPU_SECONDS: u64 = 300;
 const DEFAULT_MEMORY_MIB: u32 = 2048;
@@ -66,49 +63,53 @@ impl Compiler {
         digest: Digest,
         budget: &Budget,
     ) -> Result<Component, LoadError> {
-        check_header(bytes)?;
         let name = entry_name(engine, digest);
         let entry = self.cache.as_ref().map(|folder| folder.join(&name));
         let mut folders = self.precompiled.iter().chain(&self.cache);
-        let code = match folders.find_map(|folder| read_entry(&folder.join(&name), digest)) {
-            Some(code) => {
-                entry.iter().for_each(|entry| disk_cache::mark_used(entry));
-                code
+        if let Some(component) = folders.find_map(|folder| code_file::load(engine, &folder.join(&name), digest)) {
+            entry.iter().for_each(|entry| disk_cache::mark_used(entry));
+            return Ok(component);
+        }
+        check_header(bytes)?;
+        let code = self.machine_code(engine, bytes, budget).await?;
+        if let Some(entry) = &entry {
+            match code_file::store(entry, digest, &code).map(|()| code_file::load(engine, entry, digest)) {
+                Ok(Some(component)) => return Ok(component),
+                Ok(None) => {}
+                Err(error) => tracing::warn!(?entry, %error, "compiled code could not be cached"),
             }
-            None => {
-                let _permit = self.permits.acquire().await;
-                let _room = budget.make_room((self.memory_mib as usize) << 20).await;
-                let code = match &self.child {
-                    Some((program, argument)) => {
-                        compile_in_child(Command::new(program).arg(argument), self.memory_mib, bytes).await?
-                    }
-                    None => engine.precompile_component(bytes).map_err(|cause| LoadError::Damaged(explain(&cause)))?,
-                };
-                if let Some(Err(error)) =
-                    entry.as_ref().map(|entry| disk_cache::store(entry, &[&seal(digest, &code), &code]))
-                {
-                    tracing::warn!(?entry, %error, "compiled code could not be cached");
-                }
-                code
-            }
-        };
-        // SAFETY: the code comes from this engine, from a child of the same build, or from a
-        // sealed file that only this user or root can have written.
+        }
+        // SAFETY: the code comes from this engine, or from a child of the same build.
         #[allow(unsafe_code)]
         let component = unsafe { Component::deserialize(engine, code) };
         component.map_err(compiler_error)
     }
+
+    async fn machine_code(&self, engine: &Engine, bytes: &[u8], budget: &Budget) -> Result<Vec<u8>, LoadError> {
+        let _permit = self.permits.acquire().await;
+        let _room = budget.make_room((self.memory_mib as usize) << 20).await;
+        match &self.child {
+            Some((program, argument)) => {
+                compile_in_child(Command::new(program).arg(argument), self.memory_mib, bytes).await
+            }
+            None => engine.precompile_component(bytes).map_err(|cause| LoadError::Damaged(explain(&cause))),
+        }
+    }
 }
 
 pub(crate) fn engine() -> Result<Engine, LoadError> {
+    Engine::new(&config()?).map_err(compiler_error)
+}
+
+pub(crate) fn config() -> Result<Config, LoadError> {
     let mut config = Config::new();
     if cfg!(target_os = "linux") {
         // Naming the target turns off this CPU's optional instructions, so the machine code runs on every node.
         config.target(&format!("{}-unknown-linux-gnu", std::env::consts::ARCH)).map_err(compiler_error)?;
     }
     // Plugins report the place of a panic themselves, so address maps and unwind tables would only waste memory.
-    config.generate_address_map(false).native_unwind_info(false);
-    Engine::new(config.epoch_interruption(true)).map_err(compiler_error)
+    config.generate_address_map(false).native_unwind_info(false).epoch_interruption(true);
+    Ok(config)
 }
 
 /// Does the whole job of the child process that compiles a component, and returns its exit code.
@@ -167,22 +168,4 @@ fn entry_name(engine: &Engine, digest: Digest) -> String {
     let mut build = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut build);
     format!("{}-{:016x}.code", hex::encode(digest.as_bytes()), build.finish())
-}
-
-/// The checksum that ties cached machine code to its component, so that a damaged or renamed file is never run.
-fn seal(digest: Digest, code: &[u8]) -> [u8; 32] {
-    Sha256::new_with_prefix(digest.as_bytes()).chain_update(code).finalize().into()
-}
-
-/// Reads cached machine code, unless another user could have written the file.
-fn read_entry(entry: &Path, digest: Digest) -> Option<Vec<u8>> {
-    let mut file = File::open(entry).ok()?;
-    let metadata = file.metadata().ok()?;
-    if ![0, geteuid().as_raw()].contains(&metadata.uid()) || metadata.mode() & 0o022 != 0 {
-        return None;
-    }
-    let (mut checksum, mut code) = ([0; 32], Vec::new());
-    file.read_exact(&mut checksum).ok()?;
-    file.read_to_end(&mut code).ok()?;
-    (checksum == seal(digest, &code)).then_some(code)
 }

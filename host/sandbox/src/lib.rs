@@ -6,6 +6,7 @@
 mod adapter;
 mod call;
 mod clock;
+mod code_file;
 mod compiler;
 mod cpu;
 pub mod disk_cache;
@@ -13,6 +14,7 @@ mod error;
 mod generations;
 mod limits;
 mod plugin;
+mod pool;
 mod sandbox;
 mod v0_1;
 mod wasi;

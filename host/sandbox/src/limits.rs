@@ -12,6 +12,10 @@ use davit_budget::{Charge, footprint};
 use davit_services::Fault;
 
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
+pub const MAX_INSTANCES: u32 = 64;
+pub const MAX_TABLES: u32 = 16;
+/// Each memory reserves gigabytes of address space, however little it holds.
+pub const MAX_MEMORIES: u32 = 2;
 /// The host's memory for one slot of a WebAssembly table.
 const TABLE_SLOT_BYTES: usize = size_of::<usize>();
 /// What a call is charged for its stack, which wasmtime limits to this.
@@ -175,15 +179,14 @@ impl wasmtime::ResourceLimiter for Meter {
     }
 
     fn instances(&self) -> usize {
-        64
+        MAX_INSTANCES as usize
     }
 
     fn tables(&self) -> usize {
-        16
+        MAX_TABLES as usize
     }
 
-    /// Each memory reserves gigabytes of address space, however little it holds.
     fn memories(&self) -> usize {
-        2
+        MAX_MEMORIES as usize
     }
 }

@@ -9,6 +9,7 @@ use davit_services::{
     Cause, Digest, Fault, HostServices, HttpRequest, HttpResponse, InformerEvent, MAX_MESSAGE_BYTES, Outcome,
     PluginExports, ServiceResult, one_line,
 };
+use tokio::sync::Semaphore;
 use wasmtime::{Store, component::InstancePre};
 
 use crate::{
@@ -36,6 +37,8 @@ pub struct Plugin {
     /// The account for all other calls. A reconcile that holds memory may be waiting for its own plugin's webhook.
     requests: Account,
     long_calls: LongCallLock,
+    /// A permit for each call that the plugin's engine has room for.
+    slots: Arc<Semaphore>,
     linked: InstancePre<Call>,
     exports: Box<dyn ExportAdapter>,
 }
@@ -48,11 +51,23 @@ impl Plugin {
         digest: Digest,
         limits: Limits,
         budget: &Budget,
+        slots: Arc<Semaphore>,
     ) -> Result<Self, LoadError> {
         let (manifest, memory, long_calls) = Default::default();
         let [work, requests] = std::array::from_fn(|_| Account::new(budget, Pool::Calls));
-        let mut plugin =
-            Self { manifest, digest, limits, memory, initial_memory: 0, work, requests, long_calls, linked, exports };
+        let mut plugin = Self {
+            manifest,
+            digest,
+            limits,
+            memory,
+            initial_memory: 0,
+            work,
+            requests,
+            long_calls,
+            slots,
+            linked,
+            exports,
+        };
         let describe = plugin.call(&plugin.requests, None, async |guest| {
             Ok((guest.store.data().meter.memory(), plugin.exports.describe(guest).await?))
         });
@@ -102,6 +117,7 @@ impl Plugin {
         invoke: impl AsyncFnOnce(Guest<'_>) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
         let charge = account.admit(self.initial_memory + HEADROOM_BYTES).await;
+        let _slot = self.slots.acquire().await;
         let call = Call::new(services, Meter::new(self.limits, self.memory.clone(), charge));
         let mut store = Store::new(self.linked.engine(), call);
         store.limiter(|call| &mut call.meter);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use clap::ArgMatches;
 use davit_budget::Budget;
 use davit_contract::Manifest;
-use davit_lifecycle::Bundled;
+use davit_lifecycle::{Bundled, Embedded};
 use davit_redfish::Networks;
 use davit_sandbox::Compiler;
 use davit_servers::CertificateFiles;
@@ -213,10 +213,15 @@ fn select(names: Option<&str>, manifests: &[Manifest]) -> Result<Vec<Bundled>> {
     if let Some(unknown) = names.iter().find(|name| davit_bundle::component(name).is_none()) {
         bail!("--plugins: {unknown:?} is not bundled; choose from {}, or none", all.collect::<Vec<_>>().join(", "));
     }
-    let chosen = davit_bundle::PLUGINS.iter().copied().filter(|(name, _)| names.contains(name));
+    let chosen = davit_bundle::PLUGINS.iter().zip(davit_bundle::DIGESTS).filter(|((name, _), _)| names.contains(name));
     // An operator that is to run only one plugin has no purpose without it.
     let is_essential = |name| names.len() == 1 || declares(name, |manifest| manifest.essential);
-    Ok(chosen.map(|(name, component)| Bundled { name, component, is_essential: is_essential(name) }).collect())
+    let bundled = |(&(name, bytes), &digest): (_, &[u8; 32])| Bundled {
+        name,
+        component: Embedded { bytes, digest: digest.into() },
+        is_essential: is_essential(name),
+    };
+    Ok(chosen.map(bundled).collect())
 }
 
 fn unless_off(address: String) -> Option<String> {

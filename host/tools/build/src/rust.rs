@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use wit_component::ComponentEncoder;
 
 use crate::{remap, tool};
@@ -26,7 +27,7 @@ const RUSTFLAGS: [&str; 2] = [
 ];
 
 /// Builds `packages` of the workspace from a build script, and writes `$OUT_DIR/components.rs`, an array of each one's
-/// name and bytes. A change under one of the workspace paths in `sources` runs the script again.
+/// name and bytes, and `digests.rs`, with their SHA-256. A change under one of the workspace paths in `sources` runs the script again.
 pub fn embed(workspace: &Path, sources: &[&str], packages: &[&str]) -> Result<()> {
     for source in sources.iter().chain(&["wit", "Cargo.toml", "Cargo.lock"]) {
         println!("cargo::rerun-if-changed={}", workspace.join(source).display());
@@ -42,13 +43,16 @@ pub fn embed(workspace: &Path, sources: &[&str], packages: &[&str]) -> Result<()
     // Clippy's wrapper is removed, since with it cargo would build the plugins a second time, to other digests.
     cargo.args(packages.iter().flat_map(|package| ["--package", package])).env_remove("RUSTC_WORKSPACE_WRAPPER");
     ensure!(cargo.status()?.success(), "the plugins did not build");
-    let mut entries = String::new();
+    let (mut entries, mut digests) = (String::new(), Vec::<[u8; 32]>::new());
     for package in packages {
         let module = target_dir.join(TARGET).join(PROFILE).join(package.replace('-', "_")).with_extension("wasm");
         let file = out.join(package).with_extension("wasm");
-        fs::write(&file, componentize(&module)?)?;
+        let component = componentize(&module)?;
+        digests.push(Sha256::digest(&component).into());
+        fs::write(&file, component)?;
         entries += &format!("({package:?}, include_bytes!({file:?})),");
     }
+    fs::write(out.join("digests.rs"), format!("{digests:?}"))?;
     Ok(fs::write(out.join("components.rs"), format!("[{entries}]"))?)
 }
 
