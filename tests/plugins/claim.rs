@@ -204,3 +204,35 @@ fn a_policy_that_holds_the_hardwares_labels_leaves_a_tenant_ready() {
     assert_eq!(lab.get(&server)["metadata"]["labels"]["davit.dev/cores"], "1");
     assert_has(condition(&lab.get(&claim), "Ready"), json!({"status": "True"}));
 }
+
+#[test]
+fn a_waiting_claim_is_called_only_after_a_change_and_then_tells_its_new_obstacle() {
+    let lab = Lab::default();
+    let server = lab.create(ignored_server("s").with(json!({"spec": {"unclaimable": true}})));
+    let claim = lab.create(claim("claim", json!({})));
+    lab.reach_reason(&claim, "is marked unclaimable");
+    lab.pass_seconds(120);
+    let calls = || lab.traces().iter().filter(|trace| trace.key == claim).count();
+    let settled = calls();
+    lab.pass_seconds(3600);
+    assert_eq!(calls(), settled);
+
+    lab.patch(&server, json!({"spec": {"unclaimable": false, "taints": [{"key": "gpu"}]}}));
+    lab.pass_seconds(61);
+    assert!(calls() > settled && why(&lab.get(&claim)).contains("has the taint"), "{}", why(&lab.get(&claim)));
+}
+
+#[test]
+fn a_waiting_claim_notices_a_condition_that_meets_a_rule_though_no_taint_changes() {
+    let lab = Lab::default();
+    let conditions = json!([{"type": "Wired", "requiredStatus": "True"}]);
+    let rule = json!({"serverSelector": {}, "conditions": conditions, "taint": {"key": "unwired"}, "enforcementMode": "Continuous"});
+    lab.create(object(&READINESS_RULE.named("wired"), rule));
+    let (server, claim) = (lab.create(ignored_server("s")), lab.create(claim("claim", json!({}))));
+    lab.reach_reason(&claim, "does not meet ServerReadinessRule wired");
+    lab.pass_seconds(120);
+    let wired = json!({"type": "Wired", "status": "True", "reason": "Seen", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"});
+    lab.patch(&server, json!({"status": {"conditions": [wired]}}));
+    lab.pass_seconds(61);
+    assert_eq!(lab.get(&claim)["spec"]["serverRef"]["name"], "s");
+}

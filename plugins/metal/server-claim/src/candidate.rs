@@ -14,7 +14,7 @@ use metal_api::{
     names, parking, tenancy,
 };
 
-use crate::{CLAIM_NAME, POWER_STATE, SERVER_NAME, STATE};
+use crate::{CLAIM_NAME, POWER_STATE, SERVER_NAME, STATE, UNCLAIMABLE};
 
 pub enum Candidate {
     Found(Box<Stored<Server>>),
@@ -23,9 +23,23 @@ pub enum Candidate {
 
 /// The fields of a Server that is Available, off and unclaimed. It may still have an obstacle.
 const FREE: [(&str, &str); 3] = [(STATE, "Available"), (POWER_STATE, "Off"), (CLAIM_NAME, "")];
+/// The values of [`UNCLAIMABLE`] on a Server that is not cordoned. metal-operator's CRDs leave the field out.
+const UNCORDONED: [&str; 2] = ["false", ""];
 
-pub fn free_servers() -> Search<Server> {
-    FREE.into_iter().fold(cache::search(), |search, (field, value)| search.field(field, value))
+fn free_servers(unclaimable: &str) -> Search<Server> {
+    FREE.into_iter()
+        .fold(cache::search(), |search, (field, value)| search.field(field, value))
+        .field(UNCLAIMABLE, unclaimable)
+}
+
+/// Returns a free Server that is not cordoned and that `accept` takes. `seed` picks where the search starts.
+pub fn first_free(
+    selector: &Selector,
+    seed: u64,
+    accept: impl Fn(&Server) -> Result<bool>,
+) -> Result<Option<Stored<Server>>> {
+    let search = |unclaimable| free_servers(unclaimable).matching(selector).first_from(seed, &accept).transpose();
+    UNCORDONED.into_iter().find_map(search).transpose()
 }
 
 pub fn find(claim: &ServerClaim) -> Result<Candidate> {
@@ -55,15 +69,14 @@ pub fn find(claim: &ServerClaim) -> Result<Candidate> {
     };
     for selector in &selectors {
         let fits = |server: &Server| Ok(obstacle(server, claim)?.is_none());
-        if let Some(server) = free_servers().matching(selector).first_from(seed, fits)? {
+        if let Some(server) = first_free(selector, seed, fits)? {
             return Ok(Candidate::Found(Box::new(server)));
         }
     }
-    let matching = cache::search::<Server>().matching(&selector);
-    let example = match free_servers().matching(&selector).first_from(0, |_| Ok(true))? {
-        Some(nearly) => Some(nearly),
-        None => matching.first_from(0, |_| Ok(true))?,
-    };
+    // The example is a Server that is as nearly free as any.
+    let nearest = UNCORDONED.into_iter().chain(["true"]).map(free_servers).chain([cache::search()]);
+    let mut examples = nearest.map(|search| search.matching(&selector).first_from(0, |_| Ok(true)));
+    let example = examples.find_map(Result::transpose).transpose()?;
     let scope = if selector == Default::default() { String::new() } else { format!(" that matches {selector}") };
     match example {
         None => none("NoMatchingServer", format!("there is no Server{scope}")),
@@ -76,7 +89,8 @@ pub fn find(claim: &ServerClaim) -> Result<Candidate> {
 
 /// The sizes of the free Servers that meet the minimums, from the smallest up. No Server is read for this.
 fn free_sizes(selector: &Selector, minimums: &Minimums) -> Result<Vec<Size>> {
-    let free = Projection::new(Server::KIND, &FREE.map(|(field, _)| field));
+    let free =
+        Projection::new(Server::KIND, &[STATE, POWER_STATE, CLAIM_NAME, UNCLAIMABLE]).among(UNCLAIMABLE, UNCORDONED);
     let free = FREE.into_iter().fold(free, |projection, (field, value)| projection.among(field, [value]));
     let rows =
         cache::rows(&Projection { labels: SIZE_LABELS.map(Into::into).into(), selector: selector.clone(), ..free })?;

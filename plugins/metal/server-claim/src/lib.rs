@@ -7,6 +7,7 @@ mod booting;
 mod candidate;
 mod decide;
 mod reconcile;
+mod review;
 mod wake;
 
 use davit_sdk::{
@@ -25,6 +26,7 @@ const CLAIM_NAMESPACE: &str = "/spec/serverClaimRef/namespace";
 const CLAIM_NAME: &str = "/spec/serverClaimRef/name";
 const STATE: &str = "/status/state";
 const POWER_STATE: &str = "/status/powerState";
+const UNCLAIMABLE: &str = "/spec/unclaimable";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -68,14 +70,19 @@ impl Plugin for ServerClaimPlugin {
                 event::permission(),
             ],
             watches: vec![
-                Watch::new(ServerClaim::KIND).index([SERVER_NAME]),
-                Watch::new(Server::KIND).index([CLAIM_NAMESPACE, CLAIM_NAME]).index([STATE, POWER_STATE, CLAIM_NAME]),
+                Watch::new(ServerClaim::KIND).index([SERVER_NAME]).index([review::PHASE]),
+                Watch::new(Server::KIND).index([CLAIM_NAMESPACE, CLAIM_NAME]).index([
+                    STATE,
+                    POWER_STATE,
+                    CLAIM_NAME,
+                    UNCLAIMABLE,
+                ]),
                 Watch::new(BootConfiguration::KIND),
                 // Some of metal-operator's releases lack one of these kinds.
                 Watch::new(ServerMaintenance::KIND).index([SERVER_NAME]).optional(),
                 Watch::new(ServerReadinessRule::KIND).optional(),
             ],
-            controllers: vec![claims, free_servers],
+            controllers: vec![claims, free_servers, review::controller()],
             ..davit_sdk::manifest!()
         }
     }
@@ -87,6 +94,8 @@ impl Plugin for ServerClaimPlugin {
     fn reconcile(key: &ObjectRef, cause: Cause) -> Result<Next> {
         if key.kind == Server::KIND {
             wake::reconcile(&key.name, cause)
+        } else if key.kind == ServerReadinessRule::KIND {
+            review::reconcile(&key.name, cause)
         } else {
             reconcile::claim(key, &runtime::settings()?)
         }

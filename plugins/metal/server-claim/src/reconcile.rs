@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use davit_sdk::{
-    Condition, Metadata, Next, ObjectRef, Resource, Result, Stored, cache, cluster, event, runtime, stable_hash,
+    Condition, Metadata, Next, ObjectRef, Resource, Result, Selector, Stored, cache, cluster, event, runtime,
+    stable_hash,
 };
 use metal_api::{
     BootConfiguration, ClaimPhase, HasConditions, Power, Readiness, ReclaimPolicy, Server, ServerClaim,
@@ -21,10 +22,11 @@ use crate::{
     booting::{self, BootStatus},
     candidate::{self, Candidate},
     decide::{self, Facts, Step},
+    review,
 };
 
-/// The requeue delay of an unbound claim. It only keeps the status current, since a free Server wakes a claim at once.
-const UNBOUND_REQUEUE: Duration = Duration::from_secs(60);
+/// The requeue delay of a claim that nothing else would wake.
+const REQUEUE: Duration = Duration::from_secs(60);
 /// The limit on steps in one reconcile, which is more than any normal sequence needs.
 const MAX_STEPS: usize = 8;
 const MAINTENANCE_REQUESTED: &str = "MaintenanceRequested";
@@ -41,7 +43,7 @@ pub fn claim(key: &ObjectRef, settings: &Settings) -> Result<Next> {
             return Ok(next);
         }
     }
-    Ok(Next::After(UNBOUND_REQUEUE))
+    Ok(Next::After(REQUEUE))
 }
 
 /// Decides and carries out one step. Returns when to requeue, if the step ends the reconcile.
@@ -63,7 +65,8 @@ fn take_step(claim: &mut Stored<ServerClaim>, settings: &Settings) -> Result<Opt
         (Step::Bind, ..) => match candidate::find(claim)? {
             Candidate::Found(server) => bind(claim, *server, settings)?,
             Candidate::None(why) => {
-                return report(claim, false, &why, None).map(|()| Some(Next::After(UNBOUND_REQUEUE)));
+                report(claim, false, &why, None)?;
+                return Ok(Some(if review::covers(claim) { Next::Done } else { Next::After(REQUEUE) }));
             }
         },
         (Step::MarkMachineLost, ..) => claim.update(|claim| set_machine_label(claim, Some(names::MACHINE_LOST)))?,
@@ -165,7 +168,7 @@ fn bind(claim: &mut Stored<ServerClaim>, mut server: Stored<Server>, settings: &
     })?;
     event::note(&*server, "Bound", &format!("bound to {}", tenancy::qualified_name(&claim.full_ref())));
     // This claim may have been woken for another free Server. Requeue a free Server, so that it wakes another claim.
-    if let Some(other) = candidate::free_servers().first_from(stable_hash(server.name()), |_| Ok(true))? {
+    if let Some(other) = candidate::first_free(&Selector::default(), stable_hash(server.name()), |_| Ok(true))? {
         runtime::wake(&other.key());
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::time::Duration;
 use davit_sdk::{Cause, Next, Resource, Result, cache, runtime, stable_hash};
 use metal_api::{Server, ServerClaim, names};
 
-use crate::{SERVER_NAME, candidate, decide};
+use crate::{SERVER_NAME, candidate, decide, review};
 
 /// The woken claim may bind another Server, so a claim is woken once more after this delay. A claim that twice does not
 /// bind is blocked by something else, such as a Policy, and is woken when that ends.
@@ -16,6 +16,7 @@ pub fn reconcile(name: &str, cause: Cause) -> Result<Next> {
     if cause == Cause::Start {
         return Ok(Next::Done);
     }
+    review::request()?;
     let Some(server) = cache::get::<Server>(None, name)? else { return Ok(Next::Done) };
     if candidate::unavailability(&server)?.is_some() {
         return Ok(Next::Done);
