@@ -61,7 +61,7 @@ harness: tools
 # In a network namespace, since the peer listens on every interface. BENCH holds further arguments.
 bench: harness script-tools
 	PATH="$$PATH:/usr/sbin" unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' - \
-		target/release/davit-bench --davit $(RELEASE) $(if $(PEER),--peer "$(PEER)") $(BENCH)
+		target/release/davit-bench --davit $(RELEASE) --operator $(RELEASE)-operator $(if $(PEER),--peer "$(PEER)") $(BENCH)
 
 soak: harness
 	target/release/davit-soak $(RELEASE) --seeds $(SEEDS) $(SOAK)

@@ -10,7 +10,7 @@ use std::{
 
 use davit_cluster::{Cluster, Event};
 use davit_contract::{Kind, Watch};
-use davit_dev::{BootController, ControlPlane, Scratch, davit_crds, fleet, free_port, metal_crds};
+use davit_dev::{BootController, ControlPlane, Scratch, fleet, free_port};
 use davit_sim::{BmcConfig, RunningBmc, Scheme, Simulator, Vendor};
 use davit_tests::{Api, Operator, eventually, firmware::made_by, objects::*, usage};
 use parking_lot::Mutex;
@@ -25,6 +25,7 @@ pub struct Contender {
     pub name: String,
     pub program: PathBuf,
     pub flags: Vec<String>,
+    pub crds: Vec<Value>,
     pub patience: Duration,
 }
 
@@ -45,7 +46,7 @@ pub struct Arena {
 #[derive(Clone, Copy)]
 pub struct Reading {
     time: Instant,
-    cpu: f64,
+    pub cpu: f64,
     writes: f64,
     pub bmc_requests: f64,
 }
@@ -53,7 +54,7 @@ pub struct Reading {
 impl Arena {
     pub async fn new(contender: &Contender, resync: Duration) -> Self {
         let mut plane = ControlPlane::start().await.unwrap();
-        plane.install_crds(&[davit_crds(), metal_crds()].concat()).await.unwrap();
+        plane.install_crds(&contender.crds).await.unwrap();
         let api = Api(plane.client().await.unwrap());
         // The peer operator does not read `stringData`, so the login goes into `data`.
         api.apply(login().with(json!({"stringData": null, "data": {"username": "Zm9v", "password": "YmFy"}}))).await;

@@ -4,7 +4,8 @@ use std::{fs, path::Path, time::Duration};
 
 use davit_dev::Process;
 use davit_tests::{
-    dns::{Resolver, service},
+    Api,
+    dns::{Resolver, service, slice},
     run, usage,
 };
 use serde_json::json;
@@ -12,12 +13,18 @@ use tokio::process::Command;
 
 use crate::{
     arena::{Arena, Contender},
-    results::Results,
+    results::{Results, percentile},
 };
 
 const SERVICES: usize = 10_000;
 /// The number of nonexistent names to query, which is large enough that none comes twice in a run.
 const MISSING_NAMES: usize = 1_000_000;
+/// What a pod in the namespace `web` appends to a name with fewer than five dots, in its order.
+const SEARCH_PATH: [&str; 4] = [".web.svc.cluster.local", ".svc.cluster.local", ".cluster.local", ""];
+const CHANGES_A_SECOND: u64 = 20;
+const CHANGING_SLICES: usize = 100;
+/// The rate at which latency is measured. At the most that a server can do, it would only be the length of a queue.
+const STEADY_RATE: &str = "5000";
 
 fn address(number: usize) -> String {
     format!("10.96.{}.{}", 1 + number / 250, 1 + number % 250)
@@ -38,46 +45,80 @@ pub async fn compare(davit: &Contender, runs: usize, results: &mut Results) {
         )
         .unwrap();
     }
+    let searched = |number| SEARCH_PATH.map(|domain| format!("s{number}.shop.svc.cluster.local{domain} A\n"));
+    fs::write(folder.join("searched"), (0..SERVICES).flat_map(searched).collect::<String>()).unwrap();
     let zone =
         format!("kubernetes cluster.local {{\nkubeconfig {} davit-dev\nttl 30\n}}", arena.plane.kubeconfig().display());
-    let corefile =
-        format!(".:{} {{\nbind 127.0.0.1\ncache 30 {{\nsuccess {}\n}}\n{zone}\n}}\n", theirs.0.port(), 2 * SERVICES);
+    let cache = format!("cache 30 {{\nsuccess {}\ndenial {}\n}}", 2 * SERVICES, 6 * SERVICES);
+    let corefile = format!(".:{} {{\nbind 127.0.0.1\n{cache}\n{zone}\n}}\n", theirs.0.port());
     fs::write(folder.join("Corefile"), corefile).unwrap();
     for _ in 0..runs {
         arena.start(&["--plugins=cluster-dns".into(), ours.flag()]).await;
-        load(&davit.name, ours, arena.process(), &folder, results).await;
+        Load { server: ours, process: arena.process(), folder: &folder }.run(&davit.name, &arena.api, results).await;
+        arena.operator = None;
         let coredns = Process::spawn("coredns", |coredns| coredns.arg("-quiet").current_dir(&folder)).unwrap();
-        load("CoreDNS", theirs, coredns.id(), &folder, results).await;
+        Load { server: theirs, process: coredns.id(), folder: &folder }.run("CoreDNS", &arena.api, results).await;
     }
 }
 
-async fn load(name: &str, server: Resolver, process: u32, folder: &Path, results: &mut Results) {
-    server.reach(&format!("s{}.shop.svc", SERVICES - 1), "A", &address(SERVICES - 1)).await;
-    let ask = async |file: &str, bound: [&str; 2]| {
+struct Load<'a> {
+    server: Resolver,
+    process: u32,
+    folder: &'a Path,
+}
+
+impl Load<'_> {
+    async fn run(&self, name: &str, api: &Api, results: &mut Results) {
+        self.server.reach(&format!("s{}.shop.svc", SERVICES - 1), "A", &address(SERVICES - 1)).await;
+        self.ask("cached", &["-n", "1"]).await;
+        results.add("DNS, cached", name, &self.saturate("cached", &["NOERROR"]).await);
+
+        let searching = async {
+            self.ask("searched", &["-n", "1"]).await;
+            let mut figures = self.saturate("searched", &["NOERROR", "NXDOMAIN"]).await;
+            let report = self.ask("searched", &["-l", "3", "-Q", STEADY_RATE, "-v"]).await;
+            let replies = report.lines().filter(|line| line.starts_with("> N"));
+            let seconds = Vec::from_iter(replies.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()));
+            figures.push(("ms at a steady rate, p99", 1000.0 * percentile(&seconds, 0.99)));
+            figures
+        };
+        tokio::select! {
+            figures = searching => results.add("DNS, searched while slices change", name, &figures),
+            () = change_slices(api) => {}
+        }
+        results.add("DNS, uncached", name, &self.saturate("uncached", &["NXDOMAIN"]).await);
+    }
+
+    async fn ask(&self, file: &str, bounds: &[&str]) -> String {
         let mut dnsperf = Command::new("dnsperf");
-        run(dnsperf
-            .args(["-s", "127.0.0.1", "-p", &server.0.port().to_string(), "-d", file])
-            .args(bound)
-            .current_dir(folder))
-        .await
-        .unwrap()
-    };
-    ask("cached", ["-n", "1"]).await;
-    for (file, code) in [("cached", "NOERROR"), ("uncached", "NXDOMAIN")] {
-        let before = usage::cpu_seconds(process);
-        let report = ask(file, ["-l", "5"]).await;
+        dnsperf.args(["-s", "127.0.0.1", "-p", &self.server.0.port().to_string(), "-d", file]).args(bounds);
+        run(dnsperf.current_dir(self.folder)).await.unwrap()
+    }
+
+    /// Asks as fast as the server answers, and checks that it gives exactly these response codes.
+    async fn saturate(&self, file: &str, codes: &[&str]) -> Vec<(&'static str, f64)> {
+        let before = usage::cpu_seconds(self.process);
+        let report = self.ask(file, &["-l", "5"]).await;
         let field = |label| report.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().trim();
-        assert!(
-            field("Response codes:").starts_with(code) && field("Response codes:").ends_with("(100.00%)"),
-            "{report}"
-        );
+        let given = Vec::from_iter(field("Response codes:").split(", ").map(|it| it.split(' ').next().unwrap()));
+        assert_eq!(given, codes, "{report}");
         let [answered, rate] = ["Queries completed:", "Queries per second:"]
             .map(|label| field(label).split(' ').next().unwrap().parse::<f64>().unwrap());
-        let figures = [
-            ("queries a CPU second", answered / (usage::cpu_seconds(process) - before)),
+        vec![
+            ("queries a CPU second", answered / (usage::cpu_seconds(self.process) - before)),
             ("queries a second", rate),
-            ("peak MiB", usage::memory_mib(process, "VmHWM")),
-        ];
-        results.add(&format!("DNS, {file}"), name, &figures);
+            ("peak MiB", usage::memory_mib(self.process, "VmHWM")),
+        ]
+    }
+}
+
+/// Gives one EndpointSlice after another a new address, for ever.
+async fn change_slices(api: &Api) {
+    let mut ticks = tokio::time::interval(Duration::from_millis(1000 / CHANGES_A_SECOND));
+    for round in 0.. {
+        ticks.tick().await;
+        let (name, address) =
+            (format!("s{}", round % CHANGING_SLICES), format!("10.1.{}.{}", round / 250 % 250, 1 + round % 250));
+        api.apply(slice(&name, &name, json!([{"addresses": [address]}]))).await;
     }
 }

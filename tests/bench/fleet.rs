@@ -22,6 +22,8 @@ use crate::{
 /// The peer operator notices a registration only at a resync, so a long interval would dominate the measurement.
 const SHORT_RESYNC: Duration = Duration::from_secs(10);
 const USUAL_RESYNC: Duration = Duration::from_secs(120);
+/// The peer is ready before it has listed its objects, and it works last on those that its first list has.
+const WARM_UP: Duration = Duration::from_secs(3);
 const MAX_BIOS_FLOWS: usize = 200;
 const PROBES: usize = 40;
 
@@ -46,6 +48,7 @@ fn confirm(arena: &Arena, figures: &[(&str, f64)], wanted: impl Fn(&davit_sim::S
 pub async fn compare(contender: &Contender, count: usize, results: &mut Results) {
     let (mut arena, name) = (Arena::new(contender, SHORT_RESYNC).await, &contender.name);
     arena.start(&[]).await;
+    sleep(WARM_UP).await;
     if !discover(&mut arena, count, &format!("{count} new BMCs"), results).await {
         return;
     }
@@ -55,7 +58,8 @@ pub async fn compare(contender: &Contender, count: usize, results: &mut Results)
     let mut idle = arena.since(before).await;
     idle[0] = ("BMC requests per server and interval", idle[4].1 / 2.0 / count as f64);
     idle[2] = ("MiB", usage::memory_mib(arena.process(), "VmRSS"));
-    results.add(&format!("{count} idle servers, 20 s"), name, &idle[..4]);
+    idle[4] = ("MiB that no file backs", usage::memory_mib(arena.process(), "RssAnon"));
+    results.add(&format!("{count} idle servers, 20 s"), name, &idle);
 
     let claims = (0..count)
         .map(|number| claim(&format!("c{number}"), json!({"serverSelector": {"matchLabels": {"pool": "bench"}}})));
@@ -74,6 +78,27 @@ pub async fn compare(contender: &Contender, count: usize, results: &mut Results)
     let figures = arena.measure(flows.collect(), BIOS_SETTINGS, json!({"status": {"state": "Applied"}}), count).await;
     results.add(&format!("{count} BIOS flows"), name, &figures);
     confirm(&arena, &figures, |machine| machine.bios_attribute(0, "Tpm") == Some(json!("On")));
+}
+
+/// Measures the CPU time of one polling interval with cordoned Servers alone, and then beside as many waiting claims.
+pub async fn waiting(davit: &Contender, count: usize, results: &mut Results) {
+    let (mut arena, workload) = (Arena::new(davit, USUAL_RESYNC).await, format!("{count} cordoned Servers"));
+    arena.start(&[]).await;
+    assert!(discover(&mut arena, count, &workload, results).await);
+    for number in 0..count {
+        arena.api.patch(&SERVER.named(&format!("m{number}-system-0")), json!({"spec": {"unclaimable": true}})).await;
+    }
+    let idle = async || {
+        sleep(SHORT_RESYNC).await;
+        let before = arena.read().await.cpu;
+        sleep(USUAL_RESYNC).await;
+        (arena.read().await.cpu - before) * 60.0 / USUAL_RESYNC.as_secs_f64()
+    };
+    let alone = idle().await;
+    arena.api.apply_all((0..count).map(|number| claim(&format!("c{number}"), json!({})))).await;
+    arena.api.reach_count(&CLAIM, count, |claim| why(claim).starts_with("NoServerAvailable")).await;
+    let figures = [("CPU seconds a minute, alone", alone), ("the same, beside waiting claims", idle().await)];
+    results.add(&workload, &davit.name, &figures);
 }
 
 pub async fn beside_hanging(davit: &Contender, with_hanging: bool, results: &mut Results) {

@@ -9,24 +9,39 @@ mod languages;
 mod push;
 mod results;
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use clap::{Parser, ValueEnum};
+use davit_dev::{davit_crds, metal_crds};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use serde_json::Value;
 
 use crate::{arena::Contender, results::Results};
+
+/// The peer has no template of its own.
+const IGNITION: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../assets/discovery-ignition.yaml");
 
 #[derive(Parser)]
 struct Args {
     #[arg(long)]
     davit: PathBuf,
+    /// The pod's binary, which is measured as the operator; by default `davit` is
+    #[arg(long)]
+    operator: Option<PathBuf>,
     /// metal-operator's manager, or any operator that takes its flags
     #[arg(long)]
     peer: Option<PathBuf>,
+    /// A folder with the peer's own CRDs, for a release that Davit's do not suit
+    #[arg(long, requires = "peer")]
+    peer_crds: Option<PathBuf>,
     /// Values for the peer's two concurrency flags; the peer is measured with each
     #[arg(long, value_delimiter = ',', default_value = "5,100")]
     peer_concurrency: Vec<u32>,
-    /// The number of servers in the `compare` workload
+    /// The number of servers in the workloads `compare` and `waiting`
     #[arg(long, default_value_t = 1000)]
     servers: usize,
     /// The fleet sizes that the `scale` workload measures
@@ -50,6 +65,8 @@ enum Workload {
     Floor,
     /// Discovery, memory, and the pauses of a swap and a restart
     Scale,
+    /// Claims that wait beside cordoned Servers
+    Waiting,
     /// Discovery beside BMCs that hang
     Hanging,
     Dns,
@@ -71,16 +88,21 @@ async fn main() {
         name,
         program: program.clone(),
         flags,
+        crds: [davit_crds(), metal_crds()].concat(),
         patience: Duration::from_secs(args.patience),
     };
     let own = ["run", "--bmc-networks=127.0.0.0/8", "--firmware-polling-interval=1s"];
     let davit = contender("Davit".into(), &args.davit, own.map(String::from).into());
-    let mut contenders = vec![davit.clone()];
+    let operator = Contender { program: args.operator.clone().unwrap_or(args.davit.clone()), ..davit.clone() };
+    let mut contenders = vec![operator.clone()];
     for (peer, workers) in
         args.peer.iter().flat_map(|peer| args.peer_concurrency.iter().map(move |workers| (peer, workers)))
     {
         let flags = ["server", "server-claim"].map(|kind| format!("--{kind}-max-concurrent-reconciles={workers}"));
-        contenders.push(contender(format!("peer, {workers} workers"), peer, flags.into()));
+        let mut peer = contender(format!("peer, {workers} workers"), peer, flags.into());
+        peer.flags.push(format!("--discovery-ignition-path={IGNITION}"));
+        args.peer_crds.iter().for_each(|folder| peer.crds = documents_in(folder));
+        contenders.push(peer);
     }
     // Fill the compile cache first, since the container image ships with precompiled plugins.
     davit_tests::run(tokio::process::Command::new(&args.davit).args(["plugin", "inspect"])).await.unwrap();
@@ -91,10 +113,13 @@ async fn main() {
             fleet::compare(contender, args.servers, &mut results).await;
         }
         for size in args.sizes.iter().filter(|_| wants(Workload::Scale)) {
-            fleet::scale(&davit, *size, &mut results).await;
+            fleet::scale(&operator, *size, &mut results).await;
         }
         for with_hanging in [false, true].into_iter().filter(|_| wants(Workload::Hanging)) {
-            fleet::beside_hanging(&davit, with_hanging, &mut results).await;
+            fleet::beside_hanging(&operator, with_hanging, &mut results).await;
+        }
+        if wants(Workload::Waiting) {
+            fleet::waiting(&operator, args.servers, &mut results).await;
         }
         if wants(Workload::BootStorm) {
             boot_storm::compare(&davit, &mut results).await;
@@ -113,7 +138,12 @@ async fn main() {
         }
     }
     if wants(Workload::Dns) {
-        dns::compare(&davit, args.runs, &mut results).await;
+        dns::compare(&operator, args.runs, &mut results).await;
     }
     print!("{results}");
+}
+
+fn documents_in(folder: &Path) -> Vec<Value> {
+    let texts = fs::read_dir(folder).unwrap().map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
+    texts.map(|text| serde_saphyr::from_str(&text).unwrap()).collect()
 }
