@@ -11,13 +11,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::process::Signal;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::{
     Api, Client,
     api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams},
 };
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::{Process, Scratch};

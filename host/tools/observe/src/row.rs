@@ -1,6 +1,6 @@
 //! The summary that is shown of an object.
 
-use davit_contract::{Condition, Conditions, Kind, Labels, ObjectRef, Resource};
+use davit_contract::{Condition, Conditions, Kind, Labels, ObjectRef, Resource, Truth};
 use jiff::Timestamp;
 use metal_api::{Blocker, Bmc, READY, Server, health::HEALTHY};
 use serde::{Deserialize, Serialize};
@@ -128,7 +128,7 @@ impl Row {
 
     /// The Healthy condition, if it reports a fault.
     pub fn fault(&self) -> Option<&Condition> {
-        self.health.as_ref().filter(|it| it.status == davit_contract::Truth::False)
+        self.health.as_ref().filter(|it| it.status == Truth::False)
     }
 }
 
