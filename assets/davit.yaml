@@ -93,6 +93,7 @@ rules:
   - {apiGroups: ["metal.ironcore.dev"], resources: [servermaintenances/finalizers], verbs: [update]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servermaintenances/status], verbs: [patch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [serverreadinessrules], verbs: [get, list, patch, watch]}
+  - {apiGroups: ["metal.ironcore.dev"], resources: [serverreadinessrules/finalizers], verbs: [update]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [serverreadinessrules/status], verbs: [patch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servers], verbs: [create, delete, get, list, patch, watch]}
   - {apiGroups: ["metal.ironcore.dev"], resources: [servers/finalizers], verbs: [update]}

@@ -307,6 +307,7 @@ server-claim:
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverclaims/status"],"verbs":["patch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servermaintenances"],"verbs":["get","list","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverreadinessrules"],"verbs":["get","list","watch"]},"setting":""}
+    - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["serverreadinessrules/finalizers"],"verbs":["update"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers"],"verbs":["get","list","patch","watch"]},"setting":""}
     - {"default":"","rule":{"apiGroups":["metal.ironcore.dev"],"resources":["servers/finalizers"],"verbs":["update"]},"setting":""}
   webhooks: []
