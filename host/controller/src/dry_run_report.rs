@@ -47,11 +47,16 @@ pub struct DryRunReport {
 }
 
 impl DryRunReport {
-    /// Keeps the plan of a call that has ended, and logs it if it is new.
-    pub(crate) fn add(&self, plugin: &str, key: Option<ObjectRef>, plan: Plan) {
+    /// Keeps the plan of a call that has ended, and logs it if it is new. A key with neither an object nor an effect is
+    /// not kept, since it would count as a settled object.
+    pub(crate) fn add(&self, plugin: &str, key: Option<ObjectRef>, has_object: bool, plan: Plan) {
         self.calls.fetch_add(1, Relaxed);
         let object = key.as_ref().map(|key| tracing::field::display(key.to_string()));
-        if self.plans.lock().insert((plugin.into(), key), plan.clone()).unwrap_or_default() != plan {
+        let earlier = match (self.plans.lock(), (plugin.into(), key)) {
+            (mut plans, caller) if has_object || !plan.effects.is_empty() => plans.insert(caller, plan.clone()),
+            (mut plans, caller) => plans.remove(&caller),
+        };
+        if earlier.unwrap_or_default() != plan {
             let (next, then) =
                 plan.effects.split_first().map_or(("nothing", String::new()), |(next, then)| (next, then.join("; ")));
             tracing::info!(target: AUDIT, plugin, object, next, then, weight = ?plan.impact, "dry run");

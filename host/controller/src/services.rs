@@ -518,13 +518,13 @@ impl HostServices for LiveServices {
     }
 
     fn finish(&mut self) {
+        let is_cached = |object: &ObjectRef| self.version.cache(&object.kind).store().version(&object.into()).is_some();
+        let has_object = self.key.as_ref().is_some_and(is_cached);
         if let Some((report, call)) = self.version.dry_run().zip(self.dry_run.take()) {
-            report.add(self.version.name(), self.key.clone(), call.plan);
+            report.add(self.version.name(), self.key.clone(), has_object, call.plan);
         }
         if let Some(object) = &self.key {
-            let key = Key::from(object);
-            let has_object = self.version.cache(&object.kind).store().version(&key).is_some();
-            self.version.queue(&object.kind).replace_polls(&key, std::mem::take(&mut self.polls), has_object);
+            self.version.queue(&object.kind).replace_polls(&object.into(), std::mem::take(&mut self.polls), has_object);
         }
     }
 }
