@@ -204,6 +204,30 @@ async fn a01_to_a08_a10_names_follow_services_and_their_slices() {
     assert_eq!(resolver.look_up("dual.shop.svc", "A").await.unwrap(), "REFUSED");
 }
 
+#[tokio::test]
+async fn a_flood_of_misses_changes_no_answer_and_hides_no_new_service() {
+    let stage = with_shop().await;
+    let (_operator, resolver) = serve(&stage, &[]).await;
+    for parent in ["shop.svc", "default.svc", "shop.endpoints", "new.svc", "x.pod"] {
+        for number in 0..150 {
+            assert_eq!(resolver.look_up(&format!("www.miss{number}.{parent}"), "A").await.unwrap(), "NXDOMAIN");
+        }
+    }
+    assert_names(resolver).await;
+    assert_headers_and_sections(resolver).await;
+
+    stage.apply(service("miss7", json!({"clusterIP": "10.96.0.77"}))).await;
+    resolver.reach("www.miss7.shop.svc", "A", "10.96.0.77").await;
+    stage.apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "new"}})).await;
+    let moved = json!({"metadata": {"namespace": "new"}});
+    stage.apply(service("miss7", json!({"clusterIP": "10.96.0.78"})).with(moved)).await;
+    resolver.reach("www.miss7.new.svc", "A", "10.96.0.78").await;
+
+    let mut listing = query("shop.svc", "A");
+    listing.queries[0].query_type = davit_contract::dns::types::CHILDREN.into();
+    assert_eq!(resolver.send(&listing).await.unwrap().response_code, ResponseCode::Refused);
+}
+
 /// Starts an upstream server that answers 192.0.2.1 over UDP and 192.0.2.2 over TCP, unless the name starts with
 /// `silent`. Returns the names that it is asked for.
 async fn stub_upstream(Resolver(address): Resolver, tasks: &mut JoinSet<()>) -> Arc<Mutex<Vec<String>>> {

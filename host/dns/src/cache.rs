@@ -8,7 +8,10 @@ use std::{
 
 use davit_contract::dns::{Answer, Question};
 
-use crate::responder::{Validity, ZoneAnswer};
+use crate::{
+    listings::Listings,
+    zone::{Validity, ZoneAnswer},
+};
 
 /// How long the cache lasts even if the zone does not change, since answers may depend on the time.
 const MAX_AGE: Duration = Duration::from_secs(60);
@@ -21,6 +24,7 @@ pub struct Cache {
     since: Instant,
     records: usize,
     answers: HashMap<Question, Arc<ZoneAnswer>>,
+    listings: Listings,
     packet_bytes: usize,
     /// Encoded UDP replies by their query, both without the two bytes of the message id.
     packets: HashMap<Box<[u8]>, Reply>,
@@ -33,14 +37,30 @@ struct Reply {
 
 impl Default for Cache {
     fn default() -> Self {
-        Self { since: Instant::now(), records: 0, answers: HashMap::new(), packet_bytes: 0, packets: HashMap::new() }
+        Self {
+            since: Instant::now(),
+            records: 0,
+            answers: HashMap::new(),
+            listings: Listings::default(),
+            packet_bytes: 0,
+            packets: HashMap::new(),
+        }
     }
 }
 
 impl Cache {
     pub fn answer(&mut self, question: &Question) -> Option<Arc<ZoneAnswer>> {
         self.expire();
-        self.answers.get(question).filter(|cached| (cached.validity)()).cloned()
+        self.answers
+            .get(question)
+            .filter(|cached| (cached.validity)())
+            .cloned()
+            .or_else(|| self.listings.absence(&question.labels))
+    }
+
+    pub fn listings(&mut self) -> &mut Listings {
+        self.expire();
+        &mut self.listings
     }
 
     pub fn insert_answer(&mut self, question: Question, answer: Arc<ZoneAnswer>) {

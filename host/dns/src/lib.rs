@@ -2,13 +2,17 @@
 
 mod cache;
 mod config;
+mod datagrams;
 mod forward;
+mod listings;
 mod responder;
 mod server;
 mod stream;
 mod wire;
+mod zone;
 
 pub use config::{Binding, parse};
-pub use responder::{Responder, Validity, Zone, ZoneAnswer};
+pub use responder::Responder;
 pub use server::Server;
 pub use wire::Transport;
+pub use zone::{Validity, Zone, ZoneAnswer};

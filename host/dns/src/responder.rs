@@ -2,8 +2,7 @@
 
 use std::{net::SocketAddr, sync::Arc};
 
-use async_trait::async_trait;
-use davit_contract::dns::{Answer, Question};
+use davit_contract::dns::{Answer, Question, types};
 use hickory_proto::{
     ProtoError,
     op::{Query, ResponseCode},
@@ -15,24 +14,10 @@ use crate::{
     cache::Cache,
     forward::Forwarder,
     wire::{self, Exchange, Transport},
+    zone::{Zone, ZoneAnswer},
 };
 
 const MAX_CNAMES: usize = 8;
-
-/// The source of the names that the server is authoritative for.
-#[async_trait]
-pub trait Zone: Send + Sync {
-    /// Answers a question. `None` makes the server reply SERVFAIL.
-    async fn answer(&self, question: &Question) -> Option<ZoneAnswer>;
-}
-
-/// Tells whether an answer still holds. It is asked before each use of a cached one, so it must be quick.
-pub type Validity = Arc<dyn Fn() -> bool + Send + Sync>;
-
-pub struct ZoneAnswer {
-    pub answer: Answer,
-    pub validity: Validity,
-}
 
 /// Answers queries from a zone. The default responder has no zone, and replies SERVFAIL.
 #[derive(Default)]
@@ -49,15 +34,23 @@ impl Responder {
         Self { zone: Some(Box::new(zone)), forwarder: upstreams.map(Forwarder::new), cache: Mutex::default() }
     }
 
-    /// Returns the reply to a UDP query that has been answered before, without parsing the query.
-    pub fn cached_reply(&self, packet: &[u8]) -> Option<Vec<u8>> {
-        self.cache.lock().reply(packet)
+    /// Returns the reply to a UDP query that has been answered before, or whose name is known not to exist.
+    pub fn known_reply(&self, packet: &[u8]) -> Option<Vec<u8>> {
+        if let Some(reply) = self.cache.lock().reply(packet) {
+            return Some(reply);
+        }
+        let mut exchange = self.parse(packet, Transport::Udp)?;
+        let query = exchange.query.clone().ok()?;
+        let absence = self.cache.lock().listings().absence(&wire::question(&query).labels)?;
+        let code = exchange.fill(&query, &absence.answer).ok()?;
+        let reply = exchange.encode_reply(code).ok()?;
+        self.cache.lock().insert_reply(packet, &reply, absence.validity.clone());
+        Some(reply)
     }
 
     /// Returns `None` for a packet that gets no reply.
     pub async fn respond(&self, packet: &[u8], transport: Transport) -> Option<Vec<u8>> {
-        let mut exchange = Exchange::parse(packet, transport)?;
-        exchange.reply.metadata.recursion_available = self.forwarder.is_some();
+        let mut exchange = self.parse(packet, transport)?;
         let answer = match &exchange.query {
             Ok(query) => self.ask_zone(query).await,
             Err(_) => None,
@@ -84,28 +77,26 @@ impl Responder {
         }
     }
 
+    fn parse(&self, packet: &[u8], transport: Transport) -> Option<Exchange> {
+        let mut exchange = Exchange::parse(packet, transport)?;
+        exchange.reply.metadata.recursion_available = self.forwarder.is_some();
+        Some(exchange)
+    }
+
     async fn resolve(
         &self,
         query: Query,
         answer: &Answer,
         exchange: &mut Exchange,
     ) -> Result<ResponseCode, ProtoError> {
-        let reply = &mut exchange.reply;
-        reply.metadata.authoritative = *answer != Answer::Foreign;
-        match answer {
-            Answer::Foreign => return Ok(self.forward(&query, exchange).await),
-            Answer::NoSuchName { authority } | Answer::NoData { authority } => {
-                reply.authorities = wire::records(authority, &query.name)?
-            }
-            Answer::Found { answers, additional } => {
-                reply.answers = wire::records(answers, &query.name)?;
-                reply.additionals = wire::records(additional, &query.name)?;
-                if matches!(query.query_type, RecordType::A | RecordType::AAAA) {
-                    self.follow_cnames(query.query_type, exchange).await?;
-                }
-            }
+        if *answer == Answer::Foreign {
+            return Ok(self.forward(&query, exchange).await);
         }
-        Ok(if matches!(*answer, Answer::NoSuchName { .. }) { ResponseCode::NXDomain } else { ResponseCode::NoError })
+        let code = exchange.fill(&query, answer)?;
+        if matches!(query.query_type, RecordType::A | RecordType::AAAA) {
+            self.follow_cnames(query.query_type, exchange).await?;
+        }
+        Ok(code)
     }
 
     async fn forward(&self, query: &Query, exchange: &mut Exchange) -> ResponseCode {
@@ -149,7 +140,18 @@ impl Responder {
             return Some(cached);
         }
         let answer = Arc::new(zone.answer(&question).await?);
+        if matches!(answer.answer, Answer::NoSuchName { .. }) && zone.lists_children() {
+            self.learn_from_miss(zone.as_ref(), &question.labels, &answer.answer).await;
+        }
         self.cache.lock().insert_answer(question, answer.clone());
         Some(answer)
+    }
+
+    async fn learn_from_miss(&self, zone: &dyn Zone, labels: &[String], absence: &Answer) {
+        let Some(parent) = self.cache.lock().listings().note_miss(labels) else { return };
+        let question = Question { labels: parent.into(), r#type: types::CHILDREN };
+        if let Some(children) = zone.answer(&question).await {
+            self.cache.lock().listings().insert(question.labels, children, absence.clone());
+        }
     }
 }

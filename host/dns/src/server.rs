@@ -15,9 +15,10 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
     config::Binding,
+    datagrams::{self, Inbox},
     responder::Responder,
     stream,
-    wire::{MAX_UDP_BYTES, Transport},
+    wire::Transport,
 };
 
 /// The most UDP queries being answered at once, and also the most open TCP connections.
@@ -70,22 +71,25 @@ async fn acquire(permits: &Arc<Semaphore>) -> OwnedSemaphorePermit {
 }
 
 async fn serve_datagrams(socket: Arc<UdpSocket>, current: CurrentResponder) {
-    let (permits, mut buffer) = (Arc::new(Semaphore::new(MAX_CONCURRENT)), [0; MAX_UDP_BYTES as usize]);
+    let (permits, mut inbox) = (Arc::new(Semaphore::new(MAX_CONCURRENT)), Inbox::new());
     loop {
-        let Ok((length, client)) = socket.recv_from(&mut buffer).await else { continue };
-        let cached = current.read().cached_reply(&buffer[..length]);
-        if let Some(reply) = cached {
-            socket.send_to(&reply, client).await.ok();
-            continue;
-        }
-        let permit = acquire(&permits).await;
-        let (socket, responder, packet) = (socket.clone(), current.read().clone(), buffer[..length].to_vec());
-        tokio::spawn(async move {
-            if let Some(reply) = responder.respond(&packet, Transport::Udp).await {
-                socket.send_to(&reply, client).await.ok();
+        let Ok(queries) = inbox.receive(&socket).await else { continue };
+        let (responder, mut replies, mut unknown) = (current.read().clone(), Vec::new(), Vec::new());
+        for (packet, client) in queries {
+            match responder.known_reply(packet) {
+                Some(reply) => replies.push((reply, client)),
+                None => unknown.push((packet.to_vec(), client)),
             }
-            drop(permit);
-        });
+        }
+        datagrams::send(&socket, &replies).await;
+        for (packet, client) in unknown {
+            let (permit, socket, responder) = (acquire(&permits).await, socket.clone(), responder.clone());
+            tokio::spawn(async move {
+                let reply = responder.respond(&packet, Transport::Udp).await;
+                datagrams::send(&socket, reply.map(|reply| (reply, client)).as_slice()).await;
+                drop(permit);
+            });
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Converts between packets, hickory's messages and the contract's records.
 
-use davit_contract::dns;
+use davit_contract::dns::{self, Answer};
 use hickory_proto::{
     ProtoError,
     op::{Edns, Header, Message, MessageType, Metadata, OpCode, Query, ResponseCode},
@@ -44,7 +44,8 @@ impl Exchange {
             _ if header.op_code != OpCode::Query => Err(ResponseCode::NotImp),
             Some([query]) => {
                 reply.queries.push(query.clone());
-                let is_bulk_query = matches!(query.query_type, RecordType::ANY | RecordType::AXFR | RecordType::IXFR);
+                let is_bulk_query = matches!(query.query_type, RecordType::ANY | RecordType::AXFR | RecordType::IXFR)
+                    || u16::from(query.query_type) == dns::types::CHILDREN;
                 if edns.is_some_and(|edns| edns.version() > 0) {
                     Err(ResponseCode::BADVERS)
                 } else if is_bulk_query || query.query_class != DNSClass::IN {
@@ -60,6 +61,23 @@ impl Exchange {
             Transport::Tcp => u16::MAX,
         };
         Some(Self { reply, query, transport, max_bytes })
+    }
+
+    /// Puts the zone's answer into the reply, and returns the response code.
+    pub fn fill(&mut self, query: &Query, answer: &Answer) -> Result<ResponseCode, ProtoError> {
+        let reply = &mut self.reply;
+        reply.metadata.authoritative = *answer != Answer::Foreign;
+        match answer {
+            Answer::Foreign => return Ok(ResponseCode::Refused),
+            Answer::NoSuchName { authority } | Answer::NoData { authority } => {
+                reply.authorities = records(authority, &query.name)?
+            }
+            Answer::Found { answers, additional } => {
+                reply.answers = records(answers, &query.name)?;
+                reply.additionals = records(additional, &query.name)?;
+            }
+        }
+        Ok(if matches!(answer, Answer::NoSuchName { .. }) { ResponseCode::NXDomain } else { ResponseCode::NoError })
     }
 
     /// Encodes the reply within the size limit. It drops additional records first, and then authority records and

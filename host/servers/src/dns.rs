@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use davit_cluster::{ChangeLog, Subscription};
-use davit_contract::{Watch, dns::Question};
+use davit_contract::{Watch, dns::Question, feature};
 use davit_controller::{LiveServices, PluginVersion};
 use davit_dns::{Zone, ZoneAnswer};
 use davit_services::Failure;
@@ -53,5 +53,9 @@ impl Zone for PluginZone {
             Err(Failure::Fault(fault)) => tracing::error!(plugin, ?question, reason = %fault, "plugin stopped"),
         }
         None
+    }
+
+    fn lists_children(&self) -> bool {
+        self.version.manifest().requires.iter().any(|it| it == feature::DNS_CHILDREN)
     }
 }

@@ -10,7 +10,7 @@ use davit_sdk::{
     SettingType::{Boolean, Text},
     Verb,
     dns::{self, Answer, Question},
-    runtime,
+    feature, runtime,
 };
 use serde::Deserialize;
 
@@ -58,6 +58,7 @@ impl Plugin for ClusterDns {
                 recursion: "$(dns-allow-recursive-queries)".into(),
                 upstreams: "$(dns-upstreams)".into(),
             }),
+            requires: vec![feature::DNS_CHILDREN.into()],
             off_by_default: true,
             ..davit_sdk::manifest!()
         }

@@ -5,7 +5,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 #[derive(Debug, PartialEq, Eq)]
 pub enum Name<'a> {
     Apex,
-    /// A name such as `svc.ZONE` that has no records, and exists only because names below it do.
+    /// `svc.ZONE` or `endpoints.ZONE`, which has no records, and the namespaces below it.
+    Namespaces,
+    /// A name such as `pod.ZONE` that has no records, and exists only because names below it do.
     EmptyNonTerminal,
     /// A namespace's name, which has no records and exists only if the namespace has a Service.
     Namespace(&'a str),
@@ -48,13 +50,17 @@ pub enum Prefix<'a> {
     Reserved,
 }
 
+/// The labels directly below the zone.
+pub const TOP_LABELS: [&str; 5] = ["svc", "endpoints", "pod", "dns", "dns-version"];
+
 pub fn classify<'a>(labels: &[&'a str], zone: &[&'a str]) -> Name<'a> {
     let Some(inside) = labels.strip_suffix(zone) else {
         return parse_reverse(labels).map_or(Name::Foreign, Name::Reverse);
     };
     match *inside {
         [] => Name::Apex,
-        ["svc" | "pod" | "endpoints" | "dns"] | [_, "pod"] => Name::EmptyNonTerminal,
+        ["svc" | "endpoints"] => Name::Namespaces,
+        ["pod" | "dns"] | [_, "pod"] => Name::EmptyNonTerminal,
         ["dns-version"] => Name::SpecificationVersion,
         ["local", "dns"] => {
             Name::Service { namespace: "default", name: "openshift", subdomain: Subdomain::Svc, prefix: Prefix::Empty }

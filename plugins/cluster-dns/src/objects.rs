@@ -1,8 +1,11 @@
 //! Reads Services and EndpointSlices from the cache, with only the fields that DNS needs.
 
-use std::net::IpAddr;
+use std::{collections::BTreeSet, net::IpAddr};
 
-use davit_sdk::{Kind, Metadata, Resource, Result, Stored, Watch, cache};
+use davit_sdk::{
+    Kind, Metadata, Resource, Result, Stored, Watch,
+    cache::{self, Projection},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::name;
@@ -159,6 +162,18 @@ impl Service {
 
 pub fn has_services(namespace: &str) -> Result<bool> {
     Ok(cache::search::<Service>().field(NAMESPACE, namespace).count()? > 0)
+}
+
+pub fn namespaces_with_services() -> Result<BTreeSet<String>> {
+    Ok(cache::rows(&Projection::new(Service::KIND, &[NAMESPACE]))?
+        .into_iter()
+        .filter_map(|row| row.namespace)
+        .collect())
+}
+
+pub fn service_names(namespace: &str) -> Result<Vec<String>> {
+    let rows = cache::rows(&Projection::new(Service::KIND, &[NAMESPACE]).among(NAMESPACE, [namespace]))?;
+    Ok(rows.into_iter().map(|row| row.name).collect())
 }
 
 /// Returns the Services that have this address as a cluster IP or an endpoint. A Service may appear more than once.

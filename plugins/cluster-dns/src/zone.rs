@@ -17,6 +17,8 @@ use crate::{
 
 const SPECIFICATION_VERSION: &str = "1.1.0";
 const SOA_TTL: u32 = 3600;
+/// The namespace and the name under which OpenShift also serves the Service `kubernetes`.
+const ALIAS: (&str, &str) = ("default", "openshift");
 
 pub struct Zone {
     /// The zone's name, in lower case and with a final dot.
@@ -32,7 +34,11 @@ impl Zone {
     pub fn answer(&self, question: &Question) -> Result<Answer> {
         let labels: Vec<_> = question.labels.iter().map(String::as_str).collect();
         let authority = || vec![Record { name: Some(self.origin.clone()), ttl: TTL, data: self.soa() }];
-        let record_set = match name::classify(&labels, &self.origin.split_terminator('.').collect::<Vec<_>>()) {
+        let name = name::classify(&labels, &self.origin.split_terminator('.').collect::<Vec<_>>());
+        if question.r#type == types::CHILDREN {
+            return children(&name);
+        }
+        let record_set = match name {
             Name::Foreign => return Ok(Answer::Foreign),
             Name::Reverse(address) => match self.ptr_records(address)? {
                 record_set if record_set.data.is_empty() => return Ok(Answer::Foreign),
@@ -40,7 +46,7 @@ impl Zone {
                 _ if question.r#type != types::PTR => return Ok(Answer::NoData { authority: Vec::new() }),
                 record_set => record_set,
             },
-            Name::EmptyNonTerminal => return Ok(Answer::NoData { authority: authority() }),
+            Name::Namespaces | Name::EmptyNonTerminal => return Ok(Answer::NoData { authority: authority() }),
             Name::Namespace(namespace) if objects::has_services(namespace)? => {
                 return Ok(Answer::NoData { authority: authority() });
             }
@@ -65,7 +71,7 @@ impl Zone {
 
     fn service(&self, namespace: &str, name: &str, subdomain: Subdomain, prefix: Prefix) -> Result<RecordSet> {
         let service = match cache::get::<Service>(Some(namespace), name)? {
-            None if (namespace, name) == ("default", "openshift") => cache::get(Some(namespace), "kubernetes")?,
+            None if (namespace, name) == ALIAS => cache::get(Some(namespace), "kubernetes")?,
             found => found,
         };
         let Some(service) = service else { return Ok(RecordSet::default()) };
@@ -125,6 +131,21 @@ impl Zone {
             minimum: TTL,
         }
     }
+}
+
+/// Lists the labels below a name. One too many does no harm, since the host then asks about it.
+fn children(name: &Name) -> Result<Answer> {
+    let labels: Vec<String> = match *name {
+        Name::Apex => name::TOP_LABELS.map(Into::into).into(),
+        Name::Namespaces => objects::namespaces_with_services()?.into_iter().collect(),
+        Name::Namespace(namespace) => {
+            let alias = (namespace == ALIAS.0).then(|| ALIAS.1.into());
+            objects::service_names(namespace)?.into_iter().chain(alias).collect()
+        }
+        _ => return Ok(Answer::NoData { authority: Vec::new() }),
+    };
+    let answers = labels.into_iter().map(|label| Record { name: None, ttl: 0, data: Data::Txt(label) }).collect();
+    Ok(Answer::Found { answers, additional: Vec::new() })
 }
 
 fn absolute(name: &str) -> String {

@@ -39,6 +39,10 @@ pub mod types {
     pub const TXT: u16 = 16;
     pub const AAAA: u16 = 28;
     pub const SRV: u16 = 33;
+    /// Asks which labels exist directly below the name, so that the host can answer for all others by itself. The
+    /// answer is `Found`, with a TXT record for each label under which any name exists. Any other answer means that
+    /// they cannot be listed. The number is for private use, and the host refuses it from clients.
+    pub const CHILDREN: u16 = 65280;
 }
 
 /// A plugin's answer to a DNS question, as `dns-zone.answer` returns it.

@@ -36,6 +36,8 @@ pub const DELETION_PROPAGATION: &str = "deletion-propagation";
 pub const SUBRESOURCES: &str = "subresources";
 /// The host understands `*[name=value]` in the pointer of an index.
 pub const INDEX_FILTER: &str = "index-filter";
+/// The host may ask DNS questions of the type `CHILDREN`. It asks only a plugin that requires this.
+pub const DNS_CHILDREN: &str = "dns-children";
 
 /// Every feature of this release.
 pub const ALL: &[&str] = &[
@@ -55,4 +57,5 @@ pub const ALL: &[&str] = &[
     DELETION_PROPAGATION,
     SUBRESOURCES,
     INDEX_FILTER,
+    DNS_CHILDREN,
 ];

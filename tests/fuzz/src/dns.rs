@@ -27,6 +27,10 @@ impl Zone for AnyAnswer {
         };
         Some(ZoneAnswer { answer, validity: Arc::new(|| true) })
     }
+
+    fn lists_children(&self) -> bool {
+        false
+    }
 }
 
 pub fn check(packet: &[u8]) {
@@ -41,5 +45,5 @@ pub fn check(packet: &[u8]) {
     assert_eq!((&reply[..2], message.message_type), (&packet[..2], MessageType::Response));
     assert!(message.truncation || message.answers == whole.answers, "answers are missing without a sign of it");
     assert_eq!(respond(&reply, Transport::Udp), None, "two servers could answer each other for ever");
-    assert!(responder.cached_reply(packet).is_none_or(|cached| cached == reply));
+    assert!(responder.known_reply(packet).is_none_or(|cached| cached == reply));
 }
