@@ -19,12 +19,36 @@ use crate::disk_cache;
 
 type Seal = [u8; 32];
 
+/// A component's machine code.
+pub enum Code {
+    /// A sealed file, which stays open since the cache may remove it.
+    File(File),
+    /// The code is in this process's memory, linked to the engine that loaded it.
+    Copied(Component),
+}
+
+impl Code {
+    /// Each component of a file has a mapping of its own, and dropping it unmaps the pages that it has touched.
+    pub fn component(&self, engine: &Engine) -> wasmtime::Result<Component> {
+        match self {
+            // SAFETY: the file is sealed, and only this user or root can have written it. It is replaced and never
+            // edited. The path names the open file, so that it is the one that was checked.
+            #[allow(unsafe_code)]
+            Self::File(file) => unsafe { Component::deserialize_file(engine, format!("/dev/fd/{}", file.as_raw_fd())) },
+            Self::Copied(component) => {
+                wasmtime::ensure!(Engine::same(engine, component.engine()), "copied code runs only in its own engine");
+                Ok(component.clone())
+            }
+        }
+    }
+}
+
 pub fn store(path: &Path, digest: Digest, code: &[u8]) -> io::Result<()> {
     disk_cache::store(path, &[code, &seal(digest, code)?])
 }
 
 /// Returns `None` if the file is missing or damaged, or if another user could have written it.
-pub fn load(engine: &Engine, path: &Path, digest: Digest) -> Option<Component> {
+pub fn load(engine: &Engine, path: &Path, digest: Digest) -> Option<Code> {
     let mut file = File::open(path).ok()?;
     let metadata = file.metadata().ok()?;
     if ![0, geteuid().as_raw()].contains(&metadata.uid()) || metadata.mode() & 0o022 != 0 {
@@ -33,19 +57,17 @@ pub fn load(engine: &Engine, path: &Path, digest: Digest) -> Option<Component> {
     let length = metadata.len().checked_sub(size_of::<Seal>() as u64)?;
     let (expected, mut found) = (seal(digest, BufReader::new((&file).take(length))).ok()?, Seal::default());
     file.read_exact(&mut found).ok().filter(|()| found == expected)?;
-    // SAFETY: the file is sealed, and only this user or root can have written it. It is replaced and never edited. The
-    // path names the open file, so that it is the one that was checked.
-    #[allow(unsafe_code)]
-    let mapped = unsafe { Component::deserialize_file(engine, format!("/dev/fd/{}", file.as_raw_fd())) };
+    let mapped = Code::File(file.try_clone().ok()?);
+    if mapped.component(engine).is_ok() {
+        return Some(mapped);
+    }
     // A volume that is mounted `noexec` allows only a copy to run.
-    mapped.ok().or_else(|| {
-        let mut code = Vec::new();
-        file.rewind().and_then(|()| file.take(length).read_to_end(&mut code)).ok()?;
-        // SAFETY: as above.
-        #[allow(unsafe_code)]
-        let copied = unsafe { Component::deserialize(engine, code) };
-        copied.ok()
-    })
+    let mut code = Vec::new();
+    file.rewind().and_then(|()| file.take(length).read_to_end(&mut code)).ok()?;
+    // SAFETY: the file is sealed, and only this user or root can have written it.
+    #[allow(unsafe_code)]
+    let copied = unsafe { Component::deserialize(engine, code) };
+    copied.ok().map(Code::Copied)
 }
 
 fn seal(digest: Digest, mut code: impl BufRead) -> io::Result<Seal> {
@@ -74,9 +96,9 @@ mod tests {
         let (engine, folder) = (crate::compiler::engine().unwrap(), tempfile::tempdir().unwrap());
         let (path, digest) = (folder.path().join("a.code"), Digest::of(EMPTY_COMPONENT));
         store(&path, digest, &engine.precompile_component(EMPTY_COMPONENT).unwrap()).unwrap();
-        let component = load(&engine, &path, digest).unwrap();
-        assert!(fs::read_to_string("/proc/self/maps").unwrap().contains(path.to_str().unwrap()));
-        drop(component);
+        let is_mapped = || fs::read_to_string("/proc/self/maps").unwrap().contains(path.to_str().unwrap());
+        let code = load(&engine, &path, digest).unwrap();
+        assert!(!is_mapped() && code.component(&engine).is_ok_and(|_component| is_mapped()));
         assert!(load(&engine, &path, Digest::of(b"another")).is_none());
 
         let whole = fs::read(&path).unwrap();

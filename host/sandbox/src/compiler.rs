@@ -14,7 +14,12 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore};
 use wasmtime::{Config, Engine, component::Component};
 
-use crate::{LoadError, code_file, disk_cache, limits::MAX_COMPONENT_BYTES};
+use crate::{
+    LoadError,
+    code_file::{self, Code},
+    disk_cache,
+    limits::MAX_COMPONENT_BYTES,
+};
 
 const MAX_CPU_SECONDS: u64 = 300;
 const DEFAULT_MEMORY_MIB: u32 = 2048;
@@ -62,19 +67,19 @@ impl Compiler {
         bytes: &[u8],
         digest: Digest,
         budget: &Budget,
-    ) -> Result<Component, LoadError> {
+    ) -> Result<Code, LoadError> {
         let name = entry_name(engine, digest);
         let entry = self.cache.as_ref().map(|folder| folder.join(&name));
         let mut folders = self.precompiled.iter().chain(&self.cache);
-        if let Some(component) = folders.find_map(|folder| code_file::load(engine, &folder.join(&name), digest)) {
+        if let Some(code) = folders.find_map(|folder| code_file::load(engine, &folder.join(&name), digest)) {
             entry.iter().for_each(|entry| disk_cache::mark_used(entry));
-            return Ok(component);
+            return Ok(code);
         }
         check_header(bytes)?;
         let code = self.machine_code(engine, bytes, budget).await?;
         if let Some(entry) = &entry {
             match code_file::store(entry, digest, &code).map(|()| code_file::load(engine, entry, digest)) {
-                Ok(Some(component)) => return Ok(component),
+                Ok(Some(code)) => return Ok(code),
                 Ok(None) => {}
                 Err(error) => tracing::warn!(?entry, %error, "compiled code could not be cached"),
             }
@@ -82,7 +87,7 @@ impl Compiler {
         // SAFETY: the code comes from this engine, or from a child of the same build.
         #[allow(unsafe_code)]
         let component = unsafe { Component::deserialize(engine, code) };
-        component.map_err(compiler_error)
+        component.map(Code::Copied).map_err(compiler_error)
     }
 
     async fn machine_code(&self, engine: &Engine, bytes: &[u8], budget: &Budget) -> Result<Vec<u8>, LoadError> {
@@ -160,7 +165,7 @@ fn explain(cause: &wasmtime::Error) -> String {
     cause.root_cause().to_string()
 }
 
-fn compiler_error(cause: impl fmt::Display) -> LoadError {
+pub(crate) fn compiler_error(cause: impl fmt::Display) -> LoadError {
     LoadError::Compiler(cause.to_string())
 }
 

@@ -14,18 +14,18 @@ use std::{
 use davit_services::Fault;
 use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::Mutex;
-use wasmtime::{Engine, Store, UpdateDeadline};
+use wasmtime::{Engine, EngineWeak, Store, UpdateDeadline};
 
 use crate::error::fault_of;
 
 /// How long guest code runs before it gives up its thread.
 const SLICE: Duration = Duration::from_millis(10);
 
-/// Ends a time slice every 10 ms while the engine lives. It has its own thread, since plugins may occupy all of tokio's.
-pub fn start_clock(engine: &Engine) {
-    let engine = engine.weak();
+/// Ends a time slice every 10 ms while an engine lives. It has its own thread, since plugins may occupy all of tokio's.
+pub fn start_clock<'a>(engines: impl IntoIterator<Item = &'a Engine>) {
+    let engines = Vec::from_iter(engines.into_iter().map(Engine::weak));
     std::thread::spawn(move || {
-        while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
+        while engines.iter().filter_map(EngineWeak::upgrade).inspect(Engine::increment_epoch).count() > 0 {
             std::thread::sleep(SLICE);
         }
     });

@@ -1,35 +1,54 @@
-//! An engine that reuses the memory of its instances, for the plugins whose calls never wait.
+//! An engine that reuses the memory of its instances.
 //!
 //! Mapping and unmapping a fresh memory is most of the cost of a short call. A pool keeps the pages of every slot that
-//! it has ever used, though, so it would keep the peak of the hundreds of reconciles that wait for BMCs at once.
+//! it has ever used, though, so it must not grow to the hundreds of reconciles that wait for BMCs at once. Each plugin
+//! therefore gets few slots, and its further calls run outside the pool.
 
+use davit_budget::Budget;
 use davit_contract::Manifest;
+use tokio::sync::Semaphore;
 use wasmtime::{Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use crate::{
     compiler,
     limits::{MAX_INSTANCES, MAX_MEMORIES, MAX_TABLES},
+    runtime::Runtime,
 };
 
-/// The most calls at once. They only compute, so more would not be faster.
-pub const CALLS: u32 = 16;
+const MAX_SLOTS: usize = 64;
 /// How much of a slot is restored by copying. The kernel takes back the rest.
-const RESIDENT_BYTES: usize = 1 << 20;
+const RESIDENT_BYTES: usize = 512 << 10;
+/// The slots keep at most this part of the process's memory limit.
+const PART_OF_LIMIT: usize = 48;
+const TABLE_ELEMENTS: usize = 1 << 20;
+const SLOTS_FOR_DNS: usize = 8;
 
-/// Whether the plugin only answers DNS questions, for which it can read nothing but caches.
-pub fn suits(manifest: &Manifest) -> bool {
-    let Manifest { controllers, informers, listeners, dns, .. } = manifest;
-    dns.is_some() && controllers.is_empty() && informers.is_empty() && listeners.is_empty()
+pub struct InstancePool {
+    pub runtime: Runtime,
+    pub slots: Semaphore,
 }
 
-/// Returns `None` where the process may not reserve the pool's address space.
-pub fn engine() -> Option<Engine> {
+impl InstancePool {
+    /// Returns `None` where the process may not reserve the pool's address space.
+    pub fn new(budget: &Budget) -> Option<Self> {
+        let slots = (budget.limit() / PART_OF_LIMIT / RESIDENT_BYTES).clamp(1, MAX_SLOTS);
+        Some(Self { runtime: Runtime::new(engine(slots as u32)?), slots: Semaphore::new(slots) })
+    }
+}
+
+/// How many of the plugin's calls may be in the pool at once. DNS questions come in floods, and never wait.
+pub fn slots_for(manifest: &Manifest) -> usize {
+    if manifest.dns.is_some() { SLOTS_FOR_DNS } else { 1 }
+}
+
+fn engine(slots: u32) -> Option<Engine> {
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(CALLS).total_stacks(CALLS).total_core_instances(CALLS * MAX_INSTANCES);
-    pool.total_memories(CALLS * MAX_MEMORIES).total_tables(CALLS * MAX_TABLES);
+    pool.total_component_instances(slots).total_stacks(slots).total_core_instances(slots * MAX_INSTANCES);
+    pool.total_memories(slots * MAX_MEMORIES).total_tables(slots * MAX_TABLES).table_elements(TABLE_ELEMENTS);
+    pool.max_unused_warm_slots(slots);
     pool.linear_memory_keep_resident(RESIDENT_BYTES).table_keep_resident(RESIDENT_BYTES).pagemap_scan(Enabled::Auto);
     let engine = Engine::new(compiler::config().ok()?.allocation_strategy(InstanceAllocationStrategy::Pooling(pool)));
-    engine.inspect_err(|error| tracing::info!(%error, "instances are not pooled, so DNS calls are slower")).ok()
+    engine.inspect_err(|error| tracing::info!(%error, "instances are not pooled, so calls are slower")).ok()
 }
 
 #[cfg(test)]
@@ -44,7 +63,7 @@ mod tests {
 
     #[test]
     fn a_reused_memory_has_nothing_of_the_call_before() {
-        let engine = engine().unwrap();
+        let engine = engine(1).unwrap();
         let module = Module::from_binary(&engine, MODULE).unwrap();
         let use_once = || {
             let mut store = Store::new(&engine, ());
