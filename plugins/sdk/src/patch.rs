@@ -3,11 +3,18 @@
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
+use crate::bindings::encode;
+
 /// The fields that identify an element of a list, in order of preference.
 const IDENTITIES: [&str; 5] = ["uid", "id", "name", "key", "type"];
 
 /// Serializes an object without its nulls, so that types need no attribute to leave out a `None`.
 pub fn document(object: &impl Serialize) -> Value {
+    parse_document(&encode(object))
+}
+
+/// Like [`document`], for an object that is serialized already.
+pub fn parse_document(json: &[u8]) -> Value {
     fn prune(value: &mut Value) {
         match value {
             Value::Object(fields) => fields.retain(|_, field| {
@@ -18,7 +25,7 @@ pub fn document(object: &impl Serialize) -> Value {
             _ => {}
         }
     }
-    let mut value = serde_json::to_value(object).expect("documents have only string keys");
+    let mut value = serde_json::from_slice(json).expect("a document is nested less than 128 deep");
     prune(&mut value);
     value
 }

@@ -10,7 +10,7 @@ use crate::{
     ApiObject, Error, ErrorKind, ObjectRef, Result,
     bindings::{davit::operator::cluster as host, decode, encode},
     cluster,
-    patch::{document, merge_patch},
+    patch::{merge_patch, parse_document},
 };
 
 /// An object as the cluster has it, including the fields that `R` lacks.
@@ -81,10 +81,12 @@ impl<R: ApiObject> Stored<R> {
     pub fn update(&mut self, edit: impl FnOnce(&mut R)) -> Result<()> {
         let mut edited = self.typed.clone();
         edit(&mut edited);
-        let (before, after) = (document(&self.typed), document(&edited));
+        // Most edits change nothing, and text is much cheaper to make and to compare than a `Value`.
+        let (before, after) = (encode(&self.typed), encode(&edited));
         if before == after {
             return Ok(());
         }
+        let (before, after) = (parse_document(&before), parse_document(&after));
         let Value::Object(mut patch) = merge_patch::<R>(&self.to_json()?, &before, &after) else {
             unreachable!("a resource is a JSON object")
         };
