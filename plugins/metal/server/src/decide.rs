@@ -183,6 +183,13 @@ pub enum Step {
     DropRegistration,
 }
 
+impl Step {
+    /// Whether the step only changes the Server's annotations or spec, so that several in a row can share a write.
+    pub fn is_note(&self) -> bool {
+        matches!(self, Self::Annotate(..) | Self::RecordIdentity(_) | Self::RecordBoot(_) | Self::SetSpecPower(_))
+    }
+}
+
 /// Why a missing holder is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReleaseCause {

@@ -30,8 +30,10 @@ const MAX_STEPS: usize = 32;
 /// The state of one reconcile of one Server.
 struct Reconciler<'a> {
     server: Stored<Server>,
-    /// The Server with the status that the next write will give it.
+    /// The Server as the next writes will make it.
     draft: Server,
+    /// Whether the draft's metadata or spec has changes that are not written yet.
+    has_notes: bool,
     /// The reading of the machine. `None` until a step needs it.
     reading: Option<Result<Reading>>,
     /// Whether the hardware may have changed unseen, as before a start or while the Server was parked.
@@ -49,6 +51,7 @@ pub fn server(name: &str, cause: Cause, settings: &Settings) -> Result<Next> {
         draft: (*server).clone(),
         is_firmware_stale: cause == Cause::Start && server.status.firmware.is_empty(),
         server,
+        has_notes: false,
         reading: None,
         has_compared_power: false,
         is_inventory_stale: cause == Cause::Start,
@@ -68,6 +71,11 @@ impl Reconciler<'_> {
             let is_reading_cached = matches!(&self.reading, Some(Ok(reading)) if !reading.is_fresh);
             if is_reading_cached && !matches!(step, Step::Wait(_)) {
                 self.read_again()?;
+                continue;
+            }
+            // Any other step is decided again after the write, which others must be able to see before it is taken.
+            if self.has_notes && !step.is_note() {
+                self.edit(|_| {})?;
                 continue;
             }
             self.tell_of_found_power();
@@ -98,16 +106,16 @@ impl Reconciler<'_> {
             Step::Unpark => self.set_parked(false),
             Step::EndInheritedMaintenance => self.end_inherited_maintenance(),
             Step::Enter(state) => self.enter(state),
-            Step::Annotate(name, value) => self.edit(|server| annotate(&mut server.metadata, name, value.as_deref())),
+            Step::Annotate(name, value) => self.note(|server| annotate(&mut server.metadata, name, value.as_deref())),
             Step::DropHolder(release) => self.drop_holder(release),
-            Step::RecordIdentity(identity) => self.edit(|server| objects::record_identity(server, &identity)),
+            Step::RecordIdentity(identity) => self.note(|server| objects::record_identity(server, &identity)),
             Step::FollowUuid(identity) => self.follow_uuid(&identity),
             Step::AcceptReplacement(identity) => self.accept_replacement(&identity),
             Step::ClearDuplicateMark => self.clear_duplicate_mark(),
             Step::ReturnToClaim(claim) => self.return_to_claim(claim),
-            Step::RecordBoot(workload) => self.edit(|server| tenancy::record_boot(server, workload)),
+            Step::RecordBoot(workload) => self.note(|server| tenancy::record_boot(server, workload)),
             Step::RunOperation(requester, action) => self.run_operation(requester, action),
-            Step::SetSpecPower(power) => self.edit(|server| server.spec.power = power),
+            Step::SetSpecPower(power) => self.note(|server| server.spec.power = power),
             Step::SendPower { change, boot_into: None } => self.send_power(change),
             Step::SendPower { change, boot_into: Some(next) } => match self.prepare_boot(next)? {
                 BmcWork::Done => self.send_power(change),
@@ -134,9 +142,19 @@ impl Reconciler<'_> {
         .map(|()| None)
     }
 
+    /// Makes a change to the metadata or the spec that is written together with those that follow it at once.
+    fn note(&mut self, edit: impl FnOnce(&mut Server)) -> Result<()> {
+        edit(&mut self.draft);
+        self.has_notes = true;
+        Ok(())
+    }
+
     /// Writes a change to the metadata or the spec. The hardware's labels go with it, to save a write of their own.
     fn edit(&mut self, edit: impl FnOnce(&mut Server)) -> Result<()> {
+        self.has_notes = false;
         self.server.update(|server| {
+            (server.metadata.annotations, server.spec) =
+                (self.draft.metadata.annotations.clone(), self.draft.spec.clone());
             edit(server);
             hardware::write_labels(&self.draft.status, &mut server.metadata.labels);
         })?;

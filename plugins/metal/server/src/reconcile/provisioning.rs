@@ -122,9 +122,12 @@ impl Reconciler<'_> {
     }
 
     pub(super) fn begin_discovery(&mut self) -> Result<()> {
+        // The writes that follow then have the hardware's facts and labels. The end of the reconcile reports a failure.
+        let inventory = self.take_inventory();
+        self.refresh_status();
         if self.settings.boot_url.is_some() {
             // The plugin `boot` chooses the image by the processors. The way to boot is known only after that.
-            self.take_inventory().and_then(|()| self.save_status())?;
+            inventory.and_then(|()| self.save_status())?;
         } else {
             // Arm first: if the BMC refused after provisioning, every retry would replace the keys.
             self.reading().machine.boot_once_from_network(&self.reading().system)?;
@@ -157,20 +160,26 @@ impl Reconciler<'_> {
         self.take_inventory()?;
         self.draft.status.network_interfaces =
             registrations.first().map(|found| found.interfaces()).unwrap_or_default();
-        match self.save_status() {
+        let status = self.draft.status.clone();
+        match self.record_discovery() {
             // metal-operator's CRDs before v0.2.0 refuse an interface without an address.
             Err(error) if error.kind == ErrorKind::Invalid => {
-                self.draft.status.network_interfaces.retain(|it| !it.ip.is_empty())
+                self.draft.status = status;
+                self.draft.status.network_interfaces.retain(|it| !it.ip.is_empty());
+                self.record_discovery()?
             }
             other => other?,
         }
+        registrations.iter().try_for_each(Stored::delete)
+    }
+
+    fn record_discovery(&mut self) -> Result<()> {
         let interfaces = DiscoveredInterfaces(self.draft.status.network_interfaces.clone());
         self.edit(|server| {
             interfaces.store(&mut server.metadata);
             tenancy::record_boot(server, Workload::Discovery);
         })?;
-        self.enter(ServerState::Available)?;
-        registrations.iter().try_for_each(Stored::delete)
+        self.enter(ServerState::Available)
     }
 
     pub(super) fn abandon_attempt(&mut self, power_off: bool) -> Result<()> {
