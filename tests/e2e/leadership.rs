@@ -1,10 +1,10 @@
 //! Tests of leader election.
 
-use std::sync::Arc;
+use std::{process::Command, sync::Arc};
 
 use davit_blobs::{BlobStore, StoreConfig};
 use davit_cluster::{Cluster, Election};
-use davit_contract::{Kind, Settings};
+use davit_contract::{Kind, Settings, Watch};
 use davit_controller::{LiveServices, PluginVersion, Role, Runtime, RuntimeConfig};
 use davit_gate::{GateContext, GatedPlugin};
 use davit_redfish::Transport;
@@ -71,4 +71,43 @@ async fn a_call_on_a_replica_without_the_lease_sends_nothing() {
         assert!(matches!(&result, Ok(Outcome::Transient(error)) if error.reason == "NotLeader"), "{result:?}");
     }
     assert_eq!((&stage.get(&orders[0]).await["data"]["signed"], commands_to(&machine).len()), (&json!(null), 0));
+}
+
+/// The test's runtime has one thread, so the cache gets no event while that waits for `kubectl`.
+#[tokio::test]
+async fn a_new_leaders_large_cache_is_current_and_lists_again_only_if_its_watch_cannot_show_that() {
+    let stage = Stage::bare(DAVIT).await;
+    let kind = Kind::new("v1", "ConfigMap");
+    let named = |name: String| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "default"}});
+    stage.apply_all((0..1001).map(|number| named(format!("c{number}")))).await;
+    let cluster = Cluster::new(stage.api.0.clone());
+    let cache = cluster.watch(&Watch::new(kind.clone()));
+    cache.try_sync().await.unwrap();
+    let requests = || cluster.request_counts().into_values().sum::<u64>();
+    let create_unseen = |what: &str, name: &str| {
+        let mut kubectl = Command::new("kubectl");
+        kubectl.args(["--kubeconfig", &stage.kubeconfig(), "-n", "default", "create", what, name]);
+        assert!(kubectl.output().unwrap().status.success());
+    };
+    let fail_over = async |name: &str| {
+        let before = requests();
+        assert_eq!(cache.get(&local(&kind, name)), Ok(None));
+        cluster.relist_all();
+        cache.try_sync().await.unwrap();
+        assert!(cache.get(&local(&kind, name)).unwrap().is_some());
+        requests() - before
+    };
+
+    // The API server renews a Lease of its own now and then, which can come after the ConfigMap.
+    let mut fewest = u64::MAX;
+    for name in ["one", "two", "three"] {
+        create_unseen("configmap", name);
+        fewest = fewest.min(fail_over(name).await);
+    }
+    assert_eq!(fewest, 2, "one read of the resourceVersion, and one watch");
+
+    // This etcd reports no progress, so nothing tells the watch of a write to another kind.
+    create_unseen("configmap", "four");
+    create_unseen("serviceaccount", "later");
+    assert!(fail_over("four").await >= 5, "a list has three pages");
 }

@@ -26,7 +26,7 @@ pub struct Scope {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SyncState {
     Starting,
-    /// `list_generation` is how often `Cluster::relist_all` had been called when the cache last began to list.
+    /// `list_generation` is how often `Cluster::relist_all` had been called when the cache last made sure that it is current.
     Synced {
         list_generation: u64,
     },

@@ -114,7 +114,7 @@ impl Cluster {
         Self { api: Arc::new(Api::new(client)), informers: Mutex::default(), list_generation: watch::Sender::new(0) }
     }
 
-    /// Makes every cache list again. A new leader needs that, since its watches may have been lagging.
+    /// Makes every cache list again, or show that its watch has caught up. A new leader needs that, since its watches may have been lagging.
     pub fn relist_all(&self) {
         self.list_generation.send_modify(|list_generation| *list_generation += 1);
     }

@@ -7,6 +7,7 @@ mod cluster;
 mod decode;
 mod delta_queue;
 mod heartbeat;
+mod label_sets;
 mod lease;
 mod list;
 mod object;

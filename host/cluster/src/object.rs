@@ -57,18 +57,22 @@ impl Object {
         self.json["metadata"]["uid"].as_str()
     }
 
+    pub fn at(&self, pointer: &str) -> Option<&Value> {
+        follow(&self.json, pointer)
+    }
+
     /// Returns a field's values as an index has them: a string as it is, an absent field as `""`, the rest as JSON.
     pub fn texts_at(&self, pointer: &str) -> Vec<String> {
         if let Some(pointer) = pointer.strip_prefix(FOLD) {
             return self.texts_at(pointer).iter().map(|text| fold(text)).collect();
         }
         let mut steps = pointer.split(EACH);
-        let first = Vec::from_iter(steps.next().and_then(|step| self.json.pointer(step)));
+        let first = Vec::from_iter(steps.next().and_then(|step| self.at(step)));
         let found = steps.fold(first, |lists, step| {
             let (filter, step) = split_filter(step);
             let items = lists.into_iter().filter_map(Value::as_array).flatten();
             let chosen = items.filter(|item| filter.is_none_or(|(name, value)| item[name] == value));
-            chosen.filter_map(|item| item.pointer(step)).collect()
+            chosen.filter_map(|item| follow(item, step)).collect()
         });
         let text = |field: &Value| field.as_str().map_or_else(|| field.to_string(), str::to_owned);
         let texts: Vec<_> = found.into_iter().filter(|field| !field.is_null()).map(text).collect();
@@ -82,6 +86,15 @@ impl Object {
             && metadata["finalizers"].as_array().is_none_or(Vec::is_empty)
             && metadata["deletionGracePeriodSeconds"].as_u64() == Some(0)
     }
+}
+
+/// Like `Value::pointer`, which allocates twice for each step. Every event follows hundreds of pointers.
+fn follow<'a>(json: &'a Value, pointer: &str) -> Option<&'a Value> {
+    let Some(steps) = pointer.strip_prefix('/') else { return pointer.is_empty().then_some(json) };
+    steps.split('/').try_fold(json, |value, step| match value {
+        Value::Object(fields) if !step.contains('~') => fields.get(step),
+        _ => value.pointer(&format!("/{step}")),
+    })
 }
 
 /// Splits a leading `[name=value]` off the part of a pointer that follows `*`.
@@ -104,6 +117,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_pointer_leads_where_serde_json_says() {
+        let json = json!({"a": {"b/c": [7, {"": 8}], "~": 9}, "0": 1});
+        for pointer in ["", "a", "/", "/0", "/a/b~1c/1/", "/a/b~1c/01", "/a/~0", "/a/x/y", "/0/0"] {
+            assert_eq!(follow(&json, pointer), json.pointer(pointer), "{pointer}");
+        }
+    }
 
     #[test]
     fn a_filter_chooses_the_items_of_a_list() {

@@ -1,7 +1,7 @@
 //! A controller's work queue, which decides which key runs next. It does no I/O and has no clock of its own.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, Instant},
 };
 
@@ -67,7 +67,8 @@ struct Entry {
 /// A queue with at most one entry for each key, which never runs two calls for one key at once.
 #[derive(Default)]
 pub struct WorkQueue {
-    entries: HashMap<Key, Entry>,
+    /// A hash map would stay as large as it was at the start, when every key is queued.
+    entries: BTreeMap<Key, Entry>,
     /// The keys that are due, by cause and then by ticket.
     ready: [BTreeMap<u64, Key>; 3],
     timers: BTreeSet<(Instant, Key)>,

@@ -2,11 +2,12 @@
 
 use std::{
     collections::HashSet,
+    ops::RangeInclusive,
     sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
-use davit_contract::{Error, ErrorKind};
+use davit_contract::{Error, ErrorKind, ListOptions};
 use davit_supervise::contain;
 use http::StatusCode;
 use http_body_util::BodyExt;
@@ -24,6 +25,8 @@ use crate::{
 };
 
 const WATCH_SECONDS: u64 = 120;
+/// The API server sends a bookmark two seconds before a watch ends, give or take a second.
+const CATCH_UP_SECONDS: u64 = 4;
 /// A watch that outlives its own timeout by this much is on a dead connection.
 const WATCH_GRACE: Duration = Duration::from_secs(15);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -31,7 +34,13 @@ const MAX_RETRY: Duration = Duration::from_secs(5);
 
 enum Phase {
     List,
-    Watch { version: u64 },
+    /// The cache must show that it has all changes up to now, or else list again.
+    CatchUp {
+        version: u64,
+    },
+    Watch {
+        version: u64,
+    },
 }
 
 /// One line of a watch. The object stays raw, so that the line can be framed whatever is in it.
@@ -69,14 +78,24 @@ impl Reflector {
         Self { api, cache, phase: Phase::List, retry: FIRST_RETRY }
     }
 
-    /// Runs until it is aborted, and lists again whenever the list generation changes.
+    /// Runs until it is aborted, and makes the cache current whenever the list generation changes.
     pub async fn run(mut self, mut list_generations: watch::Receiver<u64>) {
         loop {
             let list_generation = *list_generations.borrow_and_update();
             tokio::select! {
                 () = self.follow(list_generation) => {}
-                Ok(()) = list_generations.changed() => self.phase = Phase::List,
+                Ok(()) = list_generations.changed() => self.phase = self.quickest_way_to_be_current(),
             }
+        }
+    }
+
+    /// A list of one page is quicker than a bookmark, and one of a large fleet takes minutes.
+    fn quickest_way_to_be_current(&self) -> Phase {
+        match self.phase {
+            Phase::Watch { version } if self.cache.store().size() > ListOptions::MAX_LIMIT as usize => {
+                Phase::CatchUp { version }
+            }
+            _ => Phase::List,
         }
     }
 
@@ -102,18 +121,28 @@ impl Reflector {
         let resource = self.api.resource(&scope.kind).await?;
         let path = resource.collection_path(scope.namespace.as_deref())?;
         self.cache.is_namespaced.store(resource.namespaced, Relaxed);
+        let synced = SyncState::Synced { list_generation };
         let version = match self.phase {
             Phase::List => self.list(&path).await?,
-            // The API server accepts a watch from a version that it has not reached, and then sends nothing.
-            Phase::Watch { version } if list::current_version(&self.api, &path).await? < version => {
-                tracing::warn!(kind = %scope.kind, "the resourceVersion has gone backwards, as after a restore of etcd");
-                self.list(&path).await?
+            Phase::CatchUp { version } | Phase::Watch { version } => {
+                let current = list::current_version(&self.api, &path).await?;
+                match self.phase {
+                    // The API server accepts a watch from a version that it has not reached, and then sends nothing.
+                    _ if current < version => {
+                        tracing::warn!(kind = %scope.kind, "the resourceVersion has gone backwards, as after a restore of etcd");
+                        self.list(&path).await?
+                    }
+                    Phase::CatchUp { .. } => {
+                        // Only a watch that gets as far as `current` changes the phase again.
+                        self.phase = Phase::List;
+                        return self.watch(&path, version..=current, CATCH_UP_SECONDS, synced).await;
+                    }
+                    _ => version,
+                }
             }
-            Phase::Watch { version } => version,
         };
         self.phase = Phase::Watch { version };
-        let watch = self.watch(&path, version, SyncState::Synced { list_generation });
-        tokio::time::timeout(Duration::from_secs(WATCH_SECONDS) + WATCH_GRACE, watch).await.unwrap_or(Ok(()))
+        self.watch(&path, version..=version, WATCH_SECONDS, synced).await
     }
 
     fn recover_from(&mut self, error: Error) {
@@ -158,24 +187,43 @@ impl Reflector {
         Ok(version)
     }
 
-    async fn watch(&mut self, path: &str, version: u64, synced: SyncState) -> Result<(), Error> {
+    /// Watches from the start of `versions`. The cache counts as synced once the watch has reached their end.
+    async fn watch(
+        &mut self,
+        path: &str,
+        versions: RangeInclusive<u64>,
+        seconds: u64,
+        synced: SyncState,
+    ) -> Result<(), Error> {
+        let limit = Duration::from_secs(seconds) + WATCH_GRACE;
         let query = [
             ("watch", "true"),
             ("allowWatchBookmarks", "true"),
             ("labelSelector", &self.cache.scope.selector.to_string()),
-            ("resourceVersion", &version.to_string()),
-            ("timeoutSeconds", &WATCH_SECONDS.to_string()),
+            ("resourceVersion", &versions.start().to_string()),
+            ("timeoutSeconds", &seconds.to_string()),
         ];
-        let mut body = self.api.stream(&with_query(path, &query)).await?;
-        self.cache.state.send_replace(synced);
-        let mut line = Vec::new();
+        let url = with_query(path, &query);
+        tokio::time::timeout(limit, self.read_events(&url, versions, synced)).await.unwrap_or(Ok(()))
+    }
+
+    async fn read_events(&mut self, url: &str, versions: RangeInclusive<u64>, synced: SyncState) -> Result<(), Error> {
+        let (mut body, mut line, mut synced) = (self.api.stream(url).await?, Vec::new(), Some(synced));
+        let mut reach = |reflector: &mut Self, version| {
+            if version >= *versions.end() {
+                reflector.phase = Phase::Watch { version };
+                synced.take().into_iter().for_each(|synced| _ = reflector.cache.state.send_replace(synced));
+            }
+        };
+        reach(self, *versions.start());
         while let Some(frame) = body.frame().await {
             let frame = frame.map_err(|cause| transport_error(ErrorKind::Unreachable, &cause))?;
             for piece in frame.data_ref().into_iter().flat_map(|data| data.split_inclusive(|byte| *byte == b'\n')) {
                 line.extend_from_slice(piece);
                 if piece.ends_with(b"\n") {
                     let version = self.apply(serde_json::from_slice(&line).map_err(malformed)?)?;
-                    (self.phase, self.retry) = (Phase::Watch { version }, FIRST_RETRY);
+                    reach(self, version);
+                    self.retry = FIRST_RETRY;
                     line.clear();
                 }
             }

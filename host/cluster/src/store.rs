@@ -9,7 +9,10 @@ use bytes::Bytes;
 use davit_contract::{FOLD, Labels, Projection, Query, Row, Selector, fold};
 use serde::Deserialize;
 
-use crate::{Event, Key, Object};
+use crate::{
+    Event, Key, Object,
+    label_sets::{LabelSet, LabelSets},
+};
 
 /// The JSON pointers that an index looks up together.
 pub type Fields = BTreeSet<String>;
@@ -18,6 +21,7 @@ pub type Fields = BTreeSet<String>;
 pub struct Store {
     entries: BTreeMap<Key, Entry>,
     indexes: HashMap<Fields, Index>,
+    label_sets: LabelSets,
     /// The watch has reported everything up to this version.
     watched: u64,
     /// The last version of each object that a reply showed to be gone, until the watch reports that too.
@@ -34,16 +38,11 @@ pub struct Store {
 
 struct Entry {
     version: u64,
-    /// The labels are a slice, since a map of even a few would take half a kilobyte.
-    labels: Box<[(String, String)]>,
+    labels: LabelSet,
     json: Bytes,
 }
 
 impl Entry {
-    fn of(object: &Object) -> Self {
-        Self { version: object.version, labels: labels_of(object).into_iter().collect(), json: object.to_bytes() }
-    }
-
     fn label(&self, key: &str) -> Option<&String> {
         self.labels.iter().find_map(|(name, value)| (name == key).then_some(value))
     }
@@ -129,6 +128,10 @@ impl Store {
         self.version(key) <= Some(version) && self.unreadable.insert(key.clone(), (version, cause.into())).is_none()
     }
 
+    pub fn size(&self) -> usize {
+        self.entries.len()
+    }
+
     pub fn keys(&self) -> Vec<Key> {
         self.entries.keys().cloned().collect()
     }
@@ -139,9 +142,9 @@ impl Store {
     }
 
     /// Returns the keys whose indexed fields have these values. Without an index on those fields it returns none.
-    pub fn lookup(&self, fields: &BTreeMap<String, String>) -> impl Iterator<Item = &Key> + use<'_> {
+    pub fn lookup(&self, fields: &BTreeMap<String, String>) -> std::slice::Iter<'_, Key> {
         let (pointers, values) = indexed_values(fields);
-        self.indexes.get(&pointers).and_then(|index| index.keys.get(&values)).into_iter().flatten()
+        self.indexes.get(&pointers).and_then(|index| index.keys.get(&values)).map_or(&[][..], Vec::as_slice).iter()
     }
 
     /// How many objects have each value of an indexed field.
@@ -151,7 +154,11 @@ impl Store {
     }
 
     pub fn count(&self, query: &Query) -> usize {
-        self.matching(query).count()
+        match (query.namespace.is_none() && query.selector == Selector::default(), query.fields.is_empty()) {
+            (true, true) => self.size(),
+            (true, false) => self.lookup(&query.fields).len(),
+            (false, _) => self.matching(query).count(),
+        }
     }
 
     pub fn find(&self, query: &Query) -> Vec<Bytes> {
@@ -320,10 +327,14 @@ impl Store {
     fn replace(&mut self, key: &Key, new: Option<Object>) -> Option<Event> {
         self.undecodable.remove(key);
         let previous = match &new {
-            Some(object) => self.entries.insert(key.clone(), Entry::of(object)),
+            Some(object) => {
+                let labels = self.label_sets.share(labels_of(object));
+                self.entries.insert(key.clone(), Entry { version: object.version, labels, json: object.to_bytes() })
+            }
             None => Some(self.entries.remove(key)?),
         };
-        let old = previous.map(|entry| entry.parse(key));
+        let old = previous.as_ref().map(|entry| entry.parse(key));
+        previous.into_iter().for_each(|entry| self.label_sets.release(entry.labels));
         for (fields, index) in &mut self.indexes {
             let [before, after] = [&old, &new].map(|object| object.as_ref().map(|object| values_of(fields, object)));
             if before == after {

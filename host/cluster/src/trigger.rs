@@ -35,7 +35,7 @@ pub fn keys_for(trigger: &Trigger, event: &Event, kind: &Kind, namespaced: bool,
                 owners.filter(|owner| is_of_kind(owner, kind)).filter_map(|owner| key(object, owner)).collect()
             }
             Keys::ReferencedAt(pointer) => {
-                object.json.pointer(pointer).and_then(|reference| key(object, reference)).into_iter().collect()
+                object.at(pointer).and_then(|reference| key(object, reference)).into_iter().collect()
             }
             Keys::NamingItAt(pointer) => {
                 let naming = own.lookup(&[(pointer.clone(), object.key.name.to_string())].into());
@@ -50,7 +50,7 @@ pub fn keys_for(trigger: &Trigger, event: &Event, kind: &Kind, namespaced: bool,
 
 fn is_relevant(trigger: &Trigger, event: &Event) -> bool {
     let (Some(old), Some(new)) = (&event.old, &event.new) else { return true };
-    let differs = |field: &str| old.json.pointer(field) != new.json.pointer(field);
+    let differs = |field: &str| old.at(field) != new.at(field);
     trigger.fields.is_empty()
         || old.uid() != new.uid()
         || differs("/metadata/deletionTimestamp")
