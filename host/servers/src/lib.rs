@@ -14,6 +14,7 @@ mod inquiries;
 mod listener;
 mod message;
 mod metrics;
+mod pick;
 mod plugin_metrics;
 mod plugins;
 mod ports;

@@ -19,7 +19,7 @@ use prometheus_client::{
 };
 
 use crate::{
-    plugin_metrics::{self, OwnedLabels},
+    plugin_metrics::{self, ObjectGauge, OwnedLabels},
     plugins::{PluginState, Plugins},
 };
 
@@ -136,15 +136,26 @@ impl Metrics {
         let mut names = BTreeSet::new();
         for version in self.plugins.active() {
             for metric in version.manifest().metrics.iter().filter(|metric| names.insert(metric.name.clone())) {
-                let series = plugin_metrics::series(&self.runtime, &version, metric).into_iter();
-                if let MetricSource::Counter(_) = metric.source {
-                    let family = Family::<OwnedLabels, Counter<f64, AtomicU64>>::default();
-                    series.for_each(|(labels, value)| _ = family.get_or_create(&labels).inc_by(value));
-                    scrape.0.register(&metric.name, &metric.help, family);
-                } else {
-                    let family = Family::<OwnedLabels, Gauge<f64, AtomicU64>>::default();
-                    series.for_each(|(labels, value)| _ = family.get_or_create(&labels).set(value));
-                    scrape.0.register(&metric.name, &metric.help, family);
+                let recorded = |declared| plugin_metrics::recorded(&self.runtime, version.name(), metric, declared);
+                let (name, help) = (&metric.name, &metric.help);
+                match &metric.source {
+                    MetricSource::Counter(declared) => {
+                        let family = Family::<OwnedLabels, Counter<f64, AtomicU64>>::default();
+                        recorded(declared)
+                            .iter()
+                            .for_each(|(labels, value)| _ = family.get_or_create(labels).inc_by(*value));
+                        scrape.0.register(name, help, family);
+                    }
+                    MetricSource::Gauge(declared) => {
+                        let family = Family::<OwnedLabels, Gauge<f64, AtomicU64>>::default();
+                        recorded(declared)
+                            .iter()
+                            .for_each(|(labels, value)| _ = family.get_or_create(labels).set(*value));
+                        scrape.0.register(name, help, family);
+                    }
+                    MetricSource::Objects(source) => {
+                        scrape.0.register(name, help, ObjectGauge { version: version.clone(), source: source.clone() })
+                    }
                 }
             }
         }
