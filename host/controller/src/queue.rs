@@ -4,7 +4,7 @@
 //! cannot start a key that the previous version is still working on.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     num::NonZeroUsize,
     sync::Arc,
     time::{Duration, Instant},
@@ -26,8 +26,8 @@ const MAX_POLLING_STRAYS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 /// A call that meets more events than this counts as having met somebody else's.
 const MAX_EVENTS_PER_CALL: usize = 2048;
 
-/// The polls that one key has asked for, by the BMC's origin and the resource's path.
-pub type Polls = HashMap<(String, String), davit_redfish::Subscription>;
+/// The polls that one key has asked for, each with its URL. They are few, and a map would take several times the memory.
+pub type Polls = Vec<(String, davit_redfish::Subscription)>;
 
 /// Identifies a controller across the versions of its plugin, and across the API versions of its kind.
 #[derive(PartialEq, Eq, Hash)]
@@ -58,7 +58,7 @@ pub struct ControllerQueue {
 struct Work {
     queue: WorkQueue,
     /// Since when each key is due, and which event queued it. A timer or the start leaves the event empty.
-    due: HashMap<Key, (Instant, Option<Arc<str>>)>,
+    due: BTreeMap<Key, (Instant, Option<Arc<str>>)>,
     running: HashMap<Key, RunningCall>,
     pacing: Pacing,
 }
@@ -201,7 +201,8 @@ impl ControllerQueue {
     }
 
     /// Keeps the polls that the key's latest call asked for, and ends those of the call before.
-    pub(crate) fn replace_polls(&self, key: &Key, polls: Polls, has_object: bool) {
+    pub(crate) fn replace_polls(&self, key: &Key, mut polls: Polls, has_object: bool) {
+        polls.shrink_to_fit();
         let mut all = self.polls.lock();
         let _ended = (all.of_objects.remove(key), all.of_strays.pop(key));
         match (polls.is_empty(), has_object) {
@@ -241,7 +242,7 @@ impl ControllerQueue {
         };
         let polls = self.polls.lock();
         let own = polls.of_objects.get(key).or(polls.of_strays.peek(key)).into_iter().flatten();
-        outlook.extend(own.map(|((origin, path), _)| format!(", and polls {origin}{path}")));
+        outlook.extend(own.map(|(url, _)| format!(", and polls {url}")));
         outlook
     }
 

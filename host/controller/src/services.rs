@@ -244,7 +244,13 @@ impl LiveServices {
         Ok(as_asked)
     }
 
-    fn poll(&mut self, bmc: &Bmc, at: (String, String), poll: Poll, seen: &davit_redfish::Reply) -> Result<(), Fault> {
+    fn poll(
+        &mut self,
+        bmc: &Bmc,
+        (origin, path): (&Origin, &str),
+        poll: Poll,
+        seen: &davit_redfish::Reply,
+    ) -> Result<(), Fault> {
         let Some(object) = &self.key else { return Ok(()) };
         if poll.fields.len() > MAX_POLLED_FIELDS || poll.fields.iter().any(|field| field.len() > MAX_POLLED_FIELD_BYTES)
         {
@@ -259,8 +265,10 @@ impl LiveServices {
                 .into_iter()
                 .for_each(|queue| queue.push([key.clone()], Cause::Change, Some("a change on its BMC")))
         };
-        let subscription = bmc.watch(&at.1, Duration::from_millis(poll.interval_ms), poll.fields, seen, wake);
-        self.polls.insert(at, subscription);
+        let subscription = bmc.watch(path, Duration::from_millis(poll.interval_ms), poll.fields, seen, wake);
+        let url = format!("{origin}{path}");
+        self.polls.retain(|(earlier, _)| *earlier != url);
+        self.polls.push((url, subscription));
         if self.polls.len() > MAX_POLLS as usize {
             Err(Fault::TooMany { what: "polls", limit: MAX_POLLS })
         } else {
@@ -357,7 +365,7 @@ impl HostServices for LiveServices {
         };
         let reply = reply.map_err(redfish::error)?;
         if let Some(poll) = options.poll {
-            self.poll(&bmc, (handle.origin.to_string(), path.into()), poll, &reply)?;
+            self.poll(&bmc, (&handle.origin, path), poll, &reply)?;
         }
         Ok(match &self.dry_run {
             Some(dry_run) => dry_run.as_patched(&format!("{}{path}", handle.origin), redfish::reply(reply)),

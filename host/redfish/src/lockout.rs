@@ -90,6 +90,7 @@ impl LoginBudget {
                 account.working = Some(password);
                 // Other passwords' failures stay: not every BMC forgets them on a success.
                 account.failures.retain(|failure| failure.password != password);
+                account.failures.shrink_to_fit();
             }
             LoginOutcome::Rejected => {
                 account.working.take_if(|working| *working == password);

@@ -58,7 +58,7 @@ struct Signals {
 
 pub(crate) struct Subscriber {
     interval: Duration,
-    fields: Vec<String>,
+    fields: Box<[String]>,
     last: Mutex<Observation>,
     on_change: Box<dyn Fn() + Send + Sync>,
 }
@@ -86,7 +86,7 @@ impl Observation {
 impl Subscriber {
     pub fn new(interval: Duration, fields: Vec<String>, seen: &Reply, on_change: Box<dyn Fn() + Send + Sync>) -> Self {
         let last = Mutex::new(Observation::of(seen, parse(seen).as_ref(), &fields));
-        Self { interval: interval.clamp(MIN_INTERVAL, MAX_INTERVAL), fields, last, on_change }
+        Self { interval: interval.clamp(MIN_INTERVAL, MAX_INTERVAL), fields: fields.into(), last, on_change }
     }
 
     /// Records the outcome of a poll, and returns whether it differs from the last, so each change is reported once.

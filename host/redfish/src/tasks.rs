@@ -13,6 +13,8 @@ pub(crate) struct Tasks {
 
 impl Tasks {
     pub fn spawn_until_shutdown(&self, task: impl Future<Output = ()> + Send + 'static) {
+        // Each async function around the task would otherwise have room for a copy of it, and a fleet has many polls.
+        let task = Box::pin(task);
         tokio::spawn(self.shutdown.clone().run_until_cancelled_owned(vital("the Redfish transport", task)));
     }
 

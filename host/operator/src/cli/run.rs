@@ -180,7 +180,7 @@ pub async fn run(args: Args, matches: &ArgMatches, manifests: &[Manifest]) -> Re
             networks: args.bmc_networks.unwrap_or_default(),
             ca_pem,
             opens_sessions: is_live && args.bmc_sessions,
-            max_cache_bytes: usual.max_cache_bytes.min(budget.limit() / 24),
+            max_cache_bytes: usual.max_cache_bytes.min(budget.limit() / 64),
             budget: budget.clone(),
             ..usual
         },
