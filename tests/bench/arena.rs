@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashSet,
-    net::Ipv4Addr,
+    net::{Ipv4Addr, SocketAddrV4},
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
@@ -12,11 +12,11 @@ use davit_cluster::{Cluster, Event};
 use davit_contract::{Kind, Watch};
 use davit_dev::{BootController, ControlPlane, Scratch, fleet, free_port};
 use davit_sim::{BmcConfig, RunningBmc, Scheme, Simulator, Vendor};
-use davit_tests::{Api, Operator, eventually, firmware::made_by, objects::*, usage};
+use davit_tests::{Api, Operator, eventually_within, firmware::made_by, objects::*, usage};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-const LATENCY: Duration = Duration::from_millis(100);
+pub const LATENCY: Duration = Duration::from_millis(100);
 const FLAGS: &str = "--probe-os-image=os --probe-image=probe --metrics-bind-address=0 --zap-log-level=error \
     --power-polling-interval=1s --resource-polling-interval=1s --registry-resync-interval=1s";
 
@@ -45,10 +45,20 @@ pub struct Arena {
 
 #[derive(Clone, Copy)]
 pub struct Reading {
-    time: Instant,
+    pub time: Instant,
     pub cpu: f64,
     writes: f64,
     pub bmc_requests: f64,
+}
+
+pub async fn get_text(address: &str, path: &str) -> Result<String, String> {
+    let client = kube::Client::try_from(kube::Config::new(format!("http://{address}").parse().unwrap())).unwrap();
+    client.request_text(http::Request::get(path).body(Vec::new()).unwrap()).await.map_err(|it| it.to_string())
+}
+
+/// The address of the BMC with this number.
+pub fn bmc_address(index: u32) -> SocketAddrV4 {
+    SocketAddrV4::new(Ipv4Addr::from_bits(Ipv4Addr::new(127, 1, 0, 1).to_bits() + index), 8000)
 }
 
 impl Arena {
@@ -77,7 +87,14 @@ impl Arena {
         if let Some(mut previous) = self.operator.take() {
             previous.process.terminate().await.unwrap();
         }
-        let (health, started) = (format!("127.0.0.1:{}", free_port().unwrap()), Instant::now());
+        let started = Instant::now();
+        self.operator = Some(self.launch(extra).await);
+        started.elapsed().as_secs_f64()
+    }
+
+    /// Starts an operator, and waits until it is ready.
+    pub async fn launch(&self, extra: &[String]) -> Operator {
+        let health = format!("127.0.0.1:{}", free_port().unwrap());
         let own = [
             format!("--kubeconfig={}", self.plane.kubeconfig().display()),
             format!("--registry-url=http://127.0.0.1:{}", self.registry_port),
@@ -87,19 +104,10 @@ impl Arena {
         ];
         let program = ["ENABLE_WEBHOOKS=false".into(), self.contender.program.display().to_string()];
         let common: Vec<_> = FLAGS.split_whitespace().map(String::from).collect();
-        self.operator = Some(Operator::start(
-            Path::new("env"),
-            &[&program[..], &self.contender.flags, &common, &own, extra].concat(),
-        ));
-        let probe = kube::Client::try_from(kube::Config::new(format!("http://{health}").parse().unwrap())).unwrap();
-        eventually(async || {
-            probe
-                .request_text(http::Request::get("/readyz").body(Vec::new()).unwrap())
-                .await
-                .map_err(|it| it.to_string())
-        })
-        .await;
-        started.elapsed().as_secs_f64()
+        let operator =
+            Operator::start(Path::new("env"), &[&program[..], &self.contender.flags, &common, &own, extra].concat());
+        eventually_within(self.contender.patience, async || get_text(&health, "/readyz").await).await;
+        operator
     }
 
     pub fn process(&self) -> u32 {
@@ -112,8 +120,7 @@ impl Arena {
             (Simulator::new(Some(format!("http://127.0.0.1:{}", self.registry_port))), made_by(Vendor::Dell));
         for index in 0..count as u32 {
             let config = BmcConfig { index, latency: LATENCY, request_log: 1, ..model.clone() };
-            let address = (Ipv4Addr::from_bits(Ipv4Addr::new(127, 1, 0, 1).to_bits() + index), 8000);
-            self.bmcs.push(simulator.serve(config, address.into(), Scheme::Http).await.unwrap());
+            self.bmcs.push(simulator.serve(config, bmc_address(index).into(), Scheme::Http).await.unwrap());
         }
         let labelled = json!({"metadata": {"labels": {"pool": "bench"}}});
         self.bmcs

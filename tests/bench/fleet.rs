@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use davit_contract::Watch;
 use davit_sim::PowerState;
 use davit_tests::{
     copy_plugin,
@@ -16,12 +15,13 @@ use tokio::time::sleep;
 
 use crate::{
     arena::{Arena, Contender},
+    prober::Prober,
     results::{Results, percentile},
 };
 
 /// The peer operator notices a registration only at a resync, so a long interval would dominate the measurement.
 const SHORT_RESYNC: Duration = Duration::from_secs(10);
-const USUAL_RESYNC: Duration = Duration::from_secs(120);
+pub const USUAL_RESYNC: Duration = Duration::from_secs(120);
 /// The peer is ready before it has listed its objects, and it works last on those that its first list has.
 const WARM_UP: Duration = Duration::from_secs(3);
 const MAX_BIOS_FLOWS: usize = 200;
@@ -123,8 +123,8 @@ pub async fn scale(davit: &Contender, count: usize, results: &mut Results) {
     arena.start(&flags).await;
     assert!(discover(&mut arena, count, &workload, results).await);
     sleep(SHORT_RESYNC).await;
-    let settled = usage::memory_mib(arena.process(), "VmRSS");
-    let mut prober = Prober { serial: 0 };
+    let [settled, anonymous] = ["VmRSS", "RssAnon"].map(|field| usage::memory_mib(arena.process(), field));
+    let mut prober = Prober::default();
     let idle = prober.run(&arena, |taken| taken == PROBES).await;
 
     let count_lists = async |arena: &Arena| {
@@ -147,6 +147,7 @@ pub async fn scale(davit: &Contender, count: usize, results: &mut Results) {
     let first_pass = prober.run(&arena, |taken| taken > 0 && is_over()).await;
     let figures = [
         ("MiB once settled", settled),
+        ("of those, not backed by a file", anonymous),
         ("ms for a claim when idle, p99", 1000.0 * percentile(&idle, 0.99)),
         ("ms for a claim in the first pass, p99", 1000.0 * percentile(&first_pass, 0.99)),
         ("claims in the first pass", first_pass.len() as f64),
@@ -156,31 +157,4 @@ pub async fn scale(davit: &Contender, count: usize, results: &mut Results) {
         ("ms from a restart to the first claim", 1000.0 * restart),
     ];
     results.add(&workload, &davit.name, &figures);
-}
-
-/// Makes one claim after another, and times each until it is Bound.
-struct Prober {
-    serial: usize,
-}
-
-impl Prober {
-    async fn run(&mut self, arena: &Arena, mut is_enough: impl FnMut(usize) -> bool) -> Vec<f64> {
-        let (cache, (sender, mut bound), mut seconds) =
-            (arena.cluster.watch(&Watch::new(CLAIM)), tokio::sync::mpsc::unbounded_channel(), Vec::new());
-        cache.try_sync().await.unwrap();
-        let _subscription = cache.subscribe(move |event| {
-            let claims = event.new.iter().filter(|claim| claim.json["status"]["phase"] == "Bound");
-            claims.for_each(|claim| _ = sender.send(claim.key.name.to_string()));
-        });
-        while !is_enough(seconds.len()) {
-            self.serial += 1;
-            let (name, started) = (format!("probe-{}", self.serial), Instant::now());
-            let claim = arena.api.apply(claim(&name, json!({"power": "Off"}))).await;
-            while bound.recv().await.unwrap() != name {}
-            seconds.push(started.elapsed().as_secs_f64());
-            arena.api.try_delete(&claim).await.unwrap();
-            sleep(Duration::from_millis(50)).await;
-        }
-        seconds
-    }
 }

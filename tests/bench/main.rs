@@ -2,12 +2,15 @@
 
 mod arena;
 mod boot_storm;
+mod copies;
 mod costs;
 mod dns;
 mod fleet;
 mod languages;
+mod prober;
 mod push;
 mod results;
+mod settled;
 
 use std::{
     fs,
@@ -44,7 +47,7 @@ struct Args {
     /// The number of servers in the workloads `compare` and `waiting`
     #[arg(long, default_value_t = 1000)]
     servers: usize,
-    /// The fleet sizes that the `scale` workload measures
+    /// The fleet sizes that the workloads `scale` and `settled` measure
     #[arg(long, value_delimiter = ',', default_value = "1000,10000")]
     sizes: Vec<usize>,
     #[arg(long, default_value_t = 3)]
@@ -65,6 +68,8 @@ enum Workload {
     Floor,
     /// Discovery, memory, and the pauses of a swap and a restart
     Scale,
+    /// Memory, claims and a failover, in a fleet that is loaded and not discovered
+    Settled,
     /// Claims that wait beside cordoned Servers
     Waiting,
     /// Discovery beside BMCs that hang
@@ -114,6 +119,9 @@ async fn main() {
         }
         for size in args.sizes.iter().filter(|_| wants(Workload::Scale)) {
             fleet::scale(&operator, *size, &mut results).await;
+        }
+        for size in args.sizes.iter().filter(|_| wants(Workload::Settled)) {
+            settled::measure(&operator, *size, &mut results).await;
         }
         for with_hanging in [false, true].into_iter().filter(|_| wants(Workload::Hanging)) {
             fleet::beside_hanging(&operator, with_hanging, &mut results).await;
