@@ -10,7 +10,7 @@ use davit_gate::{GateContext, GatedPlugin};
 use davit_redfish::Transport;
 use davit_services::{Cause, Outcome};
 use davit_sim::{BmcConfig, Scheme};
-use davit_tests::{Stage, commands_to, fixtures, objects::*};
+use davit_tests::{Stage, commands_to, eventually, fixtures, objects::*};
 use serde_json::json;
 
 use crate::DAVIT;
@@ -76,8 +76,8 @@ async fn a_call_on_a_replica_without_the_lease_sends_nothing() {
 /// The test's runtime has one thread, so the cache gets no event while that waits for `kubectl`.
 #[tokio::test]
 async fn a_new_leaders_large_cache_is_current_and_lists_again_only_if_its_watch_cannot_show_that() {
-    let stage = Stage::bare(DAVIT).await;
-    let kind = Kind::new("v1", "ConfigMap");
+    let mut stage = Stage::bare(DAVIT).await;
+    let (kind, kubeconfig) = (Kind::new("v1", "ConfigMap"), stage.kubeconfig());
     let named = |name: String| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "default"}});
     stage.apply_all((0..1001).map(|number| named(format!("c{number}")))).await;
     let cluster = Cluster::new(stage.api.0.clone());
@@ -86,7 +86,7 @@ async fn a_new_leaders_large_cache_is_current_and_lists_again_only_if_its_watch_
     let requests = || cluster.request_counts().into_values().sum::<u64>();
     let create_unseen = |what: &str, name: &str| {
         let mut kubectl = Command::new("kubectl");
-        kubectl.args(["--kubeconfig", &stage.kubeconfig(), "-n", "default", "create", what, name]);
+        kubectl.args(["--kubeconfig", &kubeconfig, "-n", "default", "create", what, name]);
         assert!(kubectl.output().unwrap().status.success());
     };
     let fail_over = async |name: &str| {
@@ -110,4 +110,12 @@ async fn a_new_leaders_large_cache_is_current_and_lists_again_only_if_its_watch_
     create_unseen("configmap", "four");
     create_unseen("serviceaccount", "later");
     assert!(fail_over("four").await >= 5, "a list has three pages");
+
+    // etcd may have been restored while the watch was broken, so a cache that looks current is listed all the same.
+    stage.plane().stop_api_server();
+    eventually(async || cache.staleness().map(drop).ok_or("the watch still works".into())).await;
+    stage.plane().start_api_server().await.unwrap();
+    eventually(async || cache.staleness().is_none().then_some(()).ok_or("the watch is still broken".into())).await;
+    create_unseen("configmap", "five");
+    assert!(fail_over("five").await >= 3, "a list has three pages");
 }

@@ -71,11 +71,13 @@ pub struct Reflector {
     cache: Arc<Cache>,
     phase: Phase,
     retry: Duration,
+    /// Whether the watch has broken since the last list. A restore of etcd can then have gone unnoticed.
+    was_interrupted: bool,
 }
 
 impl Reflector {
     pub fn new(api: Arc<Api>, cache: Arc<Cache>) -> Self {
-        Self { api, cache, phase: Phase::List, retry: FIRST_RETRY }
+        Self { api, cache, phase: Phase::List, retry: FIRST_RETRY, was_interrupted: false }
     }
 
     /// Runs until it is aborted, and makes the cache current whenever the list generation changes.
@@ -91,10 +93,9 @@ impl Reflector {
 
     /// A list of one page is quicker than a bookmark, and one of a large fleet takes minutes.
     fn quickest_way_to_be_current(&self) -> Phase {
+        let is_large = self.cache.store().size() > ListOptions::MAX_LIMIT as usize;
         match self.phase {
-            Phase::Watch { version } if self.cache.store().size() > ListOptions::MAX_LIMIT as usize => {
-                Phase::CatchUp { version }
-            }
+            Phase::Watch { version } if is_large && !self.was_interrupted => Phase::CatchUp { version },
             _ => Phase::List,
         }
     }
@@ -148,6 +149,7 @@ impl Reflector {
     fn recover_from(&mut self, error: Error) {
         let kind = &self.cache.scope.kind;
         self.retry = (self.retry * 2).min(MAX_RETRY);
+        self.was_interrupted = true;
         match error.kind {
             // The watch's resourceVersion has expired, which is routine.
             ErrorKind::Conflict => return self.phase = Phase::List,
@@ -170,7 +172,7 @@ impl Reflector {
         });
     }
 
-    async fn list(&self, path: &str) -> Result<u64, Error> {
+    async fn list(&mut self, path: &str) -> Result<u64, Error> {
         let mut listed = HashSet::new();
         let version = list::pages(&self.api, path, &self.cache.scope, |version, items| {
             self.cache.edit(|store| store.list_started(version));
@@ -182,6 +184,7 @@ impl Reflector {
         });
         let version = version.await?;
         self.cache.has_listed.store(true, Relaxed);
+        self.was_interrupted = false;
         self.cache.apply(|store| store.list_ended(version, &listed));
         tracing::info!(kind = %self.cache.scope.kind, objects = listed.len(), "listed");
         Ok(version)
@@ -204,7 +207,9 @@ impl Reflector {
             ("timeoutSeconds", &seconds.to_string()),
         ];
         let url = with_query(path, &query);
-        tokio::time::timeout(limit, self.read_events(&url, versions, synced)).await.unwrap_or(Ok(()))
+        let ended = tokio::time::timeout(limit, self.read_events(&url, versions, synced)).await;
+        self.was_interrupted |= ended.is_err();
+        ended.unwrap_or(Ok(()))
     }
 
     async fn read_events(&mut self, url: &str, versions: RangeInclusive<u64>, synced: SyncState) -> Result<(), Error> {
