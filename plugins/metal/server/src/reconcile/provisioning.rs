@@ -122,15 +122,16 @@ impl Reconciler<'_> {
     }
 
     pub(super) fn begin_discovery(&mut self) -> Result<()> {
+        if self.settings.boot_url.is_none() {
+            // Arm first: if the BMC refused after provisioning, every retry would replace the keys.
+            self.reading().machine.boot_once_from_network(&self.reading().system)?;
+        }
         // The writes that follow then have the hardware's facts and labels. The end of the reconcile reports a failure.
         let inventory = self.take_inventory();
         self.refresh_status();
         if self.settings.boot_url.is_some() {
             // The plugin `boot` chooses the image by the processors. The way to boot is known only after that.
             inventory.and_then(|()| self.save_status())?;
-        } else {
-            // Arm first: if the BMC refused after provisioning, every retry would replace the keys.
-            self.reading().machine.boot_once_from_network(&self.reading().system)?;
         }
         let boot = discovery::provision(&self.draft, self.settings)?;
         self.edit(|server| server.spec.boot_configuration_ref = Some(boot))?;
