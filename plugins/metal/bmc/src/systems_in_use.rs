@@ -17,9 +17,10 @@ use crate::BMC_NAME;
 pub fn reconcile(name: &str) -> Result<Next> {
     let Some(server) = cache::get::<Server>(None, name)? else { return Ok(Next::Done) };
     let bmc = server.spec.bmc_ref.as_ref().map(|bmc| cache::get::<Bmc>(None, &bmc.name)).transpose()?.flatten();
-    // The reconcile that has just created this Server is writing the list, and a second write would only conflict.
-    let is_news = server.status.state != ServerState::Unset || tenancy::is_in_use(&server);
-    if let Some(mut bmc) = bmc.filter(|bmc| is_news && !bmc.metadata.is_deleting() && !names::is_ignored(&**bmc)) {
+    // The reconcile that has just created this Server is writing the first list, and a second write would only conflict.
+    let is_new = server.status.state == ServerState::Unset && !tenancy::is_in_use(&server);
+    let bmc = bmc.filter(|bmc| !is_new || SystemsInUse::of(&**bmc).is_some());
+    if let Some(mut bmc) = bmc.filter(|bmc| !bmc.metadata.is_deleting() && !names::is_ignored(&**bmc)) {
         let origin = SystemsInUse::of(&*bmc).map_or(bmc.metadata.uid.clone(), |record| record.bmc);
         update(&mut bmc, origin)?;
     }
