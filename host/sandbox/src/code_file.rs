@@ -23,7 +23,7 @@ type Seal = [u8; 32];
 pub enum Code {
     /// A sealed file, which stays open since the cache may remove it.
     File(File),
-    /// The code is in this process's memory, linked to the engine that loaded it.
+    /// The code is in this process's memory, and each further engine takes another copy.
     Copied(Component),
 }
 
@@ -35,10 +35,10 @@ impl Code {
             // edited. The path names the open file, so that it is the one that was checked.
             #[allow(unsafe_code)]
             Self::File(file) => unsafe { Component::deserialize_file(engine, format!("/dev/fd/{}", file.as_raw_fd())) },
-            Self::Copied(component) => {
-                wasmtime::ensure!(Engine::same(engine, component.engine()), "copied code runs only in its own engine");
-                Ok(component.clone())
-            }
+            Self::Copied(component) if Engine::same(engine, component.engine()) => Ok(component.clone()),
+            // SAFETY: the bytes are those of a component that is already loaded.
+            #[allow(unsafe_code)]
+            Self::Copied(component) => unsafe { Component::deserialize(engine, component.serialize()?) },
         }
     }
 }
@@ -109,5 +109,12 @@ mod tests {
         fs::write(&path, whole).unwrap();
         fs::set_permissions(&path, fs::Permissions::from_mode(0o664)).unwrap();
         assert!(load(&engine, &path, digest).is_none());
+    }
+
+    #[test]
+    fn copied_code_runs_in_any_engine() {
+        let [own, other] = [(); 2].map(|()| crate::compiler::engine().unwrap());
+        let code = Code::Copied(Component::from_binary(&own, EMPTY_COMPONENT).unwrap());
+        assert!(Engine::same(code.component(&other).unwrap().engine(), &other));
     }
 }

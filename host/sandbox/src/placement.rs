@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
+use davit_contract::Manifest;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::{
     LoadError,
     code_file::Code,
-    pool::InstancePool,
+    pool::{self, InstancePool},
     runtime::{Linked, Runtime},
 };
 
@@ -44,8 +45,8 @@ impl Placement {
         Self { engines, code, usual: OnceLock::new(), pooled: OnceLock::new(), slots: Semaphore::new(0) }
     }
 
-    pub fn allow_slots(&self, slots: usize) {
-        self.slots.add_permits(slots);
+    pub fn allow_slots(&self, manifest: &Manifest) {
+        self.slots.add_permits(pool::slots_for(manifest, &self.code));
     }
 
     /// Returns a place that leaves nothing mapped, so that a plugin that is only set up and then idle takes no memory.

@@ -18,7 +18,6 @@ use crate::{
     cpu::{CpuMeter, LongCallLock},
     limits::{Meter, STACK_BYTES},
     placement::{Place, Placement},
-    pool,
     runtime::{Exports, Linked},
 };
 
@@ -65,7 +64,7 @@ impl Plugin {
         plugin.initial_memory = initial_memory;
         plugin.manifest = Manifest::parse(&described)?;
         plugin.check_exports(linked).await?;
-        plugin.placement.allow_slots(pool::slots_for(&plugin.manifest));
+        plugin.placement.allow_slots(&plugin.manifest);
         Ok(plugin)
     }
 

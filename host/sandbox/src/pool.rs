@@ -10,6 +10,7 @@ use tokio::sync::Semaphore;
 use wasmtime::{Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use crate::{
+    code_file::Code,
     compiler,
     limits::{MAX_INSTANCES, MAX_MEMORIES, MAX_TABLES},
     runtime::Runtime,
@@ -18,7 +19,7 @@ use crate::{
 const MAX_SLOTS: usize = 64;
 /// How much of a slot is restored by copying. The kernel takes back the rest.
 const RESIDENT_BYTES: usize = 512 << 10;
-/// The slots keep at most this part of the process's memory limit.
+/// The slots' memories keep at most this part of the process's memory limit.
 const PART_OF_LIMIT: usize = 48;
 const TABLE_ELEMENTS: usize = 1 << 20;
 const SLOTS_FOR_DNS: usize = 8;
@@ -36,9 +37,14 @@ impl InstancePool {
     }
 }
 
-/// How many of the plugin's calls may be in the pool at once. DNS questions come in floods, and never wait.
-pub fn slots_for(manifest: &Manifest) -> usize {
-    if manifest.dns.is_some() { SLOTS_FOR_DNS } else { 1 }
+/// How many of the plugin's calls may be in the pool at once. DNS questions come in floods, and only they are worth a
+/// second copy of code that cannot be mapped.
+pub fn slots_for(manifest: &Manifest, code: &Code) -> usize {
+    match (&manifest.dns, code) {
+        (Some(_), _) => SLOTS_FOR_DNS,
+        (None, Code::File(_)) => 1,
+        (None, Code::Copied(_)) => 0,
+    }
 }
 
 fn engine(slots: u32) -> Option<Engine> {
