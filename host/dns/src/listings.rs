@@ -3,6 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use davit_contract::dns::{Answer, Data, Record};
@@ -13,6 +14,7 @@ use crate::zone::ZoneAnswer;
 const MIN_MISSES: usize = 32;
 /// A listing costs about one question for this many labels, so a long one that is outdated waits for more misses.
 const LABELS_PER_MISS: usize = 16;
+const ASKING_PAUSE: Duration = Duration::from_secs(60);
 const MAX_COUNTED_NAMES: usize = 1024;
 const MAX_LABELS: usize = 1 << 18;
 /// What a listing takes besides its children, in labels.
@@ -66,7 +68,15 @@ impl Listings {
         let misses = self.misses.entry(name.into()).or_default();
         *misses += 1;
         let is_due = *misses >= MIN_MISSES.max(self.by_name.get(name).map_or(0, Listing::len) / LABELS_PER_MISS);
-        is_due.then(|| self.misses.remove(name)).map(|_| name)
+        if !is_due {
+            return None;
+        }
+        self.misses.remove(name);
+        // A listing without children stands in, so that the zone is not asked again while it works or after it failed.
+        let until = Instant::now() + ASKING_PAUSE;
+        let pending = ZoneAnswer { answer: Answer::Foreign, validity: Arc::new(move || Instant::now() < until) };
+        self.insert(name.into(), pending, Answer::Foreign);
+        Some(name)
     }
 
     /// Keeps the zone's answer about a name's children. `absence` is its answer for a name below that does not exist.
@@ -124,6 +134,13 @@ mod tests {
         assert_eq!(absent(&listings), ["x.b.zone", "a.x.b.zone"]);
         holds.store(false, Relaxed);
         assert_eq!(absent(&listings), [""; 0]);
+    }
+
+    #[test]
+    fn a_listing_that_has_been_asked_for_is_not_asked_for_again_and_shows_nothing_absent() {
+        let (mut listings, missing) = (Listings::default(), name("x.zone"));
+        misses_until_due(&mut listings, "x.zone");
+        assert!((0..100).all(|_| listings.note_miss(&missing).is_none()) && listings.absence(&missing).is_none());
     }
 
     #[test]
