@@ -3,7 +3,7 @@
 use std::{io, sync::Arc, time::Duration};
 
 use davit_budget::Account;
-use davit_supervise::vital;
+use davit_supervise::{contain, vital};
 use parking_lot::RwLock;
 use socket2::{Domain, Socket, Type};
 use tokio::{
@@ -76,9 +76,10 @@ async fn serve_datagrams(socket: Arc<UdpSocket>, current: CurrentResponder) {
         let Ok(queries) = inbox.receive(&socket).await else { continue };
         let (responder, mut replies, mut unknown) = (current.read().clone(), Vec::new(), Vec::new());
         for (packet, client) in queries {
-            match responder.known_reply(packet) {
-                Some(reply) => replies.push((reply, client)),
-                None => unknown.push((packet.to_vec(), client)),
+            // A packet that makes the parser panic must not end this task.
+            match contain(async { responder.known_reply(packet) }).await {
+                Ok(Some(reply)) => replies.push((reply, client)),
+                Ok(None) | Err(_) => unknown.push((packet.to_vec(), client)),
             }
         }
         datagrams::send(&socket, &replies).await;
