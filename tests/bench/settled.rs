@@ -57,6 +57,8 @@ pub async fn measure(davit: &Contender, count: usize, results: &mut Results) {
 
     let standby = arena.launch(&replica_flags("0")).await;
     let mut leader = arena.operator.replace(standby).unwrap();
+    // A standby has the caches, but calls no plugin and no BMC.
+    results.add(&workload, &davit.name, &[("MiB of a standby", usage::memory_mib(arena.process(), "VmRSS"))]);
     let fail_over = async {
         arena.operator.as_ref().unwrap().logs(1, json!({"message": "became the leader"})).await;
         let elected = Instant::now();
