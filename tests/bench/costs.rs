@@ -43,18 +43,23 @@ pub async fn floor(results: &mut Results) {
 
 pub async fn of_plugins(davit: &Contender, results: &mut Results) {
     const CALLS: u32 = 5000;
-    let call = tokio::task::spawn_blocking(|| {
+    let calls = tokio::task::spawn_blocking(|| {
         let rig = Rig::default();
         let boot = rig.create(
             object(&local(&BOOT, "boot"), json!({"serverRef": {"name": "any"}}))
                 .with(json!({"status": {"state": "Ready"}})),
         );
         rig.start(fixtures::bundled("boot-configuration"), &[]).unwrap();
-        let started = Instant::now();
-        (0..CALLS).for_each(|_| drop(rig.reconcile("boot-configuration", &boot).unwrap()));
-        started.elapsed() / CALLS
+        [boot, local(&BOOT, "gone")].map(|key| {
+            let started = Instant::now();
+            (0..CALLS).for_each(|_| drop(rig.reconcile("boot-configuration", &key).unwrap()));
+            started.elapsed() / CALLS
+        })
     });
-    results.add("a call that reads one object", &davit.name, &[("µs", call.await.unwrap().as_secs_f64() * 1e6)]);
+    for (name, time) in ["a call that reads one object", "a call that finds none"].into_iter().zip(calls.await.unwrap())
+    {
+        results.add(name, &davit.name, &[("µs", time.as_secs_f64() * 1e6)]);
+    }
 
     let (largest, bytes) = davit_bundle::PLUGINS.iter().max_by_key(|(_, bytes)| bytes.len()).unwrap();
     let [seconds, peak] = compile(davit, largest).await;
