@@ -301,7 +301,7 @@ spec:
             # The pause lets the Services drop the pod from their endpoints before its listeners close.
             preStop:
               sleep: {seconds: 3}
-          resources: {"limits":{"memory":"1536Mi"},"requests":{"cpu":"250m","memory":"512Mi"}}
+          resources: {"limits":{"memory":"1792Mi"},"requests":{"cpu":"250m","memory":"768Mi"}}
           securityContext: {"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]},"readOnlyRootFilesystem":true}
           volumeMounts:
             - {name: plugins, mountPath: /plugins, readOnly: true}

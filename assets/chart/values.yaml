@@ -74,7 +74,7 @@ blobVolume:
 # The container's memory limit is the sum of these two, so that compiling a plugin cannot get the operator killed.
 # The operator derives its memory budget from that limit.
 memory:
-  operatorMiB: 512
+  operatorMiB: 768
   compileMiB: 1024
 cpu: 250m
 # Requests and limits that replace those which follow from memory and cpu. Leave room for memory.compileMiB in a limit.

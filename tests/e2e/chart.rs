@@ -118,7 +118,7 @@ async fn o08_o09_the_usual_values_work_and_unknown_ones_are_refused() {
     let usual = "replicaCount=3,resources.limits.memory=4Gi,affinity.nodeAffinity.a=b,podSecurityContext.runAsUser=7,\
         securityContext.readOnlyRootFilesystem=false";
     let container = json!({
-        "resources": {"limits": {"memory": "4Gi"}, "requests": {"cpu": "250m", "memory": "512Mi"}},
+        "resources": {"limits": {"memory": "4Gi"}, "requests": {"cpu": "250m", "memory": "768Mi"}},
         "securityContext": {"readOnlyRootFilesystem": false, "allowPrivilegeEscalation": false},
     });
     let pod = json!({
