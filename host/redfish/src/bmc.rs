@@ -126,6 +126,7 @@ impl Bmc {
     ) -> Subscription {
         match path.parse() {
             Ok(link) => {
+                let fields = self.poller.field_lists.share(fields);
                 let subscriber = Subscriber::new(interval, fields, seen, Box::new(on_change));
                 self.poller.subscribe(&self.reader, link, subscriber)
             }

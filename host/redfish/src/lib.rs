@@ -22,6 +22,7 @@ mod config;
 mod connection;
 mod device;
 mod error;
+mod field_lists;
 mod http_client;
 mod legacy_tls;
 mod lockout;

@@ -15,6 +15,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::{
     cache::Freshness,
     error::{Error, UnreachableReason},
+    field_lists::{FieldLists, Fields},
     lru::StampedReply,
     read::Reader,
     response::Reply,
@@ -39,6 +40,7 @@ pub(crate) struct Poller {
     polls: Mutex<HashMap<Link, Poll>>,
     /// The instant that the ticks of all polls in the fleet are counted from.
     started: Instant,
+    pub field_lists: Arc<FieldLists>,
     tasks: Tasks,
 }
 
@@ -58,7 +60,7 @@ struct Signals {
 
 pub(crate) struct Subscriber {
     interval: Duration,
-    fields: Box<[String]>,
+    fields: Fields,
     last: Mutex<Observation>,
     on_change: Box<dyn Fn() + Send + Sync>,
 }
@@ -84,9 +86,9 @@ impl Observation {
 }
 
 impl Subscriber {
-    pub fn new(interval: Duration, fields: Vec<String>, seen: &Reply, on_change: Box<dyn Fn() + Send + Sync>) -> Self {
+    pub fn new(interval: Duration, fields: Fields, seen: &Reply, on_change: Box<dyn Fn() + Send + Sync>) -> Self {
         let last = Mutex::new(Observation::of(seen, parse(seen).as_ref(), &fields));
-        Self { interval: interval.clamp(MIN_INTERVAL, MAX_INTERVAL), fields: fields.into(), last, on_change }
+        Self { interval: interval.clamp(MIN_INTERVAL, MAX_INTERVAL), fields, last, on_change }
     }
 
     /// Records the outcome of a poll, and returns whether it differs from the last, so each change is reported once.
@@ -133,8 +135,8 @@ impl Poll {
 }
 
 impl Poller {
-    pub fn new(started: Instant, tasks: Tasks) -> Self {
-        Self { polls: Mutex::default(), started, tasks }
+    pub fn new(started: Instant, field_lists: Arc<FieldLists>, tasks: Tasks) -> Self {
+        Self { polls: Mutex::default(), started, field_lists, tasks }
     }
 
     /// Adds a subscriber to a resource, and starts polling the resource with `reader` if nobody polls it yet.

@@ -17,6 +17,7 @@ use crate::{
     connection::outside_networks,
     device::Device,
     error::{ConfigError, Error},
+    field_lists::FieldLists,
     http_client::{HttpClient, RequestCounts},
     lru::Lru,
     poll::Poller,
@@ -44,6 +45,7 @@ struct Fleet {
     config: Arc<Config>,
     tls: Arc<Tls>,
     lru: Arc<Mutex<Lru>>,
+    field_lists: Arc<FieldLists>,
     idle_slots: Arc<Semaphore>,
     request_counts: Arc<Mutex<RequestCounts>>,
     tasks: Tasks,
@@ -76,6 +78,7 @@ impl Transport {
         let fleet = Fleet {
             tls: Arc::new(Tls::new(config.ca_pem.as_deref())?),
             lru: Arc::new(Mutex::new(Lru::new(config.max_cache_bytes))),
+            field_lists: Arc::new(FieldLists::new()),
             idle_slots: Arc::new(Semaphore::new(config.max_idle_connections)),
             request_counts: Arc::default(),
             tasks: Tasks::default(),
@@ -171,7 +174,7 @@ impl Fleet {
         };
         let session = Session::new(http, shared.sessions.clone(), self.tasks.clone());
         let reader = Reader::new(session, cache, shared.device.clone());
-        Bmc::new(reader, Poller::new(self.started, self.tasks.clone()))
+        Bmc::new(reader, Poller::new(self.started, self.field_lists.clone(), self.tasks.clone()))
     }
 }
 
